@@ -1,0 +1,54 @@
+# `make help` lists the targets. Tools are installed on first use: see test/tools/get.
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+tool = "$$(test/tools/get $(1))/$(1)"
+
+.PHONY: help
+help:
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build bin/tender and bin/tenderctl
+	go build -o bin/ ./cmd/...
+
+.PHONY: run
+run: ## Run a hub on this machine; EDGE=1 adds a cluster with real Flux
+	@go run ./test/localhub $(if $(EDGE),--edge)
+
+.PHONY: test
+test: ## Run the unit tests, and those against a real API server, with the race detector
+	@test/tools/get kubernetes >/dev/null
+	go test -race -count=1 -timeout=30m $(TESTFLAGS) $$(go list ./... | grep -v /test/e2e)
+
+.PHONY: e2e
+e2e: ## Run the slow tests, with real Flux, a registry and a kubelet
+	@test/tools/get flux >/dev/null
+	go test -count=1 -timeout=30m $(TESTFLAGS) ./test/e2e/...
+
+.PHONY: lint
+lint: ## Run golangci-lint and go vet
+	$(call tool,golangci-lint) run
+	go vet ./...
+
+.PHONY: generate
+generate: ## Renew the generated code, RBAC, CRDs, manifests and references
+	$(call tool,controller-gen) object paths=./apis/...
+	$(call tool,controller-gen) crd paths=./apis/fleet/... output:crd:dir=config/crd
+	$(call tool,controller-gen) rbac:roleName=tender-manager paths=./internal/... output:rbac:dir=config/rbac
+	go generate ./...
+	for part in crds config manager; do \
+		$(call tool,kustomize) build --load-restrictor=LoadRestrictionsNone config/release/$$part >manifests/$$part.yaml; \
+	done
+	for part in crds config manager; do echo ---; cat manifests/$$part.yaml; done >manifests/components.yaml
+
+.PHONY: bench
+bench: ## Measure the ratios in docs/performance.md; BENCHFLAGS=-h lists the sizes
+	go run ./test/bench $(BENCHFLAGS)
+
+.PHONY: soak
+soak: ## Run the seeded fault run; SOAKFLAGS=-h lists its flags
+	go run ./test/soak $(SOAKFLAGS)
+
+include release.mk
