@@ -1,0 +1,42 @@
+package v1alpha1
+
+// The conditions that delivery sets.
+const (
+	// PublishedCondition is true once a Cluster's current index can be pulled.
+	PublishedCondition = "Published"
+	// ConnectedCondition is true while the hub hears from a cluster.
+	ConnectedCondition = "Connected"
+	// AppliedCondition is true on a Cluster that has applied all its releases, and on
+	// a SyncedObject that is applied on every targeted cluster that is connected.
+	AppliedCondition = "Applied"
+)
+
+// Reasons of a Cluster's Published condition and a SyncedObject's Ready condition.
+const (
+	PublishedReason     = "Published"
+	PublishFailedReason = "PublishFailed"
+	FrozenReason        = "Frozen"
+	// CredentialsNotWrittenReason: the index is served, but <cluster>-delivery could not be written.
+	CredentialsNotWrittenReason = "CredentialsNotWritten"
+	InvalidReason               = "Invalid"
+	DeliveryDisabledReason      = "DeliveryDisabled"
+	SyncPausedReason            = "Paused"
+)
+
+// Reasons of a Cluster's Connected condition.
+const (
+	ConnectedReason      = "Connected"
+	NeverConnectedReason = "NeverConnected"
+	DisconnectedReason   = "Disconnected"
+)
+
+// Reasons of the Applied condition.
+const (
+	AppliedReason            = "Applied"
+	ApplyPendingReason       = "Pending"
+	ApplyFailedReason        = "Failed"
+	HeldReason               = "Held"
+	RemovingReason           = "Removing"
+	NoClusterReason          = "NoCluster"
+	NoConnectedClusterReason = "NoConnectedCluster"
+)

@@ -1,0 +1,70 @@
+package v1alpha1
+
+// Token selects the credential that the hub derives for a cluster.
+type Token struct {
+	// Generation is raised to rotate the token. It cannot be lowered.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:XValidation:rule="self >= oldSelf",message="token.generation cannot be lowered: that would bring an old token back to life"
+	// +optional
+	Generation int64 `json:"generation,omitempty"`
+
+	// RevokeOlder refuses every older token at once, so the cluster must be joined
+	// again. Without it, the old token works until the new one is used.
+	// +optional
+	RevokeOlder bool `json:"revokeOlder,omitempty"`
+}
+
+// ReleaseState is how far a release has come on one cluster.
+// +kubebuilder:validation:Enum=Pending;Applied;Failed;Held;Removing
+type ReleaseState string
+
+// The states of a release.
+const (
+	// ReleasePending is published, and not yet reported on.
+	ReleasePending ReleaseState = "Pending"
+	// ReleaseApplied is reported as applied, and healthy if it asks for that.
+	ReleaseApplied ReleaseState = "Applied"
+	// ReleaseFailed is reported as failed.
+	ReleaseFailed ReleaseState = "Failed"
+	// ReleaseHeld cannot be updated, so the cluster keeps what it has.
+	ReleaseHeld ReleaseState = "Held"
+	// ReleaseRemoving is emptied, until the cluster confirms that it has pruned it.
+	ReleaseRemoving ReleaseState = "Removing"
+)
+
+// DeliveryStatus is what a cluster is offered, and what it has reported.
+type DeliveryStatus struct {
+	// Digest identifies the cluster's current index.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// TokenGeneration is the newest token that the cluster has used. Older ones are refused.
+	// +optional
+	TokenGeneration int64 `json:"tokenGeneration,omitempty"`
+
+	// Releases are those in the index, by name.
+	// +listType=atomic
+	// +optional
+	Releases []ReleaseStatus `json:"releases,omitempty"`
+}
+
+// ReleaseStatus is one release on one cluster.
+type ReleaseStatus struct {
+	// Name is the release's name.
+	Name string `json:"name"`
+
+	// SyncedObject is the one that supplies the release to this cluster, or that asked for its removal.
+	SyncedObject string `json:"syncedObject"`
+
+	// Revision is the digest of the release's artifact. While Held, it is the last that the cluster applied.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// State is how far the release has come.
+	State ReleaseState `json:"state"`
+
+	// Message says why it is held, waiting or failed.
+	// +optional
+	Message string `json:"message,omitempty"`
+}

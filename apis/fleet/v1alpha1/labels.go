@@ -1,0 +1,21 @@
+package v1alpha1
+
+// Labels that Tender reads or sets.
+const (
+	// ClusterLabel names the Cluster that an object on the hub belongs to.
+	ClusterLabel = Group + "/cluster"
+	// ComponentLabel names the controller or plugin that created an object.
+	ComponentLabel = Group + "/component"
+	// WatchFilterLabel on a Cluster is compared with cache.watchFilter.
+	WatchFilterLabel = Group + "/watch-filter"
+	// SyncableLabel, set to "true", lets a SyncedObject's secretRefs copy a Secret.
+	SyncableLabel = Group + "/syncable"
+)
+
+// PruneAnnotation, set to "true", lets a Namespace, CustomResourceDefinition or
+// PersistentVolumeClaim be pruned like any other object.
+const PruneAnnotation = Group + "/prune"
+
+// RemovalFinalizer keeps a SyncedObject with deletionPolicy Delete until each
+// of its Clusters has recorded the removal.
+const RemovalFinalizer = Group + "/removal"

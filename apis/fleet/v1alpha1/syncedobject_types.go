@@ -1,0 +1,218 @@
+package v1alpha1
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// SyncedObjectSpec is a set of objects, and the clusters that get them.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.clusterSelector), has(self.clusterName), has(self.allClusters) && self.allClusters].exists_one(set, set)",message="set exactly one of clusterSelector, clusterName and allClusters: true"
+type SyncedObjectSpec struct {
+	// ClusterSelector selects Clusters of this namespace by label. It cannot be empty.
+	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="clusterSelector is empty: to select every cluster, set allClusters: true"
+	// +optional
+	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
+
+	// ClusterName selects one Cluster of this namespace.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ClusterName string `json:"clusterName,omitempty"`
+
+	// AllClusters selects every Cluster of this namespace.
+	// +optional
+	AllClusters bool `json:"allClusters,omitempty"`
+
+	// Release names what is delivered. SyncedObjects that share a release replace one
+	// another on a cluster, in place. It defaults to the object's name, and is immutable.
+	// +kubebuilder:validation:MaxLength=56
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +optional
+	Release string `json:"release,omitempty"`
+
+	// Priority decides among the SyncedObjects of one release that select a cluster:
+	// the highest wins, then the first by name.
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
+
+	// Objects are Kubernetes objects, inline.
+	// +listType=atomic
+	// +kubebuilder:validation:items:XPreserveUnknownFields
+	// +optional
+	Objects []runtime.RawExtension `json:"objects,omitempty"`
+
+	// Manifests is YAML text as projects publish it: many documents, lists, anchors.
+	// +optional
+	Manifests string `json:"manifests,omitempty"`
+
+	// SecretRefs copies Secrets of this namespace that are labelled
+	// tenderfleet.io/syncable: "true", and follows their changes.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	SecretRefs []SecretRef `json:"secretRefs,omitempty"`
+
+	// TargetNamespace is given to objects that name no namespace and are known to need one.
+	// +kubebuilder:default=default
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	TargetNamespace string `json:"targetNamespace,omitempty"`
+
+	// Substitute fills ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and
+	// ${cluster.values.KEY} inside the objects' strings.
+	// +optional
+	Substitute bool `json:"substitute,omitempty"`
+
+	// DependsOn names releases that a cluster must have applied before this one.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	DependsOn []ReleaseRef `json:"dependsOn,omitempty"`
+
+	// Wait makes applied mean healthy.
+	// +kubebuilder:default=true
+	// +optional
+	Wait *bool `json:"wait,omitempty"`
+
+	// Timeout bounds one attempt to apply and become healthy. Flux counts less than 30s as 30s.
+	// +kubebuilder:default="2m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')",message="timeout needs a number and a unit, such as 90s or 5m"
+	// +optional
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// Paused holds the release: its clusters keep what they have.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// DeletionPolicy is Delete if a cluster that is no longer selected, or every cluster
+	// once this object is deleted, removes the objects.
+	// +kubebuilder:default=Orphan
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+}
+
+// SecretRef copies one Secret from the hub. Its fields may use ${cluster...}.
+type SecretRef struct {
+	// Name is the Secret's name on the hub.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// TargetNamespace is the copy's namespace. It defaults to the spec's targetNamespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	TargetNamespace string `json:"targetNamespace,omitempty"`
+
+	// TargetName is the copy's name. It defaults to name.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	TargetName string `json:"targetName,omitempty"`
+}
+
+// ReleaseRef names a release.
+type ReleaseRef struct {
+	// Name is the release's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=56
+	Name string `json:"name"`
+}
+
+// SyncedObjectStatus sums up what the targeted clusters report.
+type SyncedObjectStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Clusters counts the targeted clusters by state.
+	// +optional
+	Clusters ClusterCounts `json:"clusters"`
+
+	// Problems are at most ten clusters where the release is not running, worst first.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	Problems []Problem `json:"problems,omitempty"`
+
+	// Conditions are Ready and Applied.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ClusterCounts puts each targeted cluster in exactly one state.
+type ClusterCounts struct {
+	// Targeted are selected, and not taken by another SyncedObject of the release.
+	Targeted int32 `json:"targeted"`
+	// Applied have reported this content as applied.
+	Applied int32 `json:"applied"`
+	// Pending are connected, and have not reported yet.
+	Pending int32 `json:"pending"`
+	// Offline are not connected, and have not applied this content.
+	Offline int32 `json:"offline"`
+	// Failed are connected, and have reported a failure.
+	Failed int32 `json:"failed"`
+	// Held keep what they had.
+	Held int32 `json:"held"`
+}
+
+// ProblemState is a ReleaseState, or Offline.
+// +kubebuilder:validation:Enum=Failed;Held;Pending;Offline
+type ProblemState string
+
+// ProblemOffline is a cluster that is not connected and has not applied the release.
+const ProblemOffline ProblemState = "Offline"
+
+// Problem is one cluster where a release is not running.
+type Problem struct {
+	// Cluster is the Cluster's name.
+	Cluster string `json:"cluster"`
+	// State is Failed, Held, Pending or Offline.
+	State ProblemState `json:"state"`
+	// Message says why.
+	Message string `json:"message"`
+}
+
+// SyncedObject delivers Kubernetes objects to the Clusters that it selects.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=tso,categories=tender
+// +kubebuilder:validation:XValidation:rule="has(self.spec.release) || size(self.metadata.name) <= 56",message="a release's name has at most 56 characters: shorten the name, or set spec.release"
+// +kubebuilder:validation:XValidation:rule="(has(self.spec.release) ? self.spec.release : self.metadata.name) == (has(oldSelf.spec.release) ? oldSelf.spec.release : oldSelf.metadata.name)",message="release is immutable: create a SyncedObject for the new release instead"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Applied",type=string,JSONPath=`.status.conditions[?(@.type=="Applied")].status`
+// +kubebuilder:printcolumn:name="Targeted",type=integer,JSONPath=`.status.clusters.targeted`
+// +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.clusters.failed`
+// +kubebuilder:printcolumn:name="Held",type=integer,JSONPath=`.status.clusters.held`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Applied")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type SyncedObject struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// Spec is what to deliver, and where.
+	Spec SyncedObjectSpec `json:"spec"`
+	// Status sums up what the clusters report.
+	// +optional
+	Status SyncedObjectStatus `json:"status,omitzero"`
+}
+
+// ReleaseName is the release that the object supplies.
+func (s *SyncedObject) ReleaseName() string { return cmp.Or(s.Spec.Release, s.Name) }
+
+// SyncedObjectList is a list of SyncedObjects.
+//
+// +kubebuilder:object:root=true
+type SyncedObjectList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []SyncedObject `json:"items"`
+}

@@ -1,0 +1,2 @@
+apiVersion: config.tenderfleet.io/v1beta1
+kind: ControllerManagerConfiguration

@@ -1,0 +1,625 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: clusters.tenderfleet.io
+spec:
+  group: tenderfleet.io
+  names:
+    categories:
+    - tender
+    kind: Cluster
+    listKind: ClusterList
+    plural: clusters
+    shortNames:
+    - tcl
+    singular: cluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.type
+      name: Type
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Connected")].status
+      name: Connected
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Applied")].status
+      name: Applied
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Cluster is one member of the fleet.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec describes the cluster.
+            properties:
+              deletionPolicy:
+                default: Orphan
+                description: DeletionPolicy is Delete if deleting the Cluster deletes
+                  its infrastructure.
+                enum:
+                - Orphan
+                - Delete
+                type: string
+              paused:
+                description: 'Paused stops every change to the cluster: it keeps what
+                  it has.'
+                type: boolean
+              token:
+                default: {}
+                description: Token controls the credential with which the cluster
+                  reaches the hub.
+                properties:
+                  generation:
+                    default: 1
+                    description: Generation is raised to rotate the token. It cannot
+                      be lowered.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: 'token.generation cannot be lowered: that would bring
+                        an old token back to life'
+                      rule: self >= oldSelf
+                  revokeOlder:
+                    description: |-
+                      RevokeOlder refuses every older token at once, so the cluster must be joined
+                      again. Without it, the old token works until the new one is used.
+                    type: boolean
+                type: object
+              type:
+                description: Type is GKE, or any other word for a cluster that Tender
+                  does not create. It is immutable.
+                maxLength: 63
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: 'type is immutable: register a new Cluster instead'
+                  rule: self == oldSelf
+              values:
+                additionalProperties:
+                  type: string
+                description: Values are strings that SyncedObjects read as ${cluster.values.KEY}.
+                maxProperties: 256
+                type: object
+            required:
+            - type
+            type: object
+          status:
+            description: Status is what the hub knows of it.
+            properties:
+              conditions:
+                description: Conditions say what holds, what does not, and what to
+                  do about it.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              delivery:
+                description: Delivery is what the cluster is offered, and what it
+                  has reported.
+                properties:
+                  digest:
+                    description: Digest identifies the cluster's current index.
+                    type: string
+                  releases:
+                    description: Releases are those in the index, by name.
+                    items:
+                      description: ReleaseStatus is one release on one cluster.
+                      properties:
+                        message:
+                          description: Message says why it is held, waiting or failed.
+                          type: string
+                        name:
+                          description: Name is the release's name.
+                          type: string
+                        revision:
+                          description: Revision is the digest of the release's artifact.
+                            While Held, it is the last that the cluster applied.
+                          type: string
+                        state:
+                          description: State is how far the release has come.
+                          enum:
+                          - Pending
+                          - Applied
+                          - Failed
+                          - Held
+                          - Removing
+                          type: string
+                        syncedObject:
+                          description: SyncedObject is the one that supplies the release
+                            to this cluster, or that asked for its removal.
+                          type: string
+                      required:
+                      - name
+                      - state
+                      - syncedObject
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  tokenGeneration:
+                    description: TokenGeneration is the newest token that the cluster
+                      has used. Older ones are refused.
+                    format: int64
+                    type: integer
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: syncedobjects.tenderfleet.io
+spec:
+  group: tenderfleet.io
+  names:
+    categories:
+    - tender
+    kind: SyncedObject
+    listKind: SyncedObjectList
+    plural: syncedobjects
+    shortNames:
+    - tso
+    singular: syncedobject
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Applied")].status
+      name: Applied
+      type: string
+    - jsonPath: .status.clusters.targeted
+      name: Targeted
+      type: integer
+    - jsonPath: .status.clusters.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.clusters.held
+      name: Held
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Applied")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: SyncedObject delivers Kubernetes objects to the Clusters that
+          it selects.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what to deliver, and where.
+            properties:
+              allClusters:
+                description: AllClusters selects every Cluster of this namespace.
+                type: boolean
+              clusterName:
+                description: ClusterName selects one Cluster of this namespace.
+                maxLength: 253
+                minLength: 1
+                type: string
+              clusterSelector:
+                description: ClusterSelector selects Clusters of this namespace by
+                  label. It cannot be empty.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: 'clusterSelector is empty: to select every cluster, set
+                    allClusters: true'
+                  rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0)
+              deletionPolicy:
+                default: Orphan
+                description: |-
+                  DeletionPolicy is Delete if a cluster that is no longer selected, or every cluster
+                  once this object is deleted, removes the objects.
+                enum:
+                - Orphan
+                - Delete
+                type: string
+              dependsOn:
+                description: DependsOn names releases that a cluster must have applied
+                  before this one.
+                items:
+                  description: ReleaseRef names a release.
+                  properties:
+                    name:
+                      description: Name is the release's name.
+                      maxLength: 56
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              manifests:
+                description: 'Manifests is YAML text as projects publish it: many
+                  documents, lists, anchors.'
+                type: string
+              objects:
+                description: Objects are Kubernetes objects, inline.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+                x-kubernetes-list-type: atomic
+              paused:
+                description: 'Paused holds the release: its clusters keep what they
+                  have.'
+                type: boolean
+              priority:
+                description: |-
+                  Priority decides among the SyncedObjects of one release that select a cluster:
+                  the highest wins, then the first by name.
+                format: int32
+                type: integer
+              release:
+                description: |-
+                  Release names what is delivered. SyncedObjects that share a release replace one
+                  another on a cluster, in place. It defaults to the object's name, and is immutable.
+                maxLength: 56
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              secretRefs:
+                description: |-
+                  SecretRefs copies Secrets of this namespace that are labelled
+                  tenderfleet.io/syncable: "true", and follows their changes.
+                items:
+                  description: SecretRef copies one Secret from the hub. Its fields
+                    may use ${cluster...}.
+                  properties:
+                    name:
+                      description: Name is the Secret's name on the hub.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    targetName:
+                      description: TargetName is the copy's name. It defaults to name.
+                      maxLength: 253
+                      type: string
+                    targetNamespace:
+                      description: TargetNamespace is the copy's namespace. It defaults
+                        to the spec's targetNamespace.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              substitute:
+                description: |-
+                  Substitute fills ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and
+                  ${cluster.values.KEY} inside the objects' strings.
+                type: boolean
+              targetNamespace:
+                default: default
+                description: TargetNamespace is given to objects that name no namespace
+                  and are known to need one.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              timeout:
+                default: 2m
+                description: Timeout bounds one attempt to apply and become healthy.
+                  Flux counts less than 30s as 30s.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: timeout needs a number and a unit, such as 90s or 5m
+                  rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+              wait:
+                default: true
+                description: Wait makes applied mean healthy.
+                type: boolean
+            type: object
+            x-kubernetes-validations:
+            - message: 'set exactly one of clusterSelector, clusterName and allClusters:
+                true'
+              rule: '[has(self.clusterSelector), has(self.clusterName), has(self.allClusters)
+                && self.allClusters].exists_one(set, set)'
+          status:
+            description: Status sums up what the clusters report.
+            properties:
+              clusters:
+                description: Clusters counts the targeted clusters by state.
+                properties:
+                  applied:
+                    description: Applied have reported this content as applied.
+                    format: int32
+                    type: integer
+                  failed:
+                    description: Failed are connected, and have reported a failure.
+                    format: int32
+                    type: integer
+                  held:
+                    description: Held keep what they had.
+                    format: int32
+                    type: integer
+                  offline:
+                    description: Offline are not connected, and have not applied this
+                      content.
+                    format: int32
+                    type: integer
+                  pending:
+                    description: Pending are connected, and have not reported yet.
+                    format: int32
+                    type: integer
+                  targeted:
+                    description: Targeted are selected, and not taken by another SyncedObject
+                      of the release.
+                    format: int32
+                    type: integer
+                required:
+                - applied
+                - failed
+                - held
+                - offline
+                - pending
+                - targeted
+                type: object
+              conditions:
+                description: Conditions are Ready and Applied.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              problems:
+                description: Problems are at most ten clusters where the release is
+                  not running, worst first.
+                items:
+                  description: Problem is one cluster where a release is not running.
+                  properties:
+                    cluster:
+                      description: Cluster is the Cluster's name.
+                      type: string
+                    message:
+                      description: Message says why.
+                      type: string
+                    state:
+                      description: State is Failed, Held, Pending or Offline.
+                      enum:
+                      - Failed
+                      - Held
+                      - Pending
+                      - Offline
+                      type: string
+                  required:
+                  - cluster
+                  - message
+                  - state
+                  type: object
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: 'a release''s name has at most 56 characters: shorten the name,
+            or set spec.release'
+          rule: has(self.spec.release) || size(self.metadata.name) <= 56
+        - message: 'release is immutable: create a SyncedObject for the new release
+            instead'
+          rule: '(has(self.spec.release) ? self.spec.release : self.metadata.name)
+            == (has(oldSelf.spec.release) ? oldSelf.spec.release : oldSelf.metadata.name)'
+    served: true
+    storage: true
+    subresources:
+      status: {}
