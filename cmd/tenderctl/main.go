@@ -1,0 +1,13 @@
+// Command tenderctl installs Tender and works with its fleet.
+package main
+
+import (
+	"os"
+
+	"github.com/tenderfleet/tender/internal/cli"
+	"github.com/tenderfleet/tender/internal/manager"
+)
+
+func main() {
+	os.Exit(cli.Main(manager.Loader()))
+}

@@ -1,0 +1,47 @@
+// Package cli holds tenderctl's commands.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/tenderfleet/tender/internal/config"
+)
+
+// Main runs tenderctl on the process's arguments and returns its exit code.
+func Main(loader config.Loader) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
+	if err := New(loader, streams).ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(streams.ErrOut, "error:", err)
+		return 1
+	}
+	return 0
+}
+
+// New returns the root command.
+func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Command {
+	a := &app{IOStreams: streams, loader: loader, kube: genericclioptions.NewConfigFlags(true)}
+	root := &cobra.Command{
+		Use:           "tenderctl",
+		Short:         "Install Tender, and look after its fleet",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	a.kube.AddFlags(root.PersistentFlags())
+	root.AddCommand(a.fleetCommands()...)
+	root.AddCommand(a.configCommands()...)
+	root.AddCommand(a.installCommands()...)
+	return root
+}

@@ -1,0 +1,53 @@
+// Package controllers holds what the manager gives every controller, and the few
+// habits that they share. The controllers are its subpackages; none imports another.
+package controllers
+
+import (
+	"context"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// Queue is a controller's work queue.
+type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Options is what a controller is built with, beside its own settings.
+type Options struct {
+	// Name is the controller's name under `controllers:`, and in logs and metrics.
+	Name string
+	// Controller has its concurrency and its logger.
+	Controller controller.Options
+	// WatchFilter, if set, is the watch-filter label of the Clusters to look after.
+	WatchFilter string
+	// Reloads returns a channel that receives after each change of a live field, until ctx ends.
+	Reloads func(ctx context.Context) <-chan struct{}
+}
+
+// Watches reports whether a Cluster is this manager's to look after.
+func (o Options) Watches(cluster client.Object) bool {
+	return o.WatchFilter == "" || cluster.GetLabels()[fleetv1.WatchFilterLabel] == o.WatchFilter
+}
+
+// OnReload is a source that calls requeue after each change of a live field.
+func (o Options) OnReload(requeue func(context.Context, Queue)) source.Source {
+	return source.Func(func(ctx context.Context, queue Queue) error {
+		reloads := o.Reloads(ctx)
+		go func() {
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-reloads:
+					requeue(ctx, queue)
+				}
+			}
+		}()
+		return nil
+	})
+}

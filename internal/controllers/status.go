@@ -1,0 +1,68 @@
+package controllers
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// FieldManager is the name under which a controller writes.
+func FieldManager(controller string) string { return "tender-" + controller }
+
+// Stamp completes the conditions that a controller wants on obj: each gets the
+// object's generation, and keeps its transition time if its status is unchanged.
+// It reports whether any differs from what obj has, which is current.
+func Stamp(obj client.Object, current, wanted []metav1.Condition) (changed bool) {
+	now := metav1.Now().Rfc3339Copy()
+	for i := range wanted {
+		condition := &wanted[i]
+		condition.ObservedGeneration, condition.LastTransitionTime = obj.GetGeneration(), now
+		old := meta.FindStatusCondition(current, condition.Type)
+		if old != nil && old.Status == condition.Status {
+			condition.LastTransitionTime = old.LastTransitionTime
+		}
+		changed = changed || old == nil || *old != *condition
+	}
+	return changed
+}
+
+// ApplyStatus applies one controller's part of obj's status, server-side, and
+// returns the new resourceVersion. It leaves obj alone, so obj may be the cache's
+// own copy. An object that has gone, or was replaced, is no error.
+func ApplyStatus[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
+	ctx context.Context, c client.Client, controller string, obj client.Object, status S,
+) (string, error) {
+	gvk, err := c.GroupVersionKindFor(obj)
+	if err != nil {
+		return "", err
+	}
+	// Asking for metadata alone spares both sides the encoding of the whole object.
+	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID()}}
+	target.SetGroupVersionKind(gvk)
+	patch, err := json.Marshal(struct {
+		*metav1.PartialObjectMetadata
+		Status S `json:"status"`
+	}{target, status})
+	if err != nil {
+		return "", err
+	}
+	err = c.Status().Patch(ctx, target, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(FieldManager(controller)), client.ForceOwnership)
+	if err != nil && !gone(err) {
+		return "", fmt.Errorf("writing the status of %s %s: %w", gvk.Kind, client.ObjectKeyFromObject(obj), err)
+	}
+	return target.ResourceVersion, nil
+}
+
+// gone reports whether a write failed because its object no longer exists under that UID.
+func gone(err error) bool {
+	cause, invalid := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
+	return apierrors.IsNotFound(err) || invalid && cause.Field == "metadata.uid"
+}

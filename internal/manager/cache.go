@@ -1,0 +1,33 @@
+package manager
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+)
+
+// cacheOptions are those of a cache over the namespaces that the manager looks after.
+func cacheOptions(cfg *configv1.ControllerManagerConfiguration) cache.Options {
+	options := cache.Options{SyncPeriod: &cfg.Cache.SyncPeriod.Duration, DefaultTransform: slim}
+	if len(cfg.Cache.Namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range cfg.Cache.Namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options
+}
+
+// slim drops what no controller reads before an object is cached. Of a Secret's
+// metadata that is nearly all: kubectl keeps a copy of the data in an annotation.
+func slim(obj any) (any, error) {
+	if partial, ok := obj.(*metav1.PartialObjectMetadata); ok && partial.Kind == "Secret" {
+		partial.ObjectMeta = metav1.ObjectMeta{
+			Namespace: partial.Namespace, Name: partial.Name, UID: partial.UID, ResourceVersion: partial.ResourceVersion,
+		}
+	} else if object, ok := obj.(metav1.Object); ok {
+		object.SetManagedFields(nil)
+	}
+	return obj, nil
+}

@@ -1,0 +1,7 @@
+package manager
+
+import "context"
+
+func setupCluster(context.Context, *inner) error { return nil }
+
+func setupKubeconfig(context.Context, *inner) error { return nil }

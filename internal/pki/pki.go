@@ -1,0 +1,124 @@
+// Package pki reads certificate authorities and issues ECDSA certificates.
+package pki
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"k8s.io/client-go/util/keyutil"
+)
+
+// clockSkew is how far a certificate is backdated, for peers whose clock is behind.
+const clockSkew = 5 * time.Minute
+
+// KeyPair is a certificate with its private key, parsed and in PEM.
+type KeyPair struct {
+	Cert    *x509.Certificate
+	Key     crypto.Signer
+	CertPEM []byte
+	KeyPEM  []byte
+}
+
+// Parse reads a PEM certificate, with any chain behind it, and its key.
+func Parse(certPEM, keyPEM []byte) (*KeyPair, error) {
+	pair, err := tls.X509KeyPair(certPEM, keyPEM)
+	if err != nil {
+		return nil, err
+	}
+	key, ok := pair.PrivateKey.(crypto.Signer)
+	if !ok {
+		return nil, errors.New("the private key cannot sign")
+	}
+	return &KeyPair{Cert: pair.Leaf, Key: key, CertPEM: certPEM, KeyPEM: keyPEM}, nil
+}
+
+// ParseCA is Parse for a pair that is to issue others.
+func ParseCA(certPEM, keyPEM []byte) (*KeyPair, error) {
+	ca, err := Parse(certPEM, keyPEM)
+	if err == nil && !ca.Cert.IsCA {
+		return nil, fmt.Errorf("the certificate of %q is not a certificate authority's", ca.Cert.Subject)
+	}
+	return ca, err
+}
+
+// NewCA creates a self-signed certificate authority.
+func NewCA(name string, now time.Time, validity time.Duration) (*KeyPair, error) {
+	return issue(nil, &x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
+		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	}, now, validity)
+}
+
+// IssueServer issues a serving certificate for DNS names and IP addresses.
+func (p *KeyPair) IssueServer(hosts []string, now time.Time, validity time.Duration) (*KeyPair, error) {
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "tender"},
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	return issue(p, template, now, validity)
+}
+
+// IssueClient issues a client certificate for a Kubernetes user and its groups.
+func (p *KeyPair) IssueClient(user string, groups []string, now time.Time, validity time.Duration) (*KeyPair, error) {
+	return issue(p, &x509.Certificate{
+		Subject:     pkix.Name{CommonName: user, Organization: groups},
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}, now, validity)
+}
+
+// TLS returns the pair as crypto/tls wants it, without any chain.
+func (p *KeyPair) TLS() *tls.Certificate {
+	return &tls.Certificate{Certificate: [][]byte{p.Cert.Raw}, PrivateKey: p.Key, Leaf: p.Cert}
+}
+
+// HalfLife is when a certificate that this package issued is due for renewal.
+func HalfLife(cert *x509.Certificate) time.Time {
+	issued := cert.NotBefore.Add(clockSkew)
+	return issued.Add(cert.NotAfter.Sub(issued) / 2)
+}
+
+// issue signs template with ca, or with its own new key if ca is nil.
+func issue(ca *KeyPair, template *x509.Certificate, now time.Time, validity time.Duration) (*KeyPair, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, fmt.Errorf("generating a key: %w", err)
+	}
+	template.NotBefore, template.NotAfter = now.Add(-clockSkew), now.Add(validity)
+	if ca == nil {
+		ca = &KeyPair{Cert: template, Key: key}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.Cert, key.Public(), ca.Key)
+	if err != nil {
+		return nil, fmt.Errorf("signing the certificate of %q: %w", template.Subject, err)
+	}
+	cert, err := x509.ParseCertificate(der)
+	if err != nil {
+		return nil, fmt.Errorf("reading back the certificate of %q: %w", template.Subject, err)
+	}
+	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
+	if err != nil {
+		return nil, fmt.Errorf("encoding a key: %w", err)
+	}
+	return &KeyPair{Cert: cert, Key: key, CertPEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), KeyPEM: keyPEM}, nil
+}

@@ -1,0 +1,18 @@
+// Package version says which release a binary is.
+package version
+
+import "runtime/debug"
+
+// release is set by the linker in a release's build.
+var release string
+
+// String returns the release, the module's version after `go install`, or v0.0.0-dev.
+func String() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "v0.0.0-dev"
+}

@@ -1,0 +1,142 @@
+// Package yamltext reads YAML as people and their editors save it, into nodes
+// that remember their lines.
+package yamltext
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Error is a fault at a place in the text. Document and Line count from 1, and are 0 if unknown.
+type Error struct {
+	Document int
+	Line     int
+	Cause    string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Cause
+	}
+	return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
+}
+
+// Normalize returns data as UTF-8 with no byte order mark and with Unix line ends.
+func Normalize(data []byte) (string, error) {
+	var fallback transform.Transformer = encoding.Nop.NewDecoder()
+	if len(data) >= 2 && data[0] != 0 && data[1] == 0 {
+		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(fallback), bytes.TrimPrefix(data, []byte(byteOrderMark)))
+	if err != nil {
+		return "", &Error{Cause: "the text is neither UTF-8 nor UTF-16: save it as UTF-8"}
+	}
+	// Files that were joined with cat keep their marks at the start of a line.
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text = strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
+	if !utf8.ValidString(text) {
+		for i, line := range strings.Split(text, "\n") {
+			if !utf8.ValidString(line) {
+				return "", &Error{Line: i + 1, Cause: "the text is not UTF-8: save it as UTF-8"}
+			}
+		}
+	}
+	return text, nil
+}
+
+const byteOrderMark = "\ufeff"
+
+// Document is one document of a text that is not empty.
+type Document struct {
+	// Number counts the documents that are not empty, from 1.
+	Number int
+	// Node is the document node, which carries the comments around Root.
+	Node *yaml.Node
+	// Root is its content.
+	Root *yaml.Node
+}
+
+// Documents parses a normalized text and leaves out its empty documents. It
+// refuses one whose aliases would expand it beyond maxExpanded bytes, without
+// expanding them. The error is an *Error.
+func Documents(text string, maxExpanded int) ([]Document, error) {
+	var documents []Document
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	meter := expansion{limit: maxExpanded, sizes: map[*yaml.Node]int{}}
+	for total := 0; ; {
+		node, number := &yaml.Node{}, len(documents)+1
+		if err := decoder.Decode(node); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, syntaxError(text, number, err)
+		}
+		if len(node.Content) == 0 || node.Content[0].ShortTag() == "!!null" {
+			continue
+		}
+		root := node.Content[0]
+		if total += meter.size(root); total > maxExpanded {
+			return nil, &Error{Document: number, Line: root.Line, Cause: fmt.Sprintf(
+				"its aliases expand to more than the limit of %d MiB: write the repeated parts out, or use fewer of them", maxExpanded>>20)}
+		}
+		documents = append(documents, Document{Number: number, Node: node, Root: root})
+	}
+}
+
+// expansion measures a tree as if its aliases were written out, visiting each node once.
+type expansion struct {
+	limit int
+	sizes map[*yaml.Node]int
+}
+
+func (e expansion) size(node *yaml.Node) int {
+	if node.Kind == yaml.AliasNode {
+		if size, done := e.sizes[node.Alias]; done {
+			return size
+		}
+		return e.limit + 1 // An alias inside its own anchor never ends.
+	}
+	size := len(node.Value) + 2
+	for _, child := range node.Content {
+		size = min(size+e.size(child), e.limit+1)
+	}
+	if node.Anchor != "" {
+		e.sizes[node] = size
+	}
+	return size
+}
+
+var parserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+
+// syntaxError places the parser's complaint, and names the usual culprits that
+// it only stumbles over.
+func syntaxError(text string, document int, err error) *Error {
+	fault := &Error{Document: document, Line: 1, Cause: err.Error()}
+	if match := parserMessage.FindStringSubmatch(fault.Cause); match != nil {
+		line, _ := strconv.Atoi(match[1])
+		fault.Line, fault.Cause = max(line, 1), match[2]
+	}
+	fault.Cause = "not valid YAML: " + fault.Cause
+	lines := strings.Split(text, "\n")
+	// The parser often names the line before the one at fault.
+	for i := fault.Line - 1; i < min(fault.Line+1, len(lines)); i++ {
+		indent := lines[i][:len(lines[i])-len(strings.TrimLeft(lines[i], " \t\u00a0"))]
+		switch {
+		case strings.Contains(indent, "\t"):
+			return &Error{Document: document, Line: i + 1, Cause: "a tab is used for indentation: YAML needs spaces"}
+		case strings.Contains(indent, "\u00a0"):
+			return &Error{Document: document, Line: i + 1, Cause: "a non-breaking space is used for indentation: YAML needs plain spaces"}
+		}
+	}
+	return fault
+}

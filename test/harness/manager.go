@@ -1,0 +1,182 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+// Config is the manager's configuration.
+type Config = configv1.ControllerManagerConfiguration
+
+// Manager is the real tender binary, under its shipped RBAC.
+type Manager struct {
+	*Process
+	// Hub is its API server.
+	Hub *APIServer
+	// Namespace is its own, and Fleet is the one that it looks after.
+	Namespace, Fleet string
+	// Name is its POD_NAME, though there is no pod.
+	Name string
+	// Config is what File holds.
+	Config *Config
+	File   string
+	// Env is added to its environment.
+	Env []string
+
+	kubeconfig string
+}
+
+// StartManager installs a manager in a new namespace, gives it another to look
+// after, and starts it. The edits change a configuration that has the defaults,
+// but for its addresses, plain metrics, and a short lease.
+func (s *APIServer) StartManager(t T, edits ...func(*Config)) *Manager {
+	t.Helper()
+	namespace := s.NewNamespace(t, "tender")
+	s.Install(t, namespace)
+	m := s.NewManager(t, namespace, s.NewNamespace(t, "fleet"))
+	m.Edit(t, edits...)
+	m.Start(t)
+	return m
+}
+
+// NewManager prepares a manager for an installed namespace: call Edit, then
+// Start. It looks after the namespace fleet, or all if that is empty.
+func (s *APIServer) NewManager(t T, namespace, fleet string) *Manager {
+	t.Helper()
+	m := &Manager{
+		Hub: s, Namespace: namespace, Fleet: fleet,
+		Config: configv1.Default(), File: filepath.Join(t.TempDir(), manifests.ConfigKey),
+		kubeconfig: s.ServiceAccountKubeconfig(t, namespace, manifests.ServiceAccount),
+	}
+	if fleet != "" {
+		m.Config.Cache.Namespaces = []string{fleet}
+	}
+	m.Config.Metrics.Secure = false
+	m.Config.LeaderElection.RetryPeriod.Duration = time.Second
+	m.assignAddresses(t)
+	m.Config.Delivery.URL = "https://" + m.Config.Delivery.BindAddress
+	return m
+}
+
+func (m *Manager) assignAddresses(t T) {
+	c := m.Config
+	c.Health.BindAddress, c.Metrics.BindAddress = Address(t), Address(t)
+	c.Webhook.BindAddress, c.Delivery.BindAddress = Address(t), Address(t)
+	m.Name = "tender-" + strings.TrimPrefix(c.Health.BindAddress, "127.0.0.1:")
+}
+
+// Replica starts a second process of the same installation, on addresses and a file of its own.
+func (m *Manager) Replica(t T) *Manager {
+	t.Helper()
+	replica := *m
+	replica.Config, replica.File = m.Config.DeepCopy(), filepath.Join(t.TempDir(), manifests.ConfigKey)
+	replica.assignAddresses(t)
+	replica.WriteFile(t, replica.text(t))
+	replica.Start(t)
+	return &replica
+}
+
+// Edit changes the configuration in the ConfigMap and in the file, as a user and the kubelet would.
+func (m *Manager) Edit(t T, edits ...func(*Config)) {
+	t.Helper()
+	for _, edit := range edits {
+		edit(m.Config)
+	}
+	m.SetText(t, m.text(t))
+}
+
+func (m *Manager) text(t T) string {
+	text, err := yaml.Marshal(m.Config)
+	Must(t, err)
+	return string(text)
+}
+
+// SetText is Edit for any text, valid or not.
+func (m *Manager) SetText(t T, text string) {
+	t.Helper()
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: manifests.ConfigMap}}
+	patch := client.MergeFrom(configMap.DeepCopy())
+	configMap.Data = map[string]string{manifests.ConfigKey: text}
+	Must(t, m.Hub.Patch(context.Background(), configMap, patch))
+	m.WriteFile(t, text)
+}
+
+// WriteFile replaces the file alone.
+func (m *Manager) WriteFile(t T, text string) {
+	t.Helper()
+	WriteFile(t, filepath.Dir(m.File), filepath.Base(m.File), []byte(text))
+}
+
+// Launch starts the process and does not wait for it.
+func (m *Manager) Launch(t T) {
+	t.Helper()
+	env := append([]string{"POD_NAMESPACE=" + m.Namespace, "POD_NAME=" + m.Name}, m.Env...)
+	m.Process = Start(t, env, Binary(t, "tender"), "--config="+m.File, "--kubeconfig="+m.kubeconfig)
+}
+
+// Start starts the process, at first or after Stop or Kill, and waits until it is ready.
+func (m *Manager) Start(t T) {
+	t.Helper()
+	m.Launch(t)
+	Eventually(t, func() error {
+		if m.Exited() {
+			t.Fatalf("the manager exited with %d", m.ExitCode())
+		}
+		_, err := Fetch("http://" + m.Config.Health.BindAddress + "/readyz")
+		return err
+	})
+}
+
+// Metric returns the sum of a metric's samples that have each of the labels, written as name="value".
+func (m *Manager) Metric(name string, labels ...string) (float64, error) {
+	text, err := Fetch("http://" + m.Config.Metrics.BindAddress + "/metrics")
+	if err != nil {
+		return 0, err
+	}
+	sum, found := 0.0, false
+	for line := range strings.Lines(text) {
+		matches := strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{")
+		for _, label := range labels {
+			matches = matches && strings.Contains(line, label)
+		}
+		if matches {
+			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+			if err != nil {
+				return 0, err
+			}
+			sum, found = sum+value, true
+		}
+	}
+	if !found {
+		return 0, fmt.Errorf("there is no metric %s%v", name, labels)
+	}
+	return sum, nil
+}
+
+// Fetch returns the body of a URL that answers 200.
+func Fetch(url string) (string, error) {
+	response, err := (&http.Client{Timeout: Patience}).Get(url)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
+	}
+	return string(body), err
+}
