@@ -38,6 +38,8 @@ generate: ## Renew the generated code, RBAC, CRDs, manifests and references
 	$(call tool,controller-gen) crd paths=./apis/fleet/... output:crd:dir=config/crd
 	$(call tool,controller-gen) rbac:roleName=tender-manager paths=./internal/... output:rbac:dir=config/rbac
 	go generate ./...
+	inventory=$$($(call tool,kustomize) build --load-restrictor=LoadRestrictionsNone config/release/manager | awk -f config/release/inventory.awk); \
+		echo "$$inventory" >config/release/manager/inventory.txt
 	for part in crds config manager; do \
 		$(call tool,kustomize) build --load-restrictor=LoadRestrictionsNone config/release/$$part >manifests/$$part.yaml; \
 	done

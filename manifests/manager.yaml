@@ -1,12 +1,16 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  labels:
+    app.kubernetes.io/name: tender
   name: tender
   namespace: tender-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  labels:
+    app.kubernetes.io/name: tender
   name: tender-manager
   namespace: tender-system
 rules:
@@ -29,6 +33,8 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  labels:
+    app.kubernetes.io/name: tender
   name: tender-manager
 rules:
 - apiGroups:
@@ -45,8 +51,34 @@ rules:
   - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-metrics-reader
+rules:
+- nonResourceURLs:
+  - /metrics
+  - /configz
+  verbs:
+  - get
+---
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels:
+      tenderfleet.io/aggregate-to-manager: "true"
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-providers
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  labels:
+    app.kubernetes.io/name: tender
   name: tender-manager
   namespace: tender-system
 roleRef:
@@ -61,6 +93,8 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  labels:
+    app.kubernetes.io/name: tender
   name: tender-manager
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -70,3 +104,183 @@ subjects:
 - kind: ServiceAccount
   name: tender
   namespace: tender-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-providers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: tender-providers
+subjects:
+- kind: ServiceAccount
+  name: tender
+  namespace: tender-system
+---
+apiVersion: v1
+data:
+  defaults.yaml: |
+    apiVersion: config.tenderfleet.io/v1beta1
+    kind: ControllerManagerConfiguration
+  inventory.txt: |
+    v1 ServiceAccount tender-system/tender
+    rbac.authorization.k8s.io/v1 Role tender-system/tender-manager
+    rbac.authorization.k8s.io/v1 ClusterRole tender-manager
+    rbac.authorization.k8s.io/v1 ClusterRole tender-metrics-reader
+    rbac.authorization.k8s.io/v1 ClusterRole tender-providers
+    rbac.authorization.k8s.io/v1 RoleBinding tender-system/tender-manager
+    rbac.authorization.k8s.io/v1 ClusterRoleBinding tender-manager
+    rbac.authorization.k8s.io/v1 ClusterRoleBinding tender-providers
+    v1 ConfigMap tender-system/tender-release
+    v1 Service tender-system/tender-delivery
+    v1 Service tender-system/tender-metrics
+    apps/v1 Deployment tender-system/tender
+  version: v0.0.0-dev
+kind: ConfigMap
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-release
+  namespace: tender-system
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-delivery
+  namespace: tender-system
+spec:
+  ports:
+  - name: delivery
+    port: 443
+    protocol: TCP
+    targetPort: delivery
+  selector:
+    app.kubernetes.io/name: tender
+    tenderfleet.io/leader: "true"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-metrics
+  namespace: tender-system
+spec:
+  ports:
+  - name: metrics
+    port: 8443
+    protocol: TCP
+    targetPort: metrics
+  selector:
+    app.kubernetes.io/name: tender
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender
+  namespace: tender-system
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tender
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: tender
+    spec:
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: tender
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+      - args:
+        - --config=/etc/tender/config.yaml
+        env:
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: GOMEMLIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
+        image: tender.invalid/tender:v0.0.0-dev
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 20
+          timeoutSeconds: 5
+        name: manager
+        ports:
+        - containerPort: 8081
+          name: health
+          protocol: TCP
+        - containerPort: 8443
+          name: metrics
+          protocol: TCP
+        - containerPort: 9443
+          name: webhook
+          protocol: TCP
+        - containerPort: 5443
+          name: delivery
+          protocol: TCP
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 200m
+            memory: 256Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 180
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 1
+          timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/tender
+          name: config
+          readOnly: true
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: tender
+      terminationGracePeriodSeconds: 40
+      volumes:
+      - configMap:
+          name: tender-config
+        name: config

@@ -18,10 +18,26 @@ const (
 	Namespace      = "tender-system"
 	ServiceAccount = "tender"
 	Deployment     = "tender"
+	// Container is the manager's, in the Deployment's pods, which have NameLabel: Deployment.
+	Container = "manager"
+	NameLabel = "app.kubernetes.io/name"
+
+	// The names of the container's ports.
+	HealthPort   = "health"
+	MetricsPort  = "metrics"
+	WebhookPort  = "webhook"
+	DeliveryPort = "delivery"
 
 	// ConfigMap holds the configuration under ConfigKey.
 	ConfigMap = "tender-config"
 	ConfigKey = "config.yaml"
+
+	// ReleaseConfigMap describes the installed release to the next one: its
+	// version, its default configuration, and the objects of manager.yaml.
+	ReleaseConfigMap = "tender-release"
+	VersionKey       = "version"
+	DefaultsKey      = "defaults.yaml"
+	InventoryKey     = "inventory.txt"
 
 	// DeliveryService leads to the delivery endpoint of the pod that has LeaderLabel: "true".
 	DeliveryService     = "tender-delivery"
@@ -30,6 +46,15 @@ const (
 
 	// WebhookService leads to the admission webhook of every replica.
 	WebhookService = "tender-webhook"
+	// WebhookConfiguration registers that webhook. It is cluster-scoped: see ClusterScopedName.
+	WebhookConfiguration = "tender"
+)
+
+// What stands in the manifests until a release, or tenderctl, puts in the real thing.
+const (
+	// PlaceholderRepository is under a top-level domain that never resolves.
+	PlaceholderRepository = "tender.invalid/tender"
+	PlaceholderVersion    = "v0.0.0-dev"
 )
 
 //go:embed components.yaml
@@ -38,16 +63,13 @@ var components []byte
 // Objects returns the release's objects, for a manager in the given namespace.
 func Objects(namespace string) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
-	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(bytes.ReplaceAll(components, []byte(Namespace), []byte(namespace))))
+	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(components))
 	for {
 		obj := &unstructured.Unstructured{}
 		if err := decoder.Decode(obj); errors.Is(err, io.EOF) {
-			return objects, nil
+			return relocate(objects, namespace), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("reading the release's manifests: %w", err)
-		}
-		if obj.GetKind() == "ClusterRoleBinding" && namespace != Namespace {
-			obj.SetName(obj.GetName() + "-" + namespace)
 		}
 		if len(obj.Object) > 0 {
 			objects = append(objects, obj)

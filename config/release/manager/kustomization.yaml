@@ -1,5 +1,20 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+labels:
+  - pairs: {app.kubernetes.io/name: tender}
 resources:
   - ../../rbac/role.yaml
   - ../../rbac/bindings.yaml
+  - ../../rbac/providers.yaml
+  - ../../rbac/metrics_reader.yaml
+  - ../../manager/services.yaml
+  - ../../manager/deployment.yaml
+configMapGenerator:
+  # What the next upgrade needs to know of this release.
+  - name: tender-release
+    namespace: tender-system
+    literals: [version=v0.0.0-dev]
+    files:
+      - defaults.yaml=../../manager/config.yaml
+      - inventory.txt
+    options: {disableNameSuffixHash: true}
