@@ -1,0 +1,279 @@
+package harness
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// These are notification-controller's own habits.
+const (
+	notificationAPIVersion = "notification.toolkit.fluxcd.io/v1beta3"
+	duplicateWindow        = 5 * time.Minute
+	postTimeout            = 15 * time.Second
+	firstRetry             = 2 * time.Second
+)
+
+// Relay stands in for Flux's notification-controller, which cannot be built as a
+// Go tool. It takes the controllers' events, and posts those that an Alert selects to
+// its generic-hmac Provider. Like the real one, it drops an event that repeats a
+// recent one, and soon gives up on one that it cannot deliver.
+type Relay struct {
+	// URL is the controllers' --events-addr.
+	URL string
+
+	cluster client.Reader
+	ctx     context.Context
+
+	mu       sync.Mutex
+	seen     map[string]time.Time
+	failures []string
+}
+
+// FluxEvent is an event as notification-controller reads and sends it.
+type FluxEvent struct {
+	InvolvedObject      corev1.ObjectReference `json:"involvedObject"`
+	Severity            string                 `json:"severity"`
+	Timestamp           metav1.Time            `json:"timestamp"`
+	Message             string                 `json:"message"`
+	Reason              string                 `json:"reason"`
+	Metadata            map[string]string      `json:"metadata,omitempty"`
+	ReportingController string                 `json:"reportingController"`
+	ReportingInstance   string                 `json:"reportingInstance,omitempty"`
+}
+
+type alert struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		ProviderRef   corev1.LocalObjectReference `json:"providerRef"`
+		EventSeverity string                      `json:"eventSeverity"`
+		EventSources  []eventSource               `json:"eventSources"`
+		Suspend       bool                        `json:"suspend"`
+	} `json:"spec"`
+}
+
+type eventSource struct {
+	Kind        string     `json:"kind"`
+	Name        string     `json:"name"`
+	Namespace   string     `json:"namespace"`
+	MatchLabels labels.Set `json:"matchLabels"`
+}
+
+type provider struct {
+	Spec struct {
+		Type          string                      `json:"type"`
+		Address       string                      `json:"address"`
+		SecretRef     corev1.LocalObjectReference `json:"secretRef"`
+		CertSecretRef corev1.LocalObjectReference `json:"certSecretRef"`
+		Suspend       bool                        `json:"suspend"`
+	} `json:"spec"`
+}
+
+// StartRelay installs notification-controller's real CRDs, and starts a Relay that obeys their objects.
+func (s *APIServer) StartRelay(t T) *Relay {
+	t.Helper()
+	var crds []string
+	install := Run(t, nil, "", Tool(t, "flux-cli", "flux"), "install", "--export", "--components=notification-controller").OK(t)
+	for document := range strings.SplitSeq(install, "\n---\n") {
+		if strings.Contains(document, "\nkind: CustomResourceDefinition\n") {
+			crds = append(crds, document)
+		}
+	}
+	s.InstallCRDs(t, WriteFile(t, t.TempDir(), "crds.yaml", []byte(strings.Join(crds, "\n---\n"))))
+
+	listener, err := net.Listen("tcp", Address(t))
+	Must(t, err)
+	ctx, cancel := context.WithCancel(context.Background())
+	r := &Relay{URL: "http://" + listener.Addr().String(), cluster: s, ctx: ctx, seen: map[string]time.Time{}}
+	server := &http.Server{Handler: http.HandlerFunc(r.receive), ReadHeaderTimeout: Patience}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() {
+		cancel()
+		_ = server.Close()
+		if failures := r.Failures(); t.Failed() && len(failures) > 0 {
+			t.Logf("the last events that were not delivered:\n%s", strings.Join(failures[max(0, len(failures)-5):], "\n"))
+		}
+	})
+	return r
+}
+
+// Failures says why events were not delivered, oldest first.
+func (r *Relay) Failures() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.failures)
+}
+
+func (r *Relay) receive(w http.ResponseWriter, request *http.Request) {
+	var event FluxEvent
+	if err := json.NewDecoder(request.Body).Decode(&event); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	event.Metadata = publicMetadata(event)
+	if r.duplicate(event) {
+		w.WriteHeader(http.StatusTooManyRequests)
+		return
+	}
+	alerts, err := r.alertsFor(event)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	for _, a := range alerts {
+		go func() {
+			if err := r.notify(a, event); err != nil {
+				r.mu.Lock()
+				defer r.mu.Unlock()
+				r.failures = append(r.failures, fmt.Sprintf("%s of %s: %v", event.Reason, event.InvolvedObject.Name, err))
+			}
+		}()
+	}
+	w.WriteHeader(http.StatusAccepted)
+}
+
+// publicMetadata keeps the keys of the object's own API group, without that prefix.
+func publicMetadata(event FluxEvent) map[string]string {
+	metadata := map[string]string{}
+	for key, value := range event.Metadata {
+		if key, ours := strings.CutPrefix(key, event.InvolvedObject.GroupVersionKind().Group+"/"); ours && key != "checksum" && key != "digest" {
+			metadata[key] = value
+		}
+	}
+	return metadata
+}
+
+func (r *Relay) duplicate(event FluxEvent) bool {
+	about := event.InvolvedObject
+	key := strings.Join([]string{about.Kind, about.Namespace, about.Name, event.Message, event.Metadata["revision"]}, "\x00")
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.seen[key]) < duplicateWindow {
+		return true
+	}
+	r.seen[key] = time.Now()
+	return false
+}
+
+func (r *Relay) alertsFor(event FluxEvent) ([]alert, error) {
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(schema.FromAPIVersionAndKind(notificationAPIVersion, "AlertList"))
+	if err := r.cluster.List(r.ctx, list); err != nil {
+		return nil, err
+	}
+	var alerts []alert
+	for _, item := range list.Items {
+		var a alert
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &a); err != nil {
+			return nil, err
+		}
+		severe := a.Spec.EventSeverity == "info" || a.Spec.EventSeverity == event.Severity
+		selects := func(source eventSource) bool { return r.selects(source, a.Namespace, event.InvolvedObject) }
+		if !a.Spec.Suspend && severe && slices.ContainsFunc(a.Spec.EventSources, selects) {
+			alerts = append(alerts, a)
+		}
+	}
+	return alerts, nil
+}
+
+func (r *Relay) selects(source eventSource, namespace string, about corev1.ObjectReference) bool {
+	if source.Kind != about.Kind || cmp.Or(source.Namespace, namespace) != about.Namespace || (source.Name != "*" && source.Name != about.Name) {
+		return false
+	}
+	if len(source.MatchLabels) == 0 {
+		return true
+	}
+	obj := &metav1.PartialObjectMetadata{}
+	obj.SetGroupVersionKind(about.GroupVersionKind())
+	return r.cluster.Get(r.ctx, client.ObjectKey{Namespace: about.Namespace, Name: about.Name}, obj) == nil &&
+		source.MatchLabels.AsSelector().Matches(labels.Set(obj.Labels))
+}
+
+func (r *Relay) notify(a alert, event FluxEvent) error {
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(schema.FromAPIVersionAndKind(notificationAPIVersion, "Provider"))
+	if err := r.cluster.Get(r.ctx, client.ObjectKey{Namespace: a.Namespace, Name: a.Spec.ProviderRef.Name}, obj); err != nil {
+		return err
+	}
+	var p provider
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &p); err != nil || p.Spec.Suspend {
+		return err
+	}
+	if p.Spec.Type != "generic-hmac" {
+		return fmt.Errorf("the relay has no Provider of type %q", p.Spec.Type)
+	}
+
+	var secret corev1.Secret
+	if err := r.cluster.Get(r.ctx, client.ObjectKey{Namespace: a.Namespace, Name: p.Spec.SecretRef.Name}, &secret); err != nil {
+		return err
+	}
+	token := bytes.TrimSpace(secret.Data["token"])
+	if len(token) == 0 {
+		return fmt.Errorf("the Secret %s has no token", secret.Name)
+	}
+	transport := &http.Transport{DisableKeepAlives: true}
+	if name := p.Spec.CertSecretRef.Name; name != "" {
+		var certificates corev1.Secret
+		if err := r.cluster.Get(r.ctx, client.ObjectKey{Namespace: a.Namespace, Name: name}, &certificates); err != nil {
+			return err
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(certificates.Data["ca.crt"]) {
+			return fmt.Errorf("the Secret %s has no certificate in ca.crt", name)
+		}
+	}
+	return r.post(transport, cmp.Or(strings.TrimSpace(string(secret.Data["address"])), p.Spec.Address), token, event)
+}
+
+func (r *Relay) post(transport http.RoundTripper, address string, token []byte, event FluxEvent) error {
+	body, err := json.Marshal(event)
+	if err != nil {
+		return err
+	}
+	mac := hmac.New(sha256.New, token)
+	mac.Write(body)
+
+	ctx, cancel := context.WithTimeout(r.ctx, postTimeout)
+	defer cancel()
+	var failure error
+	err = wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: firstRetry, Factor: 2, Steps: 5}, func(ctx context.Context) (done bool, err error) {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+		if err != nil {
+			return true, err
+		}
+		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Gotk-Component", event.ReportingController)
+		request.Header.Set("X-Signature", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
+		response, err := transport.RoundTrip(request)
+		if failure = err; err != nil {
+			return false, nil
+		}
+		_ = response.Body.Close()
+		if response.StatusCode >= http.StatusMultipleChoices {
+			failure = fmt.Errorf("POST %s: %s", address, response.Status)
+		}
+		return response.StatusCode < http.StatusInternalServerError && response.StatusCode != http.StatusTooManyRequests, nil
+	})
+	return cmp.Or(failure, err)
+}
