@@ -22,6 +22,9 @@ spec:
     - jsonPath: .spec.type
       name: Type
       type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -30,6 +33,14 @@ spec:
       type: string
     - jsonPath: .status.conditions[?(@.type=="Applied")].status
       name: Applied
+      type: string
+    - jsonPath: .status.controlPlaneEndpoint.host
+      name: Endpoint
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -59,6 +70,57 @@ spec:
           spec:
             description: Spec describes the cluster.
             properties:
+              controlPlaneEndpoint:
+                description: ControlPlaneEndpoint is where the cluster's API server
+                  listens. It wins over what GKE or a provider reports.
+                properties:
+                  host:
+                    description: Host is a DNS name or an IP address, with no scheme,
+                      port or brackets.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: host is a DNS name or an IP address, with no scheme,
+                        port or brackets
+                      rule: self.matches('^[-A-Za-z0-9_.]+$') || self.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')
+                  port:
+                    default: 6443
+                    description: Port is the API server's port.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                required:
+                - host
+                type: object
+              controlPlaneRef:
+                description: ControlPlaneRef names a provider's object, in this namespace,
+                  that stands for the cluster's control plane.
+                properties:
+                  apiGroup:
+                    description: APIGroup is the kind's group, without a version.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'apiGroup has no version: the contract label of the
+                        kind''s CRD gives that'
+                      rule: '!self.contains(''/'')'
+                  kind:
+                    description: Kind is the object's kind.
+                    maxLength: 63
+                    pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                    type: string
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - apiGroup
+                - kind
+                - name
+                type: object
               deletionPolicy:
                 default: Orphan
                 description: DeletionPolicy is Delete if deleting the Cluster deletes
@@ -67,6 +129,119 @@ spec:
                 - Orphan
                 - Delete
                 type: string
+              gke:
+                description: GKE describes the cluster at Google. It is set exactly
+                  when the type is GKE.
+                properties:
+                  location:
+                    description: Location is a region or a zone. It is immutable.
+                    maxLength: 63
+                    pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                    type: string
+                  name:
+                    description: |-
+                      Name is the cluster's name at Google; a cluster that already has it is adopted. It
+                      defaults to the Cluster's name with a hash of its namespace and name, and is immutable.
+                    maxLength: 40
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  nodePool:
+                    default: {}
+                    description: NodePool describes the cluster's nodes.
+                    properties:
+                      autoscaling:
+                        description: Autoscaling lets GKE choose the number of nodes.
+                        properties:
+                          maxNodeCount:
+                            description: MaxNodeCount is the most nodes.
+                            format: int32
+                            minimum: 1
+                            type: integer
+                          minNodeCount:
+                            default: 0
+                            description: MinNodeCount is the fewest nodes.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                        required:
+                        - maxNodeCount
+                        type: object
+                        x-kubernetes-validations:
+                        - message: minNodeCount cannot be above maxNodeCount
+                          rule: self.minNodeCount <= self.maxNodeCount
+                      diskSizeGB:
+                        description: DiskSizeGB is the size of each node's disk. It
+                          is immutable.
+                        format: int32
+                        minimum: 10
+                        type: integer
+                      machineType:
+                        description: MachineType is a Compute Engine machine type.
+                          It is immutable.
+                        maxLength: 63
+                        pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                        type: string
+                      nodeCount:
+                        description: NodeCount is the number of nodes. With autoscaling,
+                          it is the number that a new pool starts with.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'gke.nodePool.machineType is immutable: Google cannot
+                        change it, so register a new Cluster instead'
+                      rule: '!has(oldSelf.machineType) || (has(self.machineType) &&
+                        self.machineType == oldSelf.machineType)'
+                    - message: 'gke.nodePool.diskSizeGB is immutable: Google cannot
+                        change it, so register a new Cluster instead'
+                      rule: '!has(oldSelf.diskSizeGB) || (has(self.diskSizeGB) &&
+                        self.diskSizeGB == oldSelf.diskSizeGB)'
+                  projectID:
+                    description: ProjectID is the Google Cloud project. It is immutable.
+                    maxLength: 100
+                    pattern: ^([a-z][-.a-z0-9]*:)?[a-z][-a-z0-9]*[a-z0-9]$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'gke.projectID is immutable: Google cannot change it, so
+                    register a new Cluster instead'
+                  rule: '!has(oldSelf.projectID) || (has(self.projectID) && self.projectID
+                    == oldSelf.projectID)'
+                - message: 'gke.location is immutable: Google cannot change it, so
+                    register a new Cluster instead'
+                  rule: '!has(oldSelf.location) || (has(self.location) && self.location
+                    == oldSelf.location)'
+                - message: 'gke.name is immutable: Google cannot change it, so register
+                    a new Cluster instead'
+                  rule: '!has(oldSelf.name) || (has(self.name) && self.name == oldSelf.name)'
+              infrastructureRef:
+                description: InfrastructureRef names a provider's object, in this
+                  namespace, that stands for the cluster's infrastructure.
+                properties:
+                  apiGroup:
+                    description: APIGroup is the kind's group, without a version.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'apiGroup has no version: the contract label of the
+                        kind''s CRD gives that'
+                      rule: '!self.contains(''/'')'
+                  kind:
+                    description: Kind is the object's kind.
+                    maxLength: 63
+                    pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                    type: string
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - apiGroup
+                - kind
+                - name
+                type: object
               paused:
                 description: 'Paused stops every change to the cluster: it keeps what
                   it has.'
@@ -102,6 +277,8 @@ spec:
                 x-kubernetes-validations:
                 - message: 'type is immutable: register a new Cluster instead'
                   rule: self == oldSelf
+                - message: write the type as GKE, in capitals
+                  rule: self == 'GKE' || self.lowerAscii() != 'gke'
               values:
                 additionalProperties:
                   type: string
@@ -111,6 +288,15 @@ spec:
             required:
             - type
             type: object
+            x-kubernetes-validations:
+            - message: 'type GKE needs spec.gke; write gke: {} to take every default
+                from the manager''s configuration'
+              rule: self.type != 'GKE' || has(self.gke)
+            - message: 'gke is only for type GKE: remove it, or change the type'
+              rule: self.type == 'GKE' || !has(self.gke)
+            - message: 'a GKE cluster has no provider: remove infrastructureRef and
+                controlPlaneRef'
+              rule: self.type != 'GKE' || !(has(self.infrastructureRef) || has(self.controlPlaneRef))
           status:
             description: Status is what the hub knows of it.
             properties:
@@ -175,6 +361,30 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              controlPlaneEndpoint:
+                description: ControlPlaneEndpoint is the spec's, or else the one that
+                  GKE or a provider reports.
+                properties:
+                  host:
+                    description: Host is a DNS name or an IP address, with no scheme,
+                      port or brackets.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: host is a DNS name or an IP address, with no scheme,
+                        port or brackets
+                      rule: self.matches('^[-A-Za-z0-9_.]+$') || self.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')
+                  port:
+                    default: 6443
+                    description: Port is the API server's port.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                required:
+                - host
+                type: object
               delivery:
                 description: Delivery is what the cluster is offered, and what it
                   has reported.
@@ -223,10 +433,68 @@ spec:
                     format: int64
                     type: integer
                 type: object
+              failureMessage:
+                description: FailureMessage is copied from the provider or from Config
+                  Connector.
+                type: string
+              failureReason:
+                description: FailureReason is copied from the provider or from Config
+                  Connector.
+                type: string
+              gke:
+                description: GKE is what the cluster was created with at Google, defaults
+                  included.
+                properties:
+                  diskSizeGB:
+                    description: DiskSizeGB is the size of each node's disk.
+                    format: int32
+                    type: integer
+                  location:
+                    description: Location is the region or zone.
+                    maxLength: 63
+                    type: string
+                  machineType:
+                    description: MachineType is the nodes' machine type.
+                    maxLength: 63
+                    type: string
+                  name:
+                    description: Name is the cluster's name at Google.
+                    maxLength: 40
+                    type: string
+                  projectID:
+                    description: ProjectID is the Google Cloud project.
+                    maxLength: 100
+                    type: string
+                type: object
+              phase:
+                description: Phase sums up the conditions, for display.
+                enum:
+                - Pending
+                - Provisioning
+                - Provisioned
+                - Deleting
+                - Failed
+                type: string
             type: object
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: a Cluster's name has at most 63 characters, since it is used as
+            a label value
+          rule: size(self.metadata.name) <= 63
+        - message: 'projectID, location, name, machineType and diskSizeGB are immutable:
+            the cluster was created with the values in status.gke'
+          rule: '!has(self.spec.gke) || !has(oldSelf.status) || !has(oldSelf.status.gke)
+            || ((!has(self.spec.gke.projectID) || has(oldSelf.spec.gke.projectID)
+            || self.spec.gke.projectID == oldSelf.status.gke.projectID) && (!has(self.spec.gke.location)
+            || has(oldSelf.spec.gke.location) || self.spec.gke.location == oldSelf.status.gke.location)
+            && (!has(self.spec.gke.name) || has(oldSelf.spec.gke.name) || self.spec.gke.name
+            == oldSelf.status.gke.name) && (!has(self.spec.gke.nodePool.machineType)
+            || has(oldSelf.spec.gke.nodePool.machineType) || self.spec.gke.nodePool.machineType
+            == oldSelf.status.gke.machineType) && (!has(self.spec.gke.nodePool.diskSizeGB)
+            || has(oldSelf.spec.gke.nodePool.diskSizeGB) || self.spec.gke.nodePool.diskSizeGB
+            == oldSelf.status.gke.diskSizeGB))'
     served: true
     storage: true
     subresources:

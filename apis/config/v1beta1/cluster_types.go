@@ -1,6 +1,14 @@
 package v1beta1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
 
 // ClusterController configures the cluster controller.
 type ClusterController struct {
@@ -8,8 +16,49 @@ type ClusterController struct {
 	Enabled bool `json:"enabled" default:"true" class:"rebuild"`
 	// How many Clusters it works on at once.
 	Concurrency int32 `json:"concurrency" default:"50" minimum:"1" maximum:"1000" class:"rebuild"`
+	// How long one plugin may take over one Cluster.
+	PluginTimeout metav1.Duration `json:"pluginTimeout" default:"30s" minimum:"1s" maximum:"10m"`
+	// What a GKE Cluster gets where its spec is silent.
+	GKE GKE `json:"gke"`
 	// The Fluent Bit configuration that clusters other than GKE receive.
 	FluentBit FluentBit `json:"fluentBit"`
+}
+
+// GKE holds the fleet's defaults for GKE clusters.
+type GKE struct {
+	// The project of new clusters; if empty, each Cluster names its own.
+	ProjectID string `json:"projectID"`
+	// The region or zone of new clusters; if empty, each Cluster names its own.
+	Location string `json:"location"`
+	// The machine type of new clusters.
+	MachineType string `json:"machineType" default:"e2-standard-4"`
+	// The disk size of new clusters' nodes.
+	DiskSizeGB int32 `json:"diskSizeGB" default:"100" minimum:"10"`
+	// The nodes in each zone of new clusters.
+	NodeCount int32 `json:"nodeCount" default:"1" minimum:"1"`
+	// The release channel of every cluster, new or not.
+	ReleaseChannel string `json:"releaseChannel" default:"REGULAR" enum:"RAPID,REGULAR,STABLE,EXTENDED"`
+}
+
+// Validate checks that each name could be one of Google's.
+func (g GKE) Validate(path *field.Path) field.ErrorList {
+	errs := ValidateProjectID(path.Child("projectID"), g.ProjectID)
+	name := regexp.MustCompile(`^[a-z][-a-z0-9]{0,61}[a-z0-9]$`)
+	if g.Location != "" && !name.MatchString(g.Location) {
+		errs = append(errs, field.Invalid(path.Child("location"), g.Location, "must be a region or zone, such as europe-west1"))
+	}
+	if !name.MatchString(g.MachineType) {
+		errs = append(errs, field.Invalid(path.Child("machineType"), g.MachineType, "must be a machine type, such as e2-standard-4"))
+	}
+	return errs
+}
+
+// ValidateProjectID checks the ID of a Google Cloud project, which may be empty.
+func ValidateProjectID(path *field.Path, id string) field.ErrorList {
+	if id == "" || regexp.MustCompile(`^([a-z][-.a-z0-9]{0,62}:)?[a-z][-a-z0-9]{0,28}[a-z0-9]$`).MatchString(id) {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(path, id, "must be a project's ID, such as acme-fleet, not its name or number")}
 }
 
 // FluentBit configures log shipping on edge clusters.
@@ -18,6 +67,59 @@ type FluentBit struct {
 	Enabled bool `json:"enabled" default:"true"`
 	// The Clusters that get it; empty is all but GKE.
 	ClusterSelector metav1.LabelSelector `json:"clusterSelector"`
+	// Keys of a Cluster's labels to put on every record, beside its name and namespace.
+	RecordLabels []string `json:"recordLabels"`
+	// Keys of a Cluster's spec.values to put on every record.
+	RecordValues []string `json:"recordValues"`
+	// Megabytes of disk, on each node, in which each output keeps logs while the link is down.
+	BufferMB int32 `json:"bufferMB" default:"2048" minimum:"1"`
+	// Where logs go: each has the name of a Fluent Bit output, and may have match, properties and lists.
+	Outputs []FluentBitOutput `json:"outputs" default:"[{name: stdout, match: '*'}]"`
+}
+
+// Validate checks that logs have somewhere to go.
+func (f FluentBit) Validate(path *field.Path) field.ErrorList {
+	if f.Enabled && len(f.Outputs) == 0 {
+		return field.ErrorList{field.Required(path.Child("outputs"), "name at least one output, or set enabled: false")}
+	}
+	return nil
+}
+
+// FluentBitOutput is one destination for logs.
+type FluentBitOutput struct {
+	// Fluent Bit's name for the output, such as forward, loki, http or stackdriver.
+	Name string `json:"name"`
+	// The tags that it takes; empty is all.
+	Match string `json:"match,omitempty"`
+	// Its properties, as Fluent Bit names them; values may use ${cluster...} as a SyncedObject does.
+	Properties map[string]string `json:"properties,omitempty"`
+	// Its properties that have several values, such as header.
+	Lists map[string][]string `json:"lists,omitempty"`
+}
+
+// Validate checks that the output has a name, and each property one meaning.
+func (o FluentBitOutput) Validate(path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	word := regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9_.]*$`)
+	if !word.MatchString(o.Name) {
+		errs = append(errs, field.Invalid(path.Child("name"), o.Name, "must be the name of a Fluent Bit output, such as forward"))
+	}
+	seen := map[string]bool{"name": true, "match": true}
+	check := func(path *field.Path, key string) {
+		if !word.MatchString(key) {
+			errs = append(errs, field.Invalid(path.Key(key), key, "must be the name of a property, such as tls.verify"))
+		} else if seen[strings.ToLower(key)] {
+			errs = append(errs, field.Invalid(path.Key(key), key, "is already set: Fluent Bit ignores letter case, and name and match have fields of their own"))
+		}
+		seen[strings.ToLower(key)] = true
+	}
+	for _, key := range slices.Sorted(maps.Keys(o.Properties)) {
+		check(path.Child("properties"), key)
+	}
+	for _, key := range slices.Sorted(maps.Keys(o.Lists)) {
+		check(path.Child("lists"), key)
+	}
+	return errs
 }
 
 // KubeconfigController configures the kubeconfig controller.

@@ -1,6 +1,15 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"net"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// ClusterTypeGKE is the one type of cluster that Tender creates itself.
+const ClusterTypeGKE = "GKE"
 
 // DeletionPolicy says whether deleting an object on the hub also removes what
 // it stands for.
@@ -14,11 +23,16 @@ const (
 )
 
 // ClusterSpec describes one cluster of the fleet.
+//
+// +kubebuilder:validation:XValidation:rule="self.type != 'GKE' || has(self.gke)",message="type GKE needs spec.gke; write gke: {} to take every default from the manager's configuration"
+// +kubebuilder:validation:XValidation:rule="self.type == 'GKE' || !has(self.gke)",message="gke is only for type GKE: remove it, or change the type"
+// +kubebuilder:validation:XValidation:rule="self.type != 'GKE' || !(has(self.infrastructureRef) || has(self.controlPlaneRef))",message="a GKE cluster has no provider: remove infrastructureRef and controlPlaneRef"
 type ClusterSpec struct {
 	// Type is GKE, or any other word for a cluster that Tender does not create. It is immutable.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="type is immutable: register a new Cluster instead"
+	// +kubebuilder:validation:XValidation:rule="self == 'GKE' || self.lowerAscii() != 'gke'",message="write the type as GKE, in capitals"
 	Type string `json:"type"`
 
 	// Paused stops every change to the cluster: it keeps what it has.
@@ -35,14 +49,119 @@ type ClusterSpec struct {
 	// +optional
 	Values map[string]string `json:"values,omitempty"`
 
+	// ControlPlaneEndpoint is where the cluster's API server listens. It wins over what GKE or a provider reports.
+	// +optional
+	ControlPlaneEndpoint Endpoint `json:"controlPlaneEndpoint,omitzero"`
+
+	// InfrastructureRef names a provider's object, in this namespace, that stands for the cluster's infrastructure.
+	// +optional
+	InfrastructureRef *ProviderRef `json:"infrastructureRef,omitempty"`
+
+	// ControlPlaneRef names a provider's object, in this namespace, that stands for the cluster's control plane.
+	// +optional
+	ControlPlaneRef *ProviderRef `json:"controlPlaneRef,omitempty"`
+
+	// GKE describes the cluster at Google. It is set exactly when the type is GKE.
+	// +optional
+	GKE *GKESpec `json:"gke,omitempty"`
+
 	// Token controls the credential with which the cluster reaches the hub.
 	// +kubebuilder:default={}
 	// +optional
 	Token Token `json:"token,omitzero"`
 }
 
+// Endpoint is the address of a cluster's API server.
+type Endpoint struct {
+	// Host is a DNS name or an IP address, with no scheme, port or brackets.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[-A-Za-z0-9_.]+$') || self.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')",message="host is a DNS name or an IP address, with no scheme, port or brackets"
+	Host string `json:"host"`
+
+	// Port is the API server's port.
+	// +kubebuilder:default=6443
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	Port int32 `json:"port,omitempty"`
+}
+
+// IsZero reports whether no endpoint is known.
+func (e Endpoint) IsZero() bool { return e.Host == "" }
+
+// URL is the endpoint as a kubeconfig has it.
+func (e Endpoint) URL() string {
+	return "https://" + net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port)))
+}
+
+// ProviderRef names an object whose kind follows Cluster API's contract. The
+// version comes from the contract label of the kind's CRD.
+type ProviderRef struct {
+	// APIGroup is the kind's group, without a version.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="!self.contains('/')",message="apiGroup has no version: the contract label of the kind's CRD gives that"
+	APIGroup string `json:"apiGroup"`
+
+	// Kind is the object's kind.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z][-A-Za-z0-9]*$`
+	Kind string `json:"kind"`
+
+	// Name is the object's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
+}
+
+// GroupKind is the kind that is referred to.
+func (r ProviderRef) GroupKind() schema.GroupKind {
+	return schema.GroupKind{Group: r.APIGroup, Kind: r.Kind}
+}
+
+// String names the object for a message.
+func (r ProviderRef) String() string { return r.Kind + " " + r.Name }
+
+// ClusterPhase sums up a Cluster for display. Programs read the conditions.
+// +kubebuilder:validation:Enum=Pending;Provisioning;Provisioned;Deleting;Failed
+type ClusterPhase string
+
+// The phases of a Cluster.
+const (
+	// ClusterPending waits for something that a person must supply, such as a CRD or a referenced object.
+	ClusterPending ClusterPhase = "Pending"
+	// ClusterProvisioning waits for Config Connector or a provider.
+	ClusterProvisioning ClusterPhase = "Provisioning"
+	// ClusterProvisioned has its infrastructure and its control plane.
+	ClusterProvisioned ClusterPhase = "Provisioned"
+	// ClusterDeleting waits for what is deleted with it.
+	ClusterDeleting ClusterPhase = "Deleting"
+	// ClusterFailed has a failure that Config Connector or a provider reported.
+	ClusterFailed ClusterPhase = "Failed"
+)
+
 // ClusterStatus is what the hub knows of a cluster.
 type ClusterStatus struct {
+	// Phase sums up the conditions, for display.
+	// +optional
+	Phase ClusterPhase `json:"phase,omitempty"`
+
+	// ControlPlaneEndpoint is the spec's, or else the one that GKE or a provider reports.
+	// +optional
+	ControlPlaneEndpoint Endpoint `json:"controlPlaneEndpoint,omitzero"`
+
+	// FailureReason is copied from the provider or from Config Connector.
+	// +optional
+	FailureReason string `json:"failureReason,omitempty"`
+
+	// FailureMessage is copied from the provider or from Config Connector.
+	// +optional
+	FailureMessage string `json:"failureMessage,omitempty"`
+
+	// GKE is what the cluster was created with at Google, defaults included.
+	// +optional
+	GKE GKEStatus `json:"gke,omitzero"`
+
 	// Conditions say what holds, what does not, and what to do about it.
 	// +listType=map
 	// +listMapKey=type
@@ -59,10 +178,15 @@ type ClusterStatus struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=tcl,categories=tender
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="a Cluster's name has at most 63 characters, since it is used as a label value"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.gke) || !has(oldSelf.status) || !has(oldSelf.status.gke) || ((!has(self.spec.gke.projectID) || has(oldSelf.spec.gke.projectID) || self.spec.gke.projectID == oldSelf.status.gke.projectID) && (!has(self.spec.gke.location) || has(oldSelf.spec.gke.location) || self.spec.gke.location == oldSelf.status.gke.location) && (!has(self.spec.gke.name) || has(oldSelf.spec.gke.name) || self.spec.gke.name == oldSelf.status.gke.name) && (!has(self.spec.gke.nodePool.machineType) || has(oldSelf.spec.gke.nodePool.machineType) || self.spec.gke.nodePool.machineType == oldSelf.status.gke.machineType) && (!has(self.spec.gke.nodePool.diskSizeGB) || has(oldSelf.spec.gke.nodePool.diskSizeGB) || self.spec.gke.nodePool.diskSizeGB == oldSelf.status.gke.diskSizeGB))",message="projectID, location, name, machineType and diskSizeGB are immutable: the cluster was created with the values in status.gke"
 // +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.spec.type`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Connected",type=string,JSONPath=`.status.conditions[?(@.type=="Connected")].status`
 // +kubebuilder:printcolumn:name="Applied",type=string,JSONPath=`.status.conditions[?(@.type=="Applied")].status`
+// +kubebuilder:printcolumn:name="Endpoint",type=string,JSONPath=`.status.controlPlaneEndpoint.host`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Cluster struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -19,3 +19,9 @@ const PruneAnnotation = Group + "/prune"
 // RemovalFinalizer keeps a SyncedObject with deletionPolicy Delete until each
 // of its Clusters has recorded the removal.
 const RemovalFinalizer = Group + "/removal"
+
+// InfrastructureFinalizer keeps a Cluster with deletionPolicy Delete until its infrastructure is gone.
+const InfrastructureFinalizer = Group + "/infrastructure"
+
+// PluginFinalizer keeps a Cluster until the plugin of that name has cleaned up after it.
+func PluginFinalizer(plugin string) string { return "plugins." + Group + "/" + plugin }
