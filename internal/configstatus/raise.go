@@ -1,0 +1,71 @@
+package configstatus
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// LogLevelAnnotation, on the configuration's ConfigMap, is a JSON list of Raises.
+// GitOps tools leave an annotation alone that they did not write.
+const LogLevelAnnotation = fleetv1.Group + "/log-level"
+
+// Raise lifts the verbosity for a while. It never lowers it.
+type Raise struct {
+	Verbosity int32 `json:"verbosity"`
+	// Controller, if set, limits it to that controller's lines.
+	Controller string `json:"controller,omitempty"`
+	// Cluster, if set, limits it to the lines about that namespace/name.
+	Cluster string    `json:"cluster,omitempty"`
+	Until   time.Time `json:"until"`
+}
+
+// Scope says in words what the raise covers.
+func (r Raise) Scope() string {
+	switch {
+	case r.Controller != "" && r.Cluster != "":
+		return fmt.Sprintf("Cluster %s in the %s controller", r.Cluster, r.Controller)
+	case r.Controller != "":
+		return fmt.Sprintf("the %s controller", r.Controller)
+	case r.Cluster != "":
+		return "Cluster " + r.Cluster
+	}
+	return "everything"
+}
+
+func (r Raise) String() string {
+	return fmt.Sprintf("verbosity %d for %s until %s", r.Verbosity, r.Scope(), r.Until.UTC().Format(time.RFC3339))
+}
+
+// Raises returns those of a ConfigMap that have not ended.
+func Raises(configMap *corev1.ConfigMap, now time.Time) ([]Raise, error) {
+	text, ok := configMap.Annotations[LogLevelAnnotation]
+	if !ok {
+		return nil, nil
+	}
+	var raises []Raise
+	if err := json.Unmarshal([]byte(text), &raises); err != nil {
+		return nil, fmt.Errorf("the annotation %s is not a JSON list of levels, so it is ignored; `tenderctl log-level` writes it anew: %w", LogLevelAnnotation, err)
+	}
+	return slices.DeleteFunc(raises, func(r Raise) bool { return !now.Before(r.Until) }), nil
+}
+
+// SetRaises replaces those of a ConfigMap.
+func SetRaises(configMap *corev1.ConfigMap, raises []Raise) error {
+	if len(raises) == 0 {
+		delete(configMap.Annotations, LogLevelAnnotation)
+		return nil
+	}
+	text, err := json.Marshal(raises)
+	if err != nil {
+		return fmt.Errorf("encoding the log levels: %w", err)
+	}
+	metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, LogLevelAnnotation, string(text))
+	return nil
+}

@@ -1,0 +1,136 @@
+// Package configstatus is what the manager and tenderctl tell each other about
+// the configuration: the status ConfigMap, and the annotations on the configuration's own.
+package configstatus
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// ConfigMap is the name of the status, in the manager's namespace.
+const ConfigMap = "tender-config-status"
+
+// ReleaseAnnotation, on the configuration's ConfigMap, names the release that the
+// text is written for. An upgrade sets it along with the text: the running
+// release's webhook then admits fields that it does not know yet.
+const ReleaseAnnotation = fleetv1.Group + "/for-release"
+
+// The status has a key for each replica, and one for each release's last good configuration.
+const (
+	replicaPrefix  = "replica."
+	lastGoodPrefix = "last-good."
+)
+
+// State says what a replica made of the file that it read last.
+type State string
+
+// The states.
+const (
+	// Applied means that all of it is in force, but for any pending fields.
+	Applied State = "Applied"
+	// Starting means that the controllers are being built from it.
+	Starting State = "Starting"
+	// Rejected means that none of it is in force.
+	Rejected State = "Rejected"
+)
+
+// Replica is one running manager's report on itself.
+type Replica struct {
+	// Name is its POD_NAME, or else its host's name.
+	Name string `json:"name"`
+	// InPod says that there is a pod of that name, with which the report ends.
+	InPod   bool   `json:"inPod"`
+	Release string `json:"release"`
+	Leader  bool   `json:"leader"`
+	State   State  `json:"state"`
+	// Hash identifies the configuration in force.
+	Hash string `json:"hash"`
+	// File is the Digest of the text that State is about.
+	File string `json:"file"`
+	// ConfigMap is the Digest of the text that it last saw in the ConfigMap.
+	ConfigMap string `json:"configMap,omitempty"`
+	// Rejection has a line for each fault of the file.
+	Rejection string `json:"rejection,omitempty"`
+	// Pending are the fields that wait for a restart.
+	Pending  []string `json:"pending,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Behind says why the file does not follow the ConfigMap.
+	Behind string `json:"behind,omitempty"`
+}
+
+// Digest identifies a text, comments and all.
+func Digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// Status is the data of the status ConfigMap.
+type Status map[string]string
+
+// Of returns a copy of a ConfigMap's data.
+func Of(configMap *corev1.ConfigMap) Status {
+	status := Status{}
+	maps.Copy(status, configMap.Data)
+	return status
+}
+
+// Replicas returns the reports in order of name, without any that cannot be read.
+func (s Status) Replicas() []Replica {
+	var replicas []Replica
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		var replica Replica
+		if strings.HasPrefix(key, replicaPrefix) && yaml.Unmarshal([]byte(s[key]), &replica) == nil && key == replicaKey(replica.Name) {
+			replicas = append(replicas, replica)
+		}
+	}
+	return replicas
+}
+
+// SetReplica adds or replaces a report.
+func (s Status) SetReplica(replica Replica) error {
+	text, err := yaml.Marshal(replica)
+	if err != nil {
+		return fmt.Errorf("encoding the report of %s: %w", replica.Name, err)
+	}
+	s[replicaKey(replica.Name)] = string(text)
+	return nil
+}
+
+// RemoveReplica removes a report.
+func (s Status) RemoveReplica(name string) { delete(s, replicaKey(name)) }
+
+// LastGood returns the newest configuration on which a release's controllers came up, if there is one.
+func (s Status) LastGood(release string) string { return s[lastGoodKey(release)] }
+
+// SetLastGood records it, and forgets those of the releases that no replica runs.
+func (s Status) SetLastGood(release, text string) {
+	running := map[string]bool{}
+	for _, replica := range s.Replicas() {
+		running[lastGoodKey(replica.Release)] = true
+	}
+	maps.DeleteFunc(s, func(key, _ string) bool { return strings.HasPrefix(key, lastGoodPrefix) && !running[key] })
+	s[lastGoodKey(release)] = text
+}
+
+func replicaKey(name string) string { return replicaPrefix + keySafe(name) }
+
+func lastGoodKey(release string) string { return lastGoodPrefix + keySafe(release) }
+
+// keySafe replaces what a ConfigMap's key cannot have, such as the + of a version.
+func keySafe(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' || r == '.' {
+			return r
+		}
+		return '_'
+	}, name)
+}

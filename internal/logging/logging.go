@@ -1,0 +1,132 @@
+// Package logging writes the logs of Tender, controller-runtime and client-go
+// through zap, with a format and levels that can change at any time.
+package logging
+
+import (
+	"io"
+	stdlog "log"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/go-logr/zapr"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/configstatus"
+)
+
+// The keys whose values select a line's verbosity.
+const (
+	// ControllerKey has a controller's name.
+	ControllerKey = "controller"
+	// ClusterKey has a Cluster's namespace/name.
+	ClusterKey = "cluster"
+)
+
+// maxKlogVerbosity bounds klog's own level. From 6 on, client-go would add request
+// logging for good to each transport that it builds, beside the one that follows the level.
+const maxKlogVerbosity = 5
+
+// Log is a process's log. Its loggers follow each change, however long ago they were made.
+type Log struct {
+	json, text logr.LogSink
+	rules      atomic.Pointer[rules]
+
+	mu        sync.Mutex // Orders the changes of rules.
+	installed bool
+}
+
+// rules say what is logged, and how. They never change once stored.
+type rules struct {
+	configv1.Logging
+	raises []configstatus.Raise
+}
+
+// New returns a log at verbosity 0, in JSON.
+func New(out io.Writer) *Log {
+	encoding := zap.NewProductionEncoderConfig()
+	encoding.EncodeTime = zapcore.TimeEncoderOfLayout("2006-01-02T15:04:05.000Z07:00")
+	encoding.EncodeDuration = zapcore.StringDurationEncoder
+	encoding.EncodeLevel = func(level zapcore.Level, encoder zapcore.PrimitiveArrayEncoder) {
+		encoder.AppendString(max(level, zapcore.DebugLevel).String())
+	}
+	locked := zapcore.Lock(zapcore.AddSync(out))
+	// zap lets everything through: the sink decides, since it knows the controller and the Cluster.
+	open := func(encoder zapcore.Encoder) logr.LogSink {
+		core := zapcore.NewCore(encoder, locked, zapcore.Level(math.MinInt8))
+		return zapr.NewLoggerWithOptions(zap.New(core), zapr.LogInfoLevel("v")).GetSink()
+	}
+	l := &Log{json: open(zapcore.NewJSONEncoder(encoding)), text: open(zapcore.NewConsoleEncoder(encoding))}
+	l.rules.Store(&rules{})
+	return l
+}
+
+// Logger returns the root logger.
+func (l *Log) Logger() logr.Logger { return logr.New(&sink{log: l}) }
+
+// Install makes this the log of controller-runtime, klog and the standard library.
+func (l *Log) Install() {
+	ctrllog.SetLogger(l.Logger())
+	klog.SetLoggerWithOptions(l.Logger(), klog.ContextualLogger(true))
+	// What net/http prints there is a client's fault, such as a failed handshake.
+	stdlog.SetFlags(0)
+	stdlog.SetOutput(lineWriter{l.Logger().V(1)})
+	l.change(func(*rules) { l.installed = true })
+}
+
+// Configure sets the format and the lasting levels.
+func (l *Log) Configure(settings configv1.Logging) {
+	l.change(func(r *rules) { r.Logging = settings })
+}
+
+// SetRaises replaces the temporary levels. Each ends by itself.
+func (l *Log) SetRaises(raises []configstatus.Raise) {
+	l.change(func(r *rules) { r.raises = slices.Clone(raises) })
+}
+
+func (l *Log) change(edit func(*rules)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next := *l.rules.Load()
+	edit(&next)
+	l.rules.Store(&next)
+	if l.installed {
+		// klog.V asks klog's own level before it asks the sink. Set fails only on what is not a number.
+		_ = new(klog.Level).Set(strconv.Itoa(min(next.verbosity("", ""), maxKlogVerbosity)))
+	}
+}
+
+// anyCluster stands for a Cluster that a line may yet name.
+const anyCluster = "*"
+
+// verbosity is the highest level that is logged for a controller and a Cluster, either of which may be empty.
+func (r *rules) verbosity(controller, cluster string) int {
+	level, own := r.Controllers[controller]
+	if !own {
+		level = r.Verbosity
+	}
+	for _, raise := range r.raises {
+		if (raise.Controller == "" || raise.Controller == controller) &&
+			(raise.Cluster == "" || raise.Cluster == cluster || cluster == anyCluster) &&
+			raise.Verbosity > level && time.Now().Before(raise.Until) {
+			level = raise.Verbosity
+		}
+	}
+	return int(level)
+}
+
+type lineWriter struct{ log logr.Logger }
+
+func (w lineWriter) Write(line []byte) (int, error) {
+	w.log.Info(strings.TrimSpace(string(line)))
+	return len(line), nil
+}
