@@ -119,8 +119,8 @@ type SecretRef struct {
 // ReleaseRef names a release.
 type ReleaseRef struct {
 	// Name is the release's name.
-	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=56
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	Name string `json:"name"`
 }
 

@@ -1,0 +1,177 @@
+package bundle
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"sync"
+	"weak"
+
+	// Not the standard library's: its output, and so every digest, would change with the Go release.
+	"github.com/klauspost/compress/gzip"
+)
+
+// The media types of an artifact, as `flux push artifact` has them.
+const (
+	ManifestMediaType = "application/vnd.oci.image.manifest.v1+json"
+	ConfigMediaType   = "application/vnd.cncf.flux.config.v1+json"
+	LayerMediaType    = "application/vnd.cncf.flux.content.v1.tar+gzip"
+)
+
+// Config is every artifact's configuration blob.
+const (
+	Config       = "{}"
+	ConfigDigest = "sha256:44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"
+)
+
+// EmptyDigest is that of the release with no objects, which makes a cluster prune.
+func (b *Builder) EmptyDigest() string { return b.empty.Digest }
+
+// Artifact is an OCI artifact of one layer. It never changes.
+type Artifact struct {
+	// Digest is the manifest's, and the revision that Flux reports.
+	Digest      string
+	Manifest    []byte
+	LayerDigest string
+	Layer       []byte
+}
+
+// contentKey identifies what goes into a release's artifact, at less cost than building it.
+type contentKey [sha256.Size]byte
+
+func keyOf(objects []Object, options Options) contentKey {
+	hash := sha256.New()
+	_, _ = io.WriteString(hash, options.annotations())
+	for i := range objects {
+		_, _ = hash.Write(objects[i].sum[:])
+		if objects[i].Keep {
+			_, _ = io.WriteString(hash, "keep")
+		}
+	}
+	return contentKey(hash.Sum(nil))
+}
+
+// annotations put the options in the manifest. Flux reports a change of them under
+// the artifact's digest, so that must change too.
+func (o Options) annotations() string {
+	return fmt.Sprintf(`"tenderfleet.io/depends-on":%s,"tenderfleet.io/timeout":"%s","tenderfleet.io/wait":"%t"`,
+		encode(strings.Join(o.DependsOn, ",")), o.Timeout, o.Wait)
+}
+
+// Builder packs artifacts. Equal content is packed once, and shared for as long
+// as anyone holds it. It is safe for concurrent use.
+type Builder struct {
+	empty   *Artifact
+	packers sync.Pool
+
+	mu     sync.Mutex
+	shared map[contentKey]weak.Pointer[Artifact]
+}
+
+// packer has the buffers of one packing, which cost more to make than to use.
+type packer struct {
+	objects, layer bytes.Buffer
+	gzip           *gzip.Writer
+}
+
+// NewBuilder returns a Builder.
+func NewBuilder() *Builder {
+	b := &Builder{shared: map[contentKey]weak.Pointer[Artifact]{}}
+	b.packers.New = func() any {
+		writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
+		return &packer{gzip: writer}
+	}
+	b.empty = b.pack("", func(*bytes.Buffer) {})
+	return b
+}
+
+// Release returns a release's artifact, or nil if its content is unknown.
+func (b *Builder) Release(release *Release) *Artifact {
+	switch {
+	case release.Removing:
+		return b.empty
+	case release.Objects == nil:
+		return nil
+	}
+	key := release.key
+	if key == (contentKey{}) {
+		key = keyOf(release.Objects, release.Options)
+	}
+	if artifact := b.share(key, nil); artifact != nil {
+		return artifact
+	}
+	return b.share(key, b.pack(release.Options.annotations(), func(text *bytes.Buffer) {
+		for _, object := range release.Objects {
+			text.WriteString("---\n")
+			text.Write(object.packed())
+			text.WriteByte('\n')
+		}
+	}))
+}
+
+// share returns the artifact that is known by key, which is offered if there was none.
+func (b *Builder) share(key contentKey, offered *Artifact) *Artifact {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if known := b.shared[key].Value(); known != nil {
+		return known
+	}
+	if offered != nil {
+		b.shared[key] = weak.Make(offered)
+		runtime.AddCleanup(offered, b.forget, key)
+	}
+	return offered
+}
+
+func (b *Builder) forget(key contentKey) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.shared[key].Value() == nil {
+		delete(b.shared, key)
+	}
+}
+
+const kustomization = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [%s]\n"
+
+// pack makes an artifact of the objects that write produces. Nothing in it depends on the time or the machine.
+func (b *Builder) pack(annotations string, write func(*bytes.Buffer)) *Artifact {
+	p, _ := b.packers.Get().(*packer)
+	defer b.packers.Put(p)
+	p.objects.Reset()
+	p.layer.Reset()
+	p.gzip.Reset(&p.layer)
+	write(&p.objects)
+
+	// Writes to memory do not fail.
+	archive := tar.NewWriter(p.gzip)
+	add := func(name string, content []byte) {
+		_ = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content)), Format: tar.FormatUSTAR})
+		_, _ = archive.Write(content)
+	}
+	resources := ""
+	if p.objects.Len() > 0 {
+		resources = "objects.yaml"
+		add(resources, p.objects.Bytes())
+	}
+	add("kustomization.yaml", fmt.Appendf(nil, kustomization, resources))
+	_ = archive.Close()
+	_ = p.gzip.Close()
+
+	artifact := &Artifact{Layer: bytes.Clone(p.layer.Bytes())}
+	artifact.LayerDigest = digestOf(artifact.Layer)
+	artifact.Manifest = fmt.Appendf(nil,
+		`{"schemaVersion":2,"mediaType":"%s","config":{"mediaType":"%s","size":%d,"digest":"%s"},"layers":[{"mediaType":"%s","size":%d,"digest":"%s"}],"annotations":{%s}}`,
+		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, len(artifact.Layer), artifact.LayerDigest, annotations)
+	artifact.Digest = digestOf(artifact.Manifest)
+	return artifact
+}
+
+func digestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,130 @@
+package bundle
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// hostVariable is the host that a cluster joined with. The hub does not know it,
+// so Flux fills it in when an index carries new credentials.
+const hostVariable = "TENDER_HOST"
+
+// Join returns the YAML that a cluster with Flux applies to join. registryLogin is
+// a Docker configuration for the registry, if there is one and it needs any.
+func (c Credentials) Join(registryLogin []byte) []byte {
+	address, insecure := c.origin()
+	host, _, _ := strings.Cut(address, "/")
+	pullCA, dockerConfig := c.CA, c.dockerConfig(host)
+	if c.Registry != "" {
+		pullCA, dockerConfig = c.RegistryCA, cmp.Or(string(registryLogin), `{"auths":{}}`)
+	}
+	objects := []tree{pullSecretWith(dockerConfig), c.eventsSecret()}
+
+	// How the cluster reaches the hub is settled here, for the index and, by a patch, for every release.
+	connection := tree{"insecure": insecure}
+	provider := tree{"type": "generic-hmac", "address": c.EventsURL(), "secretRef": tree{"name": eventsSecret}}
+	trust := func(spec tree, name string, ca []byte) {
+		if len(ca) > 0 {
+			objects, spec["certSecretRef"] = append(objects, secret(name, corev1.SecretTypeOpaque, caKey, string(ca))), tree{"name": name}
+		}
+	}
+	trust(connection, pullCASecret, pullCA)
+	trust(provider, eventsCASecret, c.CA)
+	connected := func(spec tree) tree {
+		maps.Copy(spec, connection)
+		return spec
+	}
+
+	repository := fluxObject(sourceAPI, "OCIRepository", connected(tree{
+		"url": "oci://" + c.IndexRepository(), "ref": tree{"tag": IndexTag},
+		"interval": c.PollInterval.String(), "secretRef": tree{"name": pullSecret},
+	}))
+	// A cluster that was refused has backed off. This makes it try new credentials at once.
+	annotate(repository, tree{"reconcile.fluxcd.io/requestedAt": digestOf([]byte(c.Password + dockerConfig + string(pullCA)))[:23]})
+	patch := fluxObject(sourceAPI, "OCIRepository", connected(tree{"url": "oci://" + c.ReleaseRepository()}))
+	delete(metadataOf(patch), "labels")
+
+	const notificationAPI = "notification.toolkit.fluxcd.io/v1beta3"
+	reporting := func(role string) tree {
+		return tree{"kind": "Kustomization", "name": "*", "matchLabels": tree{roleLabel: role}}
+	}
+	// The Alert comes before what it reports on, so that the first events are not lost.
+	objects = append(objects,
+		fluxObject(notificationAPI, "Provider", provider),
+		fluxObject(notificationAPI, "Alert", tree{
+			"providerRef": tree{"name": RootName}, "eventSeverity": "info", "eventSources": []tree{reporting("index"), reporting("release")},
+		}),
+		repository,
+		fluxObject(kustomizeAPI, "Kustomization", tree{
+			"sourceRef": tree{"kind": "OCIRepository", "name": RootName},
+			"interval":  ReportInterval.String(), "retryInterval": "1m", "timeout": defaultTimeout.String(),
+			"prune": true, "deletionPolicy": "Orphan",
+			"patches":   []tree{{"target": tree{"kind": "OCIRepository", "labelSelector": roleLabel + "=release"}, "patch": string(toYAML(patch))}},
+			"postBuild": tree{"substitute": tree{hostVariable: host}},
+		}),
+	)
+
+	var text bytes.Buffer
+	for _, object := range objects {
+		text.WriteString("---\n")
+		text.Write(toYAML(object))
+	}
+	return text.Bytes()
+}
+
+// rotation returns the Secrets with which an index replaces the cluster's token.
+func (c Credentials) rotation() []tree {
+	secrets := []tree{c.eventsSecret()}
+	if c.Registry == "" {
+		secrets = append(secrets, pullSecretWith(c.dockerConfig("${"+hostVariable+"}")))
+	}
+	for _, secret := range secrets {
+		annotate(secret, tree{fluxSSA: "Merge", fluxPrune: "disabled"})
+	}
+	return secrets
+}
+
+func (c Credentials) dockerConfig(host string) string {
+	auth := base64.StdEncoding.EncodeToString([]byte(c.Username + ":" + c.Password))
+	return string(encode(tree{"auths": tree{host: tree{"username": c.Username, "password": c.Password, "auth": auth}}}))
+}
+
+func (c Credentials) eventsSecret() tree {
+	return secret(eventsSecret, corev1.SecretTypeOpaque, "token", c.Password)
+}
+
+func pullSecretWith(dockerConfig string) tree {
+	return secret(pullSecret, corev1.SecretTypeDockerConfigJson, corev1.DockerConfigJsonKey, dockerConfig)
+}
+
+func secret(name string, secretType corev1.SecretType, key, value string) tree {
+	return tree{
+		"apiVersion": "v1", "kind": "Secret", "metadata": tree{"namespace": FluxNamespace, "name": name},
+		"type": secretType, "stringData": tree{key: value},
+	}
+}
+
+func fluxObject(apiVersion, kind string, spec tree) tree {
+	return tree{
+		"apiVersion": apiVersion, "kind": kind, "spec": spec,
+		"metadata": tree{"namespace": FluxNamespace, "name": RootName, "labels": tree{roleLabel: "index"}},
+	}
+}
+
+func metadataOf(object tree) tree {
+	metadata, _ := object["metadata"].(tree)
+	return metadata
+}
+
+func annotate(object, annotations tree) { metadataOf(object)["annotations"] = annotations }
+
+func toYAML(object tree) []byte {
+	text, _ := yaml.Marshal(object) // Strings, booleans and trees always encode.
+	return text
+}

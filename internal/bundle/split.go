@@ -1,0 +1,226 @@
+package bundle
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tenderfleet/tender/internal/yamltext"
+)
+
+// Place is where an object stands in a SyncedObject.
+type Place struct {
+	// Field is such as spec.manifests or spec.objects[2].
+	Field string
+	// Document and Line count from 1 within spec.manifests, and are 0 elsewhere.
+	Document, Line int
+}
+
+func (p Place) String() string {
+	switch {
+	case p.Document > 0:
+		return fmt.Sprintf("%s, document %d, line %d", p.Field, p.Document, p.Line)
+	case p.Line > 0:
+		return fmt.Sprintf("%s, line %d", p.Field, p.Line)
+	}
+	return p.Field
+}
+
+// Error is why a SyncedObject is invalid.
+type Error struct {
+	Place
+	// Cause says what is wrong and what to do.
+	Cause string
+	// First is where an object that stands twice stood first.
+	First *Place
+}
+
+func (e *Error) Error() string {
+	if e.First != nil {
+		return fmt.Sprintf("%s: %s (the first is at %s)", e.Place, e.Cause, e.First)
+	}
+	return e.Place.String() + ": " + e.Cause
+}
+
+// document is one decoded object.
+type document struct {
+	Place
+	content tree
+}
+
+const manifestsField = "spec.manifests"
+
+// split decodes YAML text into its objects, with lists flattened.
+func split(manifests string) ([]document, error) {
+	text, err := yamltext.Normalize([]byte(manifests))
+	var parsed []yamltext.Document
+	if err == nil {
+		parsed, err = yamltext.Documents(text, MaxExpandedSize)
+	}
+	if fault := new(yamltext.Error); errors.As(err, &fault) {
+		// JSON has a few escapes that YAML lacks.
+		if json.Valid([]byte(text)) {
+			return splitJSON([]byte(text), Place{Field: manifestsField, Document: 1, Line: 1})
+		}
+		return nil, &Error{Place: Place{manifestsField, fault.Document, fault.Line}, Cause: fault.Cause}
+	}
+
+	var documents []document
+	for _, doc := range parsed {
+		place := Place{manifestsField, doc.Number, doc.Root.Line}
+		content, fault := convert(doc.Root)
+		if fault != nil {
+			place.Line = fault.Line
+			return nil, &Error{Place: place, Cause: fault.Cause}
+		}
+		if documents, err = flatten(documents, content, place, doc.Root); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
+}
+
+func splitJSON(data []byte, place Place) ([]document, error) {
+	content, err := decode(data)
+	if err != nil {
+		return nil, &Error{Place: place, Cause: notAnObject}
+	}
+	return flatten(nil, content, place, nil)
+}
+
+const notAnObject = "this is not a Kubernetes object: each needs apiVersion, kind and metadata.name, with --- between them"
+
+// flatten appends an object, or the items of a list. node, if known, gives each item its own line.
+func flatten(documents []document, value any, place Place, node *yaml.Node) ([]document, error) {
+	content, ok := value.(tree)
+	if !ok {
+		return nil, &Error{Place: place, Cause: notAnObject}
+	}
+	kind, _ := content["kind"].(string)
+	items, hasItems := content["items"].([]any)
+	if isList := kind == "List" || hasItems && strings.HasSuffix(kind, "List"); !isList {
+		return append(documents, document{place, content}), nil
+	}
+	if !hasItems && content["items"] != nil {
+		return nil, &Error{Place: place, Cause: "the List's items are not a list: start each with a dash"}
+	}
+	nodes := itemNodes(node)
+	for i, item := range items {
+		var itemNode *yaml.Node
+		if len(nodes) == len(items) {
+			itemNode, place.Line = nodes[i], nodes[i].Line
+		}
+		var err error
+		if documents, err = flatten(documents, item, place, itemNode); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
+}
+
+func itemNodes(list *yaml.Node) []*yaml.Node {
+	for i := 0; list != nil && i+1 < len(list.Content); i += 2 {
+		if list.Content[i].Value == "items" {
+			return list.Content[i+1].Content
+		}
+	}
+	return nil
+}
+
+// convert turns a node into what JSON would decode to.
+func convert(node *yaml.Node) (any, *yamltext.Error) {
+	switch node.Kind {
+	case yaml.AliasNode:
+		return convert(node.Alias)
+	case yaml.MappingNode:
+		return convertMapping(node)
+	case yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, child := range node.Content {
+			var fault *yamltext.Error
+			if items[i], fault = convert(child); fault != nil {
+				return nil, fault
+			}
+		}
+		return items, nil
+	}
+	return convertScalar(node)
+}
+
+func convertMapping(node *yaml.Node) (any, *yamltext.Error) {
+	content := make(tree, len(node.Content)/2)
+	var merged []any
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key := node.Content[i]
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		value, fault := convert(node.Content[i+1])
+		_, repeated := content[key.Value]
+		switch {
+		case fault != nil:
+			return nil, fault
+		case key.Kind != yaml.ScalarNode:
+			return nil, &yamltext.Error{Line: key.Line, Cause: "a mapping or list is used as a key: put a value that starts with {{ in quotes"}
+		case repeated:
+			return nil, &yamltext.Error{Line: key.Line, Cause: fmt.Sprintf("the key %q stands twice: remove one, or put --- between two objects", key.Value)}
+		case key.ShortTag() != "!!merge":
+			content[key.Value] = value
+		default:
+			sources, several := value.([]any)
+			if !several {
+				sources = []any{value}
+			}
+			merged = append(merged, sources...)
+		}
+	}
+	for _, source := range merged {
+		entries, ok := source.(tree)
+		if !ok {
+			return nil, &yamltext.Error{Line: node.Line, Cause: "<< needs a mapping, or a list of them, to merge"}
+		}
+		for key, value := range entries {
+			if _, own := content[key]; !own {
+				content[key] = value
+			}
+		}
+	}
+	return content, nil
+}
+
+// convertScalar reads a value as kubectl does, since published manifests are written for kubectl.
+func convertScalar(node *yaml.Node) (any, *yamltext.Error) {
+	if node.Style == 0 {
+		switch node.Value {
+		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
+			return true, nil
+		case "n", "N", "no", "No", "NO", "off", "Off", "OFF":
+			return false, nil
+		}
+	}
+	if tag := node.ShortTag(); tag == "!!str" || tag == "!!timestamp" {
+		return node.Value, nil
+	}
+	var value any
+	if err := node.Decode(&value); err != nil {
+		return nil, &yamltext.Error{Line: node.Line, Cause: fmt.Sprintf("%.40q does not fit its tag %s", node.Value, node.Tag)}
+	}
+	switch typed := value.(type) {
+	case nil, bool, string:
+		return value, nil
+	case float64:
+		if math.IsInf(typed, 0) || math.IsNaN(typed) {
+			return nil, &yamltext.Error{Line: node.Line, Cause: node.Value + " is not a number that Kubernetes can hold: put it in quotes"}
+		}
+		if json.Valid([]byte(node.Value)) {
+			return json.Number(node.Value), nil
+		}
+		return json.Number(strconv.FormatFloat(typed, 'f', -1, 64)), nil
+	}
+	return json.Number(fmt.Sprint(value)), nil
+}
