@@ -1,5 +1,197 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
-func (a *app) fleetCommands() []*cobra.Command { return nil }
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+const (
+	clusterKind      = "Cluster"
+	syncedObjectKind = "SyncedObject"
+)
+
+func (a *app) fleetCommands() []*cobra.Command {
+	cluster := &cobra.Command{
+		Use:   "cluster",
+		Short: "Join clusters, and read what the hub has for them",
+		// Without these, cobra answers a mistyped subcommand with the help and exit code 0.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cluster.AddCommand(a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand())
+	return []*cobra.Command{cluster, a.syncCommand(), a.unsyncCommand(), a.fleetStatusCommand()}
+}
+
+// fleet is one namespace of the hub, or all of them if namespace is empty.
+type fleet struct {
+	client.WithWatch
+	namespace string
+}
+
+func (a *app) fleet() (fleet, error) {
+	hub, err := a.client()
+	if err != nil {
+		return fleet{}, err
+	}
+	// A person who works with a hub and its clusters soon runs a command in the wrong context.
+	if _, err := hub.RESTMapper().RESTMapping(fleetv1.GroupVersion.WithKind(clusterKind).GroupKind()); meta.IsNoMatchError(err) {
+		return fleet{}, errors.New("this is not a hub, for it has no Cluster kind: name the hub with --context, or install Tender with `tenderctl init`")
+	} else if err != nil {
+		return fleet{}, fmt.Errorf("reaching the hub: %w", err)
+	}
+	namespace, err := a.namespace()
+	return fleet{WithWatch: hub, namespace: namespace}, err
+}
+
+func (f fleet) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: f.namespace, Name: name}
+}
+
+// find reads a Cluster or a SyncedObject. If there is none, it says what was probably meant.
+func (f fleet) find(ctx context.Context, name string, obj client.Object) error {
+	err := f.Get(ctx, f.key(name), obj)
+	if !apierrors.IsNotFound(err) {
+		return err
+	}
+	gvk, err := f.GroupVersionKindFor(obj)
+	if err != nil {
+		return err
+	}
+	missing := fmt.Sprintf("there is no %s %q in namespace %s", gvk.Kind, name, f.namespace)
+	// Guessing is a courtesy, which the user's permissions may not allow.
+	everywhere, _ := fleet{WithWatch: f.WithWatch}.metadata(ctx, gvk.Kind)
+	if i := slices.IndexFunc(everywhere, func(other metav1.PartialObjectMetadata) bool { return other.Name == name }); i >= 0 {
+		return fmt.Errorf("%s: did you mean --namespace %s?", missing, everywhere[i].Namespace)
+	}
+	nearest, distance := "", 3
+	for _, other := range everywhere {
+		if d := levenshtein.ComputeDistance(name, other.Name); d < distance && other.Namespace == f.namespace {
+			nearest, distance = other.Name, d
+		}
+	}
+	if nearest != "" {
+		return fmt.Errorf("%s: did you mean %s?", missing, nearest)
+	}
+	return errors.New(missing)
+}
+
+func (f fleet) metadata(ctx context.Context, kind string) ([]metav1.PartialObjectMetadata, error) {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(kind + "List"))
+	err := f.List(ctx, list, client.InNamespace(f.namespace))
+	return list.Items, err
+}
+
+// clusterChoice is how the cluster commands are told which Clusters: by name, by label, or all.
+type clusterChoice struct {
+	selector string
+	all      bool
+}
+
+func (a *app) addClusterChoice(cmd *cobra.Command, choice *clusterChoice) {
+	cmd.Flags().StringVarP(&choice.selector, "selector", "l", "", "The Clusters that have these labels, such as ring=canary")
+	cmd.Flags().BoolVar(&choice.all, "all", false, "Every Cluster of the namespace")
+	cmd.ValidArgsFunction = a.completeNames(clusterKind, "")
+	cmd.Args = func(_ *cobra.Command, names []string) error {
+		if countTrue(len(names) > 0, choice.selector != "", choice.all) != 1 {
+			return errors.New("say which Clusters, in one way: by name, with --selector, or with --all")
+		}
+		return nil
+	}
+}
+
+// chosenClusters connects to the hub and returns at least one Cluster, in order of name.
+func (a *app) chosenClusters(ctx context.Context, choice clusterChoice, names []string) (fleet, []fleetv1.Cluster, error) {
+	selector, err := labels.Parse(choice.selector)
+	if err != nil {
+		return fleet{}, nil, fmt.Errorf("reading --selector: %w", err)
+	}
+	f, err := a.fleet()
+	if err != nil {
+		return f, nil, err
+	}
+	if len(names) > 0 {
+		names = slices.Compact(slices.Sorted(slices.Values(names)))
+		clusters := make([]fleetv1.Cluster, len(names))
+		for i, name := range names {
+			if err := f.find(ctx, name, &clusters[i]); err != nil {
+				return f, nil, err
+			}
+		}
+		return f, clusters, nil
+	}
+	var list fleetv1.ClusterList
+	switch err := f.List(ctx, &list, client.InNamespace(f.namespace), client.MatchingLabelsSelector{Selector: selector}); {
+	case err != nil:
+		return f, nil, err
+	case len(list.Items) > 0:
+		return f, list.Items, nil
+	case choice.all:
+		return f, nil, fmt.Errorf("there is no Cluster in namespace %s: name another with --namespace", f.namespace)
+	default:
+		return f, nil, fmt.Errorf("no Cluster in namespace %s has the labels %s", f.namespace, selector)
+	}
+}
+
+// completeNames offers the shell the names of a kind's objects, each behind a prefix.
+func (a *app) completeNames(kind, prefix string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		f, err := a.fleet()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		objects, _ := f.metadata(cmd.Context(), kind)
+		var names []cobra.Completion
+		for _, obj := range objects {
+			if name := prefix + obj.Name; strings.HasPrefix(name, typed) && !slices.Contains(given, name) {
+				names = append(names, name)
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// currentCondition returns a condition if it is about the object's latest edit, else nil.
+func currentCondition(obj metav1.Object, conditions []metav1.Condition, conditionType string) *metav1.Condition {
+	if c := meta.FindStatusCondition(conditions, conditionType); c != nil && c.ObservedGeneration == obj.GetGeneration() {
+		return c
+	}
+	return nil
+}
+
+// manifestOf is an object as its author would keep it in Git.
+func manifestOf[Spec fleetv1.ClusterSpec | fleetv1.SyncedObjectSpec](kind string, obj metav1.Object, spec Spec) (string, error) {
+	text, err := yaml.Marshal(struct {
+		metav1.TypeMeta `json:",inline"`
+		Metadata        metav1.ObjectMeta `json:"metadata"`
+		Spec            Spec              `json:"spec"`
+	}{
+		metav1.TypeMeta{APIVersion: fleetv1.GroupVersion.String(), Kind: kind},
+		metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()},
+		spec,
+	})
+	return string(text), err
+}
+
+func countTrue(facts ...bool) (n int) {
+	for _, fact := range facts {
+		if fact {
+			n++
+		}
+	}
+	return n
+}

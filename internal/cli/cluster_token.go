@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+func (a *app) rotateTokenCommand() *cobra.Command {
+	var (
+		choice clusterChoice
+		revoke bool
+	)
+	cmd := &cobra.Command{
+		Use:   "rotate-token (NAME... | --selector S | --all)",
+		Short: "Give clusters a new token",
+		Long: `Give a cluster a new token. It fetches it with its next poll, and the old one works until the new one is used.
+
+With --revoke the old token stops working at once. The cluster keeps what it has, and must be joined again.
+
+A Cluster that Flux, Argo CD or Helm owns is left alone: the change to commit is printed, and the exit code is 1.`,
+		Example: `  tenderctl cluster rotate-token -n stores --all
+  tenderctl cluster rotate-token -n stores store-0042 --revoke`,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			f, clusters, err := a.chosenClusters(cmd.Context(), choice, names)
+			if err != nil {
+				return err
+			}
+			var faults []error
+			for i := 0; i < len(clusters) && cmd.Context().Err() == nil; i++ {
+				if err := a.rotateToken(cmd.Context(), f, &clusters[i], revoke); err != nil {
+					faults = append(faults, fmt.Errorf("%s keeps its token: %w", clusters[i].Name, err))
+				}
+			}
+			return errors.Join(append(faults, cmd.Context().Err())...)
+		},
+	}
+	a.addClusterChoice(cmd, &choice)
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "Refuse every older token at once, as after a theft")
+	return cmd
+}
+
+func (a *app) rotateToken(ctx context.Context, f fleet, cluster *fleetv1.Cluster, revoke bool) error {
+	old := cluster.Spec.Token
+	if old.RevokeOlder && !revoke && cluster.Status.Delivery.TokenGeneration < old.Generation {
+		return errors.New("it has not joined since its older tokens were revoked: join it first, or add --revoke")
+	}
+	rotated := cluster.DeepCopy()
+	rotated.Spec.Token = fleetv1.Token{Generation: old.Generation + 1, RevokeOlder: revoke}
+
+	if owner := gitOpsOwner(cluster); owner != "" {
+		before, errBefore := manifestOf(clusterKind, cluster, cluster.Spec)
+		after, errAfter := manifestOf(clusterKind, rotated, rotated.Spec)
+		fmt.Fprint(a.Out, unifiedDiff(cluster.Name+".yaml", before, after))
+		return errors.Join(errBefore, errAfter, fmt.Errorf("%s owns the Cluster, so make the change above at its source", owner))
+	}
+	if err := f.Patch(ctx, rotated, client.MergeFrom(cluster)); err != nil {
+		return err
+	}
+	if generation := rotated.Spec.Token.Generation; revoke {
+		fmt.Fprintf(a.Out, "%s has token %d, and older ones are refused. Join it again with `tenderctl cluster join -n %s %[1]s`.\n", cluster.Name, generation, cluster.Namespace)
+	} else {
+		fmt.Fprintf(a.Out, "%s has token %d. Its old one works until it uses the new.\n", cluster.Name, generation)
+	}
+	return nil
+}

@@ -1,0 +1,214 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// statusQuery is what `tenderctl status` is asked.
+type statusQuery struct {
+	// kind and name are empty for the whole fleet.
+	kind, name    string
+	states        []fleetState
+	selector      labels.Selector
+	allNamespaces bool
+	output        string
+}
+
+func (a *app) fleetStatusCommand() *cobra.Command {
+	var (
+		query    statusQuery
+		states   []string
+		selector string
+		watch    bool
+	)
+	cmd := &cobra.Command{
+		Use:   "status [cluster/NAME | syncedobject/NAME]",
+		Short: "Show where things are not running, and why",
+		Long: `Show the state of the fleet, of one Cluster's releases, or of one SyncedObject on each of its clusters.
+
+The fleet's table leaves out the SyncedObjects that Tender generates for single clusters, unless -o is given.`,
+		Example: `  tenderctl status -n stores
+  tenderctl status -n stores cluster/store-0042
+  tenderctl status -n stores syncedobject/pos --state failed,held
+  tenderctl status -A --state offline -o json`,
+		Args:              cobra.MaximumNArgs(2),
+		ValidArgsFunction: a.completeStatusSubject,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := query.parse(strings.Join(args, "/"), states, selector); err != nil {
+				return err
+			}
+			return a.showFleetStatus(cmd.Context(), query, watch)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&states, "state", nil, "Only what is in one of these states: "+strings.Join(fleetStateNames(), ", "))
+	flags.StringVarP(&selector, "selector", "l", "", "Only the Clusters that have these labels")
+	flags.BoolVarP(&query.allNamespaces, "all-namespaces", "A", false, "The fleets of every namespace")
+	flags.StringVarP(&query.output, "output", "o", "", "json, yaml, or wide for whole messages and more columns")
+	flags.BoolVarP(&watch, "watch", "w", false, "Show it again whenever it changes")
+	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(fleetStateNames(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml", "wide"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (a *app) completeStatusSubject(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	word, _, named := strings.Cut(typed, "/")
+	switch kind := kindCalled(word); {
+	case len(given) > 0:
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	case named && kind != "":
+		return a.completeNames(kind, word+"/")(cmd, nil, typed)
+	default:
+		return []cobra.Completion{"cluster/", "syncedobject/"}, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	}
+}
+
+// kindCalled knows the names that kubectl accepts and prints for the two kinds.
+func kindCalled(word string) string {
+	switch strings.TrimSuffix(strings.ToLower(word), "."+fleetv1.Group) {
+	case "cluster", "clusters", "tcl":
+		return clusterKind
+	case "syncedobject", "syncedobjects", "tso":
+		return syncedObjectKind
+	default:
+		return ""
+	}
+}
+
+func (q *statusQuery) parse(subject string, states []string, selector string) (err error) {
+	word, name, _ := strings.Cut(subject, "/")
+	if q.kind, q.name = kindCalled(word), name; subject != "" && q.kind == "" {
+		name := subject[strings.LastIndexByte(subject, '/')+1:]
+		return fmt.Errorf("say what %q is: cluster/%s or syncedobject/%[2]s", subject, name)
+	}
+	if q.name != "" && q.allNamespaces {
+		return errors.New("a name is looked up in one namespace: use --namespace in place of --all-namespaces")
+	}
+	if !slices.Contains([]string{"", "wide", "json", "yaml"}, q.output) {
+		return fmt.Errorf("--output is json, yaml or wide, not %q", q.output)
+	}
+	for _, state := range states {
+		i := slices.Index(fleetStateNames(), strings.ToLower(state))
+		if i < 0 {
+			return fmt.Errorf("--state is one of %s, not %q", strings.Join(fleetStateNames(), ", "), state)
+		}
+		q.states = append(q.states, fleetStates()[i])
+	}
+	if q.selector, err = labels.Parse(selector); err != nil {
+		return fmt.Errorf("reading --selector: %w", err)
+	}
+	return nil
+}
+
+func (a *app) showFleetStatus(ctx context.Context, query statusQuery, watch bool) error {
+	f, err := a.fleet()
+	if err != nil {
+		return err
+	}
+	if query.allNamespaces {
+		f.namespace = ""
+	}
+	if query.name != "" {
+		if err := f.find(ctx, query.name, query.subject()); err != nil {
+			return err
+		}
+	}
+	if watch {
+		return a.watchFleetStatus(ctx, f, query)
+	}
+	text, err := query.answer(ctx, f, f.namespace)
+	if err != nil {
+		return err
+	}
+	if len(text) == 0 {
+		fmt.Fprintln(a.ErrOut, query.nothing(f.namespace))
+	}
+	_, err = a.Out.Write(text)
+	return err
+}
+
+func (q statusQuery) subject() client.Object {
+	if q.kind == clusterKind {
+		return &fleetv1.Cluster{}
+	}
+	return &fleetv1.SyncedObject{}
+}
+
+func (q statusQuery) nothing(namespace string) string {
+	switch {
+	case len(q.states) > 0 || !q.selector.Empty():
+		return "Nothing matches."
+	case namespace == "":
+		return "There is nothing in any namespace."
+	default:
+		return fmt.Sprintf("There is nothing in namespace %s: try --namespace or --all-namespaces.", namespace)
+	}
+}
+
+// answer reads what the query is about, and returns it as it is to be printed.
+func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace string) ([]byte, error) {
+	var (
+		clusters fleetv1.ClusterList
+		objects  fleetv1.SyncedObjectList
+		text     bytes.Buffer
+		err      error
+	)
+	key := client.ObjectKey{Namespace: namespace, Name: q.name}
+	listClusters := func() error {
+		return hub.List(ctx, &clusters, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: q.selector})
+	}
+	switch {
+	case q.name != "" && q.kind == clusterKind:
+		var cluster fleetv1.Cluster
+		if err = hub.Get(ctx, key, &cluster); err == nil {
+			err = writeStatus(&text, q, reportCluster(&cluster).only(q.states))
+		}
+	case q.name != "":
+		var obj fleetv1.SyncedObject
+		if err = errors.Join(hub.Get(ctx, key, &obj), listClusters()); err == nil {
+			err = writeStatus(&text, q, reportSyncedObject(&obj).on(clusters.Items, q.states))
+		}
+	default:
+		if q.kind != syncedObjectKind {
+			err = listClusters()
+		}
+		if q.kind != clusterKind && err == nil {
+			err = hub.List(ctx, &objects, client.InNamespace(namespace))
+		}
+		if err == nil {
+			err = writeStatus(&text, q, reportFleet(clusters.Items, objects.Items, q))
+		}
+	}
+	return text.Bytes(), err
+}
+
+func writeStatus(w io.Writer, q statusQuery, report interface{ write(io.Writer, statusQuery) }) error {
+	switch q.output {
+	case "json":
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(report)
+	case "yaml":
+		text, err := yaml.Marshal(report)
+		fmt.Fprintf(w, "---\n%s", text)
+		return err
+	default:
+		report.write(w, q)
+		return nil
+	}
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// watchFleetStatus prints the answer to a query whenever it changes, until it is interrupted.
+func (a *app) watchFleetStatus(ctx context.Context, f fleet, query statusQuery) error {
+	kinds := followed{&fleetv1.Cluster{}, &fleetv1.SyncedObject{}}
+	switch query.kind {
+	case clusterKind:
+		kinds = kinds[:1]
+		kinds[0].SetName(query.name)
+	case syncedObjectKind:
+		kinds[1].SetName(query.name)
+	}
+	shown := ""
+	err := a.follow(ctx, f, kinds, func(mirror client.Reader) (bool, error) {
+		answer, err := query.answer(ctx, mirror, f.namespace)
+		if text := cmp.Or(string(answer), query.nothing(f.namespace)+"\n"); err == nil && text != shown {
+			a.redraw(text, query, shown == "")
+			shown = text
+		}
+		return false, err
+	})
+	if ctx.Err() != nil {
+		return nil // Ctrl-C is how a watch ends.
+	}
+	return err
+}
+
+// redraw replaces the picture on a terminal with as much as fits, and adds to it anywhere else.
+func (a *app) redraw(text string, query statusQuery, first bool) {
+	table := query.output == "" || query.output == "wide"
+	_, height, terminal := terminalSize(a.Out)
+	switch lines := strings.SplitAfter(text, "\n"); {
+	case table && terminal:
+		if room := max(height-2, 1); len(lines)-1 > room {
+			text = strings.Join(lines[:room], "") + fmt.Sprintf("... and %d more lines: narrow it with --state or --selector\n", len(lines)-1-room)
+		}
+		const homeAndClear = "\x1b[H\x1b[J"
+		text = homeAndClear + text
+	case table && !first:
+		text = "\n" + text
+	}
+	fmt.Fprint(a.Out, text)
+}

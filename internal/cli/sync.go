@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+)
+
+const defaultRolloutTimeout = 10 * time.Minute
+
+type syncOptions struct {
+	spec                    specFlags
+	files                   []string
+	recursive, dryRun, wait bool
+	output                  string
+	timeout                 time.Duration
+}
+
+func (a *app) syncCommand() *cobra.Command {
+	var o syncOptions
+	cmd := &cobra.Command{
+		Use:   "sync NAME -f FILE... (--cluster C | --selector S | --all)",
+		Short: "Deliver manifests to clusters",
+		Long: `Create or update a SyncedObject that delivers the objects in some files to the clusters that it selects.
+
+The files replace all that it delivered before, so the clusters prune an object that is no longer among them.
+For a SyncedObject that exists, a flag that is left out, -f included, leaves its field as it is.
+
+--namespace is the namespace of the Clusters on the hub. The one on the clusters is --target-namespace.`,
+		Example: `  tenderctl sync -n stores pos -f pos/ --all --dry-run
+  kustomize build pos | tenderctl sync -n stores pos -f - --all --wait
+  tenderctl sync -n stores pos-canary --release pos --priority 10 -f next/ --selector ring=canary
+  tenderctl sync -n stores pos --paused`,
+		ValidArgsFunction: func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(given) > 0 {
+				return manifestExtensions(), cobra.ShellCompDirectiveFilterFileExt
+			}
+			return a.completeNames(syncedObjectKind, "")(cmd, given, typed)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.check(args); err != nil {
+				return err
+			}
+			o.files = append(o.files, args[1:]...) // As the shell leaves -f *.yaml.
+			return a.sync(cmd.Context(), args[0], o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file or folder of manifests, or - for standard input")
+	flags.BoolVarP(&o.recursive, "recursive", "R", false, "Read the folders inside a folder too")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "Change nothing, and show which clusters would gain, change or lose which objects")
+	flags.StringVarP(&o.output, "output", "o", "", "With --dry-run, yaml prints the SyncedObject instead, to keep in Git")
+	flags.BoolVar(&o.wait, "wait", false, "Wait until every connected cluster has applied it, and exit with 1 if one fails")
+	flags.DurationVar(&o.timeout, "timeout", defaultRolloutTimeout, "How long --wait waits")
+	_ = cmd.MarkFlagFilename("filename", manifestExtensions()...)
+	a.addSpecFlags(cmd, &o.spec)
+	return cmd
+}
+
+func (o syncOptions) check(args []string) error {
+	isFile := func(name string) bool {
+		_, err := os.Stat(name)
+		return err == nil && hasManifestExtension(name)
+	}
+	switch {
+	case len(args) == 0 || isFile(args[0]):
+		return errors.New("the SyncedObject needs a name: tenderctl sync NAME -f FILE")
+	case len(args) > 1 && (args[1] == "true" || args[1] == "false"):
+		return fmt.Errorf("a switch takes its value after an equals sign, such as --health-check=%s", args[1])
+	case len(args) > 1 && len(o.files) == 0:
+		return fmt.Errorf("files come after -f: tenderctl sync %s -f %s", args[0], args[1])
+	case o.output != "" && (o.output != "yaml" || !o.dryRun):
+		return errors.New("the only use of --output is --dry-run -o yaml")
+	}
+	return nil
+}
+
+func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) {
+	var files *manifestFiles
+	if len(o.files) > 0 {
+		if files, err = a.readManifests(o.files, o.recursive); err != nil {
+			return err
+		}
+	}
+	f, err := a.fleet()
+	if err != nil {
+		return err
+	}
+	old := &fleetv1.SyncedObject{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: name}}
+	if err := f.Get(ctx, f.key(name), old); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if old.UID == "" && files == nil && len(o.spec.secrets) == 0 {
+		if err := f.find(ctx, name, old); err != nil {
+			return fmt.Errorf("a new SyncedObject needs -f FILE, and %w", err)
+		}
+	}
+
+	obj := old.DeepCopy()
+	if files != nil {
+		obj.Spec.Objects, obj.Spec.Manifests = nil, files.text
+	}
+	if err := o.spec.applyTo(&obj.Spec); err != nil {
+		return err
+	}
+	if err := bundle.Validate(obj); err != nil {
+		return files.locate(err)
+	}
+	if o.dryRun {
+		return a.previewSync(ctx, f, old, obj, o.output)
+	}
+
+	outcome := "unchanged"
+	if !equality.Semantic.DeepEqual(old.Spec, obj.Spec) || old.DeletionTimestamp != nil {
+		if err := checkOursToSync(old); err != nil {
+			return err
+		}
+		if outcome, err = saveSyncedObject(ctx, f, old, obj); err != nil {
+			return err
+		}
+	}
+	source := bundle.Parse(obj)
+	selected, err := f.countSelected(ctx, source)
+	if err != nil {
+		return fmt.Errorf("syncedobject/%s %s, but its Clusters cannot be listed: %w", name, outcome, err)
+	}
+	fmt.Fprintf(a.Out, "syncedobject/%s %s: %s for %s\n", name, outcome, counted(len(source.Objects)+len(obj.Spec.SecretRefs), "object"), counted(selected, "cluster"))
+	if o.wait {
+		return a.waitForRollout(ctx, f, obj, o.timeout)
+	}
+	if selected == 0 {
+		fmt.Fprintf(a.ErrOut, "warning: it selects %s, and namespace %s has no such Cluster\n", describeTarget(obj.Spec), f.namespace)
+	}
+	return nil
+}
+
+// checkOursToSync refuses an edit that someone else would undo.
+func checkOursToSync(old *fleetv1.SyncedObject) error {
+	if owner := gitOpsOwner(old); owner != "" {
+		return fmt.Errorf("%s owns syncedobject/%s and would undo this: add --dry-run -o yaml, and commit that at its source", owner, old.Name)
+	}
+	if component := old.Labels[fleetv1.ComponentLabel]; component != "" {
+		return fmt.Errorf("the hub generates syncedobject/%s (%s) and would undo this: to override it, sync another name with --release %s --priority %d",
+			old.Name, component, old.ReleaseName(), old.Spec.Priority+1)
+	}
+	if old.DeletionTimestamp != nil {
+		return fmt.Errorf("syncedobject/%s is being deleted: try again once it is gone", old.Name)
+	}
+	return nil
+}
+
+// saveSyncedObject creates or updates obj, and says which.
+func saveSyncedObject(ctx context.Context, hub client.Writer, old, obj *fleetv1.SyncedObject) (outcome string, err error) {
+	if old.UID == "" {
+		return "created", hub.Create(ctx, obj)
+	}
+	// A patch, unlike an update, does not conflict with the status writes of a rollout.
+	return "updated", hub.Patch(ctx, obj, client.MergeFrom(old))
+}
+
+func (f fleet) countSelected(ctx context.Context, source *bundle.Source) (int, error) {
+	clusters, err := f.metadata(ctx, clusterKind)
+	return len(slices.DeleteFunc(clusters, func(cluster metav1.PartialObjectMetadata) bool {
+		return !source.Selects(&fleetv1.Cluster{ObjectMeta: cluster.ObjectMeta})
+	})), err
+}
+
+func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.SyncedObject, output string) error {
+	// The API server has rules of its own, such as for names and for what is immutable.
+	if _, err := saveSyncedObject(ctx, client.NewDryRunClient(f), old, obj.DeepCopy()); err != nil {
+		return err
+	}
+	if output == "" {
+		return a.previewChanges(ctx, f, obj)
+	}
+	manifest, err := manifestOf(syncedObjectKind, obj, obj.Spec)
+	fmt.Fprint(a.Out, manifest)
+	return err
+}

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/yamltext"
+)
+
+// manifestFiles are files joined into one text, which remembers where each begins.
+type manifestFiles struct {
+	text   string
+	starts []fileStart
+}
+
+// fileStart says how many lines and documents of the text come before a file.
+type fileStart struct {
+	name             string
+	lines, documents int
+}
+
+func manifestExtensions() []string { return []string{"yaml", "yml", "json"} }
+
+func hasManifestExtension(path string) bool {
+	return slices.Contains(manifestExtensions(), strings.TrimPrefix(strings.ToLower(filepath.Ext(path)), "."))
+}
+
+// readManifests reads files, folders and standard input, in the order given.
+func (a *app) readManifests(paths []string, recursive bool) (*manifestFiles, error) {
+	var (
+		files manifestFiles
+		text  strings.Builder
+		next  fileStart
+	)
+	for _, path := range paths {
+		names, err := a.manifestNames(path, recursive)
+		if err != nil {
+			return nil, err
+		}
+		before := next.documents
+		for _, name := range names {
+			data, err := a.read(name)
+			if err != nil {
+				return nil, err
+			}
+			next.name = displayName(name)
+			content, documents, err := manifestText(data)
+			if fault := new(yamltext.Error); errors.As(err, &fault) {
+				return nil, fmt.Errorf("%s: %s", bundle.Place{Field: next.name, Document: fault.Document, Line: fault.Line}, fault.Cause)
+			} else if err != nil {
+				return nil, fmt.Errorf("%s: %w", next.name, err)
+			}
+			if text.Len() > 0 {
+				text.WriteString("---\n")
+				next.lines++
+			}
+			files.starts = append(files.starts, next)
+			text.WriteString(content)
+			next.lines, next.documents = next.lines+strings.Count(content, "\n"), next.documents+documents
+		}
+		// More likely a command that failed than a wish to prune what it used to print.
+		if next.documents == before {
+			return nil, fmt.Errorf("%s has no objects: to deliver less, leave it out; to remove everything, use `tenderctl unsync`", displayName(path))
+		}
+	}
+	files.text = text.String()
+	return &files, nil
+}
+
+func displayName(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
+// manifestNames returns a path itself, or the manifests in it if it is a folder.
+func (a *app) manifestNames(path string, recursive bool) ([]string, error) {
+	if strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://") {
+		return nil, fmt.Errorf("%s is not a file: download it, or pipe it to -f -", path)
+	}
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+		return []string{path}, nil // Reading it reports whatever is wrong.
+	}
+	var names []string
+	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		full := filepath.Join(path, name)
+		switch {
+		case err != nil || name == ".":
+			return err
+		case strings.HasPrefix(entry.Name(), "."): // Editors, Git and macOS keep their own things under such names.
+		case entry.IsDir() && recursive:
+			return nil
+		case entry.IsDir():
+			fmt.Fprintf(a.ErrOut, "warning: leaving out the folder %s: --recursive includes it\n", oneLine(full))
+		case hasManifestExtension(name):
+			names = append(names, full)
+		}
+		if entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return names, err
+}
+
+// manifestText returns a file's content in a form that can be joined to others, and counts its documents.
+func manifestText(data []byte) (text string, documents int, err error) {
+	if text, err = yamltext.Normalize(data); err != nil {
+		return "", 0, err
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	if len(text) > bundle.MaxSize {
+		return text, 1, nil // It is refused for its size, so parsing it would be time lost.
+	}
+	parsed, err := yamltext.Documents(text, bundle.MaxExpandedSize)
+	if err != nil {
+		if documents, ok := jsonDocuments(text); ok {
+			return strings.Join(documents, "\n---\n") + "\n", len(documents), nil
+		}
+	}
+	return text, len(parsed), err
+}
+
+// jsonDocuments rewrites the JSON that is not also YAML: a stream of objects, as jq prints it, or one with escapes that YAML lacks.
+func jsonDocuments(text string) (documents []string, ok bool) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	for decoder.More() {
+		var object map[string]any
+		if err := decoder.Decode(&object); err != nil {
+			return nil, false
+		}
+		document, _ := json.MarshalIndent(object, "", "  ") // What was decoded can be encoded.
+		documents = append(documents, string(document))
+	}
+	return documents, strings.TrimSpace(text[decoder.InputOffset():]) == ""
+}
+
+// locate rewrites a fault in the joined text as one in the file that it came from.
+func (m *manifestFiles) locate(err error) error {
+	var fault *bundle.Error
+	if m == nil || !errors.As(err, &fault) {
+		return err
+	}
+	located := &bundle.Error{Place: m.place(fault.Place), Cause: fault.Cause}
+	if fault.First != nil {
+		located.First = new(m.place(*fault.First))
+	}
+	return located
+}
+
+func (m *manifestFiles) place(place bundle.Place) bundle.Place {
+	for _, start := range slices.Backward(m.starts) {
+		if place.Line > start.lines {
+			return bundle.Place{Field: start.name, Document: max(place.Document-start.documents, 0), Line: place.Line - start.lines}
+		}
+	}
+	return place
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+)
+
+// namesShown is how many clusters are named above a change that they share.
+const namesShown = 10
+
+// previewChanges prints what the namespace's clusters would gain, change or lose if
+// obj were on the hub as given. Clusters with the same changes are named together.
+func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedObject) error {
+	var clusters fleetv1.ClusterList
+	if err := f.List(ctx, &clusters, client.InNamespace(f.namespace)); err != nil {
+		return err
+	}
+	planner, err := newPlanner(ctx, f)
+	if err != nil {
+		return err
+	}
+	var order []string
+	edited, sharing, affected := bundle.Parse(obj), map[string][]string{}, 0
+	for i := range clusters.Items {
+		cluster := &clusters.Items[i]
+		before, err := planner.plan(ctx, cluster, nil)
+		if err != nil {
+			return err
+		}
+		after, err := planner.plan(ctx, cluster, edited)
+		if err != nil {
+			return err
+		}
+		if changes := describeChanges(before, after); changes != "" {
+			if sharing[changes] == nil {
+				order = append(order, changes)
+			}
+			sharing[changes] = append(sharing[changes], cluster.Name)
+			affected++
+		}
+	}
+	for _, changes := range order {
+		names := sharing[changes]
+		heading := strings.Join(names[:min(len(names), namesShown)], ", ")
+		if len(names) > namesShown {
+			heading += fmt.Sprintf(" and %d more", len(names)-namesShown)
+		}
+		fmt.Fprintf(a.Out, "%s\n%s\n", heading, changes)
+	}
+	fmt.Fprintf(a.Out, "Dry run: this would affect %d of %s in namespace %s.\n", affected, counted(len(clusters.Items), "cluster"), f.namespace)
+	return nil
+}
+
+// describeChanges compares two plans for one cluster, and is empty if they come to the same.
+func describeChanges(before, after []bundle.Release) string {
+	var names []string
+	for _, release := range slices.Concat(before, after) {
+		names = append(names, release.Name)
+	}
+	slices.Sort(names)
+	named := func(releases []bundle.Release, name string) bundle.Release {
+		if i := slices.IndexFunc(releases, func(r bundle.Release) bool { return r.Name == name }); i >= 0 {
+			return releases[i]
+		}
+		return bundle.Release{}
+	}
+	var text strings.Builder
+	for _, name := range slices.Compact(names) {
+		if lines := releaseChanges(named(before, name), named(after, name)); len(lines) > 0 {
+			fmt.Fprintf(&text, "  release %s\n", name)
+			for _, line := range lines {
+				fmt.Fprintf(&text, "    %s\n", oneLine(line))
+			}
+		}
+	}
+	return text.String()
+}
+
+// releaseChanges compares two plans for one release. One that is not planned has no name.
+func releaseChanges(before, after bundle.Release) (lines []string) {
+	switch {
+	case after.Name == "":
+		return []string{"is no longer delivered, and its objects stay on the cluster"}
+	case after.Held != "" && (after.Held != before.Held || len(objectChanges(before.Objects, after.Objects)) > 0):
+		return []string{"is held, so the cluster keeps what it has: " + after.Held}
+	case after.Held != "":
+		return nil
+	case before.Held != "":
+		lines = append(lines, "is no longer held; the cluster has an earlier version, so more than this may change")
+	}
+	if after.Removing && !before.Removing {
+		lines = append(lines, "is removed")
+	}
+	if supplied := before.Name != "" && !before.Removing && !after.Removing; supplied {
+		if before.SyncedObject != after.SyncedObject {
+			lines = append(lines, fmt.Sprintf("comes from %s in place of %s", after.SyncedObject, before.SyncedObject))
+		}
+		if !reflect.DeepEqual(before.Options, after.Options) {
+			lines = append(lines, "is applied with another health check, time-out or dependencies")
+		}
+	}
+	return append(lines, objectChanges(before.Objects, after.Objects)...)
+}
+
+func objectChanges(before, after []bundle.Object) (lines []string) {
+	left := make(map[bundle.ID][]byte, len(before))
+	for _, object := range before {
+		left[object.ID] = object.JSON
+	}
+	for _, object := range after {
+		if old, had := left[object.ID]; !had {
+			lines = append(lines, "+ "+object.String())
+		} else if !bytes.Equal(old, object.JSON) {
+			lines = append(lines, "~ "+object.String())
+		}
+		delete(left, object.ID)
+	}
+	for _, object := range before {
+		if _, gone := left[object.ID]; gone && object.Keep {
+			lines = append(lines, "= "+object.String()+" leaves the release, and stays on the cluster")
+		} else if gone {
+			lines = append(lines, "- "+object.String())
+		}
+	}
+	return lines
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// specFlags are the flags of `tenderctl sync` that set a field of the spec.
+type specFlags struct {
+	given func(flag string) bool
+
+	cluster, selector, release, targetNamespace, deletionPolicy string
+	all, substitute, healthCheck, paused                        bool
+	priority                                                    int32
+	healthTimeout                                               time.Duration
+	dependsOn, secrets                                          []string
+}
+
+func (a *app) addSpecFlags(cmd *cobra.Command, s *specFlags) {
+	flags := cmd.Flags()
+	s.given = flags.Changed
+	flags.StringVar(&s.cluster, "cluster", "", "Deliver to this Cluster")
+	flags.StringVarP(&s.selector, "selector", "l", "", "Deliver to the Clusters that have these labels, such as ring=canary")
+	flags.BoolVar(&s.all, "all", false, "Deliver to every Cluster of the namespace")
+	flags.StringVar(&s.release, "release", "", "The release that it supplies, if that is not NAME; immutable")
+	flags.Int32Var(&s.priority, "priority", 0, "Of a release's SyncedObjects that select a cluster, the highest wins")
+	flags.StringVar(&s.targetNamespace, "target-namespace", "default", "The namespace, on the clusters, of objects that name none")
+	flags.BoolVar(&s.substitute, "substitute", false, "Fill in ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY}")
+	flags.StringSliceVar(&s.dependsOn, "depends-on", nil, `Releases that a cluster applies first; "" for none`)
+	flags.StringSliceVar(&s.secrets, "secret", nil, `Secrets to copy from the hub, each as NAME or NAME=[NAMESPACE/]TARGET; "" for none`)
+	flags.BoolVar(&s.healthCheck, "health-check", true, "Count it as applied only once its objects are healthy")
+	flags.DurationVar(&s.healthTimeout, "health-timeout", 2*time.Minute, "How long a cluster gives one attempt to apply it and see it healthy")
+	flags.BoolVar(&s.paused, "paused", false, "Hold it: its clusters keep what they have")
+	flags.StringVar(&s.deletionPolicy, "deletion-policy", string(fleetv1.DeletionPolicyOrphan), "Orphan, or Delete if a cluster that it stops selecting removes its objects")
+	_ = cmd.RegisterFlagCompletionFunc("cluster", a.completeNames(clusterKind, ""))
+	_ = cmd.RegisterFlagCompletionFunc("deletion-policy", cobra.FixedCompletions(
+		[]string{string(fleetv1.DeletionPolicyOrphan), string(fleetv1.DeletionPolicyDelete)}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// applyTo sets the fields whose flags were given. Forgetting a flag must not take a Secret or a cluster away.
+func (s *specFlags) applyTo(spec *fleetv1.SyncedObjectSpec) error {
+	for flag, set := range map[string]func(){
+		"release":          func() { spec.Release = s.release },
+		"priority":         func() { spec.Priority = s.priority },
+		"target-namespace": func() { spec.TargetNamespace = s.targetNamespace },
+		"substitute":       func() { spec.Substitute = s.substitute },
+		"depends-on":       func() { spec.DependsOn = releaseRefs(s.dependsOn) },
+		"secret":           func() { spec.SecretRefs = secretRefs(s.secrets) },
+		"health-check":     func() { spec.Wait = &s.healthCheck },
+		"health-timeout":   func() { spec.Timeout = &metav1.Duration{Duration: s.healthTimeout} },
+		"paused":           func() { spec.Paused = s.paused },
+	} {
+		if s.given(flag) {
+			set()
+		}
+	}
+	switch policy := strings.ToLower(s.deletionPolicy); {
+	case !s.given("deletion-policy"):
+	case policy == "orphan":
+		spec.DeletionPolicy = fleetv1.DeletionPolicyOrphan
+	case policy == "delete":
+		spec.DeletionPolicy = fleetv1.DeletionPolicyDelete
+	default:
+		return fmt.Errorf("--deletion-policy is Orphan or Delete, not %q", s.deletionPolicy)
+	}
+	return s.applyTarget(spec)
+}
+
+func (s *specFlags) applyTarget(spec *fleetv1.SyncedObjectSpec) (err error) {
+	targeted := spec.ClusterName != "" || spec.ClusterSelector != nil || spec.AllClusters
+	switch ways := countTrue(s.given("cluster"), s.given("selector"), s.given("all")); {
+	case ways == 0 && targeted:
+		return nil
+	case ways != 1 || (s.cluster == "" && strings.TrimSpace(s.selector) == "" && !s.all):
+		return errors.New("say which clusters get it, with one of --cluster NAME, --selector LABELS and --all")
+	}
+	spec.ClusterName, spec.AllClusters, spec.ClusterSelector = s.cluster, s.all, nil
+	if s.given("selector") {
+		spec.ClusterSelector, err = labelSelector(s.selector)
+	}
+	return err
+}
+
+// labelSelector reads kubectl's syntax. metav1.ParseToLabelSelector has no != and drops a repeated key.
+func labelSelector(text string) (*metav1.LabelSelector, error) {
+	requirements, err := labels.ParseToRequirements(text)
+	if err != nil {
+		return nil, fmt.Errorf("reading --selector: %w", err)
+	}
+	operators := map[selection.Operator]metav1.LabelSelectorOperator{
+		selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn, selection.In: metav1.LabelSelectorOpIn,
+		selection.NotEquals: metav1.LabelSelectorOpNotIn, selection.NotIn: metav1.LabelSelectorOpNotIn,
+		selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
+	}
+	selector := &metav1.LabelSelector{}
+	for _, r := range requirements {
+		operator, values := operators[r.Operator()], r.ValuesUnsorted()
+		_, repeated := selector.MatchLabels[r.Key()]
+		switch {
+		case operator == "":
+			return nil, fmt.Errorf("--selector cannot compare numbers, as in %s: list the values, such as %s in (1,2)", r.String(), r.Key())
+		case operator == metav1.LabelSelectorOpIn && len(values) == 1 && !repeated:
+			metav1.AddLabelToSelector(selector, r.Key(), values[0])
+		default:
+			selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: r.Key(), Operator: operator, Values: values})
+		}
+	}
+	return selector, nil
+}
+
+func releaseRefs(names []string) (refs []fleetv1.ReleaseRef) {
+	for _, name := range names {
+		refs = append(refs, fleetv1.ReleaseRef{Name: strings.TrimSpace(name)})
+	}
+	return refs
+}
+
+func secretRefs(values []string) (refs []fleetv1.SecretRef) {
+	for _, value := range values {
+		var ref fleetv1.SecretRef
+		ref.Name, ref.TargetName, _ = strings.Cut(strings.TrimSpace(value), "=")
+		// The first slash outside a ${...} ends the namespace: a label's key may have one too.
+		for i, depth := 0, 0; i < len(ref.TargetName); i++ {
+			switch c := ref.TargetName[i]; {
+			case c == '{':
+				depth++
+			case c == '}':
+				depth--
+			case c == '/' && depth == 0 && ref.TargetNamespace == "":
+				ref.TargetNamespace, ref.TargetName = ref.TargetName[:i], ref.TargetName[i+1:]
+			}
+		}
+		refs = append(refs, ref)
+	}
+	return refs
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+func (a *app) unsyncCommand() *cobra.Command {
+	var (
+		dryRun, wait bool
+		timeout      time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "unsync NAME",
+		Short: "Delete a SyncedObject, and its objects on the clusters",
+		Long: `Delete a SyncedObject, and have its clusters remove its objects; one that is offline does so when it returns.
+
+Where another SyncedObject of the release selects a cluster, that one takes over instead. Namespaces, CRDs and
+PersistentVolumeClaims stay unless they are annotated tenderfleet.io/prune: "true".
+
+To delete a SyncedObject and leave its objects running, use kubectl delete while its deletionPolicy is Orphan.`,
+		Example: `  tenderctl unsync -n stores pos --dry-run
+  tenderctl unsync -n stores pos --wait`,
+		Args: func(_ *cobra.Command, names []string) error {
+			if len(names) != 1 {
+				return errors.New("name one SyncedObject: tenderctl unsync NAME")
+			}
+			return nil
+		},
+		ValidArgsFunction: a.completeNames(syncedObjectKind, ""),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			ctx, obj := cmd.Context(), &fleetv1.SyncedObject{}
+			f, err := a.fleet()
+			if err != nil {
+				return err
+			}
+			if err := f.find(ctx, names[0], obj); err != nil {
+				return err
+			}
+			if dryRun {
+				obj.Spec.DeletionPolicy, obj.DeletionTimestamp = fleetv1.DeletionPolicyDelete, new(metav1.Now())
+				return a.previewChanges(ctx, f, obj)
+			}
+			if err := f.unsync(ctx, obj); err != nil {
+				return err
+			}
+			fmt.Fprintf(a.Out, "syncedobject/%s deleted: its clusters remove its objects, unless another supplies release %s\n", obj.Name, obj.ReleaseName())
+			if wait {
+				return a.waitForRemoval(ctx, f, obj, timeout)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Change nothing, and show which clusters would lose which objects")
+	cmd.Flags().BoolVar(&wait, "wait", false, "Wait until it is gone from the hub and from every connected cluster")
+	cmd.Flags().DurationVar(&timeout, "timeout", defaultRolloutTimeout, "How long --wait waits")
+	return cmd
+}
+
+func (f fleet) unsync(ctx context.Context, obj *fleetv1.SyncedObject) error {
+	if owner := gitOpsOwner(obj); owner != "" {
+		return fmt.Errorf("%s owns syncedobject/%s and would bring it back: at its source, set spec.deletionPolicy to Delete, let that arrive, then remove it", owner, obj.Name)
+	}
+	// The finalizer comes with the policy, or the object could be gone before the hub has seen either.
+	wish := &unstructured.Unstructured{}
+	wish.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(syncedObjectKind))
+	wish.SetNamespace(obj.Namespace)
+	wish.SetName(obj.Name)
+	wish.SetUID(obj.UID)
+	wish.SetFinalizers([]string{fleetv1.RemovalFinalizer})
+	if err := unstructured.SetNestedField(wish.Object, string(fleetv1.DeletionPolicyDelete), "spec", "deletionPolicy"); err != nil {
+		return err
+	}
+	if err := f.Apply(ctx, client.ApplyConfigurationFromUnstructured(wish), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
+		return err
+	}
+	return f.Delete(ctx, obj, client.Preconditions{UID: &obj.UID})
+}
+
+func (a *app) waitForRemoval(ctx context.Context, f fleet, removed *fleetv1.SyncedObject, timeout time.Duration) error {
+	waiting, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	progress := &progressLine{out: a.Out}
+	defer progress.finish()
+
+	most := 0
+	err := a.follow(waiting, f, followed{removed, &fleetv1.Cluster{}}, func(mirror client.Reader) (bool, error) {
+		var (
+			objects  fleetv1.SyncedObjectList
+			clusters fleetv1.ClusterList
+		)
+		if err := errors.Join(mirror.List(waiting, &objects), mirror.List(waiting, &clusters)); err != nil {
+			return true, err
+		}
+		connected, offline := 0, 0
+		for _, cluster := range clusters.Items {
+			switch has := slices.ContainsFunc(cluster.Status.Delivery.Releases, func(r fleetv1.ReleaseStatus) bool { return r.SyncedObject == removed.Name }); {
+			case has && meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ConnectedCondition):
+				connected++
+			case has:
+				offline++
+			}
+		}
+		most = max(most, connected+offline, 1)
+		text := fmt.Sprintf("%s to go", counted(connected, "connected cluster"))
+		if offline > 0 {
+			text += fmt.Sprintf(", and %d offline", offline)
+		}
+		progress.show(most-connected-offline, most, text)
+		return connected == 0 && (len(objects.Items) == 0 || objects.Items[0].UID != removed.UID), nil
+	})
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return errors.New("the wait was interrupted, and the removal goes on")
+	case err != nil && waiting.Err() != nil:
+		return fmt.Errorf("it is not removed after %s, and the removal goes on: see `tenderctl status -n %s --state removing,held`", timeout, f.namespace)
+	}
+	return err
+}
