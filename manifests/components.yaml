@@ -461,9 +461,28 @@ spec:
                     description: Name is the cluster's name at Google.
                     maxLength: 40
                     type: string
+                  nodeCount:
+                    description: NodeCount is the number of nodes that was last asked
+                      for, in each zone.
+                    format: int32
+                    type: integer
                   projectID:
                     description: ProjectID is the Google Cloud project.
                     maxLength: 100
+                    type: string
+                type: object
+              kubeconfig:
+                description: Kubeconfig has the dates of the kubeconfig in the Secret
+                  <cluster>-kubeconfig.
+                properties:
+                  expiresAt:
+                    description: ExpiresAt is when the first of its certificates expires.
+                    format: date-time
+                    type: string
+                  renewAt:
+                    description: RenewAt is when Tender replaces its client certificate.
+                      It is absent if Tender does not.
+                    format: date-time
                     type: string
                 type: object
               phase:
@@ -646,7 +665,7 @@ spec:
                     name:
                       description: Name is the release's name.
                       maxLength: 56
-                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                   required:
                   - name
@@ -954,11 +973,55 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - container.cnrm.cloud.google.com
+  resources:
+  - containerclusters
+  - containernodepools
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - clusters
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - clusters/status
+  verbs:
+  - patch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - syncedobjects
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

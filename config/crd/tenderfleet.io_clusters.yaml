@@ -461,9 +461,28 @@ spec:
                     description: Name is the cluster's name at Google.
                     maxLength: 40
                     type: string
+                  nodeCount:
+                    description: NodeCount is the number of nodes that was last asked
+                      for, in each zone.
+                    format: int32
+                    type: integer
                   projectID:
                     description: ProjectID is the Google Cloud project.
                     maxLength: 100
+                    type: string
+                type: object
+              kubeconfig:
+                description: Kubeconfig has the dates of the kubeconfig in the Secret
+                  <cluster>-kubeconfig.
+                properties:
+                  expiresAt:
+                    description: ExpiresAt is when the first of its certificates expires.
+                    format: date-time
+                    type: string
+                  renewAt:
+                    description: RenewAt is when Tender replaces its client certificate.
+                      It is absent if Tender does not.
+                    format: date-time
                     type: string
                 type: object
               phase:

@@ -145,7 +145,7 @@ spec:
                     name:
                       description: Name is the release's name.
                       maxLength: 56
-                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                   required:
                   - name

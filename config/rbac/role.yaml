@@ -11,11 +11,55 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - container.cnrm.cloud.google.com
+  resources:
+  - containerclusters
+  - containernodepools
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - clusters
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - clusters/status
+  verbs:
+  - patch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - syncedobjects
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

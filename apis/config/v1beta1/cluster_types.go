@@ -85,13 +85,17 @@ func (f FluentBit) Validate(path *field.Path) field.ErrorList {
 	return nil
 }
 
+// FluentBitVariable is the pattern of a ${cluster...} in an output's property.
+// Its groups are the variable and, if it has one, ":-" with its default.
+const FluentBitVariable = `\$\{cluster\.(name|namespace|(?:labels|values)\.[^}:|]+)(:-[^}]*)?\}`
+
 // FluentBitOutput is one destination for logs.
 type FluentBitOutput struct {
 	// Fluent Bit's name for the output, such as forward, loki, http or stackdriver.
 	Name string `json:"name"`
 	// The tags that it takes; empty is all.
 	Match string `json:"match,omitempty"`
-	// Its properties, as Fluent Bit names them; values may use ${cluster...} as a SyncedObject does.
+	// Its properties, as Fluent Bit names them; values may use ${cluster.name} and the like.
 	Properties map[string]string `json:"properties,omitempty"`
 	// Its properties that have several values, such as header.
 	Lists map[string][]string `json:"lists,omitempty"`
@@ -105,7 +109,13 @@ func (o FluentBitOutput) Validate(path *field.Path) field.ErrorList {
 		errs = append(errs, field.Invalid(path.Child("name"), o.Name, "must be the name of a Fluent Bit output, such as forward"))
 	}
 	seen := map[string]bool{"name": true, "match": true}
-	check := func(path *field.Path, key string) {
+	variable := regexp.MustCompile(FluentBitVariable)
+	check := func(path *field.Path, key string, values ...string) {
+		for _, value := range values {
+			if strings.Contains(variable.ReplaceAllString(value, ""), "${cluster.") {
+				errs = append(errs, field.Invalid(path.Key(key), value, "may use ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY}, with :-default"))
+			}
+		}
 		if !word.MatchString(key) {
 			errs = append(errs, field.Invalid(path.Key(key), key, "must be the name of a property, such as tls.verify"))
 		} else if seen[strings.ToLower(key)] {
@@ -114,10 +124,10 @@ func (o FluentBitOutput) Validate(path *field.Path) field.ErrorList {
 		seen[strings.ToLower(key)] = true
 	}
 	for _, key := range slices.Sorted(maps.Keys(o.Properties)) {
-		check(path.Child("properties"), key)
+		check(path.Child("properties"), key, o.Properties[key])
 	}
 	for _, key := range slices.Sorted(maps.Keys(o.Lists)) {
-		check(path.Child("lists"), key)
+		check(path.Child("lists"), key, o.Lists[key]...)
 	}
 	return errs
 }

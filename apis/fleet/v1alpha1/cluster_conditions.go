@@ -23,6 +23,7 @@ const (
 	NotManagedReason         = "NotManaged"
 	ProvisioningReason       = "Provisioning"
 	ProvisioningFailedReason = "ProvisioningFailed"
+	DegradedReason           = "Degraded"
 	CRDMissingReason         = "CRDMissing"
 	NotAProviderReason       = "NotAProvider"
 	ObjectMissingReason      = "ObjectMissing"
@@ -57,6 +58,7 @@ const (
 const (
 	KubeconfigGeneratedReason         = "Generated"
 	KubeconfigProvidedReason          = "Provided"
+	RenewalBlockedReason              = "RenewalBlocked"
 	NoEndpointReason                  = "NoEndpoint"
 	NoCertificateAuthorityReason      = "NoCertificateAuthority"
 	InvalidCertificateAuthorityReason = "InvalidCertificateAuthority"

@@ -73,8 +73,8 @@ type Autoscaling struct {
 	MaxNodeCount int32 `json:"maxNodeCount"`
 }
 
-// GKEStatus holds what Google cannot change, so that a later change of the
-// fleet's defaults applies to new clusters only.
+// GKEStatus holds the spec with its defaults filled in, so that a later change
+// of the fleet's defaults applies to new clusters only.
 type GKEStatus struct {
 	// ProjectID is the Google Cloud project.
 	// +kubebuilder:validation:MaxLength=100
@@ -99,4 +99,8 @@ type GKEStatus struct {
 	// DiskSizeGB is the size of each node's disk.
 	// +optional
 	DiskSizeGB int32 `json:"diskSizeGB,omitempty"`
+
+	// NodeCount is the number of nodes that was last asked for, in each zone.
+	// +optional
+	NodeCount int32 `json:"nodeCount,omitempty"`
 }

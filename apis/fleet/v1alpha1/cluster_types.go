@@ -162,6 +162,10 @@ type ClusterStatus struct {
 	// +optional
 	GKE GKEStatus `json:"gke,omitzero"`
 
+	// Kubeconfig has the dates of the kubeconfig in the Secret <cluster>-kubeconfig.
+	// +optional
+	Kubeconfig KubeconfigStatus `json:"kubeconfig,omitzero"`
+
 	// Conditions say what holds, what does not, and what to do about it.
 	// +listType=map
 	// +listMapKey=type
@@ -171,6 +175,17 @@ type ClusterStatus struct {
 	// Delivery is what the cluster is offered, and what it has reported.
 	// +optional
 	Delivery DeliveryStatus `json:"delivery,omitzero"`
+}
+
+// KubeconfigStatus has the dates of a kubeconfig.
+type KubeconfigStatus struct {
+	// ExpiresAt is when the first of its certificates expires.
+	// +optional
+	ExpiresAt metav1.Time `json:"expiresAt,omitzero"`
+
+	// RenewAt is when Tender replaces its client certificate. It is absent if Tender does not.
+	// +optional
+	RenewAt metav1.Time `json:"renewAt,omitzero"`
 }
 
 // Cluster is one member of the fleet.
