@@ -951,6 +951,15 @@ rules:
   - create
   - patch
 - apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - get
+  - list
+  - watch
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases
@@ -977,8 +986,10 @@ rules:
   resources:
   - secrets
   verbs:
+  - create
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - apiextensions.k8s.io
@@ -998,6 +1009,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
   - tenderfleet.io
   resources:
   - clusters
@@ -1009,6 +1027,7 @@ rules:
   - tenderfleet.io
   resources:
   - clusters/status
+  - syncedobjects/status
   verbs:
   - patch
 - apiGroups:
@@ -1020,6 +1039,7 @@ rules:
   - delete
   - get
   - list
+  - patch
   - update
   - watch
 ---

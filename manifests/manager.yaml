@@ -22,6 +22,15 @@ rules:
   - create
   - patch
 - apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - get
+  - list
+  - watch
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases
@@ -48,8 +57,10 @@ rules:
   resources:
   - secrets
   verbs:
+  - create
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - apiextensions.k8s.io
@@ -69,6 +80,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
   - tenderfleet.io
   resources:
   - clusters
@@ -80,6 +98,7 @@ rules:
   - tenderfleet.io
   resources:
   - clusters/status
+  - syncedobjects/status
   verbs:
   - patch
 - apiGroups:
@@ -91,6 +110,7 @@ rules:
   - delete
   - get
   - list
+  - patch
   - update
   - watch
 ---

@@ -15,8 +15,10 @@ rules:
   resources:
   - secrets
   verbs:
+  - create
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - apiextensions.k8s.io
@@ -36,6 +38,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
   - tenderfleet.io
   resources:
   - clusters
@@ -47,6 +56,7 @@ rules:
   - tenderfleet.io
   resources:
   - clusters/status
+  - syncedobjects/status
   verbs:
   - patch
 - apiGroups:
@@ -58,6 +68,7 @@ rules:
   - delete
   - get
   - list
+  - patch
   - update
   - watch
 ---
@@ -74,6 +85,15 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - get
+  - list
+  - watch
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -4,6 +4,8 @@ package controllers
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,6 +34,19 @@ type Options struct {
 // Watches reports whether a Cluster is this manager's to look after.
 func (o Options) Watches(cluster client.Object) bool {
 	return o.WatchFilter == "" || cluster.GetLabels()[fleetv1.WatchFilterLabel] == o.WatchFilter
+}
+
+// Clusters lists, from a cache, those of a namespace, or of all, that are this manager's
+// to look after. They share their fields with the cache's own copies: change none.
+func (o Options) Clusters(ctx context.Context, cache client.Reader, namespace string) ([]fleetv1.Cluster, error) {
+	var list fleetv1.ClusterList
+	if err := cache.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing Clusters: %w", err)
+	}
+	if o.WatchFilter == "" {
+		return list.Items, nil
+	}
+	return slices.DeleteFunc(list.Items, func(cluster fleetv1.Cluster) bool { return !o.Watches(&cluster) }), nil
 }
 
 // OnReload is a source that calls requeue after each change of a live field.

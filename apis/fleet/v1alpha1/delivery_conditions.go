@@ -35,6 +35,7 @@ const (
 	AppliedReason            = "Applied"
 	ApplyPendingReason       = "Pending"
 	ApplyFailedReason        = "Failed"
+	IndexFailedReason        = "IndexFailed"
 	HeldReason               = "Held"
 	RemovingReason           = "Removing"
 	NoClusterReason          = "NoCluster"

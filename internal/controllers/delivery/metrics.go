@@ -1,0 +1,25 @@
+package delivery
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// Metrics count the publisher's work. They outlive a rebuild.
+type Metrics struct {
+	indexes, failures prometheus.Counter
+}
+
+// NewMetrics returns Metrics at zero.
+func NewMetrics() *Metrics {
+	return &Metrics{
+		indexes: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "tender_delivery_indexes_published_total", Help: "Indexes that differed from the cluster's last, and can be pulled.",
+		}),
+		failures: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "tender_delivery_publish_failures_total", Help: "Attempts to publish an index that failed.",
+		}),
+	}
+}
+
+// Collectors returns them for a registry.
+func (m *Metrics) Collectors() []prometheus.Collector {
+	return []prometheus.Collector{m.indexes, m.failures}
+}

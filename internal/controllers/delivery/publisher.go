@@ -1,0 +1,148 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/catalog"
+	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/identity"
+	"github.com/tenderfleet/tender/internal/publish"
+)
+
+// publisher builds and publishes one cluster's index.
+type publisher struct {
+	Parts
+	fleet fleet
+	guard *guard
+}
+
+// Reconcile leaves the cluster's last index in place whenever it cannot be sure of the next.
+func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key := request.NamespacedName
+	cluster, err := p.fleet.get(ctx, key)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if cluster == nil {
+		log.FromContext(ctx).V(1).Info("No longer serving the cluster, which keeps what it has")
+		p.withdraw(key)
+		return reconcile.Result{}, nil
+	}
+
+	record := p.Ledger.Track(cluster)
+	previous := record.Previous()
+	view := p.Catalog.View(key, previous)
+	releases, err := p.plan(ctx, cluster, view, previous)
+	if err == nil {
+		err = p.guard.check(ctx, key.Namespace, view, &record, releases)
+	}
+	if err == nil {
+		err = p.publish(ctx, cluster, view.At, &record, releases)
+	}
+	return p.conclude(ctx, key, view.At, err)
+}
+
+func (p *publisher) withdraw(key types.NamespacedName) {
+	p.Publisher.Withdraw(key)
+	p.Ledger.Forget(key)
+}
+
+func (p *publisher) plan(ctx context.Context, cluster *fleetv1.Cluster, view catalog.View, previous []fleetv1.ReleaseStatus) ([]bundle.Release, error) {
+	var failed error
+	releases := bundle.Plan(bundle.Input{
+		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !p.AllowSecrets,
+		Secrets: func(name string) *corev1.Secret {
+			secret := &corev1.Secret{}
+			err := p.Syncable.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: name}, secret, client.UnsafeDisableDeepCopy)
+			if err != nil {
+				failed = errors.Join(failed, client.IgnoreNotFound(err))
+				return nil
+			}
+			return secret
+		},
+	})
+	return releases, failed
+}
+
+func (p *publisher) publish(ctx context.Context, cluster *fleetv1.Cluster, built time.Time, record *feedback.Record, releases []bundle.Release) error {
+	hub, err := p.Keeper.Current()
+	if err != nil {
+		return err
+	}
+	key, token := client.ObjectKeyFromObject(cluster), cluster.Spec.Token
+	// The new token travels only until it is used: Flux would go on restoring it, even over a later join.
+	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && p.AllowSecrets
+	packed := p.Builder.Build(releases, hub.Credentials(key, token.Generation), rotate)
+
+	publication, entries := describe(packed, releases, record)
+	if err := p.Publisher.Publish(ctx, key, publication); err != nil {
+		return err
+	}
+	p.Ledger.Published(key, built, packed.Index.Digest, entries, p.Embedded)
+
+	logger := log.FromContext(ctx)
+	if packed.Index.Digest == record.Index {
+		logger.V(3).Info("The index is unchanged")
+	} else {
+		p.Metrics.indexes.Inc()
+		logger.V(1).Info("Published a new index", "digest", packed.Index.Digest, "releases", len(entries), "rotating", rotate)
+	}
+	if logger := logger.V(2); logger.Enabled() {
+		for _, entry := range entries {
+			logger.Info("Planned a release", "release", entry.Name, "syncedObject", entry.SyncedObject, "digest", entry.Digest, "held", entry.Held, "removing", entry.Removing)
+		}
+	}
+	return nil
+}
+
+// describe says what a bundle is to the Publisher and to the Ledger.
+func describe(packed bundle.Bundle, releases []bundle.Release, record *feedback.Record) (publish.Publication, []feedback.Release) {
+	publication := publish.Publication{Index: packed.Index, Releases: make([]*bundle.Artifact, 0, len(releases))}
+	entries := make([]feedback.Release, len(releases))
+	for i, release := range releases {
+		entry := &entries[i]
+		*entry = feedback.Release{
+			Name: release.Name, SyncedObject: release.SyncedObject, Held: feedback.Printable(release.Held),
+			Removing: release.Removing, OverLimit: release.OverLimit,
+		}
+		if artifact := packed.Releases[i]; release.Held == "" {
+			entry.Digest, publication.Releases = artifact.Digest, append(publication.Releases, artifact)
+		} else if artifact != nil {
+			publication.Held = append(publication.Held, artifact)
+		}
+		if last := record.Release(release.Name); last != nil && last.Applied() != "" && last.Applied() != entry.Digest {
+			publication.Applied = append(publication.Applied, last.Applied())
+		}
+	}
+	return publication, entries
+}
+
+// conclude records why nothing was published, if so, and says when to try again.
+func (p *publisher) conclude(ctx context.Context, key types.NamespacedName, built time.Time, err error) (reconcile.Result, error) {
+	logger := log.FromContext(ctx)
+	frozen, isFrozen := errors.AsType[frozenError](err)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return reconcile.Result{}, nil
+	case errors.Is(err, errLookAgain) || errors.Is(err, identity.ErrNotLoaded):
+		logger.V(2).Info("Not publishing yet", "cause", err.Error())
+		return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
+	case isFrozen:
+		logger.V(1).Info("The index is frozen", "cause", frozen.Error())
+		p.Ledger.NotPublished(key, built, feedback.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
+		return reconcile.Result{RequeueAfter: thaw}, nil
+	}
+	p.Metrics.failures.Inc()
+	p.Ledger.NotPublished(key, built, feedback.Fault{Reason: fleetv1.PublishFailedReason, Message: feedback.Printable(err.Error())})
+	return reconcile.Result{}, err
+}

@@ -1,0 +1,137 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/feedback"
+)
+
+// coalesce is how long a status waits for the rest of a burst of events.
+const coalesce = time.Second
+
+// reporter writes a Cluster's credentials, and delivery's part of its status.
+type reporter struct {
+	Parts
+	fleet  fleet
+	client client.Client
+	events events.EventRecorder
+
+	writes   controllers.Memo[string]
+	verified controllers.Memo[verified]
+}
+
+func (r *reporter) setup(mgr ctrl.Manager) error {
+	options := r.fleet.Controller
+	options.RateLimiter = retries()
+	return ctrl.NewControllerManagedBy(mgr).Named(r.fleet.Name+"-status").WithOptions(options).
+		Watches(&fleetv1.Cluster{}, handler.Funcs{
+			// This mends a status that was lost, and follows up on a write of our own.
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
+				controllers.Enqueue(queue, many, coalesce, client.ObjectKeyFromObject(e.ObjectNew))
+			},
+		}).
+		Watches(controllers.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.ownerOfSecret)).
+		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
+			r.Ledger.Changes.Subscribe(ctx, func(change *feedback.Change) {
+				if isNew := change.Before.Index == ""; isNew || !change.Before.Built.IsZero() && change.Before.Token != change.After.Token {
+					controllers.Enqueue(queue, one, 0, change.Cluster)
+				} else {
+					controllers.Enqueue(queue, many, coalesce, change.Cluster)
+				}
+			})
+			// The publisher may have been quicker than this subscription.
+			r.Ledger.Each(func(key types.NamespacedName, _ *feedback.Record) { controllers.Enqueue(queue, many, 0, key) })
+			return nil
+		})).
+		Complete(r)
+}
+
+func (r *reporter) ownerOfSecret(_ context.Context, secret client.Object) []reconcile.Request {
+	name, ok := strings.CutSuffix(secret.GetName(), fleetv1.DeliverySecretName(""))
+	key := types.NamespacedName{Namespace: secret.GetNamespace(), Name: name}
+	if last := r.verified.Get(key); !ok || last.resourceVersion == secret.GetResourceVersion() && r.secretVersion(key) != "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: key}}
+}
+
+// Reconcile writes nothing until the publisher has had its turn, so a restart changes no status.
+func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key := request.NamespacedName
+	record, known := r.Ledger.Get(key)
+	if !known {
+		r.writes.Forget(key)
+		r.verified.Forget(key)
+		return reconcile.Result{}, nil
+	}
+	cluster, err := r.fleet.get(ctx, key)
+	if cluster == nil || record.UID != cluster.UID || record.Generation != cluster.Generation {
+		return reconcile.Result{}, err
+	}
+
+	var credentialsErr error
+	if record.Fault.Reason != fleetv1.FrozenReason && cluster.DeletionTimestamp == nil {
+		credentialsErr = r.ensureCredentials(ctx, cluster)
+	}
+	err = r.writeStatus(ctx, cluster, statusOf(cluster, &record, credentialsErr))
+	if _, lasting := errors.AsType[lastingError](credentialsErr); !lasting {
+		err = errors.Join(err, credentialsErr)
+	}
+	return reconcile.Result{}, err
+}
+
+func (r *reporter) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
+	key, have, want := client.ObjectKeyFromObject(cluster), cluster.Status.Delivery, status.Delivery
+	changed := controllers.Stamp(cluster, cluster.Status.Conditions, status.Conditions) ||
+		have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || !slices.Equal(have.Releases, want.Releases)
+	switch {
+	case !changed:
+		log.FromContext(ctx).V(4).Info("The status is current")
+		return nil
+	case r.writes.Get(key) == cluster.ResourceVersion:
+		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
+		return nil
+	}
+	version, err := controllers.ApplyStatus(ctx, r.client, r.fleet.Name, cluster, status)
+	if err != nil {
+		return err
+	}
+	if version != cluster.ResourceVersion {
+		r.writes.Set(key, cluster.ResourceVersion)
+	}
+	log.FromContext(ctx).V(2).Info("Wrote the status", "conditions", status.Conditions)
+	r.tellOfConnection(cluster, status.Conditions)
+	return nil
+}
+
+func (r *reporter) tellOfConnection(cluster *fleetv1.Cluster, conditions []metav1.Condition) {
+	before := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
+	after := meta.FindStatusCondition(conditions, fleetv1.ConnectedCondition)
+	if before == nil || before.Status == after.Status {
+		return
+	}
+	severity := corev1.EventTypeWarning
+	if after.Status == metav1.ConditionTrue {
+		severity = corev1.EventTypeNormal
+	}
+	r.events.Eventf(cluster, nil, severity, after.Reason, "Deliver", "%s", after.Message)
+}

@@ -1,0 +1,117 @@
+package delivery
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/feedback"
+)
+
+// Only the first few releases have their messages in full, so that a status stays small when all fail.
+const (
+	fullMessages = 5
+	shortMessage = 100
+)
+
+// statusOf is delivery's part of a Cluster's status.
+func statusOf(cluster *fleetv1.Cluster, record *feedback.Record, credentialsErr error) fleetv1.ClusterStatus {
+	delivery := fleetv1.DeliveryStatus{Digest: record.Index, TokenGeneration: record.TokenGeneration, Releases: make([]fleetv1.ReleaseStatus, 0, len(record.Releases))}
+	messages := 0
+	for i := range record.Releases {
+		if record.Releases[i].OverLimit {
+			continue
+		}
+		release := record.Releases[i].Status()
+		if release.Message != "" {
+			if messages++; messages > fullMessages {
+				release.Message = feedback.Shorten(release.Message, shortMessage)
+			}
+		}
+		delivery.Releases = append(delivery.Releases, release)
+	}
+	return fleetv1.ClusterStatus{
+		Delivery:   delivery,
+		Conditions: []metav1.Condition{published(record, credentialsErr), connected(cluster, record), applied(record)},
+	}
+}
+
+func condition(conditionType string, holds bool, reason, message string) metav1.Condition {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	return metav1.Condition{Type: conditionType, Status: status, Reason: reason, Message: message}
+}
+
+func published(record *feedback.Record, credentialsErr error) metav1.Condition {
+	switch {
+	case record.Fault != feedback.Fault{}:
+		return condition(fleetv1.PublishedCondition, false, record.Fault.Reason, record.Fault.Message)
+	case credentialsErr != nil:
+		return condition(fleetv1.PublishedCondition, false, fleetv1.CredentialsNotWrittenReason, feedback.Printable(credentialsErr.Error()))
+	}
+	return condition(fleetv1.PublishedCondition, true, fleetv1.PublishedReason, "the cluster's index can be pulled")
+}
+
+func connected(cluster *fleetv1.Cluster, record *feedback.Record) metav1.Condition {
+	switch last := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition); {
+	case record.Connected():
+		return condition(fleetv1.ConnectedCondition, true, fleetv1.ConnectedReason, "the hub hears from the cluster")
+	case record.Connection != fleetv1.DisconnectedReason:
+		return condition(fleetv1.ConnectedCondition, false, fleetv1.NeverConnectedReason, fmt.Sprintf(
+			"the cluster has not joined: install Flux there, and apply the output of `tenderctl cluster join %s -n %s`", cluster.Name, cluster.Namespace))
+	case last != nil && last.Reason == fleetv1.DisconnectedReason:
+		return condition(fleetv1.ConnectedCondition, false, last.Reason, last.Message)
+	}
+	since := "the hub started"
+	if !record.LastHeard.IsZero() {
+		since = record.LastHeard.UTC().Format(time.RFC3339)
+	}
+	return condition(fleetv1.ConnectedCondition, false, fleetv1.DisconnectedReason, "the cluster has been silent since "+since+
+		", and keeps what it has: check its link, and run `flux get source oci tender` there")
+}
+
+// applied names the worst state of any release, and the first release in it.
+func applied(record *feedback.Record) metav1.Condition {
+	not := func(reason, message string) metav1.Condition {
+		return condition(fleetv1.AppliedCondition, false, reason, message)
+	}
+	if record.IndexFailure != "" {
+		return not(fleetv1.IndexFailedReason, record.IndexFailure)
+	}
+	for _, worst := range []struct {
+		state           fleetv1.ReleaseState
+		reason, without string
+	}{
+		{fleetv1.ReleaseFailed, fleetv1.ApplyFailedReason, "Flux gave no message"},
+		{fleetv1.ReleaseHeld, fleetv1.HeldReason, ""},
+		{fleetv1.ReleasePending, fleetv1.ApplyPendingReason, "waiting for the cluster to pull it and report"},
+		{fleetv1.ReleaseRemoving, fleetv1.RemovingReason, "waiting for the cluster to prune it and report"},
+	} {
+		count, first := 0, ""
+		for i := range record.Releases {
+			release := record.Releases[i].Status()
+			if release.State != worst.state || record.Releases[i].Removed() {
+				continue
+			}
+			if count++; count == 1 {
+				first = release.Name + ": " + cmp.Or(release.Message, worst.without)
+			}
+		}
+		if count > 0 {
+			return not(worst.reason, fmt.Sprintf("%d of %d releases %s; %s", count, len(record.Releases), worst.state, first))
+		}
+	}
+	switch {
+	case record.Fault != feedback.Fault{}:
+		return not(fleetv1.ApplyPendingReason, "the current index is not published: "+record.Fault.Message)
+	case record.Connection == fleetv1.NeverConnectedReason:
+		return not(fleetv1.ApplyPendingReason, "waiting for the cluster to join")
+	}
+	return condition(fleetv1.AppliedCondition, true, fleetv1.AppliedReason, "every release is applied")
+}

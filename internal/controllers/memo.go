@@ -1,0 +1,38 @@
+package controllers
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Memo is what a controller remembers of each object between reconciles, only
+// ever to save a request. The zero Memo is ready for use.
+type Memo[V any] struct {
+	mu     sync.Mutex
+	values map[types.NamespacedName]V
+}
+
+// Get returns the zero value for an object that is not remembered.
+func (m *Memo[V]) Get(key types.NamespacedName) V {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.values[key]
+}
+
+// Set remembers a value.
+func (m *Memo[V]) Set(key types.NamespacedName, value V) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.values == nil {
+		m.values = map[types.NamespacedName]V{}
+	}
+	m.values[key] = value
+}
+
+// Forget drops an object.
+func (m *Memo[V]) Forget(key types.NamespacedName) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.values, key)
+}

@@ -1,0 +1,60 @@
+package feedback
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// Metrics counts the fleet when it is scraped. No label names a cluster.
+type Metrics struct {
+	ledger                          *Ledger
+	clusters, unpublished, releases *prometheus.Desc
+}
+
+// NewMetrics returns a collector for a Ledger.
+func NewMetrics(ledger *Ledger) *Metrics {
+	return &Metrics{
+		ledger: ledger,
+		clusters: prometheus.NewDesc("tender_delivery_clusters",
+			"Clusters by the reason of their Connected condition.", []string{"namespace", "connection"}, nil),
+		unpublished: prometheus.NewDesc("tender_delivery_unpublished_clusters",
+			"Clusters whose current index could not be published.", nil, nil),
+		releases: prometheus.NewDesc("tender_delivery_releases",
+			"Clusters by the state of each release on them.", []string{"namespace", "release", "state"}, nil),
+	}
+}
+
+// Describe implements prometheus.Collector.
+func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
+	descriptions <- m.clusters
+	descriptions <- m.unpublished
+	descriptions <- m.releases
+}
+
+// Collect implements prometheus.Collector.
+func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
+	type connection struct{ namespace, reason string }
+	type release struct {
+		namespace, name string
+		state           fleetv1.ReleaseState
+	}
+	clusters, releases, unpublished := map[connection]float64{}, map[release]float64{}, 0.0
+	m.ledger.Each(func(cluster types.NamespacedName, record *Record) {
+		clusters[connection{cluster.Namespace, record.Connection}]++
+		if record.Fault != (Fault{}) {
+			unpublished++
+		}
+		for i := range record.Releases {
+			releases[release{cluster.Namespace, record.Releases[i].Name, record.Releases[i].Status().State}]++
+		}
+	})
+	metrics <- prometheus.MustNewConstMetric(m.unpublished, prometheus.GaugeValue, unpublished)
+	for key, count := range clusters {
+		metrics <- prometheus.MustNewConstMetric(m.clusters, prometheus.GaugeValue, count, key.namespace, key.reason)
+	}
+	for key, count := range releases {
+		metrics <- prometheus.MustNewConstMetric(m.releases, prometheus.GaugeValue, count, key.namespace, key.name, string(key.state))
+	}
+}

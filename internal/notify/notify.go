@@ -1,0 +1,37 @@
+// Package notify lets what outlives a rebuild tell the controllers of the moment about a change.
+package notify
+
+import (
+	"context"
+	"sync"
+)
+
+// Topic calls its subscribers with each value. The zero Topic is ready for use.
+type Topic[T any] struct {
+	mu          sync.RWMutex
+	subscribers map[*func(T)]struct{}
+}
+
+// Subscribe has receive called until ctx ends. It runs on the publisher's goroutine, so it should only enqueue.
+func (t *Topic[T]) Subscribe(ctx context.Context, receive func(T)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.subscribers == nil {
+		t.subscribers = map[*func(T)]struct{}{}
+	}
+	t.subscribers[&receive] = struct{}{}
+	context.AfterFunc(ctx, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		delete(t.subscribers, &receive)
+	})
+}
+
+// Publish calls every subscriber.
+func (t *Topic[T]) Publish(value T) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for receive := range t.subscribers {
+		(*receive)(value)
+	}
+}

@@ -1,0 +1,91 @@
+package publish
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/tenderfleet/tender/internal/identity"
+)
+
+// connection is how to reach the registry, for as long as hub is the current one.
+type connection struct {
+	hub     *identity.Hub
+	options []remote.Option
+}
+
+// connect returns the options of a push, or why not to try now.
+func (r *Registry) connect() ([]remote.Option, error) {
+	hub, err := r.hub()
+	if err != nil {
+		return nil, err
+	}
+	if hub.RegistryErr != nil {
+		return nil, hub.RegistryErr
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Now().Before(r.retryAt) {
+		return nil, r.outage
+	}
+	if r.connection.hub != hub {
+		host, _, _ := strings.Cut(r.repository, "/")
+		login, loginErr := loginFor(host, hub.RegistryLogin)
+		transport, caErr := transportFor(hub.RegistryCA)
+		if err := errors.Join(loginErr, caErr); err != nil {
+			return nil, fmt.Errorf("the Secret of delivery.registry.secretName: %w", err)
+		}
+		// The controller retries, with the failure on show in the meantime.
+		r.connection = connection{hub, []remote.Option{
+			remote.WithAuth(login), remote.WithTransport(transport), remote.WithUserAgent("tender"),
+			remote.WithRetryBackoff(remote.Backoff{Steps: 1}), remote.WithRetryPredicate(func(error) bool { return false }),
+		}}
+	}
+	return slices.Clip(r.connection.options), nil
+}
+
+// loginFor finds a host in a Docker configuration. The hub uses no credentials but these.
+func loginFor(host string, dockerConfig []byte) (authn.Authenticator, error) {
+	if len(dockerConfig) == 0 {
+		return authn.Anonymous, nil
+	}
+	var config struct {
+		Auths map[string]authn.AuthConfig `json:"auths"`
+	}
+	if json.Unmarshal(dockerConfig, &config) != nil {
+		return nil, errors.New(".dockerconfigjson is not a Docker configuration: make it with `kubectl create secret docker-registry`")
+	}
+	for server, login := range config.Auths {
+		server = strings.TrimPrefix(strings.TrimPrefix(server, "https://"), "http://")
+		if server, _, _ = strings.Cut(server, "/"); server == host {
+			return authn.FromConfig(login), nil
+		}
+	}
+	return nil, fmt.Errorf(".dockerconfigjson has no login for %s: add one", host)
+}
+
+func transportFor(ca []byte) (http.RoundTripper, error) {
+	defaults, ok := remote.DefaultTransport.(*http.Transport)
+	if !ok || len(ca) == 0 {
+		return remote.DefaultTransport, nil
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(ca) {
+		return nil, errors.New("ca.crt has no PEM certificate: mend it, or leave it out for a public CA")
+	}
+	transport := defaults.Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	return transport, nil
+}
