@@ -19,6 +19,8 @@ const (
 	RemoveDefaultNodePoolAnnotation = "cnrm.cloud.google.com/remove-default-node-pool"
 )
 
+const abandon = "abandon"
+
 // Kind returns a kind of one of Google's services, such as container or iam.
 func Kind(service, kind string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: service + ".cnrm.cloud.google.com", Version: "v1beta1", Kind: kind}
@@ -48,7 +50,12 @@ func Place(obj *unstructured.Unstructured, project string) {
 func Project(obj *unstructured.Unstructured) string { return obj.GetAnnotations()[ProjectAnnotation] }
 
 // Protect makes the deletion of an object leave alone what it stands for at Google.
-func Protect(obj *unstructured.Unstructured) { Annotate(obj, DeletionPolicyAnnotation, "abandon") }
+func Protect(obj *unstructured.Unstructured) { Annotate(obj, DeletionPolicyAnnotation, abandon) }
+
+// Protected reports whether Protect is in force.
+func Protected(obj *unstructured.Unstructured) bool {
+	return obj.GetAnnotations()[DeletionPolicyAnnotation] == abandon
+}
 
 // Unprotect undoes Protect, and reports whether that changed the object.
 func Unprotect(obj *unstructured.Unstructured) bool {

@@ -16,9 +16,6 @@ import (
 
 // +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=get;list;watch
 
-// ConfigConnector supplies the CRDs of GKE's objects.
-const ConfigConnector = "Config Connector"
-
 // GKEOwner is the owner of a Cluster's two objects: the cluster controller.
 func GKEOwner(cluster *fleetv1.Cluster) owned.Owner {
 	return owned.Owner{Cluster: cluster, Component: "cluster"}
@@ -51,12 +48,22 @@ func observeGKEObject(ctx context.Context, c *watched.Client, cluster *fleetv1.C
 	case apierrors.IsNotFound(err):
 		return Part{Reason: fleetv1.ObjectMissingReason, Message: kind.Kind + " " + key.Name + " is not created yet"}
 	case err != nil:
-		return Failed(err, ConfigConnector)
+		return GKEFailed(err)
 	}
-	return gkePart(obj)
+	return GKEPart(obj)
 }
 
-func gkePart(obj *unstructured.Unstructured) Part {
+// GKEFailed explains an error in reading or writing one of the two objects.
+func GKEFailed(err error) Part {
+	part := Failed(err)
+	if part.Reason == fleetv1.CRDMissingReason {
+		part.Message += ": install Config Connector"
+	}
+	return part
+}
+
+// GKEPart is the state of one of the two objects.
+func GKEPart(obj *unstructured.Unstructured) Part {
 	readiness := configconnector.Read(obj)
 	part := Part{Reason: fleetv1.ProvisioningReason, Message: readiness.Message, Object: obj}
 	switch {

@@ -7,9 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -37,7 +35,9 @@ func (p Part) Ready() bool {
 }
 
 // Unknown reports whether the part's object may exist although it could not be read.
-func (p Part) Unknown() bool { return p.Err != nil || p.Reason == fleetv1.ForbiddenReason }
+func (p Part) Unknown() bool {
+	return p.Reason == fleetv1.RequestFailedReason || p.Reason == fleetv1.ForbiddenReason
+}
 
 // State is what was observed. For GKE, the node pool is the infrastructure and the cluster is the control plane.
 type State struct {
@@ -63,28 +63,13 @@ func Observe(ctx context.Context, c *watched.Client, cluster *fleetv1.Cluster) S
 	return state
 }
 
-// Failed explains an error in reading or writing an object. supplier is who ships its CRD.
-func Failed(err error, supplier string) Part {
-	if _, missing := errors.AsType[*watched.MissingError](err); missing {
-		return Part{Reason: fleetv1.CRDMissingReason, Message: fmt.Sprintf("%v: install %s, and Tender carries on by itself", err, supplier)}
-	}
+// Failed explains an error in reading or writing an object.
+func Failed(err error) Part {
 	if _, taken := errors.AsType[*owned.TakenError](err); taken {
 		return Part{Reason: fleetv1.NameTakenReason, Message: err.Error()}
 	}
-	return Part{Reason: fleetv1.RequestFailedReason, Message: err.Error(), Err: err}
-}
-
-func forbidden(ref fleetv1.ProviderRef) Part {
-	return Part{Reason: fleetv1.ForbiddenReason, Message: fmt.Sprintf(
-		`the manager may not read %s: grant it get, list, watch, patch and delete in a ClusterRole labelled %s: "true"`, ref.GroupKind(), fleetv1.AggregateLabel)}
-}
-
-func unreadable(ref fleetv1.ProviderRef, err error) Part {
-	switch {
-	case apierrors.IsNotFound(err):
-		return Part{Reason: fleetv1.ObjectMissingReason, Message: fmt.Sprintf("%s does not exist in this namespace: create it, or correct the reference", ref)}
-	case apierrors.IsForbidden(err):
-		return forbidden(ref)
+	if _, missing := errors.AsType[*watched.MissingError](err); missing {
+		return Part{Reason: fleetv1.CRDMissingReason, Message: err.Error()}
 	}
-	return Failed(err, "its provider")
+	return Part{Reason: fleetv1.RequestFailedReason, Message: err.Error(), Err: err}
 }

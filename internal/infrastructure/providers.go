@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,7 +31,7 @@ func observeProviders(ctx context.Context, c *watched.Client, cluster *fleetv1.C
 func observeProvider(ctx context.Context, c *watched.Client, cluster *fleetv1.Cluster, ref fleetv1.ProviderRef, read func(*unstructured.Unstructured) contract.Report) Part {
 	definition, err := c.Definition(ctx, ref.GroupKind())
 	if err != nil {
-		return Failed(err, "its provider")
+		return ProviderFailed(err)
 	}
 	// This check keeps whoever may write a Cluster from reading or deleting any object with the manager's rights.
 	version, follows := contract.Version(definition.Labels, definition.Versions)
@@ -40,11 +41,17 @@ func observeProvider(ctx context.Context, c *watched.Client, cluster *fleetv1.Cl
 	}
 	key := client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}
 	obj := watched.Object(ref.GroupKind().WithVersion(version), key)
-	if err := c.Get(ctx, key, obj); err != nil {
-		return unreadable(ref, err)
+	if err := c.Get(ctx, key, obj); apierrors.IsNotFound(err) {
+		return Part{Reason: fleetv1.ObjectMissingReason, Message: fmt.Sprintf("%s does not exist in this namespace: create it, or correct the reference", ref)}
+	} else if err != nil {
+		part := ProviderFailed(err)
+		if part.Reason == fleetv1.ForbiddenReason {
+			part.Err = nil // The cache keeps trying, and says when it has loaded.
+		}
+		return part
 	}
 	if rival, err := claimedBy(ctx, c, cluster, ref, obj); err != nil {
-		return Failed(err, "its provider")
+		return ProviderFailed(err)
 	} else if rival != "" {
 		return Part{Reason: fleetv1.NameTakenReason, Message: fmt.Sprintf("%s belongs to Cluster %s, so it is left alone: give each Cluster an object of its own", ref, rival)}
 	}
@@ -89,6 +96,18 @@ func providerPart(ref fleetv1.ProviderRef, report contract.Report) Part {
 		part.Reason, part.Message = fleetv1.DegradedReason, fmt.Sprintf("%s is provisioned, but its provider reports %s", ref, report.Complaint)
 	default:
 		part.Reason, part.Message = fleetv1.ProvisionedReason, ref.String()+" is provisioned"
+	}
+	return part
+}
+
+// ProviderFailed explains an error in reading or writing a provider's object.
+func ProviderFailed(err error) Part {
+	part := Failed(err)
+	if part.Reason == fleetv1.CRDMissingReason {
+		part.Message += ": install its provider, or correct the reference"
+	} else if apierrors.IsForbidden(err) {
+		part.Reason = fleetv1.ForbiddenReason
+		part.Message = fmt.Sprintf(`grant get, list, watch, patch and delete in a ClusterRole labelled %s: "true": %v`, fleetv1.AggregateLabel, err)
 	}
 	return part
 }

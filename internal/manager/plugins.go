@@ -1,6 +1,23 @@
 package manager
 
-import "github.com/tenderfleet/tender/internal/config"
+import (
+	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/plugins"
+	"github.com/tenderfleet/tender/internal/plugins/clusterinfo"
+)
+
+// registerPlugins lists the plugins, in the order in which they run.
+func registerPlugins() []plugins.Registration {
+	return []plugins.Registration{
+		plugins.Register(clusterinfo.New, "Delivers a ConfigMap with the Cluster's name, labels and values, for Flux's substituteFrom."),
+	}
+}
 
 // Loader reads configurations for a manager with the registered plugins.
-func Loader() config.Loader { return config.Loader{} }
+func Loader() config.Loader {
+	var loader config.Loader
+	for _, plugin := range registerPlugins() {
+		loader.Plugins = append(loader.Plugins, config.Plugin{Name: plugin.Name, Summary: plugin.Summary, Settings: plugin.Settings})
+	}
+	return loader
+}

@@ -1,7 +1,39 @@
 package manager
 
-import "context"
+import (
+	"context"
+	"time"
 
-func setupCluster(context.Context, *inner) error { return nil }
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/controllers/cluster"
+	"github.com/tenderfleet/tender/internal/controllers/kubeconfig"
+	"github.com/tenderfleet/tender/internal/plugins"
+	"github.com/tenderfleet/tender/internal/watched"
+)
+
+// setupCluster adds whichever of the cluster and kubeconfig controllers are
+// enabled. The two share the caches of providers' and Config Connector's kinds.
+func setupCluster(_ context.Context, in *inner) error {
+	kinds := watched.NewKinds(in.Manager, func() cache.Options { return cacheOptions(in.cfg) })
+	enabled := in.cfg.Controllers
+	if enabled.Kubeconfig.Enabled {
+		c := &kubeconfig.Controller{Settings: func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig }}
+		if err := c.Setup(in.Manager, kinds, in.options("kubeconfig", enabled.Kubeconfig.Concurrency)); err != nil {
+			return err
+		}
+	}
+	if !enabled.Cluster.Enabled {
+		return nil
+	}
+	settings := func() configv1.ClusterController { return in.config().Controllers.Cluster }
+	runner, err := plugins.NewRunner(registerPlugins(), in.cfg.Plugins, func() time.Duration { return settings().PluginTimeout.Duration })
+	if err != nil {
+		return err
+	}
+	c := &cluster.Controller{Settings: settings, Plugins: runner, Kubeconfigs: enabled.Kubeconfig.Enabled}
+	return c.Setup(in.Manager, kinds, in.options("cluster", enabled.Cluster.Concurrency))
+}
 
 func setupKubeconfig(context.Context, *inner) error { return nil }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -153,6 +154,15 @@ func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.U
 // Patch changes an object.
 func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
 	return c.remember(obj, c.Client.Patch(ctx, obj, patch, opts...))
+}
+
+// Delete deletes an object.
+func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
+	// The answer has no resourceVersion, but any that shows the deletion is above the one that was read.
+	read, _ := strconv.ParseUint(obj.GetResourceVersion(), 10, 64)
+	deleted := obj.DeepCopyObject().(client.Object)
+	deleted.SetResourceVersion(strconv.FormatUint(read+1, 10))
+	return c.remember(deleted, c.Client.Delete(ctx, obj, opts...))
 }
 
 // Apply labels an object and applies it, server-side.

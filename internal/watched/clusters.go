@@ -36,6 +36,17 @@ func clusterKind() schema.GroupKind {
 	return schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.ClusterKind}
 }
 
+// Settling is how much longer the objects that were applied with a new Cluster may
+// take to reach their caches. Until then, their absence is not worth a status.
+func Settling(cluster *fleetv1.Cluster) time.Duration {
+	const while = 2 * time.Second
+	// The API server's clock may be ahead of ours, and then there is no telling.
+	if age := time.Since(cluster.CreationTimestamp.Time); age >= 0 && age < while {
+		return while - age
+	}
+	return 0
+}
+
 // Loop is a controller of Clusters.
 type Loop struct {
 	controllers.Options

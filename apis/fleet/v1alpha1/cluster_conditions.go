@@ -66,3 +66,12 @@ const (
 	InvalidKubeconfigReason           = "InvalidKubeconfig"
 	CertificateExpiredReason          = "CertificateExpired"
 )
+
+// Reasons of Events that tell of a write. Any other Event of a Cluster has the reason of the condition that changed.
+const (
+	ObjectCreatedReason     = "Created"
+	ObjectUpdatedReason     = "Updated"
+	ObjectDeletedReason     = "Deleted"
+	OrphanedReason          = "Orphaned"
+	KubeconfigRenewedReason = "Renewed"
+)

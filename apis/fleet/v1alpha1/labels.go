@@ -25,5 +25,8 @@ const RemovalFinalizer = Group + "/removal"
 // InfrastructureFinalizer keeps a Cluster with deletionPolicy Delete until its infrastructure is gone.
 const InfrastructureFinalizer = Group + "/infrastructure"
 
+// PluginFinalizerPrefix starts every plugin's finalizer.
+const PluginFinalizerPrefix = "plugins." + Group + "/"
+
 // PluginFinalizer keeps a Cluster until the plugin of that name has cleaned up after it.
-func PluginFinalizer(plugin string) string { return "plugins." + Group + "/" + plugin }
+func PluginFinalizer(plugin string) string { return PluginFinalizerPrefix + plugin }

@@ -1,0 +1,67 @@
+// Package conditions builds a Cluster's conditions, and announces their changes.
+package conditions
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// messageLimit is that of an Event's note.
+const messageLimit = 1024
+
+// New returns a condition.
+func New(conditionType string, holds bool, reason, message string) metav1.Condition {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	return metav1.Condition{Type: conditionType, Status: status, Reason: reason, Message: Clip(message)}
+}
+
+// Clip bounds a message that came from outside, and makes it the valid UTF-8 that the API server would store.
+func Clip(message string) string {
+	const ellipsis = "…"
+	if message = strings.ToValidUTF8(message, "?"); len(message) > messageLimit {
+		return strings.ToValidUTF8(message[:messageLimit-len(ellipsis)], "") + ellipsis
+	}
+	return message
+}
+
+// Turned reports whether a condition is new to a Cluster, or has another status or reason there.
+func Turned(cluster *fleetv1.Cluster, condition metav1.Condition) bool {
+	old := meta.FindStatusCondition(cluster.Status.Conditions, condition.Type)
+	return old == nil || old.Status != condition.Status || old.Reason != condition.Reason
+}
+
+// Announce logs what happened to a Cluster and records it as an Event, which is a
+// warning if the reason is one that calls for a person. action is a condition's type, or a verb.
+func Announce(ctx context.Context, recorder events.EventRecorder, cluster *fleetv1.Cluster, action, reason, message string) {
+	eventType := corev1.EventTypeNormal
+	if NeedsPerson(reason) {
+		eventType = corev1.EventTypeWarning
+	}
+	log.FromContext(ctx).Info(message, "action", action, "reason", reason)
+	recorder.Eventf(cluster, nil, eventType, reason, action, "%s", Clip(message))
+}
+
+// NeedsPerson reports whether a reason stands for a fault, rather than for progress or a choice.
+func NeedsPerson(reason string) bool {
+	switch reason {
+	case fleetv1.ProvisioningFailedReason, fleetv1.DegradedReason, fleetv1.CRDMissingReason, fleetv1.NotAProviderReason,
+		fleetv1.ObjectMissingReason, fleetv1.ForbiddenReason, fleetv1.SettingMissingReason, fleetv1.NameTakenReason,
+		fleetv1.RequestFailedReason, fleetv1.PluginFailedReason, fleetv1.RenewalBlockedReason, fleetv1.InvalidCertificateAuthorityReason,
+		fleetv1.MissingValueKeyReason, fleetv1.InvalidKubeconfigReason, fleetv1.CertificateExpiredReason:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,96 @@
+// Package cluster provisions or configures each Cluster, runs the plugins on it, and sees it off.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/infrastructure"
+	"github.com/tenderfleet/tender/internal/plugins"
+	"github.com/tenderfleet/tender/internal/watched"
+)
+
+// Controller is the cluster controller.
+type Controller struct {
+	Settings func() configv1.ClusterController
+	Plugins  *plugins.Runner
+	// Kubeconfigs says that the kubeconfig controller runs, so that Ready may wait for it.
+	Kubeconfigs bool
+
+	uncached client.Reader
+	recorder events.EventRecorder
+	started  time.Time
+}
+
+// Setup adds the controller to a manager.
+func (c *Controller) Setup(mgr ctrl.Manager, kinds *watched.Kinds, options controllers.Options) error {
+	c.uncached, c.recorder, c.started = mgr.GetAPIReader(), mgr.GetEventRecorder(controllers.FieldManager(options.Name)), time.Now()
+	return errors.Join(mgr.Add(c.Plugins), kinds.Add(watched.Loop{
+		Options: options, Condition: fleetv1.ReadyCondition, Reconcile: c.reconcile, Changed: kubeconfigChanged,
+	}))
+}
+
+func kubeconfigChanged(old, cluster *fleetv1.Cluster) bool {
+	before := meta.FindStatusCondition(old.Status.Conditions, fleetv1.KubeconfigReadyCondition)
+	after := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition)
+	if before == nil || after == nil {
+		return before != after
+	}
+	return before.Reason != after.Reason || before.Message != after.Message
+}
+
+// pass is one reconcile of one Cluster. Its steps record what they find, and one that fails stops no other.
+type pass struct {
+	*Controller
+	client   *watched.Client
+	cluster  *fleetv1.Cluster
+	settings configv1.ClusterController
+
+	state infrastructure.State
+	gke   fleetv1.GKEStatus
+	// fault is one that has no condition of its own, and so shows in Ready.
+	fault infrastructure.Part
+	// ranPlugins tells no results from none being asked for.
+	ranPlugins bool
+	results    []plugins.Result
+	// awaited is what keeps a deleted Cluster.
+	awaited      []string
+	requeueAfter time.Duration
+}
+
+func (c *Controller) reconcile(ctx context.Context, cl *watched.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
+	p := &pass{Controller: c, client: cl, cluster: cluster, settings: c.Settings(), gke: cluster.Status.GKE}
+	p.state = infrastructure.Observe(ctx, cl, cluster)
+	switch {
+	case cluster.DeletionTimestamp != nil:
+		if gone := p.delete(ctx); gone {
+			return ctrl.Result{}, nil
+		}
+	case !p.addFinalizers(ctx):
+		// Nothing is made that a deletion would not wait for.
+	case cluster.Spec.Paused:
+		p.claimProviders(ctx)
+	default:
+		p.claimProviders(ctx)
+		p.provisionGKE(ctx)
+		p.configureFluentBit(ctx)
+		p.runPlugins(ctx)
+	}
+	return p.finish(ctx)
+}
+
+// requeue asks for another pass. The shortest wish wins.
+func (p *pass) requeue(after time.Duration) {
+	if after > 0 && (p.requeueAfter == 0 || after < p.requeueAfter) {
+		p.requeueAfter = after
+	}
+}

@@ -1,0 +1,153 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/conditions"
+	"github.com/tenderfleet/tender/internal/contract"
+	"github.com/tenderfleet/tender/internal/fluentbit"
+	"github.com/tenderfleet/tender/internal/gke"
+	"github.com/tenderfleet/tender/internal/infrastructure"
+	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/watched"
+)
+
+// +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=create;update;delete
+
+// claimProviders labels the providers' objects, and passes a pause on to them.
+func (p *pass) claimProviders(ctx context.Context) {
+	if p.cluster.Spec.GKE != nil {
+		return
+	}
+	for _, part := range []*infrastructure.Part{&p.state.Infrastructure, &p.state.ControlPlane} {
+		if part.Object == nil {
+			continue
+		}
+		before := metav1.ObjectMeta{Labels: part.Object.GetLabels(), Annotations: part.Object.GetAnnotations()}
+		after := claimed(before, p.cluster)
+		if maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) {
+			continue
+		}
+		patch := client.MergeFromWithOptions(part.Object.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		part.Object.SetLabels(after.Labels)
+		part.Object.SetAnnotations(after.Annotations)
+		if err := p.client.Patch(ctx, part.Object, patch); err != nil {
+			*part = infrastructure.ProviderFailed(fmt.Errorf("labelling %s: %w", describe(part.Object), err))
+		}
+	}
+}
+
+// claimed returns a provider object's metadata as it should be. What others put there stays.
+func claimed(before metav1.ObjectMeta, cluster *fleetv1.Cluster) metav1.ObjectMeta {
+	after := *before.DeepCopy()
+	metav1.SetMetaDataLabel(&after, fleetv1.ClusterLabel, cluster.Name)
+	if name := before.Labels[contract.ClusterNameLabel]; name == "" || name == before.Labels[fleetv1.ClusterLabel] {
+		metav1.SetMetaDataLabel(&after, contract.ClusterNameLabel, cluster.Name)
+	}
+	// The annotation's value tells our pause from anyone else's.
+	if by, paused := before.Annotations[contract.PausedAnnotation]; cluster.Spec.Paused && !paused {
+		metav1.SetMetaDataAnnotation(&after, contract.PausedAnnotation, fleetv1.Group)
+	} else if !cluster.Spec.Paused && by == fleetv1.Group {
+		delete(after.Annotations, contract.PausedAnnotation)
+	}
+	return after
+}
+
+// provisionGKE creates the cluster and its node pool, or brings them back to the plan.
+func (p *pass) provisionGKE(ctx context.Context) {
+	cluster, pool := &p.state.ControlPlane, &p.state.Infrastructure
+	writable := func(part *infrastructure.Part) bool {
+		return part.Object != nil || part.Reason == fleetv1.ObjectMissingReason
+	}
+	if p.cluster.Spec.GKE == nil || !writable(cluster) {
+		return
+	}
+	if !writable(pool) && cluster.Object == nil {
+		*cluster = *pool // A cluster that can have no nodes is not worth paying for.
+		return
+	}
+	plan, err := gke.NewPlan(p.cluster, cluster.Object, pool.Object, p.settings.GKE)
+	if err != nil {
+		*cluster = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
+		return
+	}
+	if p.keepGKEObject(ctx, cluster, gke.ClusterKind(), plan.Cluster) && writable(pool) {
+		p.gke = plan.GKEStatus
+		p.keepGKEObject(ctx, pool, gke.NodePoolKind(), plan.NodePool)
+	}
+}
+
+func (p *pass) keepGKEObject(ctx context.Context, part *infrastructure.Part, kind schema.GroupVersionKind, shape func(*unstructured.Unstructured) error) bool {
+	owner := infrastructure.GKEOwner(p.cluster)
+	obj := watched.Object(kind, owner.Key(p.cluster.Name))
+	result, err := owner.Ensure(ctx, p.client, obj, func() error { return shape(obj) })
+	if err != nil {
+		*part = infrastructure.GKEFailed(err)
+		return false
+	}
+	switch *part = infrastructure.GKEPart(obj); result {
+	case controllerutil.OperationResultCreated:
+		conditions.Announce(ctx, p.recorder, p.cluster, "Create"+kind.Kind, fleetv1.ObjectCreatedReason, "created "+describe(obj))
+	case controllerutil.OperationResultUpdated:
+		conditions.Announce(ctx, p.recorder, p.cluster, "Update"+kind.Kind, fleetv1.ObjectUpdatedReason, "brought "+describe(obj)+" in line with the Cluster")
+	}
+	return true
+}
+
+func (p *pass) configureFluentBit(ctx context.Context) {
+	settings := p.settings.FluentBit
+	if !settings.Enabled || p.cluster.Spec.GKE != nil {
+		return
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&settings.ClusterSelector)
+	if err == nil && !selector.Matches(labels.Set(p.cluster.Labels)) {
+		log.FromContext(ctx).V(3).Info("Fluent Bit's clusterSelector does not select the Cluster")
+		return
+	}
+	text, renderErr := fluentbit.Render(p.cluster, settings)
+	if err := errors.Join(err, renderErr); err != nil {
+		p.fault = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
+		return
+	}
+	owner := owned.Owner{Cluster: p.cluster, Component: fleetv1.FluentBitRelease}
+	p.fail(owner.Deliver(ctx, p.client, owned.Release{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
+		owned.Namespace(fluentbit.Namespace),
+		owned.ConfigMap(fluentbit.Namespace, fluentbit.ConfigMap, map[string]string{fluentbit.Key: text}),
+	}}))
+}
+
+func (p *pass) runPlugins(ctx context.Context) {
+	// A plugin sees what this pass found, not what the last one wrote.
+	current := *p.cluster
+	current.Status.Phase, current.Status.ControlPlaneEndpoint, current.Status.GKE = p.phase(), p.endpoint(), p.gke
+	p.results, p.ranPlugins = p.Plugins.Reconcile(ctx, p.pluginClient, &current), true
+	for _, result := range p.results {
+		p.requeue(result.RequeueAfter)
+	}
+}
+
+func (p *pass) pluginClient(plugin string, watches []schema.GroupKind) client.Client {
+	return p.client.ForPlugin(plugin, watches)
+}
+
+// fail records an error that belongs to neither part, and reports whether there was one.
+func (p *pass) fail(err error) bool {
+	if err != nil {
+		p.fault = infrastructure.Failed(err)
+	}
+	return err != nil
+}
+
+func describe(obj *unstructured.Unstructured) string { return obj.GetKind() + " " + obj.GetName() }
