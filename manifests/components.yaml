@@ -987,6 +987,7 @@ rules:
   - secrets
   verbs:
   - create
+  - delete
   - get
   - list
   - update
@@ -1005,8 +1006,11 @@ rules:
   - containerclusters
   - containernodepools
   verbs:
+  - create
+  - delete
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - events.k8s.io
@@ -1022,6 +1026,7 @@ rules:
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - tenderfleet.io

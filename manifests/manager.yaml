@@ -58,6 +58,7 @@ rules:
   - secrets
   verbs:
   - create
+  - delete
   - get
   - list
   - update
@@ -76,8 +77,11 @@ rules:
   - containerclusters
   - containernodepools
   verbs:
+  - create
+  - delete
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - events.k8s.io
@@ -93,6 +97,7 @@ rules:
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - tenderfleet.io

@@ -16,6 +16,7 @@ rules:
   - secrets
   verbs:
   - create
+  - delete
   - get
   - list
   - update
@@ -34,8 +35,11 @@ rules:
   - containerclusters
   - containernodepools
   verbs:
+  - create
+  - delete
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - events.k8s.io
@@ -51,6 +55,7 @@ rules:
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - tenderfleet.io
