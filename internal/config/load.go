@@ -5,8 +5,6 @@ package config
 import (
 	"reflect"
 
-	"sigs.k8s.io/yaml"
-
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
 
@@ -23,6 +21,9 @@ type Plugin struct {
 // Loader reads configurations for a manager that has these plugins.
 type Loader struct {
 	Plugins []Plugin
+	// Comment returns the comment of a field, named as package.Type.Field by its
+	// import path. Only the generator sets it; nil is the comments it last wrote.
+	Comment func(declaration string) string
 }
 
 // Result is a configuration that loaded.
@@ -31,15 +32,66 @@ type Result struct {
 	Config *configv1.ControllerManagerConfiguration
 	// From is the apiVersion that the text had.
 	From string
+	// Moves name the fields of an older version that have a new place.
+	Moves []string
 	// Warnings name what was dropped, changed or looks unwise.
 	Warnings []string
 }
 
-// Load reads the text of a configuration file.
+// Load reads the text of a configuration file of any version, or of a ConfigMap
+// that holds one. The error is a [Problems].
 func (l Loader) Load(data []byte) (*Result, error) {
-	c := configv1.Default()
-	if err := yaml.UnmarshalStrict(data, c); err != nil {
+	r, err := l.read(data)
+	if err != nil {
 		return nil, err
 	}
-	return &Result{Config: c, From: c.APIVersion}, nil
+	return r.finish()
+}
+
+// Default returns the configuration with every field at its default, the plugins' too.
+func (l Loader) Default() *configv1.ControllerManagerConfiguration {
+	return l.newDocument().config()
+}
+
+// reading is a text on its way to a Result.
+type reading struct {
+	*findings
+	source   *source
+	document document
+	from     string
+	moves    []string
+}
+
+// read decodes and upgrades a text. The error is for one that cannot be read at
+// all: what is wrong with single fields is among the findings.
+func (l Loader) read(data []byte) (*reading, error) {
+	src, err := open(data)
+	if err != nil {
+		return nil, err
+	}
+	version, err := identify(src)
+	if err != nil {
+		return nil, err
+	}
+	r := &reading{findings: newFindings(src), source: src, from: scalarAt(src.root, "apiVersion")}
+	r.checkEnd(src.root)
+	if version.empty == nil {
+		r.document = l.newDocument()
+		r.decodeRoot(src.root, r.document.Value, version.lenient)
+	} else {
+		r.document = l.documentOf(r.upgrade(version), r.findings)
+	}
+	return r, nil
+}
+
+// finish validates what was read.
+func (r *reading) finish() (*Result, error) {
+	r.validate(r.document.Value, nil, "")
+	cfg := r.document.config()
+	r.addAll(cfg.Validate(nil))
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	r.advise(cfg)
+	return &Result{Config: cfg, From: r.from, Moves: r.moves, Warnings: r.warnings.lines()}, nil
 }

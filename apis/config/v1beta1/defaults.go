@@ -1,6 +1,7 @@
 package v1beta1
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 
@@ -25,18 +26,46 @@ func DefaultOf[T any]() *T {
 // SetDefaults gives each field of a struct the value of its default tag. It
 // panics on a tag that does not fit its field, which any test of the type finds.
 func SetDefaults(value reflect.Value) {
+	if value.Kind() != reflect.Struct {
+		return
+	}
 	for field, target := range value.Fields() {
-		if !field.IsExported() {
+		if !field.IsExported() && !field.Anonymous {
 			continue
 		}
-		if text, ok := field.Tag.Lookup("default"); ok {
-			if target.Kind() == reflect.String {
-				target.SetString(text)
-			} else if err := yaml.UnmarshalStrict([]byte(text), target.Addr().Interface()); err != nil {
-				panic(fmt.Sprintf("default of %s.%s: %v", value.Type(), field.Name, err))
-			}
-		} else if target.Kind() == reflect.Struct {
-			SetDefaults(target)
+		SetDefaults(target)
+		text, ok := field.Tag.Lookup("default")
+		if !ok {
+			continue
+		}
+		if target.Kind() == reflect.String {
+			target.SetString(text)
+		} else if err := overlay([]byte(text), target); err != nil {
+			panic(fmt.Sprintf("default of %s.%s: %v", value.Type(), field.Name, err))
 		}
 	}
+}
+
+// overlay decodes text onto target, so that the structs which it brings into
+// being have the defaults of their own fields, as they would in a file.
+func overlay(text []byte, target reflect.Value) error {
+	switch {
+	case target.Kind() == reflect.Pointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		SetDefaults(target.Elem())
+	case target.Kind() == reflect.Slice && target.Type().Elem().Kind() == reflect.Struct:
+		var items []json.RawMessage
+		if err := yaml.Unmarshal(text, &items); err != nil {
+			return err
+		}
+		target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
+		for i, item := range items {
+			SetDefaults(target.Index(i))
+			if err := overlay(item, target.Index(i)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return yaml.UnmarshalStrict(text, target.Addr().Interface())
 }

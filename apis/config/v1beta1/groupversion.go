@@ -8,6 +8,9 @@
 //	enum:"a,b"   the values it may have, in any letter case
 //	minimum:"…"  and maximum:"…", its bounds, in its own notation
 //
+// On a list or a map, enum and the bounds apply to each element. A list or a map
+// is one setting, with one class, and what a file gives replaces its default whole.
+//
 // A rule that tags cannot state is a method of the struct: see [Validator].
 //
 // +kubebuilder:object:generate=true

@@ -46,7 +46,7 @@ type Logging struct {
 	// The format of a log line.
 	Format string `json:"format" default:"json" enum:"json,text"`
 	// A verbosity for single controllers, by their name under controllers.
-	Controllers map[string]int32 `json:"controllers"`
+	Controllers map[string]int32 `json:"controllers" minimum:"0" maximum:"10"`
 }
 
 // ClientConnection limits requests to the API server.

@@ -1,0 +1,85 @@
+package v1beta1
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// listenerOff is the bind address of a listener that is switched off.
+const listenerOff = "0"
+
+// Validate implements [Validator]. It checks the listeners, which must not get in each other's way.
+func (c *ControllerManagerConfiguration) Validate(path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	var taken []socket
+	for _, listener := range []struct {
+		section, address string
+		mayBeOff, unused bool
+	}{
+		{section: "health", address: c.Health.BindAddress, mayBeOff: true},
+		{section: "metrics", address: c.Metrics.BindAddress, mayBeOff: true},
+		{section: "webhook", address: c.Webhook.BindAddress, unused: !c.Webhook.Enabled},
+		{section: "delivery", address: c.Delivery.BindAddress},
+	} {
+		if listener.unused || listener.mayBeOff && listener.address == listenerOff {
+			continue
+		}
+		s, err := parseSocket(path.Child(listener.section, "bindAddress"), listener.address)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		for _, other := range taken {
+			if s.overlaps(other) {
+				// Either may be the one that the file sets, so both are named.
+				errs = append(errs, s.clash(other), other.clash(s))
+			}
+		}
+		taken = append(taken, s)
+	}
+	return errs
+}
+
+// socket is where a listener binds. An empty host is every address.
+type socket struct {
+	path          *field.Path
+	address, host string
+	port          uint64
+}
+
+func parseSocket(path *field.Path, address string) (socket, *field.Error) {
+	host, portText, err := net.SplitHostPort(address)
+	if err != nil {
+		return socket{}, field.Invalid(path, address, `must be host:port or :port, such as ":8080"`)
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		return socket{}, field.Invalid(path, address, "the port must be a number up to 65535")
+	}
+	host = strings.ToLower(host)
+	switch ip, err := netip.ParseAddr(host); {
+	case host == "" || ip.IsUnspecified():
+		host = ""
+	case host == "localhost":
+		host = "127.0.0.1"
+	case err == nil:
+		host = ip.Unmap().String()
+	case len(validation.IsDNS1123Subdomain(host)) > 0 || strings.Trim(host, "0123456789.") == "":
+		return socket{}, field.Invalid(path, address, "the host must be an IP address or a name, or left out for every address")
+	}
+	return socket{path: path, address: address, host: host, port: port}, nil
+}
+
+func (s socket) overlaps(other socket) bool {
+	return s.port != 0 && s.port == other.port && (s.host == other.host || s.host == "" || other.host == "")
+}
+
+func (s socket) clash(other socket) *field.Error {
+	return field.Invalid(s.path, s.address, fmt.Sprintf("%s has port %d too: give each listener its own", other.path, s.port))
+}

@@ -1,0 +1,108 @@
+package v1beta1
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	cliflag "k8s.io/component-base/cli/flag"
+	baseconfig "k8s.io/component-base/config"
+	basevalidation "k8s.io/component-base/config/validation"
+)
+
+// ControllerNames returns the keys under controllers, and config, which has no settings.
+func ControllerNames() []string {
+	var names []string
+	for controller := range reflect.TypeFor[Controllers]().Fields() {
+		names = append(names, controller.Tag.Get("json"))
+	}
+	return append(names, "config")
+}
+
+// Validate implements [Validator].
+func (l *Logging) Validate(path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for _, name := range slices.Sorted(maps.Keys(l.Controllers)) {
+		if !slices.Contains(ControllerNames(), name) {
+			errs = append(errs, field.NotSupported(path.Child("controllers").Key(name), name, ControllerNames()))
+		}
+	}
+	return errs
+}
+
+// Validate implements [Validator].
+func (c *Cache) Validate(path *field.Path) field.ErrorList {
+	errs := invalidIf(path.Child("watchFilter"), c.WatchFilter, validation.IsValidLabelValue(c.WatchFilter))
+	for i, namespace := range c.Namespaces {
+		at := path.Child("namespaces").Index(i)
+		errs = append(errs, invalidIf(at, namespace, validation.IsDNS1123Label(namespace))...)
+		if slices.Index(c.Namespaces, namespace) < i {
+			errs = append(errs, field.Duplicate(at, namespace))
+		}
+	}
+	return errs
+}
+
+// retryJitter is client-go's leaderelection.JitterFactor.
+const retryJitter = 1.2
+
+// Validate implements [Validator].
+func (l *LeaderElection) Validate(path *field.Path) field.ErrorList {
+	if !l.LeaderElect {
+		return nil
+	}
+	errs := basevalidation.ValidateLeaderElectionConfiguration(&baseconfig.LeaderElectionConfiguration{
+		LeaderElect: true, LeaseDuration: l.LeaseDuration, RenewDeadline: l.RenewDeadline, RetryPeriod: l.RetryPeriod,
+		ResourceLock: l.ResourceLock, ResourceName: l.ResourceName,
+		ResourceNamespace: "own", // component-base demands one, where ours may be empty.
+	}, path)
+	for _, err := range errs {
+		// component-base quotes the wrong field's value here, and names the other as Go does.
+		if strings.Contains(err.Detail, "RenewDeadline") {
+			err.BadValue, err.Detail = l.LeaseDuration.Duration.String(), fmt.Sprintf("must be longer than renewDeadline, which is %s", l.RenewDeadline.Duration)
+		}
+	}
+	// component-base lacks this rule of client-go's, which would otherwise stop the manager as it starts.
+	if least := time.Duration(retryJitter * float64(l.RetryPeriod.Duration)); l.RenewDeadline.Duration <= least {
+		errs = append(errs, field.Invalid(path.Child("renewDeadline"), l.RenewDeadline.Duration.String(),
+			fmt.Sprintf("must be longer than %s, which is %v times retryPeriod", least, retryJitter)))
+	}
+	if l.ResourceName != "" {
+		errs = append(errs, invalidIf(path.Child("resourceName"), l.ResourceName, validation.IsDNS1123Subdomain(l.ResourceName))...)
+	}
+	if l.ResourceNamespace != "" {
+		errs = append(errs, invalidIf(path.Child("resourceNamespace"), l.ResourceNamespace, validation.IsDNS1123Label(l.ResourceNamespace))...)
+	}
+	return errs
+}
+
+// Validate implements [Validator].
+func (t *TLS) Validate(path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	path = path.Child("cipherSuites")
+	for i, name := range t.CipherSuites {
+		if _, err := cliflag.TLSCipherSuites([]string{name}); err != nil {
+			errs = append(errs, field.NotSupported(path.Index(i), name, cliflag.PreferredTLSCipherNames()))
+		}
+	}
+	// Go's HTTP/2 server does not start without one of these.
+	const ecdsa, rsa = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"
+	if len(errs) == 0 && len(t.CipherSuites) > 0 && t.MinVersion != "VersionTLS13" &&
+		!slices.Contains(t.CipherSuites, ecdsa) && !slices.Contains(t.CipherSuites, rsa) {
+		errs = append(errs, field.Required(path, fmt.Sprintf("HTTP/2 needs %s or %s in the list", ecdsa, rsa)))
+	}
+	return errs
+}
+
+// invalidIf turns the complaints of one of apimachinery's checks into at most one error.
+func invalidIf(path *field.Path, value string, complaints []string) field.ErrorList {
+	if len(complaints) == 0 {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(path, value, strings.Join(complaints, "; "))}
+}

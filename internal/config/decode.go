@@ -1,0 +1,261 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// decoder lays nodes over values that hold their defaults. It goes on after a
+// fault, which is how every error is found at once.
+type decoder struct {
+	*findings
+	root    reflect.Type
+	lenient bool
+}
+
+func (f *findings) decodeRoot(node *yaml.Node, target reflect.Value, lenient bool) {
+	decoder{findings: f, root: target.Type(), lenient: lenient}.decode(node, target, nil)
+}
+
+// checkEnd refuses a text that stops after a key, as one that is being written
+// does. Anywhere else, a key with no value has its default.
+func (f *findings) checkEnd(node *yaml.Node) {
+	var path *field.Path
+	for len(node.Content) > 0 && node.Style&yaml.FlowStyle == 0 {
+		last := len(node.Content) - 1
+		if node.Kind == yaml.SequenceNode {
+			path, node = path.Index(last), node.Content[last]
+			continue
+		}
+		key := node.Content[last-1]
+		if path, node = path.Child(key.Value), node.Content[last]; isNull(node) && node.Value == "" {
+			f.record(Problem{Line: f.source.line(key.Line), Path: path.String(),
+				Cause: "the file ends before this key's value, as if it were cut short: give the value, or remove the key"})
+		}
+	}
+}
+
+func (d decoder) decode(node *yaml.Node, target reflect.Value, path *field.Path) {
+	t := target.Type()
+	switch node = resolve(node); {
+	case !strings.HasPrefix(node.ShortTag(), "!!"):
+		d.refuse(path, "YAML takes %s for a tag: put the value in quotes", quote(node.Tag))
+	case isNull(node):
+	case t.Kind() == reflect.Pointer:
+		if target.IsNil() {
+			target.Set(newValue(t.Elem()).Addr())
+		}
+		d.decode(node, target.Elem(), path)
+	case isOpaque(t) && !isDuration(t):
+		value := reflect.New(t)
+		if err := json.Unmarshal([]byte(jsonOf(node)), value.Interface()); err != nil {
+			d.refuse(path, "%s is not valid: %s", describe(node), shorten(err.Error(), 300))
+			return
+		}
+		target.Set(value.Elem())
+	case t.Kind() == reflect.Slice:
+		d.decodeList(node, target, path)
+	case t.Kind() == reflect.Map || t.Kind() == reflect.Struct && !isDuration(t):
+		if node.Kind != yaml.MappingNode {
+			d.refuse(path, "must be keys and values, not %s%s", describe(node), mappingHint(node, t))
+		} else if t.Kind() == reflect.Map {
+			d.decodeMap(node, target, path)
+		} else {
+			d.decodeStruct(node, target, path)
+		}
+	case node.Kind != yaml.ScalarNode:
+		d.refuse(path, "must be a single value, not %s", describe(node))
+	default:
+		if err := parseScalar(node.Value, target); err != nil {
+			d.refuse(path, "%s %v", quote(node.Value), err)
+		}
+	}
+}
+
+func mappingHint(node *yaml.Node, t reflect.Type) string {
+	switch {
+	case isSelector(t):
+		return ": write it as {matchLabels: {key: value}}"
+	case node.Kind == yaml.ScalarNode && strings.Contains(node.Value, ":"):
+		return ": put a space after the colon"
+	case t.Kind() == reflect.Struct && t.NumField() > 0:
+		return ": its keys are " + strings.Join(keysOf(t), ", ")
+	}
+	return ""
+}
+
+func (d decoder) decodeStruct(node *yaml.Node, target reflect.Value, path *field.Path) {
+	for _, e := range d.distinct(node, func(key string) *field.Path { return path.Child(key) }) {
+		at := path.Child(e.key.Value)
+		if m, ok := memberOf(target.Type(), e.key.Value); ok {
+			d.note(at, e.key)
+			d.decode(e.value, m.in(target), at)
+			continue
+		}
+		problem := Problem{Line: d.source.line(e.key.Line), Path: at.String()}
+		switch {
+		case d.full():
+			d.record(problem)
+		case d.lenient:
+			problem.Cause = "dropped: this version has no such field"
+			if name, ok := nearest(e.key.Value, keysOf(target.Type())); ok {
+				problem.Cause += fmt.Sprintf("; did you mean %q?", name)
+			}
+			d.warn(problem)
+		default:
+			problem.Cause = "unknown field: " + suggestField(e.key.Value, target.Type(), d.root)
+			d.record(problem)
+			d.unknown[problem.Path] = jsonOf(e.value)
+		}
+	}
+}
+
+// suggestField says what a key that a struct lacks was meant to be: a neighbour
+// that is spelt alike, or a field that belongs at another depth.
+func suggestField(key string, t, root reflect.Type) string {
+	if _, ok := nearest(key, keysOf(t)); !ok {
+		var places []string
+		for _, f := range fieldsOf(root, "") {
+			if strings.HasSuffix("."+f.Path, "."+key) {
+				places = append(places, f.Path)
+			}
+		}
+		if len(places) == 1 {
+			return fmt.Sprintf("did you mean %s? Check the indentation", places[0])
+		}
+	}
+	return choose(key, keysOf(t))
+}
+
+func (d decoder) decodeMap(node *yaml.Node, target reflect.Value, path *field.Path) {
+	target.Set(reflect.MakeMap(target.Type()))
+	for _, e := range d.distinct(node, path.Key) {
+		at, key := path.Key(e.key.Value), reflect.New(target.Type().Key()).Elem()
+		d.note(at, e.key)
+		if err := parseScalar(e.key.Value, key); err != nil {
+			d.refuse(at, "the key %v", err)
+			continue
+		}
+		target.SetMapIndex(key, d.element(e.value, target.Type().Elem(), at))
+	}
+}
+
+func (d decoder) decodeList(node *yaml.Node, target reflect.Value, path *field.Path) {
+	if node.Kind != yaml.SequenceNode {
+		d.refuse(path, `must be a list, not %s: put it in [ ], or start each item with "- "`, describe(node))
+		return
+	}
+	target.SetZero()
+	for i, item := range node.Content {
+		d.note(path.Index(i), item)
+		target.Set(reflect.Append(target, d.element(item, target.Type().Elem(), path.Index(i))))
+	}
+}
+
+func (d decoder) element(node *yaml.Node, t reflect.Type, path *field.Path) reflect.Value {
+	value := newValue(t)
+	if isNull(resolve(node)) {
+		d.refuse(path, "has no value: give one, or remove it")
+	}
+	d.decode(node, value, path)
+	return value
+}
+
+func (d decoder) note(path *field.Path, node *yaml.Node) {
+	if node.Line > 0 {
+		d.lines[canonical(path.String())] = d.source.line(node.Line)
+	}
+}
+
+// distinct returns a mapping's entries, and reports the keys that it has twice.
+func (d decoder) distinct(node *yaml.Node, pathOf func(key string) *field.Path) []entry {
+	var entries []entry
+	positions := map[string]int{}
+	for _, e := range entriesOf(node) {
+		line := d.source.line(e.key.Line)
+		position, repeated := positions[e.key.Value]
+		switch {
+		case e.key.Kind != yaml.ScalarNode:
+			d.record(Problem{Line: line, Cause: "a key must be a word: if this is a template's {{ }}, it was not filled in"})
+		case !repeated:
+			positions[e.key.Value], entries = len(entries), append(entries, e)
+		case d.lenient:
+			d.warn(Problem{Line: d.source.line(entries[position].key.Line), Path: pathOf(e.key.Value).String(), Cause: fmt.Sprintf("dropped: line %d sets it again", line)})
+			entries[position] = e
+		default:
+			d.record(Problem{Line: line, Path: pathOf(e.key.Value).String(), Cause: fmt.Sprintf("already set on line %d: keep one", d.source.line(entries[position].key.Line))})
+			entries = append(entries, e) // Its faults are worth knowing too.
+		}
+	}
+	return entries
+}
+
+// parseScalar reads text as the target's type, whether or not it had quotes. An
+// error completes a sentence that starts with the text.
+func parseScalar(text string, target reflect.Value) error {
+	switch {
+	case isDuration(target.Type()):
+		duration, err := time.ParseDuration(text)
+		if err != nil {
+			return errors.New("is not a duration: write a number with the unit ms, s, m or h, such as 90s or 10h")
+		}
+		target.Set(reflect.ValueOf(metav1.Duration{Duration: duration}))
+	case target.Kind() == reflect.String:
+		target.SetString(text)
+	case target.Kind() == reflect.Bool:
+		value, ok := parseBool(text)
+		if !ok {
+			return errors.New("is neither true nor false")
+		}
+		target.SetBool(value)
+	case target.CanInt():
+		value, err := strconv.ParseInt(text, 10, target.Type().Bits())
+		if err != nil {
+			return numberError(err, "a whole number")
+		}
+		target.SetInt(value)
+	case target.CanUint():
+		value, err := strconv.ParseUint(text, 10, target.Type().Bits())
+		if err != nil {
+			return numberError(err, "a whole number from 0 up")
+		}
+		target.SetUint(value)
+	case target.CanFloat():
+		value, err := strconv.ParseFloat(text, target.Type().Bits())
+		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			return numberError(err, "a number")
+		}
+		target.SetFloat(value)
+	default:
+		return fmt.Errorf("cannot be read as %s", target.Type())
+	}
+	return nil
+}
+
+func numberError(err error, want string) error {
+	if errors.Is(err, strconv.ErrRange) {
+		return errors.New("is out of range")
+	}
+	return errors.New("is not " + want)
+}
+
+// parseBool knows YAML 1.1's words too, as Kubernetes does.
+func parseBool(text string) (value, ok bool) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, true
+	case "false", "no", "off":
+		return false, true
+	}
+	return false, false
+}

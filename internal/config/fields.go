@@ -1,0 +1,132 @@
+package config
+
+import (
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+)
+
+// Field describes a key of the file, for the reference page.
+type Field struct {
+	// Path has [] for the items of a list, and * for the keys of a map.
+	Path string
+	// Type is a word for readers, such as "duration" or "list of string".
+	Type string
+	// Section says that it only groups other fields.
+	Section bool
+	Comment string
+	Class   configv1.Class
+	// Default is one line of YAML. Minimum and Maximum are empty where there is no bound.
+	Default, Minimum, Maximum string
+	Enum                      []string
+
+	member member
+}
+
+// Fields returns every field in the order of the file, the plugins' too.
+func (l Loader) Fields() []Field {
+	fields := fieldsOf(l.newDocument().Type(), "")
+	for i := range fields {
+		fields[i].Comment = l.commentOf(fields[i].member)
+	}
+	return fields
+}
+
+func (l Loader) commentOf(m member) string {
+	if summary, isPlugin := m.Tag.Lookup("summary"); isPlugin {
+		return summary
+	}
+	if l.Comment != nil {
+		return l.Comment(m.declaration)
+	}
+	return generatedComment(m.declaration)
+}
+
+func fieldsOf(t reflect.Type, path string) []Field { return fieldsIn(newValue(t), path, "", false) }
+
+// fieldsIn lists the fields of a struct. Where the class is fixed, as within one
+// setting or a plugin, their own tags have no say.
+func fieldsIn(parent reflect.Value, path string, class configv1.Class, fixed bool) []Field {
+	var fields []Field
+	for _, m := range membersOf(parent.Type()) {
+		if m.isHeader() {
+			continue
+		}
+		f := Field{
+			Path: join(path, m.key), Type: typeName(m.Type), Section: isSection(m.Type), Class: class, member: m,
+			Minimum: m.Tag.Get("minimum"), Maximum: m.Tag.Get("maximum"), Enum: enumOf(m.Type, m.Tag),
+		}
+		if !fixed {
+			f.Class = m.class(class)
+		}
+		if f.Section {
+			fields = append(append(fields, f), fieldsIn(m.in(parent), f.Path, f.Class, fixed || f.Path == "plugins")...)
+			continue
+		}
+		f.Default = show(encode(m.in(parent)))
+		fields = append(fields, f)
+		if element, suffix := elementOf(m.Type); isSection(element) {
+			fields = append(fields, fieldsIn(newValue(element), f.Path+suffix, f.Class, true)...)
+		}
+	}
+	return fields
+}
+
+// elementOf returns what pointers, lists and maps finally hold, and the path to it.
+func elementOf(t reflect.Type) (element reflect.Type, path string) {
+	for ; !isOpaque(t); t = t.Elem() {
+		switch t.Kind() {
+		case reflect.Pointer:
+		case reflect.Slice:
+			path += "[]"
+		case reflect.Map:
+			path += ".*"
+		default:
+			return t, path
+		}
+	}
+	return t, path
+}
+
+func typeName(t reflect.Type) string {
+	switch {
+	case isDuration(t):
+		return "duration"
+	case isSelector(t):
+		return "label selector"
+	case t == reflect.TypeFor[resource.Quantity]():
+		return "quantity"
+	case t.Kind() == reflect.Pointer:
+		return typeName(t.Elem())
+	case isOpaque(t):
+		return "any"
+	case t.Kind() == reflect.Slice:
+		return "list of " + typeName(t.Elem())
+	case t.Kind() == reflect.Map:
+		return "map of " + typeName(t.Elem())
+	default:
+		return jsonType(t)
+	}
+}
+
+// jsonType is JSON Schema's name for a type, or empty if only the type itself knows.
+func jsonType(t reflect.Type) string {
+	switch zero := reflect.Zero(t); {
+	case isOpaque(t):
+		return ""
+	case t.Kind() == reflect.Bool:
+		return "boolean"
+	case t.Kind() == reflect.String:
+		return "string"
+	case t.Kind() == reflect.Slice:
+		return "array"
+	case zero.CanInt(), zero.CanUint():
+		return "integer"
+	case zero.CanFloat():
+		return "number"
+	default:
+		return "object"
+	}
+}

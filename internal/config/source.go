@@ -1,0 +1,128 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tenderfleet/tender/internal/yamltext"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+// MaxSize is the most that a ConfigMap holds, and so the limit for a configuration, aliases written out.
+const MaxSize = 1 << 20
+
+// source is the parsed text of a configuration.
+type source struct {
+	text string
+	// document carries the comments around root.
+	document, root *yaml.Node
+	// holder is the value that had the text, if it came in a ConfigMap.
+	holder *yaml.Node
+}
+
+// Unwrap returns the text of the configuration in data, which may be a whole
+// ConfigMap, as UTF-8 with Unix line ends. It does not validate it.
+func Unwrap(data []byte) ([]byte, error) {
+	src, err := open(data)
+	if err != nil {
+		return nil, err
+	}
+	return []byte(src.text), nil
+}
+
+func open(data []byte) (*source, error) {
+	if len(data) > MaxSize {
+		return nil, Problems{{Cause: "the file is larger than 1 MiB, the most that a ConfigMap holds: check that it is the right file"}}
+	}
+	src := &source{}
+	documents, err := src.parse(data)
+	if err != nil {
+		return nil, err
+	}
+	if src.holder, err = holderIn(documents); err != nil {
+		return nil, err
+	} else if src.holder != nil {
+		if documents, err = src.parse([]byte(src.holder.Value)); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case len(documents) == 0:
+		return nil, Problems{{Cause: "the configuration is empty: it needs at least apiVersion and kind, and `tenderctl config defaults` prints a whole one"}}
+	case len(documents) > 1:
+		return nil, src.fault(documents[1].Root, "", "a second document starts here: a configuration is one document, so remove the --- above")
+	case documents[0].Root.Kind != yaml.MappingNode:
+		return nil, src.fault(documents[0].Root, "", "a configuration is keys and values, starting with apiVersion and kind, but this is "+describe(documents[0].Root))
+	}
+	src.document, src.root = documents[0].Node, documents[0].Root
+	return src, nil
+}
+
+func (s *source) parse(data []byte) (documents []yamltext.Document, err error) {
+	if s.text, err = yamltext.Normalize(data); err == nil {
+		documents, err = yamltext.Documents(s.text, 2*MaxSize) // The measure is generous to each node.
+	}
+	if fault, ok := errors.AsType[*yamltext.Error](err); ok {
+		return nil, Problems{{Line: s.line(fault.Line), Cause: fault.Cause}}
+	}
+	return documents, err
+}
+
+// line turns a line of the configuration into a line of the file.
+func (s *source) line(line int) int {
+	switch {
+	case s.holder == nil:
+		return line
+	case s.holder.Style&yaml.LiteralStyle != 0:
+		return s.holder.Line + line
+	default:
+		return s.holder.Line
+	}
+}
+
+func (s *source) fault(at *yaml.Node, path, cause string) Problems {
+	return Problems{{Line: s.line(at.Line), Path: path, Cause: cause}}
+}
+
+// holderIn returns the value with the configuration's text, if the documents are
+// Kubernetes objects with a ConfigMap among them, as in a release's YAML.
+func holderIn(documents []yamltext.Document) (*yaml.Node, error) {
+	var configMaps []*yaml.Node
+	for _, document := range documents {
+		if scalarAt(document.Root, "kind") == "ConfigMap" {
+			configMaps = append(configMaps, document.Root)
+		}
+	}
+	if len(configMaps) == 0 {
+		return nil, nil
+	}
+	ours := slices.IndexFunc(configMaps, func(node *yaml.Node) bool {
+		return scalarAt(valueAt(node, "metadata"), "name") == manifests.ConfigMap
+	})
+	if ours < 0 && len(configMaps) > 1 {
+		return nil, Problems{{Line: configMaps[1].Line, Cause: "there are several ConfigMaps, and none is named " + manifests.ConfigMap}}
+	}
+	configMap := configMaps[max(ours, 0)]
+	data := entriesOf(valueAt(configMap, "data"))
+	var keys []string
+	var found []entry
+	for _, e := range data {
+		keys = append(keys, e.key.Value)
+		if e.key.Value == manifests.ConfigKey || len(data) == 1 {
+			found = append(found, e)
+		}
+	}
+	switch {
+	case len(found) == 0:
+		return nil, Problems{{Line: configMap.Line, Path: "data", Cause: fmt.Sprintf("the ConfigMap has no key %s, only [%s]", manifests.ConfigKey, shorten(strings.Join(keys, ", "), 200))}}
+	case len(found) > 1:
+		return nil, Problems{{Line: found[1].key.Line, Path: "data", Cause: fmt.Sprintf("%s is also on line %d: keep one", manifests.ConfigKey, found[0].key.Line)}}
+	case found[0].value.Kind != yaml.ScalarNode:
+		return nil, Problems{{Line: found[0].key.Line, Path: "data", Cause: "a ConfigMap holds text: write | after " + quote(found[0].key.Value+":")}}
+	}
+	return found[0].value, nil
+}

@@ -1,0 +1,96 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// splice returns the source's text with an edit in it. It writes anew only the
+// smallest entry that has the edit, so that a diff shows little else.
+func splice(src *source, edited *yaml.Node, steps []step) string {
+	mapping, value, path := src.root, edited, ""
+	for i := 0; isBlock(mapping); i++ {
+		key := steps[i].key
+		path, value = join(path, key), valueAt(value, key)
+		own := ownEntry(mapping, key)
+		if own.key != nil && i+1 < len(steps) && isBlock(own.value) && valueAt(value, steps[i+1].key) != nil {
+			mapping = own.value
+			continue
+		}
+		if own.key != nil && hasAnchor(own.value) {
+			break
+		}
+		return rewrite(src, mapping, own, entry{stringNode(key), value}, path)
+	}
+	// The text is JSON, or the edit reaches an anchor, whose aliases must keep their value.
+	p := printer{remarks: remarksOf(src, nil)}
+	p.root(edited)
+	return p.text()
+}
+
+// rewrite puts next in the place of old, or at the end of the mapping if it has no such entry.
+func rewrite(src *source, mapping *yaml.Node, old, next entry, path string) string {
+	lines := strings.Split(strings.TrimSuffix(src.text, "\n"), "\n")
+	// The comments above the key and after the entry stay where they are in the text.
+	comments := slices.DeleteFunc(remarksOf(src, nil), func(r remark) bool { return !strings.HasPrefix(r.path+".", path+".") })
+	comments = append(comments, remark{path: path, beside: comments.take(path).beside})
+	p := printer{remarks: comments}
+	indent := strings.Repeat(" ", mapping.Content[0].Column-1)
+	p.entry(next, indent, path)
+	orphans := printer{}
+	orphans.comment(indent, p.remarks.lines()...)
+
+	var from, to int
+	if old.key != nil {
+		from, to = old.key.Line-1, lastLine(lines, old)
+	} else {
+		last := mapping.Content[len(mapping.Content)-2:]
+		from = lastLine(lines, entry{last[0], last[1]})
+		to = from
+	}
+	return strings.Join(slices.Concat(lines[:from], orphans.lines, p.lines, lines[to:]), "\n") + "\n"
+}
+
+// lastLine returns the number of an entry's last line, which the parser does not keep.
+func lastLine(lines []string, e entry) int {
+	tail := e.value
+	for len(tail.Content) > 0 {
+		tail = tail.Content[len(tail.Content)-1]
+	}
+	endsInText := tail.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0
+	last := e.key.Line
+	for i := last; i < len(lines); i++ {
+		content := strings.TrimLeft(lines[i], " ")
+		depth := len(lines[i]) - len(content) - (e.key.Column - 1)
+		switch {
+		case strings.TrimSpace(content) == "":
+		case content[0] == '#' && (!endsInText || depth <= 0):
+		case depth > 0, i < tail.Line, content[0] == ']', content[0] == '}':
+			last = i + 1
+		default:
+			return last
+		}
+	}
+	return last
+}
+
+// isBlock reports whether a node is a mapping with a key on each line, which no alias shares.
+func isBlock(node *yaml.Node) bool {
+	return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 && node.Anchor == ""
+}
+
+// ownEntry returns an entry as it is written, with no alias or << followed.
+func ownEntry(mapping *yaml.Node, key string) entry {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if pair[0].Value == key {
+			return entry{pair[0], pair[1]}
+		}
+	}
+	return entry{}
+}
+
+func hasAnchor(node *yaml.Node) bool {
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
+}
