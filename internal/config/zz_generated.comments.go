@@ -2,4 +2,166 @@
 
 package config
 
-func generatedComment(string) string { return "" }
+func generatedComment(declaration string) string {
+	switch declaration {
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Cache.Namespaces":
+		return "The namespaces to look after; empty is all of them."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Cache.SyncPeriod":
+		return "How often every object is reconciled without a change."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Cache.SyncTimeout":
+		return "How long the controllers get to load their caches and start."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Cache.WatchFilter":
+		return "If set, only Clusters whose label tenderfleet.io/watch-filter has this value."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClientConnection.Burst":
+		return "Requests that may be sent at once above that rate."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClientConnection.QPS":
+		return "Requests a second, for all controllers together."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.Concurrency":
+		return "How many Clusters it works on at once."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.Enabled":
+		return "Whether it runs; switching it off removes nothing."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.FluentBit":
+		return "The Fluent Bit configuration that clusters other than GKE receive."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.GKE":
+		return "What a GKE Cluster gets where its spec is silent."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.PluginTimeout":
+		return "How long one plugin may take over one Cluster."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controller.Concurrency":
+		return "How many objects it works on at once."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controller.Enabled":
+		return "Whether it runs; switching it off removes nothing."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Cache":
+		return "What the controllers watch."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.ClientConnection":
+		return "How hard the manager may use the API server."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Controllers":
+		return "The built-in controllers."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Debugging":
+		return "Profiling, served on the metrics listener."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Delivery":
+		return "How clusters pull their objects and report back."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.GracefulShutdownTimeout":
+		return "How long the controllers get to stop, on shutdown or a rebuild."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Health":
+		return "The liveness and readiness probes."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.LeaderElection":
+		return "The lease that lets one replica lead; change it only with every replica stopped."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Logging":
+		return "What the manager logs."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Metrics":
+		return "The listener for /metrics and /configz."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Plugins":
+		return "The plugins, which run on each Cluster that they select."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.TLS":
+		return "TLS for every listener."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Webhook":
+		return "The admission webhook that refuses a bad configuration or SyncedObject."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controllers.Cluster":
+		return "Provisions or configures each Cluster, and runs the plugins."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controllers.Delivery":
+		return "Builds and publishes what each cluster pulls."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controllers.Kubeconfig":
+		return "Keeps a working kubeconfig for each Cluster."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controllers.SyncedObject":
+		return "Validates SyncedObjects and sums up what clusters report."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Debugging.EnableContentionProfiling":
+		return "Whether those profiles include blocking and mutex contention."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Debugging.EnableProfiling":
+		return "Whether /debug/pprof is served."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.BindAddress":
+		return "Where the endpoint listens."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.ExtraHostnames":
+		return "More names and addresses for its certificate, such as one that clusters joined with earlier."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.PlainHTTP":
+		return "Whether it serves without TLS, behind a proxy that ends TLS."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.PollInterval":
+		return "How often each cluster asks for its index."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.Registry":
+		return "An OCI registry that carries the fleet's polls in place of the endpoint."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.TLSSecretName":
+		return "A TLS Secret in the manager's namespace; empty is a certificate from Tender's own CA."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.URL":
+		return "How clusters reach it, such as https://hub.example.com; empty is the Service's DNS name."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.BufferMB":
+		return "Megabytes of disk, on each node, in which each output keeps logs while the link is down."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.ClusterSelector":
+		return "The Clusters that get it; empty is all but GKE."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.Enabled":
+		return "Whether it is generated; switching it off removes nothing."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.Outputs":
+		return "Where logs go: each has the name of a Fluent Bit output, and may have match, properties and lists."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.RecordLabels":
+		return "Keys of a Cluster's labels to put on every record, beside its name and namespace."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.RecordValues":
+		return "Keys of a Cluster's spec.values to put on every record."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Lists":
+		return "Its properties that have several values, such as header."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Match":
+		return "The tags that it takes; empty is all."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Name":
+		return "Fluent Bit's name for the output, such as forward, loki, http or stackdriver."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Properties":
+		return "Its properties, as Fluent Bit names them; values may use ${cluster.name} and the like."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.DiskSizeGB":
+		return "The disk size of new clusters' nodes."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.Location":
+		return "The region or zone of new clusters; if empty, each Cluster names its own."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.MachineType":
+		return "The machine type of new clusters."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.NodeCount":
+		return "The nodes in each zone of new clusters."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.ProjectID":
+		return "The project of new clusters; if empty, each Cluster names its own."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.ReleaseChannel":
+		return "The release channel of every cluster, new or not."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Health.BindAddress":
+		return "Where /healthz and /readyz are served; \"0\" is off."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.KubeconfigController.Concurrency":
+		return "How many Clusters it works on at once."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.KubeconfigController.Enabled":
+		return "Whether it runs; switching it off removes nothing."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.KubeconfigController.Validity":
+		return "How long a generated client certificate lasts; it is renewed at half that."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.LeaderElect":
+		return "Whether to take a lease before leading; needed with more than one replica."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.LeaseDuration":
+		return "How long a standby waits for a silent leader."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.RenewDeadline":
+		return "How long the leader tries to renew before it exits."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.ResourceLock":
+		return "The kind of lock; client-go has only one."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.ResourceName":
+		return "The Lease's name."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.ResourceNamespace":
+		return "The Lease's namespace; empty is the manager's own."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.RetryPeriod":
+		return "The wait between attempts to take or renew the lease."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Controllers":
+		return "A verbosity for single controllers, by their name under controllers."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Format":
+		return "The format of a log line."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Verbosity":
+		return "0 logs what changes, 1 to 5 explain decisions, 6 and more add API requests."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.BindAddress":
+		return "Where it listens; \"0\" is off."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.Secure":
+		return "Whether it uses HTTPS and has the API server authorize each request."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.AllowSecrets":
+		return "Whether Secrets and new tokens may be pushed, for whoever can read the registry."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.Repository":
+		return "Where to push, such as registry.example.com/fleet, with http:// in front for no TLS; empty is off."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.SecretName":
+		return "A Secret in the manager's namespace with .dockerconfigjson, ca.crt or both, for pushing."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.CipherSuites":
+		return "The cipher suites below TLS 1.3, by Go's names; empty is Go's choice."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.MinVersion":
+		return "The oldest version that is accepted."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Webhook.BindAddress":
+		return "Where it listens."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Webhook.CertDir":
+		return "A folder with tls.crt and tls.key; empty is a certificate that Tender issues and renews."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Webhook.Enabled":
+		return "Whether it is served."
+	}
+	return ""
+}
