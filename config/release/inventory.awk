@@ -1,10 +1,10 @@
-# Lists the objects of kustomize's output, a line each: apiVersion, kind, namespace/name.
+# Lists the objects of kustomize's output, a line each, as in "Deployment.apps tender-system/tender".
 function flush() {
-	if (kind) print version, kind, (namespace ? namespace "/" : "") name
+	if (kind) print kind group, (namespace ? namespace "/" : "") name
 	kind = namespace = ""
 }
 /^[a-zA-Z]/ { metadata = ($1 == "metadata:") }
-/^apiVersion:/ { version = $2 }
+/^apiVersion:/ { group = (split($2, part, "/") == 2) ? "." part[1] : "" }
 /^kind:/ { kind = $2 }
 metadata && /^  name:/ { name = $2 }
 metadata && /^  namespace:/ { namespace = $2 }

@@ -1,5 +1,186 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
 
-func (a *app) installCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenderfleet/tender/internal/install"
+	"github.com/tenderfleet/tender/internal/version"
+)
+
+func (a *app) installCommands() []*cobra.Command {
+	return []*cobra.Command{a.initCommand(), a.upgradeCommand(), a.deleteCommand(), a.versionCommand()}
+}
+
+// installFlags are those that init and upgrade have in common.
+type installFlags struct {
+	image, config, url, serviceType string
+	providers                       []string
+	wait                            bool
+	timeout                         time.Duration
+}
+
+func (f *installFlags) addSources(flags *pflag.FlagSet) {
+	flags.StringVar(&f.image, "image", "", "the manager's image, in place of the release's own")
+	flags.StringVar(&f.config, "config", "", "a configuration file of any version, or - for standard input")
+	flags.StringArrayVar(&f.providers, "provider", nil, "a provider's bundle, as FILE or NAME=FILE, with ${VARIABLES} from the environment; repeatable")
+}
+
+func (f *installFlags) addWait(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.wait, "wait", true, "wait until every Deployment is ready")
+	addInstallTimeout(flags, &f.timeout)
+}
+
+func addInstallTimeout(flags *pflag.FlagSet, timeout *time.Duration) {
+	flags.DurationVar(timeout, "timeout", 5*time.Minute, "how long each wait may last")
+}
+
+// installOptions reads the files that the flags name.
+func (a *app) installOptions(f *installFlags) (install.Options, error) {
+	options := install.Options{Image: f.image, URL: f.url, ServiceType: corev1.ServiceType(f.serviceType)}
+	var errs []error
+	if f.config != "" {
+		data, err := a.read(f.config)
+		// Never nil, so that an empty file is not taken for none.
+		options.Config, errs = append([]byte{}, data...), append(errs, err)
+	}
+	var files []install.ProviderFile
+	for _, arg := range f.providers {
+		file := install.ProviderFile{Path: arg}
+		if name, path, ok := strings.Cut(arg, "="); ok && !strings.ContainsAny(name, `/\.`) {
+			file.Name, file.Path = name, path
+		}
+		var err error
+		if file.Data, err = a.read(file.Path); err == nil {
+			files = append(files, file)
+		}
+		errs = append(errs, err)
+	}
+	var err error
+	options.Providers, err = install.ReadProviders(files, os.LookupEnv)
+	return options, errors.Join(append(errs, err)...)
+}
+
+func (a *app) installer(timeout time.Duration) (*install.Installer, error) {
+	cl, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	restConfig, err := a.kube.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	// Not kubectl's cached one: the installer watches discovery change.
+	uncached, err := discovery.NewDiscoveryClientForConfig(restConfig)
+	return &install.Installer{
+		Client: cl, Discovery: uncached, Namespace: a.managerNamespace(),
+		Release: install.Embedded(a.loader), Timeout: timeout, Progress: a.ErrOut,
+	}, err
+}
+
+func (a *app) printInstallWarnings(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.ErrOut, "warning:", warning)
+	}
+}
+
+// applyPlan carries out a plan, unless a GitOps tool would undo it.
+func (a *app) applyPlan(cmd *cobra.Command, installer *install.Installer, plan *install.Plan, wait bool) error {
+	tool := ""
+	if plan.Deployment != nil {
+		tool = gitOpsOwner(plan.Deployment)
+	}
+	if change := plan.Config; change.Live != nil && change.Before != change.After {
+		tool = cmp.Or(tool, gitOpsOwner(change.Live))
+	}
+	if tool != "" {
+		return fmt.Errorf("%s manages this installation, and would undo the change: commit the release's files, with the diff that `tenderctl upgrade plan` prints", tool)
+	}
+	a.printInstallWarnings(plan.Warnings)
+	if err := installer.Apply(cmd.Context(), plan, wait); err != nil {
+		return err
+	}
+	state := "installed"
+	if wait {
+		state = "running"
+	}
+	fmt.Fprintf(a.Out, "Tender %s is %s in %s.\n", plan.To, state, installer.Namespace)
+	return nil
+}
+
+func (a *app) initCommand() *cobra.Command {
+	var flags installFlags
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Install Tender, and providers, on the hub",
+		Long: `Install Tender, and providers, on the hub.
+
+Everything is checked before anything is written. Running it again completes an
+install that was interrupted, or adds a provider, and keeps the configuration.
+With --namespace it installs one more manager, which shares only the CRDs.`,
+		Example: `  tenderctl init --image registry.example.com/tender:v1.2.3 --url https://hub.example.com --service-type LoadBalancer
+  tenderctl init --provider infrastructure-components.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := a.installOptions(&flags)
+			if err != nil {
+				return err
+			}
+			if dryRun {
+				return a.printInstall(options)
+			}
+			installer, err := a.installer(flags.timeout)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(a.ErrOut, "Checking the hub")
+			plan, err := installer.PlanInit(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			return a.applyPlan(cmd, installer, plan, flags.wait)
+		},
+	}
+	flags.addSources(cmd.Flags())
+	flags.addWait(cmd.Flags())
+	cmd.Flags().StringVar(&flags.url, "url", "", "how clusters reach the hub; sets delivery.url")
+	cmd.Flags().StringVar(&flags.serviceType, "service-type", "", "the delivery Service's type: ClusterIP, NodePort or LoadBalancer")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the YAML, and leave the hub alone")
+	return cmd
+}
+
+func (a *app) printInstall(options install.Options) error {
+	objects, warnings, err := install.Embedded(a.loader).Render(a.managerNamespace(), options)
+	if err != nil {
+		return err
+	}
+	a.printInstallWarnings(warnings)
+	for _, obj := range objects {
+		text, err := yaml.Marshal(obj.Object)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(a.Out, "---\n%s", text)
+	}
+	return nil
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print tenderctl's version, which is the release that it installs",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Fprintln(a.Out, "tenderctl", version.String()) },
+	}
+}

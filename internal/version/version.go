@@ -3,8 +3,11 @@ package version
 
 import "runtime/debug"
 
-// release is set by the linker in a release's build.
-var release string
+// release and image are set by the linker in a release's build.
+var release, image string
+
+// Image returns the manager's image for this release, or nothing if none was published.
+func Image() string { return image }
 
 // String returns the release, the module's version after `go install`, or v0.0.0-dev.
 func String() string {

@@ -1,0 +1,84 @@
+# A provider for clusters that something else builds, such as a pipeline or a
+# technician. Whoever built one sets its StaticCluster's status, so the bundle has
+# no controller; one that has adds its Namespace and Deployment here.
+#
+#   tenderctl init --provider config/samples/provider/infrastructure-static.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: staticclusters.infrastructure.example.com
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-static
+    # The version of this kind that follows that version of the contract.
+    cluster.x-k8s.io/v1beta2: v1alpha1
+spec:
+  group: infrastructure.example.com
+  names: {kind: StaticCluster, plural: staticclusters}
+  scope: Namespaced
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Provisioned, type: boolean, jsonPath: .status.initialization.provisioned}
+        - {name: Host, type: string, jsonPath: .spec.controlPlaneEndpoint.host}
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: StaticCluster stands for machines that were set up outside the hub.
+          properties:
+            spec:
+              type: object
+              properties:
+                controlPlaneEndpoint:
+                  type: object
+                  required: [host, port]
+                  properties:
+                    host: {type: string, minLength: 1}
+                    port: {type: integer, format: int32, minimum: 1, maximum: 65535}
+            status:
+              type: object
+              properties:
+                initialization:
+                  type: object
+                  properties:
+                    provisioned: {type: boolean}
+                failureReason: {type: string}
+                failureMessage: {type: string}
+---
+# Lets every manager on the hub read, label and delete StaticClusters.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: infrastructure-static-manager
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-static
+    tenderfleet.io/aggregate-to-manager: "true"
+rules:
+  - apiGroups: [infrastructure.example.com]
+    resources: [staticclusters]
+    verbs: [get, list, watch, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: infrastructure-static-builder
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-static
+rules:
+  - apiGroups: [infrastructure.example.com]
+    resources: [staticclusters, staticclusters/status]
+    verbs: [get, list, watch, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: infrastructure-static-builder
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-static
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: infrastructure-static-builder}
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: "${STATIC_BUILDERS_GROUP:=cluster-builders}"

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenderfleet/tender/internal/install"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+func (a *app) upgradeCommand() *cobra.Command {
+	var flags installFlags
+	planned := func(then func(*cobra.Command, *install.Installer, *install.Plan) error) func(*cobra.Command, []string) error {
+		return func(cmd *cobra.Command, _ []string) error {
+			options, err := a.installOptions(&flags)
+			if err != nil {
+				return err
+			}
+			installer, err := a.installer(flags.timeout)
+			if err != nil {
+				return err
+			}
+			plan, err := installer.PlanUpgrade(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			return then(cmd, installer, plan)
+		}
+	}
+	plan := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what an upgrade would change, and write nothing",
+		Args:  cobra.NoArgs,
+		RunE:  planned(func(_ *cobra.Command, _ *install.Installer, plan *install.Plan) error { return a.printUpgradePlan(plan) }),
+	}
+	apply := &cobra.Command{
+		Use:   "apply",
+		Short: "Move the hub to this tenderctl's release",
+		Long: `Move the hub to this tenderctl's release.
+
+Your values and comments stay, a value that is still at the old default follows
+the new one, and new fields appear. The old text is kept as ` + install.PreviousKey + `.
+To go back, run the earlier release's tenderctl, which restores it.`,
+		Args: cobra.NoArgs,
+		RunE: planned(func(cmd *cobra.Command, installer *install.Installer, plan *install.Plan) error {
+			fmt.Fprintln(a.ErrOut, describeVersions(plan))
+			return a.applyPlan(cmd, installer, plan, flags.wait)
+		}),
+	}
+	flags.addWait(apply.Flags())
+	cmd := &cobra.Command{Use: "upgrade", Short: "Upgrade or downgrade Tender, and keep its configuration"}
+	flags.addSources(cmd.PersistentFlags())
+	cmd.AddCommand(plan, apply)
+	return cmd
+}
+
+func describeVersions(plan *install.Plan) string {
+	switch {
+	case plan.From == plan.To:
+		return "Version: " + plan.To + ", as installed"
+	case plan.Downgrade():
+		return fmt.Sprintf("Downgrade: %s -> %s", plan.From, plan.To)
+	}
+	return fmt.Sprintf("Upgrade: %s -> %s", plan.From, plan.To)
+}
+
+func (a *app) printUpgradePlan(plan *install.Plan) error {
+	a.printInstallWarnings(plan.Warnings)
+	fmt.Fprintln(a.Out, describeVersions(plan))
+	if plan.FromImage != plan.ToImage {
+		fmt.Fprintf(a.Out, "Image: %s -> %s\n", cmp.Or(plan.FromImage, "none"), plan.ToImage)
+	}
+	if diff := unifiedDiff(manifests.ConfigKey, plan.Config.Before, plan.Config.After); diff != "" {
+		fmt.Fprintf(a.Out, "\nConfiguration: %s\n%s", plan.Config.Summary, diff)
+	} else {
+		fmt.Fprintln(a.Out, "\nConfiguration: unchanged")
+	}
+
+	unchanged := 0
+	fmt.Fprintln(a.Out, "\nObjects:")
+	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
+	for _, change := range plan.Changes {
+		if change.Action == install.Unchanged {
+			unchanged++
+		} else {
+			fmt.Fprintln(table, strings.TrimSuffix(fmt.Sprintf("  %s\t%s\t%s", change.Action, change.Object, change.Detail), "\t"))
+		}
+	}
+	fmt.Fprintf(table, "  %d unchanged\n", unchanged)
+	return table.Flush()
+}

@@ -1,0 +1,131 @@
+package install
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fluxcd/pkg/ssa"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func (i *Installer) applier() *ssa.ResourceManager {
+	return ssa.NewResourceManager(i.Client, nil, ssa.Owner{Field: fieldManager})
+}
+
+// Apply carries out a plan: the configuration, the CRDs and their stored versions,
+// then the rest. With wait, it removes old objects only once the new pods are ready.
+func (i *Installer) Apply(ctx context.Context, p *Plan, wait bool) error {
+	if err := i.applySteps(ctx, p, Ref.isNamespace); err != nil {
+		return err
+	}
+	i.sayf("Configuration: %s", p.Config.Summary)
+	if err := i.writeConfig(ctx, p.Config); err != nil {
+		return err
+	}
+	// On record before it exists, so that nothing is left behind wherever this stops.
+	if err := i.writeRecords(ctx, p.during); err != nil {
+		return err
+	}
+	if err := i.applySteps(ctx, p, Ref.isCRD); err != nil {
+		return err
+	}
+	if err := i.applySteps(ctx, p, func(ref Ref) bool { return !ref.isNamespace() && !ref.isCRD() }); err != nil {
+		return err
+	}
+	for _, s := range p.steps {
+		if ref := refOf(s.obj); wait && ref.GroupKind == deploymentRef("").GroupKind {
+			if err := i.waitForDeployment(ctx, ref); err != nil {
+				return err
+			}
+		}
+	}
+	for _, change := range p.Changes {
+		if change.Action == Remove {
+			if err := i.delete(ctx, change.Object); err != nil {
+				return err
+			}
+		}
+	}
+	return i.writeRecords(ctx, p.after)
+}
+
+func (i *Installer) writeRecords(ctx context.Context, all records) error {
+	for _, r := range all {
+		if err := i.writeRecord(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (i *Installer) applySteps(ctx context.Context, p *Plan, selected func(Ref) bool) error {
+	for _, s := range p.steps {
+		if selected(refOf(s.obj)) {
+			if err := i.applyStep(ctx, s); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (i *Installer) applyStep(ctx context.Context, s step) error {
+	ref := refOf(s.obj)
+	if len(s.retired) > 0 {
+		if err := i.migrateStorage(ctx, s.obj); err != nil {
+			return fmt.Errorf("rewriting the objects of %s: %w", ref.Name, err)
+		}
+	}
+	if byKubectl(s.live) {
+		if err := i.takeOver(ctx, ref); err != nil {
+			return err
+		}
+	}
+	var entry *ssa.ChangeSetEntry
+	err := i.poll(ctx, func() (pending string, err error) {
+		// Discovery lists a kind a moment after its CRD is established.
+		if entry, err = i.applier().Apply(ctx, s.obj, ssa.DefaultApplyOptions()); absent(err) {
+			return err.Error(), nil
+		}
+		return "", err
+	})
+	if err != nil {
+		return err
+	}
+	if entry.Action != ssa.UnchangedAction {
+		i.sayf("%s %s", ref, entry.Action)
+	}
+	if ref.isCRD() {
+		return i.waitForCRD(ctx, ref)
+	}
+	return nil
+}
+
+func (i *Installer) waitForCRD(ctx context.Context, ref Ref) error {
+	return i.poll(ctx, func() (string, error) {
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		if err := i.Client.Get(ctx, ref.ObjectKey, crd); err != nil || apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+			return "", err
+		}
+		if names := apihelpers.FindCRDCondition(crd, apiextensionsv1.NamesAccepted); names != nil && names.Status == apiextensionsv1.ConditionFalse {
+			return "", fmt.Errorf("the hub does not serve %s: %s", ref, names.Message)
+		}
+		return ref.String() + " is not established", nil
+	})
+}
+
+// delete deletes an object if it is there.
+func (i *Installer) delete(ctx context.Context, ref Ref) error {
+	live, err := i.get(ctx, ref)
+	if live == nil || live.GetDeletionTimestamp() != nil {
+		return err
+	}
+	if err := i.Client.Delete(ctx, live, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil && !absent(err) {
+		return fmt.Errorf("deleting %s: %w", ref, err)
+	}
+	i.sayf("%s deleted", ref)
+	return nil
+}

@@ -1,0 +1,136 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+const (
+	// off is the bindAddress of a listener that is switched off.
+	off = "0"
+	// leaseSeconds is the time that a pod has, after its controllers have stopped, to free the lease.
+	leaseSeconds = 10
+)
+
+func deploymentRef(namespace string) Ref {
+	return Ref{schema.GroupKind{Group: "apps", Kind: "Deployment"}, client.ObjectKey{Namespace: namespace, Name: manifests.Deployment}}
+}
+
+// listeners returns each bindAddress by the name of its port, which is also its key in the configuration.
+func listeners(cfg *configv1.ControllerManagerConfiguration) map[string]string {
+	return map[string]string{
+		manifests.HealthPort: cfg.Health.BindAddress, manifests.MetricsPort: cfg.Metrics.BindAddress,
+		manifests.WebhookPort: cfg.Webhook.BindAddress, manifests.DeliveryPort: cfg.Delivery.BindAddress,
+	}
+}
+
+// fitDeployment sets the image, and makes the ports, the probes and the grace period follow the configuration.
+func fitDeployment(obj *unstructured.Unstructured, image string, cfg *configv1.ControllerManagerConfiguration) error {
+	// The apply configuration, unlike the type, comes back without fields that it never had.
+	var deployment appsv1ac.DeploymentApplyConfiguration
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &deployment); err != nil {
+		return err
+	}
+	pod := deployment.Spec.Template.Spec
+	pod.WithTerminationGracePeriodSeconds(int64(math.Ceil(cfg.GracefulShutdownTimeout.Seconds())) + leaseSeconds)
+	container := pod.Containers[0].WithImage(image)
+
+	addresses, ports := listeners(cfg), container.Ports
+	container.Ports = nil
+	for _, port := range ports {
+		address := addresses[*port.Name]
+		if address == off || *port.Name == manifests.WebhookPort && !cfg.Webhook.Enabled && sharesPort(addresses, manifests.WebhookPort) {
+			continue
+		}
+		number, err := portOf(address)
+		if err != nil {
+			return fmt.Errorf("%s.bindAddress is %q: a pod needs a fixed port, as in \":%d\"", *port.Name, address, *port.ContainerPort)
+		}
+		container.WithPorts(port.WithContainerPort(number))
+	}
+	if cfg.Health.BindAddress == off {
+		container.StartupProbe, container.LivenessProbe, container.ReadinessProbe = nil, nil, nil
+	} else if onLoopback(cfg.Health.BindAddress) {
+		return fmt.Errorf("health.bindAddress is %q, which the kubelet's probes cannot reach: leave out the host", cfg.Health.BindAddress)
+	}
+
+	var err error
+	obj.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&deployment)
+	return err
+}
+
+func portOf(address string) (int32, error) {
+	_, service, err := net.SplitHostPort(address)
+	if err != nil {
+		return 0, err
+	}
+	port, err := net.LookupPort("tcp", service)
+	if port == 0 {
+		return 0, errors.Join(err, errors.New("no port"))
+	}
+	return int32(port), nil
+}
+
+// sharesPort reports whether another listener has the port of this one, as it may while this one is disabled.
+func sharesPort(addresses map[string]string, name string) bool {
+	port, _ := portOf(addresses[name])
+	for other, address := range addresses {
+		if taken, _ := portOf(address); other != name && taken == port {
+			return true
+		}
+	}
+	return false
+}
+
+func onLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// podWarnings name the settings that the shipped pod and roles do not provide for.
+func podWarnings(namespace string, cfg *configv1.ControllerManagerConfiguration) []string {
+	var warnings []string
+	for name, address := range listeners(cfg) {
+		if onLoopback(address) {
+			warnings = append(warnings, fmt.Sprintf("%s.bindAddress is %q, which its Service cannot reach: leave out the host, unless a sidecar forwards to it", name, address))
+		}
+	}
+	slices.Sort(warnings)
+	if cfg.Webhook.Enabled && cfg.Webhook.CertDir != "" {
+		warnings = append(warnings, fmt.Sprintf("webhook.certDir is %q, which the shipped Deployment does not mount: empty it, and Tender issues the certificate", cfg.Webhook.CertDir))
+	}
+	if lease := cfg.LeaderElection; lease.LeaderElect && lease.ResourceNamespace != "" && lease.ResourceNamespace != namespace {
+		warnings = append(warnings, fmt.Sprintf("leaderElection.resourceNamespace is %q, where the shipped roles allow no lease: empty it, or grant one there", lease.ResourceNamespace))
+	}
+	return warnings
+}
+
+// imageOf returns the manager's image in a live Deployment, which may be nil.
+func imageOf(obj *unstructured.Unstructured) string {
+	var deployment struct {
+		Spec struct {
+			Template corev1.PodTemplateSpec `json:"template"`
+		} `json:"spec"`
+	}
+	if obj != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &deployment) == nil {
+		for _, container := range deployment.Spec.Template.Spec.Containers {
+			if container.Name == manifests.Container {
+				return container.Image
+			}
+		}
+	}
+	return ""
+}

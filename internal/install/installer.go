@@ -1,0 +1,84 @@
+// Package install puts a release and providers on a hub, upgrades them and removes them.
+//
+// Each command is two steps. The first reads the hub, makes every check and
+// returns what would happen; the second does it. Either can be interrupted
+// anywhere and run again.
+package install
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	// fieldManager owns the fields that a release or a provider ships.
+	fieldManager = "tenderctl"
+	pollInterval = 250 * time.Millisecond
+	// pageSize and writers bound the work on all the objects of a kind.
+	pageSize = 500
+	writers  = 16
+)
+
+// Installer works on the manager in one namespace of a hub.
+type Installer struct {
+	Client    client.Client
+	Discovery discovery.DiscoveryInterface
+	Namespace string
+	Release   Release
+	// Timeout limits each wait.
+	Timeout time.Duration
+	// Progress gets a line for each step.
+	Progress io.Writer
+}
+
+func (i *Installer) sayf(format string, args ...any) {
+	fmt.Fprintf(i.Progress, format+"\n", args...)
+}
+
+// get returns an object as the hub has it, or nil if it has no such object or kind.
+func (i *Installer) get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
+	mapping, err := i.Client.RESTMapper().RESTMapping(ref.GroupKind)
+	if err == nil {
+		live := &unstructured.Unstructured{}
+		live.SetGroupVersionKind(mapping.GroupVersionKind)
+		if err = i.Client.Get(ctx, ref.ObjectKey, live); err == nil {
+			return live, nil
+		}
+	}
+	if absent(err) {
+		return nil, nil
+	}
+	return nil, fmt.Errorf("reading %s: %w", ref, err)
+}
+
+func absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+
+// poll calls pending until it has nothing more to wait for, and shows each new thing that it does wait for.
+func (i *Installer) poll(ctx context.Context, pending func() (string, error)) error {
+	deadline, last := time.After(i.Timeout), ""
+	for first := true; ; first = false {
+		what, err := pending()
+		if what == "" || err != nil {
+			return err
+		}
+		if what != last && !first {
+			i.sayf("  waiting: %s", what)
+			last = what
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-deadline:
+			return fmt.Errorf("after %s, %s\nRun the command again to go on from here; --timeout gives it longer", i.Timeout, what)
+		case <-time.After(pollInterval):
+		}
+	}
+}

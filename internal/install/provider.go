@@ -1,0 +1,195 @@
+package install
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/drone/envsubst/v2"
+	"github.com/drone/envsubst/v2/parse"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenderfleet/tender/internal/yamltext"
+)
+
+// providerLabel is how a bundle names itself, as it does for clusterctl.
+const providerLabel = "cluster.x-k8s.io/provider"
+
+var (
+	// crdDocument is matched as text, since a document need not be YAML until its variables are filled.
+	crdDocument = regexp.MustCompile(`(?m)^kind:\s*["']?CustomResourceDefinition\b`)
+	// spacedVariable is ${ NAME }, which clusterctl accepts.
+	spacedVariable = regexp.MustCompile(`\$\{ *(\w+) *\}`)
+)
+
+// ProviderFile is a provider's bundle as it is published.
+type ProviderFile struct {
+	// Name may be empty: then it is the bundle's provider label, or else the file's name.
+	Name, Path string
+	Data       []byte
+}
+
+// Provider is a bundle with its variables filled.
+type Provider struct {
+	Name    string
+	Objects []*unstructured.Unstructured
+}
+
+// ReadProviders fills each bundle's ${VARIABLES} from lookup, as clusterctl does, but
+// for those in a CRD. Its error has every problem and every missing variable.
+func ReadProviders(files []ProviderFile, lookup func(string) (string, bool)) ([]Provider, error) {
+	var providers []Provider
+	var errs []error
+	for _, file := range files {
+		provider, err := readProvider(file, lookup)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("provider %s: %w", file.Path, err))
+		}
+		providers = append(providers, provider)
+	}
+	return providers, errors.Join(errs...)
+}
+
+func readProvider(file ProviderFile, lookup func(string) (string, bool)) (Provider, error) {
+	text, err := yamltext.Normalize(file.Data)
+	if err != nil {
+		return Provider{}, err
+	}
+	var objects []*unstructured.Unstructured
+	var errs []error
+	missing := sets.New[string]()
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
+	for number := 1; ; number++ {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return Provider{}, err
+		}
+		filled, unset, err := fill(string(document), lookup)
+		if missing.Insert(unset...); err == nil && len(unset) == 0 {
+			var found []*unstructured.Unstructured
+			found, err = decode(filled)
+			objects = append(objects, found...)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("document %d: %w", number, err))
+		}
+	}
+	if missing.Len() > 0 {
+		errs = append(errs, fmt.Errorf("these variables have no default, so set them in the environment: %s", strings.Join(sets.List(missing), ", ")))
+	}
+	if len(errs) > 0 {
+		return Provider{}, errors.Join(errs...)
+	}
+	if len(objects) == 0 {
+		return Provider{}, errors.New("it holds no objects")
+	}
+	name, err := nameProvider(file, objects)
+	return Provider{Name: name, Objects: objects}, err
+}
+
+func nameProvider(file ProviderFile, objects []*unstructured.Unstructured) (string, error) {
+	labelled := map[string]bool{}
+	for _, obj := range objects {
+		// A CRD may be a copy from another bundle, and have that one's label.
+		if name := obj.GetLabels()[providerLabel]; name != "" && !refOf(obj).isCRD() {
+			labelled[name] = true
+		}
+	}
+	names := slices.Sorted(maps.Keys(labelled))
+	if file.Name == "" && len(names) > 1 {
+		return "", fmt.Errorf("it is labelled as %s: name it with --provider NAME=FILE", strings.Join(names, " and "))
+	}
+	name := cmp.Or(file.Name, strings.Join(names, ""), strings.TrimSuffix(filepath.Base(file.Path), filepath.Ext(file.Path)))
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return "", fmt.Errorf("%q cannot be its name: give one of lower-case letters, digits and dashes with --provider NAME=FILE", name)
+	}
+	return name, nil
+}
+
+// fill substitutes one document's variables, and returns those that have neither a value nor a default.
+func fill(document string, lookup func(string) (string, bool)) (filled string, unset []string, err error) {
+	if crdDocument.MatchString(document) || parsesAsCRD(document) {
+		return document, nil, nil
+	}
+	document = spacedVariable.ReplaceAllString(document, "$${$1}")
+	tree, err := parse.Parse(document)
+	if err != nil {
+		return "", nil, fmt.Errorf("a ${...} is malformed (%w): write $${ for a literal one", err)
+	}
+	filled, err = envsubst.Eval(document, func(name string) string {
+		value, _ := lookup(name)
+		return value
+	})
+	return filled, unsetVariables(tree.Root, lookup), err
+}
+
+// parsesAsCRD finds the CRD whose kind does not start a line, as in JSON.
+func parsesAsCRD(document string) bool {
+	var head struct{ Kind string }
+	return yaml.Unmarshal([]byte(document), &head) == nil && head.Kind == "CustomResourceDefinition"
+}
+
+func unsetVariables(node parse.Node, lookup func(string) (string, bool)) []string {
+	var children []parse.Node
+	var unset []string
+	switch node := node.(type) {
+	case *parse.ListNode:
+		children = node.Nodes
+	case *parse.FuncNode:
+		value, set := lookup(node.Param)
+		hasDefault := slices.Contains([]string{"=", ":=", ":-"}, node.Name)
+		if !set && !hasDefault {
+			unset = append(unset, node.Param)
+		}
+		if !hasDefault || value == "" {
+			children = node.Args
+		}
+	}
+	for _, child := range children {
+		unset = append(unset, unsetVariables(child, lookup)...)
+	}
+	return unset
+}
+
+// decode returns the objects of one document: none, one, or a list's.
+func decode(document string) ([]*unstructured.Unstructured, error) {
+	data, err := yaml.YAMLToJSONStrict([]byte(document))
+	if err != nil || string(data) == "null" {
+		return nil, err
+	}
+	obj := &unstructured.Unstructured{}
+	// The decoder's own error quotes the whole document, which may be a Secret.
+	if obj.UnmarshalJSON(data) != nil {
+		return nil, errors.New("it is not a Kubernetes object: it needs an apiVersion and a kind")
+	}
+	objects := []*unstructured.Unstructured{obj}
+	if obj.IsList() {
+		objects = nil
+		err = obj.EachListItem(func(item runtime.Object) error {
+			objects = append(objects, item.(*unstructured.Unstructured))
+			return nil
+		})
+	}
+	for _, obj := range objects {
+		if obj.GetAPIVersion() == "" || obj.GetKind() == "" || obj.GetName() == "" {
+			return nil, fmt.Errorf("%s needs an apiVersion, a kind and a metadata.name", cmp.Or(obj.GetKind(), "an object"))
+		}
+		// Generators leave an empty status in CRDs, which is not theirs to set.
+		delete(obj.Object, "status")
+	}
+	return objects, err
+}

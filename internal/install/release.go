@@ -1,0 +1,154 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/version"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+// Release is one version of Tender.
+type Release struct {
+	Version string
+	// Image is empty if none was published.
+	Image  string
+	Loader config.Loader
+	// Objects returns its manifests, for a manager in a namespace.
+	Objects func(namespace string) ([]*unstructured.Unstructured, error)
+}
+
+// Embedded returns the release that this binary was built from.
+func Embedded(loader config.Loader) Release {
+	return Release{Version: version.String(), Image: version.Image(), Loader: loader, Objects: manifests.Objects}
+}
+
+// Options vary an install or an upgrade.
+type Options struct {
+	// Image replaces the release's own.
+	Image string
+	// Config is a configuration file of any version, or nil.
+	Config []byte
+	// URL is set as delivery.url.
+	URL string
+	// ServiceType is the delivery Service's. Empty keeps the one that it has.
+	ServiceType corev1.ServiceType
+	Providers   []Provider
+}
+
+func (o Options) validate(namespace string) error {
+	var errs []error
+	if problems := validation.IsDNS1123Label(namespace); len(problems) > 0 {
+		errs = append(errs, fmt.Errorf("%q cannot be a namespace: %s", namespace, problems[0]))
+	}
+	if _, err := name.ParseReference(o.Image); o.Image != "" && err != nil {
+		errs = append(errs, fmt.Errorf("--image %q is not an image: write it as registry.example.com/tender:v1.2.3", o.Image))
+	}
+	if !slices.Contains([]corev1.ServiceType{"", corev1.ServiceTypeClusterIP, corev1.ServiceTypeNodePort, corev1.ServiceTypeLoadBalancer}, o.ServiceType) {
+		errs = append(errs, fmt.Errorf("--service-type is %q: use ClusterIP, NodePort or LoadBalancer", o.ServiceType))
+	}
+	for n, provider := range o.Providers {
+		if slices.ContainsFunc(o.Providers[:n], func(p Provider) bool { return p.Name == provider.Name }) {
+			errs = append(errs, fmt.Errorf("two providers are named %s: tell them apart with --provider NAME=FILE", provider.Name))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// chooseImage returns the first of the images that names a real one.
+func (r Release) chooseImage(images ...string) (string, error) {
+	for _, image := range images {
+		if image != "" && !strings.HasPrefix(image, manifests.PlaceholderRepository) {
+			return image, nil
+		}
+	}
+	return "", fmt.Errorf("no image is published for Tender %s: push one with `make image PUSH=1 REPOSITORY=registry.example.com/tender`, and name it with --image", r.Version)
+}
+
+// newer reports whether version a is known to be later than b. The manifests in a checkout have no known version.
+func newer(a, b string) bool {
+	first, errA := utilversion.ParseSemantic(a)
+	second, errB := utilversion.ParseSemantic(b)
+	known := errA == nil && errB == nil && a != manifests.PlaceholderVersion && b != manifests.PlaceholderVersion
+	return known && first.GreaterThan(second)
+}
+
+// shipped returns the release's objects, but for the two ConfigMaps, which have steps of their own.
+func (r Release) shipped(namespace string) ([]*unstructured.Unstructured, error) {
+	objects, err := r.Objects(namespace)
+	return slices.DeleteFunc(objects, func(obj *unstructured.Unstructured) bool {
+		return refOf(obj) == configRef(namespace) || refOf(obj) == owner{namespace: namespace}.configMap()
+	}), err
+}
+
+// fitted returns what is shipped, with the image and the Service's type filled in and the Deployment following the configuration.
+func (r Release) fitted(namespace, image string, serviceType corev1.ServiceType, cfg *configv1.ControllerManagerConfiguration) ([]*unstructured.Unstructured, error) {
+	objects, err := r.shipped(namespace)
+	for _, obj := range objects {
+		switch ref := refOf(obj); {
+		case ref == deploymentRef(namespace):
+			obj.SetAnnotations(map[string]string{releaseAnnotation: r.Version})
+			err = errors.Join(err, fitDeployment(obj, image, cfg))
+		case ref == coreRef("Service", namespace, manifests.DeliveryService) && serviceType != "":
+			err = errors.Join(err, unstructured.SetNestedField(obj.Object, string(serviceType), "spec", "type"))
+		}
+	}
+	return objects, err
+}
+
+// record returns the manager's record once the objects are installed.
+func (r Release) record(namespace string, defaults []byte, objects []*unstructured.Unstructured) record {
+	// A manager uses every CRD of its group, and its namespace, without saying so.
+	refs := slices.DeleteFunc(refsOf(objects), func(ref Ref) bool { return ref.isCRD() || ref.isNamespace() })
+	return record{owner: owner{namespace: namespace}, version: r.Version, defaults: string(defaults), objects: refs}
+}
+
+// Render returns what init would put on an empty hub, in an order that kubectl can create. It needs no hub.
+func (r Release) Render(namespace string, options Options) (objects []*unstructured.Unstructured, warnings []string, err error) {
+	change, configErr := r.planConfig(nil, record{}, options, false)
+	image, imageErr := r.chooseImage(options.Image, r.Image)
+	if err := errors.Join(options.validate(namespace), configErr, imageErr); err != nil {
+		return nil, nil, err
+	}
+	bundles, err := r.bundles(namespace, image, options, change)
+	if err != nil {
+		return nil, nil, err
+	}
+	if objects, err = combine(bundles); err != nil {
+		return nil, nil, err
+	}
+	configMaps := []any{change.configMap(namespace)}
+	for _, b := range bundles {
+		configMaps = append(configMaps, configMapOf(b.record))
+	}
+	for _, configMap := range configMaps {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(configMap)
+		if err != nil {
+			return nil, nil, err
+		}
+		objects = append(objects, &unstructured.Unstructured{Object: content})
+	}
+	sortForApply(objects)
+	return objects, append(change.Warnings, podWarnings(namespace, change.config)...), nil
+}
+
+// bundles returns the release and then each provider.
+func (r Release) bundles(namespace, image string, options Options, change *ConfigChange) ([]bundle, error) {
+	objects, err := r.fitted(namespace, image, options.ServiceType, change.config)
+	bundles := []bundle{{r.record(namespace, change.defaults, objects), objects}}
+	for _, provider := range options.Providers {
+		bundles = append(bundles, bundle{record{owner: owner{namespace, provider.Name}, objects: refsOf(provider.Objects)}, provider.Objects})
+	}
+	return bundles, err
+}

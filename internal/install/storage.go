@@ -1,0 +1,157 @@
+package install
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// retiredVersions returns the stored versions of a live CRD that its next form no longer has.
+func retiredVersions(obj, live *unstructured.Unstructured) ([]string, error) {
+	if live == nil || !refOf(obj).isCRD() {
+		return nil, nil
+	}
+	next, err := typedCRD(obj)
+	if err != nil {
+		return nil, err
+	}
+	stored, _, err := unstructured.NestedStringSlice(live.Object, "status", "storedVersions")
+	return slices.DeleteFunc(stored, func(version string) bool { return hasVersion(next, version) }), err
+}
+
+func hasVersion(crd *apiextensionsv1.CustomResourceDefinition, name string) bool {
+	return slices.ContainsFunc(crd.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return version.Name == name })
+}
+
+// migrateStorage moves every object to the storage version of the CRD's next
+// form, while the old versions and their conversion are still there to read them.
+func (i *Installer) migrateStorage(ctx context.Context, obj *unstructured.Unstructured) error {
+	next, err := typedCRD(obj)
+	if err != nil {
+		return err
+	}
+	storage, err := apihelpers.GetCRDStorageVersion(next)
+	if err != nil {
+		return err
+	}
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := i.Client.Get(ctx, client.ObjectKeyFromObject(next), crd); err != nil {
+			return err
+		}
+		storeAs(crd, next, storage)
+		return i.Client.Update(ctx, crd, client.FieldOwner(fieldManager))
+	}); err != nil {
+		return err
+	}
+
+	kind := schema.GroupVersionKind{Group: crd.Spec.Group, Version: storage, Kind: crd.Spec.Names.Kind}
+	i.sayf("Rewriting the objects of %s as %s", crd.Name, storage)
+	if err := i.poll(ctx, func() (string, error) { return i.storagePending(crd.Spec.Names.Plural, kind) }); err != nil {
+		return err
+	}
+	// The API server skips a write that would store the same bytes, so a pass
+	// that meets no stale object proves that there is none. The second pass
+	// also catches what was written as the storage version changed.
+	passes := 0
+	if err := i.poll(ctx, func() (string, error) {
+		stale, err := i.rewriteAll(ctx, kind, next)
+		if passes++; stale == 0 && passes > 1 {
+			return "", err
+		}
+		return strconv.FormatInt(stale, 10) + " objects were rewritten in the last pass", err
+	}); err != nil {
+		return err
+	}
+	patch := client.MergeFrom(crd.DeepCopy())
+	crd.Status.StoredVersions = []string{storage}
+	return i.Client.Status().Patch(ctx, crd, patch, client.FieldOwner(fieldManager))
+}
+
+// storeAs gives a live CRD the next form's storage version, beside those that it has.
+func storeAs(crd, next *apiextensionsv1.CustomResourceDefinition, storage string) {
+	isStorage := func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return version.Name == storage }
+	crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, isStorage)
+	for n := range crd.Spec.Versions {
+		crd.Spec.Versions[n].Storage = false
+	}
+	version := next.Spec.Versions[slices.IndexFunc(next.Spec.Versions, isStorage)]
+	version.Served = true
+	crd.Spec.Versions = append(crd.Spec.Versions, version)
+}
+
+// storagePending says why not, unless the API server now stores the kind in that version.
+func (i *Installer) storagePending(plural string, kind schema.GroupVersionKind) (string, error) {
+	sum := sha256.Sum256([]byte(kind.Group + "/" + kind.Version + "/" + kind.Kind))
+	list, err := i.Discovery.ServerResourcesForGroupVersion(kind.GroupVersion().String())
+	if err == nil {
+		for _, resource := range list.APIResources {
+			// The hash is optional; without it, the passes have to do.
+			if hash := resource.StorageVersionHash; resource.Name == plural && (hash == "" || hash == base64.StdEncoding.EncodeToString(sum[:8])) {
+				return "", nil
+			}
+		}
+	}
+	return "the hub does not yet store " + plural + " as " + kind.Version, client.IgnoreNotFound(err)
+}
+
+// rewriteAll writes every object of a kind back unchanged, and counts those that this stored anew.
+func (i *Installer) rewriteAll(ctx context.Context, kind schema.GroupVersionKind, next *apiextensionsv1.CustomResourceDefinition) (int64, error) {
+	var stale atomic.Int64
+	err := i.forEach(ctx, kind, func(ctx context.Context, obj *unstructured.Unstructured) error {
+		// An entry for a version that is gone would fail every later server-side apply.
+		entries := obj.GetManagedFields()
+		for n, entry := range entries {
+			if version, _ := schema.ParseGroupVersion(entry.APIVersion); !hasVersion(next, version.Version) {
+				entries[n].APIVersion = kind.GroupVersion().String()
+			}
+		}
+		obj.SetManagedFields(entries)
+		before := obj.GetResourceVersion()
+		err := i.Client.Update(ctx, obj, client.FieldOwner(fieldManager))
+		if apierrors.IsConflict(err) {
+			return nil // Whoever wrote it meanwhile stored it in the new version.
+		}
+		if obj.GetResourceVersion() != before {
+			stale.Add(1)
+		}
+		return client.IgnoreNotFound(err)
+	})
+	if absent(err) {
+		return 1, nil // The client's view of discovery is a moment behind.
+	}
+	return stale.Load(), err
+}
+
+// forEach calls do for every object of a kind, several at a time.
+func (i *Installer) forEach(ctx context.Context, kind schema.GroupVersionKind, do func(context.Context, *unstructured.Unstructured) error) error {
+	for token := ""; ; {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		if err := i.Client.List(ctx, page, client.Limit(pageSize), client.Continue(token)); err != nil {
+			return err
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(writers)
+		for n := range page.Items {
+			group.Go(func() error { return do(ctx, &page.Items[n]) })
+		}
+		if token = page.GetContinue(); token == "" {
+			return group.Wait()
+		} else if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+}
