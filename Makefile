@@ -43,7 +43,7 @@ generate: ## Renew the generated code, RBAC, CRDs, manifests and references
 	for part in crds config manager; do \
 		$(call tool,kustomize) build --load-restrictor=LoadRestrictionsNone config/release/$$part >manifests/$$part.yaml; \
 	done
-	for part in crds config manager; do echo ---; cat manifests/$$part.yaml; done >manifests/components.yaml
+	{ echo ---; for part in crds config manager; do cat manifests/$$part.yaml; echo ---; done; } >manifests/components.yaml
 
 .PHONY: bench
 bench: ## Measure the ratios in docs/performance.md; BENCHFLAGS=-h lists the sizes

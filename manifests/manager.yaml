@@ -195,18 +195,18 @@ data:
     apiVersion: config.tenderfleet.io/v1beta1
     kind: ControllerManagerConfiguration
   inventory.txt: |
-    v1 ServiceAccount tender-system/tender
-    rbac.authorization.k8s.io/v1 Role tender-system/tender-manager
-    rbac.authorization.k8s.io/v1 ClusterRole tender-manager
-    rbac.authorization.k8s.io/v1 ClusterRole tender-metrics-reader
-    rbac.authorization.k8s.io/v1 ClusterRole tender-providers
-    rbac.authorization.k8s.io/v1 RoleBinding tender-system/tender-manager
-    rbac.authorization.k8s.io/v1 ClusterRoleBinding tender-manager
-    rbac.authorization.k8s.io/v1 ClusterRoleBinding tender-providers
-    v1 ConfigMap tender-system/tender-release
-    v1 Service tender-system/tender-delivery
-    v1 Service tender-system/tender-metrics
-    apps/v1 Deployment tender-system/tender
+    ServiceAccount tender-system/tender
+    Role.rbac.authorization.k8s.io tender-system/tender-manager
+    ClusterRole.rbac.authorization.k8s.io tender-manager
+    ClusterRole.rbac.authorization.k8s.io tender-metrics-reader
+    ClusterRole.rbac.authorization.k8s.io tender-providers
+    RoleBinding.rbac.authorization.k8s.io tender-system/tender-manager
+    ClusterRoleBinding.rbac.authorization.k8s.io tender-manager
+    ClusterRoleBinding.rbac.authorization.k8s.io tender-providers
+    ConfigMap tender-system/tender-release
+    Service tender-system/tender-delivery
+    Service tender-system/tender-metrics
+    Deployment.apps tender-system/tender
   version: v0.0.0-dev
 kind: ConfigMap
 metadata:
@@ -251,6 +251,8 @@ spec:
 apiVersion: apps/v1
 kind: Deployment
 metadata:
+  annotations:
+    tenderfleet.io/release: v0.0.0-dev
   labels:
     app.kubernetes.io/name: tender
   name: tender
