@@ -4,7 +4,7 @@ kind: Deployment
 metadata:
   name: tender
   namespace: tender-system
-  annotations: {tenderfleet.io/release: v0.0.0-dev}
+  annotations: {tenderfleet.io/for-release: v0.0.0-dev}
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: tender}

@@ -13,6 +13,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/configstatus"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -21,8 +22,9 @@ const PreviousKey = "config.previous.yaml"
 
 // These say which release each of the two texts was written for. They change in
 // the same write as the texts, so a second run knows what the first has done.
+// The Deployment has the first one too.
 const (
-	releaseAnnotation         = fleetv1.Group + "/release"
+	releaseAnnotation         = configstatus.ReleaseAnnotation
 	previousReleaseAnnotation = fleetv1.Group + "/previous-release"
 )
 

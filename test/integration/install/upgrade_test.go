@@ -112,7 +112,7 @@ func TestUpgradeAndBack(t *testing.T) {
 				changes = append(changes, strings.TrimSpace(string(change.Action)+" "+change.Object.Name+" "+change.Detail))
 			}
 		}
-		want := []string{"create only-second", "update tender metadata.annotations.tenderfleet.io/release, spec.template.spec.containers[0].image", "remove only-first"}
+		want := []string{"create only-second", "update tender metadata.annotations.tenderfleet.io/for-release, spec.template.spec.containers[0].image", "remove only-first"}
 		if !slices.Equal(changes, want) {
 			t.Errorf("the plan is %q", changes)
 		}
