@@ -35,7 +35,9 @@ func (a *app) upgradeCommand() *cobra.Command {
 		Use:   "plan",
 		Short: "Show what an upgrade would change, and write nothing",
 		Args:  cobra.NoArgs,
-		RunE:  planned(func(_ *cobra.Command, _ *install.Installer, plan *install.Plan) error { return a.printUpgradePlan(plan) }),
+		RunE: planned(func(_ *cobra.Command, _ *install.Installer, plan *install.Plan) error {
+			return a.printUpgradePlan(plan)
+		}),
 	}
 	apply := &cobra.Command{
 		Use:   "apply",

@@ -35,7 +35,7 @@ func (n *node) digests(t *testing.T, releases int, clusters ...*fleetv1.Cluster)
 		harness.Eventually(t, func() error {
 			var live fleetv1.Cluster
 			harness.Must(t, n.Get(t.Context(), client.ObjectKeyFromObject(cluster), &live))
-			if delivery := live.Status.Delivery; delivery == nil || delivery.Digest == "" || len(delivery.Releases) != releases {
+			if delivery := live.Status.Delivery; delivery.Digest == "" || len(delivery.Releases) != releases {
 				return fmt.Errorf("the delivery of %s is %+v", cluster.Name, delivery)
 			}
 			digests = append(digests, live.Status.Delivery.Digest)

@@ -88,7 +88,9 @@ func TestInitChecksBeforeItWrites(t *testing.T) {
 func TestDryRunPrintsWhatInitInstalls(t *testing.T) {
 	s := newSite(t)
 	var text string
-	s.wantNoWrites(func() { text = s.init("--dry-run", "--provider", sampleProvider(), "--url", "https://hub.example.com").OK(t) })
+	s.wantNoWrites(func() {
+		text = s.init("--dry-run", "--provider", sampleProvider(), "--url", "https://hub.example.com").OK(t)
+	})
 	s.Kubectl(t, text, "create", "-f", "-").OK(t)
 	wantParts(t, s.configText(), "url: https://hub.example.com")
 	if got := get[rbacv1.ClusterRoleBinding](s, "infrastructure-static-builder").Subjects[0].Name; got != "cluster-builders" {

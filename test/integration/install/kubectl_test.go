@@ -78,5 +78,7 @@ func TestClientSideApplyWorksAndUpgradeTakesItOver(t *testing.T) {
 	}
 
 	s.MergePatch(t, get[appsv1.Deployment](s, manifests.Deployment), `{"metadata":{"labels":{"kustomize.toolkit.fluxcd.io/name":"hub"}}}`)
-	s.wantNoWrites(func() { wantRefusal(t, s.ctl("", "upgrade", "apply", "--image", image+"2"), "Flux manages this installation") })
+	s.wantNoWrites(func() {
+		wantRefusal(t, s.ctl("", "upgrade", "apply", "--image", image+"2"), "Flux manages this installation")
+	})
 }
