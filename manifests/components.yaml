@@ -1094,7 +1094,39 @@ data:
         concurrency: 10
 
     # The plugins, which run on each Cluster that they select.
-    plugins: {}
+    plugins:
+      # Delivers a ConfigMap with the Cluster's name, labels and values, for Flux's substituteFrom.
+      cluster-info:
+        # Whether it runs; switching it off removes nothing. (rebuild)
+        enabled: false
+        # The Clusters that it runs on; empty is all of them. (rebuild)
+        clusterSelector: {}
+        # The plugin's own settings.
+        config:
+          # The ConfigMap's namespace on each cluster, which is that of the Kustomizations that read it. (rebuild)
+          namespace: flux-system
+          # The ConfigMap's name. (rebuild)
+          name: cluster-info
+      # Gives each cluster a Google service account for its logs and metrics, through Config Connector.
+      agent-monitoring-sa:
+        # Whether it runs; switching it off removes nothing. (rebuild)
+        enabled: false
+        # The Clusters that it runs on; empty is all of them. (rebuild)
+        clusterSelector: {}
+        # The plugin's own settings.
+        config:
+          # The project of new accounts for clusters other than GKE, which have one of their own. (rebuild)
+          projectID: ""
+          # The namespace of the key's Secret on each cluster. (rebuild)
+          targetNamespace: logging
+          # The name of the key's Secret on each cluster. (rebuild)
+          targetName: agent-monitoring-sa
+          # Where a copy of each key is kept.
+          secretManager:
+            # The project of new secrets; empty is that of each account. (rebuild)
+            projectID: ""
+            # The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials. (rebuild)
+            endpoint: "secretmanager.googleapis.com:443"
 kind: ConfigMap
 metadata:
   name: tender-config
@@ -1192,6 +1224,19 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - iam.cnrm.cloud.google.com
+  resources:
+  - iampolicymembers
+  - iamserviceaccountkeys
+  - iamserviceaccounts
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
+  - watch
 - apiGroups:
   - tenderfleet.io
   resources:
@@ -1468,7 +1513,39 @@ data:
         concurrency: 10
 
     # The plugins, which run on each Cluster that they select.
-    plugins: {}
+    plugins:
+      # Delivers a ConfigMap with the Cluster's name, labels and values, for Flux's substituteFrom.
+      cluster-info:
+        # Whether it runs; switching it off removes nothing. (rebuild)
+        enabled: false
+        # The Clusters that it runs on; empty is all of them. (rebuild)
+        clusterSelector: {}
+        # The plugin's own settings.
+        config:
+          # The ConfigMap's namespace on each cluster, which is that of the Kustomizations that read it. (rebuild)
+          namespace: flux-system
+          # The ConfigMap's name. (rebuild)
+          name: cluster-info
+      # Gives each cluster a Google service account for its logs and metrics, through Config Connector.
+      agent-monitoring-sa:
+        # Whether it runs; switching it off removes nothing. (rebuild)
+        enabled: false
+        # The Clusters that it runs on; empty is all of them. (rebuild)
+        clusterSelector: {}
+        # The plugin's own settings.
+        config:
+          # The project of new accounts for clusters other than GKE, which have one of their own. (rebuild)
+          projectID: ""
+          # The namespace of the key's Secret on each cluster. (rebuild)
+          targetNamespace: logging
+          # The name of the key's Secret on each cluster. (rebuild)
+          targetName: agent-monitoring-sa
+          # Where a copy of each key is kept.
+          secretManager:
+            # The project of new secrets; empty is that of each account. (rebuild)
+            projectID: ""
+            # The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials. (rebuild)
+            endpoint: "secretmanager.googleapis.com:443"
   inventory.txt: |
     ServiceAccount tender-system/tender
     Role.rbac.authorization.k8s.io tender-system/tender-manager

@@ -49,6 +49,19 @@ rules:
   - create
   - patch
 - apiGroups:
+  - iam.cnrm.cloud.google.com
+  resources:
+  - iampolicymembers
+  - iamserviceaccountkeys
+  - iamserviceaccounts
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
+  - watch
+- apiGroups:
   - tenderfleet.io
   resources:
   - clusters

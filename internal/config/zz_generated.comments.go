@@ -146,6 +146,12 @@ func generatedComment(declaration string) string {
 		return "Where it listens; \"0\" is off."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.Secure":
 		return "Whether it uses HTTPS and has the API server authorize each request."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Plugin.ClusterSelector":
+		return "The Clusters that it runs on; empty is all of them."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Plugin.Config":
+		return "The plugin's own settings."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Plugin.Enabled":
+		return "Whether it runs; switching it off removes nothing."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.AllowSecrets":
 		return "Whether Secrets and new tokens may be pushed, for whoever can read the registry."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.Repository":
@@ -162,6 +168,22 @@ func generatedComment(declaration string) string {
 		return "A folder with tls.crt and tls.key; empty is a certificate that Tender issues and renews."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Webhook.Enabled":
 		return "Whether it is served."
+	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.SecretManagerSettings.Endpoint":
+		return "The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials."
+	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.SecretManagerSettings.ProjectID":
+		return "The project of new secrets; empty is that of each account."
+	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.Settings.ProjectID":
+		return "The project of new accounts for clusters other than GKE, which have one of their own."
+	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.Settings.SecretManager":
+		return "Where a copy of each key is kept."
+	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.Settings.TargetName":
+		return "The name of the key's Secret on each cluster."
+	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.Settings.TargetNamespace":
+		return "The namespace of the key's Secret on each cluster."
+	case "github.com/tenderfleet/tender/internal/plugins/clusterinfo.Settings.Name":
+		return "The ConfigMap's name."
+	case "github.com/tenderfleet/tender/internal/plugins/clusterinfo.Settings.Namespace":
+		return "The ConfigMap's namespace on each cluster, which is that of the Kustomizations that read it."
 	}
 	return ""
 }

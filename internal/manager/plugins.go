@@ -3,6 +3,7 @@ package manager
 import (
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/plugins"
+	"github.com/tenderfleet/tender/internal/plugins/agentmonitoring"
 	"github.com/tenderfleet/tender/internal/plugins/clusterinfo"
 )
 
@@ -10,6 +11,7 @@ import (
 func registerPlugins() []plugins.Registration {
 	return []plugins.Registration{
 		plugins.Register(clusterinfo.New, "Delivers a ConfigMap with the Cluster's name, labels and values, for Flux's substituteFrom."),
+		plugins.Register(agentmonitoring.New, "Gives each cluster a Google service account for its logs and metrics, through Config Connector."),
 	}
 }
 
