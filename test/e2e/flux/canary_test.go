@@ -1,0 +1,43 @@
+package flux_test
+
+import (
+	"testing"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+func TestACanaryReplacesItsReleaseInPlace(t *testing.T) {
+	f := steadyFleet(t)
+	f.north.label(t, "pos=yes")
+	f.south.label(t, "pos=yes")
+	f.sync(t, "pos", note("pos", "stable"), "--selector", "pos=yes", "--deletion-policy", "Delete", "--wait")
+	north, south := f.north.waitNote(t, "pos", "stable"), f.south.waitNote(t, "pos", "stable")
+	f.sync(t, "pos-canary", note("pos", "canary")+note("pos-extra", "new"),
+		"--release", "pos", "--priority", "10", "--selector", "ring=canary", "--deletion-policy", "Delete")
+
+	f.north.label(t, "ring=canary")
+	f.north.waitNote(t, "pos", "canary")
+	f.north.waitNote(t, "pos-extra", "new")
+	f.north.mustKeep(t, "pos", "canary", north)
+	f.south.mustKeep(t, "pos", "stable", south)
+
+	t.Log("An invalid canary holds its clusters, which do not fall back.")
+	f.Hub.MergePatch(t, f.syncedObject("pos-canary"), `{"spec": {"manifests": "kind: [ConfigMap"}}`)
+	f.north.waitState(t, "pos", fleetv1.ReleaseHeld, "not valid YAML")
+	f.north.catchUp(t, "pos")
+	f.north.mustKeep(t, "pos", "canary", north)
+
+	t.Log("Back to stable by label, which prunes what only the canary had.")
+	f.sync(t, "pos-canary", note("pos", "canary")+note("pos-extra", "mended"))
+	f.north.waitNote(t, "pos-extra", "mended")
+	f.north.label(t, "ring-")
+	f.north.waitGone(t, noteObject("pos-extra"))
+	f.north.mustKeep(t, "pos", "stable", north)
+
+	t.Log("Back to stable by unsync.")
+	f.north.label(t, "ring=canary")
+	f.north.waitNote(t, "pos", "canary")
+	f.unsync(t, "pos-canary")
+	f.north.waitGone(t, noteObject("pos-extra"))
+	f.north.mustKeep(t, "pos", "stable", north)
+}

@@ -1,0 +1,115 @@
+package flux_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/manifests"
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
+	// The CRDs are deleted here, so the hub is this test's own.
+	f := ownFleet(t, func() *harness.APIServer {
+		hub := harness.StartHub(t)
+		hub.StartControllerManager(t)
+		return hub
+	})
+	f.north.label(t, "ring=canary")
+	f.north.join(t)
+	f.tenderctl(t, "", "cluster", "rotate-token", "north").OK(t)
+	f.sync(t, "restored", note("restored", "stable"), "--all", "--deletion-policy", "Delete")
+	f.sync(t, "restored-canary", note("restored", "canary")+note("restored-extra", "canary"),
+		"--release", "restored", "--priority", "1", "--selector", "ring=canary", "--deletion-policy", "Delete", "--wait")
+	uid, extraUID := f.north.waitNote(t, "restored", "canary"), f.north.waitNote(t, "restored-extra", "canary")
+	f.north.waitToken(t, 2)
+	keeps := func() {
+		t.Helper()
+		f.north.mustKeep(t, "restored", "canary", uid)
+		f.north.mustKeep(t, "restored-extra", "canary", extraUID)
+	}
+
+	backup := f.backUp(t,
+		object("v1", "Secret", f.Namespace, "tender-identity"),
+		object(fleetv1.GroupVersion.String(), "Cluster", f.Fleet, "north"),
+		object(fleetv1.GroupVersion.String(), "SyncedObject", f.Fleet, "restored"),
+		object(fleetv1.GroupVersion.String(), "SyncedObject", f.Fleet, "restored-canary"))
+	identity, fleetObjects := backup[0], backup[1:]
+	// restore does as the documentation says, with the delivery controller off until the end.
+	restore := func(objects ...*unstructured.Unstructured) {
+		f.Stop()
+		f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
+		f.Start(t)
+		for _, obj := range objects {
+			harness.Must(t, f.Hub.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), client.FieldOwner("restore"), client.ForceOwnership))
+		}
+		f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
+		f.north.waitPolls(t)
+		f.Hub.WaitCondition(t, f.north.cluster(), fleetv1.ConnectedCondition, metav1.ConditionTrue, "")
+		f.north.catchUp(t, "restored")
+		keeps()
+	}
+
+	t.Log("The fleet's namespace is deleted, and does not hang.")
+	f.Hub.Kubectl(t, "", "delete", "namespace", f.Fleet, "--timeout", harness.Patience.String()).OK(t)
+	f.north.waitRefused(t)
+	keeps()
+	f.Hub.MustCreate(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.Fleet}})
+	restore(fleetObjects...)
+
+	t.Log("The CRD of SyncedObjects is deleted, while the Cluster goes on polling; then the rest is lost.")
+	f.Hub.Kubectl(t, "", "delete", "crd", "syncedobjects."+fleetv1.Group, "--timeout", harness.Patience.String()).OK(t)
+	f.north.pollNow(t)
+	keeps()
+	f.Hub.Kubectl(t, "", "delete", "crd", "clusters."+fleetv1.Group, "--timeout", harness.Patience.String()).OK(t)
+	f.Stop()
+	harness.Must(t, f.Hub.Delete(t.Context(), identity.DeepCopy()))
+	f.Hub.Install(t, manifests.Namespace)
+	keeps()
+
+	t.Log("The restore goes the other way round, and the identity comes last, after the manager has made a new one.")
+	slices.Reverse(fleetObjects)
+	f.Start(t)
+	harness.Eventually(t, func() error { return f.Hub.Get(t.Context(), client.ObjectKeyFromObject(identity), &corev1.Secret{}) })
+	restore(append(fleetObjects, identity)...)
+
+	f.sync(t, "restored-canary", note("restored", "after")+note("restored-extra", "canary"), "--wait")
+	f.north.mustKeep(t, "restored", "after", uid)
+}
+
+// backUp returns objects as Git would have them: with no status, and nothing that the API server or the manager adds.
+func (f *fleet) backUp(t *testing.T, objects ...*unstructured.Unstructured) []*unstructured.Unstructured {
+	for _, obj := range objects {
+		key := client.ObjectKeyFromObject(obj)
+		harness.Must(t, f.Hub.Get(t.Context(), key, obj))
+		labels := obj.GetLabels()
+		delete(obj.Object, "status")
+		delete(obj.Object, "metadata")
+		obj.SetNamespace(key.Namespace)
+		obj.SetName(key.Name)
+		obj.SetLabels(labels)
+	}
+	return objects
+}
+
+// pollNow makes the edge poll, and waits until it has acted on whatever it was told.
+func (s *site) pollNow(t *testing.T) {
+	t.Helper()
+	for _, obj := range []*unstructured.Unstructured{ociRepository("tender"), kustomization("tender")} {
+		request := s.requestReconcile(t, obj)
+		harness.Eventually(t, func() error {
+			read, err := s.flux(t.Context(), obj)
+			if err == nil && read.Status.LastHandledReconcileAt != request {
+				err = fmt.Errorf("the %s has not been reconciled: %+v", obj.GetKind(), read.Status)
+			}
+			return err
+		})
+	}
+}
