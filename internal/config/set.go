@@ -16,8 +16,8 @@ import (
 // Set applies assignments such as logging.verbosity=4 to a text, and leaves its
 // other lines as they are. A value is YAML, but for a string, which needs no
 // quotes, and a list, which may be written a,b. The value null puts a field back
-// to its default, and takes an entry out of a map or a list. An older version is
-// migrated first. The text may be invalid, but the result may not.
+// to its default, and takes out an entry of a map or a list, or an unknown key. An
+// older version is migrated first. The text may be invalid, but the result may not.
 func (l Loader) Set(text []byte, assignments ...string) ([]byte, error) {
 	src, err := open(text)
 	if err != nil {
@@ -45,16 +45,18 @@ func (l Loader) assign(text []byte, assignment string) ([]byte, error) {
 	if !ok || path == "" {
 		return nil, errors.New("write PATH=VALUE, such as logging.verbosity=4")
 	}
-	defaults := l.newDocument().Value
-	steps, err := parsePath(canonical(strings.TrimSpace(path)), defaults)
+	src, err := open(text)
 	if err != nil {
+		return nil, err
+	}
+	path = canonical(strings.TrimSpace(path))
+	steps, err := parsePath(path, l.newDocument().Value)
+	if stray := strayKey(src.root, path); err != nil && value == "null" && stray != nil {
+		steps = stray
+	} else if err != nil {
 		return nil, err
 	}
 	node, err := parseValue(value, steps[len(steps)-1].fallback.Type())
-	if err != nil {
-		return nil, err
-	}
-	src, err := open(text)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +106,18 @@ func parsePath(path string, root reflect.Value) ([]step, error) {
 		return nil, errors.New("the path is empty")
 	}
 	return steps, nil
+}
+
+// strayKey returns the steps to a key that the text has, whatever the types say, so that a typo can be taken out.
+func strayKey(node *yaml.Node, path string) []step {
+	var steps []step
+	for key := range strings.SplitSeq(path, ".") {
+		if node = valueAt(node, key); node == nil {
+			return nil
+		}
+		steps = append(steps, step{key: key, in: reflect.Map, fallback: reflect.ValueOf("")})
+	}
+	return steps
 }
 
 func parseValue(text string, t reflect.Type) (*yaml.Node, error) {

@@ -93,8 +93,14 @@ func (s *source) fault(at *yaml.Node, path, cause string) Problems {
 func holderIn(documents []yamltext.Document) (*yaml.Node, error) {
 	var configMaps []*yaml.Node
 	for _, document := range documents {
-		if scalarAt(document.Root, "kind") == "ConfigMap" {
-			configMaps = append(configMaps, document.Root)
+		objects := []*yaml.Node{document.Root}
+		if items := valueAt(document.Root, "items"); items != nil && scalarAt(document.Root, "kind") == "List" {
+			objects = items.Content
+		}
+		for _, object := range objects {
+			if scalarAt(object, "kind") == "ConfigMap" {
+				configMaps = append(configMaps, object)
+			}
 		}
 	}
 	if len(configMaps) == 0 {

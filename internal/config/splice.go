@@ -15,11 +15,12 @@ func splice(src *source, edited *yaml.Node, steps []step) string {
 		key := steps[i].key
 		path, value = join(path, key), valueAt(value, key)
 		own := ownEntry(mapping, key)
-		if own.key != nil && i+1 < len(steps) && isBlock(own.value) && valueAt(value, steps[i+1].key) != nil {
+		// A mapping that loses its last key becomes {}, on its parent's line.
+		if own.key != nil && i+1 < len(steps) && isBlock(own.value) && len(value.Content) > 0 {
 			mapping = own.value
 			continue
 		}
-		if own.key != nil && hasAnchor(own.value) {
+		if own.key != nil && hasAnchor(own.value) || value == nil && ownEntry(mapping, "<<").key != nil {
 			break
 		}
 		return rewrite(src, mapping, own, entry{stringNode(key), value}, path)
@@ -30,7 +31,8 @@ func splice(src *source, edited *yaml.Node, steps []step) string {
 	return p.text()
 }
 
-// rewrite puts next in the place of old, or at the end of the mapping if it has no such entry.
+// rewrite puts next in the place of old, or at the end of the mapping if it has
+// no such entry. If next has no value, old is only taken out.
 func rewrite(src *source, mapping *yaml.Node, old, next entry, path string) string {
 	lines := strings.Split(strings.TrimSuffix(src.text, "\n"), "\n")
 	// The comments above the key and after the entry stay where they are in the text.
@@ -38,7 +40,9 @@ func rewrite(src *source, mapping *yaml.Node, old, next entry, path string) stri
 	comments = append(comments, remark{path: path, beside: comments.take(path).beside})
 	p := printer{remarks: comments}
 	indent := strings.Repeat(" ", mapping.Content[0].Column-1)
-	p.entry(next, indent, path)
+	if next.value != nil {
+		p.entry(next, indent, path)
+	}
 	orphans := printer{}
 	orphans.comment(indent, p.remarks.lines()...)
 
