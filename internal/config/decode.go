@@ -125,7 +125,7 @@ func (d decoder) decodeStruct(node *yaml.Node, target reflect.Value, path *field
 func suggestField(key string, t, root reflect.Type) string {
 	if _, ok := nearest(key, keysOf(t)); !ok {
 		var places []string
-		for _, f := range fieldsOf(root, "") {
+		for _, f := range fieldsIn(reflect.Zero(root), "", "", false) {
 			if strings.HasSuffix("."+f.Path, "."+key) {
 				places = append(places, f.Path)
 			}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
@@ -33,8 +34,12 @@ func (l Loader) newDocument() document {
 		})
 	}
 	d := document{newValue(withField(reflect.TypeFor[configv1.ControllerManagerConfiguration](), pluginsField, reflect.StructOf(plugins)))}
-	d.FieldByName("TypeMeta").Set(reflect.ValueOf(configv1.Default().TypeMeta))
+	d.setHeader()
 	return d
+}
+
+func (d document) setHeader() {
+	d.FieldByName("TypeMeta").Set(reflect.ValueOf(metav1.TypeMeta{APIVersion: configv1.GroupVersion.String(), Kind: configv1.Kind}))
 }
 
 // withField returns a struct like t, in which one field has another type.
@@ -77,7 +82,7 @@ func (d document) config() *configv1.ControllerManagerConfiguration {
 func (l Loader) documentOf(cfg *configv1.ControllerManagerConfiguration, f *findings) document {
 	d := l.newDocument()
 	copyFields(d.Value, reflect.ValueOf(cfg.DeepCopy()).Elem(), pluginsField)
-	d.FieldByName("TypeMeta").Set(reflect.ValueOf(configv1.Default().TypeMeta))
+	d.setHeader()
 	plugins := d.FieldByName(pluginsField)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Plugins)) {
 		path := field.NewPath("plugins", name)

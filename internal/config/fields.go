@@ -27,7 +27,7 @@ type Field struct {
 
 // Fields returns every field in the order of the file, the plugins' too.
 func (l Loader) Fields() []Field {
-	fields := fieldsOf(l.newDocument().Type(), "")
+	fields := fieldsIn(l.newDocument().Value, "", "", false)
 	for i := range fields {
 		fields[i].Comment = l.commentOf(fields[i].member)
 	}
@@ -43,8 +43,6 @@ func (l Loader) commentOf(m member) string {
 	}
 	return generatedComment(m.declaration)
 }
-
-func fieldsOf(t reflect.Type, path string) []Field { return fieldsIn(newValue(t), path, "", false) }
 
 // fieldsIn lists the fields of a struct. Where the class is fixed, as within one
 // setting or a plugin, their own tags have no say.

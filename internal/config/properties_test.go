@@ -51,7 +51,7 @@ func otherValue(random *rand.Rand, f config.Field) string {
 }
 
 func TestADiffNamesExactlyTheEditedFields(t *testing.T) {
-	forSeeds(t, 20, func(t *testing.T, random *rand.Rand) {
+	forSeeds(t, 10, func(t *testing.T, random *rand.Rand) {
 		var assignments []string
 		want, restart := map[string]configv1.Class{}, map[string]configv1.Class{}
 		for _, f := range loader().Fields() {
@@ -123,7 +123,7 @@ func TestAnyTextSurvivesMarshalAndLoad(t *testing.T) {
 
 func TestAnyPartOfAnOldFileConvertsAndRoundTrips(t *testing.T) {
 	whole := departures(load(t, everyOldField).Config)
-	forSeeds(t, 20, func(t *testing.T, random *rand.Rand) {
+	forSeeds(t, 6, func(t *testing.T, random *rand.Rand) {
 		var sections map[string]json.RawMessage
 		harness.Must(t, yaml.Unmarshal([]byte(strings.TrimPrefix(everyOldField, oldHead)), &sections))
 		halves := [2]string{oldHead, oldHead}

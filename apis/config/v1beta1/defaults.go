@@ -50,6 +50,8 @@ func SetDefaults(value reflect.Value) {
 // being have the defaults of their own fields, as they would in a file.
 func overlay(text []byte, target reflect.Value) error {
 	switch {
+	case target.Kind() <= reflect.Float64:
+		return json.Unmarshal(text, target.Addr().Interface()) // The same for a boolean or a number, and far cheaper.
 	case target.Kind() == reflect.Pointer:
 		target.Set(reflect.New(target.Type().Elem()))
 		SetDefaults(target.Elem())

@@ -38,12 +38,14 @@ func (l *Logging) Validate(path *field.Path) field.ErrorList {
 // Validate implements [Validator].
 func (c *Cache) Validate(path *field.Path) field.ErrorList {
 	errs := invalidIf(path.Child("watchFilter"), c.WatchFilter, validation.IsValidLabelValue(c.WatchFilter))
+	seen := map[string]bool{}
 	for i, namespace := range c.Namespaces {
 		at := path.Child("namespaces").Index(i)
 		errs = append(errs, invalidIf(at, namespace, validation.IsDNS1123Label(namespace))...)
-		if slices.Index(c.Namespaces, namespace) < i {
+		if seen[namespace] {
 			errs = append(errs, field.Duplicate(at, namespace))
 		}
+		seen[namespace] = true
 	}
 	return errs
 }
