@@ -56,7 +56,6 @@ func (l Loader) Default() *configv1.ControllerManagerConfiguration {
 // reading is a text on its way to a Result.
 type reading struct {
 	*findings
-	source   *source
 	document document
 	from     string
 	moves    []string
@@ -73,7 +72,7 @@ func (l Loader) read(data []byte) (*reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reading{findings: newFindings(src), source: src, from: scalarAt(src.root, "apiVersion")}
+	r := &reading{findings: newFindings(src), from: scalarAt(src.root, "apiVersion")}
 	r.checkEnd(src.root)
 	if version.empty == nil {
 		r.document = l.newDocument()
