@@ -15,7 +15,7 @@ build: ## Build bin/tender and bin/tenderctl
 
 .PHONY: run
 run: ## Run a hub on this machine; EDGE=1 adds a cluster with real Flux
-	@go run ./test/localhub $(if $(EDGE),--edge)
+	@test/localhub/run $(if $(filter-out 0 no false,$(EDGE)),--edge)
 
 .PHONY: test
 test: ## Run the unit tests, and those against a real API server, with the race detector

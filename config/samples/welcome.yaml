@@ -1,0 +1,18 @@
+# One text for every shop, with each shop's own values filled in.
+apiVersion: tenderfleet.io/v1alpha1
+kind: SyncedObject
+metadata:
+  name: welcome
+  namespace: stores
+spec:
+  clusterSelector:
+    matchLabels: {tier: edge}
+  substitute: true
+  objects:
+    - apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: welcome}
+      data:
+        greeting: Welcome to store ${cluster.values.storeID}
+        region: ${cluster.labels.region}
+        tills: ${cluster.values.tills:-1}

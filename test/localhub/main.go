@@ -1,0 +1,176 @@
+// Command localhub is `make run`: a hub on this machine, with the samples, to try Tender on.
+//
+// Everything listens on loopback and is gone after Ctrl-C.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/manifests"
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+// These are in config/samples.
+const (
+	sampleNamespace = "stores"
+	sampleCluster   = "store-0042"
+)
+
+func main() {
+	withEdge := flag.Bool("edge", false, "also start a cluster with real Flux, and join it as "+sampleCluster)
+	flag.Parse()
+	session := harness.NewSession()
+	session.Cleanup(func() { fmt.Println("\nStopped.") })
+	dir := claimRunDir(session)
+
+	step("Linking tender and tenderctl", func() {
+		harness.Binary(session, "tender")
+		dir.link("bin/tenderctl", harness.Binary(session, "tenderctl"))
+		dir.link("bin/kubectl", harness.Tool(session, "kubernetes", "kubectl"))
+	})
+	var (
+		hub     *harness.APIServer
+		edge    *harness.Edge
+		manager *harness.Manager
+	)
+	step("Starting the hub, and installing the release", func() { hub = harness.StartHub(session) })
+	step("Starting the manager", func() {
+		manager = hub.NewManager(session, manifests.Namespace, "")
+		manager.File = dir.path(manifests.ConfigKey)
+		manager.SetText(session, localConfig(session, manager))
+		manager.Start(session)
+		dir.link("tender.log", manager.LogFile)
+	})
+	step("Applying config/samples", func() {
+		hub.Kubectl(session, "", "apply", "-f", filepath.Join(harness.Root(), "config", "samples")).OK(session)
+		waitForSamples(session, hub)
+	})
+	if *withEdge {
+		step("Starting a cluster with Flux", func() {
+			edge = harness.StartEdge(session)
+			dir.link("bin/flux", harness.Tool(session, "flux-cli", "flux"))
+		})
+		step("Joining it as "+sampleCluster, func() {
+			edge.Join(session, hub, "--namespace", sampleNamespace, sampleCluster)
+			cluster := &fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: sampleNamespace, Name: sampleCluster}}
+			hub.WaitCondition(session, cluster, fleetv1.AppliedCondition, metav1.ConditionTrue, "")
+			waitForSamples(session, hub)
+		})
+	}
+	dir.writeEnv(hub, edge)
+
+	fmt.Printf("\n$ tenderctl status\n%s\n", hub.Tenderctl(session, "", "status", "--namespace", sampleNamespace).OK(session))
+	fmt.Print(suggestions(edge != nil))
+	attend(session, manager)
+}
+
+func step(title string, do func()) {
+	began := time.Now()
+	fmt.Print(title)
+	do()
+	fmt.Printf(" (%.0fs)\n", time.Since(began).Seconds())
+}
+
+// waitForSamples waits until the hub has acted on every sample, and its sums agree with the Clusters.
+func waitForSamples(t harness.T, hub *harness.APIServer) {
+	harness.Eventually(t, func() error {
+		var (
+			clusters fleetv1.ClusterList
+			objects  fleetv1.SyncedObjectList
+		)
+		ctx, in := context.Background(), client.InNamespace(sampleNamespace)
+		if err := errors.Join(hub.List(ctx, &clusters, in), hub.List(ctx, &objects, in)); err != nil {
+			return err
+		}
+		offered, applied := map[string]int32{}, map[string]int32{}
+		for _, cluster := range clusters.Items {
+			if meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ReadyCondition) == nil || cluster.Status.Delivery.Digest == "" {
+				return fmt.Errorf("the hub has not acted on Cluster %s", cluster.Name)
+			}
+			for _, release := range cluster.Status.Delivery.Releases {
+				if offered[release.SyncedObject]++; release.State == fleetv1.ReleaseApplied {
+					applied[release.SyncedObject]++
+				}
+			}
+		}
+		for _, obj := range objects.Items {
+			if c := obj.Status.Clusters; obj.Status.ObservedGeneration == 0 || c.Held > 0 || c.Targeted == 0 || c.Targeted != offered[obj.Name] || c.Applied != applied[obj.Name] {
+				return fmt.Errorf("SyncedObject %s has not settled: %+v", obj.Name, obj.Status)
+			}
+		}
+		return nil
+	})
+}
+
+func suggestions(withEdge bool) string {
+	const (
+		head = `The hub is running. In another terminal, in this folder:
+
+    source .run/env
+
+1. Change a setting while it runs. Set logging.verbosity to 2, and the manager says so below:
+
+    ${EDITOR:-vi} .run/config.yaml
+
+`
+		alone = `2. See what a cluster gets, with its own values filled in:
+
+    tenderctl cluster render store-0042 --release welcome
+
+3. Deliver something, and see who gets it. (No cluster has joined: "make run EDGE=1" adds one.)
+
+    kubectl create configmap hello --dry-run=client -o yaml | tenderctl sync hello -f - --all
+    tenderctl status syncedobject/hello
+`
+		joined = `2. Change one of a cluster's values, and watch it arrive:
+
+    kubectl patch tcl store-0042 --type merge -p '{"spec": {"values": {"tills": "8"}}}'
+    kubectl --context edge get configmap welcome -o jsonpath='{.data}{"\n"}' --watch
+
+3. Deliver something, and take it away again:
+
+    kubectl create configmap hello --dry-run=client -o yaml | tenderctl sync hello -f - --all --wait
+    kubectl --context edge get configmap hello
+    tenderctl unsync hello --wait
+`
+		tail = "\nThe manager's log follows. Ctrl-C stops everything, and the next run starts afresh.\n\n"
+	)
+	if withEdge {
+		return head + joined + tail
+	}
+	return head + alone + tail
+}
+
+// attend passes on the manager's log, and keeps its file and its ConfigMap alike, until it ends.
+func attend(session *harness.Session, manager *harness.Manager) {
+	log, err := os.Open(manager.LogFile)
+	harness.Must(session, err)
+	_, err = log.Seek(0, io.SeekEnd)
+	harness.Must(session, err)
+	mount := &mount{manager: manager}
+	stopping, stop := context.WithCancel(context.Background())
+	session.Cleanup(stop)
+
+	for ticker := time.NewTicker(250 * time.Millisecond); stopping.Err() == nil; <-ticker.C {
+		ended := manager.Exited()
+		_, _ = io.Copy(os.Stdout, log)
+		if ended && stopping.Err() == nil {
+			session.Logf("The manager has ended, with exit code %d.", manager.ExitCode())
+			session.Exit(1)
+		}
+		mount.refresh(stopping, session)
+	}
+	select {} // The session is ending the process.
+}
