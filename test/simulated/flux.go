@@ -1,0 +1,189 @@
+// Package simulated is a stand-in for a cluster with Flux, for where thousands are
+// needed or a history must be random. It makes the requests that Flux makes, and
+// prunes by Flux's rules. What real Flux does is tested in test/e2e.
+package simulated
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tenderfleet/tender/internal/bundle"
+)
+
+// Flux is what a cluster holds, and how an index changes it.
+type Flux struct {
+	// Index is the digest that it last applied.
+	Index string
+	// Objects are by "Kind namespace/name".
+	Objects map[string]Object
+	// Releases are its Kustomizations, by release.
+	Releases map[string]*Release
+	// Pruned lists the objects that it has deleted.
+	Pruned []Object
+	// Token is the last that an index carried.
+	Token string
+}
+
+// Object is an object on the cluster.
+type Object struct {
+	ID, Release, JSON string
+	keep              bool
+}
+
+// Release is a Kustomization with its OCIRepository.
+type Release struct {
+	// Digest is what it is pinned to, and Applied what it last applied.
+	Digest, Applied   string
+	suspended, orphan bool
+	inventory         []string
+}
+
+// Pull returns the layer of the artifact with that digest.
+type Pull func(digest string) ([]byte, error)
+
+// entry is an object of an index, or of a release, with the fields that Flux acts on.
+type entry struct {
+	Kind     string
+	Metadata struct {
+		Namespace, Name string
+		Annotations     map[string]string
+	}
+	Spec struct {
+		Ref            struct{ Digest string }
+		Suspend        bool
+		DeletionPolicy string `yaml:"deletionPolicy"`
+	} `json:"-"`
+	StringData struct{ Token string } `json:"-" yaml:"stringData"`
+}
+
+func (e *entry) createOnly() bool {
+	return e.Metadata.Annotations["kustomize.toolkit.fluxcd.io/ssa"] == "IfNotPresent"
+}
+
+// ApplyIndex takes an index. The releases that it changes are then due.
+func (f *Flux) ApplyIndex(digest string, layer []byte) error {
+	text, err := objectsOf(layer)
+	if err != nil {
+		return err
+	}
+	if f.Releases == nil {
+		f.Releases, f.Objects = map[string]*Release{}, map[string]Object{}
+	}
+	existed, listed := maps.Clone(f.Releases), map[string]bool{}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var e entry
+		if err := decoder.Decode(&e); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return fmt.Errorf("reading the index: %w", err)
+		}
+		name, isRelease := strings.CutPrefix(e.Metadata.Name, bundle.ReleasePrefix)
+		if e.StringData.Token != "" {
+			f.Token = e.StringData.Token
+		}
+		if !isRelease || e.Kind == "Secret" {
+			continue
+		}
+		if listed[name] = true; existed[name] != nil && e.createOnly() {
+			continue
+		}
+		if f.Releases[name] == nil {
+			f.Releases[name] = &Release{}
+		}
+		if release := f.Releases[name]; e.Kind == "OCIRepository" {
+			release.Digest = e.Spec.Ref.Digest
+		} else {
+			release.suspended, release.orphan = e.Spec.Suspend, e.Spec.DeletionPolicy == "Orphan"
+		}
+	}
+	for name, release := range existed {
+		if !listed[name] {
+			if !release.orphan && !release.suspended {
+				f.prune(name, release.inventory)
+			}
+			delete(f.Releases, name)
+		}
+	}
+	f.Index = digest
+	return nil
+}
+
+// Due returns the releases that are pinned to a digest which they have not applied.
+func (f *Flux) Due() []string {
+	return slices.DeleteFunc(f.Active(), func(name string) bool { return f.Releases[name].Digest == f.Releases[name].Applied })
+}
+
+// Active returns the releases that are not suspended, by name.
+func (f *Flux) Active() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Releases)), func(name string) bool { return f.Releases[name].suspended })
+}
+
+// ApplyRelease applies a release at its pinned digest, and prunes what it no longer has.
+func (f *Flux) ApplyRelease(name string, pull Pull) error {
+	release := f.Releases[name]
+	layer, err := pull(release.Digest)
+	if err != nil {
+		return err
+	}
+	text, err := objectsOf(layer)
+	if err != nil {
+		return err
+	}
+	var inventory []string
+	for document := range strings.SplitSeq(string(text), "---\n") {
+		if document == "" {
+			continue
+		}
+		var e entry
+		if err := json.Unmarshal([]byte(document), &e); err != nil {
+			return fmt.Errorf("reading the release %s: %w", name, err)
+		}
+		id := bundle.ID{Kind: e.Kind, Namespace: e.Metadata.Namespace, Name: e.Metadata.Name}.String()
+		inventory = append(inventory, id)
+		if _, exists := f.Objects[id]; !exists || !e.createOnly() {
+			f.Objects[id] = Object{ID: id, Release: name, JSON: document, keep: e.Metadata.Annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled"}
+		}
+	}
+	f.prune(name, slices.DeleteFunc(release.inventory, func(id string) bool { return slices.Contains(inventory, id) }))
+	release.Applied, release.inventory = release.Digest, inventory
+	return nil
+}
+
+// prune spares what is marked, and what another release has applied since.
+func (f *Flux) prune(release string, ids []string) {
+	for _, id := range ids {
+		if object, exists := f.Objects[id]; exists && object.Release == release && !object.keep {
+			f.Pruned = append(f.Pruned, object)
+			delete(f.Objects, id)
+		}
+	}
+}
+
+// objectsOf returns a layer's objects.yaml, which an empty release lacks.
+func objectsOf(layer []byte) ([]byte, error) {
+	unzipped, err := gzip.NewReader(bytes.NewReader(layer))
+	if err != nil {
+		return nil, err
+	}
+	for archive := tar.NewReader(unzipped); ; {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, nil
+		case err != nil:
+			return nil, err
+		case header.Name == "objects.yaml":
+			return io.ReadAll(archive)
+		}
+	}
+}
