@@ -1,0 +1,245 @@
+package delivery
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/test/build"
+	"github.com/tenderfleet/tender/test/simulated"
+)
+
+// TestNoHistoryLosesAnObject runs random histories through the plan, the artifacts,
+// the Ledger and the status, into clusters that prune as Flux does. Each loss must be
+// one that the history itself asked for, judged by what the users did alone.
+func TestNoHistoryLosesAnObject(t *testing.T) {
+	builder, losses := bundle.NewBuilder(), map[string]int{}
+	for seed := range uint64(40) {
+		h := newHistory(t, seed, builder, losses)
+		for range 80 {
+			h.step()
+		}
+		h.converge()
+	}
+	if losses["an edit"] == 0 || losses["Delete"] == 0 {
+		t.Errorf("the histories are too tame: they lost only %v", losses)
+	}
+}
+
+type history struct {
+	t       *testing.T
+	random  *rand.Rand
+	log     []string
+	losses  map[string]int
+	builder *bundle.Builder
+	ledger  *feedback.Ledger
+	layers  map[string][]byte
+	objects map[string]*synced
+	members []*member
+}
+
+// synced is a SyncedObject, with what its author meant by it.
+type synced struct {
+	release, ring string
+	priority      int32
+	names         []string
+	// fault is how it is written so that it cannot be delivered, if it is.
+	fault             string
+	removes, deleting bool
+	value             int
+}
+
+type member struct {
+	cluster *fleetv1.Cluster
+	flux    simulated.Flux
+	index   *bundle.Artifact
+	// wished has, for each release, the best SyncedObject that is meant for the cluster.
+	wished map[string]synced
+	// asked has the releases that a Delete has been asked for since anything last supplied them.
+	asked map[string]bool
+}
+
+func newHistory(t *testing.T, seed uint64, builder *bundle.Builder, losses map[string]int) *history {
+	h := &history{
+		t: t, random: rand.New(rand.NewPCG(seed, 0)), log: []string{fmt.Sprint("seed ", seed)}, losses: losses, builder: builder,
+		layers: map[string][]byte{}, objects: map[string]*synced{},
+		ledger: &feedback.Ledger{Now: time.Now, Patience: func() time.Duration { return time.Hour }},
+	}
+	for _, ring := range []string{"stable", "canary"} {
+		h.members = append(h.members, &member{
+			cluster: build.Cluster("stores", "first-"+ring, "ring="+ring),
+			asked:   map[string]bool{},
+		})
+	}
+	return h
+}
+
+func pick[T any](h *history, options ...T) T { return options[h.random.IntN(len(options))] }
+
+func (h *history) step() {
+	name, m := pick(h, "pos", "pos-canary", "shop", "shop-canary"), pick(h, h.members...)
+	object := h.objects[name]
+	action := pick(h, "edit", "edit", "edit", "break", "delete", "lose", "relabel", "pause", "restart", "restore", "finalize")
+	switch {
+	case action == "edit" && (object == nil || !object.deleting):
+		release, isCanary := strings.CutSuffix(name, "-canary")
+		object = &synced{release: release, ring: pick(h, "", "", "stable", "canary", "typo"), removes: pick(h, false, true), value: h.random.IntN(3)}
+		if isCanary {
+			object.priority = 10
+		}
+		object.names = []string{release + "-" + pick(h, "a", "b"), pick(h, release+"-c", release+"-d", "shared")}
+		h.objects[name] = object
+	case action == "break" && object != nil && !object.deleting:
+		// The same edit may also drop objects or move the selector, and none of it may count.
+		object.fault, object.names, object.ring = pick(h, "syntax", "empty", "twice", "value", "dependency", "paused"), []string{"other"}, pick(h, object.ring, "typo")
+		if object.fault == "value" || object.fault == "dependency" {
+			object.ring = ""
+		}
+	case action == "delete" && object != nil && object.removes:
+		object.deleting = true
+	case action == "delete" || action == "lose" || action == "finalize" && object != nil && object.deleting:
+		delete(h.objects, name)
+	case action == "relabel":
+		m.cluster.Labels["ring"] = pick(h, "stable", "canary")
+	case action == "pause":
+		m.cluster.Spec.Paused = pick(h, true, false, false)
+	case action == "restore":
+		m.cluster.Status = fleetv1.ClusterStatus{}
+		fallthrough
+	case action == "restart":
+		h.ledger.Clear()
+	}
+	h.log = append(h.log, fmt.Sprintf("%s %s %+v; %s %v paused=%t", action, name, h.objects[name], m.cluster.Name, m.cluster.Labels, m.cluster.Spec.Paused))
+
+	for _, m := range h.members {
+		if h.publish(m); pick(h, true, true, false) {
+			h.poll(m)
+		}
+		if record, _ := h.ledger.Get(m.key()); pick(h, true, true, false) {
+			m.cluster.Status = statusOf(m.cluster, &record, nil)
+		}
+	}
+}
+
+func (m *member) key() types.NamespacedName { return client.ObjectKeyFromObject(m.cluster) }
+
+func (s *synced) source(name string) *bundle.Source {
+	so := build.SyncedObject("stores", name, build.ConfigMaps(fmt.Sprint(s.value), s.names...), build.Release(s.release, s.priority), build.Substituting)
+	if s.ring != "" {
+		build.Selecting("ring=" + s.ring)(so)
+	}
+	if s.removes {
+		build.Removing(so)
+	}
+	if s.deleting {
+		build.Deleted(so)
+	}
+	switch s.fault {
+	case "paused":
+		build.Paused(so)
+	case "dependency":
+		build.DependingOn("absent")(so)
+	case "syntax":
+		so.Spec.Manifests += "{"
+	case "empty":
+		so.Spec.Manifests = ""
+	case "twice":
+		so.Spec.Manifests += so.Spec.Manifests
+	case "value":
+		so.Spec.Manifests = build.ConfigMaps("${cluster.values.absent}", "other")
+	}
+	return bundle.Parse(so)
+}
+
+func (h *history) publish(m *member) {
+	var sources []*bundle.Source
+	wished := map[string]synced{}
+	for _, name := range slices.Sorted(maps.Keys(h.objects)) {
+		object := h.objects[name]
+		sources = append(sources, object.source(name))
+		selects := object.ring == "" || object.ring == m.cluster.Labels["ring"]
+		if best, rival := wished[object.release]; selects && !object.deleting && (!rival || object.priority > best.priority) {
+			wished[object.release] = *object
+		}
+		if object.removes && (object.deleting || !selects && object.fault == "") {
+			m.asked[object.release] = true
+		}
+	}
+	record := h.ledger.Track(m.cluster)
+	releases := bundle.Plan(bundle.Input{Cluster: m.cluster, Sources: sources, Previous: record.Previous()})
+	packed := h.builder.Build(releases, bundle.Credentials{}, false)
+	publication, entries := describe(packed, releases, &record)
+	for _, artifact := range publication.Releases {
+		h.layers[artifact.Digest] = artifact.Layer
+	}
+	h.ledger.Published(m.key(), time.Now(), packed.Index.Digest, entries, true)
+
+	m.index, m.wished = packed.Index, wished
+	for release := range wished {
+		// A status that is behind may still have the record of a removal that was asked for.
+		recorded := slices.ContainsFunc(m.cluster.Status.Delivery.Releases, func(r fleetv1.ReleaseStatus) bool {
+			return r.Name == release && r.State == fleetv1.ReleaseRemoving
+		})
+		m.asked[release] = m.asked[release] && recorded
+	}
+}
+
+func (h *history) poll(m *member) {
+	h.log = append(h.log, "  poll by "+m.cluster.Name)
+	h.ledger.Polled(m.key(), 1)
+	err := m.flux.ApplyIndex(m.index.Digest, m.index.Layer)
+	for _, name := range m.flux.Due() {
+		err = errors.Join(err, m.flux.ApplyRelease(name, func(digest string) ([]byte, error) { return h.layers[digest], nil }))
+		if pick(h, true, true, false) {
+			h.ledger.Report(m.key(), 1, simulated.Succeeded(name, m.flux.Releases[name].Applied))
+		}
+	}
+	if err != nil {
+		h.fail("%v", err)
+	}
+	for _, lost := range m.flux.Pruned {
+		wish, supplied := m.wished[lost.Release]
+		switch {
+		case m.cluster.Spec.Paused:
+			h.fail("%s lost %s while it was paused", m.cluster.Name, lost.ID)
+		case supplied && wish.fault == "" && !slices.Contains(wish.names, strings.TrimPrefix(lost.ID, "ConfigMap default/")):
+			h.losses["an edit"]++
+		case !supplied && m.asked[lost.Release]:
+			h.losses["Delete"]++
+		default:
+			h.fail("%s lost %s of release %s, and nobody asked for that", m.cluster.Name, lost.ID, lost.Release)
+		}
+	}
+	m.flux.Pruned = nil
+}
+
+// converge mends everything, and checks that nothing stays held.
+func (h *history) converge() {
+	h.objects = map[string]*synced{"pos": {release: "pos", names: []string{"pos-a"}, value: 9}, "shop": {release: "shop", names: []string{"shop-a"}, value: 9}}
+	for _, m := range h.members {
+		m.cluster.Spec.Paused = false
+		h.publish(m)
+		h.poll(m)
+		for _, name := range []string{"pos-a", "shop-a"} {
+			if object := m.flux.Objects["ConfigMap default/"+name]; !strings.Contains(object.JSON, `"value":"9"`) {
+				h.fail("%s ends with %s as %+v", m.cluster.Name, name, object)
+			}
+		}
+	}
+}
+
+func (h *history) fail(format string, args ...any) {
+	h.t.Helper()
+	h.t.Fatalf("%s\n%s", strings.Join(h.log, "\n"), fmt.Sprintf(format, args...))
+}
