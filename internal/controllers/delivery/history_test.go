@@ -198,7 +198,10 @@ func (h *history) publish(m *member) {
 func (h *history) poll(m *member) {
 	h.log = append(h.log, "  poll by "+m.cluster.Name)
 	h.ledger.Polled(m.key(), 1)
-	err := m.flux.ApplyIndex(m.index.Digest, m.index.Layer)
+	var err error
+	if m.flux.Index != m.index.Digest {
+		err = m.flux.ApplyIndex(m.index.Digest, m.index.Layer)
+	}
 	for _, name := range m.flux.Due() {
 		err = errors.Join(err, m.flux.ApplyRelease(name, func(digest string) ([]byte, error) { return h.layers[digest], nil }))
 		if pick(h, true, true, false) {
