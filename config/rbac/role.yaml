@@ -22,6 +22,17 @@ rules:
   - update
   - watch
 - apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - tender
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - update
+  - watch
+- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
@@ -29,6 +40,18 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 - apiGroups:
   - container.cnrm.cloud.google.com
   resources:
@@ -98,20 +121,45 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - tender-config-status
   resources:
-  - events
+  - configmaps
   verbs:
-  - create
-  - patch
+  - update
 - apiGroups:
   - ""
   resources:
+  - configmaps
   - secrets
   verbs:
   - create
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - tender-webhook
+  resources:
+  - secrets
+  verbs:
+  - update
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -21,7 +21,8 @@ func (a *app) configCommands() []*cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	parent.AddCommand(a.configDefaultsCommand(), a.configValidateCommand(), a.configMigrateCommand(), a.configSchemaCommand())
-	return []*cobra.Command{parent}
+	parent.AddCommand(a.liveConfigCommands()...)
+	return []*cobra.Command{parent, a.logLevelCommand()}
 }
 
 func (a *app) configDefaultsCommand() *cobra.Command {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/manifests"
 )
 
 // ConfigMap is the name of the status, in the manager's namespace.
@@ -71,6 +72,16 @@ type Replica struct {
 func Digest(text []byte) string {
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
+}
+
+// Text returns the configuration in its ConfigMap. kubectl stores a file that is
+// not UTF-8 as binary data, which the kubelet mounts alike.
+func Text(configMap *corev1.ConfigMap) (text []byte, ok bool) {
+	if data, ok := configMap.Data[manifests.ConfigKey]; ok {
+		return []byte(data), true
+	}
+	text, ok = configMap.BinaryData[manifests.ConfigKey]
+	return text, ok
 }
 
 // Status is the data of the status ConfigMap.

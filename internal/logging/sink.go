@@ -39,7 +39,8 @@ func (s *sink) Info(level int, message string, values ...any) {
 
 func (s *sink) Error(err error, message string, values ...any) {
 	// Work that a rebuild or a shutdown cuts short is done again, and is nobody's fault.
-	if errors.Is(err, context.Canceled) {
+	// controller-runtime also reports the lease as lost when it has just been freed.
+	if errors.Is(err, context.Canceled) || message == "error received after stop sequence was engaged" && fmt.Sprint(err) == "leader election lost" {
 		s.Info(1, message, append(slices.Clip(values), "error", err)...)
 		return
 	}

@@ -1,8 +1,10 @@
 package manager
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
@@ -17,6 +19,11 @@ func cacheOptions(cfg *configv1.ControllerManagerConfiguration) cache.Options {
 		}
 	}
 	return options
+}
+
+// uncachedSecrets makes a client read a Secret from the API server, so that no cache holds its data.
+func uncachedSecrets() client.Options {
+	return client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}}
 }
 
 // slim drops what no controller reads before an object is cached. Of a Secret's

@@ -1,123 +1,120 @@
 // Package manager turns a configuration into running managers.
 //
 // The outer manager is permanent: it has the lease and every listener. The
-// leader runs an inner one, with the fleet's controllers and plugins.
+// leader runs an inner one, with the fleet's controllers and plugins, and builds
+// it anew when a field of class rebuild changes.
 package manager
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	"sigs.k8s.io/controller-runtime/pkg/log/zap"
-	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/configstatus"
+	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
+	"github.com/tenderfleet/tender/internal/logging"
+	"github.com/tenderfleet/tender/internal/version"
 )
 
-// +kubebuilder:rbac:namespace=tender-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
-// +kubebuilder:rbac:namespace=tender-system,groups="",resources=events,verbs=create;patch
+type configuration = configv1.ControllerManagerConfiguration
 
 // process is what outlives a rebuild.
 type process struct {
 	// namespace is the manager's own.
 	namespace string
 	// config returns the configuration in force, which never changes once returned.
-	config func() *configv1.ControllerManagerConfiguration
+	config func() *configuration
 	// reloads returns a channel that receives after each change of a live field.
 	reloads func(context.Context) <-chan struct{}
 	// outer's cache sees the manager's own namespace only.
 	outer    ctrl.Manager
 	delivery *deliveryHost
+
+	// throttled is how the fleet's controllers reach the hub: all through one rate limiter.
+	throttled *rest.Config
 }
 
-// Run runs the manager until ctx ends.
-func Run(ctx context.Context, restConfig *rest.Config, file, namespace string) error {
-	data, err := os.ReadFile(file)
+// run runs the manager until ctx ends.
+func run(ctx context.Context, env *environment, log *logging.Log) error {
+	configLog := log.Logger().WithValues(logging.ControllerKey, configcontroller.Name)
+	first, err := env.start(logr.NewContext(ctx, configLog))
+	if ctx.Err() != nil {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	loaded, err := Loader().Load(data)
-	if err != nil {
+	log.Configure(first.Config.Logging)
+	log.Logger().Info("Starting Tender", "release", version.String(), "namespace", env.namespace, "replica", env.replicaName())
+
+	limiter, reloads := newLimiter(first.Config.ClientConnection), &broadcast{}
+	p := &process{namespace: env.namespace, reloads: reloads.subscribe, throttled: rest.CopyConfig(env.hub)}
+	p.throttled.RateLimiter = limiter
+	if p.outer, err = newOuter(env, first.Config); err != nil {
 		return err
 	}
-	cfg := loaded.Config
-	ctrl.SetLogger(zap.New())
-	scheme := runtime.NewScheme()
-	_ = clientgoscheme.AddToScheme(scheme)
-	_ = fleetv1.AddToScheme(scheme)
-	restConfig.QPS, restConfig.Burst = cfg.ClientConnection.QPS, int(cfg.ClientConnection.Burst)
-	p := &process{
-		namespace: namespace,
-		config:    func() *configv1.ControllerManagerConfiguration { return cfg },
-		reloads:   func(context.Context) <-chan struct{} { return nil },
+	r := &reloader{
+		log:         configLog,
+		replica:     configstatus.Replica{Name: env.replicaName(), InPod: env.pod != nil, Release: version.String()},
+		load:        env.load,
+		storedGood:  env.lastGood,
+		elected:     p.outer.Elected(),
+		controllers: p.runControllers,
+		watch: func(ctx context.Context) <-chan config.Content {
+			return config.Watch(ctx, env.file, first.content)
+		},
+		enforce: func(cfg *configuration) {
+			log.Configure(cfg.Logging)
+			limiter.set(cfg.ClientConnection)
+			reloads.notify()
+		},
 	}
-	p.outer, err = ctrl.NewManager(restConfig, ctrl.Options{
-		Scheme: scheme, HealthProbeBindAddress: cfg.Health.BindAddress,
-		Metrics:        metricsserver.Options{BindAddress: cfg.Metrics.BindAddress},
-		Cache:          cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
-		LeaderElection: cfg.LeaderElection.LeaderElect, LeaderElectionID: cfg.LeaderElection.ResourceName,
-		LeaderElectionNamespace: namespace, LeaderElectionReleaseOnCancel: true,
+	r.begin(first)
+	p.config = r.config
+
+	status, err := p.setupOuter(env, r, func(raises []configstatus.Raise) {
+		log.SetRaises(raises)
+		reloads.notify() // A settled fleet logs nothing until it is looked at again.
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("setting up the manager: %w", err)
 	}
-	_ = p.outer.AddReadyzCheck("ping", healthz.Ping)
-	if p.delivery, err = hostDelivery(p, nil); err != nil {
+	return p.serve(ctx, r, status)
+}
+
+// serve runs the outer manager, and the reloader in it.
+func (p *process) serve(ctx context.Context, r *reloader, status *configcontroller.Reconciler) error {
+	ended := make(chan error, 2)
+	if err := p.outer.Add(everyReplica(func(ctx context.Context) error {
+		err := r.run(ctx)
+		if errors.Is(err, errStuck) {
+			// Returning would free the lease while controllers still run. The process ends with it held.
+			ended <- err
+			select {}
+		}
 		return err
-	}
-	if err := p.outer.Add(ctrlmanager.RunnableFunc(func(ctx context.Context) error {
-		mgr, err := ctrl.NewManager(restConfig, ctrl.Options{
-			Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}, Cache: cacheOptions(cfg),
-			Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
-		})
-		if err != nil {
-			return err
-		}
-		in := &inner{Manager: mgr, process: p, cfg: cfg}
-		for _, setup := range []func(context.Context, *inner) error{setupCluster, setupKubeconfig, setupDelivery} {
-			if err := setup(ctx, in); err != nil {
-				return fmt.Errorf("setting up: %w", err)
-			}
-		}
-		return mgr.Start(ctx)
 	})); err != nil {
 		return err
 	}
-	return p.outer.Start(ctx)
+	go func() {
+		err := p.outer.Start(ctx)
+		if err == nil {
+			status.Leave(ctx)
+		}
+		ended <- err
+	}()
+	return <-ended
 }
 
-// inner is an inner manager while it is being built.
-type inner struct {
-	ctrl.Manager
-	*process
-	// cfg is the configuration that it is built from: read rebuild fields here, and live ones through config.
-	cfg *configv1.ControllerManagerConfiguration
-}
+// everyReplica is a runnable that does not wait for the lease. The outer manager stops it before freeing the lease.
+type everyReplica func(context.Context) error
 
-// options are those of the controller of that name.
-func (in *inner) options(name string, concurrency int32) controllers.Options {
-	return controllers.Options{
-		Name: name, WatchFilter: in.cfg.Cache.WatchFilter, Reloads: in.reloads,
-		Controller: controller.Options{
-			MaxConcurrentReconciles: int(concurrency),
-			LogConstructor: func(*reconcile.Request) logr.Logger {
-				return in.GetLogger().WithValues("controller", name)
-			},
-		},
-	}
-}
+func (f everyReplica) Start(ctx context.Context) error { return f(ctx) }
+
+func (everyReplica) NeedLeaderElection() bool { return false }

@@ -1,0 +1,33 @@
+# The manager fills in each caBundle. With no manager running, everything is admitted.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: tender
+webhooks:
+  - name: config.tenderfleet.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: tender-webhook, namespace: tender-system, path: /validate-config, port: 443}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: tender-system}
+    matchConditions:
+      - name: only-the-configuration
+        expression: object.metadata.name == 'tender-config'
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE], scope: Namespaced}
+  - name: syncedobjects.tenderfleet.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: tender-webhook, namespace: tender-system, path: /validate-syncedobject, port: 443}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    # The manager writes a SyncedObject or more for each Cluster, and need not ask itself.
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:tender-system:tender'
+    rules:
+      - {apiGroups: [tenderfleet.io], apiVersions: [v1alpha1], resources: [syncedobjects], operations: [CREATE, UPDATE], scope: Namespaced}

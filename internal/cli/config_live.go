@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+// liveConfigCommands are the config commands that talk to the hub.
+func (a *app) liveConfigCommands() []*cobra.Command {
+	return []*cobra.Command{a.configViewCommand(), a.configStatusCommand(), a.configSetCommand()}
+}
+
+// liveConfig is the configuration's ConfigMap, with what the replicas say of it.
+type liveConfig struct {
+	configMap *corev1.ConfigMap
+	text      []byte
+	status    configstatus.Status
+}
+
+func (a *app) readLiveConfig(ctx context.Context, c client.Reader) (*liveConfig, error) {
+	live := &liveConfig{configMap: &corev1.ConfigMap{}}
+	key := client.ObjectKey{Namespace: a.managerNamespace(), Name: manifests.ConfigMap}
+	if err := c.Get(ctx, key, live.configMap); apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("there is no ConfigMap %s: install Tender with `tenderctl init`, or name its namespace with --namespace", key)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	live.text, _ = configstatus.Text(live.configMap)
+
+	var status corev1.ConfigMap
+	if err := c.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: configstatus.ConfigMap}, &status); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading the configuration's status: %w", err)
+	}
+	live.status = configstatus.Of(&status)
+	return live, nil
+}
+
+func (a *app) configViewCommand() *cobra.Command {
+	var written bool
+	cmd := &cobra.Command{
+		Use:   "view",
+		Short: "Print the configuration in force",
+		Long: "Print the configuration that the leader's controllers run on, with every field written out.\n" +
+			"It differs from the ConfigMap while an edit is rejected or waits for a restart.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			live, err := a.readLiveConfig(cmd.Context(), c)
+			if err != nil {
+				return err
+			}
+			text := string(live.text)
+			if !written {
+				text = a.inForce(live)
+			}
+			_, err = fmt.Fprint(a.Out, text)
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&written, "as-written", false, "print the ConfigMap's text instead, with its comments")
+	return cmd
+}
+
+// inForce returns the leader's configuration, and warns if the ConfigMap says otherwise.
+func (a *app) inForce(live *liveConfig) string {
+	for _, replica := range live.status.Replicas() {
+		text := live.status.LastGood(replica.Release)
+		if !replica.Leader || text == "" {
+			continue
+		}
+		if replica.File != configstatus.Digest(live.text) || replica.State != configstatus.Applied || len(replica.Pending) > 0 {
+			fmt.Fprintln(a.ErrOut, "warning: the ConfigMap differs from what is in force; `tenderctl config status` says why")
+		}
+		return text
+	}
+	fmt.Fprintln(a.ErrOut, "warning: no leader has its controllers up, so this is the ConfigMap's text")
+	return string(live.text)
+}

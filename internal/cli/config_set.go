@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+func (a *app) configSetCommand() *cobra.Command {
+	var dryRun, waits bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "set PATH=VALUE...",
+		Short: "Change fields of the configuration, and wait until every replica has them",
+		Long: "Change fields in the ConfigMap, keeping its comments. An invalid result is refused.\n" +
+			"If Flux, Argo CD or Helm owns the ConfigMap, print the diff to commit instead.",
+		Example: "  tenderctl config set logging.verbosity=2\n" +
+			"  tenderctl config set plugins.cluster-info.enabled=true 'cache.namespaces=[stores, factories]'",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, assignments []string) error {
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			var text []byte
+			if err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+				text, err = a.setConfig(cmd.Context(), c, assignments, dryRun)
+				return err
+			}); err != nil || dryRun || !waits {
+				return err
+			}
+			return a.awaitReplicas(cmd.Context(), c, configstatus.Digest(text), timeout)
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the diff, and change nothing")
+	cmd.Flags().BoolVar(&waits, "wait", true, "wait until every replica has the change")
+	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "how long to wait")
+	return cmd
+}
+
+// setConfig edits the ConfigMap and returns its new text.
+func (a *app) setConfig(ctx context.Context, c client.Client, assignments []string, dryRun bool) ([]byte, error) {
+	live, err := a.readLiveConfig(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	text, err := a.loader.Set(live.text, assignments...)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was changed:\n%w", err)
+	}
+	if bytes.Equal(text, live.text) {
+		fmt.Fprintln(a.ErrOut, "The ConfigMap has those values already.")
+		return text, nil
+	}
+	if before, err := a.loader.Load(live.text); err == nil && before.From != before.Config.APIVersion {
+		fmt.Fprintf(a.ErrOut, "warning: this also migrates the text from %s to %s\n", before.From, before.Config.APIVersion)
+		for _, warning := range before.Warnings {
+			fmt.Fprintln(a.ErrOut, "warning:", warning)
+		}
+	}
+	if owner := gitOpsOwner(live.configMap); owner != "" || dryRun {
+		fmt.Fprint(a.Out, unifiedDiff(manifests.ConfigKey, string(live.text), string(text)))
+		if dryRun {
+			return text, nil
+		}
+		return nil, fmt.Errorf("nothing was changed: %s owns ConfigMap %s and would undo it; commit the diff above instead", owner, manifests.ConfigMap)
+	}
+
+	if live.configMap.Data == nil {
+		live.configMap.Data = map[string]string{}
+	}
+	live.configMap.Data[manifests.ConfigKey] = string(text)
+	delete(live.configMap.BinaryData, manifests.ConfigKey)
+	if err := c.Update(ctx, live.configMap); err != nil {
+		return nil, fmt.Errorf("writing the configuration: %w", err)
+	}
+	fmt.Fprintf(a.Out, "ConfigMap %s is changed.\n", client.ObjectKeyFromObject(live.configMap))
+	return text, nil
+}
+
+// awaitReplicas waits until each replica has given its verdict on the text with that digest.
+func (a *app) awaitReplicas(ctx context.Context, c client.Reader, digest string, timeout time.Duration) error {
+	var replicas []configstatus.Replica
+	var undecided []string
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
+		live, err := a.readLiveConfig(ctx, c)
+		if err != nil {
+			return false, err
+		}
+		if configstatus.Digest(live.text) != digest {
+			return false, errors.New("someone else has changed the ConfigMap meanwhile; see `tenderctl config status`")
+		}
+		replicas, undecided = live.status.Replicas(), nil
+		for _, replica := range replicas {
+			read := replica.File == digest && replica.State != configstatus.Starting
+			neverWill := replica.ConfigMap == digest && replica.Behind != ""
+			if !read && !neverWill {
+				undecided = append(undecided, replica.Name)
+			}
+		}
+		return len(undecided) == 0, nil
+	})
+	if err != nil && len(undecided) > 0 && errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("after %s, still waiting for %s; see `tenderctl config status`", timeout, strings.Join(undecided, ", "))
+	} else if err != nil {
+		return err
+	}
+	return a.printVerdicts(replicas)
+}
+
+func (a *app) printVerdicts(replicas []configstatus.Replica) error {
+	if len(replicas) == 0 {
+		fmt.Fprintln(a.ErrOut, "warning: no replica is running; the next to start takes the change")
+	}
+	var faults []error
+	for _, replica := range replicas {
+		switch {
+		case replica.Behind != "":
+			faults = append(faults, fmt.Errorf("%s does not have it: %s", replica.Name, replica.Behind))
+		case replica.State == configstatus.Rejected:
+			faults = append(faults, fmt.Errorf("%s rejected it, and runs on the last good configuration:\n%s", replica.Name, replica.Rejection))
+		case len(replica.Pending) > 0:
+			fmt.Fprintf(a.Out, "%s has it, but must restart for %s.\n", replica.Name, strings.Join(replica.Pending, ", "))
+		default:
+			fmt.Fprintf(a.Out, "%s has it in force.\n", replica.Name)
+		}
+	}
+	return errors.Join(faults...)
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenderfleet/tender/internal/configstatus"
+)
+
+// configReport is what `config status` prints.
+type configReport struct {
+	// ConfigMap is the digest of its text, which each replica's file should have too.
+	ConfigMap string                 `json:"configMap"`
+	Replicas  []configstatus.Replica `json:"replicas"`
+	LogLevels []configstatus.Raise   `json:"logLevels,omitempty"`
+}
+
+func (a *app) configStatusCommand() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what each replica made of the configuration",
+		Long: "Show, for each replica, the configuration in force, a rejection, and the fields that wait for a restart.\n" +
+			"The exit code is 1 if no replica runs, or one has rejected its file or does not follow the ConfigMap.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			live, err := a.readLiveConfig(cmd.Context(), c)
+			if err != nil {
+				return err
+			}
+			report := configReport{ConfigMap: configstatus.Digest(live.text), Replicas: live.status.Replicas()}
+			if report.LogLevels, err = configstatus.Raises(live.configMap, time.Now()); err != nil {
+				fmt.Fprintln(a.ErrOut, "warning:", err)
+			}
+			if err := report.print(a.Out, output); err != nil {
+				return err
+			}
+			return report.verdict(a.managerNamespace())
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml")
+	return cmd
+}
+
+func (r configReport) verdict(namespace string) error {
+	if len(r.Replicas) == 0 {
+		return fmt.Errorf("no replica is running; `kubectl describe pods -n %s` shows why one ended", namespace)
+	}
+	if slices.ContainsFunc(r.Replicas, func(replica configstatus.Replica) bool { return replica.Rejection != "" || replica.Behind != "" }) {
+		return errors.New("not every replica runs on the ConfigMap")
+	}
+	return nil
+}
+
+func (r configReport) print(out io.Writer, format string) error {
+	switch format {
+	case "":
+		return r.printTable(out)
+	case "json":
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r)
+	case "yaml":
+		text, err := yaml.Marshal(r)
+		if err == nil {
+			_, err = out.Write(text)
+		}
+		return err
+	}
+	return fmt.Errorf("--output is json or yaml, not %q", format)
+}
+
+func (r configReport) printTable(out io.Writer) error {
+	table := printers.GetNewTabWriter(out)
+	fmt.Fprintln(table, "REPLICA\tROLE\tRELEASE\tIN FORCE\tSTATE")
+	for _, replica := range r.Replicas {
+		role, state := "standby", string(replica.State)
+		if replica.Leader {
+			role = "leader"
+		}
+		if len(replica.Pending) > 0 {
+			state += ", restart pending"
+		}
+		if replica.File != r.ConfigMap {
+			state += ", behind the ConfigMap"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", replica.Name, role, replica.Release, replica.Hash, state)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+
+	paragraph := func(heading, body string) {
+		if body != "" {
+			fmt.Fprintf(out, "\n%s:\n  %s\n", heading, strings.ReplaceAll(printers.EscapeTerminal(body), "\n", "\n  "))
+		}
+	}
+	for _, replica := range r.Replicas {
+		paragraph(replica.Name+" rejected its file, and runs on the last good configuration", replica.Rejection)
+		paragraph(replica.Name+" must restart for", strings.Join(replica.Pending, "\n"))
+		paragraph(replica.Name+" does not follow the ConfigMap", replica.Behind)
+		paragraph(replica.Name+" warns", strings.Join(replica.Warnings, "\n"))
+	}
+	for _, raise := range r.LogLevels {
+		fmt.Fprintf(out, "\nTemporary %s\n", raise)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/configstatus"
+)
+
+const maxVerbosity = 10
+
+func (a *app) logLevelCommand() *cobra.Command {
+	var raise configstatus.Raise
+	var duration time.Duration
+	cmd := &cobra.Command{
+		Use:   "log-level N",
+		Short: "Raise the manager's verbosity for a while",
+		Long: "Raise the verbosity for everything, one controller or one Cluster. It ends by itself, and GitOps tools leave it alone.\n" +
+			"1 to 5 explain decisions, and 6 to 10 add API requests. 0 ends a raise early, or all of them if none is named.",
+		Example: "  tenderctl log-level 4 --cluster stores/store-0042\n" +
+			"  tenderctl log-level 6 --controller kubeconfig --for 5m\n" +
+			"  tenderctl log-level 0",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			level, err := strconv.ParseInt(args[0], 10, 32)
+			switch {
+			case err != nil || level < 0 || level > maxVerbosity:
+				return fmt.Errorf("the level is a number from 0 to %d, not %q", maxVerbosity, args[0])
+			case duration < time.Second:
+				return errors.New("--for must be 1s or more; for a lasting level, use `tenderctl config set logging.verbosity=N`")
+			case raise.Controller != "" && !slices.Contains(configv1.ControllerNames(), raise.Controller):
+				return fmt.Errorf("there is no controller %q; there are %s", raise.Controller, strings.Join(configv1.ControllerNames(), ", "))
+			}
+			raise.Verbosity, raise.Until = int32(level), time.Now().Add(duration).UTC().Round(time.Second)
+			return a.raiseVerbosity(cmd.Context(), raise)
+		},
+	}
+	cmd.Flags().StringVar(&raise.Controller, "controller", "", "only this controller: "+strings.Join(configv1.ControllerNames(), ", "))
+	cmd.Flags().StringVar(&raise.Cluster, "cluster", "", "only this Cluster, as `NAMESPACE/NAME`")
+	cmd.Flags().DurationVar(&duration, "for", time.Hour, "how long it lasts")
+	// It fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("controller", cobra.FixedCompletions(configv1.ControllerNames(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (a *app) raiseVerbosity(ctx context.Context, raise configstatus.Raise) error {
+	namespace, name, qualified := strings.Cut(raise.Cluster, "/")
+	if raise.Cluster != "" && (!qualified || namespace == "" || name == "") {
+		return fmt.Errorf("--cluster is NAMESPACE/NAME, not %q", raise.Cluster)
+	}
+	c, err := a.client()
+	if err != nil {
+		return err
+	}
+	if qualified && raise.Verbosity > 0 && apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &fleetv1.Cluster{})) {
+		fmt.Fprintf(a.ErrOut, "warning: there is no Cluster %s; the level applies if one is created\n", raise.Cluster)
+	}
+
+	var raises []configstatus.Raise
+	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		live, err := a.readLiveConfig(ctx, c)
+		if err != nil {
+			return err
+		}
+		raises, _ = configstatus.Raises(live.configMap, time.Now()) // What cannot be read is replaced.
+		raises = withRaise(raises, raise)
+		if err := configstatus.SetRaises(live.configMap, raises); err != nil {
+			return err
+		}
+		return c.Update(ctx, live.configMap)
+	}); err != nil {
+		return err
+	}
+	if len(raises) == 0 {
+		fmt.Fprintln(a.Out, "No level is raised.")
+	}
+	for _, raise := range raises {
+		fmt.Fprintln(a.Out, "Temporary", raise)
+	}
+	return nil
+}
+
+// withRaise replaces the raise of the same scope. Level 0 only removes: that one, or all if it has no scope.
+func withRaise(raises []configstatus.Raise, raise configstatus.Raise) []configstatus.Raise {
+	if raise.Verbosity == 0 && raise.Controller == "" && raise.Cluster == "" {
+		return nil
+	}
+	raises = slices.DeleteFunc(raises, func(old configstatus.Raise) bool { return old.Scope() == raise.Scope() })
+	if raise.Verbosity == 0 {
+		return raises
+	}
+	return append(raises, raise)
+}

@@ -1,0 +1,109 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"math/bits"
+	"path/filepath"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/configstatus"
+)
+
+// RefreshAnnotation is changed on the manager's own pod. Any change of a pod makes the kubelet refresh its mounts.
+const RefreshAnnotation = fleetv1.Group + "/config-refresh"
+
+// grace is how long an edit may take to reach a replica before that is worth reporting.
+const grace = 10 * time.Second
+
+// edit is the ConfigMap's text as last seen, and when that was new.
+type edit struct {
+	// digest is empty if there is no text.
+	digest, resourceVersion string
+	at                      time.Time
+	observed                bool
+}
+
+func (e *edit) observe(configMap *corev1.ConfigMap, inPod bool, now time.Time) {
+	digest := ""
+	if text, ok := configstatus.Text(configMap); ok {
+		digest = configstatus.Digest(text)
+	}
+	if e.observed && digest == e.digest {
+		return
+	}
+	// Outside a pod, what a process finds at its start is not on its way to the file.
+	if e.observed || inPod {
+		e.at = now
+	}
+	e.digest, e.resourceVersion, e.observed = digest, configMap.ResourceVersion, true
+}
+
+func (e *edit) fresh(now time.Time) bool { return now.Sub(e.at) < grace }
+
+// ahead reports whether the ConfigMap has a text that the replica has not read.
+func (e *edit) ahead(replica configstatus.Replica) bool {
+	return e.digest != "" && e.digest != replica.File
+}
+
+// hurryKubelet annotates the pod. The kubelet's own copy of the ConfigMap may be
+// older than ours, so this is done again after 1, 2, 4 and 8 seconds.
+func (r *Reconciler) hurryKubelet(ctx context.Context, configMap *corev1.ConfigMap, replica configstatus.Replica, now time.Time) error {
+	if !replica.InPod || !r.edit.ahead(replica) || r.subPath() {
+		return nil
+	}
+	var pod corev1.Pod
+	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: replica.Name}, &pod); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	attempt := bits.Len(uint(min(now.Sub(r.edit.at), grace) / time.Second))
+	value := fmt.Sprintf("%s-%d", r.edit.resourceVersion, attempt)
+	if pod.Annotations[RefreshAnnotation] == value {
+		return nil
+	}
+	log.FromContext(ctx).V(1).Info("The file is behind the ConfigMap; asking the kubelet to refresh it", "resourceVersion", configMap.ResourceVersion, "attempt", attempt)
+	patch := client.MergeFrom(pod.DeepCopy())
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, RefreshAnnotation, value)
+	if err := r.client.Patch(ctx, &pod, patch); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("annotating pod %s: %w", pod.Name, err)
+	}
+	return nil
+}
+
+// whyBehind explains a file that differs from the ConfigMap, unless it is about to catch up.
+func (r *Reconciler) whyBehind(configMap *corev1.ConfigMap, replica configstatus.Replica, now time.Time) string {
+	behind := fmt.Sprintf("%s is behind ConfigMap %s", r.File, configMap.Name)
+	switch {
+	case !r.edit.ahead(replica):
+		return ""
+	case r.subPath():
+		return behind + ": it is mounted with subPath, which the kubelet never updates; mount the whole folder, or restart the pod after each edit"
+	case r.edit.fresh(now):
+		return ""
+	case !replica.InPod:
+		return behind + ": this process has no pod, so no kubelet copies the ConfigMap there; edit the file itself"
+	}
+	return fmt.Sprintf("%s: the kubelet has not refreshed it; check that the pod mounts that ConfigMap at %s, and that its node is ready", behind, filepath.Dir(r.File))
+}
+
+// subPath reports whether the innermost mount that holds the file is of a part of its volume.
+func (r *Reconciler) subPath() bool {
+	if r.Container == nil {
+		return false
+	}
+	var innermost corev1.VolumeMount
+	for _, mount := range r.Container.VolumeMounts {
+		holds := strings.HasPrefix(filepath.Clean(r.File)+"/", filepath.Clean(mount.MountPath)+"/")
+		if holds && len(mount.MountPath) > len(innermost.MountPath) {
+			innermost = mount
+		}
+	}
+	return innermost.SubPath != "" || innermost.SubPathExpr != ""
+}

@@ -1,0 +1,118 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/configstatus"
+)
+
+// leaveTimeout bounds what a shutdown spends on the status.
+const leaveTimeout = 3 * time.Second
+
+// writeStatus puts this replica's report in the status, and takes out those of replicas that have gone.
+func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time) error {
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: configstatus.ConfigMap}}
+	if err := r.client.Get(ctx, client.ObjectKeyFromObject(configMap), configMap); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("reading the status: %w", err)
+	}
+	status := configstatus.Of(configMap)
+	if err := status.SetReplica(state.Replica); err != nil {
+		return err
+	}
+	for _, replica := range status.Replicas() {
+		if why := r.whyGone(ctx, state.Replica, replica, now); why != "" {
+			log.FromContext(ctx).V(1).Info("Dropping a replica's report", "replica", replica.Name, "why", why)
+			status.RemoveReplica(replica.Name)
+		}
+	}
+	if state.LastGood != nil {
+		text, err := r.Marshal(state.LastGood)
+		if err != nil {
+			return fmt.Errorf("encoding the last good configuration: %w", err)
+		}
+		// Without a lease every replica leads; were all to write, they would never agree.
+		if firstLeader(status, state.Release) == state.Name {
+			status.SetLastGood(state.Release, string(text))
+		}
+	}
+
+	var err error
+	switch unchanged := maps.Equal(status, configMap.Data); {
+	case unchanged:
+		log.FromContext(ctx).V(4).Info("The status is current")
+	case configMap.ResourceVersion == "":
+		configMap.Labels, configMap.Data = map[string]string{fleetv1.ComponentLabel: Name}, status
+		err = r.client.Create(ctx, configMap)
+	default:
+		log.FromContext(ctx).V(2).Info("Writing the status", "state", state.State, "hash", state.Hash)
+		configMap.Data = status
+		err = r.client.Update(ctx, configMap)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return nil // The write that came first is on its way to the cache, and brings another reconcile.
+	} else if err != nil {
+		return fmt.Errorf("writing ConfigMap %s: %w", configMap.Name, err)
+	}
+	r.rollCalled = state.Leader
+	return nil
+}
+
+func firstLeader(status configstatus.Status, release string) string {
+	for _, replica := range status.Replicas() {
+		if replica.Leader && replica.Release == release {
+			return replica.Name
+		}
+	}
+	return ""
+}
+
+// whyGone says why a report no longer stands for a running replica.
+//
+// A heartbeat would be a write at rest. A pod's existence serves instead; and a
+// process without one is dropped on suspicion, since if it lives it reports again.
+func (r *Reconciler) whyGone(ctx context.Context, self, other configstatus.Replica, now time.Time) string {
+	if other.InPod {
+		var pod corev1.Pod
+		err := r.client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: other.Name}, &pod)
+		if apierrors.IsNotFound(err) || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
+			return "its pod has ended"
+		}
+	}
+	switch {
+	case !self.Leader || other.Name == self.Name:
+		return ""
+	case !r.rollCalled && (other.Leader || !other.InPod):
+		return "it may have ended before this replica took the lease"
+	case !other.InPod && other.ConfigMap != self.ConfigMap && !r.edit.fresh(now):
+		return "it has not seen the last edit"
+	}
+	return ""
+}
+
+// Leave takes this replica's report out of the status. Call it once the controller has stopped.
+func (r *Reconciler) Leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		var configMap corev1.ConfigMap
+		if err := r.uncached.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: configstatus.ConfigMap}, &configMap); err != nil {
+			return err
+		}
+		configstatus.Status(configMap.Data).RemoveReplica(r.State().Name)
+		return r.client.Update(ctx, &configMap)
+	})
+	if client.IgnoreNotFound(err) != nil {
+		log.FromContext(ctx).Error(err, "Cannot take this replica out of the status; the next leader will")
+	}
+}

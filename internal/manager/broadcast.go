@@ -1,0 +1,24 @@
+package manager
+
+import (
+	"context"
+
+	"github.com/tenderfleet/tender/internal/notify"
+)
+
+// broadcast tells its subscribers that something changed. Notices that pile up count as one.
+type broadcast struct{ topic notify.Topic[struct{}] }
+
+// subscribe returns a channel that receives after each notify, until ctx ends.
+func (b *broadcast) subscribe(ctx context.Context) <-chan struct{} {
+	notices := make(chan struct{}, 1)
+	b.topic.Subscribe(ctx, func(notice struct{}) {
+		select {
+		case notices <- notice:
+		default:
+		}
+	})
+	return notices
+}
+
+func (b *broadcast) notify() { b.topic.Publish(struct{}{}) }

@@ -1,0 +1,161 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"runtime"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kuberuntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
+
+	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/version"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+const (
+	// requestTimeout bounds each request that is made before a manager runs.
+	requestTimeout = 10 * time.Second
+	// startPatience is how long a start waits for the API server, and for new permissions to reach it.
+	startPatience = 30 * time.Second
+	// terminationLogSize is as much as the kubelet keeps.
+	terminationLogSize = 4096
+)
+
+// environment is where the process finds itself, whatever its configuration.
+type environment struct {
+	file, kubeconfig   string
+	namespace, podName string
+
+	// hub has no rate limit. It and direct are set by connect.
+	hub    *rest.Config
+	direct kubernetes.Interface
+	// pod is nil outside a pod.
+	pod *corev1.Pod
+}
+
+// connect finds the hub and the process's own pod, trying for as long as patience lasts.
+func (e *environment) connect(ctx context.Context, patience time.Duration) error {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = e.kubeconfig
+	hub, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return errors.New("there is no hub to connect to: outside a pod, name its kubeconfig with --kubeconfig")
+	} else if err != nil {
+		return fmt.Errorf("reading the hub's kubeconfig: %w", err)
+	}
+	hub.QPS, hub.UserAgent = -1, fmt.Sprintf("tender/%s (%s/%s)", version.String(), runtime.GOOS, runtime.GOARCH)
+	// client-go would add this only if the level were high already.
+	hub.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return transport.NewDebuggingRoundTripper(next, transport.DebugByContext)
+	})
+	e.hub = hub
+	if e.direct, err = e.clientset(requestTimeout); err != nil || e.podName == "" {
+		return err
+	}
+
+	deadline := time.Now().Add(patience)
+	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		switch pod, err := e.direct.CoreV1().Pods(e.namespace).Get(ctx, e.podName, metav1.GetOptions{}); {
+		case err == nil:
+			e.pod = pod
+		case apierrors.IsNotFound(err):
+		case time.Now().Before(deadline):
+			return false, nil
+		default:
+			return false, fmt.Errorf("reading the manager's own pod %s/%s: %w", e.namespace, e.podName, err)
+		}
+		return true, nil
+	})
+}
+
+// clientset returns a client for built-in kinds that never waits behind the controllers' requests.
+func (e *environment) clientset(timeout time.Duration) (kubernetes.Interface, error) {
+	hub := rest.CopyConfig(e.hub)
+	hub.Timeout, hub.ContentType = timeout, kuberuntime.ContentTypeProtobuf
+	clientset, err := kubernetes.NewForConfig(hub)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the hub: %w", err)
+	}
+	return clientset, nil
+}
+
+// replicaName is the process's name in the status.
+func (e *environment) replicaName() string {
+	if e.podName != "" {
+		return e.podName
+	}
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s-%d", cmp.Or(host, "tender"), os.Getpid())
+}
+
+// container returns the manager's own, or nil outside a pod.
+func (e *environment) container() *corev1.Container {
+	if e.pod == nil {
+		return nil
+	}
+	for i, container := range e.pod.Spec.Containers {
+		if container.Name == manifests.Container || len(e.pod.Spec.Containers) == 1 {
+			return &e.pod.Spec.Containers[i]
+		}
+	}
+	return nil
+}
+
+// load is the loader's verdict on a text, with that of the pod's ports.
+func (e *environment) load(text []byte) (*config.Result, error) {
+	loaded, err := Loader().Load(text)
+	if err != nil {
+		return nil, err
+	}
+	warnings, err := checkPorts(e.container(), loaded.Config)
+	if err != nil {
+		return nil, err
+	}
+	loaded.Warnings = append(loaded.Warnings, warnings...)
+	return loaded, nil
+}
+
+// lastGood reads this release's last good configuration from the status.
+func (e *environment) lastGood(ctx context.Context) (*configuration, error) {
+	configMap, err := e.direct.CoreV1().ConfigMaps(e.namespace).Get(ctx, configstatus.ConfigMap, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("reading the last good configuration: %w", err)
+	}
+	text := configstatus.Of(configMap).LastGood(version.String())
+	if text == "" {
+		return nil, fmt.Errorf("release %s has no last good configuration to fall back on", version.String())
+	}
+	loaded, err := Loader().Load([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("the last good configuration in ConfigMap %s/%s is damaged:\n%w", e.namespace, configstatus.ConfigMap, err)
+	}
+	return loaded.Config, nil
+}
+
+// writeTerminationLog puts the cause of an exit where `kubectl describe pod` shows it.
+func (e *environment) writeTerminationLog(cause error) {
+	path := corev1.TerminationMessagePathDefault
+	if container := e.container(); container != nil {
+		path = cmp.Or(container.TerminationMessagePath, path)
+	}
+	// The kubelet provides the file; where there is none, nobody would read it.
+	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0); err == nil {
+		text := cause.Error()
+		fmt.Fprint(file, text[:min(len(text), terminationLogSize)])
+		_ = file.Close()
+	}
+}

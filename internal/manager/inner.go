@@ -1,0 +1,241 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/logging"
+)
+
+// permissionLag is how long a new permission may take to reach the API server's authorizer.
+const permissionLag = 2 * time.Second
+
+// lifecycleLevel keeps the sixty lines that controller-runtime logs on each rebuild from burying the reload's own.
+const lifecycleLevel = 1
+
+// inner is an inner manager while it is being built.
+type inner struct {
+	ctrl.Manager
+	*process
+	// cfg is the configuration that it is built from: read rebuild fields here, and live ones through config.
+	cfg *configuration
+}
+
+// options are those of the controller of that name.
+func (in *inner) options(name string, concurrency int32) controllers.Options {
+	log := in.outer.GetLogger().WithValues(logging.ControllerKey, name)
+	key := logging.ClusterKey
+	if name == "syncedObject" {
+		key = name
+	}
+	return controllers.Options{
+		Name: name, WatchFilter: in.cfg.Cache.WatchFilter, Reloads: in.reloads,
+		Controller: controller.Options{
+			MaxConcurrentReconciles: int(concurrency),
+			LogConstructor: func(request *reconcile.Request) logr.Logger {
+				if request == nil {
+					return log.V(lifecycleLevel)
+				}
+				return log.WithValues(key, request.String())
+			},
+		},
+	}
+}
+
+// runControllers runs an inner manager until ctx ends, and calls up once it works.
+func (p *process) runControllers(ctx context.Context, cfg *configuration, up func()) error {
+	ctx = logr.NewContext(ctx, p.outer.GetLogger())
+	deadline := time.Now().Add(cfg.Cache.SyncTimeout.Duration)
+	for {
+		a := &attempt{began: time.Now()}
+		err := a.run(ctx, p, cfg, deadline, up)
+		// A failure while the API server is away says nothing of the configuration.
+		if a.up.Load() || !p.outlastOutage(ctx, deadline) {
+			return err
+		}
+	}
+}
+
+// outlastOutage reports whether the API server is not ready, but becomes so before the deadline.
+func (p *process) outlastOutage(ctx context.Context, deadline time.Time) bool {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	hub, err := discovery.NewDiscoveryClientForConfig(p.outer.GetConfig())
+	ready := func(ctx context.Context) (bool, error) {
+		err := hub.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+		return err == nil, nil
+	}
+	if err != nil || ctx.Err() != nil {
+		return false
+	}
+	if ok, _ := ready(ctx); ok {
+		return false
+	}
+	return wait.PollUntilContextCancel(ctx, time.Second, false, ready) == nil
+}
+
+// attempt is one try at starting an inner manager.
+//
+// controller-runtime's Start neither says when the controllers work nor returns
+// if a cache cannot sync. So an attempt starts the cache itself, then the manager
+// without its controllers, then their watches, and only then their workers. No
+// controller ever acts on a configuration that is rolled back.
+type attempt struct {
+	began       time.Time
+	fail        context.CancelCauseFunc
+	up          atomic.Bool
+	lastFault   atomic.Pointer[error]
+	cache       cache.Cache
+	controllers []warmable
+}
+
+// warmable is a controller, whose watches can start before its workers.
+type warmable interface {
+	ctrlmanager.Runnable
+	Warmup(context.Context) error
+}
+
+// run returns why it ended, once all that it started has stopped.
+func (a *attempt) run(ctx context.Context, p *process, cfg *configuration, deadline time.Time, up func()) error {
+	ctx, a.fail = context.WithCancelCause(ctx)
+	timeout := time.AfterFunc(time.Until(deadline), func() { a.fail(a.timedOut(cfg)) })
+	defer timeout.Stop()
+
+	var running sync.WaitGroup
+	if mgr, err := a.build(ctx, p, cfg); err != nil {
+		a.fail(err)
+	} else if a.warmUp(ctx, mgr, &running) && timeout.Stop() {
+		a.up.Store(true)
+		for _, c := range a.controllers {
+			if err := mgr.Add(c); err != nil {
+				a.fail(err)
+			}
+		}
+		up()
+	}
+	<-ctx.Done()
+	running.Wait()
+	return context.Cause(ctx)
+}
+
+// warmUp starts all but the workers. If it reports false, the attempt has failed.
+func (a *attempt) warmUp(ctx context.Context, mgr ctrl.Manager, running *sync.WaitGroup) bool {
+	running.Go(func() { a.fail(a.cache.Start(ctx)) })
+	if !a.cache.WaitForCacheSync(ctx) {
+		return false
+	}
+	running.Go(func() { a.fail(mgr.Start(ctx)) })
+	select {
+	case <-mgr.Elected():
+	case <-ctx.Done():
+		return false
+	}
+	var watches sync.WaitGroup
+	for _, c := range a.controllers {
+		watches.Go(func() {
+			if err := c.Warmup(ctx); err != nil {
+				a.fail(err)
+			}
+		})
+	}
+	watches.Wait()
+	return ctx.Err() == nil
+}
+
+func (a *attempt) build(ctx context.Context, p *process, cfg *configuration) (ctrl.Manager, error) {
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
+	}
+	caching := cacheOptions(cfg)
+	caching.DefaultWatchErrorHandler = a.watchFailed
+	mgr, err := ctrl.NewManager(p.throttled, ctrl.Options{
+		Scheme: scheme, Logger: p.outer.GetLogger().V(lifecycleLevel), Cache: caching,
+		NewCache: func(hub *rest.Config, options cache.Options) (_ cache.Cache, err error) {
+			a.cache, err = cache.New(hub, options)
+			return startedCache{a.cache}, err
+		},
+		Client:                  uncachedSecrets(),
+		Metrics:                 metricsserver.Options{BindAddress: off},
+		GracefulShutdownTimeout: new(forever),
+		Controller: ctrlconfig.Controller{
+			SkipNameValidation: new(true), // The names were those of the manager before.
+			EnableWarmup:       new(true),
+			CacheSyncTimeout:   2 * cfg.Cache.SyncTimeout.Duration, // The attempt's own time-out comes first, and names the cause.
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	in := &inner{Manager: &withholdingManager{mgr, a}, process: p, cfg: cfg}
+	for _, setup := range []func(context.Context, *inner) error{setupCluster, setupKubeconfig, setupDelivery} {
+		if err := setup(ctx, in); err != nil {
+			return nil, err
+		}
+	}
+	return mgr, nil
+}
+
+// watchFailed ends an attempt that lacks a permission: waiting out the time-out would only keep the fleet unattended.
+func (a *attempt) watchFailed(ctx context.Context, reflector *toolscache.Reflector, err error) {
+	toolscache.DefaultWatchErrorHandler(ctx, reflector, err)
+	a.lastFault.Store(&err)
+	if !a.up.Load() && apierrors.IsForbidden(err) && time.Since(a.began) > permissionLag {
+		a.fail(fmt.Errorf("%w; grant that permission, or change cache.namespaces", err))
+	}
+}
+
+func (a *attempt) timedOut(cfg *configuration) error {
+	late := fmt.Sprintf("their caches were not loaded within cache.syncTimeout (%s)", cfg.Cache.SyncTimeout.Duration)
+	if fault := a.lastFault.Load(); fault != nil {
+		return fmt.Errorf("%s: %w", late, *fault)
+	}
+	return errors.New(late + "; raise that, or clientConnection.qps")
+}
+
+// withholdingManager leaves it to an attempt to start the controllers that are added to it.
+type withholdingManager struct {
+	ctrl.Manager
+	attempt *attempt
+}
+
+func (m *withholdingManager) Add(runnable ctrlmanager.Runnable) error {
+	if c, ok := runnable.(warmable); ok && !m.attempt.up.Load() {
+		m.attempt.controllers = append(m.attempt.controllers, c)
+		return nil
+	}
+	return m.Manager.Add(runnable)
+}
+
+// startedCache is a cache that its manager need not start.
+type startedCache struct{ cache.Cache }
+
+func (startedCache) Start(context.Context) error { return nil }
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), fleetv1.AddToScheme(scheme))
+}

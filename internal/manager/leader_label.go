@@ -1,0 +1,53 @@
+package manager
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tenderfleet/tender/manifests"
+)
+
+// +kubebuilder:rbac:namespace=tender-system,groups="",resources=pods,verbs=get;list;watch;patch
+
+// leaderLabel keeps the label that the delivery Service selects on the leader's pod alone.
+type leaderLabel struct {
+	client client.Client
+	own    string
+	// alone is false without a lease: every replica then leads, and they would unlabel each other for ever.
+	alone bool
+}
+
+// setupLeaderLabel adds a controller that starts when the process takes the lease.
+func setupLeaderLabel(mgr ctrl.Manager, options controller.Options, pod string, alone bool) error {
+	return ctrl.NewControllerManagedBy(mgr).Named("leaderLabel").WithOptions(options).
+		For(&corev1.Pod{}).
+		Complete(leaderLabel{client: mgr.GetClient(), own: pod, alone: alone})
+}
+
+func (l leaderLabel) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var pod corev1.Pod
+	if err := l.client.Get(ctx, request.NamespacedName, &pod); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	patch := client.MergeFrom(pod.DeepCopy())
+	switch labelled := pod.Labels[manifests.LeaderLabel] == "true"; {
+	case pod.Name == l.own && !labelled:
+		metav1.SetMetaDataLabel(&pod.ObjectMeta, manifests.LeaderLabel, "true")
+	case pod.Name != l.own && labelled && l.alone:
+		delete(pod.Labels, manifests.LeaderLabel)
+	default:
+		return ctrl.Result{}, nil
+	}
+	if err := l.client.Patch(ctx, &pod, patch); client.IgnoreNotFound(err) != nil {
+		return ctrl.Result{}, fmt.Errorf("changing the label %s of pod %s: %w", manifests.LeaderLabel, pod.Name, err)
+	}
+	log.FromContext(ctx).Info("Moved the leader's label", "pod", pod.Name, "leader", pod.Name == l.own)
+	return ctrl.Result{}, nil
+}

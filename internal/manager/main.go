@@ -1,0 +1,55 @@
+package manager
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/tenderfleet/tender/internal/logging"
+	"github.com/tenderfleet/tender/internal/version"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+const usage = `Usage: tender [--config FILE] [--kubeconfig FILE] [--version]
+
+Every other setting is a field of the configuration file, which is reloaded as it
+changes: "tenderctl config defaults" prints them all. The manager's own namespace
+is $POD_NAMESPACE, or else ` + manifests.Namespace + ".\n\n"
+
+// Main runs the manager on a command line until it gets SIGTERM or SIGINT, and returns its exit code.
+func Main(args []string) int {
+	env := &environment{namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), manifests.Namespace), podName: os.Getenv("POD_NAME")}
+	flags := flag.NewFlagSet("tender", flag.ContinueOnError)
+	flags.Usage = func() {
+		fmt.Fprint(flags.Output(), usage)
+		flags.PrintDefaults()
+	}
+	flags.StringVar(&env.file, "config", "/etc/tender/"+manifests.ConfigKey, "the configuration `file`")
+	flags.StringVar(&env.kubeconfig, "kubeconfig", "", "the hub's kubeconfig `file` (default: as kubectl finds it, or else the pod's service account)")
+	printVersion := flags.Bool("version", false, "print the release and exit")
+	switch err := flags.Parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err != nil:
+		return 2
+	case flags.NArg() > 0:
+		fmt.Fprintf(os.Stderr, "unexpected argument %q: name the configuration with --config\n", flags.Arg(0))
+		return 2
+	case *printVersion:
+		fmt.Println("tender", version.String())
+		return 0
+	}
+
+	log := logging.New(os.Stderr)
+	log.Install()
+	if err := run(ctrl.SetupSignalHandler(), env, log); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		env.writeTerminationLog(err)
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,179 @@
+package manager
+
+import (
+	"cmp"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/pprof"
+	"runtime"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	cliflag "k8s.io/component-base/cli/flag"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/controllers"
+	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
+	"github.com/tenderfleet/tender/internal/version"
+	"github.com/tenderfleet/tender/internal/webhook"
+)
+
+// +kubebuilder:rbac:namespace=tender-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+const (
+	// forever is both managers' own time to stop. The reloader enforces the configured one, which can change.
+	forever = time.Duration(-1)
+	// The outer manager has a small rate limit of its own, so that an edit never queues behind the fleet.
+	outerQPS, outerBurst = 20, 50
+)
+
+// newOuter builds the outer manager from the restart fields.
+func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
+	}
+	lock, err := newLease(env, cfg.LeaderElection)
+	if err != nil {
+		return nil, err
+	}
+	secure, err := tlsOptions(cfg.TLS)
+	if err != nil {
+		return nil, err
+	}
+	serving := metricsserver.Options{BindAddress: cfg.Metrics.BindAddress, SecureServing: cfg.Metrics.Secure, TLSOpts: secure, ExtraHandlers: profiling(cfg.Debugging)}
+	if cfg.Metrics.Secure {
+		serving.FilterProvider = filters.WithAuthenticationAndAuthorization
+	}
+	hub := rest.CopyConfig(env.hub)
+	hub.QPS, hub.Burst = outerQPS, outerBurst
+	election := cfg.LeaderElection
+	mgr, err := ctrl.NewManager(hub, ctrl.Options{
+		Scheme:                  scheme,
+		Cache:                   cache.Options{DefaultNamespaces: map[string]cache.Config{env.namespace: {}}, DefaultTransform: slim},
+		Client:                  uncachedSecrets(),
+		HealthProbeBindAddress:  cfg.Health.BindAddress,
+		Metrics:                 serving,
+		GracefulShutdownTimeout: new(forever),
+
+		LeaderElection:                      election.LeaderElect,
+		LeaderElectionID:                    election.ResourceName,
+		LeaderElectionResourceLockInterface: lock,
+		LeaderElectionReleaseOnCancel:       true,
+		LeaseDuration:                       &election.LeaseDuration.Duration,
+		RenewDeadline:                       &election.RenewDeadline.Duration,
+		RetryPeriod:                         &election.RetryPeriod.Duration,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("creating the manager: %w", err)
+	}
+	return mgr, nil
+}
+
+// newLease returns a lock with no rate limit, which names its holder's pod and writes no Events.
+func newLease(env *environment, election configv1.LeaderElection) (resourcelock.Interface, error) {
+	// One request that hangs must leave time for another before the deadline.
+	clientset, err := env.clientset(max(election.RenewDeadline.Duration/2, time.Second))
+	if err != nil {
+		return nil, err
+	}
+	return resourcelock.New(election.ResourceLock, cmp.Or(election.ResourceNamespace, env.namespace), election.ResourceName,
+		clientset.CoreV1(), clientset.CoordinationV1(),
+		resourcelock.ResourceLockConfig{Identity: env.replicaName() + "_" + string(uuid.NewUUID())})
+}
+
+// setupOuter adds what runs whatever becomes of the inner manager.
+func (p *process) setupOuter(env *environment, r *reloader, raise func([]configstatus.Raise)) (*configcontroller.Reconciler, error) {
+	cfg := p.config()
+	secure, err := tlsOptions(cfg.TLS)
+	if err != nil {
+		return nil, err
+	}
+	if p.delivery, err = hostDelivery(p, secure); err != nil {
+		return nil, err
+	}
+	options := controller.Options{LogConstructor: func(*reconcile.Request) logr.Logger { return r.log }}
+	status := &configcontroller.Reconciler{
+		Namespace: p.namespace, File: env.file, Container: env.container(),
+		State: r.state, Marshal: Loader().Marshal, Raise: raise,
+	}
+	errs := []error{
+		status.Setup(p.outer, controllers.Options{Name: configcontroller.Name, Controller: options, Reloads: r.reports.subscribe}),
+		p.outer.AddHealthzCheck("ping", healthz.Ping),
+		// A rebuild leaves the pod ready, since it goes on answering clusters.
+		p.outer.AddReadyzCheck("ping", healthz.Ping),
+		p.outer.AddMetricsServerExtraHandler("/configz", http.HandlerFunc(p.serveConfigz)),
+		metrics.Registry.Register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "tender_build_info", Help: "Always 1, with the manager's release as a label.",
+			ConstLabels: prometheus.Labels{"release": version.String()},
+		}, func() float64 { return 1 })),
+	}
+	if env.pod != nil {
+		errs = append(errs, setupLeaderLabel(p.outer, options, env.pod.Name, cfg.LeaderElection.LeaderElect))
+	}
+	if cfg.Webhook.Enabled && cfg.Webhook.BindAddress != off {
+		errs = append(errs, webhook.Setup(p.outer, webhook.Options{
+			Webhook: cfg.Webhook, Namespace: p.namespace, TLS: secure, Controller: options, Review: r.review,
+		}))
+	}
+	return status, errors.Join(errs...)
+}
+
+func (p *process) serveConfigz(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(p.config()) // It fails only if the reader has gone.
+}
+
+// tlsOptions carry the tls settings to a listener.
+func tlsOptions(settings configv1.TLS) ([]func(*tls.Config), error) {
+	minVersion, err := cliflag.TLSVersion(settings.MinVersion)
+	if err != nil {
+		return nil, fmt.Errorf("tls.minVersion: %w", err)
+	}
+	suites, err := cliflag.TLSCipherSuites(settings.CipherSuites)
+	if err != nil {
+		return nil, fmt.Errorf("tls.cipherSuites: %w", err)
+	}
+	return []func(*tls.Config){func(c *tls.Config) {
+		// No HTTP/2: it refuses to start on some lists of suites, and none of these listeners gains by it.
+		c.MinVersion, c.CipherSuites, c.NextProtos = minVersion, suites, []string{"http/1.1"}
+	}}, nil
+}
+
+// profiling switches on what is asked for, and returns its handlers.
+func profiling(settings configv1.Debugging) map[string]http.Handler {
+	if !settings.EnableProfiling {
+		return nil
+	}
+	if settings.EnableContentionProfiling {
+		runtime.SetBlockProfileRate(1)
+		runtime.SetMutexProfileFraction(1)
+	}
+	return map[string]http.Handler{
+		"/debug/pprof/":        http.HandlerFunc(pprof.Index),
+		"/debug/pprof/cmdline": http.HandlerFunc(pprof.Cmdline),
+		"/debug/pprof/profile": http.HandlerFunc(pprof.Profile),
+		"/debug/pprof/symbol":  http.HandlerFunc(pprof.Symbol),
+		"/debug/pprof/trace":   http.HandlerFunc(pprof.Trace),
+	}
+}

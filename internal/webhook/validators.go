@@ -1,0 +1,79 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/version"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+type configValidator struct {
+	namespace string
+	review    func([]byte) ([]string, error)
+}
+
+func (v configValidator) ValidateCreate(_ context.Context, configMap *corev1.ConfigMap) (admission.Warnings, error) {
+	return v.validate(&corev1.ConfigMap{}, configMap)
+}
+
+func (v configValidator) ValidateUpdate(_ context.Context, old, configMap *corev1.ConfigMap) (admission.Warnings, error) {
+	before, _ := configstatus.Text(old)
+	if after, _ := configstatus.Text(configMap); bytes.Equal(before, after) {
+		return nil, nil // A text that is bad already must not block `tenderctl log-level`, or a label.
+	}
+	return v.validate(old, configMap)
+}
+
+func (configValidator) ValidateDelete(context.Context, *corev1.ConfigMap) (admission.Warnings, error) {
+	return nil, nil
+}
+
+func (v configValidator) validate(old, configMap *corev1.ConfigMap) (admission.Warnings, error) {
+	if configMap.Namespace != v.namespace || configMap.Name != manifests.ConfigMap {
+		return nil, nil
+	}
+	text, ok := configstatus.Text(configMap)
+	if !ok {
+		return nil, fmt.Errorf("the configuration must be under the key %s", manifests.ConfigKey)
+	}
+	warnings, err := v.review(text)
+	if err == nil {
+		return warnings, nil
+	}
+	release := configMap.Annotations[configstatus.ReleaseAnnotation]
+	if release != "" && release != version.String() && release != old.Annotations[configstatus.ReleaseAnnotation] {
+		first, _, _ := strings.Cut(err.Error(), "\n")
+		return admission.Warnings{fmt.Sprintf("this is for release %s; %s keeps its last good configuration until then: %s", release, version.String(), first)}, nil
+	}
+	return nil, err
+}
+
+type syncedObjectValidator struct{}
+
+func (syncedObjectValidator) ValidateCreate(_ context.Context, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
+	return nil, bundle.Validate(obj)
+}
+
+func (syncedObjectValidator) ValidateUpdate(_ context.Context, old, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
+	// An object that is invalid already can still be paused, told how to go, and lose its finalizer.
+	before := old.Spec
+	before.Paused, before.DeletionPolicy = obj.Spec.Paused, obj.Spec.DeletionPolicy
+	if equality.Semantic.DeepEqual(before, obj.Spec) {
+		return nil, nil
+	}
+	return nil, bundle.Validate(obj)
+}
+
+func (syncedObjectValidator) ValidateDelete(context.Context, *fleetv1.SyncedObject) (admission.Warnings, error) {
+	return nil, nil
+}

@@ -1,0 +1,60 @@
+// Package webhook refuses a bad configuration or SyncedObject at admission, with
+// the message that it would get later. It is a courtesy: the API server ignores
+// it when it is away, and nothing relies on it.
+package webhook
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net"
+	"slices"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+)
+
+// The paths that the registration in config/webhook names.
+const (
+	configPath       = "/validate-config"
+	syncedObjectPath = "/validate-syncedobject"
+)
+
+// Options is what the webhook is built from.
+type Options struct {
+	configv1.Webhook
+	// Namespace is the manager's own.
+	Namespace string
+	// TLS carries the tls settings.
+	TLS []func(*tls.Config)
+	// Controller is for the controller that keeps the certificate.
+	Controller controller.Options
+	// Review is what a reload would say to a configuration's text.
+	Review func(text []byte) (warnings []string, err error)
+}
+
+// Setup serves the webhook from every replica of a manager.
+func Setup(mgr ctrl.Manager, options Options) error {
+	address, err := net.ResolveTCPAddr("tcp", options.BindAddress)
+	if err != nil {
+		return fmt.Errorf("webhook.bindAddress: %w", err)
+	}
+	serving := ctrlwebhook.Options{Port: address.Port, CertDir: options.CertDir, TLSOpts: slices.Clone(options.TLS)}
+	if address.IP != nil {
+		serving.Host = address.IP.String()
+	}
+	if options.CertDir == "" {
+		keeper, err := keepCertificate(mgr, options)
+		if err != nil {
+			return err
+		}
+		serving.TLSOpts = append(serving.TLSOpts, func(c *tls.Config) { c.GetCertificate = keeper.certificate })
+	}
+	server := ctrlwebhook.NewServer(serving)
+	server.Register(configPath, admission.WithValidator(mgr.GetScheme(), configValidator{options.Namespace, options.Review}))
+	server.Register(syncedObjectPath, admission.WithValidator(mgr.GetScheme(), syncedObjectValidator{}))
+	return mgr.Add(server)
+}
