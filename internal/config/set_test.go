@@ -54,6 +54,22 @@ func TestSetLeavesWhatSharesAnAnchor(t *testing.T) {
 	}
 }
 
+func TestSetChangesNoOtherValueInUnusualYAML(t *testing.T) {
+	for _, body := range []string{
+		"cache:\n  ? watchFilter\n  : a\n",
+		"cache:\n  &key watchFilter: a\nwebhook:\n  certDir: *key\n",
+		"cache:\n  watchFilter: &value a\nwebhook:\n  certDir: *value\n",
+		"webhook:\n  certDir: |+\n    a\n\n\n",
+		"webhook:\n  certDir: |\n    a",
+		"webhook:\n  certDir: \"a\nb\"\n",
+		"webhook:\n  certDir: \"a\u2028b\"\ncache:\n  watchFilter: a",
+	} {
+		want := load(t, head+body).Config
+		want.Cache.WatchFilter = "edited"
+		equal(t, departures(want), departures(load(t, set(t, head+body, "cache.watchFilter=edited")).Config))
+	}
+}
+
 func TestSetTakesAnyTextThatLoads(t *testing.T) {
 	for _, text := range []string{
 		oldHead + "syncPeriod: 1h\n",

@@ -7,28 +7,42 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// splice returns the source's text with an edit in it. It writes anew only the
-// smallest entry that has the edit, so that a diff shows little else.
+// splice returns the source's text with an edit in it. Where it can, it writes
+// anew only the smallest entry that has the edit, so that a diff shows little else.
 func splice(src *source, edited *yaml.Node, steps []step) string {
-	mapping, value, path := src.root, edited, ""
-	for i := 0; isBlock(mapping); i++ {
-		key := steps[i].key
-		path, value = join(path, key), valueAt(value, key)
-		own := ownEntry(mapping, key)
-		// A mapping that loses its last key becomes {}, on its parent's line.
-		if own.key != nil && i+1 < len(steps) && isBlock(own.value) && len(value.Content) > 0 {
-			mapping = own.value
-			continue
+	// YAML has more ways to end a value than are worth following, so the result
+	// is read back: an edit that reached an anchor, say, has changed its aliases too.
+	if text := spliceEntry(src, edited, steps); text != "" {
+		if result, err := open([]byte(text)); err == nil && sameValue(result.root, edited) {
+			return text
 		}
-		if own.key != nil && hasAnchor(own.value) || value == nil && ownEntry(mapping, "<<").key != nil {
-			break
-		}
-		return rewrite(src, mapping, own, entry{stringNode(key), value}, path)
 	}
-	// The text is JSON, or the edit reaches an anchor, whose aliases must keep their value.
 	p := printer{remarks: remarksOf(src, nil)}
 	p.root(edited)
 	return p.text()
+}
+
+// spliceEntry returns nothing for a text that it cannot edit by lines, such as JSON.
+func spliceEntry(src *source, edited *yaml.Node, steps []step) string {
+	if !isBlock(src.root) || strings.ContainsAny(src.text, "\u0085\u2028\u2029") { // The parser counts these as line ends.
+		return ""
+	}
+	mapping, path := src.root, ""
+	for i := 0; ; i++ {
+		key := steps[i].key
+		path, edited = join(path, key), valueAt(edited, key)
+		own := ownEntry(mapping, key)
+		// A mapping that loses its last key becomes {}, on its parent's line.
+		if own.key == nil || i+1 == len(steps) || !isBlock(own.value) || len(edited.Content) == 0 {
+			return rewrite(src, mapping, own, entry{stringNode(key), edited}, path)
+		}
+		mapping = own.value
+	}
+}
+
+func sameValue(a, b *yaml.Node) bool {
+	sorted := func(node *yaml.Node) string { return jsonOf(nodeOfJSON([]byte(jsonOf(node)))) }
+	return sorted(a) == sorted(b)
 }
 
 // rewrite puts next in the place of old, or at the end of the mapping if it has
@@ -80,9 +94,9 @@ func lastLine(lines []string, e entry) int {
 	return last
 }
 
-// isBlock reports whether a node is a mapping with a key on each line, which no alias shares.
+// isBlock reports whether a node is a mapping with a key on each line.
 func isBlock(node *yaml.Node) bool {
-	return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 && node.Anchor == ""
+	return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0
 }
 
 // ownEntry returns an entry as it is written, with no alias or << followed.
@@ -93,8 +107,4 @@ func ownEntry(mapping *yaml.Node, key string) entry {
 		}
 	}
 	return entry{}
-}
-
-func hasAnchor(node *yaml.Node) bool {
-	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
 }
