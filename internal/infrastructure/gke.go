@@ -16,8 +16,8 @@ import (
 
 // +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=get;list;watch
 
-// GKEOwner is the owner of a Cluster's two objects: the cluster controller.
-func GKEOwner(cluster *fleetv1.Cluster) owned.Owner {
+// Owner is the cluster controller, as the owner of what it derives from a Cluster.
+func Owner(cluster *fleetv1.Cluster) owned.Owner {
 	return owned.Owner{Cluster: cluster, Component: "cluster"}
 }
 
@@ -37,7 +37,7 @@ func observeGKE(ctx context.Context, c *watched.Client, cluster *fleetv1.Cluster
 }
 
 func observeGKEObject(ctx context.Context, c *watched.Client, cluster *fleetv1.Cluster, kind schema.GroupVersionKind) Part {
-	owner := GKEOwner(cluster)
+	owner := Owner(cluster)
 	key := owner.Key(cluster.Name)
 	obj := watched.Object(kind, key)
 	err := c.Get(ctx, key, obj)

@@ -90,7 +90,7 @@ func (p *pass) provisionGKE(ctx context.Context) {
 }
 
 func (p *pass) keepGKEObject(ctx context.Context, part *infrastructure.Part, kind schema.GroupVersionKind, shape func(*unstructured.Unstructured) error) bool {
-	owner := infrastructure.GKEOwner(p.cluster)
+	owner := infrastructure.Owner(p.cluster)
 	obj := watched.Object(kind, owner.Key(p.cluster.Name))
 	result, err := owner.Ensure(ctx, p.client, obj, func() error { return shape(obj) })
 	if err != nil {
@@ -121,8 +121,7 @@ func (p *pass) configureFluentBit(ctx context.Context) {
 		p.fault = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
 		return
 	}
-	owner := owned.Owner{Cluster: p.cluster, Component: fleetv1.FluentBitRelease}
-	p.fail(owner.Deliver(ctx, p.client, owned.Release{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
+	p.fail(infrastructure.Owner(p.cluster).Deliver(ctx, p.client, owned.Release{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
 		owned.Namespace(fluentbit.Namespace),
 		owned.ConfigMap(fluentbit.Namespace, fluentbit.ConfigMap, map[string]string{fluentbit.Key: text}),
 	}}))
