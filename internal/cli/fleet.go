@@ -19,11 +19,6 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-const (
-	clusterKind      = "Cluster"
-	syncedObjectKind = "SyncedObject"
-)
-
 func (a *app) fleetCommands() []*cobra.Command {
 	cluster := &cobra.Command{
 		Use:   "cluster",
@@ -48,7 +43,7 @@ func (a *app) fleet() (fleet, error) {
 		return fleet{}, err
 	}
 	// A person who works with a hub and its clusters soon runs a command in the wrong context.
-	if _, err := hub.RESTMapper().RESTMapping(fleetv1.GroupVersion.WithKind(clusterKind).GroupKind()); meta.IsNoMatchError(err) {
+	if _, err := hub.RESTMapper().RESTMapping(fleetv1.GroupVersion.WithKind(fleetv1.ClusterKind).GroupKind()); meta.IsNoMatchError(err) {
 		return fleet{}, errors.New("this is not a hub, for it has no Cluster kind: name the hub with --context, or install Tender with `tenderctl init`")
 	} else if err != nil {
 		return fleet{}, fmt.Errorf("reaching the hub: %w", err)
@@ -105,7 +100,7 @@ type clusterChoice struct {
 func (a *app) addClusterChoice(cmd *cobra.Command, choice *clusterChoice) {
 	cmd.Flags().StringVarP(&choice.selector, "selector", "l", "", "The Clusters that have these labels, such as ring=canary")
 	cmd.Flags().BoolVar(&choice.all, "all", false, "Every Cluster of the namespace")
-	cmd.ValidArgsFunction = a.completeNames(clusterKind, "")
+	cmd.ValidArgsFunction = a.completeNames(fleetv1.ClusterKind, "")
 	cmd.Args = func(_ *cobra.Command, names []string) error {
 		if countTrue(len(names) > 0, choice.selector != "", choice.all) != 1 {
 			return errors.New("say which Clusters, in one way: by name, with --selector, or with --all")

@@ -81,9 +81,9 @@ func (a *app) completeStatusSubject(cmd *cobra.Command, given []string, typed st
 func kindCalled(word string) string {
 	switch strings.TrimSuffix(strings.ToLower(word), "."+fleetv1.Group) {
 	case "cluster", "clusters", "tcl":
-		return clusterKind
+		return fleetv1.ClusterKind
 	case "syncedobject", "syncedobjects", "tso":
-		return syncedObjectKind
+		return fleetv1.SyncedObjectKind
 	default:
 		return ""
 	}
@@ -142,7 +142,7 @@ func (a *app) showFleetStatus(ctx context.Context, query statusQuery, watch bool
 }
 
 func (q statusQuery) subject() client.Object {
-	if q.kind == clusterKind {
+	if q.kind == fleetv1.ClusterKind {
 		return &fleetv1.Cluster{}
 	}
 	return &fleetv1.SyncedObject{}
@@ -172,7 +172,7 @@ func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace st
 		return hub.List(ctx, &clusters, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: q.selector})
 	}
 	switch {
-	case q.name != "" && q.kind == clusterKind:
+	case q.name != "" && q.kind == fleetv1.ClusterKind:
 		var cluster fleetv1.Cluster
 		if err = hub.Get(ctx, key, &cluster); err == nil {
 			err = writeStatus(&text, q, reportCluster(&cluster).only(q.states))
@@ -183,10 +183,10 @@ func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace st
 			err = writeStatus(&text, q, reportSyncedObject(&obj).on(clusters.Items, q.states))
 		}
 	default:
-		if q.kind != syncedObjectKind {
+		if q.kind != fleetv1.SyncedObjectKind {
 			err = listClusters()
 		}
-		if q.kind != clusterKind && err == nil {
+		if q.kind != fleetv1.ClusterKind && err == nil {
 			err = hub.List(ctx, &objects, client.InNamespace(namespace))
 		}
 		if err == nil {

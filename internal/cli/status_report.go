@@ -110,7 +110,7 @@ func reportFleet(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, q s
 		obj := reportSyncedObject(&objects[i])
 		// There are as many of these as there are Clusters, whose rows already say how they fare.
 		hidden := objects[i].Labels[fleetv1.ComponentLabel] != "" && q.output == "" && q.kind == ""
-		selected := q.selector.Empty() || q.kind == syncedObjectKind || supplying[[2]string{obj.Namespace, obj.Name}]
+		selected := q.selector.Empty() || q.kind == fleetv1.SyncedObjectKind || supplying[[2]string{obj.Namespace, obj.Name}]
 		if !hidden && selected && obj.matches(q.states) {
 			report.SyncedObjects = append(report.SyncedObjects, obj)
 		}

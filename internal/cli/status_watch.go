@@ -15,10 +15,10 @@ import (
 func (a *app) watchFleetStatus(ctx context.Context, f fleet, query statusQuery) error {
 	kinds := followed{&fleetv1.Cluster{}, &fleetv1.SyncedObject{}}
 	switch query.kind {
-	case clusterKind:
+	case fleetv1.ClusterKind:
 		kinds = kinds[:1]
 		kinds[0].SetName(query.name)
-	case syncedObjectKind:
+	case fleetv1.SyncedObjectKind:
 		kinds[1].SetName(query.name)
 	}
 	shown := ""

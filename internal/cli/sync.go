@@ -46,7 +46,7 @@ For a SyncedObject that exists, a flag that is left out, -f included, leaves its
 			if len(given) > 0 {
 				return manifestExtensions(), cobra.ShellCompDirectiveFilterFileExt
 			}
-			return a.completeNames(syncedObjectKind, "")(cmd, given, typed)
+			return a.completeNames(fleetv1.SyncedObjectKind, "")(cmd, given, typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := o.check(args); err != nil {
@@ -170,7 +170,7 @@ func saveSyncedObject(ctx context.Context, hub client.Writer, old, obj *fleetv1.
 }
 
 func (f fleet) countSelected(ctx context.Context, source *bundle.Source) (int, error) {
-	clusters, err := f.metadata(ctx, clusterKind)
+	clusters, err := f.metadata(ctx, fleetv1.ClusterKind)
 	return len(slices.DeleteFunc(clusters, func(cluster metav1.PartialObjectMetadata) bool {
 		return !source.Selects(&fleetv1.Cluster{ObjectMeta: cluster.ObjectMeta})
 	})), err
@@ -184,7 +184,7 @@ func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.Synced
 	if output == "" {
 		return a.previewChanges(ctx, f, obj)
 	}
-	manifest, err := manifestOf(syncedObjectKind, obj, obj.Spec)
+	manifest, err := manifestOf(fleetv1.SyncedObjectKind, obj, obj.Spec)
 	fmt.Fprint(a.Out, manifest)
 	return err
 }

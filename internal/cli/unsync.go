@@ -38,7 +38,7 @@ To delete a SyncedObject and leave its objects running, use kubectl delete while
 			}
 			return nil
 		},
-		ValidArgsFunction: a.completeNames(syncedObjectKind, ""),
+		ValidArgsFunction: a.completeNames(fleetv1.SyncedObjectKind, ""),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			ctx, obj := cmd.Context(), &fleetv1.SyncedObject{}
 			f, err := a.fleet()
@@ -74,7 +74,7 @@ func (f fleet) unsync(ctx context.Context, obj *fleetv1.SyncedObject) error {
 	}
 	// The finalizer comes with the policy, or the object could be gone before the hub has seen either.
 	wish := &unstructured.Unstructured{}
-	wish.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(syncedObjectKind))
+	wish.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectKind))
 	wish.SetNamespace(obj.Namespace)
 	wish.SetName(obj.Name)
 	wish.SetUID(obj.UID)

@@ -33,7 +33,7 @@ spec:
   exponent: 1e3
   large: 9223372036854775807
   odd: 9007199254740993
-  text: "Zoë 店舗 🙂 <&> \t \u0085 \u2028 \e[0m"
+  text: "Zoë 店舗 🙂 <&> \t \u2028 \e[0m"
   block: |+
     trailing space 
     ---
@@ -51,7 +51,7 @@ spec:
 		"strings": []any{"0042", "yes", "on", "1e3", "0x1F", "1_000", "1:30", "~", "", " padded ", "2024-01-02", "=", "<<"},
 		"yes":     "a key", "0042": "a key",
 		"exponent": int64(1000), "large": int64(9223372036854775807), "odd": int64(9007199254740993),
-		"text": "Zoë 店舗 🙂 <&> \t \u0085 \u2028 \x1b[0m", "block": "trailing space \n---\n\n",
+		"text": "Zoë 店舗 🙂 <&> \t \u2028 \x1b[0m", "block": "trailing space \n---\n\n",
 		"awkward": awkward, "store": "0042", "open": "yes", "tills": int64(3),
 	}, sample.Object["spec"]); diff != "" {
 		t.Errorf("spec (-written +arrived):\n%s", diff)

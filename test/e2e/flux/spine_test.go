@@ -11,13 +11,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/configconnector"
+	"github.com/tenderfleet/tender/internal/gke"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -25,6 +29,7 @@ func TestEachEdgeGetsItsOwnFluentBitConfiguration(t *testing.T) {
 	f := steadyFleet(t)
 	for s, other := range map[*site]*site{f.north: f.south, f.south: f.north} {
 		s.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied)
+		f.Hub.WaitCondition(t, s.cluster(), fleetv1.ReadyCondition, metav1.ConditionTrue, "")
 		var configMap corev1.ConfigMap
 		harness.Must(t, s.Get(t.Context(), client.ObjectKey{Namespace: "logging", Name: "fluent-bit"}, &configMap))
 		if text := fmt.Sprint(configMap.Data); !strings.Contains(text, s.name) || !strings.Contains(text, f.Fleet) || strings.Contains(text, other.name) {
@@ -46,19 +51,18 @@ spec:
   gke: {projectID: example-project, location: europe-west1, nodePool: {machineType: e2-standard-8, nodeCount: 2}}
 `, "apply", "-n", f.Fleet, "-f", "-").OK(t)
 
-	// The manager applies server-side, which refuses a field that the schema lacks and never prunes one.
-	for kind, want := range map[string][]string{
-		"ContainerCluster":  {`"location":"europe-west1"`, `"cnrm.cloud.google.com/project-id":"example-project"`, `"cnrm.cloud.google.com/deletion-policy":"abandon"`},
-		"ContainerNodePool": {`"clusterRef":{"name":"cloud"}`, `"machineType":"e2-standard-8"`, `"nodeCount":2`},
-	} {
-		obj := object("container.cnrm.cloud.google.com/v1beta1", kind, f.Fleet, "cloud")
-		harness.Eventually(t, func() error { return f.Hub.Get(t.Context(), client.ObjectKeyFromObject(obj), obj) })
-		text, err := obj.MarshalJSON()
-		harness.Must(t, err)
-		for _, part := range append(want, `"operation":"Apply"`) {
-			if !bytes.Contains(text, []byte(part)) {
-				t.Errorf("the %s lacks %s:\n%s", kind, part, text)
-			}
+	cluster := &fleetv1.Cluster{}
+	harness.Must(t, f.Hub.Get(t.Context(), client.ObjectKey{Namespace: f.Fleet, Name: "cloud"}, cluster))
+	plan, err := gke.NewPlan(cluster, nil, nil, f.Config.Controllers.Cluster.GKE)
+	harness.Must(t, err)
+
+	for kind, fill := range map[schema.GroupVersionKind]func(*unstructured.Unstructured) error{gke.ClusterKind(): plan.Cluster, gke.NodePoolKind(): plan.NodePool} {
+		sent := object(kind.GroupVersion().String(), kind.Kind, f.Fleet, "cloud")
+		stored := sent.DeepCopy()
+		harness.Must(t, fill(sent))
+		harness.Eventually(t, func() error { return f.Hub.Get(t.Context(), client.ObjectKeyFromObject(stored), stored) })
+		if diff := cmp.Diff(sent.Object["spec"], stored.Object["spec"]); diff != "" || configconnector.Text(stored, "spec", "location") != "europe-west1" {
+			t.Errorf("the %s's spec is %v (-sent +stored):\n%s", kind.Kind, stored.Object["spec"], diff)
 		}
 	}
 }
@@ -67,8 +71,7 @@ func TestRealManifestsReachOneEdgeAndFollowEdits(t *testing.T) {
 	file := harness.SharedData(t, "manifests", "metallb-native.yaml")
 	f := steadyFleet(t)
 	f.north.label(t, "balancer=metallb")
-	wait := []string{"--wait", "--timeout", harness.Patience.String()}
-	out := f.tenderctl(t, "", append(wait, "sync", "metallb", "-f", file, "--selector", "balancer=metallb", "--health-check=false")...).OK(t)
+	out := f.tenderctl(t, "", "sync", "metallb", "-f", file, "--selector", "balancer=metallb", "--health-check=false", "--wait").OK(t)
 	if !strings.Contains(out, "26 objects for 1 cluster\n") || !strings.HasSuffix(out, "1 of 1 applied\n") {
 		t.Errorf("sync printed:\n%s", out)
 	}

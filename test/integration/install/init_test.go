@@ -33,7 +33,7 @@ func TestInitFollowsItsFlags(t *testing.T) {
 	wantParts(t, out.OK(t), "is installed in "+s.namespace)
 	wantParts(t, out.Stderr, "warning:", "clusterName", "CustomResourceDefinition clusters.tenderfleet.io created", "Deployment "+s.namespace+"/tender created")
 
-	wantParts(t, s.configText(), "config.tenderfleet.io/v1beta1", "syncPeriod: 7h", "url: https://hub.example.com", "# Billed as ${COST_CENTRE}, at $$5 a cluster.")
+	wantParts(t, s.configText(), "config.tenderfleet.io/v1beta1", "syncPeriod: 7h", `url: "https://hub.example.com"`, "# Billed as ${COST_CENTRE}, at $$5 a cluster.")
 	ports := map[string]int32{}
 	for _, port := range s.container().Ports {
 		ports[port.Name] = port.ContainerPort
@@ -92,7 +92,7 @@ func TestDryRunPrintsWhatInitInstalls(t *testing.T) {
 		text = s.init("--dry-run", "--provider", sampleProvider(), "--url", "https://hub.example.com").OK(t)
 	})
 	s.Kubectl(t, text, "create", "-f", "-").OK(t)
-	wantParts(t, s.configText(), "url: https://hub.example.com")
+	wantParts(t, s.configText(), `url: "https://hub.example.com"`)
 	if got := get[rbacv1.ClusterRoleBinding](s, "infrastructure-static-builder").Subjects[0].Name; got != "cluster-builders" {
 		t.Errorf("the variable's default is %q", got)
 	}

@@ -183,7 +183,7 @@ func wantParts(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.3000s", part, text)
+			t.Errorf("%q is missing from:\n%.600s", part, text)
 		}
 	}
 }
