@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"time"
 )
 
 // auditPolicy records what service accounts write, which is what a manager under test writes.
@@ -18,7 +19,8 @@ rules:
 type Write struct {
 	Verb      string
 	ObjectRef struct{ APIGroup, Resource, Subresource, Namespace, Name string }
-	User      struct{ Username string }
+	// At is when it was answered.
+	At time.Time `json:"stageTimestamp"`
 }
 
 // Writes returns, from the audit log, every write that the service accounts of a

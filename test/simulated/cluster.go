@@ -203,6 +203,25 @@ func (c *Cluster) Poll() error {
 	return lost
 }
 
+// Adopt takes the index and reports every release as applied without pulling it. It sets a large fleet up quickly.
+func (c *Cluster) Adopt() error {
+	digest, err := c.Head()
+	if err != nil {
+		return err
+	}
+	layer, err := c.Pull(digest)
+	if err == nil {
+		err = c.ApplyIndex(digest, layer)
+	}
+	if err != nil {
+		return err
+	}
+	for _, release := range c.Releases {
+		release.Applied = release.Digest
+	}
+	return c.Repeat()
+}
+
 // Repeat reports on the index and every applied release again, as Flux does at each interval.
 func (c *Cluster) Repeat() error {
 	err := c.report(Succeeded("", c.Index))

@@ -1,0 +1,244 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/build"
+	"github.com/tenderfleet/tender/test/harness"
+	"github.com/tenderfleet/tender/test/simulated"
+)
+
+// fleet is a manager with the default controllers, and simulated clusters that have applied everything.
+type fleet struct {
+	*bench
+	manager *harness.Manager
+	members []*simulated.Cluster
+	// edited is the substituted release: an edit of it gives each cluster a new artifact of its own.
+	edited *fleetv1.SyncedObject
+	edits  int
+}
+
+// release is an application of five objects and some 5 KB.
+func release(name, version string) string {
+	var text strings.Builder
+	for i := range 5 {
+		fmt.Fprintf(&text, "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s-%d}\ndata:\n  version: %q\n", name, i, version)
+		for key := range 20 {
+			fmt.Fprintf(&text, "  setting-%d: value %x of %s\n", key, (i*20+key+1)*2654435761, name)
+		}
+	}
+	return text.String()
+}
+
+func (b *bench) newFleet(size int) *fleet {
+	// Clusters are silent while others are set up or timed, and must not count as disconnected for that.
+	m := b.newHub(func(c *harness.Config) { c.Delivery.PollInterval.Duration = time.Hour })
+	f := &fleet{bench: b, manager: m, members: make([]*simulated.Cluster, size)}
+	b.say("creating %d Clusters and %d releases", size, b.releases)
+	f.edited = build.SyncedObject(namespace, "pos", f.nextEdit(), build.Substituting)
+	m.Hub.MustCreate(b, f.edited)
+	for i := 1; i < b.releases; i++ {
+		name := fmt.Sprint("app-", i)
+		m.Hub.MustCreate(b, build.SyncedObject(namespace, name, release(name, "1")))
+	}
+	harness.Parallel(b, size, writers, func(i int) error {
+		return m.Hub.Create(context.Background(), build.Cluster(namespace, clusterName(i), fmt.Sprintf("id=%05d", i), "region=emea"))
+	})
+	m.Start(b)
+	b.idle(m)
+
+	b.say("joining them")
+	harness.Parallel(b, size, 8, func(i int) error {
+		f.members[i] = m.Hub.JoinSimulated(b, namespace, clusterName(i))
+		return f.members[i].Adopt()
+	})
+	f.waitApplied()
+	return f
+}
+
+func (f *fleet) nextEdit() string {
+	f.edits++
+	return release("pos", fmt.Sprint(f.edits, " for ${cluster.values.id} at ${cluster.name}"))
+}
+
+func (f *fleet) waitApplied() {
+	f.idle(f.manager)
+	f.manager.Hub.WaitCondition(f, f.edited, fleetv1.AppliedCondition, "True", "", fmt.Sprintf("applied on %[1]d of %[1]d", len(f.members)))
+}
+
+// edit returns the seconds from sending one edit until the manager has every cluster's new index on its endpoint.
+func (f *fleet) edit() float64 {
+	published := func() float64 {
+		count, err := f.manager.Metric("tender_delivery_indexes_published_total")
+		harness.Must(f, err)
+		return count
+	}
+	size, before, patch := float64(len(f.members)), published(), client.MergeFrom(f.edited.DeepCopy())
+	f.edited.Spec.Manifests = f.nextEdit()
+	start := time.Now()
+	harness.Must(f, f.manager.Hub.Patch(context.Background(), f.edited, patch))
+	// A scrape costs the manager time, so each is put off until the work should be nearly done.
+	for pause := time.Duration(size) * 50 * time.Microsecond; time.Since(start) < patience; {
+		time.Sleep(pause)
+		done, elapsed := published()-before, time.Since(start)
+		if done >= size {
+			return elapsed.Seconds()
+		}
+		pause = min(time.Duration(float64(elapsed)*(size-done)/max(done, 1)/2), elapsed/2)
+	}
+	f.Fatalf("the edit was never published")
+	return 0
+}
+
+// rollOut has every cluster pull the last edit and send all its events.
+func (f *fleet) rollOut() {
+	f.say("rolling out")
+	harness.Parallel(f, len(f.members), writers, func(i int) error {
+		member := f.members[i]
+		if err := member.Poll(); err != nil {
+			return err
+		}
+		want := fmt.Sprintf("%d for %05d at %s", f.edits, i, clusterName(i))
+		if got := member.Objects["ConfigMap default/pos-0"].JSON; !strings.Contains(got, want) {
+			return fmt.Errorf("%s pulled %.200s", member.Username, got)
+		}
+		return nil
+	})
+	f.waitApplied()
+}
+
+// measure returns the median time of an edit, and the manager's peak memory from its start through a rollout.
+func (f *fleet) measure() (seconds, memory float64) {
+	var times []float64
+	for range f.rounds {
+		go f.profile(f.manager, "edit-cpu", "profile?seconds=1")
+		times = append(times, f.edit())
+		f.idle(f.manager)
+	}
+	f.say("edits took %.3f s", times)
+	f.rollOut()
+	f.profile(f.manager, "fleet-heap", "heap?gc=1")
+	return median(times), f.peakMiB(f.manager.Process)
+}
+
+func (b *bench) deliver() {
+	smallSeconds, smallMemory := b.newFleet(b.fleet / 10).measure()
+	b.Close()
+	f := b.newFleet(b.fleet)
+	seconds, memory := f.measure()
+	work := fmt.Sprintf("%d Clusters: ", b.fleet)
+	b.cheaper(work+"one edit until all can pull it, beside one write each", "s", seconds, f.oneWriteEach(), 5)
+	b.atMost(work+"peak memory through a rollout", "MiB", memory, 400)
+	b.add(row{Work: fmt.Sprintf("%d Clusters: one edit", b.fleet/10), Unit: "s", Tender: smallSeconds})
+	b.add(row{Work: fmt.Sprintf("%d Clusters: peak memory", b.fleet/10), Unit: "MiB", Tender: smallMemory})
+	b.atMost("Ten times the fleet: growth of time", "x", seconds/smallSeconds, 10)
+	b.atMost("Ten times the fleet: growth of memory", "x", memory/smallMemory, 10)
+
+	writes, cores := f.atRest()
+	b.atMost(fmt.Sprintf("%sAPI writes in %s at rest", work, b.rest), "", writes, 0)
+	b.add(row{Work: work + "CPU at rest", Unit: "cores", Tender: cores})
+	b.atMost(work+"peak memory after that", "MiB", b.peakMiB(f.manager.Process), 400)
+	b.atMost(work+"API writes of a restart", "", f.restart(), 0)
+	newcomer, statuses := f.newClusterDuringARollout()
+	b.cheaper(work+"a new Cluster at the default QPS, beside the rollout's status writes", "s", newcomer, statuses, 5)
+}
+
+// oneWriteEach is the least that a hub with a work object for each cluster pays for an
+// edit: one small patch each, with no rate limit, no schema and nobody watching.
+func (f *fleet) oneWriteEach() float64 {
+	hub := f.manager.Hub
+	hub.InstallCRDs(f, harness.WriteFile(f, f.TempDir(), "work.yaml", []byte(provider)))
+	harness.Parallel(f, len(f.members), writers, func(i int) error {
+		return create(hub, clusterName(i), "{apiVersion: infrastructure.example.com/v1, kind: Rack}")
+	})
+	var times []float64
+	for round := range f.rounds {
+		start := time.Now()
+		harness.Parallel(f, len(f.members), writers, func(i int) error {
+			work := &metav1.PartialObjectMetadata{
+				TypeMeta:   metav1.TypeMeta{APIVersion: "infrastructure.example.com/v1", Kind: "Rack"},
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i)},
+			}
+			return hub.Patch(context.Background(), work, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"revision":%d}}`, round)))
+		})
+		times = append(times, time.Since(start).Seconds())
+	}
+	f.say("one write each took %.3f s", times)
+	return median(times)
+}
+
+// writesSince counts all but those of the lease and the configuration's status.
+func (f *fleet) writesSince(start time.Time) float64 {
+	writes := slices.DeleteFunc(f.manager.Hub.Writes(f, f.manager.Namespace), func(write harness.Write) bool {
+		return write.At.Before(start) || write.ObjectRef.Name == "tender-config-status"
+	})
+	if len(writes) > 0 {
+		f.say("the manager wrote %v", byResource(writes))
+	}
+	return float64(len(writes))
+}
+
+// atRest has each cluster poll once a minute, and report on every release once in ten, evenly spread.
+func (f *fleet) atRest() (writes, cores float64) {
+	f.say("resting for %s", f.rest)
+	start, cpu, size := time.Now(), f.cpuSeconds(f.manager.Process), len(f.members)
+	harness.Parallel(f, int(f.rest.Minutes()*float64(size)), min(writers, size), func(turn int) error {
+		time.Sleep(time.Until(start.Add(time.Duration(turn) * time.Minute / time.Duration(size))))
+		member, minute := f.members[turn%size], turn/size
+		if (turn%size+minute)%10 == 0 {
+			return errors.Join(member.Poll(), member.Repeat())
+		}
+		return member.Poll()
+	})
+	cores = (f.cpuSeconds(f.manager.Process) - cpu) / time.Since(start).Seconds()
+	f.idle(f.manager)
+	return f.writesSince(start), cores
+}
+
+func (f *fleet) restart() (writes float64) {
+	f.say("restarting")
+	start := time.Now()
+	f.manager.Stop()
+	f.manager.Start(f)
+	f.idle(f.manager)
+	harness.Parallel(f, len(f.members), writers, func(i int) error {
+		digest, err := f.members[i].Head()
+		if err == nil && digest != f.members[i].Index {
+			err = fmt.Errorf("the restart changed the index of %s", clusterName(i))
+		}
+		return err
+	})
+	f.idle(f.manager)
+	f.say("the restarted manager peaked at %.0f MiB", f.peakMiB(f.manager.Process))
+	return f.writesSince(start)
+}
+
+// newClusterDuringARollout returns how long a new Cluster takes to be ready and
+// published while a rollout's statuses are being written, and how long those take.
+func (f *fleet) newClusterDuringARollout() (newcomer, statuses float64) {
+	f.manager.Edit(f, func(c *harness.Config) { c.ClientConnection = configv1.Default().ClientConnection })
+	f.idle(f.manager)
+	f.edit()
+	rollout := time.Now()
+	time.Sleep(3 * time.Second) // The burst is spent by now.
+
+	cluster, start := build.Cluster(namespace, "newcomer", "id=0"), time.Now()
+	f.manager.Hub.MustCreate(f, cluster)
+	f.manager.Hub.WaitCondition(f, cluster, fleetv1.PublishedCondition, "True", "")
+	f.manager.Hub.WaitCondition(f, cluster, fleetv1.ReadyCondition, "True", "")
+	newcomer = time.Since(start).Seconds()
+	f.idle(f.manager)
+	writes := f.manager.Hub.Writes(f, f.manager.Namespace)
+	return newcomer, writes[len(writes)-1].At.Sub(rollout).Seconds()
+}

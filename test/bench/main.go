@@ -1,0 +1,109 @@
+// Command bench measures Tender beside its peers, on a real API server, with the
+// real binary. It needs Linux, and a machine that is doing nothing else.
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+// bench is one run.
+type bench struct {
+	*harness.Session
+	clusters, fleet, releases, secrets, rounds int
+	rest, polling                              time.Duration
+	profiles                                   string
+	rows                                       []row
+}
+
+// row is one figure. Ratio is Tender's advantage: above 1 is better than the peer.
+type row struct {
+	Work   string  `json:"work"`
+	Unit   string  `json:"unit"`
+	Tender float64 `json:"tender"`
+	Peer   float64 `json:"peer,omitempty"`
+	Ratio  float64 `json:"ratio,omitempty"`
+	Target string  `json:"target,omitempty"`
+	Missed bool    `json:"missed,omitempty"`
+}
+
+func main() {
+	b := &bench{}
+	flag.IntVar(&b.clusters, "clusters", 1000, "Clusters to register, beside Cluster API")
+	flag.IntVar(&b.fleet, "fleet", 5000, "Clusters to deliver to; a tenth as many are measured too")
+	flag.IntVar(&b.releases, "releases", 20, "releases for each of them, beside Fluent Bit's")
+	flag.IntVar(&b.rounds, "rounds", 3, "edits to take the median of")
+	flag.IntVar(&b.secrets, "secrets", 30000, "unrelated Secrets of 10 KB")
+	flag.DurationVar(&b.rest, "rest", 5*time.Minute, "how long the fleet is watched at rest")
+	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
+	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
+	only := flag.String("only", "register,everything,fleet,polls,secrets", "the parts to run")
+	output := flag.String("json", "dist/bench.json", "where to write the results")
+	flag.Parse()
+
+	b.Session = harness.NewSession()
+	harness.Binary(b, "tender")
+	parts := map[string]func(){
+		"register": b.register, "everything": b.registerWithEverything, "fleet": b.deliver, "polls": b.polls, "secrets": b.unrelatedSecrets,
+	}
+	for name := range strings.SplitSeq(*only, ",") {
+		if parts[name] == nil {
+			b.Fatalf("-only has %q: the parts are %s", name, flag.Lookup("only").DefValue)
+		}
+		parts[name]()
+		b.Close()
+	}
+	b.print()
+	text, err := json.MarshalIndent(b.rows, "", "  ")
+	harness.Must(b, err)
+	harness.Must(b, os.MkdirAll(filepath.Dir(*output), 0o755))
+	harness.Must(b, os.WriteFile(*output, text, 0o644))
+	if slices.ContainsFunc(b.rows, func(r row) bool { return r.Missed }) {
+		b.Fatalf("a target was missed")
+	}
+	b.Exit(0)
+}
+
+func (b *bench) say(format string, args ...any) {
+	b.Logf("%s  %s", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+}
+
+func (b *bench) add(r row) {
+	b.rows = append(b.rows, r)
+	b.say("%+v", r)
+}
+
+// cheaper adds a cost that must be at least that many times below the peer's.
+func (b *bench) cheaper(work, unit string, tender, peer, times float64) {
+	b.add(row{work, unit, tender, peer, peer / tender, fmt.Sprintf("ratio >= %g", times), peer/tender < times})
+}
+
+// atMost adds a cost that has a limit of its own.
+func (b *bench) atMost(work, unit string, tender, limit float64) {
+	b.add(row{Work: work, Unit: unit, Tender: tender, Target: fmt.Sprintf("<= %g", limit), Missed: tender > limit})
+}
+
+func (b *bench) print() {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "WORK\tUNIT\tTENDER\tPEER\tRATIO\tTARGET\t")
+	for _, r := range b.rows {
+		peer, ratio, verdict := "", "", ""
+		if r.Peer != 0 {
+			peer, ratio = fmt.Sprintf("%.5g", r.Peer), fmt.Sprintf("%.2f", r.Ratio)
+		}
+		if r.Missed {
+			verdict = "MISSED"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%.5g\t%s\t%s\t%s\t%s\n", r.Work, r.Unit, r.Tender, peer, ratio, r.Target, verdict)
+	}
+	harness.Must(b, table.Flush())
+}

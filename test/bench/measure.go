@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tenderfleet/tender/manifests"
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+const (
+	// namespace has the Clusters.
+	namespace = "stores"
+	// writers is enough to keep the API server busy.
+	writers = 32
+	// patience is for a whole fleet.
+	patience = 20 * time.Minute
+)
+
+func clusterName(i int) string { return fmt.Sprintf("store-%05d", i) }
+
+// newHub returns a hub, and a manager with no rate limit that has not started.
+func (b *bench) newHub(edits ...func(*harness.Config)) *harness.Manager {
+	hub := harness.StartHub(b)
+	hub.Kubectl(b, "", "create", "namespace", namespace).OK(b)
+	m := hub.NewManager(b, manifests.Namespace, "")
+	m.Config.ClientConnection.QPS, m.Config.ClientConnection.Burst = 100000, 100000
+	m.Config.Debugging.EnableProfiling = b.profiles != ""
+	m.Edit(b, edits...)
+	return m
+}
+
+// cpuSeconds is the user and system time that a process has had.
+func (b *bench) cpuSeconds(p *harness.Process) float64 {
+	const ticksPerSecond = 100
+	_, afterName, _ := strings.Cut(b.procFile(p, "stat"), ") ")
+	fields := strings.Fields(afterName)
+	return (b.number(fields[11]) + b.number(fields[12])) / ticksPerSecond
+}
+
+// peakMiB is the most resident memory that a process has ever had.
+func (b *bench) peakMiB(p *harness.Process) float64 {
+	_, rest, _ := strings.Cut(b.procFile(p, "status"), "VmHWM:")
+	return b.number(strings.Fields(rest)[0]) / 1024
+}
+
+func (b *bench) procFile(p *harness.Process, name string) string {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.PID(), name))
+	if err != nil {
+		b.Fatalf("the process has ended: %v\n%s", err, p.Tail(20))
+	}
+	return string(text)
+}
+
+func (b *bench) number(text string) float64 {
+	value, err := strconv.ParseFloat(text, 64)
+	harness.Must(b, err)
+	return value
+}
+
+// idle waits until the manager's queues have been empty, and it has sent no request but the lease's, for two seconds.
+func (b *bench) idle(m *harness.Manager) {
+	last := -1.0
+	harness.EventuallyWithin(b, patience, func() error {
+		time.Sleep(2 * time.Second)
+		before := last
+		depth, err := m.Metric("workqueue_depth")
+		if err == nil {
+			last, err = m.Metric("controller_runtime_reconcile_total")
+		}
+		if err == nil && (depth > 0 || last != before) {
+			err = fmt.Errorf("the manager has %v objects in its queues", depth)
+		}
+		return err
+	})
+}
+
+// profile saves one of the manager's profiles, if they are asked for.
+func (b *bench) profile(m *harness.Manager, name, path string) {
+	if b.profiles == "" {
+		return
+	}
+	data, err := harness.Fetch("http://" + m.Config.Metrics.BindAddress + "/debug/pprof/" + path)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(b.profiles, name+".pprof"), []byte(data), 0o644)
+	}
+	if err != nil {
+		b.say("no profile %s: %v", name, err)
+	}
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
