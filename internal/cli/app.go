@@ -2,21 +2,17 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/scheme"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -38,11 +34,7 @@ func (a *app) client() (client.WithWatch, error) {
 	}
 	restConfig.QPS = -1 // The API server's own fairness is the limit.
 	restConfig.WarningHandler = rest.NewWarningWriter(a.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), fleetv1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	return client.NewWithWatch(restConfig, client.Options{Scheme: scheme, FieldOwner: fieldManager})
+	return client.NewWithWatch(restConfig, client.Options{Scheme: scheme.New(), FieldOwner: fieldManager})
 }
 
 // namespace is where Clusters and SyncedObjects are: --namespace, or the context's.
@@ -60,4 +52,15 @@ func (a *app) read(file string) ([]byte, error) {
 		return io.ReadAll(a.In)
 	}
 	return os.ReadFile(file)
+}
+
+// warnf prints a warning, which may quote text from a cluster, on standard error.
+func (a *app) warnf(format string, args ...any) {
+	fmt.Fprintln(a.ErrOut, "warning:", printable(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) warnAll(warnings []string) {
+	for _, warning := range warnings {
+		a.warnf("%s", warning)
+	}
 }

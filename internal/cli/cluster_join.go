@@ -121,7 +121,7 @@ func (a *app) join(ctx context.Context, f fleet, clusters []fleetv1.Cluster, o j
 			return err
 		}
 		if address, err := url.Parse(credentials.URL); err == nil && strings.Contains(address.Hostname()+".", ".svc.") && !warned {
-			fmt.Fprintf(a.ErrOut, "warning: only the hub's own pods can reach %s: for any other cluster, set delivery.url to the hub's outside address\n", oneLine(credentials.URL))
+			a.warnf("only the hub's own pods can reach %s: for any other cluster, set delivery.url to the hub's outside address", oneLine(credentials.URL))
 			warned = true
 		}
 		if o.outputDir == "" {

@@ -105,7 +105,7 @@ func (a *app) readKubeconfig(ctx context.Context, f fleet, cluster *fleetv1.Clus
 		return nil, nil, unusable(fmt.Sprintf("the one in Secret %s has no current context with a cluster and a user", name))
 	}
 	if diagnosis != "" {
-		fmt.Fprintf(a.ErrOut, "warning: %s: %s\n", cluster.Name, diagnosis)
+		a.warnf("%s: %s", cluster.Name, diagnosis)
 	}
 	return text, kubeconfig, nil
 }

@@ -65,13 +65,13 @@ A held release has no objects here, because the cluster keeps what it had. A war
 
 func (a *app) renderRelease(cluster *fleetv1.Cluster, release bundle.Release) error {
 	if release.Held != "" {
-		fmt.Fprintf(a.ErrOut, "warning: %s: release %s is held: %s\n", cluster.Name, release.Name, oneLine(release.Held))
+		a.warnf("%s: release %s is held: %s", cluster.Name, release.Name, oneLine(release.Held))
 		return nil
 	}
 	// The hub also holds releases for reasons in its own configuration.
 	for _, status := range cluster.Status.Delivery.Releases {
 		if status.Name == release.Name && status.State == fleetv1.ReleaseHeld {
-			fmt.Fprintf(a.ErrOut, "warning: %s: release %s was last reported as held: %s\n", cluster.Name, release.Name, oneLine(status.Message))
+			a.warnf("%s: release %s was last reported as held: %s", cluster.Name, release.Name, oneLine(status.Message))
 		}
 	}
 	for _, object := range release.Objects {

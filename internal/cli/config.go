@@ -12,19 +12,6 @@ import (
 	"github.com/tenderfleet/tender/internal/config"
 )
 
-func (a *app) configCommands() []*cobra.Command {
-	parent := &cobra.Command{
-		Use:   "config",
-		Short: "Check, migrate, read and change the manager's configuration",
-		// Without these, cobra answers a misspelt subcommand with help and exit code 0.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	parent.AddCommand(a.configDefaultsCommand(), a.configValidateCommand(), a.configMigrateCommand(), a.configSchemaCommand())
-	parent.AddCommand(a.liveConfigCommands()...)
-	return []*cobra.Command{parent, a.logLevelCommand()}
-}
-
 func (a *app) configDefaultsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "defaults",
@@ -61,7 +48,7 @@ standard input. Warnings go to standard error, and leave the exit code at 0.`,
 			if newest := configv1.GroupVersion.String(); result.From != newest {
 				fmt.Fprintf(a.ErrOut, "note: %s is an older version: `tenderctl config migrate` prints it as %s\n", result.From, newest)
 			}
-			a.printConfigWarnings(result.Warnings)
+			a.warnAll(result.Warnings)
 			_, err = fmt.Fprintf(a.Out, "%s is valid\n", name)
 			return err
 		},
@@ -88,7 +75,7 @@ comments. Each value that is dropped or changed gets a warning on standard error
 			if err != nil {
 				return invalidConfigFile(name, err)
 			}
-			a.printConfigWarnings(warnings)
+			a.warnAll(warnings)
 			_, err = a.Out.Write(migrated)
 			return err
 		},
@@ -136,10 +123,4 @@ func (a *app) readConfigFile(file string) (name string, data []byte, err error) 
 
 func invalidConfigFile(name string, err error) error {
 	return fmt.Errorf("%s is not valid:\n  %s", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
-}
-
-func (a *app) printConfigWarnings(warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(a.ErrOut, "warning:", warning)
-	}
 }

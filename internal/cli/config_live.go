@@ -13,16 +13,20 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// liveConfigCommands are the config commands that talk to the hub.
-func (a *app) liveConfigCommands() []*cobra.Command {
-	return []*cobra.Command{a.configViewCommand(), a.configStatusCommand(), a.configSetCommand()}
-}
-
 // liveConfig is the configuration's ConfigMap, with what the replicas say of it.
 type liveConfig struct {
 	configMap *corev1.ConfigMap
 	text      []byte
 	status    configstatus.Status
+}
+
+// fetchLiveConfig connects to the hub for one reading.
+func (a *app) fetchLiveConfig(ctx context.Context) (*liveConfig, error) {
+	c, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	return a.readLiveConfig(ctx, c)
 }
 
 func (a *app) readLiveConfig(ctx context.Context, c client.Reader) (*liveConfig, error) {
@@ -52,11 +56,7 @@ func (a *app) configViewCommand() *cobra.Command {
 			"It differs from the ConfigMap while an edit is rejected or waits for a restart.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client()
-			if err != nil {
-				return err
-			}
-			live, err := a.readLiveConfig(cmd.Context(), c)
+			live, err := a.fetchLiveConfig(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -68,7 +68,7 @@ func (a *app) configViewCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&written, "as-written", false, "print the ConfigMap's text instead, with its comments")
+	cmd.Flags().BoolVar(&written, "as-written", false, "Print the ConfigMap's text instead, with its comments")
 	return cmd
 }
 
@@ -80,10 +80,10 @@ func (a *app) inForce(live *liveConfig) string {
 			continue
 		}
 		if replica.File != configstatus.Digest(live.text) || replica.State != configstatus.Applied || len(replica.Pending) > 0 {
-			fmt.Fprintln(a.ErrOut, "warning: the ConfigMap differs from what is in force; `tenderctl config status` says why")
+			a.warnf("the ConfigMap differs from what is in force; `tenderctl config status` says why")
 		}
 		return text
 	}
-	fmt.Fprintln(a.ErrOut, "warning: no leader has its controllers up, so this is the ConfigMap's text")
+	a.warnf("no leader has its controllers up, so this is the ConfigMap's text")
 	return string(live.text)
 }

@@ -43,9 +43,9 @@ func (a *app) configSetCommand() *cobra.Command {
 			return a.awaitReplicas(cmd.Context(), c, configstatus.Digest(text), timeout)
 		},
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the diff, and change nothing")
-	cmd.Flags().BoolVar(&waits, "wait", true, "wait until every replica has the change")
-	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "how long to wait")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Print the diff, and change nothing")
+	cmd.Flags().BoolVar(&waits, "wait", true, "Wait until every replica has the change")
+	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "How long to wait")
 	return cmd
 }
 
@@ -64,10 +64,8 @@ func (a *app) setConfig(ctx context.Context, c client.Client, assignments []stri
 		return text, nil
 	}
 	if before, err := a.loader.Load(live.text); err == nil && before.From != before.Config.APIVersion {
-		fmt.Fprintf(a.ErrOut, "warning: this also migrates the text from %s to %s\n", before.From, before.Config.APIVersion)
-		for _, warning := range before.Warnings {
-			fmt.Fprintln(a.ErrOut, "warning:", warning)
-		}
+		a.warnf("this also migrates the text from %s to %s", before.From, before.Config.APIVersion)
+		a.warnAll(before.Warnings)
 	}
 	if owner := gitOpsOwner(live.configMap); owner != "" || dryRun {
 		fmt.Fprint(a.Out, unifiedDiff(manifests.ConfigKey, string(live.text), string(text)))
@@ -121,7 +119,7 @@ func (a *app) awaitReplicas(ctx context.Context, c client.Reader, digest string,
 
 func (a *app) printVerdicts(replicas []configstatus.Replica) error {
 	if len(replicas) == 0 {
-		fmt.Fprintln(a.ErrOut, "warning: no replica is running; the next to start takes the change")
+		a.warnf("no replica is running; the next to start takes the change")
 	}
 	var faults []error
 	for _, replica := range replicas {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/printers"
-	"sigs.k8s.io/yaml"
 
 	"github.com/tenderfleet/tender/internal/configstatus"
 )
@@ -33,17 +30,13 @@ func (a *app) configStatusCommand() *cobra.Command {
 			"The exit code is 1 if no replica runs, or one has rejected its file or does not follow the ConfigMap.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client()
-			if err != nil {
-				return err
-			}
-			live, err := a.readLiveConfig(cmd.Context(), c)
+			live, err := a.fetchLiveConfig(cmd.Context())
 			if err != nil {
 				return err
 			}
 			report := configReport{ConfigMap: configstatus.Digest(live.text), Replicas: live.status.Replicas()}
 			if report.LogLevels, err = configstatus.Raises(live.configMap, time.Now()); err != nil {
-				fmt.Fprintln(a.ErrOut, "warning:", err)
+				a.warnf("%v", err)
 			}
 			if err := report.print(a.Out, output); err != nil {
 				return err
@@ -68,24 +61,16 @@ func (r configReport) verdict(namespace string) error {
 func (r configReport) print(out io.Writer, format string) error {
 	switch format {
 	case "":
-		return r.printTable(out)
-	case "json":
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(r)
-	case "yaml":
-		text, err := yaml.Marshal(r)
-		if err == nil {
-			_, err = out.Write(text)
-		}
-		return err
+		r.printTable(out)
+		return nil
+	case "json", "yaml":
+		return writeData(out, format, r)
 	}
 	return fmt.Errorf("--output is json or yaml, not %q", format)
 }
 
-func (r configReport) printTable(out io.Writer) error {
-	table := printers.GetNewTabWriter(out)
-	fmt.Fprintln(table, "REPLICA\tROLE\tRELEASE\tIN FORCE\tSTATE")
+func (r configReport) printTable(out io.Writer) {
+	rows := [][]string{{"REPLICA", "ROLE", "RELEASE", "IN FORCE", "STATE"}}
 	for _, replica := range r.Replicas {
 		role, state := "standby", string(replica.State)
 		if replica.Leader {
@@ -97,15 +82,13 @@ func (r configReport) printTable(out io.Writer) error {
 		if replica.File != r.ConfigMap {
 			state += ", behind the ConfigMap"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", replica.Name, role, replica.Release, replica.Hash, state)
+		rows = append(rows, []string{replica.Name, role, replica.Release, replica.Hash, state})
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
+	writeTable(out, rows)
 
 	paragraph := func(heading, body string) {
 		if body != "" {
-			fmt.Fprintf(out, "\n%s:\n  %s\n", heading, strings.ReplaceAll(printers.EscapeTerminal(body), "\n", "\n  "))
+			fmt.Fprintf(out, "\n%s:\n  %s\n", heading, strings.ReplaceAll(printable(body), "\n", "\n  "))
 		}
 	}
 	for _, replica := range r.Replicas {
@@ -117,5 +100,4 @@ func (r configReport) printTable(out io.Writer) error {
 	for _, raise := range r.LogLevels {
 		fmt.Fprintf(out, "\nTemporary %s\n", raise)
 	}
-	return nil
 }

@@ -53,10 +53,10 @@ every cluster keeps what was delivered to it, and no infrastructure is deleted.`
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&options.Provider, "provider", "", "delete this provider, and not the manager")
-	cmd.Flags().BoolVar(&options.IncludeCRDs, "include-crds", false, "also delete the CRDs that nobody else uses, and all their objects")
-	cmd.Flags().BoolVar(&options.IncludeNamespace, "include-namespace", false, "also delete the namespace; the manager's holds the configuration and the fleet's identity")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask before data is lost")
+	cmd.Flags().StringVar(&options.Provider, "provider", "", "Delete this provider, and not the manager")
+	cmd.Flags().BoolVar(&options.IncludeCRDs, "include-crds", false, "Also delete the CRDs that nobody else uses, and all their objects")
+	cmd.Flags().BoolVar(&options.IncludeNamespace, "include-namespace", false, "Also delete the namespace; the manager's holds the configuration and the fleet's identity")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "Do not ask before data is lost")
 	addInstallTimeout(cmd.Flags(), &timeout)
 	return cmd
 }

@@ -19,18 +19,6 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-func (a *app) fleetCommands() []*cobra.Command {
-	cluster := &cobra.Command{
-		Use:   "cluster",
-		Short: "Join clusters, and read what the hub has for them",
-		// Without these, cobra answers a mistyped subcommand with the help and exit code 0.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cluster.AddCommand(a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand())
-	return []*cobra.Command{cluster, a.syncCommand(), a.unsyncCommand(), a.fleetStatusCommand()}
-}
-
 // fleet is one namespace of the hub, or all of them if namespace is empty.
 type fleet struct {
 	client.WithWatch

@@ -18,10 +18,6 @@ import (
 	"github.com/tenderfleet/tender/internal/version"
 )
 
-func (a *app) installCommands() []*cobra.Command {
-	return []*cobra.Command{a.initCommand(), a.upgradeCommand(), a.deleteCommand(), a.versionCommand()}
-}
-
 // installFlags are those that init and upgrade have in common.
 type installFlags struct {
 	image, config, url, serviceType string
@@ -31,18 +27,18 @@ type installFlags struct {
 }
 
 func (f *installFlags) addSources(flags *pflag.FlagSet) {
-	flags.StringVar(&f.image, "image", "", "the manager's image, in place of the release's own")
-	flags.StringVar(&f.config, "config", "", "a configuration file of any version, or - for standard input")
-	flags.StringArrayVar(&f.providers, "provider", nil, "a provider's bundle, as FILE or NAME=FILE, with ${VARIABLES} from the environment; repeatable")
+	flags.StringVar(&f.image, "image", "", "The manager's image, in place of the release's own")
+	flags.StringVar(&f.config, "config", "", "A configuration file of any version, or - for standard input")
+	flags.StringArrayVar(&f.providers, "provider", nil, "A provider's bundle, as FILE or NAME=FILE, with ${VARIABLES} from the environment; repeatable")
 }
 
 func (f *installFlags) addWait(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.wait, "wait", true, "wait until every Deployment is ready")
+	flags.BoolVar(&f.wait, "wait", true, "Wait until every Deployment is ready")
 	addInstallTimeout(flags, &f.timeout)
 }
 
 func addInstallTimeout(flags *pflag.FlagSet, timeout *time.Duration) {
-	flags.DurationVar(timeout, "timeout", 5*time.Minute, "how long each wait may last")
+	flags.DurationVar(timeout, "timeout", 5*time.Minute, "How long each wait may last")
 }
 
 // installOptions reads the files that the flags name.
@@ -88,12 +84,6 @@ func (a *app) installer(timeout time.Duration) (*install.Installer, error) {
 	}, err
 }
 
-func (a *app) printInstallWarnings(warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(a.ErrOut, "warning:", warning)
-	}
-}
-
 // applyPlan carries out a plan, unless a GitOps tool would undo it.
 func (a *app) applyPlan(cmd *cobra.Command, installer *install.Installer, plan *install.Plan, wait bool) error {
 	tool := ""
@@ -106,7 +96,7 @@ func (a *app) applyPlan(cmd *cobra.Command, installer *install.Installer, plan *
 	if tool != "" {
 		return fmt.Errorf("%s manages this installation, and would undo the change: commit the release's files, with the diff that `tenderctl upgrade plan` prints", tool)
 	}
-	a.printInstallWarnings(plan.Warnings)
+	a.warnAll(plan.Warnings)
 	if err := installer.Apply(cmd.Context(), plan, wait); err != nil {
 		return err
 	}
@@ -154,9 +144,9 @@ With --namespace it installs one more manager, which shares only the CRDs.`,
 	}
 	flags.addSources(cmd.Flags())
 	flags.addWait(cmd.Flags())
-	cmd.Flags().StringVar(&flags.url, "url", "", "how clusters reach the hub; sets delivery.url")
-	cmd.Flags().StringVar(&flags.serviceType, "service-type", "", "the delivery Service's type: ClusterIP, NodePort or LoadBalancer")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the YAML, and leave the hub alone")
+	cmd.Flags().StringVar(&flags.url, "url", "", "How clusters reach the hub; sets delivery.url")
+	cmd.Flags().StringVar(&flags.serviceType, "service-type", "", "The delivery Service's type: ClusterIP, NodePort or LoadBalancer")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Print the YAML, and leave the hub alone")
 	return cmd
 }
 
@@ -165,7 +155,7 @@ func (a *app) printInstall(options install.Options) error {
 	if err != nil {
 		return err
 	}
-	a.printInstallWarnings(warnings)
+	a.warnAll(warnings)
 	for _, obj := range objects {
 		text, err := yaml.Marshal(obj.Object)
 		if err != nil {

@@ -47,9 +47,9 @@ func (a *app) logLevelCommand() *cobra.Command {
 			return a.raiseVerbosity(cmd.Context(), raise)
 		},
 	}
-	cmd.Flags().StringVar(&raise.Controller, "controller", "", "only this controller: "+strings.Join(configv1.ControllerNames(), ", "))
-	cmd.Flags().StringVar(&raise.Cluster, "cluster", "", "only this Cluster, as `NAMESPACE/NAME`")
-	cmd.Flags().DurationVar(&duration, "for", time.Hour, "how long it lasts")
+	cmd.Flags().StringVar(&raise.Controller, "controller", "", "Only this controller: "+strings.Join(configv1.ControllerNames(), ", "))
+	cmd.Flags().StringVar(&raise.Cluster, "cluster", "", "Only this Cluster, as `NAMESPACE/NAME`")
+	cmd.Flags().DurationVar(&duration, "for", time.Hour, "How long it lasts")
 	// It fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("controller", cobra.FixedCompletions(configv1.ControllerNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -65,7 +65,7 @@ func (a *app) raiseVerbosity(ctx context.Context, raise configstatus.Raise) erro
 		return err
 	}
 	if qualified && raise.Verbosity > 0 && apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &fleetv1.Cluster{})) {
-		fmt.Fprintf(a.ErrOut, "warning: there is no Cluster %s; the level applies if one is created\n", raise.Cluster)
+		a.warnf("there is no Cluster %s; the level applies if one is created", raise.Cluster)
 	}
 
 	var raises []configstatus.Raise

@@ -43,8 +43,27 @@ func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Comman
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
 	a.kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(a.fleetCommands()...)
-	root.AddCommand(a.configCommands()...)
-	root.AddCommand(a.installCommands()...)
+	root.AddCommand(
+		a.initCommand(), a.upgradeCommand(), a.deleteCommand(), a.versionCommand(),
+		group("config", "Check, migrate, read and change the manager's configuration",
+			a.configDefaultsCommand(), a.configValidateCommand(), a.configMigrateCommand(), a.configSchemaCommand(),
+			a.configViewCommand(), a.configStatusCommand(), a.configSetCommand()),
+		a.logLevelCommand(),
+		group("cluster", "Join clusters, and read what the hub has for them",
+			a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand()),
+		a.syncCommand(), a.unsyncCommand(), a.fleetStatusCommand(),
+	)
 	return root
+}
+
+// group returns a command that only holds others.
+func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: summary,
+		// Without these, cobra answers a misspelt subcommand with the help and exit code 0.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
@@ -197,18 +195,9 @@ func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace st
 }
 
 func writeStatus(w io.Writer, q statusQuery, report interface{ write(io.Writer, statusQuery) }) error {
-	switch q.output {
-	case "json":
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(report)
-	case "yaml":
-		text, err := yaml.Marshal(report)
-		fmt.Fprintf(w, "---\n%s", text)
-		return err
-	default:
-		report.write(w, q)
-		return nil
+	if q.output == "json" || q.output == "yaml" {
+		return writeData(w, q.output, report)
 	}
+	report.write(w, q)
+	return nil
 }

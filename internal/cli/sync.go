@@ -140,7 +140,7 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 		return a.waitForRollout(ctx, f, obj, o.timeout)
 	}
 	if selected == 0 {
-		fmt.Fprintf(a.ErrOut, "warning: it selects %s, and namespace %s has no such Cluster\n", describeTarget(obj.Spec), f.namespace)
+		a.warnf("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), f.namespace)
 	}
 	return nil
 }

@@ -99,7 +99,7 @@ func (a *app) manifestNames(path string, recursive bool) ([]string, error) {
 		case entry.IsDir() && recursive:
 			return nil
 		case entry.IsDir():
-			fmt.Fprintf(a.ErrOut, "warning: leaving out the folder %s: --recursive includes it\n", oneLine(full))
+			a.warnf("leaving out the folder %s: --recursive includes it", oneLine(full))
 		case hasManifestExtension(name):
 			names = append(names, full)
 		}

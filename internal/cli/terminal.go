@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/yaml"
 )
 
 // printable defuses text that came from elsewhere. Nothing is left that moves the cursor,
@@ -54,6 +56,19 @@ func writeTable(w io.Writer, rows [][]string) {
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
 	_ = columns.Flush()
+}
+
+// writeData writes a report for a program to read, as json or else as yaml.
+func writeData[Report any](w io.Writer, format string, report Report) error {
+	if format == "json" {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(report)
+	}
+	text, err := yaml.Marshal(report)
+	fmt.Fprintf(w, "---\n%s", text)
+	return err
 }
 
 // counted is "1 cluster" or "2 clusters".

@@ -54,10 +54,9 @@ To go back, run the earlier release's tenderctl, which restores it.`,
 		}),
 	}
 	flags.addWait(apply.Flags())
-	cmd := &cobra.Command{Use: "upgrade", Short: "Upgrade or downgrade Tender, and keep its configuration"}
-	flags.addSources(cmd.PersistentFlags())
-	cmd.AddCommand(plan, apply)
-	return cmd
+	flags.addSources(plan.Flags())
+	flags.addSources(apply.Flags())
+	return group("upgrade", "Upgrade or downgrade Tender, and keep its configuration", plan, apply)
 }
 
 func describeVersions(plan *install.Plan) string {
@@ -71,7 +70,7 @@ func describeVersions(plan *install.Plan) string {
 }
 
 func (a *app) printUpgradePlan(plan *install.Plan) error {
-	a.printInstallWarnings(plan.Warnings)
+	a.warnAll(plan.Warnings)
 	fmt.Fprintln(a.Out, describeVersions(plan))
 	if plan.FromImage != plan.ToImage {
 		fmt.Fprintf(a.Out, "Image: %s -> %s\n", cmp.Or(plan.FromImage, "none"), plan.ToImage)

@@ -1,4 +1,4 @@
-// Package conditions builds a Cluster's conditions, and announces their changes.
+// Package conditions builds conditions, and announces the changes of a Cluster's.
 package conditions
 
 import (
@@ -60,7 +60,7 @@ func NeedsPerson(reason string) bool {
 	case fleetv1.ProvisioningFailedReason, fleetv1.DegradedReason, fleetv1.CRDMissingReason, fleetv1.NotAProviderReason,
 		fleetv1.ObjectMissingReason, fleetv1.ForbiddenReason, fleetv1.SettingMissingReason, fleetv1.NameTakenReason,
 		fleetv1.RequestFailedReason, fleetv1.PluginFailedReason, fleetv1.RenewalBlockedReason, fleetv1.InvalidCertificateAuthorityReason,
-		fleetv1.MissingValueKeyReason, fleetv1.InvalidKubeconfigReason, fleetv1.CertificateExpiredReason:
+		fleetv1.MissingValueKeyReason, fleetv1.InvalidKubeconfigReason, fleetv1.CertificateExpiredReason, fleetv1.DisconnectedReason:
 		return true
 	}
 	return false

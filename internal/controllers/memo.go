@@ -1,13 +1,14 @@
 package controllers
 
 import (
+	"maps"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Memo is what a controller remembers of each object between reconciles, only
-// ever to save a request. The zero Memo is ready for use.
+// Memo is what a controller remembers of each object between reconciles, none
+// of which it needs after a restart. The zero Memo is ready for use.
 type Memo[V any] struct {
 	mu     sync.Mutex
 	values map[types.NamespacedName]V
@@ -28,6 +29,13 @@ func (m *Memo[V]) Set(key types.NamespacedName, value V) {
 		m.values = map[types.NamespacedName]V{}
 	}
 	m.values[key] = value
+}
+
+// All returns a copy of all that is remembered.
+func (m *Memo[V]) All() map[types.NamespacedName]V {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.values)
 }
 
 // Forget drops an object.

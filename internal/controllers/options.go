@@ -49,6 +49,14 @@ func (o Options) Clusters(ctx context.Context, cache client.Reader, namespace st
 	return slices.DeleteFunc(list.Items, func(cluster fleetv1.Cluster) bool { return !o.Watches(&cluster) }), nil
 }
 
+// OnStart is a source that calls enqueue once, as its controller starts.
+func OnStart(enqueue func(context.Context, Queue)) source.Source {
+	return source.Func(func(ctx context.Context, queue Queue) error {
+		enqueue(ctx, queue)
+		return nil
+	})
+}
+
 // OnReload is a source that calls requeue after each change of a live field.
 func (o Options) OnReload(requeue func(context.Context, Queue)) source.Source {
 	return source.Func(func(ctx context.Context, queue Queue) error {

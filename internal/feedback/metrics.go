@@ -7,18 +7,19 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Metrics counts the fleet when it is scraped. No label names a cluster.
+// Metrics counts the fleet when it is scraped.
 type Metrics struct {
 	ledger                          *Ledger
+	perCluster                      func() bool
 	clusters, unpublished, releases *prometheus.Desc
 }
 
-// NewMetrics returns a collector for a Ledger.
-func NewMetrics(ledger *Ledger) *Metrics {
+// NewMetrics returns a collector for a Ledger. No label names a cluster unless perCluster says so.
+func NewMetrics(ledger *Ledger, perCluster func() bool) *Metrics {
 	return &Metrics{
-		ledger: ledger,
+		ledger: ledger, perCluster: perCluster,
 		clusters: prometheus.NewDesc("tender_delivery_clusters",
-			"Clusters by the reason of their Connected condition.", []string{"namespace", "connection"}, nil),
+			"Clusters by the reason of their Connected condition.", []string{"namespace", "cluster", "connection"}, nil),
 		unpublished: prometheus.NewDesc("tender_delivery_unpublished_clusters",
 			"Clusters whose current index could not be published.", nil, nil),
 		releases: prometheus.NewDesc("tender_delivery_releases",
@@ -35,14 +36,18 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
-	type connection struct{ namespace, reason string }
+	type connection struct{ namespace, cluster, reason string }
 	type release struct {
 		namespace, name string
 		state           fleetv1.ReleaseState
 	}
 	clusters, releases, unpublished := map[connection]float64{}, map[release]float64{}, 0.0
+	perCluster := m.perCluster()
 	m.ledger.Each(func(cluster types.NamespacedName, record *Record) {
-		clusters[connection{cluster.Namespace, record.Connection}]++
+		if !perCluster {
+			cluster.Name = "" // To Prometheus, an empty label is none.
+		}
+		clusters[connection{cluster.Namespace, cluster.Name, record.Connection}]++
 		if record.Fault != (Fault{}) {
 			unpublished++
 		}
@@ -52,7 +57,7 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	})
 	metrics <- prometheus.MustNewConstMetric(m.unpublished, prometheus.GaugeValue, unpublished)
 	for key, count := range clusters {
-		metrics <- prometheus.MustNewConstMetric(m.clusters, prometheus.GaugeValue, count, key.namespace, key.reason)
+		metrics <- prometheus.MustNewConstMetric(m.clusters, prometheus.GaugeValue, count, key.namespace, key.cluster, key.reason)
 	}
 	for key, count := range releases {
 		metrics <- prometheus.MustNewConstMetric(m.releases, prometheus.GaugeValue, count, key.namespace, key.name, string(key.state))

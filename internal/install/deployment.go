@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,19 +17,15 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-const (
-	// off is the bindAddress of a listener that is switched off.
-	off = "0"
-	// leaseSeconds is the time that a pod has, after its controllers have stopped, to free the lease.
-	leaseSeconds = 10
-)
+// leaseSeconds is the time that a pod has, after its controllers have stopped, to free the lease.
+const leaseSeconds = 10
 
 func deploymentRef(namespace string) Ref {
 	return Ref{schema.GroupKind{Group: "apps", Kind: "Deployment"}, client.ObjectKey{Namespace: namespace, Name: manifests.Deployment}}
 }
 
-// listeners returns each bindAddress by the name of its port, which is also its key in the configuration.
-func listeners(cfg *configv1.ControllerManagerConfiguration) map[string]string {
+// bindAddresses returns each by the name of its port. It has a webhook that is off too, so that switching it on needs no new port.
+func bindAddresses(cfg *configv1.ControllerManagerConfiguration) map[string]string {
 	return map[string]string{
 		manifests.HealthPort: cfg.Health.BindAddress, manifests.MetricsPort: cfg.Metrics.BindAddress,
 		manifests.WebhookPort: cfg.Webhook.BindAddress, manifests.DeliveryPort: cfg.Delivery.BindAddress,
@@ -48,11 +43,11 @@ func fitDeployment(obj *unstructured.Unstructured, image string, cfg *configv1.C
 	pod.WithTerminationGracePeriodSeconds(int64(math.Ceil(cfg.GracefulShutdownTimeout.Seconds())) + leaseSeconds)
 	container := pod.Containers[0].WithImage(image)
 
-	addresses, ports := listeners(cfg), container.Ports
+	addresses, ports := bindAddresses(cfg), container.Ports
 	container.Ports = nil
 	for _, port := range ports {
 		address := addresses[*port.Name]
-		if address == off || *port.Name == manifests.WebhookPort && !cfg.Webhook.Enabled && sharesPort(addresses, manifests.WebhookPort) {
+		if address == configv1.ListenerOff || *port.Name == manifests.WebhookPort && !cfg.Webhook.Enabled && sharesPort(addresses, manifests.WebhookPort) {
 			continue
 		}
 		number, err := portOf(address)
@@ -61,7 +56,7 @@ func fitDeployment(obj *unstructured.Unstructured, image string, cfg *configv1.C
 		}
 		container.WithPorts(port.WithContainerPort(number))
 	}
-	if cfg.Health.BindAddress == off {
+	if cfg.Health.BindAddress == configv1.ListenerOff {
 		container.StartupProbe, container.LivenessProbe, container.ReadinessProbe = nil, nil, nil
 	} else if onLoopback(cfg.Health.BindAddress) {
 		return fmt.Errorf("health.bindAddress is %q, which the kubelet's probes cannot reach: leave out the host", cfg.Health.BindAddress)
@@ -103,12 +98,11 @@ func onLoopback(address string) bool {
 // podWarnings name the settings that the shipped pod and roles do not provide for.
 func podWarnings(namespace string, cfg *configv1.ControllerManagerConfiguration) []string {
 	var warnings []string
-	for name, address := range listeners(cfg) {
-		if onLoopback(address) {
-			warnings = append(warnings, fmt.Sprintf("%s.bindAddress is %q, which its Service cannot reach: leave out the host, unless a sidecar forwards to it", name, address))
+	for _, l := range cfg.Listeners() {
+		if onLoopback(l.Address) {
+			warnings = append(warnings, fmt.Sprintf("%s.bindAddress is %q, which its Service cannot reach: leave out the host, unless a sidecar forwards to it", l.Name, l.Address))
 		}
 	}
-	slices.Sort(warnings)
 	if cfg.Webhook.Enabled && cfg.Webhook.CertDir != "" {
 		warnings = append(warnings, fmt.Sprintf("webhook.certDir is %q, which the shipped Deployment does not mount: empty it, and Tender issues the certificate", cfg.Webhook.CertDir))
 	}

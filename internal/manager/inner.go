@@ -9,12 +9,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -25,9 +22,10 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/internal/logging"
+	"github.com/tenderfleet/tender/internal/scheme"
 )
 
 // permissionLag is how long a new permission may take to reach the API server's authorizer.
@@ -166,20 +164,16 @@ func (a *attempt) warmUp(ctx context.Context, mgr ctrl.Manager, running *sync.Wa
 }
 
 func (a *attempt) build(ctx context.Context, p *process, cfg *configuration) (ctrl.Manager, error) {
-	scheme, err := newScheme()
-	if err != nil {
-		return nil, err
-	}
 	caching := cacheOptions(cfg)
 	caching.DefaultWatchErrorHandler = a.watchFailed
 	mgr, err := ctrl.NewManager(p.throttled, ctrl.Options{
-		Scheme: scheme, Logger: p.outer.GetLogger().V(lifecycleLevel), Cache: caching,
+		Scheme: scheme.New(), Logger: p.outer.GetLogger().V(lifecycleLevel), Cache: caching,
 		NewCache: func(hub *rest.Config, options cache.Options) (_ cache.Cache, err error) {
 			a.cache, err = cache.New(hub, options)
 			return startedCache{a.cache}, err
 		},
 		Client:                  uncachedSecrets(),
-		Metrics:                 metricsserver.Options{BindAddress: off},
+		Metrics:                 metricsserver.Options{BindAddress: configv1.ListenerOff},
 		GracefulShutdownTimeout: new(forever),
 		Controller: ctrlconfig.Controller{
 			SkipNameValidation: new(true), // The names were those of the manager before.
@@ -191,12 +185,7 @@ func (a *attempt) build(ctx context.Context, p *process, cfg *configuration) (ct
 		return nil, err
 	}
 	in := &inner{Manager: &withholdingManager{mgr, a}, process: p, cfg: cfg}
-	for _, setup := range []func(context.Context, *inner) error{setupCluster, setupKubeconfig, setupDelivery} {
-		if err := setup(ctx, in); err != nil {
-			return nil, err
-		}
-	}
-	return mgr, nil
+	return mgr, errors.Join(setupCluster(in), setupDelivery(ctx, in))
 }
 
 // watchFailed ends an attempt that lacks a permission: waiting out the time-out would only keep the fleet unattended.
@@ -234,8 +223,3 @@ func (m *withholdingManager) Add(runnable ctrlmanager.Runnable) error {
 type startedCache struct{ cache.Cache }
 
 func (startedCache) Start(context.Context) error { return nil }
-
-func newScheme() (*runtime.Scheme, error) {
-	scheme := runtime.NewScheme()
-	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), fleetv1.AddToScheme(scheme))
-}

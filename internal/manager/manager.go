@@ -40,6 +40,8 @@ type process struct {
 	throttled *rest.Config
 }
 
+func (p *process) perCluster() bool { return p.config().Metrics.PerCluster }
+
 // run runs the manager until ctx ends.
 func run(ctx context.Context, env *environment, log *logging.Log) error {
 	configLog := log.Logger().WithValues(logging.ControllerKey, configcontroller.Name)

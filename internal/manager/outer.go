@@ -30,6 +30,7 @@ import (
 	"github.com/tenderfleet/tender/internal/configstatus"
 	"github.com/tenderfleet/tender/internal/controllers"
 	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
+	"github.com/tenderfleet/tender/internal/scheme"
 	"github.com/tenderfleet/tender/internal/version"
 	"github.com/tenderfleet/tender/internal/webhook"
 )
@@ -47,10 +48,6 @@ const (
 
 // newOuter builds the outer manager from the restart fields.
 func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
-	scheme, err := newScheme()
-	if err != nil {
-		return nil, err
-	}
 	lock, err := newLease(env, cfg.LeaderElection)
 	if err != nil {
 		return nil, err
@@ -67,7 +64,7 @@ func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
 	hub.QPS, hub.Burst = outerQPS, outerBurst
 	election := cfg.LeaderElection
 	mgr, err := ctrl.NewManager(hub, ctrl.Options{
-		Scheme:                  scheme,
+		Scheme:                  scheme.New(),
 		Cache:                   cache.Options{DefaultNamespaces: map[string]cache.Config{env.namespace: {}}, DefaultTransform: slim},
 		Client:                  uncachedSecrets(),
 		HealthProbeBindAddress:  cfg.Health.BindAddress,
@@ -129,7 +126,7 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 	if env.pod != nil {
 		errs = append(errs, setupLeaderLabel(p.outer, options, env.pod.Name, cfg.LeaderElection.LeaderElect))
 	}
-	if cfg.Webhook.Enabled && cfg.Webhook.BindAddress != off {
+	if cfg.Webhook.Enabled {
 		errs = append(errs, webhook.Setup(p.outer, webhook.Options{
 			Webhook: cfg.Webhook, Namespace: p.namespace, TLS: secure, Controller: options, Review: r.review,
 		}))

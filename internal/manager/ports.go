@@ -9,29 +9,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/manifests"
 )
-
-// off is the address of a listener that is not served.
-const off = "0"
-
-type listener struct {
-	field, address string
-	// vital says that the pod is of no use unless the port is reached.
-	vital bool
-}
-
-// listeners returns those that a configuration serves.
-func listeners(cfg *configuration) []listener {
-	all := []listener{
-		{"health.bindAddress", cfg.Health.BindAddress, true},
-		{"metrics.bindAddress", cfg.Metrics.BindAddress, false},
-		{"delivery.bindAddress", cfg.Delivery.BindAddress, true},
-	}
-	if cfg.Webhook.Enabled {
-		all = append(all, listener{"webhook.bindAddress", cfg.Webhook.BindAddress, false})
-	}
-	return slices.DeleteFunc(all, func(l listener) bool { return l.address == off })
-}
 
 // checkPorts compares the listeners with the ports of the container, to which
 // the probes and Services lead. Outside a pod there is nothing to compare.
@@ -44,21 +25,22 @@ func checkPorts(container *corev1.Container, cfg *configuration) (warnings []str
 		declared = append(declared, strconv.Itoa(int(port.ContainerPort)))
 	}
 	var faults []error
-	for _, l := range listeners(cfg) {
-		_, port, _ := net.SplitHostPort(l.address)
+	for _, l := range cfg.Listeners() {
+		_, port, _ := net.SplitHostPort(l.Address)
 		if slices.Contains(declared, port) {
 			continue
 		}
-		problem := fmt.Sprintf("%s: container %s does not declare port %s, so no probe or Service reaches it; use one of [%s], or declare it in the Deployment first",
-			l.field, container.Name, port, strings.Join(declared, ", "))
-		if l.vital {
+		problem := fmt.Sprintf("%s.bindAddress: container %s does not declare port %s, so no probe or Service reaches it; use one of [%s], or declare it in the Deployment first",
+			l.Name, container.Name, port, strings.Join(declared, ", "))
+		// Without either of these, the pod is of no use.
+		if l.Name == manifests.HealthPort || l.Name == manifests.DeliveryPort {
 			faults = append(faults, errors.New(problem))
 		} else {
 			warnings = append(warnings, problem)
 		}
 	}
-	if cfg.Health.BindAddress == off && (container.LivenessProbe != nil || container.ReadinessProbe != nil || container.StartupProbe != nil) {
-		faults = append(faults, fmt.Errorf("health.bindAddress: %q would fail the probes of container %s; give it an address", off, container.Name))
+	if cfg.Health.BindAddress == configv1.ListenerOff && (container.LivenessProbe != nil || container.ReadinessProbe != nil || container.StartupProbe != nil) {
+		faults = append(faults, fmt.Errorf("health.bindAddress: %q would fail the probes of container %s; give it an address", configv1.ListenerOff, container.Name))
 	}
 	return warnings, errors.Join(faults...)
 }

@@ -1,7 +1,6 @@
 package manager
 
 import (
-	"context"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -15,11 +14,11 @@ import (
 
 // setupCluster adds whichever of the cluster and kubeconfig controllers are
 // enabled. The two share the caches of providers' and Config Connector's kinds.
-func setupCluster(_ context.Context, in *inner) error {
+func setupCluster(in *inner) error {
 	kinds := watched.NewKinds(in.Manager, func() cache.Options { return cacheOptions(in.cfg) })
 	enabled := in.cfg.Controllers
 	if enabled.Kubeconfig.Enabled {
-		c := &kubeconfig.Controller{Settings: func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig }}
+		c := &kubeconfig.Controller{Settings: func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig }, PerCluster: in.perCluster}
 		if err := c.Setup(in.Manager, kinds, in.options("kubeconfig", enabled.Kubeconfig.Concurrency)); err != nil {
 			return err
 		}
@@ -35,5 +34,3 @@ func setupCluster(_ context.Context, in *inner) error {
 	c := &cluster.Controller{Settings: settings, Plugins: runner, Kubeconfigs: enabled.Kubeconfig.Enabled}
 	return c.Setup(in.Manager, kinds, in.options("cluster", enabled.Cluster.Concurrency))
 }
-
-func setupKubeconfig(context.Context, *inner) error { return nil }

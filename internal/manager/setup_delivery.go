@@ -18,7 +18,6 @@ import (
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -74,7 +73,7 @@ func (h *deliveryHost) keepIdentity(p *process) error {
 			return nil
 		})).
 		WatchesRawSource(controllers.Options{Reloads: p.reloads}.OnReload(refresh)).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error { refresh(ctx, queue); return nil })).
+		WatchesRawSource(controllers.OnStart(refresh)).
 		Complete(h.keeper)
 }
 
@@ -87,7 +86,7 @@ func (h *deliveryHost) serve(p *process, tlsOptions []func(*tls.Config)) error {
 		}
 		return hub.Token(cluster, generation), nil
 	})
-	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, receiver.Events, feedback.NewMetrics(h.ledger))...)
+	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, receiver.Events, feedback.NewMetrics(h.ledger, p.perCluster))...)
 	mux := http.NewServeMux()
 	endpoint.Register(mux)
 	mux.Handle(feedback.EventsPattern, receiver)

@@ -70,10 +70,10 @@ func loadContent(load func([]byte) (*config.Result, error), content config.Conte
 // would end the process at each attempt, with the last good configuration unused.
 func (e *environment) tryRestartFields(ctx context.Context, cfg *configuration) error {
 	var faults []error
-	for _, l := range listeners(cfg) {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", l.address)
+	for _, l := range cfg.Listeners() {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", l.Address)
 		if err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w; choose a free port, on an address of this host", l.field, err))
+			faults = append(faults, fmt.Errorf("%s.bindAddress: %w; choose a free port, on an address of this host", l.Name, err))
 			continue
 		}
 		defer listener.Close() // Held until all are tried, so that two fields cannot have one port.

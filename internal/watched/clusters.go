@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -174,13 +173,9 @@ func (t *tracker) requeueAll(ctx context.Context, queue controllers.Queue) {
 }
 
 func enqueue(queue controllers.Queue, cluster *fleetv1.Cluster, urgent bool) {
-	request, priority := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(cluster)}, handler.LowPriority
+	priority := handler.LowPriority
 	if urgent {
 		priority = 0
 	}
-	if prioritized, ok := queue.(priorityqueue.PriorityQueue[reconcile.Request]); ok {
-		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, request)
-	} else {
-		queue.Add(request)
-	}
+	controllers.Enqueue(queue, priority, 0, client.ObjectKeyFromObject(cluster))
 }

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -10,18 +9,15 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/pki"
+	"github.com/tenderfleet/tender/internal/scheme"
 )
 
 const certificateValidity = 365 * 24 * time.Hour
@@ -99,9 +95,7 @@ func StartAPIServer(t T, options APIServerOptions) *APIServer {
 	}, options.Flags...)
 	s.start(t)
 
-	scheme := runtime.NewScheme()
-	Must(t, errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), fleetv1.AddToScheme(scheme)))
-	s.WithWatch, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme})
+	s.WithWatch, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme.New()})
 	Must(t, err)
 	return s
 }

@@ -40,6 +40,9 @@ func (s *Suite) Main(m *testing.M) {
 	s.session.Exit(m.Run())
 }
 
+// Owner is the T for anything else that the tests share: it is cleaned up when they have all ended.
+func (s *Suite) Owner() T { return s.session }
+
 // Hub returns the shared hub. Tests keep apart by namespace.
 func (s *Suite) Hub() *APIServer {
 	s.once.Do(func() { s.hub = StartHub(s.session) })

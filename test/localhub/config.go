@@ -19,7 +19,7 @@ func localConfig(t harness.T, m *harness.Manager) string {
 	harness.Must(t, err)
 	c := m.Config
 	text, err := manager.Loader().Set([]byte(shipped.Data[manifests.ConfigKey]),
-		"logging.format=console",
+		"logging.format=text",
 		"health.bindAddress="+c.Health.BindAddress,
 		"metrics.bindAddress="+c.Metrics.BindAddress, "metrics.secure=false",
 		"webhook.enabled=false", // An API server reaches a webhook through a Service, which needs a pod.

@@ -11,26 +11,38 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// listenerOff is the bind address of a listener that is switched off.
-const listenerOff = "0"
+// ListenerOff is the bindAddress of a health or metrics listener that is switched off.
+const ListenerOff = "0"
+
+// Listener is an address that the manager serves on.
+//
+// +kubebuilder:object:generate=false
+type Listener struct {
+	// Name is its section of the configuration, and its port's name in the Deployment.
+	Name, Address string
+}
+
+// Listeners returns those that are switched on.
+func (c *ControllerManagerConfiguration) Listeners() []Listener {
+	var on []Listener
+	add := func(name, address string, served bool) {
+		if served {
+			on = append(on, Listener{name, address})
+		}
+	}
+	add("health", c.Health.BindAddress, c.Health.BindAddress != ListenerOff)
+	add("metrics", c.Metrics.BindAddress, c.Metrics.BindAddress != ListenerOff)
+	add("webhook", c.Webhook.BindAddress, c.Webhook.Enabled)
+	add("delivery", c.Delivery.BindAddress, true)
+	return on
+}
 
 // Validate implements [Validator]. It checks the listeners, which must not get in each other's way.
 func (c *ControllerManagerConfiguration) Validate(path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	var taken []socket
-	for _, listener := range []struct {
-		section, address string
-		mayBeOff, unused bool
-	}{
-		{section: "health", address: c.Health.BindAddress, mayBeOff: true},
-		{section: "metrics", address: c.Metrics.BindAddress, mayBeOff: true},
-		{section: "webhook", address: c.Webhook.BindAddress, unused: !c.Webhook.Enabled},
-		{section: "delivery", address: c.Delivery.BindAddress},
-	} {
-		if listener.unused || listener.mayBeOff && listener.address == listenerOff {
-			continue
-		}
-		s, err := parseSocket(path.Child(listener.section, "bindAddress"), listener.address)
+	for _, listener := range c.Listeners() {
+		s, err := parseSocket(path.Child(listener.Name, "bindAddress"), listener.Address)
 		if err != nil {
 			errs = append(errs, err)
 			continue

@@ -99,6 +99,8 @@ type Metrics struct {
 	BindAddress string `json:"bindAddress" default:":8443"`
 	// Whether it uses HTTPS and has the API server authorize each request.
 	Secure bool `json:"secure" default:"true"`
+	// Whether the fleet's gauges have a series for each Cluster, rather than for each namespace.
+	PerCluster bool `json:"perCluster" class:"live"`
 }
 
 // Webhook configures admission.

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/configstatus"
@@ -78,10 +77,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager, options controllers.Options) error 
 		Watches(&corev1.ConfigMap{}, anyObject).
 		Watches(&corev1.Pod{}, anyObject).
 		WatchesRawSource(options.OnReload(enqueue)).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
-			enqueue(ctx, queue)
-			return nil
-		})).
+		WatchesRawSource(controllers.OnStart(enqueue)).
 		Complete(r)
 }
 

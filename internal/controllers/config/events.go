@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tenderfleet/tender/internal/conditions"
 	"github.com/tenderfleet/tender/internal/configstatus"
 )
 
@@ -23,8 +24,6 @@ const (
 	// MountBehindReason says that the pod's file does not follow the ConfigMap.
 	MountBehindReason = "MountBehind"
 )
-
-const maxEventMessage = 1024
 
 type news struct{ kind, reason, message string }
 
@@ -59,7 +58,7 @@ func (r *Reconciler) announce(ctx context.Context, configMap *corev1.ConfigMap, 
 			InvolvedObject: corev1.ObjectReference{
 				APIVersion: "v1", Kind: "ConfigMap", Namespace: r.Namespace, Name: configMap.Name, UID: configMap.UID,
 			},
-			Type: item.kind, Reason: item.reason, Message: strings.ToValidUTF8(message[:min(len(message), maxEventMessage)], ""),
+			Type: item.kind, Reason: item.reason, Message: conditions.Clip(message),
 			Source: corev1.EventSource{Component: "tender"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 		}); err != nil {
 			return fmt.Errorf("recording the Event %s: %w", item.reason, err)

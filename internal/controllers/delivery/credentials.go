@@ -16,6 +16,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/internal/identity"
+	"github.com/tenderfleet/tender/internal/owned"
 )
 
 // verified is a version of <cluster>-delivery that was right for that hub and token, and need not be read again.
@@ -51,28 +52,24 @@ func (r *reporter) ensureCredentials(ctx context.Context, cluster *fleetv1.Clust
 	}
 
 	data := hub.Credentials(key, state.generation).Data()
-	secret := &corev1.Secret{Data: data, ObjectMeta: metav1.ObjectMeta{
-		Namespace: key.Namespace, Name: fleetv1.DeliverySecretName(key.Name),
-		Labels: map[string]string{fleetv1.ClusterLabel: key.Name, fleetv1.ComponentLabel: r.fleet.Name},
-		OwnerReferences: []metav1.OwnerReference{{
-			APIVersion: fleetv1.GroupVersion.String(), Kind: fleetv1.ClusterKind, Name: key.Name, UID: cluster.UID, Controller: new(true),
-		}},
-	}}
-	owner := client.FieldOwner(controllers.FieldManager(r.fleet.Name))
+	owner := owned.Owner{Cluster: cluster, Component: r.fleet.Name}
+	secret := &corev1.Secret{Data: data, ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: fleetv1.DeliverySecretName(key.Name), Labels: owner.Labels()}}
+	owner.Adopt(secret)
+	writer := client.FieldOwner(controllers.FieldManager(r.fleet.Name))
 	if state.resourceVersion == "" {
-		err = r.client.Create(ctx, secret, owner)
+		err = r.client.Create(ctx, secret, writer)
 	}
 	if state.resourceVersion != "" || apierrors.IsAlreadyExists(err) {
 		name := client.ObjectKeyFromObject(secret)
 		secret = &corev1.Secret{}
 		switch err = r.client.Get(ctx, name, secret); {
 		case err != nil:
-		case secret.Labels[fleetv1.ComponentLabel] != r.fleet.Name:
+		case !owner.Owns(secret):
 			return lastingError{fmt.Errorf("the Secret %s is not Tender's, so the cluster's credentials cannot go there: rename or delete it", name)}
 		case !maps.EqualFunc(secret.Data, data, bytes.Equal):
 			log.FromContext(ctx).V(1).Info("Renewing the copy of the credentials", "tokenGeneration", state.generation)
 			secret.Data = data
-			err = r.client.Update(ctx, secret, owner)
+			err = r.client.Update(ctx, secret, writer)
 		}
 	}
 	switch {

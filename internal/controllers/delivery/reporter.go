@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/conditions"
 	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/internal/feedback"
 )
@@ -119,19 +119,14 @@ func (r *reporter) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, st
 		r.writes.Set(key, cluster.ResourceVersion)
 	}
 	log.FromContext(ctx).V(2).Info("Wrote the status", "conditions", status.Conditions)
-	r.tellOfConnection(cluster, status.Conditions)
+	r.tellOfConnection(ctx, cluster, status.Conditions)
 	return nil
 }
 
-func (r *reporter) tellOfConnection(cluster *fleetv1.Cluster, conditions []metav1.Condition) {
+func (r *reporter) tellOfConnection(ctx context.Context, cluster *fleetv1.Cluster, wanted []metav1.Condition) {
 	before := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
-	after := meta.FindStatusCondition(conditions, fleetv1.ConnectedCondition)
-	if before == nil || before.Status == after.Status {
-		return
+	after := meta.FindStatusCondition(wanted, fleetv1.ConnectedCondition)
+	if before != nil && before.Status != after.Status {
+		conditions.Announce(ctx, r.events, cluster, after.Type, after.Reason, after.Message)
 	}
-	severity := corev1.EventTypeWarning
-	if after.Status == metav1.ConditionTrue {
-		severity = corev1.EventTypeNormal
-	}
-	r.events.Eventf(cluster, nil, severity, after.Reason, "Deliver", "%s", after.Message)
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/conditions"
 	"github.com/tenderfleet/tender/internal/feedback"
 )
 
@@ -40,46 +41,38 @@ func statusOf(cluster *fleetv1.Cluster, record *feedback.Record, credentialsErr 
 	}
 }
 
-func condition(conditionType string, holds bool, reason, message string) metav1.Condition {
-	status := metav1.ConditionFalse
-	if holds {
-		status = metav1.ConditionTrue
-	}
-	return metav1.Condition{Type: conditionType, Status: status, Reason: reason, Message: message}
-}
-
 func published(record *feedback.Record, credentialsErr error) metav1.Condition {
 	switch {
 	case record.Fault != feedback.Fault{}:
-		return condition(fleetv1.PublishedCondition, false, record.Fault.Reason, record.Fault.Message)
+		return conditions.New(fleetv1.PublishedCondition, false, record.Fault.Reason, record.Fault.Message)
 	case credentialsErr != nil:
-		return condition(fleetv1.PublishedCondition, false, fleetv1.CredentialsNotWrittenReason, feedback.Printable(credentialsErr.Error()))
+		return conditions.New(fleetv1.PublishedCondition, false, fleetv1.CredentialsNotWrittenReason, feedback.Printable(credentialsErr.Error()))
 	}
-	return condition(fleetv1.PublishedCondition, true, fleetv1.PublishedReason, "the cluster's index can be pulled")
+	return conditions.New(fleetv1.PublishedCondition, true, fleetv1.PublishedReason, "the cluster's index can be pulled")
 }
 
 func connected(cluster *fleetv1.Cluster, record *feedback.Record) metav1.Condition {
 	switch last := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition); {
 	case record.Connected():
-		return condition(fleetv1.ConnectedCondition, true, fleetv1.ConnectedReason, "the hub hears from the cluster")
+		return conditions.New(fleetv1.ConnectedCondition, true, fleetv1.ConnectedReason, "the hub hears from the cluster")
 	case record.Connection != fleetv1.DisconnectedReason:
-		return condition(fleetv1.ConnectedCondition, false, fleetv1.NeverConnectedReason, fmt.Sprintf(
+		return conditions.New(fleetv1.ConnectedCondition, false, fleetv1.NeverConnectedReason, fmt.Sprintf(
 			"the cluster has not joined: install Flux there, and apply the output of `tenderctl cluster join %s -n %s`", cluster.Name, cluster.Namespace))
 	case last != nil && last.Reason == fleetv1.DisconnectedReason:
-		return condition(fleetv1.ConnectedCondition, false, last.Reason, last.Message)
+		return conditions.New(fleetv1.ConnectedCondition, false, last.Reason, last.Message)
 	}
 	since := "the hub started"
 	if !record.LastHeard.IsZero() {
 		since = record.LastHeard.UTC().Format(time.RFC3339)
 	}
-	return condition(fleetv1.ConnectedCondition, false, fleetv1.DisconnectedReason, "the cluster has been silent since "+since+
+	return conditions.New(fleetv1.ConnectedCondition, false, fleetv1.DisconnectedReason, "the cluster has been silent since "+since+
 		", and keeps what it has: check its link, and run `flux get source oci tender` there")
 }
 
 // applied names the worst state of any release, and the first release in it.
 func applied(record *feedback.Record) metav1.Condition {
 	not := func(reason, message string) metav1.Condition {
-		return condition(fleetv1.AppliedCondition, false, reason, message)
+		return conditions.New(fleetv1.AppliedCondition, false, reason, message)
 	}
 	if record.IndexFailure != "" {
 		return not(fleetv1.IndexFailedReason, record.IndexFailure)
@@ -113,5 +106,5 @@ func applied(record *feedback.Record) metav1.Condition {
 	case record.Connection == fleetv1.NeverConnectedReason:
 		return not(fleetv1.ApplyPendingReason, "waiting for the cluster to join")
 	}
-	return condition(fleetv1.AppliedCondition, true, fleetv1.AppliedReason, "every release is applied")
+	return conditions.New(fleetv1.AppliedCondition, true, fleetv1.AppliedReason, "every release is applied")
 }

@@ -4,7 +4,6 @@ package kubeconfig
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,7 +12,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -29,31 +27,25 @@ const dueSoon = 10 * time.Minute
 // Controller is the kubeconfig controller.
 type Controller struct {
 	Settings func() configv1.KubeconfigController
+	// PerCluster says whether the metric of expiries names Clusters.
+	PerCluster func() bool
 
 	name      string
 	recorder  events.EventRecorder
-	expiry    *prometheus.GaugeVec
+	expiries  *expiries
 	generated *prometheus.CounterVec
 	// verdicts has each Cluster's last, so that a Secret is read only when something has changed.
-	verdicts sync.Map
+	verdicts controllers.Memo[verdict]
 }
 
 // Setup adds the controller to a manager.
 func (c *Controller) Setup(mgr ctrl.Manager, kinds *watched.Kinds, options controllers.Options) error {
 	c.name, c.recorder = options.Name, mgr.GetEventRecorder(controllers.FieldManager(options.Name))
-	c.expiry = controllers.RegisterOnce(prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "tender_kubeconfig_expiry_timestamp_seconds", Help: "When the first certificate in a Cluster's kubeconfig expires.",
-	}, []string{"namespace", "cluster"}))
+	c.expiries = newExpiries(c.PerCluster)
 	c.generated = controllers.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "tender_kubeconfig_generated_total", Help: "Kubeconfigs that were generated, by cause.",
 	}, []string{"cause"}))
-	// The next manager may look after other Clusters, or none.
-	dropExpiries := manager.RunnableFunc(func(ctx context.Context) error {
-		<-ctx.Done()
-		c.expiry.Reset()
-		return nil
-	})
-	return errors.Join(mgr.Add(dropExpiries), kinds.Add(watched.Loop{
+	return errors.Join(mgr.Add(c.expiries), kinds.Add(watched.Loop{
 		Options: options, Condition: fleetv1.KubeconfigReadyCondition, Reconcile: c.reconcile, Urgent: renewalIsNear, Forget: c.forget,
 	}))
 }
@@ -64,8 +56,8 @@ func renewalIsNear(cluster *fleetv1.Cluster) bool {
 }
 
 func (c *Controller) forget(key client.ObjectKey) {
-	c.verdicts.Delete(key)
-	c.expiry.DeleteLabelValues(key.Namespace, key.Name)
+	c.verdicts.Forget(key)
+	c.expiries.Forget(key)
 }
 
 // inputs are all that a verdict depends on, but for the time. All come from caches.
@@ -98,16 +90,16 @@ func (c *Controller) reconcile(ctx context.Context, cl *watched.Client, cluster 
 		return ctrl.Result{}, err
 	}
 	key := client.ObjectKeyFromObject(cluster)
-	if last, ok := c.verdicts.Load(key); ok && last.(verdict).holds(p.inputs, p.now) {
+	if last := c.verdicts.Get(key); last.holds(p.inputs, p.now) {
 		log.FromContext(ctx).V(4).Info("Nothing that the kubeconfig depends on has changed")
-		return p.report(ctx, last.(verdict))
+		return p.report(ctx, last)
 	}
 	v, err := p.decide(ctx)
 	if err != nil {
 		return ctrl.Result{}, p.reportFailure(ctx, err)
 	}
 	v.inputs = p.inputs
-	c.verdicts.Store(key, v)
+	c.verdicts.Set(key, v)
 	return p.report(ctx, v)
 }
 

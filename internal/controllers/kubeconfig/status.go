@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/conditions"
@@ -40,11 +41,7 @@ func (v verdict) holds(current inputs, now time.Time) bool {
 
 // report brings the status and the metric up to a verdict, and asks to be back when it ends.
 func (p *pass) report(ctx context.Context, v verdict) (result ctrl.Result, err error) {
-	if v.expiresAt.IsZero() {
-		p.expiry.DeleteLabelValues(p.cluster.Namespace, p.cluster.Name)
-	} else {
-		p.expiry.WithLabelValues(p.cluster.Namespace, p.cluster.Name).Set(float64(v.expiresAt.Unix()))
-	}
+	p.expiries.Set(client.ObjectKeyFromObject(p.cluster), v.expiresAt)
 	if until := v.until(); !until.IsZero() {
 		result.RequeueAfter = max(time.Until(until), time.Millisecond)
 	}

@@ -7,6 +7,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/conditions"
 	"github.com/tenderfleet/tender/internal/feedback"
 )
 
@@ -19,7 +20,7 @@ func statusOf(so *fleetv1.SyncedObject, source *bundle.Source, t *tally, deliver
 	applied := application(t)
 	// What is not published is not applied, whichever clusters are connected.
 	if ready.Status == metav1.ConditionFalse {
-		applied = not(fleetv1.AppliedCondition, ready.Reason, ready.Message)
+		applied = conditions.New(fleetv1.AppliedCondition, false, ready.Reason, ready.Message)
 	}
 	return fleetv1.SyncedObjectStatus{
 		ObservedGeneration: so.Generation, Clusters: t.ClusterCounts, Problems: t.problems, Conditions: []metav1.Condition{ready, applied},
@@ -30,12 +31,8 @@ func statusOf(so *fleetv1.SyncedObject, source *bundle.Source, t *tally, deliver
 func blockedRemoval(so *fleetv1.SyncedObject, fault feedback.Fault) fleetv1.SyncedObjectStatus {
 	message := "the removal cannot be recorded: " + fault.Message + "; or set deletionPolicy to Orphan, and the clusters keep the objects"
 	return fleetv1.SyncedObjectStatus{ObservedGeneration: so.Generation, Clusters: so.Status.Clusters, Conditions: []metav1.Condition{
-		not(fleetv1.ReadyCondition, fault.Reason, message), not(fleetv1.AppliedCondition, fault.Reason, message),
+		conditions.New(fleetv1.ReadyCondition, false, fault.Reason, message), conditions.New(fleetv1.AppliedCondition, false, fault.Reason, message),
 	}}
-}
-
-func not(conditionType, reason, message string) metav1.Condition {
-	return metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: reason, Message: message}
 }
 
 func readiness(source *bundle.Source, t *tally, delivering bool) metav1.Condition {
@@ -51,28 +48,28 @@ func readiness(source *bundle.Source, t *tally, delivering bool) metav1.Conditio
 		fault = feedback.Fault{Reason: fleetv1.HeldReason, Message: "held on every cluster; " + t.worst()}
 	}
 	if fault != (feedback.Fault{}) {
-		return not(fleetv1.ReadyCondition, fault.Reason, fault.Message)
+		return conditions.New(fleetv1.ReadyCondition, false, fault.Reason, fault.Message)
 	}
-	return metav1.Condition{Type: fleetv1.ReadyCondition, Status: metav1.ConditionTrue, Reason: fleetv1.PublishedReason, Message: "valid and published"}
+	return conditions.New(fleetv1.ReadyCondition, true, fleetv1.PublishedReason, "valid and published")
 }
 
 func application(t *tally) metav1.Condition {
 	of := func(count int32) string { return fmt.Sprintf("%d of %d clusters", count, t.Targeted) }
 	switch {
 	case t.Targeted == 0 && t.outranked > 0:
-		return not(fleetv1.AppliedCondition, fleetv1.NoClusterReason, "another SyncedObject of the release wins on every cluster that this one selects: raise spec.priority, or delete the other")
+		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.NoClusterReason, "another SyncedObject of the release wins on every cluster that this one selects: raise spec.priority, or delete the other")
 	case t.Targeted == 0:
-		return not(fleetv1.AppliedCondition, fleetv1.NoClusterReason, "it selects no Cluster of its namespace: check the selector against the Clusters' labels")
+		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.NoClusterReason, "it selects no Cluster of its namespace: check the selector against the Clusters' labels")
 	case t.connected == 0:
-		return not(fleetv1.AppliedCondition, fleetv1.NoConnectedClusterReason, "no targeted cluster is connected: see their Connected conditions")
+		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.NoConnectedClusterReason, "no targeted cluster is connected: see their Connected conditions")
 	case t.behind == 0:
-		return metav1.Condition{Type: fleetv1.AppliedCondition, Status: metav1.ConditionTrue, Reason: fleetv1.AppliedReason, Message: "applied on " + of(t.Applied)}
+		return conditions.New(fleetv1.AppliedCondition, true, fleetv1.AppliedReason, "applied on "+of(t.Applied))
 	case t.Failed > 0:
-		return not(fleetv1.AppliedCondition, fleetv1.ApplyFailedReason, "failed on "+of(t.Failed)+"; "+t.worst())
+		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.ApplyFailedReason, "failed on "+of(t.Failed)+"; "+t.worst())
 	case t.Pending > 0:
-		return not(fleetv1.AppliedCondition, fleetv1.ApplyPendingReason, "waiting for "+of(t.Pending)+" to report")
+		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.ApplyPendingReason, "waiting for "+of(t.Pending)+" to report")
 	}
-	return not(fleetv1.AppliedCondition, fleetv1.HeldReason, "held on "+of(t.Held)+"; "+t.worst())
+	return conditions.New(fleetv1.AppliedCondition, false, fleetv1.HeldReason, "held on "+of(t.Held)+"; "+t.worst())
 }
 
 func (t *tally) worst() string { return t.problems[0].Cluster + ": " + t.problems[0].Message }

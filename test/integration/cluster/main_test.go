@@ -42,7 +42,7 @@ var (
 	// verbosely, so that a search of its log for a key means something.
 	sharedManager = sync.OnceValue(func() *harness.Manager {
 		return suite.Hub().StartManager(suite.Owner(), withPlugins, func(c *harness.Config) {
-			c.Logging.Verbosity = 5
+			c.Logging.Verbosity, c.Metrics.PerCluster = 5, true
 			c.Controllers.Cluster.FluentBit.RecordValues = []string{"motto"}
 		})
 	})

@@ -87,6 +87,9 @@ func TestSettings(t *testing.T) {
 		}
 		f.awaitEvent(cluster, "Normal Renewed: generated Secret renewed-kubeconfig anew: its certificate had passed half its life")
 		validity(time.Hour)
+		if _, err := m.Metric(expiryMetric, `namespace="`+f.namespace+`"`, `cluster=""`); err != nil {
+			t.Errorf("by default, the expiry is the namespace's: %v", err)
+		}
 	})
 
 	t.Run("the watch filter and a controller that is off remove nothing", func(t *testing.T) {

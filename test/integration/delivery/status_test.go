@@ -51,6 +51,16 @@ func TestStatusSaysWhereItIsNotRunningAndWhy(t *testing.T) {
 			t.Errorf("the metric has %v %s: %v", got, state, err)
 		}
 	}
+
+	unjoined := func() error {
+		_, err := f.Metric("tender_delivery_clusters", `cluster="unjoined"`, `connection="NeverConnected"`)
+		return err
+	}
+	if unjoined() == nil {
+		t.Error("a metric names a cluster by default")
+	}
+	f.Edit(t, func(c *harness.Config) { c.Metrics.PerCluster = true })
+	harness.Eventually(t, unjoined)
 }
 
 func TestAppliedIsNeverAboutAnOlderGeneration(t *testing.T) {

@@ -102,7 +102,7 @@ func TestThePagesHaveEveryMetricAndNoOther(t *testing.T) {
 			t.Errorf("the metric %s, of %s, is on no controller's page", name, file)
 		}
 	}
-	for _, p := range pages(t) {
+	for _, p := range append(pages(t), readPage(t, "config/samples/monitoring/alerts.rules.yaml")) {
 		text := strings.Join(p.prose, "\n")
 		for _, b := range p.blocks {
 			text += b.text

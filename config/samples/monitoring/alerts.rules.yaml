@@ -1,0 +1,62 @@
+# Prometheus rules for a hub. With the Prometheus Operator, they are the spec of a PrometheusRule.
+groups:
+  - name: tender
+    rules:
+      - alert: TenderHasNoLeader
+        expr: absent(leader_election_master_status{name="tender"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of Tender leads, so clusters keep what they have and get nothing new.
+          action: kubectl describe pod -n tender-system
+      - alert: TenderConfigurationRejected
+        expr: tender_config_last_reload_successful == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} runs on its last good configuration."
+          action: tenderctl config status
+      - alert: TenderRestartPending
+        expr: tender_config_restart_pending == 1
+        for: 1d
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} has settings that wait for a restart."
+          action: kubectl rollout restart -n tender-system deployment/tender
+      - alert: TenderCannotPublish
+        expr: tender_delivery_unpublished_clusters > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} clusters cannot pull their current index."
+          action: tenderctl status -A
+      - alert: TenderClustersDisconnected
+        expr: >-
+          sum by (namespace) (tender_delivery_clusters{connection="Disconnected"})
+          / sum by (namespace) (tender_delivery_clusters{connection!="NeverConnected"}) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the clusters in {{ $labels.namespace }} are silent."
+          action: tenderctl status -n {{ $labels.namespace }} --state offline
+      - alert: TenderReleaseNotRunning
+        expr: tender_delivery_releases{state=~"Failed|Held"} > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Release {{ $labels.release }} is {{ $labels.state }} on {{ $value }} clusters."
+          action: tenderctl status -n {{ $labels.namespace }} --state failed,held
+      - alert: TenderKubeconfigExpires
+        expr: tender_kubeconfig_expiry_timestamp_seconds - time() < 14 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "A kubeconfig in {{ $labels.namespace }} expires within two weeks."
+          action: kubectl get tcl -n {{ $labels.namespace }} --sort-by .status.kubeconfig.expiresAt -o custom-columns=:.metadata.name,:.status.kubeconfig.expiresAt
+      - alert: TenderPluginFailing
+        expr: sum by (plugin) (rate(tender_plugin_calls_total{result=~"error|panic|timeout"}[15m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Plugin {{ $labels.plugin }} keeps failing."
+          action: tenderctl status -A

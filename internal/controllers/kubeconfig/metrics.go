@@ -1,0 +1,51 @@
+package kubeconfig
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/tenderfleet/tender/internal/controllers"
+)
+
+// expiries has when each Cluster's kubeconfig expires, or zero if it never does, and is their metric.
+type expiries struct {
+	controllers.Memo[time.Time]
+	perCluster  func() bool
+	description *prometheus.Desc
+}
+
+func newExpiries(perCluster func() bool) *expiries {
+	return &expiries{perCluster: perCluster, description: prometheus.NewDesc("tender_kubeconfig_expiry_timestamp_seconds",
+		"When the first certificate expires among the kubeconfigs of a namespace, or of a Cluster.", []string{"namespace", "cluster"}, nil)}
+}
+
+// Start shows the metric until the controller stops: the next one may look after other Clusters, or none.
+func (e *expiries) Start(ctx context.Context) error {
+	if err := metrics.Registry.Register(e); err != nil {
+		return err
+	}
+	defer metrics.Registry.Unregister(e)
+	<-ctx.Done()
+	return nil
+}
+
+func (e *expiries) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- e.description }
+
+func (e *expiries) Collect(samples chan<- prometheus.Metric) {
+	first, perCluster := map[types.NamespacedName]time.Time{}, e.perCluster()
+	for key, expiry := range e.All() {
+		if !perCluster {
+			key.Name = "" // To Prometheus, an empty label is none.
+		}
+		if earlier, ok := first[key]; !expiry.IsZero() && (!ok || expiry.Before(earlier)) {
+			first[key] = expiry
+		}
+	}
+	for key, expiry := range first {
+		samples <- prometheus.MustNewConstMetric(e.description, prometheus.GaugeValue, float64(expiry.Unix()), key.Namespace, key.Name)
+	}
+}

@@ -1,0 +1,69 @@
+// Package localhub_test does what a newcomer does first: `make run`, and what it suggests.
+package localhub_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+func TestMakeRunAndItsSuggestions(t *testing.T) {
+	harness.Tool(t, "flux", "source-controller")
+	marker := "LOCALHUB_TEST=" + strconv.Itoa(os.Getpid())
+	run := harness.Start(t, []string{marker}, filepath.Join(harness.Root(), "test", "localhub", "run"), "--edge")
+	shows := func(text string) {
+		t.Helper()
+		harness.EventuallyWithin(t, 20*time.Minute, func() error { // It may have to compile first.
+			if run.Exited() {
+				t.Fatalf("it ended:\n%s", run.Tail(30))
+			}
+			if !strings.Contains(run.Log(), text) {
+				return fmt.Errorf("it has not printed %q:\n%s", text, run.Tail(30))
+			}
+			return nil
+		})
+	}
+	shell := func(command string) harness.Output {
+		t.Helper()
+		// The editor is someone who raises the verbosity.
+		env := []string{"EDITOR=sed -i s/verbosity:.0/verbosity:\\x202/", "ROOT=" + harness.Root(), "KUBECACHEDIR=" + t.TempDir()}
+		return harness.Run(t, env, "", "bash", "-eo", "pipefail", "-c", `cd "$ROOT"; source .run/env; `+command)
+	}
+	shows("Ctrl-C stops everything")
+
+	suggestions := regexp.MustCompile(`(?m)^    (\S.*)$`).FindAllStringSubmatch(run.Log(), -1)
+	if len(suggestions) < 4 {
+		t.Fatalf("it suggests too little:\n%s", run.Log())
+	}
+	for _, suggestion := range suggestions {
+		shell(strings.TrimSuffix(suggestion[1], " --watch")).OK(t)
+	}
+	shows("logging.verbosity")
+	harness.Eventually(t, func() error {
+		if got := shell("kubectl --context edge get configmap welcome -o jsonpath={.data.tills}").Stdout; got != "8" {
+			return fmt.Errorf("the edge has %q tills", got)
+		}
+		return nil
+	})
+	shell("! kubectl --context edge get configmap hello").OK(t)
+	shell("tenderctl config set plugins.cluster-info.enabled=true").OK(t)
+	shows("plugins.cluster-info.enabled")
+
+	harness.Must(t, syscall.Kill(run.PID(), syscall.SIGINT))
+	<-run.Done()
+	environments, err := filepath.Glob("/proc/[0-9]*/environ")
+	harness.Must(t, err)
+	for _, path := range environments {
+		if environment, _ := os.ReadFile(path); strings.Contains(string(environment), marker+"\x00") {
+			t.Errorf("the process %s is left", filepath.Dir(path))
+		}
+	}
+}
