@@ -985,6 +985,8 @@ data:
       bindAddress: ":8443"
       # Whether it uses HTTPS and has the API server authorize each request. (restart)
       secure: true
+      # Whether the fleet's gauges have a series for each Cluster, rather than for each namespace. (live)
+      perCluster: false
 
     # The admission webhook that refuses a bad configuration or SyncedObject.
     webhook:
@@ -1452,6 +1454,8 @@ data:
       bindAddress: ":8443"
       # Whether it uses HTTPS and has the API server authorize each request. (restart)
       secure: true
+      # Whether the fleet's gauges have a series for each Cluster, rather than for each namespace. (live)
+      perCluster: false
 
     # The admission webhook that refuses a bad configuration or SyncedObject.
     webhook:
@@ -1606,7 +1610,9 @@ data:
     ConfigMap tender-system/tender-release
     Service tender-system/tender-delivery
     Service tender-system/tender-metrics
+    Service tender-system/tender-webhook
     Deployment.apps tender-system/tender
+    ValidatingWebhookConfiguration.admissionregistration.k8s.io tender
   version: v0.0.0-dev
 kind: ConfigMap
 metadata:
@@ -1645,6 +1651,22 @@ spec:
     port: 8443
     protocol: TCP
     targetPort: metrics
+  selector:
+    app.kubernetes.io/name: tender
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-webhook
+  namespace: tender-system
+spec:
+  ports:
+  - name: webhook
+    port: 443
+    protocol: TCP
+    targetPort: webhook
   selector:
     app.kubernetes.io/name: tender
 ---
@@ -1755,4 +1777,67 @@ spec:
       - configMap:
           name: tender-config
         name: config
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tender-webhook
+      namespace: tender-system
+      path: /validate-config
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: object.metadata.name == 'tender-config'
+    name: only-the-configuration
+  name: config.tenderfleet.io
+  namespaceSelector:
+    matchLabels:
+      kubernetes.io/metadata.name: tender-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - configmaps
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tender-webhook
+      namespace: tender-system
+      path: /validate-syncedobject
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:tender-system:tender'
+    name: not-the-manager
+  name: syncedobjects.tenderfleet.io
+  rules:
+  - apiGroups:
+    - tenderfleet.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - syncedobjects
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 5
 ---

@@ -63,6 +63,8 @@ metrics:
   bindAddress: ":8443"
   # Whether it uses HTTPS and has the API server authorize each request. (restart)
   secure: true
+  # Whether the fleet's gauges have a series for each Cluster, rather than for each namespace. (live)
+  perCluster: false
 
 # The admission webhook that refuses a bad configuration or SyncedObject.
 webhook:

@@ -45,7 +45,7 @@ func otherValue(random *rand.Rand, f config.Field) string {
 	case f.Type == "string" && len(f.Enum) > 1:
 		return f.Enum[(slices.Index(f.Enum, f.Default)+1)%len(f.Enum)]
 	case strings.HasSuffix(f.Path, ".bindAddress"):
-		return fmt.Sprintf("127.0.0.1:%d", 1000+len(f.Path))
+		return fmt.Sprintf("127.0.0.1:%d", 1000+int(f.Path[0])) // Each listener's own.
 	}
 	return ""
 }

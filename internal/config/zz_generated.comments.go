@@ -144,6 +144,8 @@ func generatedComment(declaration string) string {
 		return "0 logs what changes, 1 to 5 explain decisions, 6 and more add API requests."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.BindAddress":
 		return "Where it listens; \"0\" is off."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.PerCluster":
+		return "Whether the fleet's gauges have a series for each Cluster, rather than for each namespace."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.Secure":
 		return "Whether it uses HTTPS and has the API server authorize each request."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Plugin.ClusterSelector":

@@ -9,6 +9,8 @@ resources:
   - ../../rbac/metrics_reader.yaml
   - ../../manager/services.yaml
   - ../../manager/deployment.yaml
+  - ../../webhook/service.yaml
+  - ../../webhook/registration.yaml
 configMapGenerator:
   # What the next upgrade needs to know of this release.
   - name: tender-release
