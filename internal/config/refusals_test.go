@@ -52,7 +52,7 @@ func TestABadValueIsRefusedWithLinePathAndCause(t *testing.T) {
 
 		"tls: {minVersion: '1.2'}":                                     `line 3: tls.minVersion: "1.2" is not supported: use one of VersionTLS10`,
 		"tls: {cipherSuites: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA265]}": `line 3: tls.cipherSuites[0]: "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA265" is not supported: did you mean "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"?`,
-		"tls: {cipherSuites: [TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384]}": `line 3: tls.cipherSuites: required value: HTTP/2 needs`,
+		"tls: {cipherSuites: [TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384]}": `line 3: tls.cipherSuites: required value: Tender's own certificates need an ECDSA suite`,
 
 		"controllers: {cluster: {fluentBit: {clusterSelector: {matchLabels: {ring: a b}}}}}":   `line 3: controllers.cluster.fluentBit.clusterSelector.matchLabels: "a b" is not valid`,
 		"plugins: {backup: {clusterSelector: ring=canary}}":                                    `line 3: plugins.backup.clusterSelector: must be keys and values, not "ring=canary": write it as {matchLabels`,

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -44,25 +43,26 @@ func ApplyStatus[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
 	if err != nil {
 		return "", err
 	}
-	// Asking for metadata alone spares both sides the encoding of the whole object.
-	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID()}}
-	target.SetGroupVersionKind(gvk)
-	patch, err := json.Marshal(struct {
-		*metav1.PartialObjectMetadata
-		Status S `json:"status"`
-	}{target, status})
-	if err != nil {
-		return "", err
+	apply := func(status *S) (*metav1.PartialObjectMetadata, error) {
+		// Asking for metadata alone spares both sides the encoding of the whole object.
+		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()}}
+		target.SetGroupVersionKind(gvk)
+		patch, err := json.Marshal(struct {
+			*metav1.PartialObjectMetadata
+			Status *S `json:"status,omitempty"`
+		}{target, status})
+		if err != nil {
+			return target, err
+		}
+		return target, c.Status().Patch(ctx, target, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(FieldManager(controller)), client.ForceOwnership)
 	}
-	err = c.Status().Patch(ctx, target, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(FieldManager(controller)), client.ForceOwnership)
-	if err != nil && !gone(err) {
+	written, err := apply(&status)
+	if err == nil && written.UID != obj.GetUID() {
+		// The status of a custom resource takes no UID as a precondition, so this one reached a successor. Take it back.
+		written, err = apply(nil)
+	}
+	if client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("writing the status of %s %s: %w", gvk.Kind, client.ObjectKeyFromObject(obj), err)
 	}
-	return target.ResourceVersion, nil
-}
-
-// gone reports whether a write failed because its object no longer exists under that UID.
-func gone(err error) bool {
-	cause, invalid := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
-	return apierrors.IsNotFound(err) || invalid && cause.Field == "metadata.uid"
+	return written.ResourceVersion, nil
 }

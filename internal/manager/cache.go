@@ -11,7 +11,7 @@ import (
 
 // cacheOptions are those of a cache over the namespaces that the manager looks after.
 func cacheOptions(cfg *configv1.ControllerManagerConfiguration) cache.Options {
-	options := cache.Options{SyncPeriod: &cfg.Cache.SyncPeriod.Duration, DefaultTransform: slim}
+	options := cache.Options{SyncPeriod: &cfg.Cache.SyncPeriod.Duration, DefaultTransform: slim, NewInformer: newInformer}
 	if len(cfg.Cache.Namespaces) > 0 {
 		options.DefaultNamespaces = map[string]cache.Config{}
 		for _, namespace := range cfg.Cache.Namespaces {
@@ -26,15 +26,20 @@ func uncachedSecrets() client.Options {
 	return client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}}
 }
 
-// slim drops what no controller reads before an object is cached. Of a Secret's
-// metadata that is nearly all: kubectl keeps a copy of the data in an annotation.
+// slim drops what no controller reads before an object is cached.
 func slim(obj any) (any, error) {
+	if object, ok := obj.(metav1.Object); ok {
+		slimObject(object)
+	}
+	return obj, nil
+}
+
+// slimObject leaves little of a Secret's metadata: kubectl keeps a copy of the data in an annotation.
+func slimObject(obj metav1.Object) {
+	obj.SetManagedFields(nil)
 	if partial, ok := obj.(*metav1.PartialObjectMetadata); ok && partial.Kind == "Secret" {
 		partial.ObjectMeta = metav1.ObjectMeta{
 			Namespace: partial.Namespace, Name: partial.Name, UID: partial.UID, ResourceVersion: partial.ResourceVersion,
 		}
-	} else if object, ok := obj.(metav1.Object); ok {
-		object.SetManagedFields(nil)
 	}
-	return obj, nil
 }

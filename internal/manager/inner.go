@@ -222,4 +222,8 @@ func (m *withholdingManager) Add(runnable ctrlmanager.Runnable) error {
 // startedCache is a cache that its manager need not start.
 type startedCache struct{ cache.Cache }
 
-func (startedCache) Start(context.Context) error { return nil }
+// Start lasts as long as the manager, which records no Event once this has returned.
+func (startedCache) Start(ctx context.Context) error {
+	<-ctx.Done()
+	return nil
+}

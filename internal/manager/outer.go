@@ -65,7 +65,7 @@ func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
 	election := cfg.LeaderElection
 	mgr, err := ctrl.NewManager(hub, ctrl.Options{
 		Scheme:                  scheme.New(),
-		Cache:                   cache.Options{DefaultNamespaces: map[string]cache.Config{env.namespace: {}}, DefaultTransform: slim},
+		Cache:                   cache.Options{DefaultNamespaces: map[string]cache.Config{env.namespace: {}}, DefaultTransform: slim, NewInformer: newInformer},
 		Client:                  uncachedSecrets(),
 		HealthProbeBindAddress:  cfg.Health.BindAddress,
 		Metrics:                 serving,

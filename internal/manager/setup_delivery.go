@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,11 +29,13 @@ import (
 	"github.com/tenderfleet/tender/internal/controllers/syncedobject"
 	"github.com/tenderfleet/tender/internal/feedback"
 	"github.com/tenderfleet/tender/internal/identity"
+	"github.com/tenderfleet/tender/internal/logging"
 	"github.com/tenderfleet/tender/internal/publish"
 )
 
 // deliveryHost is the part of delivery that outlives a rebuild, so that clusters are answered throughout.
 type deliveryHost struct {
+	log     logr.Logger
 	keeper  *identity.Keeper
 	builder *bundle.Builder
 	store   *publish.Store
@@ -44,6 +47,7 @@ type deliveryHost struct {
 func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, error) {
 	settings := func() configv1.Delivery { return p.config().Delivery }
 	h := &deliveryHost{
+		log:     p.outer.GetLogger().WithValues(logging.ControllerKey, "delivery"),
 		keeper:  &identity.Keeper{Reader: p.outer.GetAPIReader(), Writer: p.outer.GetClient(), Namespace: p.namespace, Settings: settings},
 		builder: bundle.NewBuilder(),
 		store:   &publish.Store{Now: time.Now},
@@ -65,7 +69,8 @@ func patience(settings configv1.Delivery) time.Duration {
 // keepIdentity runs on every replica, so that a standby is ready to take over.
 func (h *deliveryHost) keepIdentity(p *process) error {
 	refresh := func(_ context.Context, queue controllers.Queue) { queue.Add(reconcile.Request{}) }
-	return ctrl.NewControllerManagedBy(p.outer).Named("identity").WithOptions(controller.Options{NeedLeaderElection: new(false)}).
+	options := controller.Options{NeedLeaderElection: new(false), LogConstructor: func(*reconcile.Request) logr.Logger { return h.log }}
+	return ctrl.NewControllerManagedBy(p.outer).Named("identity").WithOptions(options).
 		Watches(controllers.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, secret client.Object) []reconcile.Request {
 			if h.keeper.Reads(secret.GetName()) {
 				return []reconcile.Request{{}}
@@ -104,7 +109,7 @@ func (h *deliveryHost) serve(p *process, tlsOptions []func(*tls.Config)) error {
 			apply(tlsConfig)
 		}
 	}
-	server, err := publish.Listen(p.config().Delivery.BindAddress, tlsConfig, mux, publish.DefaultLimits(), p.outer.GetLogger().WithValues("controller", "delivery"))
+	server, err := publish.Listen(p.config().Delivery.BindAddress, tlsConfig, mux, publish.DefaultLimits(), h.log)
 	if err != nil {
 		return err
 	}

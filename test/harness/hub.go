@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"sync"
 	"testing"
@@ -37,6 +38,8 @@ type Suite struct {
 // Main runs the package's tests; call it from TestMain.
 func (s *Suite) Main(m *testing.M) {
 	s.session = NewSession()
+	// These tests mostly wait, so more of them fit than there are cores. The command line has the last word.
+	Must(s.session, flag.Set("test.parallel", "5"))
 	s.session.Exit(m.Run())
 }
 

@@ -38,6 +38,8 @@ type Manager struct {
 	Env []string
 
 	kubeconfig string
+	// owner is who made it. Its process lasts as long, though a subtest may start it.
+	owner T
 }
 
 // StartManager installs a manager in a new namespace, gives it another to look
@@ -58,7 +60,7 @@ func (s *APIServer) StartManager(t T, edits ...func(*Config)) *Manager {
 func (s *APIServer) NewManager(t T, namespace, fleet string) *Manager {
 	t.Helper()
 	m := &Manager{
-		Hub: s, Namespace: namespace, Fleet: fleet,
+		Hub: s, Namespace: namespace, Fleet: fleet, owner: t,
 		Config: configv1.Default(), File: filepath.Join(t.TempDir(), manifests.ConfigKey),
 		kubeconfig: s.ServiceAccountKubeconfig(t, namespace, manifests.ServiceAccount),
 	}
@@ -83,6 +85,7 @@ func (m *Manager) assignAddresses(t T) {
 func (m *Manager) Replica(t T) *Manager {
 	t.Helper()
 	replica := *m
+	replica.owner = t
 	replica.Config, replica.File = m.Config.DeepCopy(), filepath.Join(t.TempDir(), manifests.ConfigKey)
 	replica.assignAddresses(t)
 	replica.WriteFile(t, replica.text(t))
@@ -125,7 +128,7 @@ func (m *Manager) WriteFile(t T, text string) {
 func (m *Manager) Launch(t T) {
 	t.Helper()
 	env := append([]string{"POD_NAMESPACE=" + m.Namespace, "POD_NAME=" + m.Name}, m.Env...)
-	m.Process = Start(t, env, Binary(t, "tender"), "--config="+m.File, "--kubeconfig="+m.kubeconfig)
+	m.Process = Start(m.owner, env, Binary(t, "tender"), "--config="+m.File, "--kubeconfig="+m.kubeconfig)
 }
 
 // Start starts the process, at first or after Stop or Kill, and waits until it is ready.

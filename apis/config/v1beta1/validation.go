@@ -92,11 +92,9 @@ func (t *TLS) Validate(path *field.Path) field.ErrorList {
 			errs = append(errs, field.NotSupported(path.Index(i), name, cliflag.PreferredTLSCipherNames()))
 		}
 	}
-	// Go's HTTP/2 server does not start without one of these.
-	const ecdsa, rsa = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"
-	if len(errs) == 0 && len(t.CipherSuites) > 0 && t.MinVersion != "VersionTLS13" &&
-		!slices.Contains(t.CipherSuites, ecdsa) && !slices.Contains(t.CipherSuites, rsa) {
-		errs = append(errs, field.Required(path, fmt.Sprintf("HTTP/2 needs %s or %s in the list", ecdsa, rsa)))
+	ecdsa := func(name string) bool { return strings.Contains(name, "_ECDSA_") }
+	if len(errs) == 0 && len(t.CipherSuites) > 0 && t.MinVersion != "VersionTLS13" && !slices.ContainsFunc(t.CipherSuites, ecdsa) {
+		errs = append(errs, field.Required(path, "Tender's own certificates need an ECDSA suite in the list, such as TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"))
 	}
 	return errs
 }

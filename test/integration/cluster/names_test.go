@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -47,6 +48,21 @@ func TestDerivedNamesAreValidAndDistinct(t *testing.T) {
 	}
 	f.ready(f.register(stem + "c.c"))
 	f.await(f.release(stem+"c.c", fleetv1.FluentBitRelease))
+}
+
+func TestALateStatusDoesNotStayOnASuccessor(t *testing.T) {
+	t.Parallel()
+	f := stoppedFleet(t)
+	old := f.register("reused")
+	f.delete(old)
+	successor := f.register("reused")
+	late := fleetv1.ClusterStatus{Phase: fleetv1.ClusterFailed, GKE: fleetv1.GKEStatus{Name: "the-old-one"}}
+	_, err := controllers.ApplyStatus(t.Context(), f.hub, "cluster", old, late)
+	harness.Must(t, err)
+	f.await(successor)
+	if status := successor.Status; status.Phase != "" || status.GKE.Name != "" {
+		t.Errorf("the new Cluster has the old one's status: %+v", status)
+	}
 }
 
 func TestATakenNameIsAConditionAndItsObjectIsUntouched(t *testing.T) {

@@ -28,7 +28,8 @@ func TestLogging(t *testing.T) {
 			m.apply(t, func(c *harness.Config) { c.Logging.Verbosity = verbosity })
 			m.waitLog(t, skip, "Reloaded the configuration", "logging.verbosity: ")
 			handleSecrets(t, m, []string{"eight", "ten"}[i])
-			m.waitLog(t, skip, request, "/secrets")
+			m.waitLog(t, skip, request)
+			m.waitLog(t, skip, "/namespaces/"+m.Fleet+"/secrets")
 		}
 		assertNoSecretLogged(t, m)
 

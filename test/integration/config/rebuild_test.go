@@ -65,7 +65,8 @@ func TestTwentyEditsOfConcurrencyUnderLoad(t *testing.T) {
 	}
 	harness.Eventually(t, func() error {
 		if nowGoroutines, nowHeap := m.metric(t, "go_goroutines"), m.heap(t); nowGoroutines > goroutines+15 || nowHeap > 1.5*heap {
-			return fmt.Errorf("goroutines went from %v to %v, and the heap from %v to %v", goroutines, nowGoroutines, heap, nowHeap)
+			stacks, _ := harness.Fetch("http://" + m.Config.Metrics.BindAddress + "/debug/pprof/goroutine?debug=1")
+			return fmt.Errorf("goroutines went from %v to %v, and the heap from %v to %v:\n%.8000s", goroutines, nowGoroutines, heap, nowHeap, stacks)
 		}
 		return nil
 	})

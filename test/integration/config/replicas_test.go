@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/configstatus"
@@ -20,7 +21,8 @@ import (
 func mount(t *testing.T, managers ...manager) {
 	ctx, cancel := context.WithCancel(t.Context())
 	m := managers[0]
-	watch, err := m.Hub.Watch(ctx, &corev1.ConfigMapList{}, client.InNamespace(m.Namespace), client.MatchingFields{"metadata.name": manifests.ConfigMap})
+	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: m.configMap(t, manifests.ConfigMap).ResourceVersion}}
+	watch, err := m.Hub.Watch(ctx, &corev1.ConfigMapList{}, from, client.InNamespace(m.Namespace), client.MatchingFields{"metadata.name": manifests.ConfigMap})
 	harness.Must(t, err)
 	var copying sync.WaitGroup
 	t.Cleanup(func() {

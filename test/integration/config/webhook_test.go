@@ -58,7 +58,9 @@ func TestWebhook(t *testing.T) {
 	registration := register(t, m)
 	refuses := func(t *testing.T) {
 		t.Helper()
-		harness.Eventually(t, func() error { return contains(fmt.Sprint(m.tryConfigMap(t, badText, client.DryRunAll)), badTextFaults()...) })
+		harness.Eventually(t, func() error {
+			return contains(fmt.Sprint(m.tryConfigMap(t, badText, client.DryRunAll)), badTextFaults()...)
+		})
 	}
 	refuses(t)
 
