@@ -136,6 +136,14 @@ func syntaxError(text string, document int, err error) *Error {
 			return &Error{Document: document, Line: i + 1, Cause: "a tab is used for indentation: YAML needs spaces"}
 		case strings.Contains(indent, "\u00a0"):
 			return &Error{Document: document, Line: i + 1, Cause: "a non-breaking space is used for indentation: YAML needs plain spaces"}
+		case strings.HasPrefix(lines[i], "```"):
+			return &Error{Document: document, Line: i + 1, Cause: "this is a Markdown fence, not YAML: take out the lines of backticks"}
+		}
+	}
+	// Such a line is no key to the parser, which stumbles only on the next.
+	for i := max(fault.Line-2, 0); i < min(fault.Line+1, len(lines)); i++ {
+		if strings.Contains(lines[i], ":\u00a0") {
+			return &Error{Document: document, Line: i + 1, Cause: "a non-breaking space follows a colon: YAML needs a plain one"}
 		}
 	}
 	return fault

@@ -1,0 +1,24 @@
+package yamltext_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tenderfleet/tender/internal/yamltext"
+)
+
+func TestWhatPastingLeavesBehindIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: 1\nb:\n\tc: 2\n":           "line 3: a tab is used for indentation",
+		"```yaml\na: 1\n```\n":         "line 1: this is a Markdown fence",
+		"a:\u00a01\nb: 2\n":            "line 1: a non-breaking space follows a colon",
+		"a: 1\nb:\u00a02\nc: 3\n":      "line 2: a non-breaking space follows a colon",
+		"a: &a [*a]\n":                 "line 1: its aliases expand",
+		"a: \"b:\u00a0c\"\n\n\nd: [\n": "line 4: not valid YAML",
+	} {
+		if _, err := yamltext.Documents(text, 1<<20); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
