@@ -77,7 +77,7 @@ func (c Credentials) IndexRepository() string {
 	return address + "/" + c.Username
 }
 
-// SharedRepository, below a registry's repository, has every cluster's releases.
+// SharedRepository has every cluster's releases, below a registry's repository.
 const SharedRepository = "releases"
 
 // ReleaseRepository is where its releases are.

@@ -168,7 +168,7 @@ func (s *Source) readObjects(spec *fleetv1.SyncedObjectSpec) error {
 			return &Error{Place: document.Place, Cause: err.Error()}
 		}
 		if first, twice := places[object.ID]; twice {
-			return &Error{Place: document.Place, Cause: object.ID.String() + " stands twice: remove one", First: &first}
+			return &Error{Place: document.Place, Cause: object.String() + " stands twice: remove one", First: &first}
 		}
 		places[object.ID], s.Objects = document.Place, append(s.Objects, object)
 		if t != nil {

@@ -44,7 +44,7 @@ func (e *Error) Error() string {
 	if e.First != nil {
 		return fmt.Sprintf("%s: %s (the first is at %s)", e.Place, e.Cause, e.First)
 	}
-	return e.Place.String() + ": " + e.Cause
+	return fmt.Sprintf("%s: %s", e.Place, e.Cause)
 }
 
 // document is one decoded object.

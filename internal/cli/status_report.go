@@ -152,7 +152,7 @@ func reportCluster(cluster *fleetv1.Cluster) clusterReport {
 			release.State, release.Message = stateOffline, cmp.Or(release.Message, printable(connection.Message))
 		}
 		if worseFirst(release.State, report.State) < 0 {
-			report.State, report.Message = release.State, strings.TrimSuffix(release.Release+": "+release.Message, ": ")
+			report.State, report.Message = release.State, release.Release+": "+cmp.Or(release.Message, "waiting for the cluster to report")
 		}
 		report.Releases = append(report.Releases, release)
 	}

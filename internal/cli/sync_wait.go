@@ -10,6 +10,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -42,7 +43,11 @@ func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.Synce
 			return false, nil
 		}
 		counts := obj.Status.Clusters
-		progress.show(int(counts.Applied), int(counts.Targeted), describeCounts(counts))
+		text := describeCounts(counts)
+		if counts.Offline > 0 && counts.Offline == counts.Targeted {
+			text += ": waiting for one to connect"
+		}
+		progress.show(int(counts.Applied), int(counts.Targeted), text)
 		return rolloutOutcome(waiting, f, obj)
 	})
 	switch {
@@ -76,12 +81,21 @@ func rolloutOutcome(ctx context.Context, f fleet, obj *fleetv1.SyncedObject) (do
 		return true, fmt.Errorf("it is not running on %s", counted(counts.Failed+counts.Held, "cluster"))
 	case counts.Targeted == 0:
 		// The hub may just not have seen a Cluster that was registered or labelled a moment ago.
-		return false, checkSomeClusterGets(ctx, f, obj)
+		none := fmt.Errorf("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), f.namespace)
+		return false, checkSomeClusterGets(ctx, f, obj, "cluster", func(*fleetv1.Cluster) bool { return true }, none)
+	case counts.Offline == counts.Targeted:
+		// That is worth waiting out, unless those that are connected will never get it.
+		return false, checkSomeClusterGets(ctx, f, obj, "connected cluster", isConnected, nil)
 	}
 	return false, nil
 }
 
-func checkSomeClusterGets(ctx context.Context, f fleet, obj *fleetv1.SyncedObject) error {
+func isConnected(cluster *fleetv1.Cluster) bool {
+	return meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ConnectedCondition)
+}
+
+// checkSomeClusterGets fails if obj loses on every cluster of some sort that it selects. If it selects none, it returns fault.
+func checkSomeClusterGets(ctx context.Context, f fleet, obj *fleetv1.SyncedObject, sort string, is func(*fleetv1.Cluster) bool, fault error) error {
 	var clusters fleetv1.ClusterList
 	if err := f.List(ctx, &clusters, client.InNamespace(f.namespace)); err != nil {
 		return err
@@ -90,10 +104,9 @@ func checkSomeClusterGets(ctx context.Context, f fleet, obj *fleetv1.SyncedObjec
 	if err != nil {
 		return err
 	}
-	fault := fmt.Errorf("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), f.namespace)
 	source := bundle.Parse(obj)
 	for i := range clusters.Items {
-		if !source.Selects(&clusters.Items[i]) {
+		if !source.Selects(&clusters.Items[i]) || !is(&clusters.Items[i]) {
 			continue
 		}
 		releases, err := planner.plan(ctx, &clusters.Items[i], source)
@@ -101,7 +114,7 @@ func checkSomeClusterGets(ctx context.Context, f fleet, obj *fleetv1.SyncedObjec
 		if err != nil || at < 0 || releases[at].SyncedObject == obj.Name {
 			return err
 		}
-		fault = fmt.Errorf("every cluster that it selects gets release %s from another, such as %s: raise its --priority", source.Release, releases[at].SyncedObject)
+		fault = fmt.Errorf("every %s that it selects gets release %s from another, such as %s: unsync that, or raise --priority", sort, source.Release, releases[at].SyncedObject)
 	}
 	return fault
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -106,7 +105,7 @@ func (a *app) waitForRemoval(ctx context.Context, f fleet, removed *fleetv1.Sync
 		connected, offline := 0, 0
 		for _, cluster := range clusters.Items {
 			switch has := slices.ContainsFunc(cluster.Status.Delivery.Releases, func(r fleetv1.ReleaseStatus) bool { return r.SyncedObject == removed.Name }); {
-			case has && meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ConnectedCondition):
+			case has && isConnected(&cluster):
 				connected++
 			case has:
 				offline++

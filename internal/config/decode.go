@@ -66,11 +66,12 @@ func (d decoder) decode(node *yaml.Node, target reflect.Value, path *field.Path)
 	case t.Kind() == reflect.Slice:
 		d.decodeList(node, target, path)
 	case t.Kind() == reflect.Map || t.Kind() == reflect.Struct && !isDuration(t):
-		if node.Kind != yaml.MappingNode {
+		switch {
+		case node.Kind != yaml.MappingNode:
 			d.refuse(path, "must be keys and values, not %s%s", describe(node), mappingHint(node, t))
-		} else if t.Kind() == reflect.Map {
+		case t.Kind() == reflect.Map:
 			d.decodeMap(node, target, path)
-		} else {
+		default:
 			d.decodeStruct(node, target, path)
 		}
 	case node.Kind != yaml.ScalarNode:

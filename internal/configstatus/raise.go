@@ -12,7 +12,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// LogLevelAnnotation, on the configuration's ConfigMap, is a JSON list of Raises.
+// LogLevelAnnotation is a JSON list of Raises, on the configuration's ConfigMap.
 // GitOps tools leave an annotation alone that they did not write.
 const LogLevelAnnotation = fleetv1.Group + "/log-level"
 

@@ -20,7 +20,7 @@ import (
 // ConfigMap is the name of the status, in the manager's namespace.
 const ConfigMap = "tender-config-status"
 
-// ReleaseAnnotation, on the configuration's ConfigMap, names the release that the
+// ReleaseAnnotation names, on the configuration's ConfigMap, the release that the
 // text is written for. An upgrade sets it along with the text: the running
 // release's webhook then admits fields that it does not know yet.
 const ReleaseAnnotation = fleetv1.Group + "/for-release"

@@ -82,7 +82,7 @@ func (i *Installer) PlanDelete(ctx context.Context, options DeleteOptions) (*Rem
 		other, used := all.user(ref, who)
 		switch ours := ref.isTenderCRD() || ref == coreRef("Namespace", "", i.Namespace); {
 		case live == nil, ours && who.provider != "":
-		case used && !(ref.isNamespace() && ours):
+		case used && (!ref.isNamespace() || !ours):
 			r.Kept = append(r.Kept, fmt.Sprintf("%s, which %s uses", ref, other))
 		case ref.isCRD() && options.IncludeCRDs:
 			loss, err := i.lossOf(ctx, live)

@@ -14,7 +14,7 @@ const (
 	SyncableLabel = Group + "/syncable"
 )
 
-// PruneAnnotation, set to "true", lets a Namespace, CustomResourceDefinition or
+// PruneAnnotation with the value "true" lets a Namespace, CustomResourceDefinition or
 // PersistentVolumeClaim be pruned like any other object.
 const PruneAnnotation = Group + "/prune"
 

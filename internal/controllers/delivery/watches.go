@@ -67,10 +67,9 @@ func (p *publisher) setup(mgr ctrl.Manager) error {
 				p.onSecret(ctx, e.Object, queue)
 			},
 		})).
+		WatchesRawSource(p.fleet.OnReload(p.enqueueAll)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
-			p.Keeper.Changes.Subscribe(ctx, func(struct{}) {
-				go p.enqueueWhere(ctx, queue, "", func(*fleetv1.Cluster) bool { return true })
-			})
+			p.Keeper.Changes.Subscribe(ctx, func(struct{}) { go p.enqueueAll(ctx, queue) })
 			p.Ledger.Changes.Subscribe(ctx, func(change *feedback.Change) {
 				if change.Reindex {
 					controllers.Enqueue(queue, one, 0, change.Cluster)
@@ -124,6 +123,10 @@ func (p *publisher) onSecret(ctx context.Context, secret client.Object, queue co
 			return entry.Selects(cluster) && entry.Copies(secret.GetName(), cluster)
 		})
 	}
+}
+
+func (p *publisher) enqueueAll(ctx context.Context, queue controllers.Queue) {
+	p.enqueueWhere(ctx, queue, "", func(*fleetv1.Cluster) bool { return true })
 }
 
 func (p *publisher) enqueueWhere(ctx context.Context, queue controllers.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {

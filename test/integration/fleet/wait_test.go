@@ -45,9 +45,14 @@ func TestWaitFailsWithTheCause(t *testing.T) {
 	f.sumUp("pos", fleetv1.ClusterCounts{})
 	f.refuses("", "sync pos --wait", "has no such Cluster")
 
-	f.cluster("one", "")
+	one := f.cluster("one", "")
 	f.ok(note("a", "2"), "sync pinned -f - --all --release pos --priority 1")
 	f.refuses("", "sync pos --wait", "from another, such as pinned")
+
+	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 1, Offline: 1})
+	mustHave(t, f.refuses("", "sync pos --wait --timeout 3s", "not applied after 3s").Stdout, "1 offline: waiting for one to connect")
+	f.report(one, true)
+	f.refuses("", "sync pos --wait", "every connected cluster", "such as pinned")
 
 	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 2, Applied: 1, Failed: 1}, fleetv1.Problem{Cluster: "one", State: "Failed", Message: "no\x1b[2J\nroom"})
 	f.refuses("", "sync pos --wait", "not running on 1 cluster\n  one: Failed: no\ufffd[2J room\n")
