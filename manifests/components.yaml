@@ -80,10 +80,6 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
-                    x-kubernetes-validations:
-                    - message: host is a DNS name or an IP address, with no scheme,
-                        port or brackets
-                      rule: self.matches('^[-A-Za-z0-9_.]+$') || self.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')
                   port:
                     default: 6443
                     description: Port is the API server's port.
@@ -94,6 +90,11 @@ spec:
                 required:
                 - host
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .host
+                  message: host is a DNS name or an IP address, with no scheme, port
+                    or brackets
+                  rule: self.host.matches('^[-A-Za-z0-9_.]+$') || self.host.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')
               controlPlaneRef:
                 description: ControlPlaneRef names a provider's object, in this namespace,
                   that stands for the cluster's control plane.
@@ -357,6 +358,7 @@ spec:
                   - status
                   - type
                   type: object
+                  x-kubernetes-map-type: atomic
                 type: array
                 x-kubernetes-list-map-keys:
                 - type
@@ -371,10 +373,6 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
-                    x-kubernetes-validations:
-                    - message: host is a DNS name or an IP address, with no scheme,
-                        port or brackets
-                      rule: self.matches('^[-A-Za-z0-9_.]+$') || self.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')
                   port:
                     default: 6443
                     description: Port is the API server's port.
@@ -385,6 +383,7 @@ spec:
                 required:
                 - host
                 type: object
+                x-kubernetes-map-type: atomic
               delivery:
                 description: Delivery is what the cluster is offered, and what it
                   has reported.
@@ -433,6 +432,7 @@ spec:
                     format: int64
                     type: integer
                 type: object
+                x-kubernetes-map-type: atomic
               failureMessage:
                 description: FailureMessage is copied from the provider or from Config
                   Connector.
@@ -471,6 +471,7 @@ spec:
                     maxLength: 100
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               kubeconfig:
                 description: Kubeconfig has the dates of the kubeconfig in the Secret
                   <cluster>-kubeconfig.
@@ -485,6 +486,7 @@ spec:
                     format: date-time
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               phase:
                 description: Phase sums up the conditions, for display.
                 enum:
@@ -802,6 +804,7 @@ spec:
                 - pending
                 - targeted
                 type: object
+                x-kubernetes-map-type: atomic
               conditions:
                 description: Conditions are Ready and Applied.
                 items:
@@ -858,6 +861,7 @@ spec:
                   - status
                   - type
                   type: object
+                  x-kubernetes-map-type: atomic
                 type: array
                 x-kubernetes-list-map-keys:
                 - type

@@ -282,6 +282,7 @@ spec:
                 - pending
                 - targeted
                 type: object
+                x-kubernetes-map-type: atomic
               conditions:
                 description: Conditions are Ready and Applied.
                 items:

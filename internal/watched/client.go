@@ -80,9 +80,12 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 		}
 		return err
 	}
-	_, onlyMetadata := obj.(*metav1.PartialObjectMetadata)
-	if c.tracker.behind(ref, cached.GetResourceVersion()) || ref.kind == SecretKind() && !onlyMetadata {
+	if c.tracker.behind(ref, cached.GetResourceVersion()) {
 		return live.Get(ctx, key, obj, opts...)
+	}
+	if _, onlyMetadata := obj.(*metav1.PartialObjectMetadata); ref.kind == SecretKind() && !onlyMetadata {
+		// That version or a later one will do, which the API server has without asking etcd.
+		return live.Get(ctx, key, obj, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: cached.GetResourceVersion()}})
 	}
 	return copyInto(cached, obj)
 }

@@ -82,10 +82,21 @@ func (b *bench) idle(m *harness.Manager) {
 
 // profile saves one of the manager's profiles, if they are asked for.
 func (b *bench) profile(m *harness.Manager, name, path string) {
+	b.save(name, func() (string, error) { return harness.Fetch("http://" + m.Config.Metrics.BindAddress + "/debug/pprof/" + path) })
+}
+
+// profileHub does so for the API server's CPU.
+func (b *bench) profileHub(hub *harness.APIServer, name string, seconds int) {
+	b.save(name, func() (string, error) {
+		return hub.Kubectl(b, "", "get", "--raw", fmt.Sprint("/debug/pprof/profile?seconds=", seconds)).Stdout, nil
+	})
+}
+
+func (b *bench) save(name string, fetch func() (string, error)) {
 	if b.profiles == "" {
 		return
 	}
-	data, err := harness.Fetch("http://" + m.Config.Metrics.BindAddress + "/debug/pprof/" + path)
+	data, err := fetch()
 	if err == nil {
 		err = os.WriteFile(filepath.Join(b.profiles, name+".pprof"), []byte(data), 0o644)
 	}

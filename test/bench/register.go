@@ -46,7 +46,11 @@ subjects: [{kind: ServiceAccount, name: tender, namespace: tender-system}]
 `
 
 // cost is what it took a manager to bring every Cluster up, from its own start.
-type cost struct{ seconds, cpu, writes, memory float64 }
+type cost struct {
+	seconds, cpu, writes, memory float64
+	// hubCPU is the API server's, which shares the cores.
+	hubCPU float64
+}
 
 func (b *bench) register() {
 	tender := b.registerWithTender(func(c *harness.Config) {
@@ -57,6 +61,7 @@ func (b *bench) register() {
 	work := fmt.Sprintf("Register %d Clusters, beside Cluster API: ", b.clusters)
 	b.cheaper(work+"time", "s", tender.seconds, peer.seconds, 8)
 	b.cheaper(work+"CPU", "s", tender.cpu, peer.cpu, 10)
+	b.add(row{Work: work + "the API server's CPU", Unit: "s", Tender: tender.hubCPU, Peer: peer.hubCPU, Ratio: peer.hubCPU / tender.hubCPU})
 	b.cheaper(work+"API writes", "", tender.writes, peer.writes, 2)
 	b.cheaper(work+"peak memory", "MiB", tender.memory, peer.memory, 1)
 }
@@ -77,12 +82,13 @@ func (b *bench) registerWithTender(edit func(*harness.Config)) cost {
 	b.createClusters(m.Hub, fleetv1.GroupVersion.String(), "type: edge, ")
 	kubeconfigs := b.watchKubeconfigs(m.Hub)
 	b.say("starting Tender")
-	start := time.Now()
+	start, hubCPU := time.Now(), b.cpuSeconds(m.Hub.Process)
 	m.Start(b)
-	go b.profile(m, "register-cpu", "profile?seconds=6")
+	go b.profileHub(m.Hub, "register-hub-cpu", 10)
+	go b.profile(m, "register-cpu", "profile?seconds=10")
 	kubeconfigs()
 	b.idle(m)
-	result := cost{cpu: b.cpuSeconds(m.Process), memory: b.peakMiB(m.Process)}
+	result := cost{cpu: b.cpuSeconds(m.Process), memory: b.peakMiB(m.Process), hubCPU: b.cpuSeconds(m.Hub.Process) - hubCPU}
 
 	var clusters fleetv1.ClusterList
 	harness.Must(b, m.Hub.List(context.Background(), &clusters))
@@ -117,13 +123,13 @@ func (b *bench) registerWithClusterAPI() cost {
 	kubeconfig, kubeconfigs := hub.ServiceAccountKubeconfig(b, home, "capi"), b.watchKubeconfigs(hub)
 
 	b.say("starting Cluster API")
-	start := time.Now()
+	start, hubCPU := time.Now(), b.cpuSeconds(hub.Process)
 	process := harness.Start(b, nil, program, "--kubeconfig="+kubeconfig,
 		"--kube-api-qps=100000", "--kube-api-burst=100000", "--feature-gates=ReconcilerRateLimiting=false",
 		"--webhook-cert-dir="+certificates, "--webhook-port="+webhookPort, "--health-addr="+harness.Address(b), "--diagnostics-address=0",
 		"--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields")
 	kubeconfigs()
-	result := cost{seconds: time.Since(start).Seconds(), cpu: b.cpuSeconds(process), memory: b.peakMiB(process)}
+	result := cost{seconds: time.Since(start).Seconds(), cpu: b.cpuSeconds(process), memory: b.peakMiB(process), hubCPU: b.cpuSeconds(hub.Process) - hubCPU}
 	process.Kill()
 	writes := hub.Writes(b, home)
 	b.say("Cluster API wrote %v", byResource(writes))

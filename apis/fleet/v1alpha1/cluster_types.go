@@ -50,6 +50,7 @@ type ClusterSpec struct {
 	Values map[string]string `json:"values,omitempty"`
 
 	// ControlPlaneEndpoint is where the cluster's API server listens. It wins over what GKE or a provider reports.
+	// +kubebuilder:validation:XValidation:rule="self.host.matches('^[-A-Za-z0-9_.]+$') || self.host.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')",message="host is a DNS name or an IP address, with no scheme, port or brackets",fieldPath=.host
 	// +optional
 	ControlPlaneEndpoint Endpoint `json:"controlPlaneEndpoint,omitzero"`
 
@@ -76,7 +77,6 @@ type Endpoint struct {
 	// Host is a DNS name or an IP address, with no scheme, port or brackets.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self.matches('^[-A-Za-z0-9_.]+$') || self.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')",message="host is a DNS name or an IP address, with no scheme, port or brackets"
 	Host string `json:"host"`
 
 	// Port is the API server's port.
@@ -147,6 +147,7 @@ type ClusterStatus struct {
 	Phase ClusterPhase `json:"phase,omitempty"`
 
 	// ControlPlaneEndpoint is the spec's, or else the one that GKE or a provider reports.
+	// +structType=atomic
 	// +optional
 	ControlPlaneEndpoint Endpoint `json:"controlPlaneEndpoint,omitzero"`
 
@@ -159,10 +160,12 @@ type ClusterStatus struct {
 	FailureMessage string `json:"failureMessage,omitempty"`
 
 	// GKE is what the cluster was created with at Google, defaults included.
+	// +structType=atomic
 	// +optional
 	GKE GKEStatus `json:"gke,omitzero"`
 
 	// Kubeconfig has the dates of the kubeconfig in the Secret <cluster>-kubeconfig.
+	// +structType=atomic
 	// +optional
 	Kubeconfig KubeconfigStatus `json:"kubeconfig,omitzero"`
 
@@ -173,6 +176,7 @@ type ClusterStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
 	// Delivery is what the cluster is offered, and what it has reported.
+	// +structType=atomic
 	// +optional
 	Delivery DeliveryStatus `json:"delivery,omitzero"`
 }

@@ -131,6 +131,7 @@ type SyncedObjectStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// Clusters counts the targeted clusters by state.
+	// +structType=atomic
 	// +optional
 	Clusters ClusterCounts `json:"clusters"`
 

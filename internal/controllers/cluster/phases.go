@@ -40,11 +40,16 @@ func (p *pass) claimProviders(ctx context.Context) {
 		if maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) {
 			continue
 		}
-		patch := client.MergeFromWithOptions(part.Object.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		part.Object.SetLabels(after.Labels)
-		part.Object.SetAnnotations(after.Annotations)
-		if err := p.client.Patch(ctx, part.Object, patch); err != nil {
+		// As metadata alone, which spares both sides the encoding of the whole object.
+		obj := &metav1.PartialObjectMetadata{ObjectMeta: before}
+		obj.SetGroupVersionKind(part.Object.GroupVersionKind())
+		obj.Namespace, obj.Name, obj.ResourceVersion = part.Object.GetNamespace(), part.Object.GetName(), part.Object.GetResourceVersion()
+		patch := client.MergeFromWithOptions(obj.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		obj.Labels, obj.Annotations = after.Labels, after.Annotations
+		if err := p.client.Patch(ctx, obj, patch); err != nil {
 			*part = infrastructure.ProviderFailed(fmt.Errorf("labelling %s: %w", describe(part.Object), err))
+		} else {
+			part.Object.SetResourceVersion(obj.ResourceVersion)
 		}
 	}
 }
