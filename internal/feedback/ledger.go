@@ -43,6 +43,13 @@ func (l *Ledger) Get(cluster types.NamespacedName) (Record, bool) {
 	return Record{}, false
 }
 
+// Len is the number of records.
+func (l *Ledger) Len() int {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return len(l.records)
+}
+
 // Each calls visit for every record. visit must not call the Ledger, nor keep the pointer.
 func (l *Ledger) Each(visit func(types.NamespacedName, *Record)) {
 	l.mu.RLock()

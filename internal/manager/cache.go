@@ -1,12 +1,16 @@
 package manager
 
 import (
+	"slices"
+	"unique"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
 // cacheOptions are those of a cache over the namespaces that the manager looks after.
@@ -34,12 +38,33 @@ func slim(obj any) (any, error) {
 	return obj, nil
 }
 
-// slimObject leaves little of a Secret's metadata: kubectl keeps a copy of the data in an annotation.
 func slimObject(obj metav1.Object) {
 	obj.SetManagedFields(nil)
-	if partial, ok := obj.(*metav1.PartialObjectMetadata); ok && partial.Kind == "Secret" {
-		partial.ObjectMeta = metav1.ObjectMeta{
-			Namespace: partial.Namespace, Name: partial.Name, UID: partial.UID, ResourceVersion: partial.ResourceVersion,
+	switch obj := obj.(type) {
+	case *metav1.PartialObjectMetadata:
+		// Little is left of a Secret's metadata: kubectl keeps a copy of the data in an annotation.
+		if obj.Kind == "Secret" {
+			obj.ObjectMeta = metav1.ObjectMeta{Namespace: obj.Namespace, Name: obj.Name, UID: obj.UID, ResourceVersion: obj.ResourceVersion}
+			share(&obj.Namespace)
 		}
+	case *fleetv1.Cluster:
+		// Thousands of Clusters say the same, and decoding leaves spare room in their lists.
+		status := &obj.Status
+		status.Conditions, status.Delivery.Releases = slices.Clone(status.Conditions), slices.Clone(status.Delivery.Releases)
+		for i := range status.Conditions {
+			condition := &status.Conditions[i]
+			share(&condition.Type, (*string)(&condition.Status), &condition.Reason, &condition.Message)
+		}
+		for i := range status.Delivery.Releases {
+			release := &status.Delivery.Releases[i]
+			share(&release.Name, &release.SyncedObject, &release.Revision, (*string)(&release.State), &release.Message)
+		}
+	}
+}
+
+// share has equal strings use the same memory.
+func share(texts ...*string) {
+	for _, text := range texts {
+		*text = unique.Make(*text).Value()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -29,7 +30,7 @@ type metadataSource struct {
 // list slims each page as it comes. Where the API server cannot stream a list, an
 // informer takes it in one answer, which for Secrets may hold a copy of all their data.
 func (s metadataSource) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	all := &metav1.PartialObjectMetadataList{}
+	all := &internalversion.List{} // It holds pointers, which the informer keeps as they are.
 	for {
 		// With no resourceVersion, the answer is as new as any that the informer could ask for.
 		answer, err := s.ListWithContext(ctx, metav1.ListOptions{Limit: pageSize, Continue: all.Continue})
@@ -37,11 +38,11 @@ func (s metadataSource) list(ctx context.Context, _ metav1.ListOptions) (runtime
 			return nil, err
 		}
 		page := answer.(*metav1.PartialObjectMetadataList)
-		for i := range page.Items {
-			slimObject(&page.Items[i])
+		for _, item := range page.Items {
+			slimObject(&item)
+			all.Items = append(all.Items, &item)
 		}
-		all.ListMeta, all.Items = page.ListMeta, append(all.Items, page.Items...)
-		if all.Continue == "" {
+		if all.ListMeta = page.ListMeta; all.Continue == "" {
 			return all, nil
 		}
 	}

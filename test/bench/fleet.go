@@ -59,10 +59,14 @@ func (b *bench) newFleet(size int) *fleet {
 	b.idle(m)
 
 	b.say("joining them")
+	// This is not measured, and is done sooner if each status is written once, at its end.
+	unlimited := m.Config.ClientConnection
+	m.Edit(b, func(c *harness.Config) { c.ClientConnection = configv1.ClientConnection{QPS: 1, Burst: 1} })
 	harness.Parallel(b, size, 8, func(i int) error {
 		f.members[i] = m.Hub.JoinSimulated(b, namespace, clusterName(i))
 		return f.members[i].Adopt()
 	})
+	m.Edit(b, func(c *harness.Config) { c.ClientConnection = unlimited })
 	f.waitApplied()
 	return f
 }

@@ -18,6 +18,8 @@ const (
 	namespace = "stores"
 	// writers is enough to keep the API server busy.
 	writers = 32
+	// quiet is longer than any status is put off.
+	quiet = 5 * time.Second
 	// patience is for a whole fleet.
 	patience = 20 * time.Minute
 )
@@ -63,11 +65,11 @@ func (b *bench) number(text string) float64 {
 	return value
 }
 
-// idle waits until the manager's queues have been empty, and it has sent no request but the lease's, for two seconds.
+// idle waits until the manager's queues have been empty, and it has reconciled nothing, for a while.
 func (b *bench) idle(m *harness.Manager) {
 	last := -1.0
 	harness.EventuallyWithin(b, patience, func() error {
-		time.Sleep(2 * time.Second)
+		time.Sleep(quiet)
 		before := last
 		depth, err := m.Metric("workqueue_depth")
 		if err == nil {
@@ -82,7 +84,9 @@ func (b *bench) idle(m *harness.Manager) {
 
 // profile saves one of the manager's profiles, if they are asked for.
 func (b *bench) profile(m *harness.Manager, name, path string) {
-	b.save(name, func() (string, error) { return harness.Fetch("http://" + m.Config.Metrics.BindAddress + "/debug/pprof/" + path) })
+	b.save(name, func() (string, error) {
+		return harness.Fetch("http://" + m.Config.Metrics.BindAddress + "/debug/pprof/" + path)
+	})
 }
 
 // profileHub does so for the API server's CPU.

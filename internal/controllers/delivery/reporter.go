@@ -25,9 +25,6 @@ import (
 	"github.com/tenderfleet/tender/internal/feedback"
 )
 
-// coalesce is how long a status waits for the rest of a burst of events.
-const coalesce = time.Second
-
 // reporter writes a Cluster's credentials, and delivery's part of its status.
 type reporter struct {
 	Parts
@@ -46,7 +43,7 @@ func (r *reporter) setup(mgr ctrl.Manager) error {
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
 			// This mends a status that was lost, and follows up on a write of our own.
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
-				controllers.Enqueue(queue, many, coalesce, client.ObjectKeyFromObject(e.ObjectNew))
+				controllers.Enqueue(queue, many, r.coalesce(), client.ObjectKeyFromObject(e.ObjectNew))
 			},
 		}).
 		Watches(controllers.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.ownerOfSecret)).
@@ -55,7 +52,7 @@ func (r *reporter) setup(mgr ctrl.Manager) error {
 				if isNew := change.Before.Index == ""; isNew || !change.Before.Built.IsZero() && change.Before.Token != change.After.Token {
 					controllers.Enqueue(queue, one, 0, change.Cluster)
 				} else {
-					controllers.Enqueue(queue, many, coalesce, change.Cluster)
+					controllers.Enqueue(queue, many, r.coalesce(), change.Cluster)
 				}
 			})
 			// The publisher may have been quicker than this subscription.
@@ -63,6 +60,12 @@ func (r *reporter) setup(mgr ctrl.Manager) error {
 			return nil
 		})).
 		Complete(r)
+}
+
+// coalesce is how long a status waits for the rest of a burst of events. It grows with
+// the fleet, so that an edit is published to all before its statuses compete for the processor.
+func (r *reporter) coalesce() time.Duration {
+	return time.Second + time.Duration(r.Ledger.Len())*time.Millisecond/2
 }
 
 func (r *reporter) ownerOfSecret(_ context.Context, secret client.Object) []reconcile.Request {

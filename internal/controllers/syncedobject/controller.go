@@ -42,6 +42,7 @@ type reconciler struct {
 	uncached client.Reader
 	events   events.EventRecorder
 	writes   controllers.Memo[string]
+	roster   roster
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -63,10 +64,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 
-	tally, err := r.tally(ctx, so.Namespace, entry)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
+	tally := r.tally(so.Namespace, entry)
 	if tally.unbuilt > 0 {
 		// A status for this generation must not rest on what clusters said of the last.
 		log.FromContext(ctx).V(3).Info("Waiting for delivery to build this generation", "clusters", tally.unbuilt)
@@ -90,10 +88,7 @@ func (r *reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 		logger.Info("Letting go without removing anything from clusters", "beingDeleted", teardown, "deletionPolicy", so.Spec.DeletionPolicy)
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
 	}
-	unrecorded, fault, err := r.unrecorded(ctx, so.Namespace, entry)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
+	unrecorded, fault := r.unrecorded(so.Namespace, entry)
 	if unrecorded == 0 {
 		logger.Info("Every Cluster has the removal on record")
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)

@@ -2,7 +2,6 @@ package syncedobject
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,35 +26,28 @@ type tally struct {
 	fault feedback.Fault
 }
 
-// clusters returns those that a SyncedObject may have to do with. They are the cache's own copies.
-func (r *reconciler) clusters(ctx context.Context, namespace string, entry *catalog.Entry) ([]fleetv1.Cluster, error) {
+// clusters returns those that a SyncedObject may have to do with.
+func (r *reconciler) clusters(namespace string, entry *catalog.Entry) []*fleetv1.Cluster {
 	// One that is invalid, paused or going may still have clusters that it once named.
-	if entry.ClusterName == "" || entry.Err != nil || entry.Paused || entry.Deleting {
-		return r.options.Clusters(ctx, r.client, namespace)
+	if entry.Err != nil || entry.Paused || entry.Deleting {
+		return r.roster.in(namespace, "")
 	}
-	named := make([]fleetv1.Cluster, 1)
-	err := r.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: entry.ClusterName}, &named[0], client.UnsafeDisableDeepCopy)
-	if err != nil || !r.options.Watches(&named[0]) {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return named, nil
+	return r.roster.in(namespace, entry.ClusterName)
 }
 
-func (r *reconciler) tally(ctx context.Context, namespace string, entry *catalog.Entry) (*tally, error) {
+func (r *reconciler) tally(namespace string, entry *catalog.Entry) *tally {
 	t := &tally{}
 	if r.Ledger == nil {
-		return t, nil
+		return t
 	}
-	clusters, err := r.clusters(ctx, namespace, entry)
-	for i := range clusters {
-		cluster := &clusters[i]
+	for _, cluster := range r.clusters(namespace, entry) {
 		record, _ := r.Ledger.Get(client.ObjectKeyFromObject(cluster))
 		release, selected := record.From(entry.Name), entry.Selects(cluster)
 		switch built := record.UID == cluster.UID && record.Built.After(entry.Since); {
 		case record.Built.IsZero() && entry.Err != nil, !built && (selected || release != nil && !release.Removing):
 			t.unbuilt++
 		case record.Fault != feedback.Fault{} && selected:
-			t.fault = cmp.Or(t.fault, record.Fault)
+			t.fault = either(t.fault, record.Fault)
 			t.count(cluster.Name, &record, fleetv1.ReleaseStatus{State: fleetv1.ReleasePending, Message: record.Fault.Message})
 		case release != nil && !release.Removing:
 			t.count(cluster.Name, &record, release.Status())
@@ -63,7 +55,7 @@ func (r *reconciler) tally(ctx context.Context, namespace string, entry *catalog
 			t.outranked++
 		}
 	}
-	return t, err
+	return t
 }
 
 func (t *tally) count(cluster string, record *feedback.Record, release fleetv1.ReleaseStatus) {
@@ -104,6 +96,14 @@ func (t *tally) count(cluster string, record *feedback.Record, release fleetv1.R
 	}
 }
 
+// either picks one of two faults, whichever order they come in, so that a status does not change for nothing.
+func either(a, b feedback.Fault) feedback.Fault {
+	if cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message)) < 0 {
+		return b
+	}
+	return a
+}
+
 func worstFirst(a, b fleetv1.Problem) int {
 	order := []fleetv1.ReleaseState{fleetv1.ReleaseFailed, fleetv1.ReleaseHeld, fleetv1.ReleasePending, fleetv1.ReleaseState(fleetv1.ProblemOffline)}
 	rank := func(p fleetv1.Problem) int { return slices.Index(order, fleetv1.ReleaseState(p.State)) }
@@ -112,10 +112,8 @@ func worstFirst(a, b fleetv1.Problem) int {
 
 // unrecorded counts the Clusters whose status does not yet say what follows from
 // the SyncedObject's deletion, and says what keeps them from it, if anything does.
-func (r *reconciler) unrecorded(ctx context.Context, namespace string, entry *catalog.Entry) (count int, fault feedback.Fault, err error) {
-	clusters, err := r.clusters(ctx, namespace, entry)
-	for i := range clusters {
-		cluster := &clusters[i]
+func (r *reconciler) unrecorded(namespace string, entry *catalog.Entry) (count int, fault feedback.Fault) {
+	for _, cluster := range r.clusters(namespace, entry) {
 		var written fleetv1.ReleaseStatus
 		if at := slices.IndexFunc(cluster.Status.Delivery.Releases, func(s fleetv1.ReleaseStatus) bool { return s.Name == entry.Release }); at >= 0 {
 			written = cluster.Status.Delivery.Releases[at]
@@ -133,8 +131,8 @@ func (r *reconciler) unrecorded(ctx context.Context, namespace string, entry *ca
 		record, _ := r.Ledger.Get(client.ObjectKeyFromObject(cluster))
 		release := record.From(entry.Name)
 		if release != nil && !release.Removed() || concerned && (record.Fault != feedback.Fault{} || !record.Built.After(entry.Since)) {
-			count, fault = count+1, cmp.Or(fault, record.Fault)
+			count, fault = count+1, either(fault, record.Fault)
 		}
 	}
-	return count, fault, err
+	return count, fault
 }

@@ -25,6 +25,7 @@ func Setup(mgr ctrl.Manager, options controllers.Options, parts Parts) error {
 	r := &reconciler{
 		Parts: parts, options: options, client: mgr.GetClient(), uncached: mgr.GetAPIReader(),
 		events: mgr.GetEventRecorder(controllers.FieldManager(options.Name)),
+		roster: roster{byNamespace: map[string]map[string]*fleetv1.Cluster{}},
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		Watches(&fleetv1.SyncedObject{}, handler.Funcs{
@@ -41,8 +42,8 @@ func Setup(mgr ctrl.Manager, options controllers.Options, parts Parts) error {
 		WatchesRawSource(parts.Catalog.Source(func(_ context.Context, change catalog.Change, queue controllers.Queue) {
 			controllers.Enqueue(queue, 0, 0, change.NamespacedName)
 		})).
-		// No Cluster event matters here, but the first sum must see every Cluster.
-		Watches(&fleetv1.Cluster{}, handler.Funcs{}).
+		// A Cluster's event enqueues nothing: whatever follows from it shows in the Ledger.
+		Watches(&fleetv1.Cluster{}, r.roster.follow(options.Watches)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
 			if parts.Ledger != nil {
 				parts.Ledger.Changes.Subscribe(ctx, func(change *feedback.Change) {
