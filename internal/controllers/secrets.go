@@ -6,7 +6,7 @@ import (
 )
 
 // SecretMetadata returns the type under which Secrets are watched. The manager's
-// cache holds only a Secret's name, UID and resourceVersion; its client reads a
+// cache holds only a Secret's name and resourceVersion; its client reads a
 // Secret's data from the API server each time.
 func SecretMetadata() *metav1.PartialObjectMetadata {
 	secret := &metav1.PartialObjectMetadata{}

@@ -44,7 +44,7 @@ func slimObject(obj metav1.Object) {
 	case *metav1.PartialObjectMetadata:
 		// Little is left of a Secret's metadata: kubectl keeps a copy of the data in an annotation.
 		if obj.Kind == "Secret" {
-			obj.ObjectMeta = metav1.ObjectMeta{Namespace: obj.Namespace, Name: obj.Name, UID: obj.UID, ResourceVersion: obj.ResourceVersion}
+			obj.ObjectMeta = metav1.ObjectMeta{Namespace: obj.Namespace, Name: obj.Name, ResourceVersion: obj.ResourceVersion}
 			share(&obj.Namespace)
 		}
 	case *fleetv1.Cluster:

@@ -14,11 +14,12 @@ import (
 // pageSize bounds how many objects' whole metadata is in memory at once.
 const pageSize = 250
 
-// newInformer is client-go's, with two repairs for informers of metadata.
+// newInformer is client-go's, made leaner for metadata, of which a hub may have tens of thousands of Secrets'.
 func newInformer(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	if _, ok := obj.(*metav1.PartialObjectMetadata); ok {
 		metadata := metadataSource{toolscache.ToListerWatcherWithContext(source)}
 		source = &toolscache.ListWatch{ListWithContextFunc: metadata.list, WatchFuncWithContext: metadata.watch}
+		indexers = nil // Nothing lists metadata by namespace.
 	}
 	return toolscache.NewSharedIndexInformer(source, obj, resync, indexers)
 }
