@@ -29,9 +29,6 @@ const (
 	ConfigDigest = "sha256:44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"
 )
 
-// EmptyDigest is that of the release with no objects, which makes a cluster prune.
-func (b *Builder) EmptyDigest() string { return b.empty.Digest }
-
 // Artifact is an OCI artifact of one layer. It never changes.
 type Artifact struct {
 	// Digest is the manifest's, and the revision that Flux reports.

@@ -13,6 +13,10 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
+// WellFormed is for a patch made from Go types, which has no repeated or misspelt
+// field. The API server would parse it a second time to look for one.
+const WellFormed = client.FieldValidation(metav1.FieldValidationIgnore)
+
 // FieldManager is the name under which a controller writes.
 func FieldManager(controller string) string { return "tender-" + controller }
 
@@ -54,7 +58,7 @@ func ApplyStatus[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
 		if err != nil {
 			return target, err
 		}
-		return target, c.Status().Patch(ctx, target, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(FieldManager(controller)), client.ForceOwnership)
+		return target, c.Status().Patch(ctx, target, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(FieldManager(controller)), client.ForceOwnership, WellFormed)
 	}
 	written, err := apply(&status)
 	if err == nil && written.UID != obj.GetUID() {

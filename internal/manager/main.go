@@ -46,7 +46,9 @@ func Main(args []string) int {
 
 	log := logging.New(os.Stderr)
 	log.Install()
-	if err := run(ctrl.SetupSignalHandler(), env, log); err != nil {
+	ctx := ctrl.SetupSignalHandler()
+	go paceCollector(ctx)
+	if err := run(ctx, env, log); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		env.writeTerminationLog(err)
 		return 1

@@ -41,7 +41,7 @@ func main() {
 	flag.IntVar(&b.clusters, "clusters", 1000, "Clusters to register, beside Cluster API")
 	flag.IntVar(&b.fleet, "fleet", 5000, "Clusters to deliver to; a tenth as many are measured too")
 	flag.IntVar(&b.releases, "releases", 20, "releases for each of them, beside Fluent Bit's")
-	flag.IntVar(&b.rounds, "rounds", 3, "edits to take the median of")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often a short measurement is made, to take the median")
 	flag.IntVar(&b.secrets, "secrets", 30000, "unrelated Secrets of 10 KB")
 	flag.DurationVar(&b.rest, "rest", 5*time.Minute, "how long the fleet is watched at rest")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")

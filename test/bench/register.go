@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,10 +55,17 @@ type cost struct {
 }
 
 func (b *bench) register() {
-	tender := b.registerWithTender(func(c *harness.Config) {
-		c.Controllers.Cluster.FluentBit.Enabled, c.Controllers.Delivery.Enabled = false, false
-	})
-	b.Close()
+	// Tender's run is short enough for the machine's noise to show, so it counts with its median.
+	var runs []cost
+	for range b.rounds {
+		runs = append(runs, b.registerWithTender(func(c *harness.Config) {
+			c.Controllers.Cluster.FluentBit.Enabled, c.Controllers.Delivery.Enabled = false, false
+		}))
+		b.Close()
+	}
+	b.say("Tender took %+v", runs)
+	slices.SortFunc(runs, func(x, y cost) int { return cmp.Compare(x.seconds, y.seconds) })
+	tender := runs[len(runs)/2]
 	peer := b.registerWithClusterAPI()
 	work := fmt.Sprintf("Register %d Clusters, beside Cluster API: ", b.clusters)
 	b.cheaper(work+"time", "s", tender.seconds, peer.seconds, 8)

@@ -27,9 +27,6 @@ func DeliverySecretName(cluster string) string { return cluster + "-delivery" }
 // SyncedObjectName is the SyncedObject that delivers a release to one cluster alone.
 func SyncedObjectName(cluster, release string) string { return cluster + "-" + release }
 
-// FluentBitName is the SyncedObject that holds a cluster's Fluent Bit configuration.
-func FluentBitName(cluster string) string { return SyncedObjectName(cluster, FluentBitRelease) }
-
 // ExternalName names something of a Cluster's in a system that has no namespaces.
 // It has at most limit characters, starts with a letter, and ends in a hash of
 // the namespace and the whole name, so that no two Clusters share it.

@@ -17,6 +17,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/conditions"
 	"github.com/tenderfleet/tender/internal/contract"
+	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/internal/fluentbit"
 	"github.com/tenderfleet/tender/internal/gke"
 	"github.com/tenderfleet/tender/internal/infrastructure"
@@ -46,7 +47,7 @@ func (p *pass) claimProviders(ctx context.Context) {
 		obj.Namespace, obj.Name, obj.ResourceVersion = part.Object.GetNamespace(), part.Object.GetName(), part.Object.GetResourceVersion()
 		patch := client.MergeFromWithOptions(obj.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		obj.Labels, obj.Annotations = after.Labels, after.Annotations
-		if err := p.client.Patch(ctx, obj, patch); err != nil {
+		if err := p.client.Patch(ctx, obj, patch, controllers.WellFormed); err != nil {
 			*part = infrastructure.ProviderFailed(fmt.Errorf("labelling %s: %w", describe(part.Object), err))
 		} else {
 			part.Object.SetResourceVersion(obj.ResourceVersion)

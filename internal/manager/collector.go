@@ -1,0 +1,36 @@
+package manager
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// gcPercent is how far the heap may grow between two collections. Go's doubling suits
+// a small heap. A large one is mostly caches, and doubling those would be most of the process.
+func gcPercent(liveBytes uint64) int {
+	const room, least, most = 48 << 20, 40, 100
+	return int(min(max(100*room/max(liveBytes, 1), least), most))
+}
+
+// paceCollector keeps the garbage collector to gcPercent until ctx ends, unless GOGC says otherwise.
+func paceCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, gcPercent(0)
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		metrics.Read(live)
+		if percent := gcPercent(live[0].Value.Uint64()); percent != current {
+			current = percent
+			debug.SetGCPercent(percent)
+		}
+	}
+}
