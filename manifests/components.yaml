@@ -1749,8 +1749,8 @@ spec:
           limits:
             memory: 512Mi
           requests:
-            cpu: 200m
-            memory: 256Mi
+            cpu: 300m
+            memory: 384Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
