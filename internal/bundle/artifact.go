@@ -74,6 +74,7 @@ type Builder struct {
 type packer struct {
 	objects, layer bytes.Buffer
 	gzip           *gzip.Writer
+	tar            tar.Writer
 }
 
 // NewBuilder returns a Builder.
@@ -142,13 +143,13 @@ func (b *Builder) pack(annotations string, write func(*bytes.Buffer)) *Artifact 
 	p.objects.Reset()
 	p.layer.Reset()
 	p.gzip.Reset(&p.layer)
+	p.tar = *tar.NewWriter(p.gzip)
 	write(&p.objects)
 
 	// Writes to memory do not fail.
-	archive := tar.NewWriter(p.gzip)
 	add := func(name string, content []byte) {
-		_ = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content)), Format: tar.FormatUSTAR})
-		_, _ = archive.Write(content)
+		_ = p.tar.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content)), Format: tar.FormatUSTAR})
+		_, _ = p.tar.Write(content)
 	}
 	resources := ""
 	if p.objects.Len() > 0 {
@@ -156,7 +157,7 @@ func (b *Builder) pack(annotations string, write func(*bytes.Buffer)) *Artifact 
 		add(resources, p.objects.Bytes())
 	}
 	add("kustomization.yaml", fmt.Appendf(nil, kustomization, resources))
-	_ = archive.Close()
+	_ = p.tar.Close()
 	_ = p.gzip.Close()
 
 	artifact := &Artifact{Layer: bytes.Clone(p.layer.Bytes())}

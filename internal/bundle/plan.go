@@ -48,19 +48,17 @@ func (r *Release) hold(format string, args ...any) {
 // Plan returns a cluster's releases, by name. A release that is not among them
 // leaves the index, and its objects stay on the cluster.
 func Plan(in Input) []Release {
-	previous := make(map[string]*fleetv1.ReleaseStatus, len(in.Previous))
-	for i := range in.Previous {
-		previous[in.Previous[i].Name] = &in.Previous[i]
+	winners := in.winners()
+	releases := make([]Release, len(winners))
+	for i, source := range winners {
+		releases[i] = in.supply(source)
 	}
-	winners := in.winners(previous)
-	releases := make([]Release, 0, len(winners))
-	for _, source := range winners {
-		releases = append(releases, in.supply(source))
+	if withdrawn := in.withdrawn(winners); len(withdrawn) > 0 {
+		releases = append(releases, withdrawn...)
+		slices.SortFunc(releases, func(a, b Release) int { return cmp.Compare(a.Name, b.Name) })
 	}
-	releases = append(releases, in.withdrawn(winners, previous)...)
-	slices.SortFunc(releases, func(a, b Release) int { return cmp.Compare(a.Name, b.Name) })
 
-	holdOverLimit(releases, previous)
+	in.holdOverLimit(releases)
 	holdUnmetDependencies(releases)
 	shareObjects(releases)
 	if in.Cluster.Spec.Paused {
@@ -71,33 +69,53 @@ func Plan(in Input) []Release {
 	return releases
 }
 
+// previous returns a release as the last index had it, or nil.
+func (in Input) previous(release string) *fleetv1.ReleaseStatus {
+	for i := range in.Previous {
+		if in.Previous[i].Name == release {
+			return &in.Previous[i]
+		}
+	}
+	return nil
+}
+
 // supplied reports whether a Source is the one that the cluster last had its release from.
-func supplied(source *Source, previous map[string]*fleetv1.ReleaseStatus) bool {
-	last := previous[source.Release]
+func (in Input) supplied(source *Source) bool {
+	last := in.previous(source.Release)
 	return last != nil && last.SyncedObject == source.Name && last.State != fleetv1.ReleaseRemoving
 }
 
-// winners returns the Source of each release that the cluster is to have.
-func (in Input) winners(previous map[string]*fleetv1.ReleaseStatus) map[string]*Source {
-	winners := make(map[string]*Source, len(previous))
+// winners are the Source of each release that a cluster is to have, in the order of their releases.
+type winners []*Source
+
+func (w winners) find(release string) (at int, found bool) {
+	return slices.BinarySearchFunc(w, release, func(s *Source, release string) int { return strings.Compare(s.Release, release) })
+}
+
+func (in Input) winners() winners {
+	won := make(winners, 0, len(in.Sources))
 	for _, source := range in.Sources {
 		// An edit that is invalid or paused has no effect, so it deselects no cluster either.
-		clings := (source.Err != nil || source.Paused) && supplied(source, previous)
+		clings := (source.Err != nil || source.Paused) && in.supplied(source)
 		if source.Deleting || !clings && !source.Selects(in.Cluster) {
 			continue
 		}
-		if rival := winners[source.Release]; rival == nil || source.outranks(rival) {
-			winners[source.Release] = source
+		if at, contested := won.find(source.Release); !contested {
+			won = slices.Insert(won, at, source)
+		} else if source.outranks(won[at]) {
+			won[at] = source
 		}
 	}
 	// A selector that cannot be read may mean this cluster, which must not fall back to a lesser Source.
 	for _, source := range in.Sources {
-		unreadable := source.selector == nil && source.ClusterName == ""
-		if rival := winners[source.Release]; unreadable && !source.Deleting && rival != nil && source.outranks(rival) && !supplied(rival, previous) {
-			winners[source.Release] = source
+		if unreadable := source.selector == nil && source.ClusterName == ""; !unreadable || source.Deleting {
+			continue
+		}
+		if at, contested := won.find(source.Release); contested && source.outranks(won[at]) && !in.supplied(won[at]) {
+			won[at] = source
 		}
 	}
-	return winners
+	return won
 }
 
 func (in Input) supply(source *Source) Release {
@@ -123,7 +141,7 @@ func (in Input) supply(source *Source) Release {
 }
 
 // withdrawn returns the releases that nothing supplies, and that stay in the index all the same.
-func (in Input) withdrawn(winners map[string]*Source, previous map[string]*fleetv1.ReleaseStatus) []Release {
+func (in Input) withdrawn(winners winners) []Release {
 	var releases []Release
 	add := func(name, syncedObject string, removing bool) {
 		if !slices.ContainsFunc(releases, func(r Release) bool { return r.Name == name }) {
@@ -131,7 +149,7 @@ func (in Input) withdrawn(winners map[string]*Source, previous map[string]*fleet
 		}
 	}
 	for _, last := range in.Previous {
-		if winners[last.Name] != nil {
+		if _, won := winners.find(last.Name); won {
 			continue
 		}
 		at := slices.IndexFunc(in.Sources, func(s *Source) bool { return s.Name == last.SyncedObject && s.Release == last.Name })
@@ -144,7 +162,10 @@ func (in Input) withdrawn(winners map[string]*Source, previous map[string]*fleet
 	}
 	// A deletion also reaches the clusters whose record was lost.
 	for _, source := range in.Sources {
-		if source.Deleting && source.Removes && winners[source.Release] == nil && previous[source.Release] == nil && source.Selects(in.Cluster) {
+		if !source.Deleting || !source.Removes {
+			continue
+		}
+		if _, won := winners.find(source.Release); !won && in.previous(source.Release) == nil && source.Selects(in.Cluster) {
 			add(source.Release, source.Name, true)
 		}
 	}
@@ -152,9 +173,9 @@ func (in Input) withdrawn(winners map[string]*Source, previous map[string]*fleet
 }
 
 // holdOverLimit leaves out the newcomers, last by name first, that do not fit the index.
-func holdOverLimit(releases []Release, previous map[string]*fleetv1.ReleaseStatus) {
+func (in Input) holdOverLimit(releases []Release) {
 	for i, excess := len(releases)-1, len(releases)-MaxReleases; i >= 0 && excess > 0; i-- {
-		if release := &releases[i]; previous[release.Name] == nil && !release.Removing {
+		if release := &releases[i]; in.previous(release.Name) == nil && !release.Removing {
 			release.Held = fmt.Sprintf("the cluster is at its limit of %d releases: merge some, or select fewer", MaxReleases)
 			release.OverLimit, release.Objects = true, nil
 			excess--

@@ -139,3 +139,26 @@ func TestOnlyNewcomersAreOverTheLimitOfReleases(t *testing.T) {
 		t.Errorf("got %+v", over)
 	}
 }
+
+// So many objects fill the sieve that comes before the comparison.
+func TestAmongThousandsOfObjectsOnlyTheSharedAreKept(t *testing.T) {
+	in := bundle.Input{Cluster: build.Cluster("stores", "store")}
+	for _, release := range []string{"a", "b"} {
+		names := []string{"shared"}
+		for i := range bundle.MaxObjects - 1 {
+			names = append(names, fmt.Sprint(release, i))
+		}
+		in.Sources = append(in.Sources, source(release, with(build.ConfigMaps("1", names...))))
+	}
+	var kept []string
+	for _, release := range bundle.Plan(in) {
+		for _, object := range release.Objects {
+			if object.Keep {
+				kept = append(kept, release.Name+"/"+object.Name)
+			}
+		}
+	}
+	if got := strings.Join(kept, " "); got != "a/shared b/shared" {
+		t.Errorf("kept %s", got)
+	}
+}

@@ -33,15 +33,25 @@ func shareObjects(releases []Release) {
 
 // sharedObjects returns the holders of each object that has several, in a stable order.
 func sharedObjects(releases []Release) [][]holder {
-	total := 0
-	for i := range releases {
-		total += len(releases[i].Objects)
+	// It runs for each cluster on every edit, and most share nothing, so a sieve keeps most objects out of the maps.
+	var once, twice sieve
+	for r := range releases {
+		for o := range releases[r].Objects {
+			if slot := releases[r].Objects[o].slot; once.mayHave(slot) {
+				twice.add(slot)
+			} else {
+				once.add(slot)
+			}
+		}
 	}
 	var groups [][]holder
-	first, groupOf := make(map[uint64]holder, total), map[uint64]int{}
+	first, groupOf := map[uint64]holder{}, map[uint64]int{}
 	for r := range releases {
 		for o := range releases[r].Objects {
 			slot, here := releases[r].Objects[o].slot, holder{int32(r), int32(o)}
+			if !twice.mayHave(slot) {
+				continue
+			}
 			if earlier, shared := first[slot]; !shared {
 				first[slot] = here
 			} else if group, grouped := groupOf[slot]; grouped {
@@ -53,3 +63,10 @@ func sharedObjects(releases []Release) [][]holder {
 	}
 	return groups
 }
+
+// sieve is a set of slots that may mistake one for another, and never forgets one.
+type sieve [256]uint64
+
+func (s *sieve) add(slot uint64) { s[uint8(slot>>6)] |= 1 << (slot % 64) }
+
+func (s *sieve) mayHave(slot uint64) bool { return s[uint8(slot>>6)]&(1<<(slot%64)) != 0 }

@@ -1,6 +1,8 @@
 package feedback
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -37,12 +39,9 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	type connection struct{ namespace, cluster, reason string }
-	type release struct {
-		namespace, name string
-		state           fleetv1.ReleaseState
-	}
-	clusters, releases, unpublished := map[connection]float64{}, map[release]float64{}, 0.0
-	perCluster := m.perCluster()
+	clusters, unpublished := map[connection]float64{}, 0.0
+	// The Ledger is locked only to gather the releases: publishing would wait while they are counted.
+	perCluster, gathered := m.perCluster(), map[string][][]Release{}
 	m.ledger.Each(func(cluster types.NamespacedName, record *Record) {
 		if !perCluster {
 			cluster.Name = "" // To Prometheus, an empty label is none.
@@ -51,15 +50,39 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 		if record.Fault != (Fault{}) {
 			unpublished++
 		}
-		for i := range record.Releases {
-			releases[release{cluster.Namespace, record.Releases[i].Name, record.Releases[i].Status().State}]++
-		}
+		gathered[cluster.Namespace] = append(gathered[cluster.Namespace], record.Releases)
 	})
 	metrics <- prometheus.MustNewConstMetric(m.unpublished, prometheus.GaugeValue, unpublished)
 	for key, count := range clusters {
 		metrics <- prometheus.MustNewConstMetric(m.clusters, prometheus.GaugeValue, count, key.namespace, key.cluster, key.reason)
 	}
-	for key, count := range releases {
-		metrics <- prometheus.MustNewConstMetric(m.releases, prometheus.GaugeValue, count, key.namespace, key.name, string(key.state))
+	for namespace, fleet := range gathered {
+		for release, counts := range countStates(fleet) {
+			for _, count := range counts {
+				metrics <- prometheus.MustNewConstMetric(m.releases, prometheus.GaugeValue, count.clusters, namespace, release, string(count.state))
+			}
+		}
 	}
+}
+
+type stateCount struct {
+	state    fleetv1.ReleaseState
+	clusters float64
+}
+
+// countStates takes the releases of each cluster, and returns the states of each release.
+func countStates(fleet [][]Release) map[string][]stateCount {
+	states := map[string][]stateCount{}
+	for _, releases := range fleet {
+		for i := range releases {
+			name, state := releases[i].Name, releases[i].Status().State
+			counts := states[name]
+			if at := slices.IndexFunc(counts, func(c stateCount) bool { return c.state == state }); at >= 0 {
+				counts[at].clusters++
+			} else {
+				states[name] = append(counts, stateCount{state, 1})
+			}
+		}
+	}
+	return states
 }

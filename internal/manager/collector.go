@@ -11,7 +11,7 @@ import (
 // gcPercent is how far the heap may grow between two collections. Go's doubling suits
 // a small heap. A large one is mostly caches, and doubling those would be most of the process.
 func gcPercent(liveBytes uint64) int {
-	const room, least, most = 48 << 20, 40, 100
+	const room, least, most = 48 << 20, 50, 100
 	return int(min(max(100*room/max(liveBytes, 1), least), most))
 }
 
