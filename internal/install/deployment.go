@@ -26,10 +26,12 @@ func deploymentRef(namespace string) Ref {
 
 // bindAddresses returns each by the name of its port. It has a webhook that is off too, so that switching it on needs no new port.
 func bindAddresses(cfg *configv1.ControllerManagerConfiguration) map[string]string {
-	return map[string]string{
-		manifests.HealthPort: cfg.Health.BindAddress, manifests.MetricsPort: cfg.Metrics.BindAddress,
-		manifests.WebhookPort: cfg.Webhook.BindAddress, manifests.DeliveryPort: cfg.Delivery.BindAddress,
+	withWebhook, addresses := *cfg, map[string]string{}
+	withWebhook.Webhook.Enabled = true
+	for _, listener := range withWebhook.Listeners() {
+		addresses[listener.Name] = listener.Address
 	}
+	return addresses
 }
 
 // fitDeployment sets the image, and makes the ports, the probes and the grace period follow the configuration.
@@ -46,8 +48,8 @@ func fitDeployment(obj *unstructured.Unstructured, image string, cfg *configv1.C
 	addresses, ports := bindAddresses(cfg), container.Ports
 	container.Ports = nil
 	for _, port := range ports {
-		address := addresses[*port.Name]
-		if address == configv1.ListenerOff || *port.Name == manifests.WebhookPort && !cfg.Webhook.Enabled && sharesPort(addresses, manifests.WebhookPort) {
+		address, on := addresses[*port.Name]
+		if !on || *port.Name == manifests.WebhookPort && !cfg.Webhook.Enabled && sharesPort(addresses, manifests.WebhookPort) {
 			continue
 		}
 		number, err := portOf(address)
