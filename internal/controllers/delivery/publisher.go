@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -24,6 +25,8 @@ type publisher struct {
 	Parts
 	fleet fleet
 	guard *guard
+	// retries times the attempts that failed. Returning their errors would log each: hundreds a second in an outage.
+	retries workqueue.TypedRateLimiter[reconcile.Request]
 }
 
 // Reconcile leaves the cluster's last index in place whenever it cannot be sure of the next.
@@ -49,12 +52,13 @@ func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err == nil {
 		err = p.publish(ctx, cluster, view.At, &record, releases)
 	}
-	return p.conclude(ctx, key, view.At, err)
+	return reconcile.Result{RequeueAfter: p.conclude(ctx, request, view.At, record.Fault, err)}, nil
 }
 
 func (p *publisher) withdraw(key types.NamespacedName) {
 	p.Publisher.Withdraw(key)
 	p.Ledger.Forget(key)
+	p.retries.Forget(reconcile.Request{NamespacedName: key})
 }
 
 func (p *publisher) plan(ctx context.Context, cluster *fleetv1.Cluster, view catalog.View, previous []fleetv1.ReleaseStatus) ([]bundle.Release, error) {
@@ -127,22 +131,27 @@ func describe(packed bundle.Bundle, releases []bundle.Release, record *feedback.
 	return publication, entries
 }
 
-// conclude records why nothing was published, if so, and says when to try again.
-func (p *publisher) conclude(ctx context.Context, key types.NamespacedName, built time.Time, err error) (reconcile.Result, error) {
-	logger := log.FromContext(ctx)
+// conclude records why nothing was published, if so, and says when to try again. last is the fault of the attempt before.
+func (p *publisher) conclude(ctx context.Context, request reconcile.Request, built time.Time, last feedback.Fault, err error) time.Duration {
+	logger, key := log.FromContext(ctx), request.NamespacedName
 	frozen, isFrozen := errors.AsType[frozenError](err)
 	switch {
 	case err == nil || ctx.Err() != nil:
-		return reconcile.Result{}, nil
+		p.retries.Forget(request)
+		return 0
 	case errors.Is(err, errLookAgain) || errors.Is(err, identity.ErrNotLoaded):
 		logger.V(2).Info("Not publishing yet", "cause", err.Error())
-		return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
+		return 50 * time.Millisecond
 	case isFrozen:
 		logger.V(1).Info("The index is frozen", "cause", frozen.Error())
 		p.Ledger.NotPublished(key, built, feedback.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
-		return reconcile.Result{RequeueAfter: thaw}, nil
+		return thaw
+	}
+	fault := feedback.Fault{Reason: fleetv1.PublishFailedReason, Message: feedback.Printable(err.Error())}
+	if fault != last {
+		logger.Error(err, "Could not publish the index")
 	}
 	p.Metrics.failures.Inc()
-	p.Ledger.NotPublished(key, built, feedback.Fault{Reason: fleetv1.PublishFailedReason, Message: feedback.Printable(err.Error())})
-	return reconcile.Result{}, err
+	p.Ledger.NotPublished(key, built, fault)
+	return p.retries.When(request)
 }

@@ -7,14 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -29,18 +27,11 @@ const (
 	many = -10
 )
 
-// retries are soon enough after an outage, and spread enough during one.
-func retries() workqueue.TypedRateLimiter[reconcile.Request] {
-	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](200*time.Millisecond, 20*time.Second)
-}
-
 func (p *publisher) setup(mgr ctrl.Manager) error {
-	options := p.fleet.Controller
-	options.RateLimiter = retries()
 	if err := mgr.Add(ctrlmanager.RunnableFunc(p.sweep)); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(mgr).Named(p.fleet.Name).WithOptions(options).
+	return ctrl.NewControllerManagedBy(mgr).Named(p.fleet.Name).WithOptions(p.fleet.Controller).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, queue controllers.Queue) {
 				controllers.Enqueue(queue, one, 0, client.ObjectKeyFromObject(e.Object))
