@@ -19,10 +19,11 @@ import (
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
-// fleet is a manager with the default controllers, and simulated clusters that have applied everything.
+// fleet is a manager with the default controllers, and its simulated clusters.
 type fleet struct {
 	*bench
 	manager *harness.Manager
+	size    int
 	members []*simulated.Cluster
 	// edited is the substituted release: an edit of it gives each cluster a new artifact of its own.
 	edited *fleetv1.SyncedObject
@@ -41,10 +42,11 @@ func release(name, version string) string {
 	return text.String()
 }
 
-func (b *bench) newFleet(size int) *fleet {
+// unjoinedFleet returns one whose indexes are published. prepare is called before the manager starts.
+func (b *bench) unjoinedFleet(size int, prepare func(*harness.Manager)) *fleet {
 	// Clusters are silent while others are set up or timed, and must not count as disconnected for that.
 	m := b.newHub(func(c *harness.Config) { c.Delivery.PollInterval.Duration = time.Hour })
-	f := &fleet{bench: b, manager: m, members: make([]*simulated.Cluster, size)}
+	f := &fleet{bench: b, manager: m, size: size}
 	b.say("creating %d Clusters and %d releases", size, b.releases)
 	f.edited = build.SyncedObject(namespace, "pos", f.nextEdit(), build.Substituting)
 	m.Hub.MustCreate(b, f.edited)
@@ -55,9 +57,17 @@ func (b *bench) newFleet(size int) *fleet {
 	harness.Parallel(b, size, writers, func(i int) error {
 		return m.Hub.Create(context.Background(), build.Cluster(namespace, clusterName(i), fmt.Sprintf("id=%05d", i), "region=emea"))
 	})
+	prepare(m)
 	m.Start(b)
 	b.idle(m)
+	return f
+}
 
+// newFleet returns one whose clusters have applied everything.
+func (b *bench) newFleet(size int) *fleet {
+	f := b.unjoinedFleet(size, func(*harness.Manager) {})
+	m := f.manager
+	f.members = make([]*simulated.Cluster, size)
 	b.say("joining them")
 	// This is not measured, and is done sooner if each status is written once, at its end.
 	unlimited := m.Config.ClientConnection
@@ -78,17 +88,17 @@ func (f *fleet) nextEdit() string {
 
 func (f *fleet) waitApplied() {
 	f.idle(f.manager)
-	f.manager.Hub.WaitCondition(f, f.edited, fleetv1.AppliedCondition, "True", "", fmt.Sprintf("applied on %[1]d of %[1]d", len(f.members)))
+	f.manager.Hub.WaitCondition(f, f.edited, fleetv1.AppliedCondition, "True", "", fmt.Sprintf("applied on %[1]d of %[1]d", f.size))
 }
 
-// edit returns the seconds from sending one edit until the manager has every cluster's new index on its endpoint.
+// edit returns the seconds from sending one edit until the manager has published every cluster's new index.
 func (f *fleet) edit() float64 {
 	published := func() float64 {
 		count, err := f.manager.Metric("tender_delivery_indexes_published_total")
 		harness.Must(f, err)
 		return count
 	}
-	size, before, patch := float64(len(f.members)), published(), client.MergeFrom(f.edited.DeepCopy())
+	size, before, patch := float64(f.size), published(), client.MergeFrom(f.edited.DeepCopy())
 	f.edited.Spec.Manifests = f.nextEdit()
 	start := time.Now()
 	harness.Must(f, f.manager.Hub.Patch(context.Background(), f.edited, patch))
@@ -108,7 +118,7 @@ func (f *fleet) edit() float64 {
 // rollOut has every cluster pull the last edit and send all its events.
 func (f *fleet) rollOut() {
 	f.say("rolling out")
-	harness.Parallel(f, len(f.members), writers, func(i int) error {
+	harness.Parallel(f, f.size, writers, func(i int) error {
 		member := f.members[i]
 		if err := member.Poll(); err != nil {
 			return err
@@ -163,13 +173,13 @@ func (b *bench) deliver() {
 func (f *fleet) oneWriteEach() float64 {
 	hub := f.manager.Hub
 	hub.InstallCRDs(f, harness.WriteFile(f, f.TempDir(), "work.yaml", []byte(provider)))
-	harness.Parallel(f, len(f.members), writers, func(i int) error {
+	harness.Parallel(f, f.size, writers, func(i int) error {
 		return create(hub, clusterName(i), "{apiVersion: infrastructure.example.com/v1, kind: Rack}")
 	})
 	var times []float64
 	for round := range f.rounds {
 		start := time.Now()
-		harness.Parallel(f, len(f.members), writers, func(i int) error {
+		harness.Parallel(f, f.size, writers, func(i int) error {
 			work := &metav1.PartialObjectMetadata{
 				TypeMeta:   metav1.TypeMeta{APIVersion: "infrastructure.example.com/v1", Kind: "Rack"},
 				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i)},
@@ -196,7 +206,7 @@ func (f *fleet) writesSince(start time.Time) float64 {
 // atRest has each cluster poll once a minute, and report on every release once in ten, evenly spread.
 func (f *fleet) atRest() (writes, cores float64) {
 	f.say("resting for %s", f.rest)
-	start, cpu, size := time.Now(), f.cpuSeconds(f.manager.Process), len(f.members)
+	start, cpu, size := time.Now(), f.cpuSeconds(f.manager.Process), f.size
 	harness.Parallel(f, int(f.rest.Minutes()*float64(size)), min(writers, size), func(turn int) error {
 		time.Sleep(time.Until(start.Add(time.Duration(turn) * time.Minute / time.Duration(size))))
 		member, minute := f.members[turn%size], turn/size
@@ -216,7 +226,7 @@ func (f *fleet) restart() (writes float64) {
 	f.manager.Stop()
 	f.manager.Start(f)
 	f.idle(f.manager)
-	harness.Parallel(f, len(f.members), writers, func(i int) error {
+	harness.Parallel(f, f.size, writers, func(i int) error {
 		digest, err := f.members[i].Head()
 		if err == nil && digest != f.members[i].Index {
 			err = fmt.Errorf("the restart changed the index of %s", clusterName(i))

@@ -19,10 +19,10 @@ import (
 // bench is one run.
 type bench struct {
 	*harness.Session
-	clusters, fleet, releases, secrets, rounds int
-	rest, polling                              time.Duration
-	profiles                                   string
-	rows                                       []row
+	clusters, fleet, pushed, releases, secrets, rounds int
+	rest, polling                                      time.Duration
+	profiles                                           string
+	rows                                               []row
 }
 
 // row is one figure. Ratio is Tender's advantage: above 1 is better than the peer.
@@ -40,25 +40,36 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.clusters, "clusters", 1000, "Clusters to register, beside Cluster API")
 	flag.IntVar(&b.fleet, "fleet", 5000, "Clusters to deliver to; a tenth as many are measured too")
+	flag.IntVar(&b.pushed, "pushed", 300, "Clusters to deliver to through a registry")
 	flag.IntVar(&b.releases, "releases", 20, "releases for each of them, beside Fluent Bit's")
-	flag.IntVar(&b.rounds, "rounds", 3, "how often a short measurement is made, to take the median")
+	flag.IntVar(&b.rounds, "rounds", 5, "how often a short measurement is made, to take the median")
 	flag.IntVar(&b.secrets, "secrets", 30000, "unrelated Secrets of 10 KB")
 	flag.DurationVar(&b.rest, "rest", 5*time.Minute, "how long the fleet is watched at rest")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
-	only := flag.String("only", "register,everything,fleet,polls,secrets", "the parts to run")
+	only := flag.String("only", "register,everything,fleet,polls,secrets,registry", "the parts to run")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	flag.Parse()
 
 	b.Session = harness.NewSession()
-	harness.Binary(b, "tender")
-	parts := map[string]func(){
-		"register": b.register, "everything": b.registerWithEverything, "fleet": b.deliver, "polls": b.polls, "secrets": b.unrelatedSecrets,
+	if min(b.clusters, b.fleet/10, b.pushed, b.releases, b.rounds) < 1 {
+		b.Fatalf("-fleet must be at least 10, and -clusters, -pushed, -releases and -rounds at least 1")
 	}
-	for name := range strings.SplitSeq(*only, ",") {
+	parts := map[string]func(){
+		"register": b.register, "everything": b.registerWithEverything, "fleet": b.deliver,
+		"polls": b.polls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry,
+	}
+	chosen := strings.Split(*only, ",")
+	for _, name := range chosen {
 		if parts[name] == nil {
 			b.Fatalf("-only has %q: the parts are %s", name, flag.Lookup("only").DefValue)
 		}
+	}
+	if b.profiles != "" {
+		harness.Must(b, os.MkdirAll(b.profiles, 0o755))
+	}
+	harness.Binary(b, "tender")
+	for _, name := range chosen {
 		parts[name]()
 		b.Close()
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/pki"
 	"github.com/tenderfleet/tender/test/harness"
 	"github.com/tenderfleet/tender/test/simulated"
 )
@@ -23,7 +21,9 @@ import (
 // certificate of the same kind. The registry checks no password and logs nothing.
 func (b *bench) polls() {
 	member := b.newFleet(1).members[0]
-	peer := b.startRegistry(member.Username)
+	ca, certificate := harness.LoopbackCertificate(b)
+	address := harness.StartDistribution(b, harness.DistributionOptions{Certificate: certificate})
+	peer := simulated.Join(bundle.Credentials{Username: member.Username, Password: "unchecked", URL: "https://" + address, CA: ca.CertPEM})
 	options := func(cluster *simulated.Cluster) (name.Reference, []remote.Option) {
 		reference, err := name.ParseReference(cluster.IndexRepository())
 		harness.Must(b, err)
@@ -44,38 +44,16 @@ func (b *bench) polls() {
 	b.add(row{"Polls, beside docker-registry", "1/s", tender, registry, tender / registry, "ratio >= 1", tender < registry})
 }
 
-func (b *bench) startRegistry(repository string) *simulated.Cluster {
-	program, err := exec.LookPath("docker-registry")
-	if err != nil {
-		b.Fatalf("docker-registry is not on PATH: install Debian's package of that name")
-	}
-	ca, err := pki.NewCA("registry", time.Now(), time.Hour)
-	harness.Must(b, err)
-	pair, err := ca.IssueServer([]string{"127.0.0.1"}, time.Now(), time.Hour)
-	harness.Must(b, err)
-	dir, address := b.TempDir(), harness.Address(b)
-	harness.Start(b, nil, program, "serve", harness.WriteFile(b, dir, "config.yaml", fmt.Appendf(nil, `
-version: 0.1
-log: {level: error, accesslog: {disabled: true}}
-storage: {filesystem: {rootdirectory: %q}, cache: {blobdescriptor: inmemory}}
-http: {addr: %q, tls: {certificate: %q, key: %q}}
-`, b.TempDir(), address, harness.WriteFile(b, dir, "tls.crt", pair.CertPEM), harness.WriteFile(b, dir, "tls.key", pair.KeyPEM))))
-	peer := simulated.Join(bundle.Credentials{Username: repository, Password: "unchecked", URL: "https://" + address, CA: ca.CertPEM})
-	harness.Eventually(b, func() error {
-		_, err := peer.Request(http.MethodGet, "/v2/")
-		return err
-	})
-	return peer
-}
-
 // pollRate counts polls as Flux makes them: a new connection, a ping and a HEAD.
 func (b *bench) pollRate(cluster *simulated.Cluster, digest string) float64 {
 	var polls atomic.Int64
 	start := time.Now()
 	harness.Parallel(b, writers, writers, func(int) error {
 		for time.Since(start) < b.polling {
-			if got, err := cluster.Head(); got != digest {
-				return fmt.Errorf("%s answered with the digest %q: %w", cluster.URL, got, err)
+			if got, err := cluster.Head(); err != nil {
+				return err
+			} else if got != digest {
+				return fmt.Errorf("%s answered with the digest %q", cluster.URL, got)
 			}
 			polls.Add(1)
 		}

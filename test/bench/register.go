@@ -55,9 +55,14 @@ type cost struct {
 }
 
 func (b *bench) register() {
-	// Tender's run is short enough for the machine's noise to show, so it counts with its median.
+	// Tender's run is short enough for the machine's noise to show, so it counts with the median of runs around the peer's.
 	var runs []cost
-	for range b.rounds {
+	var peer cost
+	for round := range b.rounds {
+		if round == b.rounds/2 {
+			peer = b.registerWithClusterAPI()
+			b.Close()
+		}
 		runs = append(runs, b.registerWithTender(func(c *harness.Config) {
 			c.Controllers.Cluster.FluentBit.Enabled, c.Controllers.Delivery.Enabled = false, false
 		}))
@@ -66,7 +71,6 @@ func (b *bench) register() {
 	b.say("Tender took %+v", runs)
 	slices.SortFunc(runs, func(x, y cost) int { return cmp.Compare(x.seconds, y.seconds) })
 	tender := runs[len(runs)/2]
-	peer := b.registerWithClusterAPI()
 	work := fmt.Sprintf("Register %d Clusters, beside Cluster API: ", b.clusters)
 	b.cheaper(work+"time", "s", tender.seconds, peer.seconds, 8)
 	b.cheaper(work+"CPU", "s", tender.cpu, peer.cpu, 10)

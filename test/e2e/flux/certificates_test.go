@@ -2,26 +2,20 @@ package flux_test
 
 import (
 	"bytes"
-	"crypto/tls"
-	"io"
-	"log"
-	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/pki"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
 func TestAnEdgeJoinsAHubThatHasItsOwnersCertificate(t *testing.T) {
-	ca, certificate := companyCertificate(t)
+	ca, certificate := harness.LoopbackCertificate(t)
 	f := ownFleet(t, world.hub)
 	f.Hub.MustCreate(t, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: "company"},
@@ -38,29 +32,12 @@ func TestAnEdgeJoinsAHubThatHasItsOwnersCertificate(t *testing.T) {
 
 func TestAnEdgeJoinsThroughAProxyThatEndsTLS(t *testing.T) {
 	var proxy *httptest.Server
-	ca, certificate := companyCertificate(t)
+	ca, certificate := harness.LoopbackCertificate(t)
 	f := ownFleet(t, world.hub, func(c *harness.Config) {
-		proxy = serveTLS(t, certificate, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.Delivery.BindAddress}))
+		proxy = harness.ServeTLS(t, certificate, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.Delivery.BindAddress}))
 		c.Delivery.PlainHTTP, c.Delivery.URL = true, proxy.URL
 	})
 	f.north.join(t, "--hub-ca", harness.WriteFile(t, t.TempDir(), "ca.crt", ca.CertPEM))
 	f.sync(t, "proxied", note("proxied", "arrived"), "--all", "--wait")
 	f.north.waitNote(t, "proxied", "arrived")
-}
-
-func companyCertificate(t *testing.T) (ca, certificate *pki.KeyPair) {
-	ca, err := pki.NewCA("company", time.Now(), time.Hour)
-	harness.Must(t, err)
-	certificate, err = ca.IssueServer([]string{"127.0.0.1"}, time.Now(), time.Hour)
-	harness.Must(t, err)
-	return ca, certificate
-}
-
-func serveTLS(t *testing.T, certificate *pki.KeyPair, handler http.Handler) *httptest.Server {
-	server := httptest.NewUnstartedServer(handler)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{*certificate.TLS()}, MinVersion: tls.VersionTLS12}
-	server.Config.ErrorLog = log.New(io.Discard, "", 0) // OCI clients try plain HTTP on loopback too.
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	return server
 }

@@ -3,15 +3,10 @@ package flux_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
-	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
-	"golang.org/x/crypto/bcrypt"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,29 +17,23 @@ import (
 )
 
 func TestARegistryCarriesTheFleet(t *testing.T) {
-	registry := startRegistry(t)
+	registry := harness.StartRegistry(t)
 	f := ownFleet(t, world.hub)
 	f.south = f.register(t, "south", world.south())
-	f.Hub.MustCreate(t, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: "registry"},
-		Data:       map[string][]byte{corev1.DockerConfigJsonKey: registry.login, "ca.crt": registry.ca},
-	})
-	f.Edit(t, func(c *harness.Config) {
-		c.Delivery.Registry.Repository, c.Delivery.Registry.SecretName = registry.host+"/fleet", "registry"
-	})
+	f.PublishTo(t, registry)
 	for _, s := range []*site{f.north, f.south} {
 		s.waitCredentials(t, func(c bundle.Credentials) bool { return c.Registry != "" })
-		s.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", registry.login))
+		s.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", registry.Login))
 		s.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied)
 	}
 	indexOf := func(s *site) string { return "/v2/fleet/" + f.Fleet + "/" + s.name + "/manifests/latest" }
 
 	t.Log("A shared release is pushed once, before the indexes that name it.")
-	registry.takePushes()
+	registry.TakeTraffic()
 	f.sync(t, "registry", note("registry", "one"), "--all", "--deletion-policy", "Delete", "--wait")
 	uid := f.north.waitNote(t, "registry", "one")
 	f.south.waitNote(t, "registry", "one")
-	pushes := registry.takePushes()
+	pushes := registry.TakeTraffic().Pushes
 	manifests := slices.DeleteFunc(slices.Clone(pushes), func(path string) bool { return !strings.Contains(path, "/manifests/") })
 	layers := slices.DeleteFunc(slices.Clone(pushes), func(path string) bool { return !strings.HasPrefix(path, "/v2/fleet/releases/blobs/") })
 	if len(manifests) != 3 || len(layers) != 1 || !strings.HasPrefix(manifests[0], "/v2/fleet/releases/") ||
@@ -56,7 +45,7 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	f.Stop()
 	f.Start(t)
 	f.sync(t, "registry-south", note("registry-south", "one"), "--cluster", "south", "--wait")
-	pushes = registry.takePushes()
+	pushes = registry.TakeTraffic().Pushes
 	if manifests := slices.DeleteFunc(slices.Clone(pushes), func(path string) bool { return !strings.Contains(path, "/manifests/") }); len(manifests) != 2 || manifests[1] != indexOf(f.south) {
 		t.Errorf("pushed:\n%s", strings.Join(pushes, "\n"))
 	}
@@ -64,11 +53,17 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	t.Log("An outage and a rate limit show in Published, and are outlasted.")
 	text := "one"
 	for _, status := range []int{http.StatusServiceUnavailable, http.StatusTooManyRequests} {
-		registry.answerAll(status)
+		registry.AnswerAll(status)
 		f.sync(t, "registry", note("registry", fmt.Sprint(status)))
-		f.Hub.WaitCondition(t, f.north.cluster(), fleetv1.PublishedCondition, metav1.ConditionFalse, fleetv1.PublishFailedReason, fmt.Sprint(status))
+		for _, s := range []*site{f.north, f.south} {
+			f.Hub.WaitCondition(t, s.cluster(), fleetv1.PublishedCondition, metav1.ConditionFalse, fleetv1.PublishFailedReason, fmt.Sprint(status))
+		}
 		f.north.mustKeep(t, "registry", text, uid)
-		registry.answerAll(0)
+		f.waitFailures(t, 6)
+		if logged := strings.Count(f.Log(), fmt.Sprint("it answered ", status)); logged != 2 {
+			t.Errorf("the failure of two clusters was logged %d times", logged)
+		}
+		registry.AnswerAll(0)
 		f.tenderctl(t, "", "sync", "registry", "--wait", "--timeout", harness.Patience.String()).OK(t)
 		text = fmt.Sprint(status)
 		f.north.mustKeep(t, "registry", text, uid)
@@ -90,71 +85,24 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	f.north.waitState(t, "registry-secret", fleetv1.ReleaseApplied)
 	f.north.waitToken(t, 2)
 
+	f.unsync(t, "registry-secret")
+	f.north.waitGone(t, object("v1", "Secret", "default", "registry-secret"))
 	f.unsync(t, "registry")
 	f.north.waitGone(t, noteObject("registry"))
 	f.south.waitGone(t, noteObject("registry"))
 }
 
-// registry is the real Distribution registry with a login, behind a proxy that ends TLS, counts pushes and can fail.
-type registry struct {
-	host      string
-	login, ca []byte
-
-	mu     sync.Mutex
-	pushes []string
-	status int
-}
-
-func startRegistry(t *testing.T) *registry {
-	program, err := exec.LookPath("docker-registry")
-	if err != nil {
-		harness.Unavailable(t, "docker-registry is not on PATH: install Debian's package of that name")
-	}
-	hash, err := bcrypt.GenerateFromPassword([]byte("example"), bcrypt.MinCost)
+// waitFailures waits until that many more attempts to publish have failed.
+func (f *fleet) waitFailures(t *testing.T, more float64) {
+	t.Helper()
+	const metric = "tender_delivery_publish_failures_total"
+	before, err := f.Metric(metric)
 	harness.Must(t, err)
-	dir, address := t.TempDir(), harness.Address(t)
-	harness.Start(t, nil, program, "serve", harness.WriteFile(t, dir, "config.yaml", fmt.Appendf(nil, `
-version: 0.1
-storage: {filesystem: {rootdirectory: %q}}
-http: {addr: %q, relativeurls: true}
-auth: {htpasswd: {realm: test, path: %q}}
-`, t.TempDir(), address, harness.WriteFile(t, dir, "htpasswd", fmt.Appendf(nil, "fleet:%s\n", hash)))))
 	harness.Eventually(t, func() error {
-		_, err := harness.Fetch("http://fleet:example@" + address + "/v2/")
+		failures, err := f.Metric(metric)
+		if err == nil && failures < before+more {
+			err = fmt.Errorf("%v more attempts have failed", failures-before)
+		}
 		return err
 	})
-
-	ca, certificate := companyCertificate(t)
-	r := &registry{ca: ca.CertPEM}
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
-	r.host = serveTLS(t, certificate, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		r.mu.Lock()
-		status := r.status
-		if status == 0 && request.Method == http.MethodPut {
-			r.pushes = append(r.pushes, request.URL.Path)
-		}
-		r.mu.Unlock()
-		if status != 0 {
-			w.WriteHeader(status)
-			return
-		}
-		proxy.ServeHTTP(w, request)
-	})).Listener.Addr().String()
-	r.login = fmt.Appendf(nil, `{"auths": {%q: {"username": "fleet", "password": "example"}}}`, r.host)
-	return r
-}
-
-// takePushes returns the paths of the blobs and manifests that were pushed since the last call, in order.
-func (r *registry) takePushes() (paths []string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	paths, r.pushes = r.pushes, nil
-	return paths
-}
-
-// answerAll makes the registry answer every request with an HTTP status, or work again for 0.
-func (r *registry) answerAll(status int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.status = status
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"debug/elf"
 	"errors"
-	"fmt"
 	"io"
 	"os/exec"
 	"runtime"
@@ -24,13 +23,7 @@ import (
 )
 
 func TestThePushedImageIsStaticAndHasRoots(t *testing.T) {
-	if _, err := exec.LookPath("docker-registry"); err != nil {
-		harness.Unavailable(t, "docker-registry is missing")
-	}
-	dir, address := t.TempDir(), harness.Address(t)
-	harness.Start(t, nil, "docker-registry", "serve", harness.WriteFile(t, dir, "registry.yaml",
-		fmt.Appendf(nil, "version: 0.1\nstorage: {filesystem: {rootdirectory: %q}}\nhttp: {addr: %q}\n", dir, address)))
-	harness.Eventually(t, func() error { _, err := harness.Fetch("http://" + address + "/v2/"); return err })
+	dir, address := t.TempDir(), harness.StartDistribution(t, harness.DistributionOptions{})
 
 	// Not harness.Run, whose patience a cold build would outlast.
 	push := exec.Command("make", "-C", harness.Root(), "image", "PUSH=1", "VERSION=v1.2.3", "REPOSITORY="+address+"/tender", "IMAGE_PLATFORMS=linux/"+runtime.GOARCH, "DIST="+dir)
