@@ -93,6 +93,11 @@ func (b *bench) add(r row) {
 	b.say("%+v", r)
 }
 
+// compare adds a cost beside the peer's, with no target.
+func (b *bench) compare(work, unit string, tender, peer float64) {
+	b.add(row{Work: work, Unit: unit, Tender: tender, Peer: peer, Ratio: peer / tender})
+}
+
 // cheaper adds a cost that must be at least that many times below the peer's.
 func (b *bench) cheaper(work, unit string, tender, peer, times float64) {
 	b.add(row{work, unit, tender, peer, peer / tender, fmt.Sprintf("ratio >= %g", times), peer/tender < times})

@@ -50,6 +50,8 @@ subjects: [{kind: ServiceAccount, name: tender, namespace: tender-system}]
 // cost is what it took a manager to bring every Cluster up, from its own start.
 type cost struct {
 	seconds, cpu, writes, memory float64
+	// kubeconfigs is the seconds until the last of those, when the statuses have yet to settle.
+	kubeconfigs float64
 	// hubCPU is the API server's, which shares the cores.
 	hubCPU float64
 }
@@ -73,8 +75,9 @@ func (b *bench) register() {
 	tender := runs[len(runs)/2]
 	work := fmt.Sprintf("Register %d Clusters, beside Cluster API: ", b.clusters)
 	b.cheaper(work+"time", "s", tender.seconds, peer.seconds, 8)
+	b.compare(work+"time until the last kubeconfig", "s", tender.kubeconfigs, peer.kubeconfigs)
 	b.cheaper(work+"CPU", "s", tender.cpu, peer.cpu, 10)
-	b.add(row{Work: work + "the API server's CPU", Unit: "s", Tender: tender.hubCPU, Peer: peer.hubCPU, Ratio: peer.hubCPU / tender.hubCPU})
+	b.compare(work+"the API server's CPU", "s", tender.hubCPU, peer.hubCPU)
 	b.cheaper(work+"API writes", "", tender.writes, peer.writes, 2)
 	b.cheaper(work+"peak memory", "MiB", tender.memory, peer.memory, 1)
 }
@@ -99,9 +102,9 @@ func (b *bench) registerWithTender(edit func(*harness.Config)) cost {
 	m.Start(b)
 	go b.profileHub(m.Hub, "register-hub-cpu", 10)
 	go b.profile(m, "register-cpu", "profile?seconds=10")
-	kubeconfigs()
+	result := cost{kubeconfigs: kubeconfigs().Sub(start).Seconds()}
 	b.idle(m)
-	result := cost{cpu: b.cpuSeconds(m.Process), memory: b.peakMiB(m.Process), hubCPU: b.cpuSeconds(m.Hub.Process) - hubCPU}
+	result.cpu, result.memory, result.hubCPU = b.cpuSeconds(m.Process), b.peakMiB(m.Process), b.cpuSeconds(m.Hub.Process)-hubCPU
 
 	var clusters fleetv1.ClusterList
 	harness.Must(b, m.Hub.List(context.Background(), &clusters))
@@ -116,7 +119,7 @@ func (b *bench) registerWithTender(edit func(*harness.Config)) cost {
 	return result
 }
 
-// registerWithClusterAPI counts only until the last kubeconfig, which is in its favour: its statuses settle later.
+// registerWithClusterAPI counts until its first pause after the last kubeconfig, so none of its timers is held against it.
 func (b *bench) registerWithClusterAPI() cost {
 	const home = "capi-system"
 	program := harness.Tool(b, "capi", "core")
@@ -141,13 +144,35 @@ func (b *bench) registerWithClusterAPI() cost {
 		"--kube-api-qps=100000", "--kube-api-burst=100000", "--feature-gates=ReconcilerRateLimiting=false",
 		"--webhook-cert-dir="+certificates, "--webhook-port="+webhookPort, "--health-addr="+harness.Address(b), "--diagnostics-address=0",
 		"--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields")
-	kubeconfigs()
-	result := cost{seconds: time.Since(start).Seconds(), cpu: b.cpuSeconds(process), memory: b.peakMiB(process), hubCPU: b.cpuSeconds(hub.Process) - hubCPU}
-	process.Kill()
-	writes := hub.Writes(b, home)
+	lastKubeconfig := kubeconfigs()
+	writes := b.writesUntilAPause(hub, home, lastKubeconfig)
 	b.say("Cluster API wrote %v", byResource(writes))
-	result.writes = float64(len(writes))
-	return result
+	return cost{
+		seconds: writes[len(writes)-1].At.Sub(start).Seconds(), kubeconfigs: lastKubeconfig.Sub(start).Seconds(), writes: float64(len(writes)),
+		cpu: b.cpuSeconds(process), memory: b.peakMiB(process), hubCPU: b.cpuSeconds(hub.Process) - hubCPU,
+	}
+}
+
+// writesUntilAPause returns a manager's writes, up to the first after since that only Events follow for a while.
+func (b *bench) writesUntilAPause(hub *harness.APIServer, namespace string, since time.Time) (settled []harness.Write) {
+	harness.EventuallyWithin(b, patience, func() error {
+		time.Sleep(quiet)
+		now, writes, last := time.Now(), hub.Writes(b, namespace), since
+		for i, write := range writes {
+			if write.At.Sub(last) >= quiet {
+				break
+			}
+			if write.ObjectRef.Resource != "events" {
+				settled = writes[:i+1]
+				last = slices.MaxFunc([]time.Time{last, write.At}, time.Time.Compare)
+			}
+		}
+		if now.Sub(last) < quiet {
+			return errors.New("the manager is still writing")
+		}
+		return nil
+	})
+	return settled
 }
 
 func byResource(writes []harness.Write) map[string]int {
@@ -192,24 +217,25 @@ func create(hub *harness.APIServer, name, text string) error {
 	return hub.Create(context.Background(), obj)
 }
 
-// watchKubeconfigs returns a function that waits until every Cluster has its kubeconfig.
-func (b *bench) watchKubeconfigs(hub *harness.APIServer) (wait func()) {
+// watchKubeconfigs returns a function that waits until every Cluster has its kubeconfig, and says when that was.
+func (b *bench) watchKubeconfigs(hub *harness.APIServer) (wait func() time.Time) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	b.Cleanup(cancel)
 	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
 	harness.Must(b, hub.List(ctx, list, client.InNamespace(namespace)))
 	watcher, err := hub.Watch(ctx, list, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}})
 	harness.Must(b, err)
-	return func() {
+	return func() time.Time {
 		defer watcher.Stop()
 		seen := map[string]bool{}
 		for event := range watcher.ResultChan() {
 			if secret, ok := event.Object.(client.Object); ok && strings.HasSuffix(secret.GetName(), fleetv1.KubeconfigSecretName("")) {
 				if seen[secret.GetName()] = true; len(seen) == b.clusters {
-					return
+					return time.Now()
 				}
 			}
 		}
 		b.Fatalf("only %d of %d Clusters got a kubeconfig", len(seen), b.clusters)
+		return time.Time{}
 	}
 }

@@ -45,6 +45,5 @@ func (b *bench) throughRegistry() {
 
 	registry.Limit(perSecond, burst)
 	seconds, _ = edit()
-	floor := (needed - burst) / perSecond
-	b.add(row{Work: fmt.Sprintf("%sone edit at %d requests a second, beside the least that allows", work, perSecond), Unit: "s", Tender: seconds, Peer: floor, Ratio: floor / seconds})
+	b.compare(fmt.Sprintf("%sone edit at %d requests a second, beside the least that allows", work, perSecond), "s", seconds, max(needed-burst, 0)/perSecond)
 }
