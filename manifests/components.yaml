@@ -1749,7 +1749,7 @@ spec:
           limits:
             memory: 512Mi
           requests:
-            cpu: 300m
+            cpu: 400m
             memory: 384Mi
         securityContext:
           allowPrivilegeEscalation: false
