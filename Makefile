@@ -23,7 +23,7 @@ test: ## Run the unit tests, and those against a real API server, with the race 
 	go test -race -count=1 -timeout=30m $(TESTFLAGS) $$(go list ./... | grep -v /test/e2e)
 
 .PHONY: e2e
-e2e: ## Run the slow tests, with real Flux, a registry and a kubelet
+e2e: ## Run the slow tests, with real Flux, a registry, a kubelet and promtool
 	@test/tools/get flux >/dev/null
 	go test -count=1 -timeout=30m $(TESTFLAGS) ./test/e2e/...
 
