@@ -1,9 +1,7 @@
 package delivery_test
 
 import (
-	"crypto/tls"
 	"fmt"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"testing"
@@ -70,12 +68,8 @@ func TestTheCertificateFollowsTheURLAndCanBeTheUsersOwn(t *testing.T) {
 func TestBehindAProxyThatEndsTLS(t *testing.T) {
 	t.Parallel()
 	pair, secret := ownCertificate(t, "127.0.0.1")
-	var proxy *httptest.Server
 	f := start(t, suite.Hub(), func(c *harness.Config) {
-		proxy = httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.Delivery.BindAddress}))
-		proxy.TLS = &tls.Config{Certificates: []tls.Certificate{*pair.TLS()}}
-		proxy.StartTLS()
-		t.Cleanup(proxy.Close)
+		proxy := harness.ServeTLS(t, pair, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.Delivery.BindAddress}))
 		c.Delivery.PlainHTTP, c.Delivery.URL, c.Delivery.TLSSecretName = true, proxy.URL, secret.Name
 	})
 	secret.Namespace, secret.Data = f.Namespace, map[string][]byte{"ca.crt": secret.Data["ca.crt"]}
