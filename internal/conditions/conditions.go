@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -45,13 +46,21 @@ func Turned(cluster *fleetv1.Cluster, condition metav1.Condition) bool {
 
 // Announce logs what happened to a Cluster and records it as an Event, which is a
 // warning if the reason is one that calls for a person. action is a condition's type, or a verb.
+//
+// A recorder keeps only the first message among Events with one action, reason and
+// version of the Cluster. So the Cluster must be written between two such; if it may not be, use AnnounceWrite.
 func Announce(ctx context.Context, recorder events.EventRecorder, cluster *fleetv1.Cluster, action, reason, message string) {
+	AnnounceWrite(ctx, recorder, cluster, nil, action, reason, message)
+}
+
+// AnnounceWrite is Announce for a write to another object, whose name and version tell its Event from the next.
+func AnnounceWrite(ctx context.Context, recorder events.EventRecorder, cluster *fleetv1.Cluster, written runtime.Object, action, reason, message string) {
 	eventType := corev1.EventTypeNormal
 	if NeedsPerson(reason) {
 		eventType = corev1.EventTypeWarning
 	}
 	log.FromContext(ctx).Info(message, "action", action, "reason", reason)
-	recorder.Eventf(cluster, nil, eventType, reason, action, "%s", Clip(message))
+	recorder.Eventf(cluster, written, eventType, reason, action, "%s", Clip(message))
 }
 
 // NeedsPerson reports whether a reason stands for a fault, rather than for progress or a choice.

@@ -179,6 +179,6 @@ func (p *pass) deletePart(ctx context.Context, part infrastructure.Part) {
 		return
 	}
 	if obj.GetDeletionTimestamp() == nil && !p.fail(owned.Delete(ctx, p.client, obj)) {
-		conditions.Announce(ctx, p.recorder, p.cluster, "Delete"+obj.GetKind(), fleetv1.ObjectDeletedReason, "deleted "+describe(obj))
+		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, "deleted "+describe(obj))
 	}
 }

@@ -105,9 +105,9 @@ func (p *pass) keepGKEObject(ctx context.Context, part *infrastructure.Part, kin
 	}
 	switch *part = infrastructure.GKEPart(obj); result {
 	case controllerutil.OperationResultCreated:
-		conditions.Announce(ctx, p.recorder, p.cluster, "Create"+kind.Kind, fleetv1.ObjectCreatedReason, "created "+describe(obj))
+		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, obj, "Create", fleetv1.ObjectCreatedReason, "created "+describe(obj))
 	case controllerutil.OperationResultUpdated:
-		conditions.Announce(ctx, p.recorder, p.cluster, "Update"+kind.Kind, fleetv1.ObjectUpdatedReason, "brought "+describe(obj)+" in line with the Cluster")
+		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, obj, "Update", fleetv1.ObjectUpdatedReason, "brought "+describe(obj)+" in line with the Cluster")
 	}
 	return true
 }

@@ -103,7 +103,7 @@ func (p *pass) write(ctx context.Context, secret *corev1.Secret, r recipe, why c
 	log.FromContext(ctx).V(1).Info("Generated a kubeconfig", "cause", why, "server", r.server)
 	// In any other case the condition turns, and that has an Event of its own.
 	if old := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition); old != nil && old.Reason == fleetv1.KubeconfigGeneratedReason {
-		conditions.Announce(ctx, p.recorder, p.cluster, "Renew", fleetv1.KubeconfigRenewedReason, "generated Secret "+secret.Name+" anew: "+why.explain())
+		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, secret, "Renew", fleetv1.KubeconfigRenewedReason, "generated Secret "+secret.Name+" anew: "+why.explain())
 	}
 	return has, nil
 }

@@ -110,11 +110,26 @@ func TestGKEDriftIsRepaired(t *testing.T) {
 		return configconnector.Protected(containerCluster) && field(containerCluster, "spec.releaseChannel.channel") == "REGULAR"
 	})
 	equal(t, "a field that Tender does not set", field(containerCluster, "spec.loggingService"), "none")
+	f.awaitEvent(cluster, "Normal Updated: brought ContainerNodePool")
 	f.awaitEvent(cluster, "Normal Updated: brought ContainerCluster")
 
 	uid := nodePool.GetUID()
 	f.delete(nodePool)
 	f.await(nodePool, func() bool { return nodePool.GetUID() != uid })
+}
+
+// None of these writes changes the Cluster, and a recorder takes Events that differ only in their message for one.
+func TestEachRenewalOfAnUnchangedClusterHasItsEvent(t *testing.T) {
+	f := gkeFleet(t)
+	cluster := f.register("steady", onGKE)
+	f.provisionGKE(cluster)
+	f.ready(cluster)
+	const renewed = "Normal Renewed: generated Secret steady-kubeconfig anew: "
+	secret := f.secret("steady-kubeconfig")
+	f.delete(secret)
+	f.awaitEvent(cluster, renewed+"it was missing")
+	f.patch(secret, `{"stringData":{"value":"oops"}}`)
+	f.awaitEvent(cluster, renewed+"it was edited")
 }
 
 func TestGKEOrphanKeepsTheClusterForItsSuccessor(t *testing.T) {

@@ -155,4 +155,5 @@ func TestDeleteGoesControlPlaneThenInfrastructureAndWaitsWhilePaused(t *testing.
 	f.awaitGone(infra)
 	f.awaitGone(cluster)
 	f.awaitEvent(cluster, "Normal Deleted: deleted Metal plane")
+	f.awaitEvent(cluster, "Normal Deleted: deleted Metal rack")
 }
