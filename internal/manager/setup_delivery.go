@@ -171,7 +171,7 @@ func setupPublishing(ctx context.Context, in *inner, sources *catalog.Catalog) e
 		Publisher: h.store, Embedded: true, AllowSecrets: true,
 	}
 	if registry := in.cfg.Delivery.Registry; registry.Repository != "" {
-		parts.Publisher, parts.Embedded, parts.AllowSecrets = publish.NewRegistry(registry.Repository, h.keeper.Current), false, registry.AllowSecrets
+		parts.Publisher, parts.Embedded, parts.AllowSecrets = publish.NewRegistry(registry.Repository, h.keeper.Current, time.Now), false, registry.AllowSecrets
 	}
 	return delivery.Setup(in, in.options("delivery", in.cfg.Controllers.Delivery.Concurrency), parts)
 }

@@ -10,11 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
-	"github.com/google/go-containerregistry/pkg/v1/static"
-	ocitypes "github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -25,9 +21,7 @@ import (
 
 const (
 	// trust is how long the hub takes it that the registry still has what was pushed.
-	trust = time.Hour
-	// pause is how long no cluster troubles a registry that is down or asks for less.
-	pause       = 2 * time.Second
+	trust       = time.Hour
 	pushTimeout = 2 * time.Minute
 )
 
@@ -37,6 +31,7 @@ type Registry struct {
 	repository string
 	insecure   bool
 	hub        func() (*identity.Hub, error)
+	pause      pause
 
 	// pushed has each cluster's index digest, and a true for each release's digest.
 	pushed  *cache.Expiring
@@ -44,13 +39,11 @@ type Registry struct {
 
 	mu         sync.Mutex
 	connection connection
-	outage     error
-	retryAt    time.Time
 }
 
 // NewRegistry returns a Publisher for delivery.registry.repository, with hub's credentials.
-func NewRegistry(repository string, hub func() (*identity.Hub, error)) *Registry {
-	r := &Registry{hub: hub, pushed: cache.NewExpiring()}
+func NewRegistry(repository string, hub func() (*identity.Hub, error), now func() time.Time) *Registry {
+	r := &Registry{hub: hub, pause: pause{now: now}, pushed: cache.NewExpiring()}
 	r.repository, r.insecure = strings.CutPrefix(strings.TrimSuffix(repository, "/"), "http://")
 	return r
 }
@@ -61,13 +54,16 @@ func (r *Registry) Publish(ctx context.Context, cluster types.NamespacedName, pu
 	if last == publication.Index.Digest {
 		return nil
 	}
-	options, err := r.connect()
+	if err := r.pause.cause(); err != nil {
+		return err
+	}
+	c, err := r.connect()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, pushTimeout)
 	defer cancel()
-	if err := r.push(append(options, remote.WithContext(ctx)), cluster, publication, pushedBefore); err != nil {
+	if err := r.push(ctx, c, cluster, publication, pushedBefore); err != nil {
 		// The push may have got through all the same, so the last digest proves nothing now.
 		r.pushed.Set(cluster, "", trust)
 		return r.explain(err)
@@ -79,82 +75,34 @@ func (r *Registry) Publish(ctx context.Context, cluster types.NamespacedName, pu
 // Withdraw implements Publisher. What was pushed stays: deleting it is the registry's business.
 func (r *Registry) Withdraw(cluster types.NamespacedName) { r.pushed.Delete(cluster) }
 
-func (r *Registry) push(options []remote.Option, cluster types.NamespacedName, publication Publication, pushedBefore bool) error {
-	index, err := r.tag(cluster.String(), bundle.IndexTag)
-	if err != nil {
-		return err
-	}
-	current, err := head(index, options)
-	if err != nil || current == publication.Index.Digest {
+func (r *Registry) push(ctx context.Context, c connection, cluster types.NamespacedName, publication Publication, pushedBefore bool) error {
+	index, err := c.open(ctx, r.repository+"/"+cluster.String()+":"+bundle.IndexTag)
+	if err != nil || index.digest == publication.Index.Digest {
 		return err
 	}
 	for _, release := range publication.Releases {
 		// A registry that has lost the index may have lost the releases too.
-		if _, known := r.pushed.Get(release.Digest); known && (current != "" || !pushedBefore) {
+		if _, known := r.pushed.Get(release.Digest); known && (index.digest != "" || !pushedBefore) {
 			continue
 		}
-		if _, err, _ := r.uploads.Do(release.Digest, func() (any, error) { return nil, r.pushRelease(release, options) }); err != nil {
+		if _, err, _ := r.uploads.Do(release.Digest, func() (any, error) { return nil, r.pushRelease(ctx, c, release) }); err != nil {
 			return err
 		}
 	}
-	return upload(index, publication.Index, options)
+	return index.upload(publication.Index)
 }
 
-func (r *Registry) pushRelease(release *bundle.Artifact, options []remote.Option) error {
+func (r *Registry) pushRelease(ctx context.Context, c connection, release *bundle.Artifact) error {
 	// Clusters pull by digest. The tag keeps a registry from collecting it as garbage.
-	tag, err := r.tag(bundle.SharedRepository, strings.Replace(release.Digest, ":", "-", 1))
-	if err != nil {
-		return err
-	}
-	current, err := head(tag, options)
-	if err == nil && current != release.Digest {
-		err = upload(tag, release, options)
+	tag, err := c.open(ctx, r.repository+"/"+bundle.SharedRepository+":"+strings.Replace(release.Digest, ":", "-", 1))
+	if err == nil && tag.digest != release.Digest {
+		err = tag.upload(release)
 	}
 	if err == nil {
 		r.pushed.Set(release.Digest, true, trust)
 	}
 	return err
 }
-
-func (r *Registry) tag(repository, tag string) (name.Tag, error) {
-	options := []name.Option{name.StrictValidation}
-	if r.insecure {
-		options = append(options, name.Insecure)
-	}
-	return name.NewTag(r.repository+"/"+repository+":"+tag, options...)
-}
-
-// head returns a tag's digest, or nothing if there is no such tag.
-func head(tag name.Tag, options []remote.Option) (string, error) {
-	descriptor, err := remote.Head(tag, options...)
-	if answer := new(transport.Error); errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound {
-		return "", nil
-	} else if err != nil {
-		return "", err
-	}
-	return descriptor.Digest.String(), nil
-}
-
-func upload(tag name.Tag, artifact *bundle.Artifact, options []remote.Option) error {
-	pusher, err := remote.NewPusher(options...)
-	if err != nil {
-		return err
-	}
-	options = append(options[:len(options):len(options)], remote.Reuse(pusher))
-	if err := remote.WriteLayer(tag.Repository, static.NewLayer([]byte(bundle.Config), bundle.ConfigMediaType), options...); err != nil {
-		return err
-	}
-	if err := remote.WriteLayer(tag.Repository, static.NewLayer(artifact.Layer, bundle.LayerMediaType), options...); err != nil {
-		return err
-	}
-	return remote.Put(tag, manifest(artifact.Manifest), options...)
-}
-
-// manifest is pushed byte for byte, so that its digest is the one in the index.
-type manifest []byte
-
-func (m manifest) RawManifest() ([]byte, error)         { return m, nil }
-func (manifest) MediaType() (ocitypes.MediaType, error) { return bundle.ManifestMediaType, nil }
 
 // explain leaves out what differs between attempts, and begins a pause if every cluster would fail alike.
 func (r *Registry) explain(err error) error {
@@ -174,9 +122,7 @@ func (r *Registry) explain(err error) error {
 	}
 	err = fmt.Errorf("pushing to %s failed, and is being retried: %s: %s", r.repository, cause, fix)
 	if general {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.outage, r.retryAt = err, time.Now().Add(pause)
+		r.pause.begin(err)
 	}
 	return err
 }

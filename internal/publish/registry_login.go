@@ -7,50 +7,44 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/tenderfleet/tender/internal/identity"
 )
 
 // connection is how to reach the registry, for as long as hub is the current one.
 type connection struct {
-	hub     *identity.Hub
-	options []remote.Option
+	hub       *identity.Hub
+	insecure  bool
+	login     authn.Authenticator
+	transport http.RoundTripper
 }
 
-// connect returns the options of a push, or why not to try now.
-func (r *Registry) connect() ([]remote.Option, error) {
+// connect follows the Secret of delivery.registry.secretName.
+func (r *Registry) connect() (connection, error) {
 	hub, err := r.hub()
 	if err != nil {
-		return nil, err
+		return connection{}, err
 	}
 	if hub.RegistryErr != nil {
-		return nil, hub.RegistryErr
+		return connection{}, hub.RegistryErr
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if time.Now().Before(r.retryAt) {
-		return nil, r.outage
-	}
 	if r.connection.hub != hub {
 		host, _, _ := strings.Cut(r.repository, "/")
 		login, loginErr := loginFor(host, hub.RegistryLogin)
-		transport, caErr := transportFor(hub.RegistryCA)
+		trusting, caErr := transportFor(hub.RegistryCA)
 		if err := errors.Join(loginErr, caErr); err != nil {
-			return nil, fmt.Errorf("the Secret of delivery.registry.secretName: %w", err)
+			return connection{}, fmt.Errorf("the Secret of delivery.registry.secretName: %w", err)
 		}
-		// The controller retries, with the failure on show in the meantime.
-		r.connection = connection{hub, []remote.Option{
-			remote.WithAuth(login), remote.WithTransport(transport), remote.WithUserAgent("tender"),
-			remote.WithRetryBackoff(remote.Backoff{Steps: 1}), remote.WithRetryPredicate(func(error) bool { return false }),
-		}}
+		r.connection = connection{hub, r.insecure, login, transport.NewUserAgent(heeding{trusting, &r.pause}, "tender")}
 	}
-	return slices.Clip(r.connection.options), nil
+	return r.connection, nil
 }
 
 // loginFor finds a host in a Docker configuration. The hub uses no credentials but these.
@@ -85,7 +79,7 @@ func transportFor(ca []byte) (http.RoundTripper, error) {
 	if !roots.AppendCertsFromPEM(ca) {
 		return nil, errors.New("ca.crt has no PEM certificate: mend it, or leave it out for a public CA")
 	}
-	transport := defaults.Clone()
-	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
-	return transport, nil
+	trusting := defaults.Clone()
+	trusting.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	return trusting, nil
 }

@@ -1,72 +1,31 @@
 package harness
 
 import (
-	"fmt"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"os/exec"
+	"strings"
 	"sync"
 
-	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/tenderfleet/tender/internal/pki"
 )
-
-// DistributionOptions are what a registry has beside its storage. Each may be left out.
-type DistributionOptions struct {
-	Certificate *pki.KeyPair
-	// Htpasswd has the logins that it asks for.
-	Htpasswd []byte
-}
-
-// StartDistribution starts the real Distribution registry, empty and logging only errors, and returns its address.
-func StartDistribution(t T, options DistributionOptions) string {
-	t.Helper()
-	program, err := exec.LookPath("docker-registry")
-	if err != nil {
-		Unavailable(t, "docker-registry is not on PATH: install Debian's package of that name")
-	}
-	dir, address := t.TempDir(), Address(t)
-	config := fmt.Appendf(nil, `
-version: 0.1
-log: {level: error, accesslog: {disabled: true}}
-storage: {filesystem: {rootdirectory: %q}, cache: {blobdescriptor: inmemory}}
-http:
-  addr: %q
-  relativeurls: true
-`, t.TempDir(), address)
-	if pair := options.Certificate; pair != nil {
-		config = fmt.Appendf(config, "  tls: {certificate: %q, key: %q}\n", WriteFile(t, dir, "tls.crt", pair.CertPEM), WriteFile(t, dir, "tls.key", pair.KeyPEM))
-	}
-	if options.Htpasswd != nil {
-		config = fmt.Appendf(config, "auth: {htpasswd: {realm: test, path: %q}}\n", WriteFile(t, dir, "htpasswd", options.Htpasswd))
-	}
-	Start(t, nil, program, "serve", WriteFile(t, dir, "config.yaml", config))
-	Eventually(t, func() error {
-		connection, err := net.Dial("tcp", address)
-		if err != nil {
-			return err
-		}
-		return connection.Close()
-	})
-	return address
-}
 
 // Registry is Distribution with a login, behind a proxy that ends TLS, counts requests, and can fail or limit them.
 type Registry struct {
 	Host string
-	// Login is a Docker configuration, and CA verifies the proxy.
-	Login, CA []byte
+	// Login and PullLogin are Docker configurations. With Tokens, the second cannot push.
+	Login, PullLogin []byte
+	// CA verifies the proxy.
+	CA []byte
 
-	mu      sync.Mutex
-	traffic Traffic
-	status  int
-	limit   *rate.Limiter
+	mu         sync.Mutex
+	traffic    Traffic
+	status     int
+	retryAfter string
+	absent     int
+	limit      *rate.Limiter
 }
 
 // Traffic is what reached a registry.
@@ -77,41 +36,56 @@ type Traffic struct {
 }
 
 // StartRegistry starts an empty one.
-func StartRegistry(t T) *Registry {
+func StartRegistry(t T, auth RegistryAuth) *Registry {
 	t.Helper()
-	hash, err := bcrypt.GenerateFromPassword([]byte("example"), bcrypt.MinCost)
-	Must(t, err)
-	address := StartDistribution(t, DistributionOptions{Htpasswd: fmt.Appendf(nil, "fleet:%s\n", hash)})
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
-	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 100}
-
 	ca, certificate := LoopbackCertificate(t)
-	r := &Registry{CA: ca.CertPEM}
+	r, routes := &Registry{CA: ca.CertPEM, absent: http.StatusNotFound}, http.NewServeMux()
 	r.Host = ServeTLS(t, certificate, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if refusal := r.admit(request); refusal != 0 {
-			w.WriteHeader(refusal)
-			return
+		if r.admit(w, request) {
+			routes.ServeHTTP(w, request)
 		}
-		proxy.ServeHTTP(w, request)
 	})).Listener.Addr().String()
-	r.Login = fmt.Appendf(nil, `{"auths": {%q: {"username": "fleet", "password": "example"}}}`, r.Host)
+	r.Login, r.PullLogin = dockerConfig(r.Host, pusher), dockerConfig(r.Host, puller)
+
+	options := DistributionOptions{Htpasswd: htpasswd(t)}
+	if auth == Tokens {
+		options = DistributionOptions{Realm: "https://" + r.Host + "/token", TokenCA: ca.CertPEM}
+		routes.Handle("GET /token", tokenServer{certificate})
+	}
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: StartDistribution(t, options)})
+	proxy.Transport, proxy.ModifyResponse = &http.Transport{MaxIdleConnsPerHost: 100}, r.disguise
+	routes.Handle("/v2/", proxy)
 	return r
 }
 
-// admit counts a request, or returns the status that it is refused with.
-func (r *Registry) admit(request *http.Request) (refusal int) {
+// admit counts a request, or refuses it.
+func (r *Registry) admit(w http.ResponseWriter, request *http.Request) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch {
-	case r.status != 0:
-		return r.status
-	case r.limit != nil && !r.limit.Allow():
-		return http.StatusTooManyRequests
-	case request.Method == http.MethodPut:
+	refusal := r.status
+	if refusal == 0 && r.limit != nil && !r.limit.Allow() {
+		refusal = http.StatusTooManyRequests
+	}
+	if refusal != 0 {
+		if r.retryAfter != "" {
+			w.Header().Set("Retry-After", r.retryAfter)
+		}
+		w.WriteHeader(refusal)
+		return false
+	}
+	if r.traffic.Requests++; request.Method == http.MethodPut {
 		r.traffic.Pushes = append(r.traffic.Pushes, request.URL.Path)
 	}
-	r.traffic.Requests++
-	return 0
+	return true
+}
+
+func (r *Registry) disguise(response *http.Response) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if response.StatusCode == http.StatusNotFound && strings.Contains(response.Request.URL.Path, "/manifests/") {
+		response.StatusCode = r.absent
+	}
+	return nil
 }
 
 // TakeTraffic returns what was let through since the last call.
@@ -127,6 +101,20 @@ func (r *Registry) AnswerAll(status int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.status = status
+}
+
+// AnswerAbsent makes it answer with another status than 404 for a manifest that it does not have.
+func (r *Registry) AnswerAbsent(status int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.absent = status
+}
+
+// RetryAfter adds that header to its refusals.
+func (r *Registry) RetryAfter(value string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.retryAfter = value
 }
 
 // Limit makes it answer 429 to requests above a rate.

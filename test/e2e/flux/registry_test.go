@@ -17,13 +17,13 @@ import (
 )
 
 func TestARegistryCarriesTheFleet(t *testing.T) {
-	registry := harness.StartRegistry(t)
+	registry := harness.StartRegistry(t, harness.Tokens)
 	f := ownFleet(t, world.hub)
 	f.south = f.register(t, "south", world.south())
 	f.PublishTo(t, registry)
 	for _, s := range []*site{f.north, f.south} {
 		s.waitCredentials(t, func(c bundle.Credentials) bool { return c.Registry != "" })
-		s.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", registry.Login))
+		s.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", registry.PullLogin))
 		s.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied)
 	}
 	indexOf := func(s *site) string { return "/v2/fleet/" + f.Fleet + "/" + s.name + "/manifests/latest" }
