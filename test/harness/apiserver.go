@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -21,6 +22,9 @@ import (
 )
 
 const certificateValidity = 365 * 24 * time.Hour
+
+// discardLogs runs once, as SetLogger is not safe for concurrent use.
+var discardLogs = sync.OnceFunc(func() { ctrllog.SetLogger(logr.Discard()) })
 
 // APIServerOptions vary an API server.
 type APIServerOptions struct {
@@ -51,7 +55,7 @@ type APIServer struct {
 // StartAPIServer starts an empty API server.
 func StartAPIServer(t T, options APIServerOptions) *APIServer {
 	t.Helper()
-	ctrllog.SetLogger(logr.Discard())
+	discardLogs()
 	dir, now := t.TempDir(), time.Now()
 	s := &APIServer{Address: Address(t), owner: t, auditLog: filepath.Join(dir, "audit.log")}
 
