@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,6 +23,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/dockerconfig"
 	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
@@ -182,35 +182,24 @@ func (f fleet) credentials(ctx context.Context, cluster *fleetv1.Cluster, deadli
 	return credentials, err
 }
 
-// registryLogin cuts a Docker configuration down to one registry's login. A person's
+// registryLogin cuts a Docker configuration down to one repository's login. A person's
 // own file has others, which have no business on a thousand clusters.
 func registryLogin(dockerConfig []byte, repository string) ([]byte, error) {
-	var config struct {
-		Auths map[string]authn.AuthConfig `json:"auths"`
-	}
+	var config dockerconfig.Config
 	text, err := yamltext.Normalize(dockerConfig)
 	if err == nil {
-		err = json.Unmarshal([]byte(text), &config)
+		config, err = dockerconfig.Parse([]byte(text))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it is not a Docker config.json: %w", err)
 	}
-	host := registryHost(repository)
-	maps.DeleteFunc(config.Auths, func(server string, login authn.AuthConfig) bool {
-		return registryHost(server) != host || login.Password == ""
-	})
-	if len(config.Auths) == 0 {
-		return nil, fmt.Errorf("it has no user and password for %s, and Flux cannot ask a credential helper: write one with `DOCKER_CONFIG=folder crane auth login %[1]s`", host)
+	// Clusters get passwords only, as the tokens that `docker login` stores expire.
+	maps.DeleteFunc(config.Logins, func(_ string, login authn.AuthConfig) bool { return login.Password == "" })
+	if config = config.Only(repository); len(config.Logins) == 0 {
+		host, _, _ := strings.Cut(repository, "/")
+		return nil, fmt.Errorf("it has no user and password for %s, and Flux cannot ask a credential helper: write one with `DOCKER_CONFIG=folder crane auth login %s`", repository, host)
 	}
 	return json.Marshal(config)
-}
-
-func registryHost(address string) string {
-	host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
-	if registry, err := name.NewRegistry(host); err == nil {
-		return registry.RegistryStr() // Docker Hub has two names.
-	}
-	return host
 }
 
 // writePrivateFile replaces a file whole, with one that only its owner can read.

@@ -3,16 +3,15 @@ package publish
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/tenderfleet/tender/internal/dockerconfig"
 	"github.com/tenderfleet/tender/internal/identity"
 )
 
@@ -36,8 +35,7 @@ func (r *Registry) connect() (connection, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.connection.hub != hub {
-		host, _, _ := strings.Cut(r.repository, "/")
-		login, loginErr := loginFor(host, hub.RegistryLogin)
+		login, loginErr := loginFor(r.repository, hub.RegistryLogin)
 		trusting, caErr := transportFor(hub.RegistryCA)
 		if err := errors.Join(loginErr, caErr); err != nil {
 			return connection{}, fmt.Errorf("the Secret of delivery.registry.secretName: %w", err)
@@ -47,24 +45,20 @@ func (r *Registry) connect() (connection, error) {
 	return r.connection, nil
 }
 
-// loginFor finds a host in a Docker configuration. The hub uses no credentials but these.
-func loginFor(host string, dockerConfig []byte) (authn.Authenticator, error) {
+// loginFor finds a repository in a Docker configuration. The hub uses no credentials but these.
+func loginFor(repository string, dockerConfig []byte) (authn.Authenticator, error) {
 	if len(dockerConfig) == 0 {
 		return authn.Anonymous, nil
 	}
-	var config struct {
-		Auths map[string]authn.AuthConfig `json:"auths"`
-	}
-	if json.Unmarshal(dockerConfig, &config) != nil {
+	config, err := dockerconfig.Parse(dockerConfig)
+	if err != nil { // It may quote a password, and this goes into statuses.
 		return nil, errors.New(".dockerconfigjson is not a Docker configuration: make it with `kubectl create secret docker-registry`")
 	}
-	for server, login := range config.Auths {
-		server = strings.TrimPrefix(strings.TrimPrefix(server, "https://"), "http://")
-		if server, _, _ = strings.Cut(server, "/"); server == host {
-			return authn.FromConfig(login), nil
-		}
+	login, found := config.Login(repository)
+	if !found {
+		return nil, fmt.Errorf(".dockerconfigjson has no login for %s: add a user and password for it, or for its host", repository)
 	}
-	return nil, fmt.Errorf(".dockerconfigjson has no login for %s: add one", host)
+	return authn.FromConfig(login), nil
 }
 
 func transportFor(ca []byte) (http.RoundTripper, error) {

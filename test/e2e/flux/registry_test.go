@@ -21,9 +21,10 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	f := ownFleet(t, world.hub)
 	f.south = f.register(t, "south", world.south())
 	f.PublishTo(t, registry)
-	for _, s := range []*site{f.north, f.south} {
+	for s, scope := range map[*site]string{f.north: registry.Host, f.south: "https://" + registry.Host + "/fleet/"} {
 		s.waitCredentials(t, func(c bundle.Credentials) bool { return c.Registry != "" })
-		s.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", registry.PullLogin))
+		login := strings.Replace(string(registry.PullLogin), registry.Host, scope, 1)
+		s.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", []byte(login)))
 		s.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied)
 	}
 	indexOf := func(s *site) string { return "/v2/fleet/" + f.Fleet + "/" + s.name + "/manifests/latest" }

@@ -117,6 +117,19 @@ func TestARefusedLoginNamesItsSetting(t *testing.T) {
 	}
 }
 
+func TestAPushUsesTheLoginOfItsOwnPath(t *testing.T) {
+	h := newHub(t, harness.Passwords)
+	logins := func(path string) []byte {
+		const wrong = `{"username": "payroll", "password": "theirs"}`
+		return bytes.Replace(h.registry.Login, fmt.Appendf(nil, "%q", h.registry.Host),
+			fmt.Appendf(nil, `"%[1]s": {}, "%[1]s/payroll": %[2]s, "%[1]s/%[3]s"`, h.registry.Host, wrong, path), 1)
+	}
+	h.logIn(logins("shop"))
+	h.mustFail("north", "one", "has no login for "+h.registry.Host+"/fleet")
+	h.logIn(logins("fleet"))
+	h.mustPush("north", "one", 2)
+}
+
 func TestEveryClusterWaitsAsLongAsTheRegistryAsks(t *testing.T) {
 	h := newHub(t, harness.Tokens)
 	for i, c := range []struct {

@@ -91,10 +91,11 @@ func TestJoinPassesOnOnlyTheRegistrysLogin(t *testing.T) {
 	f.cluster("one", "")
 	f.issue("one", func(c *bundle.Credentials) { c.Registry = "registry.example.com/fleet" })
 
-	out := f.ok(`{"auths": {"https://registry.example.com/v1/": {"auth": "cHVsbDpvbmx5"}, "other.example.com": {"username": "me", "password": "personal"}}}`,
+	out := f.ok(`{"auths": {"https://registry.example.com/v1/": {"auth": "cHVsbDpvbmx5"}, "other.example.com": {"username": "me", "password": "personal"},
+		"registry.example.com/payroll": {"username": "me", "password": "personal"}}}`,
 		"cluster join one --pull-secret -")
 	mustHave(t, out, "cHVsbDpvbmx5", "oci://registry.example.com/fleet/")
-	mustLack(t, out, "personal", "other.example.com")
+	mustLack(t, out, "personal", "other.example.com", "payroll")
 	f.refuses(`{"auths": {"registry.example.com": {}}, "credsStore": "desktop"}`, "cluster join one --pull-secret -", "no user and password for registry.example.com")
 	f.refuses("pull:only", "cluster join one --pull-secret -", "not a Docker config.json")
 }
