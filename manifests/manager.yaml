@@ -609,7 +609,7 @@ spec:
           limits:
             memory: 512Mi
           requests:
-            cpu: 400m
+            cpu: 500m
             memory: 384Mi
         securityContext:
           allowPrivilegeEscalation: false

@@ -58,7 +58,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 400m, memory: 384Mi}
+            requests: {cpu: 500m, memory: 384Mi}
             limits: {memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
