@@ -57,6 +57,16 @@ func OnStart(enqueue func(context.Context, Queue)) source.Source {
 	})
 }
 
+// AfterWarmup is a task that starts with the controllers' workers, once all their watches have synced.
+// It therefore never acts on a configuration that is rolled back.
+type AfterWarmup func(context.Context) error
+
+// Start implements manager.Runnable.
+func (task AfterWarmup) Start(ctx context.Context) error { return task(ctx) }
+
+// Warmup has nothing to prepare. Having the method is what makes the manager hold the task back.
+func (AfterWarmup) Warmup(context.Context) error { return nil }
+
 // OnReload is a source that calls requeue after each change of a live field.
 func (o Options) OnReload(requeue func(context.Context, Queue)) source.Source {
 	return source.Func(func(ctx context.Context, queue Queue) error {

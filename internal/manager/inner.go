@@ -39,7 +39,14 @@ type inner struct {
 	ctrl.Manager
 	*process
 	// cfg is the configuration that it is built from: read rebuild fields here, and live ones through config.
-	cfg *configuration
+	cfg     *configuration
+	attempt *attempt
+}
+
+// beforeWorkers runs a function once the configuration is known to work, and before any controller acts on it.
+// Whatever clusters could notice belongs there, because until then the configuration may be rolled back.
+func (in *inner) beforeWorkers(hook func(context.Context)) {
+	in.attempt.hooks = append(in.attempt.hooks, hook)
 }
 
 // options are those of the controller of that name.
@@ -108,6 +115,7 @@ type attempt struct {
 	lastFault   atomic.Pointer[error]
 	cache       cache.Cache
 	controllers []warmable
+	hooks       []func(context.Context)
 }
 
 // warmable is a controller, whose watches can start before its workers.
@@ -123,16 +131,19 @@ func (a *attempt) run(ctx context.Context, p *process, cfg *configuration, deadl
 	defer timeout.Stop()
 
 	var running sync.WaitGroup
-	if mgr, err := a.build(ctx, p, cfg); err != nil {
+	if mgr, err := a.build(p, cfg); err != nil {
 		a.fail(err)
 	} else if a.warmUp(ctx, mgr, &running) && timeout.Stop() {
 		a.up.Store(true)
+		up()
+		for _, hook := range a.hooks {
+			hook(ctx)
+		}
 		for _, c := range a.controllers {
 			if err := mgr.Add(c); err != nil {
 				a.fail(err)
 			}
 		}
-		up()
 	}
 	<-ctx.Done()
 	running.Wait()
@@ -163,7 +174,7 @@ func (a *attempt) warmUp(ctx context.Context, mgr ctrl.Manager, running *sync.Wa
 	return ctx.Err() == nil
 }
 
-func (a *attempt) build(ctx context.Context, p *process, cfg *configuration) (ctrl.Manager, error) {
+func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 	caching := cacheOptions(cfg)
 	caching.DefaultWatchErrorHandler = a.watchFailed
 	mgr, err := ctrl.NewManager(p.throttled, ctrl.Options{
@@ -184,8 +195,8 @@ func (a *attempt) build(ctx context.Context, p *process, cfg *configuration) (ct
 	if err != nil {
 		return nil, err
 	}
-	in := &inner{Manager: &withholdingManager{mgr, a}, process: p, cfg: cfg}
-	return mgr, errors.Join(setupCluster(in), setupDelivery(ctx, in))
+	in := &inner{Manager: &withholdingManager{mgr, a}, process: p, cfg: cfg, attempt: a}
+	return mgr, errors.Join(setupCluster(in), setupDelivery(in))
 }
 
 // watchFailed ends an attempt that lacks a permission: waiting out the time-out would only keep the fleet unattended.

@@ -28,7 +28,7 @@ type configuration = configv1.ControllerManagerConfiguration
 type process struct {
 	// namespace is the manager's own.
 	namespace string
-	// config returns the configuration in force, which never changes once returned.
+	// config returns the configuration in force, without an edit that may still be rolled back. It never changes once returned.
 	config func() *configuration
 	// reloads returns a channel that receives after each change of a live field.
 	reloads func(context.Context) <-chan struct{}
@@ -78,7 +78,7 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 		},
 	}
 	r.begin(first)
-	p.config = r.config
+	p.config = r.confirmedConfig
 
 	status, err := p.setupOuter(env, r, func(raises []configstatus.Raise) {
 		log.SetRaises(raises)

@@ -40,9 +40,10 @@ type reloader struct {
 	// inner is empty on a standby.
 	inner generation
 
-	inForce  atomic.Pointer[configuration]
-	reported atomic.Pointer[configcontroller.State]
-	reports  broadcast
+	// inForce is the newest configuration that was accepted. confirmed is the same, except while a rebuild may still roll that back.
+	inForce, confirmed atomic.Pointer[configuration]
+	reported           atomic.Pointer[configcontroller.State]
+	reports            broadcast
 }
 
 // generation is one run of the inner manager.
@@ -56,12 +57,15 @@ type generation struct {
 
 func (r *reloader) config() *configuration { return r.inForce.Load() }
 
+// confirmedConfig is the configuration for whatever clusters can notice, such as the endpoint's certificate.
+func (r *reloader) confirmedConfig() *configuration { return r.confirmed.Load() }
+
 func (r *reloader) state() configcontroller.State { return *r.reported.Load() }
 
 // begin puts the first configuration in force.
 func (r *reloader) begin(first beginning) {
 	r.replica.File = configstatus.Digest(first.content.Text)
-	r.put(first.Config)
+	r.put(first.Config, true)
 	if first.rejection != nil {
 		r.replica.Rejection = clip(first.rejection.Error())
 		r.log.Error(first.rejection, "The configuration is rejected; starting on the last good one", "hash", r.replica.Hash)
@@ -89,6 +93,9 @@ func (r *reloader) run(ctx context.Context) error {
 			r.startInner(ctx)
 		case <-r.inner.up:
 			r.inner.up, r.good = nil, r.config()
+			if r.confirmedConfig() != r.good { // A live field changed just as the controllers came up.
+				r.put(r.good, true)
+			}
 			r.log.Info("The controllers are up", "hash", r.replica.Hash)
 		case cause := <-r.inner.ended:
 			err = r.rollBack(ctx, cause)
@@ -120,7 +127,7 @@ func (r *reloader) reload(ctx context.Context, content config.Content) error {
 		}
 	}
 	if len(applied) > 0 {
-		r.put(config.KeepRestartFields(r.config(), loaded.Config))
+		r.put(config.KeepRestartFields(r.config(), loaded.Config), !rebuild && r.inner.up == nil)
 	}
 	r.log.Info("Reloaded the configuration", "hash", r.replica.Hash, "changed", describe(applied), "pendingRestart", describe(pending), "rebuild", rebuild)
 	if rebuild {
@@ -183,7 +190,7 @@ func (r *reloader) rollBack(ctx context.Context, cause error) error {
 	if config.Hash(good) == r.replica.Hash {
 		return fmt.Errorf("even on the last good configuration, %w", cause)
 	}
-	r.put(good)
+	r.put(good, true)
 	r.reject(fmt.Errorf("%w\nmend the file, or mend the cause and then change the file in any way to try it again", cause))
 	r.startInner(ctx)
 	return nil
@@ -194,9 +201,13 @@ func (r *reloader) reject(fault error) {
 	r.log.Error(fault, "The configuration is rejected; running on the last good one", "hash", r.replica.Hash)
 }
 
-func (r *reloader) put(cfg *configuration) {
+// put puts a configuration in force. It is confirmed at once unless the controllers have yet to start on it.
+func (r *reloader) put(cfg *configuration, confirmed bool) {
 	r.replica.Hash = config.Hash(cfg)
 	r.inForce.Store(cfg)
+	if confirmed {
+		r.confirmed.Store(cfg)
+	}
 	r.enforce(cfg)
 }
 
@@ -219,7 +230,11 @@ func (r *reloader) startInner(ctx context.Context) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	g := generation{cancel: cancel, stopTimeout: cfg.GracefulShutdownTimeout.Duration, up: make(chan struct{}), ended: make(chan error, 1)}
 	r.inner = g
-	go func() { g.ended <- r.controllers(ctx, cfg, func() { close(g.up) }) }()
+	up := func() {
+		r.confirmed.Store(r.config())
+		close(g.up)
+	}
+	go func() { g.ended <- r.controllers(ctx, cfg, up) }()
 }
 
 func (r *reloader) stopInner() error {

@@ -19,18 +19,9 @@ import (
 )
 
 // setupDelivery adds whichever of the syncedObject and delivery controllers are enabled.
-func setupDelivery(ctx context.Context, in *inner) error {
-	h, enabled, registry := in.delivery, in.cfg.Controllers, in.cfg.Delivery.Registry
-	switch {
-	case !enabled.Delivery.Enabled:
-		h.store.Close("the hub's delivery controller is switched off")
-		// Nothing keeps the records current now, not even for a revoked token.
-		h.ledger.Clear()
-	case registry.Repository != "":
-		h.store.Close("the hub publishes to a registry: run `tenderctl cluster join` again for this cluster")
-	default:
-		h.store.Open()
-	}
+func setupDelivery(in *inner) error {
+	h, enabled := in.delivery, in.cfg.Controllers
+	in.beforeWorkers(func(ctx context.Context) { switchEndpoint(ctx, h, in.cfg) })
 	if !enabled.Delivery.Enabled && !enabled.SyncedObject.Enabled {
 		return nil
 	}
@@ -42,7 +33,7 @@ func setupDelivery(ctx context.Context, in *inner) error {
 	summing := syncedobject.Parts{Catalog: sources}
 	if enabled.Delivery.Enabled {
 		summing.Ledger = h.ledger
-		if err := setupPublishing(ctx, in, sources); err != nil {
+		if err := setupPublishing(in, sources); err != nil {
 			return err
 		}
 	}
@@ -52,12 +43,8 @@ func setupDelivery(ctx context.Context, in *inner) error {
 	return syncedobject.Setup(in, in.options("syncedObject", enabled.SyncedObject.Concurrency), summing)
 }
 
-func setupPublishing(ctx context.Context, in *inner, sources *catalog.Catalog) error {
+func setupPublishing(in *inner, sources *catalog.Catalog) error {
 	h := in.delivery
-	// The first index must have this configuration's registry, which no reload announces.
-	// If this fails, the Keeper's own controller tries again, and each Cluster says why.
-	_, _ = h.keeper.Reconcile(ctx, reconcile.Request{})
-
 	options := cacheOptions(in.cfg)
 	options.Scheme, options.Mapper, options.HTTPClient = in.GetScheme(), in.GetRESTMapper(), in.GetHTTPClient()
 	options.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: {Label: labels.SelectorFromSet(labels.Set{fleetv1.SyncableLabel: "true"})}}
@@ -76,4 +63,20 @@ func setupPublishing(ctx context.Context, in *inner, sources *catalog.Catalog) e
 		parts.Publisher, parts.Embedded, parts.AllowSecrets = publish.NewRegistry(registry.Repository, h.keeper.Current, time.Now), false, registry.AllowSecrets
 	}
 	return delivery.Setup(in, in.options("delivery", in.cfg.Controllers.Delivery.Concurrency), parts)
+}
+
+// switchEndpoint opens or closes the hub's own endpoint, as a configuration that is known to work requires.
+func switchEndpoint(ctx context.Context, h *deliveryHost, cfg *configuration) {
+	// The first index must have this configuration's addresses. If this fails, the Keeper's own controller tries again, and each Cluster says why.
+	_, _ = h.keeper.Reconcile(ctx, reconcile.Request{})
+	switch {
+	case !cfg.Controllers.Delivery.Enabled:
+		h.store.Close("the hub's delivery controller is switched off")
+		// Nothing keeps the records current now, not even for a revoked token.
+		h.ledger.Clear()
+	case cfg.Delivery.Registry.Repository != "":
+		h.store.Close("the hub publishes to a registry: run `tenderctl cluster join` again for this cluster")
+	default:
+		h.store.Open()
+	}
 }
