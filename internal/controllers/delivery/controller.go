@@ -48,7 +48,7 @@ type Parts struct {
 func Setup(mgr ctrl.Manager, options controllers.Options, parts Parts) error {
 	fleet := fleet{Options: options, cache: mgr.GetCache()}
 	return errors.Join(
-		(&publisher{Parts: parts, fleet: fleet, guard: newGuard(mgr.GetAPIReader(), parts.Catalog), retries: retries()}).setup(mgr),
+		(&publisher{Parts: parts, fleet: fleet, removals: newRemovalCheck(mgr.GetAPIReader(), parts.Catalog), retries: retries()}).setup(mgr),
 		(&reporter{Parts: parts, fleet: fleet, client: mgr.GetClient(), events: mgr.GetEventRecorder(controllers.FieldManager(options.Name))}).setup(mgr),
 	)
 }

@@ -20,19 +20,21 @@ import (
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
-// TestNoHistoryLosesAnObject runs random histories through the plan, the artifacts,
+// TestNoHistoryLosesAnObject runs random histories through the plan, the removal check, the artifacts,
 // the Ledger and the status, into clusters that prune as Flux does. Each loss must be
 // one that the history itself asked for, judged by what the users did alone.
+// In most of them, the watches of Clusters and of SyncedObjects lag at random.
 func TestNoHistoryLosesAnObject(t *testing.T) {
 	builder, losses := bundle.NewBuilder(), map[string]int{}
-	for seed := range uint64(40) {
+	for seed := range uint64(100) {
 		h := newHistory(t, seed, builder, losses)
+		h.lagging = seed >= 40
 		for range 80 {
 			h.step()
 		}
 		h.converge()
 	}
-	if losses["an edit"] == 0 || losses["Delete"] == 0 {
+	if losses["an edit"] == 0 || losses["Delete"] == 0 || losses["a wait"] == 0 {
 		t.Errorf("the histories are too tame: they lost only %v", losses)
 	}
 }
@@ -47,6 +49,8 @@ type history struct {
 	layers  map[string][]byte
 	objects map[string]*synced
 	members []*member
+	hub     *laggingHub
+	lagging bool
 }
 
 // synced is a SyncedObject, with what its author meant by it.
@@ -64,16 +68,24 @@ type member struct {
 	cluster *fleetv1.Cluster
 	flux    simulated.Flux
 	index   *bundle.Artifact
-	// wished has, for each release, the best SyncedObject that is meant for the cluster.
-	wished map[string]synced
+	// wishes has an entry for each step since the caches were last current. A removal may follow from any of them.
+	wishes []wishes
 	// asked has the releases that a Delete has been asked for since anything last supplied them.
 	asked map[string]bool
+}
+
+// wishes are what the users asked of one cluster, at one moment.
+type wishes struct {
+	paused bool
+	// supplied has, for each release, the best SyncedObject that is meant for the cluster.
+	supplied map[string]synced
+	asked    map[string]bool
 }
 
 func newHistory(t *testing.T, seed uint64, builder *bundle.Builder, losses map[string]int) *history {
 	h := &history{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), log: []string{fmt.Sprint("seed ", seed)}, losses: losses, builder: builder,
-		layers: map[string][]byte{}, objects: map[string]*synced{},
+		layers: map[string][]byte{}, objects: map[string]*synced{}, hub: newLaggingHub(t),
 		ledger: &feedback.Ledger{Now: time.Now, Patience: func() time.Duration { return time.Hour }},
 	}
 	for _, ring := range []string{"stable", "canary"} {
@@ -82,15 +94,29 @@ func newHistory(t *testing.T, seed uint64, builder *bundle.Builder, losses map[s
 			asked:   map[string]bool{},
 		})
 	}
+	h.write()
+	h.hub.restart()
 	return h
+}
+
+// write puts the users' objects on the API server.
+func (h *history) write() {
+	objects := map[string]*fleetv1.SyncedObject{}
+	for name, object := range h.objects {
+		objects[name] = object.syncedObject(name)
+	}
+	h.hub.setSyncedObjects(objects)
+	for _, m := range h.members {
+		h.hub.setCluster(m.cluster)
+		h.noteWishes(m)
+	}
 }
 
 func pick[T any](h *history, options ...T) T { return options[h.random.IntN(len(options))] }
 
-func (h *history) step() {
-	name, m := pick(h, "pos", "pos-canary", "shop", "shop-canary"), pick(h, h.members...)
+// act has a user or the hub do one thing, to the SyncedObject of that name or to the member.
+func (h *history) act(action, name string, m *member) {
 	object := h.objects[name]
-	action := pick(h, "edit", "edit", "edit", "break", "delete", "lose", "relabel", "pause", "restart", "restore", "finalize")
 	switch {
 	case action == "edit" && (object == nil || !object.deleting):
 		release, isCanary := strings.CutSuffix(name, "-canary")
@@ -119,11 +145,32 @@ func (h *history) step() {
 		fallthrough
 	case action == "restart":
 		h.ledger.Clear()
+		h.hub.restart()
 	}
 	h.log = append(h.log, fmt.Sprintf("%s %s %+v; %s %v paused=%t", action, name, h.objects[name], m.cluster.Name, m.cluster.Labels, m.cluster.Spec.Paused))
+	h.write()
+}
+
+func (h *history) step() {
+	name, m := pick(h, "pos", "pos-canary", "shop", "shop-canary"), pick(h, h.members...)
+	actions := []string{pick(h, "edit", "edit", "edit", "break", "delete", "lose", "relabel", "pause", "restart", "restore", "finalize")}
+	if h.lagging && pick(h, true, false) {
+		// Lag does its harm where a user changes a SyncedObject and a Cluster in quick succession.
+		actions = pick(h, []string{"edit", "relabel"}, []string{"relabel", "delete"}, []string{"relabel", "edit"}, []string{"pause", "edit"})
+	}
+	for _, action := range actions {
+		h.act(action, name, m)
+	}
+	clusters, syncedObjects := !h.lagging || pick(h, true, false), !h.lagging || pick(h, true, false)
+	h.hub.deliver(clusters, syncedObjects)
+	h.log = append(h.log, fmt.Sprintf("  caught up: Clusters %t, SyncedObjects %t", clusters, syncedObjects))
 
 	for _, m := range h.members {
-		if h.publish(m); pick(h, true, true, false) {
+		if !h.publish(m) {
+			continue
+		}
+		// A wrong index may stand for only a moment, so with lag a cluster pulls every one.
+		if h.lagging || pick(h, true, true, false) {
 			h.poll(m)
 		}
 		if record, _ := h.ledger.Get(m.key()); pick(h, true, true, false) {
@@ -134,7 +181,7 @@ func (h *history) step() {
 
 func (m *member) key() types.NamespacedName { return client.ObjectKeyFromObject(m.cluster) }
 
-func (s *synced) source(name string) *bundle.Source {
+func (s *synced) syncedObject(name string) *fleetv1.SyncedObject {
 	so := build.SyncedObject("stores", name, build.ConfigMaps(fmt.Sprint(s.value), s.names...), build.Release(s.release, s.priority), build.Substituting)
 	if s.ring != "" {
 		build.Selecting("ring=" + s.ring)(so)
@@ -159,40 +206,72 @@ func (s *synced) source(name string) *bundle.Source {
 	case "value":
 		so.Spec.Manifests = build.ConfigMaps("${cluster.values.absent}", "other")
 	}
-	return bundle.Parse(so)
+	return so
 }
 
-func (h *history) publish(m *member) {
-	var sources []*bundle.Source
-	wished := map[string]synced{}
+// noteWishes records what the users' own objects now ask of a cluster.
+func (h *history) noteWishes(m *member) {
+	now := wishes{paused: m.cluster.Spec.Paused, supplied: map[string]synced{}}
 	for _, name := range slices.Sorted(maps.Keys(h.objects)) {
 		object := h.objects[name]
-		sources = append(sources, object.source(name))
 		selects := object.ring == "" || object.ring == m.cluster.Labels["ring"]
-		if best, rival := wished[object.release]; selects && !object.deleting && (!rival || object.priority > best.priority) {
-			wished[object.release] = *object
+		if best, rival := now.supplied[object.release]; selects && !object.deleting && (!rival || object.priority > best.priority) {
+			now.supplied[object.release] = *object
 		}
 		if object.removes && (object.deleting || !selects && object.fault == "") {
 			m.asked[object.release] = true
 		}
 	}
-	record := h.ledger.Track(m.cluster)
-	releases := bundle.Plan(bundle.Input{Cluster: m.cluster, Sources: sources, Previous: record.Previous()})
+	now.asked = maps.Clone(m.asked)
+	m.wishes = append(m.wishes, now)
+}
+
+// publish plans from the caches, as the controller does, and reports whether the removal check let the plan through.
+func (h *history) publish(m *member) bool {
+	cluster := h.hub.cachedClusters[m.cluster.Name].DeepCopy()
+	cluster.Status = m.cluster.Status
+	record := h.ledger.Track(cluster)
+	view := h.hub.catalog.View(m.key(), record.Previous())
+	releases := bundle.Plan(bundle.Input{Cluster: cluster, Sources: view.Sources, Previous: record.Previous()})
+	if err := h.hub.removals.allow(h.t.Context(), cluster, view, &record, releases); errors.Is(err, errCacheBehind) && !h.hub.caughtUp() {
+		h.losses["a wait"]++
+		return false
+	} else if err != nil {
+		h.fail("%v", err)
+	}
 	packed := h.builder.Build(releases, bundle.Credentials{}, false)
 	publication, entries := describe(packed, releases, &record)
 	for _, artifact := range publication.Releases {
 		h.layers[artifact.Digest] = artifact.Layer
 	}
+	h.hub.removals.published(m.key(), releases)
 	h.ledger.Published(m.key(), time.Now(), packed.Index.Digest, entries, true)
 
-	m.index, m.wished = packed.Index, wished
-	for release := range wished {
+	m.index = packed.Index
+	if !h.hub.caughtUp() {
+		return true
+	}
+	m.wishes = m.wishes[len(m.wishes)-1:]
+	for release := range m.wishes[0].supplied {
 		// A status that is behind may still have the record of a removal that was asked for.
 		recorded := slices.ContainsFunc(m.cluster.Status.Delivery.Releases, func(r fleetv1.ReleaseStatus) bool {
 			return r.Name == release && r.State == fleetv1.ReleaseRemoving
 		})
 		m.asked[release] = m.asked[release] && recorded
 	}
+	return true
+}
+
+// explain says which wish lets a cluster lose that object, or nothing.
+func (w wishes) explain(release, id string) string {
+	switch wish, supplied := w.supplied[release]; {
+	case w.paused:
+	case supplied && wish.fault == "" && !slices.Contains(wish.names, strings.TrimPrefix(id, "ConfigMap default/")):
+		return "an edit"
+	case !supplied && w.asked[release]:
+		return "Delete"
+	}
+	return ""
 }
 
 func (h *history) poll(m *member) {
@@ -212,17 +291,11 @@ func (h *history) poll(m *member) {
 		h.fail("%v", err)
 	}
 	for _, lost := range m.flux.Pruned {
-		wish, supplied := m.wished[lost.Release]
-		switch {
-		case m.cluster.Spec.Paused:
-			h.fail("%s lost %s while it was paused", m.cluster.Name, lost.ID)
-		case supplied && wish.fault == "" && !slices.Contains(wish.names, strings.TrimPrefix(lost.ID, "ConfigMap default/")):
-			h.losses["an edit"]++
-		case !supplied && m.asked[lost.Release]:
-			h.losses["Delete"]++
-		default:
+		at := slices.IndexFunc(m.wishes, func(w wishes) bool { return w.explain(lost.Release, lost.ID) != "" })
+		if at < 0 {
 			h.fail("%s lost %s of release %s, and nobody asked for that", m.cluster.Name, lost.ID, lost.Release)
 		}
+		h.losses[m.wishes[at].explain(lost.Release, lost.ID)]++
 	}
 	m.flux.Pruned = nil
 }
@@ -232,6 +305,10 @@ func (h *history) converge() {
 	h.objects = map[string]*synced{"pos": {release: "pos", names: []string{"pos-a"}, value: 9}, "shop": {release: "shop", names: []string{"shop-a"}, value: 9}}
 	for _, m := range h.members {
 		m.cluster.Spec.Paused = false
+	}
+	h.write()
+	h.hub.deliver(true, true)
+	for _, m := range h.members {
 		h.publish(m)
 		h.poll(m)
 		for _, name := range []string{"pos-a", "shop-a"} {

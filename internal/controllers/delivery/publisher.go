@@ -23,8 +23,8 @@ import (
 // publisher builds and publishes one cluster's index.
 type publisher struct {
 	Parts
-	fleet fleet
-	guard *guard
+	fleet    fleet
+	removals *removalCheck
 	// retries times the attempts that failed. Returning their errors would log each: hundreds a second in an outage.
 	retries workqueue.TypedRateLimiter[reconcile.Request]
 }
@@ -47,7 +47,7 @@ func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 	view := p.Catalog.View(key, previous)
 	releases, err := p.plan(ctx, cluster, view, previous)
 	if err == nil {
-		err = p.guard.check(ctx, key.Namespace, view, &record, releases)
+		err = p.removals.allow(ctx, cluster, view, &record, releases)
 	}
 	if err == nil {
 		err = p.publish(ctx, cluster, view.At, &record, releases)
@@ -58,6 +58,7 @@ func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 func (p *publisher) withdraw(key types.NamespacedName) {
 	p.Publisher.Withdraw(key)
 	p.Ledger.Forget(key)
+	p.removals.forget(key)
 	p.retries.Forget(reconcile.Request{NamespacedName: key})
 }
 
@@ -92,6 +93,7 @@ func (p *publisher) publish(ctx context.Context, cluster *fleetv1.Cluster, built
 	if err := p.Publisher.Publish(ctx, key, publication); err != nil {
 		return err
 	}
+	p.removals.published(key, releases)
 	p.Ledger.Published(key, built, packed.Index.Digest, entries, p.Embedded)
 
 	logger := log.FromContext(ctx)
@@ -139,13 +141,13 @@ func (p *publisher) conclude(ctx context.Context, request reconcile.Request, bui
 	case err == nil || ctx.Err() != nil:
 		p.retries.Forget(request)
 		return 0
-	case errors.Is(err, errLookAgain) || errors.Is(err, identity.ErrNotLoaded):
+	case errors.Is(err, errCacheBehind) || errors.Is(err, identity.ErrNotLoaded):
 		logger.V(2).Info("Not publishing yet", "cause", err.Error())
 		return 50 * time.Millisecond
 	case isFrozen:
 		logger.V(1).Info("The index is frozen", "cause", frozen.Error())
 		p.Ledger.NotPublished(key, built, feedback.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
-		return thaw
+		return frozenRetryInterval
 	}
 	fault := feedback.Fault{Reason: fleetv1.PublishFailedReason, Message: feedback.Printable(err.Error())}
 	if fault != last {

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -28,7 +27,7 @@ const (
 )
 
 func (p *publisher) setup(mgr ctrl.Manager) error {
-	if err := mgr.Add(ctrlmanager.RunnableFunc(p.sweep)); err != nil {
+	if err := mgr.Add(controllers.AfterWarmup(p.sweep)); err != nil {
 		return err
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named(p.fleet.Name).WithOptions(p.fleet.Controller).
@@ -54,7 +53,6 @@ func (p *publisher) setup(mgr ctrl.Manager) error {
 				}
 			},
 			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue controllers.Queue) {
-				p.guard.touch(e.Object.GetNamespace())
 				p.onSecret(ctx, e.Object, queue)
 			},
 		})).
@@ -75,10 +73,7 @@ func (p *publisher) setup(mgr ctrl.Manager) error {
 func (p *publisher) onCluster(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
 	before, after := e.ObjectOld, e.ObjectNew
 	switch key := client.ObjectKeyFromObject(after); {
-	case !maps.Equal(before.GetLabels(), after.GetLabels()):
-		p.guard.touch(key.Namespace)
-		fallthrough
-	case before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID():
+	case before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() || !maps.Equal(before.GetLabels(), after.GetLabels()):
 		controllers.Enqueue(queue, one, 0, key)
 	case before.GetResourceVersion() == after.GetResourceVersion(): // cache.syncPeriod
 		controllers.Enqueue(queue, handler.LowPriority, 0, key)

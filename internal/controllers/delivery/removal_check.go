@@ -1,0 +1,155 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/catalog"
+	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/feedback"
+)
+
+// frozenRetryInterval is how often the API server is asked whether a teardown is over.
+const frozenRetryInterval = 5 * time.Second
+
+// frozenError names the namespace or CRD that is being deleted.
+type frozenError string
+
+func (e frozenError) Error() string {
+	return string(e) + " is being deleted, so the index is frozen and the cluster keeps what it has: delivery resumes once it is back"
+}
+
+var errCacheBehind = errors.New("a change that may remove objects waits until the cache has caught up with the API server")
+
+// removalCheck confirms with uncached reads each plan that could make a cluster prune something.
+//
+// Clusters and SyncedObjects arrive through separate watches, and either may lag. The cache can
+// therefore show a combination that never existed, such as a Cluster's new labels without the
+// SyncedObject that was created for them. A plan that changes which objects a release has is
+// published only if the API server had that Cluster and those SyncedObjects at the same moment.
+// The check looks only at the plan and its inputs, so the order of events does not matter to it.
+type removalCheck struct {
+	uncached client.Reader
+	catalog  *catalog.Catalog
+	// catalogWait is how long the catalog gets to catch up with a list, before the list is given up.
+	catalogWait time.Duration
+
+	// offered has the set of objects that each release of a cluster was last published with.
+	offered controllers.Memo[[]offeredRelease]
+
+	mu         sync.Mutex
+	namespaces map[string]*namespaceReads
+}
+
+type offeredRelease struct {
+	name    string
+	objects bundle.ObjectSet
+}
+
+func newRemovalCheck(uncached client.Reader, catalog *catalog.Catalog) *removalCheck {
+	return &removalCheck{uncached: uncached, catalog: catalog, catalogWait: time.Second, namespaces: map[string]*namespaceReads{}}
+}
+
+func (c *removalCheck) readsOf(namespace string) *namespaceReads {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.namespaces[namespace] == nil {
+		c.namespaces[namespace] = &namespaceReads{check: c, namespace: namespace}
+	}
+	return c.namespaces[namespace]
+}
+
+// allow returns nil if the releases, which were planned from cluster and view, may be published.
+// It returns a frozenError during a teardown, and errCacheBehind if they must be planned again.
+func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view catalog.View, record *feedback.Record, releases []bundle.Release) error {
+	key := client.ObjectKeyFromObject(cluster)
+	mayPrune, lastChange := c.mayPrune(key, record, releases), view.Changed
+	// Any deletion in the namespace counts as a change, so it is left out where it cannot matter.
+	if view.Shrunk.After(lastChange) && (mayPrune || mayLoseRelease(record, releases)) {
+		lastChange = view.Shrunk
+	}
+
+	reads := c.readsOf(cluster.Namespace)
+	reads.mu.Lock()
+	defer reads.mu.Unlock()
+	reads.forgetOtherVersion(cluster)
+	if err := reads.checkTeardown(ctx, lastChange); err != nil || !mayPrune {
+		return err
+	}
+	if err := reads.confirm(ctx, cluster, view.Sources, lastChange); err != nil {
+		return err
+	}
+	// The catalog has now caught up with the API server. The plan stands if that brought nothing new for this cluster.
+	if !slices.Equal(c.catalog.View(key, record.Previous()).Sources, view.Sources) {
+		return errCacheBehind
+	}
+	return nil
+}
+
+// mayPrune reports whether any release that the cluster may have gets another set of objects.
+func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *feedback.Record, releases []bundle.Release) bool {
+	offered := c.offered.Get(cluster)
+	for i := range releases {
+		release := &releases[i]
+		if release.Held != "" && !release.Removing {
+			continue
+		}
+		if at := findOffered(offered, release.Name); at >= 0 {
+			if offered[at].objects != release.ObjectSet() {
+				return true
+			}
+		} else if release.Removing || record.Release(release.Name) != nil {
+			return true // It was published before this controller started, with objects that are not known.
+		}
+	}
+	return false
+}
+
+// mayLoseRelease reports whether a release leaves the index, is newly held, or comes from another SyncedObject.
+func mayLoseRelease(record *feedback.Record, releases []bundle.Release) bool {
+	kept := 0
+	for i := range releases {
+		release, last := &releases[i], record.Release(releases[i].Name)
+		if last != nil && last.SyncedObject == release.SyncedObject && (release.Held == "" || last.Held != "") {
+			kept++
+		}
+	}
+	// Before the first index, the status may have been lost, and with it the record of what the cluster has.
+	return kept < len(record.Releases) || record.Built.IsZero()
+}
+
+// published notes the releases of a cluster's new index. One that has left the index stays
+// noted, because a cluster that has not polled since then still has it.
+func (c *removalCheck) published(cluster types.NamespacedName, releases []bundle.Release) {
+	offered := c.offered.Get(cluster) // Only the worker that reconciles this cluster uses the slice.
+	if offered == nil {
+		offered = make([]offeredRelease, 0, len(releases))
+	}
+	for i := range releases {
+		release := &releases[i]
+		if release.Held != "" {
+			continue
+		}
+		if at := findOffered(offered, release.Name); at >= 0 {
+			offered[at].objects = release.ObjectSet()
+		} else {
+			offered = append(offered, offeredRelease{release.Name, release.ObjectSet()})
+		}
+	}
+	c.offered.Set(cluster, offered)
+}
+
+// forget drops what is known of a cluster that is no longer served.
+func (c *removalCheck) forget(cluster types.NamespacedName) { c.offered.Forget(cluster) }
+
+func findOffered(offered []offeredRelease, name string) int {
+	return slices.IndexFunc(offered, func(release offeredRelease) bool { return release.name == name })
+}

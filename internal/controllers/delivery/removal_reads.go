@@ -1,0 +1,164 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/controllers"
+)
+
+// namespaceReads are the last uncached reads of one namespace. A read serves every cluster whose
+// inputs are older than it, so an edit that reaches thousands of clusters costs a few requests.
+type namespaceReads struct {
+	check     *removalCheck
+	namespace string
+
+	mu sync.Mutex
+	// teardown is what was being deleted at teardownReadAt, if anything.
+	teardown       string
+	teardownReadAt time.Time
+	// clusters has the version of each Cluster that was read, and clustersListedAt is when all were last read.
+	clusters         map[string]clusterRead
+	clustersListedAt time.Time
+	// syncedObjects are the names in the last list, which was made after each read in clusters.
+	syncedObjects sets.Set[string]
+}
+
+// clusterRead is a Cluster as the API server had it, in a request that began at the given time.
+type clusterRead struct {
+	version clusterVersion
+	began   time.Time
+}
+
+// clusterVersion changes with everything in a Cluster that a plan depends on, and not with its status.
+type clusterVersion struct {
+	uid        types.UID
+	generation int64
+	labels     string
+}
+
+func versionOf(cluster metav1.Object) clusterVersion {
+	return clusterVersion{cluster.GetUID(), cluster.GetGeneration(), labels.Set(cluster.GetLabels()).String()}
+}
+
+// forgetOtherVersion drops the read of a Cluster that has changed. Labels can change back, and the old read must not vouch for them then.
+func (r *namespaceReads) forgetOtherVersion(cluster *fleetv1.Cluster) {
+	if read, known := r.clusters[cluster.Name]; known && read.version != versionOf(cluster) {
+		delete(r.clusters, cluster.Name)
+	}
+}
+
+// checkTeardown returns a frozenError if the namespace or a CRD is being deleted, by a read that is newer than lastChange.
+func (r *namespaceReads) checkTeardown(ctx context.Context, lastChange time.Time) error {
+	if !r.teardownReadAt.After(lastChange) || r.teardown != "" && time.Since(r.teardownReadAt) >= frozenRetryInterval {
+		began := time.Now()
+		teardown, err := controllers.Teardown(ctx, r.check.uncached, r.namespace)
+		if err != nil {
+			return err
+		}
+		r.teardown, r.teardownReadAt = teardown, began
+	}
+	if r.teardown != "" {
+		return frozenError(r.teardown)
+	}
+	return nil
+}
+
+// confirm makes sure that the API server had this version of the Cluster at a moment when it had the sources too.
+// The sources existed at lastChange, the Cluster is read after that, and the SyncedObjects are listed after the Cluster.
+func (r *namespaceReads) confirm(ctx context.Context, cluster *fleetv1.Cluster, sources []*bundle.Source, lastChange time.Time) error {
+	if !r.clusters[cluster.Name].began.After(lastChange) {
+		if err := r.read(ctx, cluster, lastChange); err != nil {
+			return err
+		}
+	}
+	r.forgetOtherVersion(cluster)
+	_, current := r.clusters[cluster.Name]
+	if !current || slices.ContainsFunc(sources, func(source *bundle.Source) bool { return !r.syncedObjects.Has(source.Name) }) {
+		return errCacheBehind
+	}
+	return nil
+}
+
+// read reads all Clusters after a change of a SyncedObject, which may concern them all, and otherwise only this one.
+func (r *namespaceReads) read(ctx context.Context, cluster *fleetv1.Cluster, lastChange time.Time) error {
+	began, all, options := time.Now(), !r.clustersListedAt.After(lastChange), metav1.ListOptions{}
+	if !all {
+		options.FieldSelector = metav1.ObjectNameField + "=" + cluster.Name
+	}
+	clusters := map[string]clusterRead{}
+	if err := r.list(ctx, fleetv1.ClusterKind, options, func(live *metav1.PartialObjectMetadata) {
+		clusters[live.Name] = clusterRead{versionOf(live), began}
+	}); err != nil {
+		return err
+	}
+	if !all && clusters[cluster.Name].version != versionOf(cluster) {
+		return errCacheBehind
+	}
+	syncedObjects, err := r.waitForCatalog(ctx)
+	if err != nil {
+		return err
+	}
+	if r.syncedObjects = syncedObjects; all {
+		r.clusters, r.clustersListedAt = clusters, began
+	} else {
+		maps.Copy(r.clusters, clusters)
+	}
+	return nil
+}
+
+// waitForCatalog lists the SyncedObjects, and returns their names once the catalog has each at that generation or a later one.
+func (r *namespaceReads) waitForCatalog(ctx context.Context) (sets.Set[string], error) {
+	inCatalog := func(live *metav1.PartialObjectMetadata) bool {
+		entry := r.check.catalog.Get(client.ObjectKeyFromObject(live))
+		return entry != nil && entry.UID == live.UID && entry.Generation >= live.Generation
+	}
+	names, missing := sets.New[string](), []*metav1.PartialObjectMetadata{}
+	if err := r.list(ctx, fleetv1.SyncedObjectKind, metav1.ListOptions{}, func(live *metav1.PartialObjectMetadata) {
+		if names.Insert(live.Name); !inCatalog(live) {
+			missing = append(missing, live)
+		}
+	}); err != nil {
+		return nil, err
+	}
+	// The catalog is usually a moment behind. Waiting for it spares listing again during a stream of edits.
+	if wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, r.check.catalogWait, true, func(context.Context) (bool, error) {
+		missing = slices.DeleteFunc(missing, inCatalog)
+		return len(missing) == 0, nil
+	}) != nil {
+		return nil, errCacheBehind
+	}
+	return names, nil
+}
+
+// list visits the metadata of the namespace's objects of one kind, holding a page or two of them at a time.
+func (r *namespaceReads) list(ctx context.Context, kind string, options metav1.ListOptions, visit func(*metav1.PartialObjectMetadata)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page := &metav1.PartialObjectMetadataList{}
+		page.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(kind + "List"))
+		return page, r.check.uncached.List(ctx, page, &client.ListOptions{Namespace: r.namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options})
+	})
+	pages.PageBufferSize = 0
+	if err := pages.EachListItem(ctx, options, func(item runtime.Object) error {
+		visit(item.(*metav1.PartialObjectMetadata))
+		return nil
+	}); err != nil {
+		return fmt.Errorf("listing the %ss of namespace %s before a change that may remove objects: %w", kind, r.namespace, err)
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package delivery_test
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/build"
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+// delayedWatch holds back the events of a watch for as long as its lock is held.
+type delayedWatch struct {
+	http.ResponseWriter
+	delay *sync.RWMutex
+}
+
+func (w delayedWatch) Write(event []byte) (int, error) {
+	w.delay.RLock()
+	defer w.delay.RUnlock()
+	return w.ResponseWriter.Write(event)
+}
+
+func (w delayedWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// startWithLag starts a manager. While lag runs its function, the manager's watch of that resource delivers nothing.
+func startWithLag(t *testing.T, resource string) (f *fleet, lag func(func())) {
+	f = start(t, suite.Hub(), func(c *harness.Config) { c.Logging.Verbosity = 2 })
+	f.Stop()
+	var delay sync.RWMutex
+	f.Intercept(t, func(forward http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if strings.HasSuffix(request.URL.Path, "/"+resource) && request.URL.Query().Has("watch") {
+				w = delayedWatch{w, &delay}
+			}
+			forward.ServeHTTP(w, request)
+		})
+	})
+	f.Start(t)
+	return f, func(meanwhile func()) {
+		delay.Lock()
+		defer delay.Unlock()
+		meanwhile()
+	}
+}
+
+// keepsWhileTheHubWaits polls until the manager has seen a change and decided to wait for its cache.
+func (m *member) keepsWhileTheHubWaits(want string, change func()) {
+	m.t.Helper()
+	logged := len(m.Log())
+	change()
+	harness.Eventually(m.t, func() error {
+		if m.keeps(want); !strings.Contains(m.Log()[logged:], "until the cache has caught up") {
+			return errors.New("the manager is not waiting for its cache")
+		}
+		return nil
+	})
+	m.keeps(want)
+}
+
+func TestARelabelWaitsForASuccessorThatTheCacheHasNotSeen(t *testing.T) {
+	t.Parallel()
+	f, lag := startWithLag(t, "syncedobjects")
+	m := f.join("store", "ring=old")
+	f.sync("pos", build.ConfigMaps("old", "a"), build.Selecting("ring=old"), build.Removing)
+	other := f.sync("other", build.ConfigMaps("1", "b"), build.Removing)
+	m.converge("a=old b=1")
+	// This removal leaves a confirmation behind, which must not vouch for the next.
+	f.delete(other)
+	m.converge("a=old")
+	f.waitGone(other)
+	m.Pruned = nil
+
+	lag(func() {
+		m.keepsWhileTheHubWaits("a=old", func() {
+			f.sync("pos-next", build.ConfigMaps("new", "a"), build.Release("pos", 0), build.Selecting("ring=new"))
+			f.Hub.MergePatch(t, m.object, `{"spec":{"values":{"edit":"1"}}}`)
+			f.Hub.MergePatch(t, m.object, `{"metadata":{"labels":{"ring":"new"}}}`)
+		})
+	})
+	m.converge("a=new")
+	m.keeps("a=new")
+}
+
+func TestARemovalWaitsForARelabelOrAPauseThatTheCacheHasNotSeen(t *testing.T) {
+	t.Parallel()
+	f, lag := startWithLag(t, "clusters")
+	m := f.join("store", "ring=old")
+	old := f.sync("pos", build.ConfigMaps("old", "a", "b"), build.Selecting("ring=old"), build.Removing)
+	next := f.sync("pos-next", build.ConfigMaps("new", "a", "b"), build.Release("pos", 0), build.Selecting("ring=new"))
+	m.converge("a=old b=old")
+	f.wait(old, fleetv1.AppliedCondition, yes, "")
+
+	lag(func() {
+		m.keepsWhileTheHubWaits("a=old b=old", func() {
+			f.Hub.MergePatch(t, m.object, `{"metadata":{"labels":{"ring":"new"}}}`)
+			f.delete(old)
+		})
+	})
+	m.converge("a=new b=new")
+	f.waitGone(old)
+
+	lag(func() {
+		m.keepsWhileTheHubWaits("a=new b=new", func() {
+			f.Hub.MergePatch(t, m.object, `{"spec":{"paused":true}}`)
+			f.edit(next, build.ConfigMaps("new", "a"))
+		})
+	})
+	m.waitReleases("pos:Held")
+	m.keeps("a=new b=new")
+}
