@@ -391,11 +391,21 @@ spec:
                   digest:
                     description: Digest identifies the cluster's current index.
                     type: string
+                  hubIdentity:
+                    description: |-
+                      HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last
+                      heard from the cluster. The hub tells by it that the Secret has been lost or replaced.
+                    type: string
                   releases:
                     description: Releases are those in the index, by name.
                     items:
                       description: ReleaseStatus is one release on one cluster.
                       properties:
+                        held:
+                          description: |-
+                            Held says why a release that has failed is also held, so that no edit reaches the cluster.
+                            It is empty in the state Held, where Message says why.
+                          type: string
                         message:
                           description: Message says why it is held, waiting or failed.
                           type: string
@@ -403,8 +413,9 @@ spec:
                           description: Name is the release's name.
                           type: string
                         revision:
-                          description: Revision is the digest of the release's artifact.
-                            While Held, it is the last that the cluster applied.
+                          description: |-
+                            Revision is the digest of the release's artifact. While the release is held, it is
+                            the one that fails on the cluster, or else the last that the cluster applied.
                           type: string
                         state:
                           description: State is how far the release has come.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/feedback"
 )
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -29,13 +30,9 @@ func New(conditionType string, holds bool, reason, message string) metav1.Condit
 	return metav1.Condition{Type: conditionType, Status: status, Reason: reason, Message: Clip(message)}
 }
 
-// Clip bounds a message that came from outside, and makes it the valid UTF-8 that the API server would store.
+// Clip shortens a long message to its start and its end, and makes it the valid UTF-8 that the API server would store.
 func Clip(message string) string {
-	const ellipsis = "…"
-	if message = strings.ToValidUTF8(message, "?"); len(message) > messageLimit {
-		return strings.ToValidUTF8(message[:messageLimit-len(ellipsis)], "") + ellipsis
-	}
-	return message
+	return feedback.Shorten(strings.ToValidUTF8(message, "?"), messageLimit)
 }
 
 // Turned reports whether a condition is new to a Cluster, or has another status or reason there.
@@ -69,7 +66,8 @@ func NeedsPerson(reason string) bool {
 	case fleetv1.ProvisioningFailedReason, fleetv1.DegradedReason, fleetv1.CRDMissingReason, fleetv1.NotAProviderReason,
 		fleetv1.ObjectMissingReason, fleetv1.ForbiddenReason, fleetv1.SettingMissingReason, fleetv1.NameTakenReason,
 		fleetv1.RequestFailedReason, fleetv1.PluginFailedReason, fleetv1.RenewalBlockedReason, fleetv1.InvalidCertificateAuthorityReason,
-		fleetv1.MissingValueKeyReason, fleetv1.InvalidKubeconfigReason, fleetv1.CertificateExpiredReason, fleetv1.DisconnectedReason:
+		fleetv1.MissingValueKeyReason, fleetv1.InvalidKubeconfigReason, fleetv1.CertificateExpiredReason, fleetv1.DisconnectedReason,
+		fleetv1.TokenRefusedReason:
 		return true
 	}
 	return false

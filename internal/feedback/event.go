@@ -1,10 +1,8 @@
 package feedback
 
 import (
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -15,9 +13,11 @@ import (
 // Event is what Flux's notification-controller posts.
 type Event struct {
 	InvolvedObject struct {
-		Kind      string `json:"kind"`
-		Namespace string `json:"namespace"`
-		Name      string `json:"name"`
+		Kind            string    `json:"kind"`
+		Namespace       string    `json:"namespace"`
+		Name            string    `json:"name"`
+		UID             types.UID `json:"uid,omitempty"`
+		ResourceVersion string    `json:"resourceVersion,omitempty"`
 	} `json:"involvedObject"`
 	Severity  string    `json:"severity"`
 	Timestamp time.Time `json:"timestamp"`
@@ -26,103 +26,73 @@ type Event struct {
 	Metadata  struct {
 		Revision     string `json:"revision"`
 		CommitStatus string `json:"commit_status"`
+		// Digest is the one that a release's OCIRepository pins. The index puts it there, because a failed pull names no revision.
+		Digest string `json:"digest,omitempty"`
 	} `json:"metadata"`
 }
 
-// verdict is what an event says of its release. Most say nothing: they tell of progress.
-func (e *Event) verdict() (state fleetv1.ReleaseState, message string, ok bool) {
-	switch {
-	case e.InvolvedObject.Kind != "Kustomization" || e.InvolvedObject.Namespace != bundle.FluxNamespace:
-		return "", "", false
-	case e.Severity == "error":
-		return fleetv1.ReleaseFailed, Printable(e.Message), true
-	case e.Severity == "info" && e.Reason == "ReconciliationSucceeded" && e.Metadata.CommitStatus == "update":
-		return fleetv1.ReleaseApplied, "", true
-	case e.Reason == "DependencyNotReady":
-		return fleetv1.ReleasePending, "waiting for a release in dependsOn to be applied", true
-	}
-	return "", "", false
+// maxRevision is the length of a SHA-256 digest. A held release shows the revision that the cluster reports, so it must be bounded.
+const maxRevision = len("sha256:") + 64
+
+// report is what one event says about a release or about the index.
+type report struct {
+	revision, message string
+	// state is Applied for a pull that worked, too.
+	state fleetv1.ReleaseState
+	// ofPull is true for an event of the OCIRepository, and false for one of the Kustomization.
+	ofPull bool
 }
 
-// Report takes in an event that was signed with a cluster's token of that
-// generation. It returns whether the event counted.
-func (l *Ledger) Report(cluster types.NamespacedName, generation int64, event *Event) (counted bool) {
-	state, message, decisive := event.verdict()
-	_, revision, byTag := strings.Cut(event.Metadata.Revision, "@")
-	if !byTag {
-		revision = event.Metadata.Revision
+// report returns false for an event that says nothing about the outcome. Most only tell of progress.
+func (e *Event) report() (report, bool) {
+	// An artifact that is pulled by tag has the revision <tag>@<digest>.
+	revision := e.Metadata.Revision[strings.IndexByte(e.Metadata.Revision, '@')+1:]
+	failed, kind := e.Severity == "error", e.InvolvedObject.Kind
+	var r report
+	switch {
+	case kind == "OCIRepository" && failed:
+		r = report{revision: e.Metadata.Digest, state: fleetv1.ReleaseFailed, message: Printable(e.Message), ofPull: true}
+	case kind == "OCIRepository" && revision != "":
+		r = report{revision: revision, state: fleetv1.ReleaseApplied, ofPull: true}
+	case kind != "Kustomization" || revision == "":
+		return report{}, false
+	case failed:
+		r = report{revision: revision, state: fleetv1.ReleaseFailed, message: explainFailure(e.Message)}
+	case e.Severity == "info" && e.Reason == "ReconciliationSucceeded" && e.Metadata.CommitStatus == "update":
+		r = report{revision: revision, state: fleetv1.ReleaseApplied}
+	case e.Reason == "DependencyNotReady":
+		r = report{revision: revision, state: fleetv1.ReleasePending, message: "waiting for a release in dependsOn to be applied"}
+	default:
+		return report{}, false
 	}
-	name, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, bundle.ReleasePrefix)
-	// A clock that is far ahead must not make every later event look old.
-	next := report{state: state, message: message, at: min(event.Timestamp.Unix(), l.Now().Unix())}
+	return r, e.InvolvedObject.Namespace == bundle.FluxNamespace && len(r.revision) <= maxRevision && Printable(r.revision) == r.revision
+}
+
+// Report takes in an event that was signed with the cluster's token of that generation. It returns whether the event counted.
+func (l *Ledger) Report(cluster types.NamespacedName, generation int64, event *Event) (counted bool) {
+	next, decisive := event.report()
+	at := positionOf(event, l.Now())
+	releaseName, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, bundle.ReleasePrefix)
 
 	l.update(cluster, func(record *Record) (changed, reindex bool) {
 		changed, reindex = l.hear(record, generation)
-		switch at := record.find(name); {
-		case !decisive || revision == "":
+		switch last := record.Release(releaseName); {
+		case !decisive:
 		case event.InvolvedObject.Name == bundle.RootName:
-			if counted = revision == record.Index && next.at >= record.indexReport; counted {
-				changed = record.takeIndexReport(next) || changed
+			failure, pullFailed := record.IndexFailure, record.IndexPullFailed
+			counted = record.takeIndexReport(next, at)
+			changed = changed || record.IndexFailure != failure || record.IndexPullFailed != pullFailed
+		case ofRelease && last != nil:
+			release := *last
+			if counted = release.take(next, at); counted {
+				changed = changed || release.Status() != last.Status()
+				reindex = reindex || release.Removed()
+				record.replaceRelease(release)
 			}
-		case ofRelease && at >= 0:
-			release := record.Releases[at]
-			// A held release stays at the revision that the cluster last applied.
-			if next.revision = release.Status().Revision; revision != next.revision || !next.follows(release.report) {
-				break
-			}
-			counted = true
-			release.take(next)
-			changed = changed || release.Status() != record.Releases[at].Status() || release.Removed()
-			reindex = reindex || release.Removed()
-			record.Releases = slices.Clone(record.Releases)
-			record.Releases[at] = release
 		}
-		return changed, reindex
+		// Each failed pull has the publisher look whether the registry has lost the artifact.
+		reindex = reindex || counted && next.ofPull && next.state == fleetv1.ReleaseFailed
+		return changed || reindex, reindex
 	})
 	return counted
-}
-
-// follows reports whether r may replace the last report.
-func (r report) follows(last report) bool {
-	// A release that waits while its dependency is updated is as applied, or failed, as it was.
-	waitsAgain := r.state == fleetv1.ReleasePending && last.revision == r.revision && last.state != fleetv1.ReleasePending
-	return r.at >= last.at && !waitsAgain
-}
-
-func (r *Release) take(next report) {
-	if next.revision == r.report.revision && sameButForNumbers(next.message, r.report.message) {
-		next.message = r.report.message
-	}
-	if r.report = next; next.state == fleetv1.ReleaseApplied {
-		r.applied = next.revision
-	}
-}
-
-func (r *Record) takeIndexReport(next report) (changed bool) {
-	r.indexReport = next.at
-	if next.state == fleetv1.ReleaseFailed {
-		next.message = "the cluster cannot apply its index: " + next.message
-	} else {
-		next.message = ""
-	}
-	if changed = !sameButForNumbers(next.message, r.IndexFailure); changed {
-		r.IndexFailure = next.message
-	}
-	return changed
-}
-
-// sameButForNumbers keeps a failure that recurs from being written each time it takes a little longer.
-func sameButForNumbers(a, b string) bool {
-	letters := func(r rune) rune {
-		if unicode.IsDigit(r) {
-			return -1
-		}
-		return r
-	}
-	a, b = strings.Map(letters, a), strings.Map(letters, b)
-	if strings.HasSuffix(a, ellipsis) && strings.HasSuffix(b, ellipsis) {
-		shorter := min(len(a), len(b)) - len(ellipsis)
-		return a[:shorter] == b[:shorter]
-	}
-	return a == b
 }

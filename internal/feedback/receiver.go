@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"hash"
 	"io"
 	"net/http"
 	"strings"
@@ -17,8 +18,8 @@ import (
 const EventsPattern = "POST /events/{namespace}/{cluster}"
 
 const (
-	// maxEvent bounds a body. Flux cuts its messages well below it.
-	maxEvent = 64 << 10
+	// maxEvent bounds a body. notification-controller takes events of up to 3 MiB, and adds a little to them.
+	maxEvent = 4 << 20
 	// recentTokens is how many of the newest generations a signature is tried against, beside the oldest.
 	recentTokens = 4
 )
@@ -48,25 +49,35 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func (r *Receiver) receive(w http.ResponseWriter, request *http.Request) (result string, status int) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, request.Body, maxEvent))
-	if err != nil {
-		return "malformed", http.StatusRequestEntityTooLarge
-	}
 	cluster := types.NamespacedName{Namespace: request.PathValue("namespace"), Name: request.PathValue("cluster")}
-	signature, _ := hex.DecodeString(strings.TrimPrefix(request.Header.Get("X-Signature"), "sha256="))
 	oldest, newest, known := r.ledger.Tokens(cluster)
 	if !known {
 		oldest, newest = 1, recentTokens
 	}
-	generation, err := r.signer(cluster, oldest, newest, body, signature)
+	check, err := r.newSignatureCheck(cluster, oldest, newest)
+	if err != nil {
+		return "early", http.StatusServiceUnavailable
+	}
+	var body eventBody
+	if _, err := io.CopyBuffer(io.MultiWriter(&body, check), http.MaxBytesReader(w, request.Body, maxEvent), make([]byte, 4<<10)); err != nil {
+		return "malformed", http.StatusRequestEntityTooLarge
+	}
+	signature, _ := hex.DecodeString(strings.TrimPrefix(request.Header.Get("X-Signature"), "sha256="))
+	generation := check.signer(signature)
 	var event Event
 	switch {
-	case err != nil || generation > 0 && !known:
+	case generation == 0:
+		if len(signature) > 0 {
+			r.ledger.Refused(cluster)
+		}
+		return "refused", http.StatusUnauthorized
+	case !known:
 		// The hub is still starting, or has no such Cluster. Only the token's holder learns that.
 		return "early", http.StatusServiceUnavailable
-	case generation == 0:
+	case !r.accepts(cluster, generation):
+		// The token was revoked while the body was under way.
 		return "refused", http.StatusUnauthorized
-	case json.Unmarshal(body, &event) != nil:
+	case json.Unmarshal(body.json(), &event) != nil:
 		return "malformed", http.StatusBadRequest
 	case r.ledger.Report(cluster, generation, &event):
 		return "counted", http.StatusAccepted
@@ -74,23 +85,47 @@ func (r *Receiver) receive(w http.ResponseWriter, request *http.Request) (result
 	return "ignored", http.StatusAccepted
 }
 
-// signer returns the generation of the token that signed the body, or 0. A refusal
-// takes the same work for every cluster, so that it does not tell which exist.
-func (r *Receiver) signer(cluster types.NamespacedName, oldest, newest int64, body, signature []byte) (int64, error) {
-	for back := range int64(recentTokens + 1) {
-		generation := max(newest-back, oldest)
-		if back == recentTokens {
+func (r *Receiver) accepts(cluster types.NamespacedName, generation int64) bool {
+	oldest, _, _ := r.ledger.Tokens(cluster)
+	return generation >= oldest
+}
+
+// signatureCheck computes the HMAC of a body under each token that may have signed it. There
+// are as many for every cluster, so that the time of a refusal does not tell which clusters exist.
+type signatureCheck [recentTokens + 1]struct {
+	generation int64
+	mac        hash.Hash
+}
+
+func (r *Receiver) newSignatureCheck(cluster types.NamespacedName, oldest, newest int64) (*signatureCheck, error) {
+	var check signatureCheck
+	for i := range check {
+		generation := max(newest-int64(i), oldest)
+		if i == recentTokens {
 			generation = oldest
 		}
 		token, err := r.token(cluster, generation)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		mac := hmac.New(sha256.New, []byte(token))
-		mac.Write(body)
-		if hmac.Equal(mac.Sum(nil), signature) {
-			return generation, nil
+		check[i].generation, check[i].mac = generation, hmac.New(sha256.New, []byte(token))
+	}
+	return &check, nil
+}
+
+func (c *signatureCheck) Write(chunk []byte) (int, error) {
+	for _, candidate := range c {
+		candidate.mac.Write(chunk)
+	}
+	return len(chunk), nil
+}
+
+// signer returns the generation of the token that made the signature, or 0.
+func (c *signatureCheck) signer(signature []byte) int64 {
+	for _, candidate := range c {
+		if hmac.Equal(candidate.mac.Sum(nil), signature) {
+			return candidate.generation
 		}
 	}
-	return 0, nil
+	return 0
 }

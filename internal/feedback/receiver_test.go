@@ -148,6 +148,7 @@ func TestRealFluxEventsInOrderAndShuffled(t *testing.T) {
 func TestARefusalGivesNoHintOfWhatExists(t *testing.T) {
 	h := newHub(t)
 	h.offer("index", "a=1")
+	h.Polled(store, 1)
 	body, _ := json.Marshal(simulated.Succeeded("a", "1"))
 	for name, code := range map[string]int{
 		"no signature":       h.post(store.String(), "", body),
@@ -160,11 +161,11 @@ func TestARefusalGivesNoHintOfWhatExists(t *testing.T) {
 			t.Errorf("%s: got %d", name, code)
 		}
 	}
-	huge := bytes.Repeat([]byte(" "), 1<<20)
+	huge := bytes.Repeat([]byte(" "), 5<<20)
 	if code := h.post(store.String(), simulated.Sign(token, huge), huge); code != http.StatusRequestEntityTooLarge {
 		t.Errorf("a huge body got %d", code)
 	}
-	if h.expect(t, "a Pending"); h.changes != 1 {
+	if h.expect(t, "a Pending"); h.changes != 2 {
 		t.Errorf("the record changed %d times", h.changes)
 	}
 }
@@ -218,7 +219,7 @@ func FuzzReceiver(f *testing.F) {
 				t.Fatalf("the message is %q", text)
 			}
 		}
-		if state := record.Releases[1].Status().State; state != fleetv1.ReleaseHeld {
+		if state := record.Releases[1].Status().State; state != fleetv1.ReleaseHeld && state != fleetv1.ReleaseFailed {
 			t.Fatalf("a held release is %s", state)
 		}
 	})

@@ -29,6 +29,9 @@ type Hub struct {
 	// CertificateErr and RegistryErr say why the Secret of tlsSecretName, or of the registry, cannot be used.
 	CertificateErr, RegistryErr error
 
+	// Origin is what the Keeper knows about the Secret that the Identity came from.
+	Origin Origin
+
 	template bundle.Credentials
 	hosts    []string
 	user     *tls.Certificate

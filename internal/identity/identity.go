@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"strconv"
 	"strings"
@@ -64,6 +65,14 @@ func Read(data map[string][]byte) (*Identity, error) {
 // Data is the content of the Secret.
 func (i *Identity) Data() map[string][]byte {
 	return map[string][]byte{caCertKey: i.CA.CertPEM, caKeyKey: i.CA.KeyPEM, tokenKey: i.key}
+}
+
+// Fingerprint tells this Identity from any other, and gives away nothing of its keys. Statuses hold it, so it never changes.
+func (i *Identity) Fingerprint() string {
+	mac := hmac.New(sha256.New, i.key)
+	mac.Write([]byte("tender identity v1\n"))
+	mac.Write(i.CA.Cert.RawSubjectPublicKeyInfo)
+	return hex.EncodeToString(mac.Sum(nil)[:8])
 }
 
 // Token derives a cluster's token. Joined clusters hold these, so the derivation never changes.

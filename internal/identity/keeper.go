@@ -39,8 +39,22 @@ type Keeper struct {
 	from inputs
 }
 
+// fingerprintAnnotation has the fingerprint of the Identity that the hub generated for the Secret. Earlier releases set
+// none, and recorded none in a Cluster's status. So a joined Cluster without one cannot have joined with such an Identity.
+const fingerprintAnnotation = "tenderfleet.io/generated-identity"
+
+// Origin describes the Secret of an Identity.
+type Origin struct {
+	// Secret is what Events about the Identity refer to.
+	Secret corev1.ObjectReference
+	// Fingerprint is the Identity's, and Annotated says that the Secret has it in its annotation.
+	Fingerprint string
+	Annotated   bool
+}
+
 // inputs are what a Hub was made from.
 type inputs struct {
+	origin   Origin
 	identity map[string][]byte
 	settings configv1.Delivery
 	secrets  map[string]*corev1.Secret
@@ -70,16 +84,16 @@ func (k *Keeper) Reads(secret string) bool {
 func (k *Keeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	id, err := k.identity(ctx)
+	id, origin, err := k.identity(ctx)
 	if hub := k.hub.Load(); err != nil && hub != nil {
-		id = hub.Identity
+		id, origin = hub.Identity, hub.Origin
 	} else if err != nil {
 		k.err.Store(&err)
 		k.Changes.Publish(struct{}{})
 		return reconcile.Result{}, err
 	}
 
-	from := inputs{identity: id.Data(), settings: k.Settings(), secrets: map[string]*corev1.Secret{}}
+	from := inputs{origin: origin, identity: id.Data(), settings: k.Settings(), secrets: map[string]*corev1.Secret{}}
 	for _, name := range []string{from.settings.TLSSecretName, from.settings.Registry.SecretName} {
 		if name == "" {
 			continue
@@ -93,37 +107,55 @@ func (k *Keeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 	}
 	if !reflect.DeepEqual(from, k.from) {
 		k.from = from
-		k.hub.Store(NewHub(id, k.Namespace, from.settings, from.secrets))
+		hub := NewHub(id, k.Namespace, from.settings, from.secrets)
+		hub.Origin = origin
+		k.hub.Store(hub)
 		k.Changes.Publish(struct{}{})
 	}
 	return reconcile.Result{}, err
 }
 
-// identity reads the Secret. If there is none it writes one: the Identity in use, if there is one.
-func (k *Keeper) identity(ctx context.Context) (*Identity, error) {
+// identity reads the Secret, and creates it if it is missing.
+func (k *Keeper) identity(ctx context.Context) (*Identity, Origin, error) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: SecretName}}
 	key := client.ObjectKeyFromObject(secret)
 	err := k.Reader.Get(ctx, key, secret)
 	if apierrors.IsNotFound(err) {
-		var id *Identity
-		if hub := k.hub.Load(); hub != nil {
-			id = hub.Identity
-		} else if id, err = New(time.Now()); err != nil {
-			return nil, err
-		}
-		secret.Data = id.Data()
-		if err = k.Writer.Create(ctx, secret); apierrors.IsAlreadyExists(err) {
+		if err = k.createSecret(ctx, secret); apierrors.IsAlreadyExists(err) {
+			secret = &corev1.Secret{}
 			err = k.Reader.Get(ctx, key, secret)
-		} else if err == nil {
-			log.FromContext(ctx).Info("Wrote the hub's identity: back it up", "secret", key.String())
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("getting the Secret %s: %w", key, err)
+		return nil, Origin{}, fmt.Errorf("getting the Secret %s: %w", key, err)
 	}
 	id, err := Read(secret.Data)
 	if err != nil {
-		return nil, fmt.Errorf("the Secret %s is damaged (%w): put it back from a backup, or delete it and join every cluster again", key, err)
+		return nil, Origin{}, fmt.Errorf("the Secret %s is damaged (%w): put it back from a backup, or delete it and join every cluster again", key, err)
 	}
-	return id, nil
+	return id, Origin{
+		Secret:      corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: key.Namespace, Name: key.Name, UID: secret.UID},
+		Fingerprint: id.Fingerprint(),
+		Annotated:   secret.Annotations[fingerprintAnnotation] == id.Fingerprint(),
+	}, nil
+}
+
+// createSecret stores the Identity that is in use, or a new one if the hub has just started.
+func (k *Keeper) createSecret(ctx context.Context, secret *corev1.Secret) (err error) {
+	var id *Identity
+	hub := k.hub.Load()
+	if hub != nil {
+		id = hub.Identity
+	} else if id, err = New(time.Now()); err != nil {
+		return err
+	}
+	if hub == nil || hub.Origin.Annotated {
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, fingerprintAnnotation, id.Fingerprint())
+	}
+	secret.Data = id.Data()
+	if err := k.Writer.Create(ctx, secret); err != nil {
+		return err
+	}
+	log.FromContext(ctx).Info("Wrote the hub's identity: back it up", "secret", client.ObjectKeyFromObject(secret).String())
+	return nil
 }

@@ -47,7 +47,16 @@ func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, er
 		ledger:  &feedback.Ledger{Now: time.Now, Patience: func() time.Duration { return patience(settings()) }},
 		metrics: delivery.NewMetrics(),
 	}
+	h.ledger.Identity = h.currentIdentity
 	return h, errors.Join(h.keepIdentity(p), h.serve(p, tlsOptions))
+}
+
+func (h *deliveryHost) currentIdentity() feedback.HubIdentity {
+	hub, err := h.keeper.Current()
+	if err != nil {
+		return feedback.HubIdentity{}
+	}
+	return feedback.HubIdentity{Fingerprint: hub.Origin.Fingerprint, AlwaysRecorded: hub.Origin.Annotated}
 }
 
 // patience covers three missed polls, or with a registry three missed reports, and half of one for Flux's jitter.

@@ -92,12 +92,14 @@ func (e *Endpoint) authorize(request *http.Request) (caller, reply) {
 	}
 	var who caller
 	if who.cluster, who.generation, ok = hub.Verify(username, token); !ok {
+		e.ledger.Refused(who.cluster)
 		return refused()
 	}
 	oldest, newest, known := e.ledger.Tokens(who.cluster)
 	asked := types.NamespacedName{Namespace: request.PathValue("namespace"), Name: request.PathValue("cluster")}
 	switch {
 	case known && (who.generation < oldest || who.generation > newest):
+		e.ledger.Refused(who.cluster)
 		return refused()
 	case asked.Name != "" && asked != who.cluster:
 		return caller{}, failure(http.StatusForbidden, "DENIED", "a cluster can read only its own repository")

@@ -28,7 +28,12 @@ const (
 	ConnectedReason      = "Connected"
 	NeverConnectedReason = "NeverConnected"
 	DisconnectedReason   = "Disconnected"
+	// TokenRefusedReason: the cluster's token is revoked or wrong, or is from an identity that the hub no longer has.
+	TokenRefusedReason = "TokenRefused"
 )
+
+// IdentityLostReason is that of a warning Event on the Secret tender-identity: clusters have joined with another identity.
+const IdentityLostReason = "IdentityLost"
 
 // Reasons of the Applied condition.
 const (

@@ -25,7 +25,7 @@ const (
 	ReleasePending ReleaseState = "Pending"
 	// ReleaseApplied is reported as applied, and healthy if it asks for that.
 	ReleaseApplied ReleaseState = "Applied"
-	// ReleaseFailed is reported as failed.
+	// ReleaseFailed could not be pulled or applied. It stays failed if it is then held.
 	ReleaseFailed ReleaseState = "Failed"
 	// ReleaseHeld cannot be updated, so the cluster keeps what it has.
 	ReleaseHeld ReleaseState = "Held"
@@ -43,6 +43,11 @@ type DeliveryStatus struct {
 	// +optional
 	TokenGeneration int64 `json:"tokenGeneration,omitempty"`
 
+	// HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last
+	// heard from the cluster. The hub tells by it that the Secret has been lost or replaced.
+	// +optional
+	HubIdentity string `json:"hubIdentity,omitempty"`
+
 	// Releases are those in the index, by name.
 	// +listType=atomic
 	// +optional
@@ -57,7 +62,8 @@ type ReleaseStatus struct {
 	// SyncedObject is the one that supplies the release to this cluster, or that asked for its removal.
 	SyncedObject string `json:"syncedObject"`
 
-	// Revision is the digest of the release's artifact. While Held, it is the last that the cluster applied.
+	// Revision is the digest of the release's artifact. While the release is held, it is
+	// the one that fails on the cluster, or else the last that the cluster applied.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
@@ -67,4 +73,9 @@ type ReleaseStatus struct {
 	// Message says why it is held, waiting or failed.
 	// +optional
 	Message string `json:"message,omitempty"`
+
+	// Held says why a release that has failed is also held, so that no edit reaches the cluster.
+	// It is empty in the state Held, where Message says why.
+	// +optional
+	Held string `json:"held,omitempty"`
 }

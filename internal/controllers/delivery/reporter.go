@@ -5,8 +5,10 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,6 +25,7 @@ import (
 	"github.com/tenderfleet/tender/internal/conditions"
 	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/identity"
 )
 
 // reporter writes a Cluster's credentials, and delivery's part of its status.
@@ -34,6 +37,8 @@ type reporter struct {
 
 	writes   controllers.Memo[string]
 	verified controllers.Memo[verified]
+	// warnedOf is the last Hub whose Secret got an Event because clusters have joined with another identity.
+	warnedOf atomic.Pointer[identity.Hub]
 }
 
 func (r *reporter) setup(mgr ctrl.Manager) error {
@@ -105,7 +110,8 @@ func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (re
 func (r *reporter) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
 	key, have, want := client.ObjectKeyFromObject(cluster), cluster.Status.Delivery, status.Delivery
 	changed := controllers.Stamp(cluster, cluster.Status.Conditions, status.Conditions) ||
-		have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || !slices.Equal(have.Releases, want.Releases)
+		have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || have.HubIdentity != want.HubIdentity ||
+		!slices.Equal(have.Releases, want.Releases)
 	switch {
 	case !changed:
 		log.FromContext(ctx).V(4).Info("The status is current")
@@ -122,14 +128,31 @@ func (r *reporter) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, st
 		r.writes.Set(key, cluster.ResourceVersion)
 	}
 	log.FromContext(ctx).V(2).Info("Wrote the status", "conditions", status.Conditions)
-	r.tellOfConnection(ctx, cluster, status.Conditions)
+	r.announceConnection(ctx, cluster, status.Conditions)
 	return nil
 }
 
-func (r *reporter) tellOfConnection(ctx context.Context, cluster *fleetv1.Cluster, wanted []metav1.Condition) {
+// announceConnection records an Event if the Connected condition has another reason, or a refusal has another cause.
+func (r *reporter) announceConnection(ctx context.Context, cluster *fleetv1.Cluster, wanted []metav1.Condition) {
 	before := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
 	after := meta.FindStatusCondition(wanted, fleetv1.ConnectedCondition)
-	if before != nil && before.Status != after.Status {
-		conditions.Announce(ctx, r.events, cluster, after.Type, after.Reason, after.Message)
+	if before == nil || before.Reason == after.Reason && (after.Reason != fleetv1.TokenRefusedReason || before.Message == after.Message) {
+		return
 	}
+	conditions.Announce(ctx, r.events, cluster, after.Type, after.Reason, after.Message)
+	if strings.HasPrefix(after.Message, feedback.IdentityLostMessage) {
+		r.warnOfLostIdentity(ctx)
+	}
+}
+
+// warnOfLostIdentity records one Event on the identity's Secret, however many clusters are cut off.
+func (r *reporter) warnOfLostIdentity(ctx context.Context) {
+	hub, err := r.Keeper.Current()
+	if err != nil || r.warnedOf.Swap(hub) == hub {
+		return
+	}
+	const message = "the Secret " + identity.SecretName + " was missing or has been replaced, so the clusters that joined before cannot connect: " +
+		"restore it from a backup, or join them again"
+	log.FromContext(ctx).Error(errors.New(message), "The hub has lost its identity")
+	r.events.Eventf(&hub.Origin.Secret, nil, corev1.EventTypeWarning, fleetv1.IdentityLostReason, fleetv1.ConnectedCondition, message)
 }

@@ -11,6 +11,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/conditions"
 	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/identity"
 )
 
 // Only the first few releases have their messages in full, so that a status stays small when all fail.
@@ -21,7 +22,10 @@ const (
 
 // statusOf is delivery's part of a Cluster's status.
 func statusOf(cluster *fleetv1.Cluster, record *feedback.Record, credentialsErr error) fleetv1.ClusterStatus {
-	delivery := fleetv1.DeliveryStatus{Digest: record.Index, TokenGeneration: record.TokenGeneration, Releases: make([]fleetv1.ReleaseStatus, 0, len(record.Releases))}
+	delivery := fleetv1.DeliveryStatus{
+		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity,
+		Releases: make([]fleetv1.ReleaseStatus, 0, len(record.Releases)),
+	}
 	messages := 0
 	for i := range record.Releases {
 		if record.Releases[i].OverLimit {
@@ -30,7 +34,7 @@ func statusOf(cluster *fleetv1.Cluster, record *feedback.Record, credentialsErr 
 		release := record.Releases[i].Status()
 		if release.Message != "" {
 			if messages++; messages > fullMessages {
-				release.Message = feedback.Shorten(release.Message, shortMessage)
+				release.Message, release.Held = feedback.Shorten(release.Message, shortMessage), feedback.Shorten(release.Held, shortMessage)
 			}
 		}
 		delivery.Releases = append(delivery.Releases, release)
@@ -55,6 +59,8 @@ func connected(cluster *fleetv1.Cluster, record *feedback.Record) metav1.Conditi
 	switch last := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition); {
 	case record.Connected():
 		return conditions.New(fleetv1.ConnectedCondition, true, fleetv1.ConnectedReason, "the hub hears from the cluster")
+	case record.Connection == fleetv1.TokenRefusedReason:
+		return conditions.New(fleetv1.ConnectedCondition, false, fleetv1.TokenRefusedReason, explainRefusal(cluster, record))
 	case record.Connection != fleetv1.DisconnectedReason:
 		return conditions.New(fleetv1.ConnectedCondition, false, fleetv1.NeverConnectedReason, fmt.Sprintf(
 			"the cluster has not joined: install Flux there, and apply the output of `tenderctl cluster join %s -n %s`", cluster.Name, cluster.Namespace))
@@ -67,6 +73,19 @@ func connected(cluster *fleetv1.Cluster, record *feedback.Record) metav1.Conditi
 	}
 	return conditions.New(fleetv1.ConnectedCondition, false, fleetv1.DisconnectedReason, "the cluster has been silent since "+since+
 		", and keeps what it has: check its link, and run `flux get source oci tender` there")
+}
+
+// explainRefusal uses nothing from the refused request, which anyone could have sent.
+func explainRefusal(cluster *fleetv1.Cluster, record *feedback.Record) string {
+	join := fmt.Sprintf("apply the output of `tenderctl cluster join %s -n %s` there", cluster.Name, cluster.Namespace)
+	switch {
+	case record.IdentityLost:
+		return feedback.IdentityLostMessage + ", and the cluster keeps what it has: restore the Secret " + identity.SecretName + " from a backup, or " + join
+	case record.TokenRevoked():
+		return "the cluster's token is revoked, and the cluster keeps what it has: " + join
+	}
+	return "requests in the cluster's name have a token that the hub does not accept: " + join +
+		"; if the hub was rebuilt, restore the Secret " + identity.SecretName + " and the Cluster's spec.token.generation instead"
 }
 
 // applied names the worst state of any release, and the first release in it.
@@ -94,6 +113,9 @@ func applied(record *feedback.Record) metav1.Condition {
 			}
 			if count++; count == 1 {
 				first = release.Name + ": " + cmp.Or(release.Message, worst.without)
+				if release.Held != "" {
+					first += ": " + release.Held
+				}
 			}
 		}
 		if count > 0 {
@@ -103,7 +125,7 @@ func applied(record *feedback.Record) metav1.Condition {
 	switch {
 	case record.Fault != feedback.Fault{}:
 		return not(fleetv1.ApplyPendingReason, "the current index is not published: "+record.Fault.Message)
-	case record.Connection == fleetv1.NeverConnectedReason:
+	case !record.Joined():
 		return not(fleetv1.ApplyPendingReason, "waiting for the cluster to join")
 	}
 	return conditions.New(fleetv1.AppliedCondition, true, fleetv1.AppliedReason, "every release is applied")
