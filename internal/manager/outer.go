@@ -40,25 +40,21 @@ import (
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
 const (
-	// forever is both managers' own time to stop. The reloader enforces the configured one, which can change.
+	// forever turns off both managers' own shutdown timeout. The reloader enforces the configured one, which can change at run time.
 	forever = time.Duration(-1)
-	// The outer manager has a small rate limit of its own, so that an edit never queues behind the fleet.
+	// The outer manager has a small rate limit of its own, so that a configuration change never waits behind the fleet's requests.
 	outerQPS, outerBurst = 20, 50
 )
 
-// newOuter builds the outer manager from the restart fields.
+// newOuter builds the outer manager, which lasts as long as the process, from the settings that need a restart to change.
 func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
 	lock, err := newLease(env, cfg.LeaderElection)
 	if err != nil {
 		return nil, err
 	}
-	secure, err := tlsOptions(cfg.TLS)
+	serving, certificate, err := metricsOptions(env.namespace, cfg)
 	if err != nil {
 		return nil, err
-	}
-	serving := metricsserver.Options{BindAddress: cfg.Metrics.BindAddress, SecureServing: cfg.Metrics.Secure, TLSOpts: secure, ExtraHandlers: profiling(cfg.Debugging)}
-	if cfg.Metrics.Secure {
-		serving.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
 	hub := rest.CopyConfig(env.hub)
 	hub.QPS, hub.Burst = outerQPS, outerBurst
@@ -82,12 +78,34 @@ func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
 	if err != nil {
 		return nil, fmt.Errorf("creating the manager: %w", err)
 	}
+	if certificate != nil {
+		return mgr, certificate.setup(mgr)
+	}
 	return mgr, nil
 }
 
-// newLease returns a lock with no rate limit, which names its holder's pod and writes no Events.
+// metricsOptions configures the metrics listener. The certificate is nil unless Tender has to issue one.
+func metricsOptions(namespace string, cfg *configuration) (metricsserver.Options, *metricsCertificate, error) {
+	options := metricsserver.Options{BindAddress: cfg.Metrics.BindAddress, ExtraHandlers: profiling(cfg.Debugging)}
+	if !cfg.Metrics.Secure || cfg.Metrics.BindAddress == configv1.ListenerOff {
+		return options, nil, nil
+	}
+	options.SecureServing, options.FilterProvider = true, filters.WithAuthenticationAndAuthorization
+	var err error
+	if options.TLSOpts, err = tlsOptions(cfg.TLS); err != nil || hasMountedMetricsCertificate() {
+		return options, nil, err
+	}
+	certificate, err := newMetricsCertificate(namespace, cfg.Metrics.BindAddress)
+	if err != nil {
+		return options, nil, err
+	}
+	options.TLSOpts = append(options.TLSOpts, certificate.configure)
+	return options, certificate, nil
+}
+
+// newLease returns the leader election lock. It has no rate limit, names the pod that holds it, and records no Events.
 func newLease(env *environment, election configv1.LeaderElection) (resourcelock.Interface, error) {
-	// One request that hangs must leave time for another before the deadline.
+	// If one renewal hangs, there must be time for another before the deadline.
 	clientset, err := env.clientset(max(election.RenewDeadline.Duration/2, time.Second))
 	if err != nil {
 		return nil, err
@@ -97,7 +115,7 @@ func newLease(env *environment, election configv1.LeaderElection) (resourcelock.
 		resourcelock.ResourceLockConfig{Identity: env.replicaName() + "_" + string(uuid.NewUUID())})
 }
 
-// setupOuter adds what runs whatever becomes of the inner manager.
+// setupOuter adds the listeners and controllers that keep running while the inner manager is rebuilt or fails.
 func (p *process) setupOuter(env *environment, r *reloader, raise func([]configstatus.Raise)) (*configcontroller.Reconciler, error) {
 	cfg := p.config()
 	secure, err := tlsOptions(cfg.TLS)
@@ -115,7 +133,7 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 	errs := []error{
 		status.Setup(p.outer, controllers.Options{Name: configcontroller.Name, Controller: options, Reloads: r.reports.subscribe}),
 		p.outer.AddHealthzCheck("ping", healthz.Ping),
-		// A rebuild leaves the pod ready, since it goes on answering clusters.
+		// The pod stays ready during a rebuild, because it keeps answering clusters.
 		p.outer.AddReadyzCheck("ping", healthz.Ping),
 		p.outer.AddMetricsServerExtraHandler("/configz", http.HandlerFunc(p.serveConfigz)),
 		metrics.Registry.Register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
@@ -141,7 +159,7 @@ func (p *process) serveConfigz(w http.ResponseWriter, _ *http.Request) {
 	_ = encoder.Encode(p.config()) // It fails only if the reader has gone.
 }
 
-// tlsOptions carry the tls settings to a listener.
+// tlsOptions turns the configuration's tls section into options for a listener.
 func tlsOptions(settings configv1.TLS) ([]func(*tls.Config), error) {
 	minVersion, err := cliflag.TLSVersion(settings.MinVersion)
 	if err != nil {
@@ -152,12 +170,12 @@ func tlsOptions(settings configv1.TLS) ([]func(*tls.Config), error) {
 		return nil, fmt.Errorf("tls.cipherSuites: %w", err)
 	}
 	return []func(*tls.Config){func(c *tls.Config) {
-		// No HTTP/2: it refuses to start on some lists of suites, and none of these listeners gains by it.
+		// HTTP/2 is off: Go refuses to serve it with some lists of cipher suites, and none of these listeners needs it.
 		c.MinVersion, c.CipherSuites, c.NextProtos = minVersion, suites, []string{"http/1.1"}
 	}}, nil
 }
 
-// profiling switches on what is asked for, and returns its handlers.
+// profiling enables the profiles that the settings ask for, and returns the handlers that serve them.
 func profiling(settings configv1.Debugging) map[string]http.Handler {
 	if !settings.EnableProfiling {
 		return nil

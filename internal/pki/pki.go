@@ -6,6 +6,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -29,7 +30,7 @@ type KeyPair struct {
 	KeyPEM  []byte
 }
 
-// Parse reads a PEM certificate, with any chain behind it, and its key.
+// Parse reads a PEM certificate, which may be followed by its chain, and its private key.
 func Parse(certPEM, keyPEM []byte) (*KeyPair, error) {
 	pair, err := tls.X509KeyPair(certPEM, keyPEM)
 	if err != nil {
@@ -42,7 +43,7 @@ func Parse(certPEM, keyPEM []byte) (*KeyPair, error) {
 	return &KeyPair{Cert: pair.Leaf, Key: key, CertPEM: certPEM, KeyPEM: keyPEM}, nil
 }
 
-// ParseCA is Parse for a pair that is to issue others.
+// ParseCA is like Parse, but also requires the certificate to be a CA.
 func ParseCA(certPEM, keyPEM []byte) (*KeyPair, error) {
 	ca, err := Parse(certPEM, keyPEM)
 	if err == nil && !ca.Cert.IsCA {
@@ -64,7 +65,8 @@ func NewCA(name string, now time.Time, validity time.Duration) (*KeyPair, error)
 // IssueServer issues a serving certificate for DNS names and IP addresses.
 func (p *KeyPair) IssueServer(hosts []string, now time.Time, validity time.Duration) (*KeyPair, error) {
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "tender"},
+		// Clients go by the alternative names. The subject only has to differ from that of the hub's CA, "tender".
+		Subject:     pkix.Name{CommonName: "tender-server"},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
@@ -87,12 +89,12 @@ func (p *KeyPair) IssueClient(user string, groups []string, now time.Time, valid
 	}, now, validity)
 }
 
-// TLS returns the pair as crypto/tls wants it, without any chain.
+// TLS returns the pair as a crypto/tls certificate, without its chain.
 func (p *KeyPair) TLS() *tls.Certificate {
 	return &tls.Certificate{Certificate: [][]byte{p.Cert.Raw}, PrivateKey: p.Key, Leaf: p.Cert}
 }
 
-// HalfLife is when a certificate that this package issued is due for renewal.
+// HalfLife returns the middle of the life of a certificate from this package, which is when it is due for renewal.
 func HalfLife(cert *x509.Certificate) time.Time {
 	issued := cert.NotBefore.Add(clockSkew)
 	return issued.Add(cert.NotAfter.Sub(issued) / 2)
@@ -105,8 +107,18 @@ func issue(ca *KeyPair, template *x509.Certificate, now time.Time, validity time
 		return nil, fmt.Errorf("generating a key: %w", err)
 	}
 	template.NotBefore, template.NotAfter = now.Add(-clockSkew), now.Add(validity)
+	// OpenSSL takes a certificate whose subject equals its issuer for self-signed, unless its two key identifiers
+	// differ. Go leaves both out in just that case, so they are set here. The hash is that of RFC 7093, method 1.
+	publicKey, err := key.PublicKey.Bytes()
+	if err != nil {
+		return nil, fmt.Errorf("encoding a public key: %w", err)
+	}
+	keyHash := sha256.Sum256(publicKey)
+	template.SubjectKeyId = keyHash[:20]
 	if ca == nil {
 		ca = &KeyPair{Cert: template, Key: key}
+	} else {
+		template.AuthorityKeyId = ca.Cert.SubjectKeyId
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, ca.Cert, key.Public(), ca.Key)
 	if err != nil {

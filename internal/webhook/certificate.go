@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/pem"
 	"net/url"
@@ -15,12 +16,13 @@ import (
 )
 
 const (
-	validity = 365 * 24 * time.Hour
-	caKey    = "ca.crt"
+	certificateValidity = 365 * 24 * time.Hour
+	// caBundleKey is the key of the Secret under which the trusted CAs are stored, newest first.
+	caBundleKey = "ca.crt"
 )
 
-// hostsOf returns the names by which the API server dials the webhook.
-func hostsOf(namespace string, registration *admissionv1.ValidatingWebhookConfiguration) []string {
+// webhookHosts returns the names by which the API server dials the webhook.
+func webhookHosts(namespace string, registration *admissionv1.ValidatingWebhookConfiguration) []string {
 	hosts := []string{manifests.WebhookService + "." + namespace + ".svc"}
 	for _, hook := range registration.Webhooks {
 		if service := hook.ClientConfig.Service; service != nil {
@@ -33,15 +35,25 @@ func hostsOf(namespace string, registration *admissionv1.ValidatingWebhookConfig
 	return slices.Compact(hosts)
 }
 
-// usable returns the pair in a Secret's data if it is good for those hosts and not due for renewal.
-func usable(data map[string][]byte, hosts []string, now time.Time) (*pki.KeyPair, bool) {
+// certificateSpec describes the certificate that the webhook should have.
+type certificateSpec struct {
+	hosts []string
+	// hubCA is the CA that should sign it. It is nil while that CA cannot be used, and any CA will do then.
+	hubCA *pki.KeyPair
+}
+
+// matches returns the certificate in a Secret's data, if it meets the spec and is not due for renewal.
+func (s certificateSpec) matches(data map[string][]byte, now time.Time) (*pki.KeyPair, bool) {
 	pair, err := pki.Parse(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
 	if err != nil || !now.Before(pki.HalfLife(pair.Cert)) {
 		return nil, false
 	}
+	if s.hubCA != nil && pair.Cert.CheckSignatureFrom(s.hubCA.Cert) != nil {
+		return nil, false
+	}
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(data[caKey])
-	for _, host := range hosts {
+	roots.AppendCertsFromPEM(data[caBundleKey])
+	for _, host := range s.hosts {
 		if _, err := pair.Cert.Verify(x509.VerifyOptions{Roots: roots, DNSName: host, CurrentTime: now}); err != nil {
 			return nil, false
 		}
@@ -49,20 +61,29 @@ func usable(data map[string][]byte, hosts []string, now time.Time) (*pki.KeyPair
 	return pair, true
 }
 
-// renew returns a Secret's new data. Each certificate has an authority of its own,
-// whose key is not kept. The one before stays trusted, for replicas that lag.
-func renew(old map[string][]byte, hosts []string, now time.Time) (map[string][]byte, error) {
-	ca, err := pki.NewCA("tender-webhook", now, validity)
+// issue returns a Secret's data with a new certificate. The CA of the old data
+// stays trusted until the next renewal, because other replicas may still serve the old certificate.
+func (s certificateSpec) issue(old map[string][]byte, now time.Time) (map[string][]byte, error) {
+	ca, err := s.signer(now)
 	if err != nil {
 		return nil, err
 	}
-	pair, err := ca.IssueServer(hosts, now, validity)
+	pair, err := ca.IssueServer(s.hosts, now, certificateValidity)
 	if err != nil {
 		return nil, err
 	}
-	trusted := ca.CertPEM
-	if previous, _ := pem.Decode(old[caKey]); previous != nil {
-		trusted = slices.Concat(trusted, pem.EncodeToMemory(previous))
+	caBundle := ca.CertPEM
+	if previous, _ := pem.Decode(old[caBundleKey]); previous != nil && !bytes.Equal(previous.Bytes, ca.Cert.Raw) {
+		// A restored Secret may have lost the newline at the end of its PEM.
+		caBundle = slices.Concat(bytes.TrimSpace(caBundle), []byte("\n"), pem.EncodeToMemory(previous))
 	}
-	return map[string][]byte{caKey: trusted, corev1.TLSCertKey: pair.CertPEM, corev1.TLSPrivateKeyKey: pair.KeyPEM}, nil
+	return map[string][]byte{caBundleKey: caBundle, corev1.TLSCertKey: pair.CertPEM, corev1.TLSPrivateKeyKey: pair.KeyPEM}, nil
+}
+
+// signer returns the hub's CA, or else a temporary one, whose key is not kept.
+func (s certificateSpec) signer(now time.Time) (*pki.KeyPair, error) {
+	if s.hubCA != nil {
+		return s.hubCA, nil
+	}
+	return pki.NewCA("tender-webhook", now, certificateValidity)
 }

@@ -1,6 +1,6 @@
-// Package webhook refuses a bad configuration or SyncedObject at admission, with
-// the message that it would get later. It is a courtesy: the API server ignores
-// it when it is away, and nothing relies on it.
+// Package webhook rejects an invalid configuration or SyncedObject at admission, with
+// the message that would otherwise appear later in its status. The API server admits
+// everything while the webhook is unreachable, so the controllers never rely on it.
 package webhook
 
 import (
@@ -47,11 +47,11 @@ func Setup(mgr ctrl.Manager, options Options) error {
 		serving.Host = address.IP.String()
 	}
 	if options.CertDir == "" {
-		keeper, err := keepCertificate(mgr, options)
+		reconciler, err := setupCertificateReconciler(mgr, options)
 		if err != nil {
 			return err
 		}
-		serving.TLSOpts = append(serving.TLSOpts, func(c *tls.Config) { c.GetCertificate = keeper.certificate })
+		serving.TLSOpts = append(serving.TLSOpts, func(c *tls.Config) { c.GetCertificate = reconciler.getCertificate })
 	}
 	server := ctrlwebhook.NewServer(serving)
 	server.Register(configPath, admission.WithValidator(mgr.GetScheme(), configValidator{options.Namespace, options.Review}))

@@ -24,6 +24,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/identity"
 	"github.com/tenderfleet/tender/internal/pki"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -37,22 +38,22 @@ const Secret = "tender-webhook"
 
 const component = "webhook"
 
-// keeper issues and renews the certificate, and has the registration trust it.
-// Every replica runs one, since each serves the webhook; the first to write wins.
-type keeper struct {
+// certificateReconciler issues the webhook's certificate from the hub's CA, renews it, and keeps the
+// registration's caBundle current. Every replica runs one, because each serves the webhook. The first to write wins.
+type certificateReconciler struct {
 	client       client.Client
 	registration toolscache.SharedIndexInformer
 	serving      atomic.Pointer[tls.Certificate]
 }
 
-func keepCertificate(mgr ctrl.Manager, options Options) (*keeper, error) {
+func setupCertificateReconciler(mgr ctrl.Manager, options Options) (*certificateReconciler, error) {
 	admission, err := admissionclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}
-	// Not in the manager's cache, where a missing permission would hold up every other watch.
+	// The registration has its own informer. In the manager's cache, a missing permission would hold up every other watch.
 	byName := fields.OneTermEqualSelector("metadata.name", manifests.ClusterScopedName(manifests.WebhookConfiguration, options.Namespace))
-	k := &keeper{
+	r := &certificateReconciler{
 		client: client.WithFieldOwner(mgr.GetClient(), controllers.FieldManager(component)),
 		registration: toolscache.NewSharedIndexInformer(
 			toolscache.NewListWatchFromClient(admission.RESTClient(), "validatingwebhookconfigurations", "", byName),
@@ -62,82 +63,94 @@ func keepCertificate(mgr ctrl.Manager, options Options) (*keeper, error) {
 	key := ctrl.Request{NamespacedName: client.ObjectKey{Namespace: options.Namespace, Name: Secret}}
 	anyObject := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{key} })
 	options.Controller.NeedLeaderElection = new(false)
-	return k, ctrl.NewControllerManagedBy(mgr).Named("webhookCertificate").WithOptions(options.Controller).
+	return r, ctrl.NewControllerManagedBy(mgr).Named("webhookCertificate").WithOptions(options.Controller).
 		Watches(controllers.SecretMetadata(), anyObject).
-		WatchesRawSource(&source.Informer{Informer: k.registration, Handler: anyObject}).
+		WatchesRawSource(&source.Informer{Informer: r.registration, Handler: anyObject}).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
-			go k.registration.RunWithContext(ctx)
+			go r.registration.RunWithContext(ctx)
 			queue.Add(key)
 			return nil
 		})).
-		Complete(k)
+		Complete(r)
 }
 
-func (k *keeper) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if certificate := k.serving.Load(); certificate != nil {
+func (r *certificateReconciler) getCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	if certificate := r.serving.Load(); certificate != nil {
 		return certificate, nil
 	}
 	return nil, errors.New("the webhook has no certificate yet")
 }
 
-func (k *keeper) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+func (r *certificateReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	registration := &admissionv1.ValidatingWebhookConfiguration{}
-	for _, obj := range k.registration.GetStore().List() {
+	for _, obj := range r.registration.GetStore().List() {
 		obj.(*admissionv1.ValidatingWebhookConfiguration).DeepCopyInto(registration)
 	}
-	pair, trusted, err := k.ensureSecret(ctx, request.NamespacedName, hostsOf(request.Namespace, registration))
+	hubCA, err := identity.StoredCA(ctx, r.client, request.Namespace)
+	switch {
+	case apierrors.IsNotFound(err):
+		return ctrl.Result{}, nil // The identity controller is about to create the Secret, which triggers the next reconcile.
+	case errors.Is(err, identity.ErrInvalidCA):
+		log.FromContext(ctx).V(1).Info("The webhook does without the hub's CA until that is restored", "cause", err.Error())
+	case err != nil:
+		return ctrl.Result{}, err
+	}
+
+	spec := certificateSpec{hosts: webhookHosts(request.Namespace, registration), hubCA: hubCA}
+	pair, caBundle, err := r.ensureSecret(ctx, request.NamespacedName, spec)
 	if err == nil {
-		// Trusted first and served second, or a renewal would leave a gap.
-		err = k.ensureTrust(ctx, registration, trusted)
+		// The API server must trust a new certificate before it is served, or a renewal would leave a gap.
+		err = r.ensureCABundle(ctx, registration, caBundle)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return ctrl.Result{}, nil // Another replica's write brings the next reconcile.
+		return ctrl.Result{}, nil // Another replica's write triggers the next reconcile.
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
-	k.serving.Store(pair.TLS())
+	r.serving.Store(pair.TLS())
 	return ctrl.Result{RequeueAfter: max(time.Until(pki.HalfLife(pair.Cert)), time.Second)}, nil
 }
 
-func (k *keeper) ensureSecret(ctx context.Context, key client.ObjectKey, hosts []string) (pair *pki.KeyPair, trusted []byte, err error) {
+// ensureSecret returns the stored certificate and its CA bundle, after replacing them if they do not meet the spec.
+func (r *certificateReconciler) ensureSecret(ctx context.Context, key client.ObjectKey, spec certificateSpec) (pair *pki.KeyPair, caBundle []byte, err error) {
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{fleetv1.ComponentLabel: component}},
 		Type:       corev1.SecretTypeTLS,
 	}
-	if err := k.client.Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
+	if err := r.client.Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
 		return nil, nil, fmt.Errorf("reading Secret %s: %w", key, err)
 	}
 	now := time.Now()
-	if pair, ok := usable(secret.Data, hosts, now); ok {
-		return pair, secret.Data[caKey], nil
+	if pair, ok := spec.matches(secret.Data, now); ok {
+		return pair, secret.Data[caBundleKey], nil
 	}
-	if secret.Data, err = renew(secret.Data, hosts, now); err != nil {
+	if secret.Data, err = spec.issue(secret.Data, now); err != nil {
 		return nil, nil, err
 	}
 	if secret.ResourceVersion == "" {
-		err = k.client.Create(ctx, secret)
+		err = r.client.Create(ctx, secret)
 	} else {
-		err = k.client.Update(ctx, secret)
+		err = r.client.Update(ctx, secret)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("writing Secret %s: %w", key, err)
 	}
-	log.FromContext(ctx).Info("Issued the webhook's certificate", "hosts", hosts)
+	log.FromContext(ctx).Info("Issued the webhook's certificate", "hosts", spec.hosts)
 	pair, err = pki.Parse(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
-	return pair, secret.Data[caKey], err
+	return pair, secret.Data[caBundleKey], err
 }
 
-func (k *keeper) ensureTrust(ctx context.Context, registration *admissionv1.ValidatingWebhookConfiguration, trusted []byte) error {
+func (r *certificateReconciler) ensureCABundle(ctx context.Context, registration *admissionv1.ValidatingWebhookConfiguration, caBundle []byte) error {
 	changed := false
 	for i := range registration.Webhooks {
-		dial := &registration.Webhooks[i].ClientConfig
-		changed = changed || !bytes.Equal(dial.CABundle, trusted)
-		dial.CABundle = trusted
+		clientConfig := &registration.Webhooks[i].ClientConfig
+		changed = changed || !bytes.Equal(clientConfig.CABundle, caBundle)
+		clientConfig.CABundle = caBundle
 	}
 	if !changed {
 		return nil
 	}
-	if err := k.client.Update(ctx, registration); err != nil {
+	if err := r.client.Update(ctx, registration); err != nil {
 		return fmt.Errorf("writing the caBundle of ValidatingWebhookConfiguration %s: %w", registration.Name, err)
 	}
 	log.FromContext(ctx).Info("Gave the API server the webhook's certificate authority", "registration", registration.Name)
