@@ -23,9 +23,13 @@ test: ## Run the unit tests, and those against a real API server, with the race 
 	go test -race -count=1 -timeout=30m $(TESTFLAGS) $$(go list ./... | grep -v /test/e2e)
 
 .PHONY: e2e
-e2e: ## Run the slow tests, with real Flux, a registry, a kubelet and promtool
+e2e: ## Run the slow tests, with real Flux, a registry, a kubelet, promtool and the baseline release
 	@test/tools/get flux >/dev/null
 	go test -count=1 -timeout=30m $(TESTFLAGS) ./test/e2e/...
+
+.PHONY: compat
+compat: ## Compare the Go API, commands, CRDs and configuration with the baseline release's; part of e2e
+	go test -count=1 $(TESTFLAGS) ./test/e2e/compat
 
 .PHONY: lint
 lint: ## Run golangci-lint and go vet

@@ -36,6 +36,8 @@ type Manager struct {
 	File   string
 	// Env is added to its environment.
 	Env []string
+	// Program is the binary to run. If it is empty, the manager is built from the checkout.
+	Program string
 
 	kubeconfig string
 	// owner is who made it. Its process lasts as long, though a subtest may start it.
@@ -128,7 +130,11 @@ func (m *Manager) WriteFile(t T, text string) {
 func (m *Manager) Launch(t T) {
 	t.Helper()
 	env := append([]string{"POD_NAMESPACE=" + m.Namespace, "POD_NAME=" + m.Name}, m.Env...)
-	m.Process = Start(m.owner, env, Binary(t, "tender"), "--config="+m.File, "--kubeconfig="+m.kubeconfig)
+	program := m.Program
+	if program == "" {
+		program = Binary(t, "tender")
+	}
+	m.Process = Start(m.owner, env, program, "--config="+m.File, "--kubeconfig="+m.kubeconfig)
 }
 
 // Start starts the process, at first or after Stop or Kill, and waits until it is ready.

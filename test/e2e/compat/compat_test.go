@@ -1,0 +1,42 @@
+// Package compat_test compares this checkout's interfaces with those of the baseline release, whose
+// commit is named in test/tools/get. Anything may be added; what the baseline had must keep working.
+package compat_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+// reviewedChanges has the differences that a check reports although they break nobody, each with the reason why not.
+// A new validation rule that concerns only new fields is the usual case.
+var reviewedChanges = map[string]string{}
+
+// reportBreaks fails the test for each finding that has not been reviewed.
+func reportBreaks(t *testing.T, findings []string) {
+	t.Helper()
+	slices.Sort(findings)
+	for _, finding := range findings {
+		if reviewedChanges[finding] == "" {
+			t.Errorf("%s\n\tUndo this change. If it cannot break anyone, add the line above to reviewedChanges, with the reason.", finding)
+		}
+	}
+}
+
+// wantFinding checks that a check found the break that was planted for it. An empty want means that it must find nothing.
+func wantFinding(t *testing.T, findings []string, want string) {
+	t.Helper()
+	found := slices.ContainsFunc(findings, func(finding string) bool { return strings.Contains(finding, want) })
+	if found != (want != "") {
+		t.Errorf("want %q, got %q", want, findings)
+	}
+}
+
+// replaceOnce plants a change in a text.
+func replaceOnce(t *testing.T, text, from, to string) string {
+	t.Helper()
+	if !strings.Contains(text, from) {
+		t.Fatalf("the text does not contain %q", from)
+	}
+	return strings.Replace(text, from, to, 1)
+}
