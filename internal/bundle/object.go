@@ -7,17 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// ID says which object of a cluster is meant.
+// ID identifies an object on a cluster.
 type ID struct {
 	Group, Kind, Namespace, Name string
 }
@@ -34,7 +31,7 @@ func (id ID) IsSecret() bool { return id.Group == "" && id.Kind == "Secret" }
 
 func (id ID) isNamespace() bool { return id.Group == "" && id.Kind == "Namespace" }
 
-// reserved reports whether Tender itself keeps this object on a cluster.
+// reserved reports whether this is one of the objects that Tender itself manages on a cluster.
 func (id ID) reserved() bool {
 	if id.Namespace != FluxNamespace {
 		return false
@@ -56,18 +53,28 @@ type Object struct {
 	ID
 	// JSON is the object with sorted keys. Flux's annotations for Keep and CreateOnly are added on packing.
 	JSON []byte
-	// Keep means that it is never pruned.
+	// Keep means that the hub tells Flux never to prune it. Stays also covers an object that tells Flux so itself.
 	Keep bool
 	// CreateOnly means that it is left alone if it exists.
 	CreateOnly bool
+	// Ignored means that its own label or annotation tells Flux not to apply it. Flux can still prune a copy that it applied earlier.
+	Ignored bool
 
-	// slot stands for ID, and sum for JSON, where every cluster compares them.
+	keptByFlux bool
+	// slot is a hash of ID, and sum one of JSON, for the comparisons that are made for every cluster.
 	slot uint64
 	sum  [sha256.Size]byte
+	// buildSlot is a hash of the ID as kustomize sees it, to which no namespace is the same as "default".
+	buildSlot uint64
 }
 
-// seal finishes an object whose ID and JSON are final.
-func (o Object) seal() (Object, error) {
+func (id ID) hash() uint64 {
+	sum := sha256.Sum256([]byte(id.Group + "/" + id.Kind + "/" + id.Namespace + "/" + id.Name))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// finish checks the name of an object whose ID and JSON are final, and computes its hashes.
+func (o Object) finish() (Object, error) {
 	switch {
 	case o.Name == "":
 		return o, fmt.Errorf("the %s has no metadata.name", o.Kind)
@@ -75,76 +82,62 @@ func (o Object) seal() (Object, error) {
 		return o, fmt.Errorf("%s is how Tender reaches the cluster, and cannot be delivered: give it another name", o.ID)
 	}
 	o.Keep = o.Keep || o.isNamespace() && o.Name == FluxNamespace
-	slot := sha256.Sum256([]byte(o.Group + "/" + o.Kind + "/" + o.Namespace + "/" + o.Name))
-	o.slot, o.sum = binary.BigEndian.Uint64(slot[:]), sha256.Sum256(o.JSON)
+	o.slot, o.sum = o.hash(), sha256.Sum256(o.JSON)
+	o.buildSlot = o.slot
+	if o.Namespace == "" {
+		o.buildSlot = ID{Group: o.Group, Kind: o.Kind, Namespace: defaultNamespace, Name: o.Name}.hash()
+	}
 	return o, nil
 }
 
 // tree is an object as JSON decodes it, with its numbers as written.
 type tree = map[string]any
 
-// newObject checks a decoded object, and gives it the namespace if it needs one.
-func newObject(content tree, scopes scopes, namespace string) (Object, error) {
-	apiVersion, _ := content["apiVersion"].(string)
-	kind, _ := content["kind"].(string)
-	version, err := schema.ParseGroupVersion(apiVersion)
-	switch {
-	case kind == "":
-		return Object{}, errors.New("the object has no kind")
-	case err != nil || version.Version == "":
-		return Object{}, fmt.Errorf("the %s has no valid apiVersion, such as v1 or apps/v1", kind)
-	case version.Group == "kustomize.config.k8s.io":
-		return Object{}, errors.New("this is an input for kustomize, not an object: deliver the output of `kustomize build`")
+// newObject checks a decoded object, and gives it the namespace if it needs one. It modifies content.
+// With substitute, the object's references are still to be filled in.
+func newObject(content tree, scopes scopes, namespace string, substitute bool) (Object, error) {
+	kind, err := cleanAndCheck(content, substitute)
+	if err != nil {
+		return Object{}, err
 	}
 	metadata := metadataOf(content)
-	if err := checkMetadata(metadata); err != nil {
-		return Object{}, fmt.Errorf("the %s's %w", kind, err)
-	}
-	id := ID{Group: version.Group, Kind: kind}
+	id := ID{Group: kind.Group, Kind: kind.Kind}
 	id.Name, _ = metadata["name"].(string)
 	id.Namespace, _ = metadata["namespace"].(string)
-	switch namespaced, known := scopes.of(schema.GroupKind{Group: id.Group, Kind: kind}); {
+	switch namespaced, known := scopes.isNamespaced(kind.GroupKind()); {
 	case known && !namespaced:
 		id.Namespace = ""
 	case known && id.Namespace == "" && metadata != nil:
 		id.Namespace, metadata["namespace"] = namespace, namespace
 	}
 
-	annotations, _ := metadata["annotations"].(tree)
-	return Object{
+	object := Object{
 		ID:         id,
 		JSON:       encode(content),
-		Keep:       holdsData(id) && annotations[fleetv1.PruneAnnotation] != "true",
 		CreateOnly: id.isNamespace() && hasOnly(content, "apiVersion", "kind", "metadata") && hasOnly(metadata, "name"),
-	}.seal()
+	}
+	object.readMarks(content)
+	return object.finish()
 }
 
-// holdsData reports whether deleting the object takes others, or their data, with it.
-func holdsData(id ID) bool {
-	return id.isNamespace() || id.Group == "" && id.Kind == "PersistentVolumeClaim" ||
-		id.Group == "apiextensions.k8s.io" && id.Kind == "CustomResourceDefinition"
-}
-
-// checkMetadata refuses what Flux cannot decode, which would fail the whole release on every cluster.
-func checkMetadata(metadata tree) error {
-	isText := func(value any) bool { _, ok := value.(string); return ok || value == nil }
-	for _, field := range []string{"name", "namespace"} {
-		if !isText(metadata[field]) {
-			return fmt.Errorf("metadata.%s is %v, which is not a string: put it in quotes", field, metadata[field])
-		}
+// cleanAndCheck brings an object into the form in which it is delivered, and refuses it if it would not arrive in that form.
+func cleanAndCheck(content tree, substitute bool) (schema.GroupVersionKind, error) {
+	apiVersion, _ := content["apiVersion"].(string)
+	kindName, _ := content["kind"].(string)
+	version, err := schema.ParseGroupVersion(apiVersion)
+	kind := version.WithKind(kindName)
+	switch {
+	case kindName == "":
+		return kind, errors.New("the object has no kind")
+	case err != nil || version.Version == "":
+		return kind, fieldPath{"apiVersion"}.errorf("the %s has no valid apiVersion, such as v1 or apps/v1", kindName)
 	}
-	for _, field := range []string{"labels", "annotations"} {
-		entries, ok := metadata[field].(tree)
-		if !ok && metadata[field] != nil {
-			return fmt.Errorf("metadata.%s is not a mapping of keys to strings", field)
-		}
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			if !isText(entries[key]) {
-				return fmt.Errorf("metadata.%s.%s is %v, which is not a string: put it in quotes", field, key, entries[key])
-			}
-		}
+	if err := checkMetadata(kindName, metadataOf(content)); err != nil {
+		return kind, err
 	}
-	return nil
+	dropServerFields(content)
+	fillNullMetadata(content, kind.Group)
+	return kind, checkSurvivesBuild(content, kind, substitute)
 }
 
 // hasOnly reports whether every other key is null or empty, as kubectl's generators leave them.
@@ -191,8 +184,8 @@ func encode[T tree | string](value T) []byte {
 	_ = encoder.Encode(value) // Decoded values always encode.
 	text := bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 
-	// JSON lets these stand bare, and YAML refuses or folds them.
-	unprintable := func(r rune) bool { return r >= 0x7f && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff }
+	// JSON needs no escape for these characters, but YAML refuses or changes them without one.
+	unprintable := func(r rune) bool { return breaksBuild(r) || r == 0xfeff }
 	escaped := make([]byte, 0, len(text))
 	for at := bytes.IndexFunc(text, unprintable); at >= 0; at = bytes.IndexFunc(text, unprintable) {
 		r, size := utf8.DecodeRune(text[at:])

@@ -51,8 +51,8 @@ func TestAnInvalidSyncedObjectNamesThePlaceAndTheCause(t *testing.T) {
 	}{
 		"nothing":             {manifests: "# all gone\n---\n", want: "spec: there is nothing to deliver"},
 		"an empty list":       {manifests: "apiVersion: v1\nkind: List\nitems: []\n", want: "there is nothing to deliver"},
-		"twice":               {manifests: header + "---\n---\n" + header, want: "document 2, line 7: ConfigMap default/a stands twice: remove one (the first is at spec.manifests, document 1, line 1)"},
-		"twice by namespace":  {manifests: header + "---\n" + header + "  namespace: default\n", want: "stands twice"},
+		"twice":               {manifests: header + "---\n---\n" + header, want: "document 2, line 7: ConfigMap default/a is defined twice: remove one of them (the first is at spec.manifests, document 1, line 1)"},
+		"twice by namespace":  {manifests: header + "---\n" + header + "  namespace: default\n", want: "is defined twice"},
 		"no kind":             {manifests: header + "---\napiVersion: v1\nmetadata: {name: b}\n", want: "document 2, line 6: the object has no kind"},
 		"no name":             {manifests: "apiVersion: v1\nkind: Service\nmetadata: {generateName: b}\n", want: "document 1, line 1: the Service has no metadata.name"},
 		"no metadata":         {manifests: "apiVersion: v1\nkind: Service\n", want: "has no metadata.name"},
@@ -62,7 +62,7 @@ func TestAnInvalidSyncedObjectNamesThePlaceAndTheCause(t *testing.T) {
 		"broken":              {manifests: header + "---\n" + header + "data: {k: v\n", want: "document 2, line"},
 		"prose":               {manifests: "404: Not Found\n", want: "the object has no kind"},
 		"a scalar":            {manifests: "hello\n", want: "not a Kubernetes object"},
-		"a missing separator": {manifests: header + header, want: `line 5: the key "apiVersion" stands twice`},
+		"a missing separator": {manifests: header + header, want: `line 5: the key "apiVersion" is defined twice`},
 		"a bare template":     {manifests: header + "data:\n  k: {{ .Values.k }}\n", want: "line 6: a mapping or list is used as a key"},
 		"a numeric label":     {manifests: header + "  labels: {version: 1.10}\n", want: "metadata.labels.version is 1.10, which is not a string"},
 		"infinity":            {manifests: header + "data: {k: .inf}\n", want: "line 5: .inf is not a number"},
@@ -100,7 +100,7 @@ func TestValuesArriveAsWritten(t *testing.T) {
 		`"${HOSTNAME} $(VAR) {{ $labels.instance }} ${cluster.other}"`: `"${HOSTNAME} $(VAR) {{ $labels.instance }} ${cluster.other}"`,
 
 		`"0042"`: `"0042"`, `"yes"`: `"yes"`, `"1e3"`: `"1e3"`, `1e3`: `1e3`, `2026-01-02`: `"2026-01-02"`, `!!str on`: `"on"`,
-		`9223372036854775807`: `9223372036854775807`, `"Grüße 店 🛒 <&>"`: `"Grüße 店 🛒 <&>"`, `"\x7f\N"`: `"\u007f\u0085"`,
+		`9223372036854775807`: `9223372036854775807`, `"Grüße 店 🛒 <&>"`: `"Grüße 店 🛒 <&>"`, `"\e\L\uFEFF"`: `"\u001b\u2028\ufeff"`,
 		// As kubectl reads them.
 		`yes`: `true`, `0644`: `420`, `0x10`: `16`, `.5`: `0.5`, `~`: `null`,
 		`{on: 1, 80: 2}`: `{"80":2,"on":1}`, `[&a {k: 1, l: 1}, {<<: *a, l: 2}]`: `[{"k":1,"l":1},{"k":1,"l":2}]`,

@@ -25,34 +25,34 @@ func scopesOf(documents []document) scopes {
 	return found
 }
 
-// of says whether a kind is namespaced. The hub cannot ask a cluster, so it knows
+// isNamespaced reports whether a kind is namespaced. The hub cannot ask a cluster, so it knows
 // only Kubernetes' own kinds and those defined beside the object.
-func (s scopes) of(kind schema.GroupKind) (namespaced, known bool) {
+func (s scopes) isNamespaced(kind schema.GroupKind) (namespaced, known bool) {
 	if namespaced, known = s[kind]; known {
 		return namespaced, true
 	}
-	among := func(kinds string) bool { return slices.Contains(strings.Fields(kinds), kind.Kind) }
+	isOneOf := func(kinds string) bool { return slices.Contains(strings.Fields(kinds), kind.Kind) }
 	switch kind.Group {
 	case "apps", "autoscaling", "batch", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io":
 		return true, true
 	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "flowcontrol.apiserver.k8s.io", "node.k8s.io":
 		return false, true
 	case "":
-		return !among("Namespace Node PersistentVolume ComponentStatus"), true
+		return !isOneOf("Namespace Node PersistentVolume ComponentStatus"), true
 	case "policy":
-		return !among("PodSecurityPolicy"), true
+		return !isOneOf("PodSecurityPolicy"), true
 	case "rbac.authorization.k8s.io":
-		return among("Role RoleBinding"), true
+		return isOneOf("Role RoleBinding"), true
 	case "networking.k8s.io":
-		return among("Ingress NetworkPolicy"), true
+		return isOneOf("Ingress NetworkPolicy"), true
 	case "storage.k8s.io":
-		return among("CSIStorageCapacity"), true
+		return isOneOf("CSIStorageCapacity"), true
 	case "certificates.k8s.io":
-		return among("PodCertificateRequest"), true
+		return isOneOf("PodCertificateRequest"), true
 	case "resource.k8s.io":
-		return among("ResourceClaim ResourceClaimTemplate"), true
+		return isOneOf("ResourceClaim ResourceClaimTemplate"), true
 	case "scheduling.k8s.io":
-		return !among("PriorityClass"), true
+		return !isOneOf("PriorityClass"), true
 	}
 	return false, false
 }

@@ -26,16 +26,16 @@ func (s *Source) readSecretRefs(spec *fleetv1.SyncedObjectSpec) error {
 	for i, ref := range spec.SecretRefs {
 		field := fmt.Sprintf("spec.secretRefs[%d]", i)
 		id := ID{Kind: "Secret", Namespace: cmp.Or(ref.TargetNamespace, spec.TargetNamespace, defaultNamespace), Name: cmp.Or(ref.TargetName, ref.Name)}
-		// Any value would do for a reference: this finds what is wrong around them.
+		// Replacing each reference with a valid value shows the mistakes in the text around it.
 		sample := func(text string) string { return referencePattern.ReplaceAllString(text, "x") }
 		if err := checkSecretNames(sample(ref.Name), sample(id.Namespace), sample(id.Name)); err != nil {
 			return invalid(field, "%v", err)
 		}
-		if _, err := (Object{ID: id}).seal(); err != nil {
+		if _, err := (Object{ID: id}).finish(); err != nil {
 			return invalid(field, "%v", err)
 		}
 		if taken[id] {
-			return invalid(field, "%s stands twice: remove one, or set targetName", id)
+			return invalid(field, "%s is defined twice: remove one of them, or set targetName", id)
 		}
 		taken[id] = true
 		s.secrets = append(s.secrets, secretRef{parsePattern(ref.Name), parsePattern(id.Namespace), parsePattern(id.Name)})
@@ -101,5 +101,5 @@ func (r secretRef) copy(cluster *fleetv1.Cluster, secrets Secrets) (Object, erro
 	return Object{ID: id, JSON: encode(tree{
 		"apiVersion": "v1", "kind": id.Kind, "metadata": tree{"namespace": id.Namespace, "name": id.Name},
 		"type": cmp.Or(secret.Type, corev1.SecretTypeOpaque), "data": data,
-	})}.seal()
+	})}.finish()
 }

@@ -2,16 +2,15 @@ package bundle
 
 import "slices"
 
-// holder is one object of one release.
-type holder struct{ release, object int32 }
+// objectIndex locates one object of one release.
+type objectIndex struct{ release, object int32 }
 
-// shareObjects deals with objects that several releases hold. Equal copies are
-// marked not to be pruned, so that either release can let go of its own: that is
-// how an object moves. Copies that differ would be applied in turns for ever, so
-// their releases are held.
+// shareObjects handles objects that are in several of a cluster's releases. Equal copies are marked
+// not to be pruned, so that either release can drop its copy, which is how an object moves between
+// releases. Flux would apply differing copies in turn for ever, so their releases are held.
 func shareObjects(releases []Release) {
-	for _, holders := range sharedObjects(releases) {
-		for _, a := range holders {
+	for _, copies := range sharedObjects(releases) {
+		for _, a := range copies {
 			release := &releases[a.release]
 			if !release.Objects[a.object].Keep {
 				if release.key != (contentKey{}) {
@@ -21,7 +20,7 @@ func shareObjects(releases []Release) {
 				release.Objects[a.object].Keep = true
 			}
 			ours := &release.Objects[a.object]
-			for _, b := range holders {
+			for _, b := range copies {
 				theirs := &releases[b.release].Objects[b.object]
 				if ours.sum != theirs.sum && !ours.CreateOnly && !theirs.CreateOnly {
 					release.hold("the release %s has a different %s: make the two equal, or take one out", releases[b.release].Name, ours.ID)
@@ -31,25 +30,25 @@ func shareObjects(releases []Release) {
 	}
 }
 
-// sharedObjects returns the holders of each object that has several, in a stable order.
-func sharedObjects(releases []Release) [][]holder {
-	// It runs for each cluster on every edit, and most share nothing, so a sieve keeps most objects out of the maps.
-	var once, twice sieve
+// sharedObjects returns the locations of each object that is in several releases, in a stable order.
+func sharedObjects(releases []Release) [][]objectIndex {
+	// It runs for each cluster on every edit, and most share nothing, so a cheap filter keeps most objects out of the maps.
+	var once, twice bloomFilter
 	for r := range releases {
 		for o := range releases[r].Objects {
-			if slot := releases[r].Objects[o].slot; once.mayHave(slot) {
+			if slot := releases[r].Objects[o].slot; once.mayContain(slot) {
 				twice.add(slot)
 			} else {
 				once.add(slot)
 			}
 		}
 	}
-	var groups [][]holder
-	first, groupOf := map[uint64]holder{}, map[uint64]int{}
+	var groups [][]objectIndex
+	first, groupOf := map[uint64]objectIndex{}, map[uint64]int{}
 	for r := range releases {
 		for o := range releases[r].Objects {
-			slot, here := releases[r].Objects[o].slot, holder{int32(r), int32(o)}
-			if !twice.mayHave(slot) {
+			slot, here := releases[r].Objects[o].slot, objectIndex{int32(r), int32(o)}
+			if !twice.mayContain(slot) {
 				continue
 			}
 			if earlier, shared := first[slot]; !shared {
@@ -57,16 +56,18 @@ func sharedObjects(releases []Release) [][]holder {
 			} else if group, grouped := groupOf[slot]; grouped {
 				groups[group] = append(groups[group], here)
 			} else {
-				groupOf[slot], groups = len(groups), append(groups, []holder{earlier, here})
+				groupOf[slot], groups = len(groups), append(groups, []objectIndex{earlier, here})
 			}
 		}
 	}
 	return groups
 }
 
-// sieve is a set of slots that may mistake one for another, and never forgets one.
-type sieve [256]uint64
+// bloomFilter is a set of hashes that may report one that was never added, but never misses one that was.
+type bloomFilter [256]uint64
 
-func (s *sieve) add(slot uint64) { s[uint8(slot>>6)] |= 1 << (slot % 64) }
+func (f *bloomFilter) add(slot uint64) { f[uint8(slot>>6)] |= 1 << (slot % 64) }
 
-func (s *sieve) mayHave(slot uint64) bool { return s[uint8(slot>>6)]&(1<<(slot%64)) != 0 }
+func (f *bloomFilter) mayContain(slot uint64) bool {
+	return f[uint8(slot>>6)]&(1<<(slot%64)) != 0
+}

@@ -12,7 +12,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Source is a SyncedObject, parsed once for all its clusters. It never changes.
+// Source is a SyncedObject, parsed once for all its clusters. It is immutable.
 type Source struct {
 	// Name is the SyncedObject's, and Release is what it supplies.
 	Name, Release string
@@ -33,6 +33,8 @@ type Source struct {
 	options   Options
 	templates map[int]*template
 	secrets   []secretRef
+	// places has the place of each of Objects.
+	places []Place
 	// key identifies the release's content, for a cluster that gets Objects as they are.
 	key contentKey
 }
@@ -52,7 +54,7 @@ const (
 // Validate returns why a SyncedObject is invalid: an *Error, or nil.
 func Validate(so *fleetv1.SyncedObject) error { return Parse(so).Err }
 
-// Parse reads a SyncedObject. An invalid one gives a Source too: it holds its clusters.
+// Parse reads a SyncedObject. An invalid one gives a Source too, with Err set, so that its clusters keep what they have.
 func Parse(so *fleetv1.SyncedObject) *Source {
 	spec := &so.Spec
 	s := &Source{
@@ -70,7 +72,7 @@ func Parse(so *fleetv1.SyncedObject) *Source {
 	return s
 }
 
-// Selects reports whether the SyncedObject asks for this cluster, whatever others do.
+// Selects reports whether the SyncedObject selects this cluster. Another of the same release may still outrank it.
 func (s *Source) Selects(cluster *fleetv1.Cluster) bool {
 	if s.ClusterName != "" {
 		return s.ClusterName == cluster.Name
@@ -128,7 +130,8 @@ func checkSize(spec *fleetv1.SyncedObjectSpec) error {
 		size += len(object.Raw)
 	}
 	if size > MaxSize {
-		return invalid("spec", "the objects take %d KiB, and the limit is %d KiB: split them over several SyncedObjects, ordered by dependsOn", size>>10, MaxSize>>10)
+		return invalid("spec", "the objects take %d KiB, and the limit is %d KiB: split them over several SyncedObjects, ordered by dependsOn",
+			size>>10, MaxSize>>10)
 	}
 	return nil
 }
@@ -157,20 +160,21 @@ func (s *Source) readObjects(spec *fleetv1.SyncedObjectSpec) error {
 	case len(documents) > MaxObjects:
 		return invalid("spec", "there are %d objects, and the limit is %d: split them over several SyncedObjects", len(documents), MaxObjects)
 	}
-	scopes, places := scopesOf(documents), map[ID]Place{}
+	scopes, places := scopesOf(documents), map[uint64]Place{}
 	for i, document := range documents {
-		object, err := newObject(document.content, scopes, cmp.Or(spec.TargetNamespace, defaultNamespace))
+		object, err := newObject(document.content, scopes, cmp.Or(spec.TargetNamespace, defaultNamespace), spec.Substitute)
 		var t *template
 		if err == nil && spec.Substitute {
-			t, err = newTemplate(object)
+			t, err = newTemplate(object, document, scopes)
 		}
 		if err != nil {
-			return &Error{Place: document.Place, Cause: err.Error()}
+			return document.locate(err)
 		}
-		if first, twice := places[object.ID]; twice {
-			return &Error{Place: document.Place, Cause: object.String() + " stands twice: remove one", First: &first}
+		if first, twice := places[object.buildSlot]; twice {
+			return &Error{Place: document.Place, Cause: object.String() + " is defined twice: remove one of them", First: &first}
 		}
-		places[object.ID], s.Objects = document.Place, append(s.Objects, object)
+		places[object.buildSlot] = document.Place
+		s.Objects, s.places = append(s.Objects, object), append(s.places, document.Place)
 		if t != nil {
 			if s.templates == nil {
 				s.templates = map[int]*template{}
@@ -195,13 +199,21 @@ func documentsOf(spec *fleetv1.SyncedObjectSpec) ([]document, error) {
 	return append(documents, text...), err
 }
 
+// placeOf returns the place of the object at an index of what render returns.
+func (s *Source) placeOf(index int) Place {
+	if index < len(s.places) {
+		return s.places[index]
+	}
+	return Place{Field: fmt.Sprintf("spec.secretRefs[%d]", index-len(s.places))}
+}
+
 // render returns the objects that one cluster gets, and the key of that content.
 func (s *Source) render(cluster *fleetv1.Cluster, secrets Secrets) ([]Object, contentKey, error) {
 	if len(s.templates)+len(s.secrets) == 0 {
 		return s.Objects, s.key, nil
 	}
 	total := len(s.Objects) + len(s.secrets)
-	objects, slots, size := make([]Object, total), make(map[uint64]bool, total), 0
+	objects, seen, size := make([]Object, total), make(map[uint64]bool, total), 0
 	for i := range objects {
 		var err error
 		switch {
@@ -218,10 +230,11 @@ func (s *Source) render(cluster *fleetv1.Cluster, secrets Secrets) ([]Object, co
 			return nil, contentKey{}, err
 		case size > MaxExpandedSize:
 			return nil, contentKey{}, errTooLarge
-		case slots[objects[i].slot]:
-			return nil, contentKey{}, fmt.Errorf("with this cluster's values, %s stands twice: give one another name", objects[i].ID)
+		case seen[objects[i].buildSlot]:
+			cause := fmt.Sprintf("with this cluster's values, %s is defined twice: give one of them another name", objects[i].ID)
+			return nil, contentKey{}, &Error{Place: s.placeOf(i), Cause: cause}
 		}
-		slots[objects[i].slot] = true
+		seen[objects[i].buildSlot] = true
 	}
 	return objects, keyOf(objects, s.options), nil
 }

@@ -5,15 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
-// Place is where an object stands in a SyncedObject.
+// Place is where an object, or one of its fields, is written in a SyncedObject.
 type Place struct {
 	// Field is such as spec.manifests or spec.objects[2].
 	Field string
@@ -36,7 +38,7 @@ type Error struct {
 	Place
 	// Cause says what is wrong and what to do.
 	Cause string
-	// First is where an object that stands twice stood first.
+	// First is the earlier definition of an object that is defined twice.
 	First *Place
 }
 
@@ -51,6 +53,16 @@ func (e *Error) Error() string {
 type document struct {
 	Place
 	content tree
+	// node is the YAML that content was decoded from, for the lines of its fields. It is nil for JSON.
+	node *yaml.Node
+}
+
+// locate turns a fault in the object into an *Error, at the line of the field if the fault names one.
+func (d document) locate(err error) *Error {
+	if fault, ok := errors.AsType[*fieldError](err); ok {
+		return &Error{Place: d.placeOf(fault.path), Cause: fault.cause}
+	}
+	return &Error{Place: d.Place, Cause: err.Error()}
 }
 
 const manifestsField = "spec.manifests"
@@ -73,7 +85,7 @@ func split(manifests string) ([]document, error) {
 	var documents []document
 	for _, doc := range parsed {
 		place := Place{manifestsField, doc.Number, doc.Root.Line}
-		content, fault := convert(doc.Root)
+		content, fault := convertDocument(doc.Root)
 		if fault != nil {
 			place.Line = fault.Line
 			return nil, &Error{Place: place, Cause: fault.Cause}
@@ -101,19 +113,18 @@ func flatten(documents []document, value any, place Place, node *yaml.Node) ([]d
 	if !ok {
 		return nil, &Error{Place: place, Cause: notAnObject}
 	}
-	kind, _ := content["kind"].(string)
-	items, hasItems := content["items"].([]any)
-	if isList := kind == "List" || hasItems && strings.HasSuffix(kind, "List"); !isList {
-		return append(documents, document{place, content}), nil
+	if !isList(content) {
+		return append(documents, document{place, content, node}), nil
 	}
+	items, hasItems := content["items"].([]any)
 	if !hasItems && content["items"] != nil {
 		return nil, &Error{Place: place, Cause: "the List's items are not a list: start each with a dash"}
 	}
-	nodes := itemNodes(node)
+	itemsNode, _ := childNode(node, "items")
 	for i, item := range items {
-		var itemNode *yaml.Node
-		if len(nodes) == len(items) {
-			itemNode, place.Line = nodes[i], nodes[i].Line
+		itemNode, line := childNode(itemsNode, strconv.Itoa(i))
+		if itemNode != nil {
+			place.Line = line
 		}
 		var err error
 		if documents, err = flatten(documents, item, place, itemNode); err != nil {
@@ -123,13 +134,33 @@ func flatten(documents []document, value any, place Place, node *yaml.Node) ([]d
 	return documents, nil
 }
 
-func itemNodes(list *yaml.Node) []*yaml.Node {
-	for i := 0; list != nil && i+1 < len(list.Content); i += 2 {
-		if list.Content[i].Value == "items" {
-			return list.Content[i+1].Content
+// isList reports whether a document is a list of objects, and not an object.
+func isList(content tree) bool {
+	kind, _ := content["kind"].(string)
+	apiVersion, _ := content["apiVersion"].(string)
+	items, hasItems := content["items"].([]any)
+	if kind == "List" || !hasItems || !strings.HasSuffix(kind, "List") {
+		return kind == "List"
+	}
+	// A custom resource such as an AllowList must not vanish as an empty list. It has a name, which a list does not need.
+	_, builtIn := scopes{}.isNamespaced(schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind())
+	return len(items) > 0 || builtIn || metadataOf(content)["name"] == nil
+}
+
+// convertDocument converts the root of a document. It refuses two objects with no --- between them, even if they agree on every key.
+func convertDocument(root *yaml.Node) (any, *yamltext.Error) {
+	count := map[string]int{}
+	var firstRepeated *yaml.Node
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		key := root.Content[i]
+		if count[key.Value]++; count[key.Value] > 1 && firstRepeated == nil {
+			firstRepeated = key
 		}
 	}
-	return nil
+	if count["kind"] > 1 && count["metadata"] > 1 {
+		return nil, &yamltext.Error{Line: firstRepeated.Line, Cause: fmt.Sprintf("the key %q is defined twice: put --- between two objects", firstRepeated.Value)}
+	}
+	return convert(root)
 }
 
 // convert turns a node into what JSON would decode to.
@@ -161,14 +192,14 @@ func convertMapping(node *yaml.Node) (any, *yamltext.Error) {
 			key = key.Alias
 		}
 		value, fault := convert(node.Content[i+1])
-		_, repeated := content[key.Value]
+		earlier, repeated := content[key.Value]
 		switch {
 		case fault != nil:
 			return nil, fault
 		case key.Kind != yaml.ScalarNode:
 			return nil, &yamltext.Error{Line: key.Line, Cause: "a mapping or list is used as a key: put a value that starts with {{ in quotes"}
-		case repeated:
-			return nil, &yamltext.Error{Line: key.Line, Cause: fmt.Sprintf("the key %q stands twice: remove one, or put --- between two objects", key.Value)}
+		case repeated && !reflect.DeepEqual(earlier, value): // Charts often render a label twice, with the same value.
+			return nil, &yamltext.Error{Line: key.Line, Cause: fmt.Sprintf("the key %q is defined twice, with different values: remove one of them", key.Value)}
 		case key.ShortTag() != "!!merge":
 			content[key.Value] = value
 		default:

@@ -38,7 +38,8 @@ func TestSubstitution(t *testing.T) {
 		`"${cluster.values.absent}"`:         "held: the Cluster has no absent in spec.values",
 		`"${cluster.labels.absent}"`:         "held: the Cluster has no absent in metadata.labels",
 		`"${cluster.values.id|json}"`:        `held: ${cluster.values.id|json} needs a number or a boolean, and the Cluster has "0042"`,
-		`{"${cluster.name}": 1, store-1: 2}`: "held: with this cluster's values, two keys",
+		`{"${cluster.name}": 1, store-1: 2}`: "held: spec.manifests, document 1, line 5: with this cluster's values, two keys",
+		`{"${cluster.name}": 1, store-1: 1}`: `{"store-1":1}`,
 	} {
 		release := render(parse(header+"x: "+written+"\n", build.Substituting), pairs...)
 		if why, held := strings.CutPrefix(want, "held: "); held {
@@ -59,7 +60,7 @@ func TestNothingIsSubstitutedUnlessAsked(t *testing.T) {
 
 func TestAValueCannotForgeAnObjectsIdentity(t *testing.T) {
 	for manifests, want := range map[string]string{
-		build.ConfigMaps("v", "${cluster.values.name}", "tender-pull"):                                       "ConfigMap default/tender-pull stands twice",
+		build.ConfigMaps("v", "${cluster.values.name}", "tender-pull"):                                       "ConfigMap default/tender-pull is defined twice",
 		`{apiVersion: v1, kind: Secret, metadata: {name: "${cluster.values.name}", namespace: flux-system}}`: "is how Tender reaches the cluster",
 	} {
 		if held := render(parse(manifests, build.Substituting), "name=tender-pull").Held; !strings.Contains(held, want) {

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,13 +37,13 @@ func (a *app) readManifests(paths []string, recursive bool) (*manifestFiles, err
 		text  strings.Builder
 		next  fileStart
 	)
-	for _, path := range paths {
-		names, err := a.manifestNames(path, recursive)
-		if err != nil {
-			return nil, err
-		}
+	namesByPath, err := a.findManifests(paths, recursive)
+	if err != nil {
+		return nil, err
+	}
+	for i, path := range paths {
 		before := next.documents
-		for _, name := range names {
+		for _, name := range namesByPath[i] {
 			data, err := a.read(name)
 			if err != nil {
 				return nil, err
@@ -65,7 +63,7 @@ func (a *app) readManifests(paths []string, recursive bool) (*manifestFiles, err
 			text.WriteString(content)
 			next.lines, next.documents = next.lines+strings.Count(content, "\n"), next.documents+documents
 		}
-		// More likely a command that failed than a wish to prune what it used to print.
+		// Empty input usually comes from a command that failed, and accepting it would prune what that command used to print.
 		if next.documents == before {
 			return nil, fmt.Errorf("%s has no objects: to deliver less, leave it out; to remove everything, use `tenderctl unsync`", displayName(path))
 		}
@@ -81,36 +79,6 @@ func displayName(path string) string {
 	return path
 }
 
-// manifestNames returns a path itself, or the manifests in it if it is a folder.
-func (a *app) manifestNames(path string, recursive bool) ([]string, error) {
-	if strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://") {
-		return nil, fmt.Errorf("%s is not a file: download it, or pipe it to -f -", path)
-	}
-	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-		return []string{path}, nil // Reading it reports whatever is wrong.
-	}
-	var names []string
-	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		full := filepath.Join(path, name)
-		switch {
-		case err != nil || name == ".":
-			return err
-		case strings.HasPrefix(entry.Name(), "."): // Editors, Git and macOS keep their own things under such names.
-		case entry.IsDir() && recursive:
-			return nil
-		case entry.IsDir():
-			a.warnf("leaving out the folder %s: --recursive includes it", oneLine(full))
-		case hasManifestExtension(name):
-			names = append(names, full)
-		}
-		if entry.IsDir() {
-			return fs.SkipDir
-		}
-		return nil
-	})
-	return names, err
-}
-
 // manifestText returns a file's content in a form that can be joined to others, and counts its documents.
 func manifestText(data []byte) (text string, documents int, err error) {
 	if text, err = yamltext.Normalize(data); err != nil {
@@ -120,7 +88,7 @@ func manifestText(data []byte) (text string, documents int, err error) {
 		text += "\n"
 	}
 	if len(text) > bundle.MaxSize {
-		return text, 1, nil // It is refused for its size, so parsing it would be time lost.
+		return text, 1, nil // It is refused for its size, so there is no need to parse it.
 	}
 	parsed, err := yamltext.Documents(text, bundle.MaxExpandedSize)
 	if err != nil {

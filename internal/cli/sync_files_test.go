@@ -74,7 +74,7 @@ func TestAFaultIsReportedInItsOwnFile(t *testing.T) {
 	for second, want := range map[string]string{
 		"kind: Namespace\n\tname: b\n":                              "b.yaml, document 1, line 2: a tab is used for indentation",
 		"# A comment\n" + namespaceNamed("b") + "---\nkind: Role\n": "b.yaml, document 2, line 7: the Role has no valid apiVersion",
-		namespaceNamed("two"):                                       "b.yaml, document 1, line 1: Namespace two stands twice: remove one (the first is at a.yaml, document 2, line 6)",
+		namespaceNamed("two"):                                       "b.yaml, document 1, line 1: Namespace two is defined twice: remove one of them (the first is at a.yaml, document 2, line 6)",
 		"name: caf\xe9\n":                                           "b.yaml, line 1: the text is not UTF-8",
 	} {
 		_, _, err := readFolder(t, map[string]string{"a.yaml": namespaceNamed("one") + "---\n" + namespaceNamed("two"), "b.yaml": second, "c.yaml": namespaceNamed("c")}, false)

@@ -29,7 +29,7 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 		return err
 	}
 	var order []string
-	edited, sharing, affected := bundle.Parse(obj), map[string][]string{}, 0
+	edited, clustersByChanges, affected := bundle.Parse(obj), map[string][]string{}, 0
 	for i := range clusters.Items {
 		cluster := &clusters.Items[i]
 		before, err := planner.plan(ctx, cluster, nil)
@@ -41,15 +41,15 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 			return err
 		}
 		if changes := describeChanges(before, after); changes != "" {
-			if sharing[changes] == nil {
+			if clustersByChanges[changes] == nil {
 				order = append(order, changes)
 			}
-			sharing[changes] = append(sharing[changes], cluster.Name)
+			clustersByChanges[changes] = append(clustersByChanges[changes], cluster.Name)
 			affected++
 		}
 	}
 	for _, changes := range order {
-		names := sharing[changes]
+		names := clustersByChanges[changes]
 		heading := strings.Join(names[:min(len(names), namesShown)], ", ")
 		if len(names) > namesShown {
 			heading += fmt.Sprintf(" and %d more", len(names)-namesShown)
@@ -60,7 +60,7 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 	return nil
 }
 
-// describeChanges compares two plans for one cluster, and is empty if they come to the same.
+// describeChanges compares two plans for one cluster, and is empty if nothing changes.
 func describeChanges(before, after []bundle.Release) string {
 	var names []string
 	for _, release := range slices.Concat(before, after) {
@@ -85,7 +85,7 @@ func describeChanges(before, after []bundle.Release) string {
 	return text.String()
 }
 
-// releaseChanges compares two plans for one release. One that is not planned has no name.
+// releaseChanges compares two plans for one release. A release that is absent from a plan is the zero Release.
 func releaseChanges(before, after bundle.Release) (lines []string) {
 	switch {
 	case after.Name == "":
@@ -112,22 +112,26 @@ func releaseChanges(before, after bundle.Release) (lines []string) {
 }
 
 func objectChanges(before, after []bundle.Object) (lines []string) {
-	left := make(map[bundle.ID][]byte, len(before))
+	unmatched := make(map[bundle.ID][]byte, len(before))
 	for _, object := range before {
-		left[object.ID] = object.JSON
+		unmatched[object.ID] = object.JSON
 	}
 	for _, object := range after {
-		if old, had := left[object.ID]; !had {
+		if old, had := unmatched[object.ID]; !had {
 			lines = append(lines, "+ "+object.String())
 		} else if !bytes.Equal(old, object.JSON) {
 			lines = append(lines, "~ "+object.String())
 		}
-		delete(left, object.ID)
+		delete(unmatched, object.ID)
 	}
 	for _, object := range before {
-		if _, gone := left[object.ID]; gone && object.Keep {
+		switch _, gone := unmatched[object.ID]; {
+		case !gone:
+		case object.Stays():
 			lines = append(lines, "= "+object.String()+" leaves the release, and stays on the cluster")
-		} else if gone {
+		case object.Ignored:
+			lines = append(lines, "= "+object.String()+" leaves the release, and stays on the cluster unless Flux applied it before it was told to ignore it")
+		default:
 			lines = append(lines, "- "+object.String())
 		}
 	}

@@ -14,8 +14,9 @@ const (
 	SyncableLabel = Group + "/syncable"
 )
 
-// PruneAnnotation with the value "true" lets a Namespace, CustomResourceDefinition or
-// PersistentVolumeClaim be pruned like any other object.
+// PruneAnnotation on a delivered object says what happens when the object leaves its release. With "false",
+// it stays on the cluster. With "true", a Namespace, CustomResourceDefinition or PersistentVolumeClaim,
+// which would otherwise stay, is pruned like any other object.
 const PruneAnnotation = Group + "/prune"
 
 // RemovalFinalizer keeps a SyncedObject with deletionPolicy Delete until each

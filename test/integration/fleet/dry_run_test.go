@@ -81,3 +81,28 @@ Dry run: this would affect 3 of 6 clusters in namespace NAMESPACE.
 		t.Errorf("a dry run wrote:\n%s", names)
 	}
 }
+
+func TestADryRunSaysThatMarkedObjectsStay(t *testing.T) {
+	f := newFleet(t)
+	f.report(f.cluster("a", ""), true, release("pos", fleetv1.ReleaseApplied, ""))
+	marked := func(name, marks string) string {
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + ", " + marks + "}}\n"
+	}
+	f.ok(note("app", "1")+note("unmarked", "1")+
+		marked("by-tender", `annotations: {tenderfleet.io/prune: "false"}`)+
+		marked("by-helm", `annotations: {helm.sh/resource-policy: keep}`)+
+		marked("by-flux", `annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}`)+
+		marked("by-label", `labels: {kustomize.toolkit.fluxcd.io/prune: Disabled}`)+
+		marked("ignored", `annotations: {kustomize.toolkit.fluxcd.io/ssa: Ignore}`), "sync pos -f - --all")
+
+	for _, line := range []string{"sync pos -f - --dry-run", "unsync pos --dry-run"} {
+		mustHave(t, f.ok(note("app", "1"), line), `
+    - ConfigMap default/unmarked
+    = ConfigMap default/by-tender leaves the release, and stays on the cluster
+    = ConfigMap default/by-helm leaves the release, and stays on the cluster
+    = ConfigMap default/by-flux leaves the release, and stays on the cluster
+    = ConfigMap default/by-label leaves the release, and stays on the cluster
+    = ConfigMap default/ignored leaves the release, and stays on the cluster unless Flux applied it before it was told to ignore it
+`)
+	}
+}

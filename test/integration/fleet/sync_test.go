@@ -1,6 +1,8 @@
 package fleet_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -64,7 +66,7 @@ func TestSyncRefusesAndChangesNothing(t *testing.T) {
 	for _, c := range []struct{ stdin, line, want string }{
 		{"", "sync pos -f -", "standard input has no objects"},
 		{"# nothing\n", "sync pos -f " + file + " -f -", "standard input has no objects"},
-		{note("b", "1") + note("a", "3"), "sync pos -f " + file + " -f -", "standard input, document 2, line 7: ConfigMap default/a stands twice: remove one (the first is at " + file + ", document 1, line 2)"},
+		{note("b", "1") + note("a", "3"), "sync pos -f " + file + " -f -", "standard input, document 2, line 7: ConfigMap default/a is defined twice: remove one of them (the first is at " + file + ", document 1, line 2)"},
 		{note("a", "1") + "---\napiVersion: v1\nmetadata: {name: b}\n", "sync pos -f -", "standard input, document 2, line 7: the object has no kind"},
 		{"apiVersion: v1\nkind: ConfigMap\n", "sync pos -f -", "standard input, document 1, line 1: the ConfigMap has no metadata.name"},
 		{note("a", strings.Repeat("x", 2<<20)), "sync pos -f -", "the limit is 1280 KiB: split them"},
@@ -128,4 +130,20 @@ func TestUnsyncStatesTheWishBeforeItDeletes(t *testing.T) {
 	if err := f.Get(t.Context(), client.ObjectKeyFromObject(obj), obj); err == nil {
 		t.Error("it is still there")
 	}
+}
+
+func TestSyncFollowsALinkedFolderAndNamesFaultsInIt(t *testing.T) {
+	f := newFleet(t)
+	f.cluster("one", "")
+	app, shared := t.TempDir(), t.TempDir()
+	harness.Must(t, os.WriteFile(filepath.Join(app, "a.yaml"), []byte(note("a", "1")), 0o600))
+	harness.Must(t, os.WriteFile(filepath.Join(shared, "b.yaml"), []byte(note("b", "1")), 0o600))
+	harness.Must(t, os.Symlink(shared, filepath.Join(app, "common")))
+	harness.Must(t, os.Symlink(app, filepath.Join(shared, "loop")))
+	mustHave(t, f.ok("", "sync pos --all -R -f "+app), "2 objects for 1 cluster")
+
+	const local = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: b\n  annotations:\n    config.kubernetes.io/local-config: \"true\"\n"
+	harness.Must(t, os.WriteFile(filepath.Join(shared, "b.yaml"), []byte(local), 0o600))
+	f.refuses("", "sync pos -R -f "+app, filepath.Join(app, "common", "b.yaml")+", document 1, line 6: the annotation config.kubernetes.io/local-config")
+	mustLack(t, f.syncedObject("pos").Spec.Manifests, "local-config")
 }
