@@ -253,11 +253,13 @@ spec:
                     format: int32
                     type: integer
                   failed:
-                    description: Failed are connected, and have reported a failure.
+                    description: Failed are connected, and have reported a failure
+                      of the release or of their index. A pause does not clear it.
                     format: int32
                     type: integer
                   held:
-                    description: Held keep what they had.
+                    description: Held keep what they had, whether they are connected
+                      or not.
                     format: int32
                     type: integer
                   offline:
@@ -343,6 +345,23 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedClusters:
+                description: ObservedClusters identifies the Clusters that this status
+                  counts, as observedGeneration identifies the spec.
+                properties:
+                  hash:
+                    description: Hash is opaque. It changes when a Cluster joins or
+                      leaves the targeted ones, is paused or resumed, or changes what
+                      is substituted for it.
+                    type: string
+                  watchFilter:
+                    description: WatchFilter is the manager's cache.watchFilter. If
+                      it is set, only Clusters with that watch-filter label are counted.
+                    type: string
+                required:
+                - hash
+                type: object
+                x-kubernetes-map-type: atomic
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.

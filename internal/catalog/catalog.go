@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/fleetview"
 	"github.com/tenderfleet/tender/internal/notify"
 )
 
@@ -28,6 +30,8 @@ type Entry struct {
 	Generation int64
 	// Since is when the catalog took it in. Whatever was built from a later View has it.
 	Since time.Time
+	// UsesClusterValues says that what it delivers may depend on a Cluster's labels and values.
+	UsesClusterValues bool
 }
 
 // Change is a SyncedObject that came, went or has a new spec. Old or New may be nil.
@@ -57,21 +61,44 @@ type Catalog struct {
 	changes   notify.Topic[Change]
 
 	mu         sync.RWMutex
-	namespaces map[string]*shelf
+	namespaces map[string]*namespaceEntries
 }
 
-// shelf is one namespace's entries.
-type shelf struct {
+// namespaceEntries has the entries of one namespace.
+type namespaceEntries struct {
 	byName map[string]*Entry
 	// byCluster has those that name a cluster under that name, and the rest under "".
 	// Most SyncedObjects of a large fleet are for one cluster, and the others need not look at them.
 	byCluster map[string][]*Entry
-	shrunk    time.Time
+	// lastDeletion is when an entry was last removed.
+	lastDeletion time.Time
+}
+
+// candidates yields the entries that may select a cluster, and those that its previous releases name. The receiver may be nil.
+func (s *namespaceEntries) candidates(cluster string, previous []fleetv1.ReleaseStatus) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		if s == nil {
+			return
+		}
+		for _, entries := range [][]*Entry{s.byCluster[""], s.byCluster[cluster]} {
+			for _, entry := range entries {
+				if !yield(entry) {
+					return
+				}
+			}
+		}
+		for _, release := range previous {
+			entry := s.byName[release.SyncedObject]
+			if entry != nil && entry.ClusterName != "" && entry.ClusterName != cluster && !yield(entry) {
+				return
+			}
+		}
+	}
 }
 
 // New returns a Catalog, to be added to the manager as a runnable.
 func New(informers cache.Informers) *Catalog {
-	return &Catalog{informers: informers, synced: make(chan struct{}), namespaces: map[string]*shelf{}}
+	return &Catalog{informers: informers, synced: make(chan struct{}), namespaces: map[string]*namespaceEntries{}}
 }
 
 // Start fills the catalog, which then follows the cache.
@@ -102,7 +129,7 @@ func (c *Catalog) put(obj any) {
 	so, _ := obj.(*fleetv1.SyncedObject)
 	key := types.NamespacedName{Namespace: so.Namespace, Name: so.Name}
 	if old := c.Get(key); old == nil || old.UID != so.UID || old.Generation != so.Generation {
-		c.replace(key, &Entry{Source: bundle.Parse(so), UID: so.UID, Generation: so.Generation})
+		c.replace(key, &Entry{Source: bundle.Parse(so), UID: so.UID, Generation: so.Generation, UsesClusterValues: fleetview.UsesClusterValues(&so.Spec)})
 	}
 }
 
@@ -110,7 +137,7 @@ func (c *Catalog) replace(key types.NamespacedName, entry *Entry) {
 	c.mu.Lock()
 	s, now := c.namespaces[key.Namespace], time.Now()
 	if s == nil {
-		s = &shelf{byName: map[string]*Entry{}, byCluster: map[string][]*Entry{}}
+		s = &namespaceEntries{byName: map[string]*Entry{}, byCluster: map[string][]*Entry{}}
 		c.namespaces[key.Namespace] = s
 	}
 	old := s.byName[key.Name]
@@ -122,7 +149,7 @@ func (c *Catalog) replace(key types.NamespacedName, entry *Entry) {
 		}
 	}
 	if entry == nil {
-		s.shrunk = now
+		s.lastDeletion = now
 	} else {
 		entry.Since, s.byName[key.Name] = now, entry
 		s.byCluster[entry.ClusterName] = append(s.byCluster[entry.ClusterName], entry)
@@ -157,19 +184,52 @@ func (c *Catalog) View(cluster types.NamespacedName, previous []fleetv1.ReleaseS
 	if s == nil {
 		return view
 	}
-	entries := slices.Concat(s.byCluster[""], s.byCluster[cluster.Name])
-	for _, release := range previous {
-		if entry := s.byName[release.SyncedObject]; entry != nil && entry.ClusterName != "" && entry.ClusterName != cluster.Name {
-			entries = append(entries, entry)
-		}
-	}
-	view.Sources, view.Shrunk = make([]*bundle.Source, len(entries)), s.shrunk
-	for i, entry := range entries {
-		if view.Sources[i] = entry.Source; entry.Since.After(view.Changed) {
+	view.Sources, view.Shrunk = make([]*bundle.Source, 0, len(s.byCluster[""])+len(s.byCluster[cluster.Name])), s.lastDeletion
+	for entry := range s.candidates(cluster.Name, previous) {
+		if view.Sources = append(view.Sources, entry.Source); entry.Since.After(view.Changed) {
 			view.Changed = entry.Since
 		}
 	}
 	return view
+}
+
+// SourcesOfRelease returns those Sources of a cluster's [View] that belong to one release.
+func (c *Catalog) SourcesOfRelease(cluster types.NamespacedName, release string, previous []fleetv1.ReleaseStatus) []*bundle.Source {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	var sources []*bundle.Source
+	for entry := range c.namespaces[cluster.Namespace].candidates(cluster.Name, previous) {
+		if entry.Release == release {
+			sources = append(sources, entry.Source)
+		}
+	}
+	return sources
+}
+
+// Matching returns the keys of the SyncedObjects that may select a cluster, and that match accepts. match must not call the Catalog.
+func (c *Catalog) Matching(cluster types.NamespacedName, match func(*Entry) bool) []types.NamespacedName {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	var keys []types.NamespacedName
+	for entry := range c.namespaces[cluster.Namespace].candidates(cluster.Name, nil) {
+		if match(entry) {
+			keys = append(keys, types.NamespacedName{Namespace: cluster.Namespace, Name: entry.Name})
+		}
+	}
+	return keys
+}
+
+// Keys returns the key of every SyncedObject.
+func (c *Catalog) Keys() []types.NamespacedName {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	var keys []types.NamespacedName
+	for namespace, s := range c.namespaces {
+		for name := range s.byName {
+			keys = append(keys, types.NamespacedName{Namespace: namespace, Name: name})
+		}
+	}
+	return keys
 }
 
 // Copying returns the entries of a namespace that may copy the Secret of that name.
@@ -207,7 +267,7 @@ func (s *changeSource) Start(ctx context.Context, q queue) error {
 		select {
 		case <-s.catalog.synced:
 			s.enqueue(ctx, change, q)
-		default: // Nothing is reconciled yet, and everything will be.
+		default: // The controller has not started, and its own watches enqueue every object for it.
 		}
 	})
 	return nil

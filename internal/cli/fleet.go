@@ -148,14 +148,6 @@ func (a *app) completeNames(kind, prefix string) cobra.CompletionFunc {
 	}
 }
 
-// currentCondition returns a condition if it is about the object's latest edit, else nil.
-func currentCondition(obj metav1.Object, conditions []metav1.Condition, conditionType string) *metav1.Condition {
-	if c := meta.FindStatusCondition(conditions, conditionType); c != nil && c.ObservedGeneration == obj.GetGeneration() {
-		return c
-	}
-	return nil
-}
-
 // manifestOf is an object as its author would keep it in Git.
 func manifestOf[Spec fleetv1.ClusterSpec | fleetv1.SyncedObjectSpec](kind string, obj metav1.Object, spec Spec) (string, error) {
 	text, err := yaml.Marshal(struct {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -12,15 +13,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// followInterval gathers the thousands of changes of a rollout into a few looks at it.
-const followInterval = 250 * time.Millisecond
+const (
+	// followInterval is the least time between two checks. It gathers the thousands of changes of a rollout into a few.
+	followInterval = 250 * time.Millisecond
+	// longestRecheckDelay bounds the backoff of a check that returns errRecheck.
+	longestRecheckDelay = 15 * time.Second
+)
+
+// errRecheck is returned by a check that depends on objects which are not followed, to be called again even if nothing changes.
+var errRecheck = errors.New("check again later")
 
 // followed are the kinds to follow. An object that has a name stands for that one alone.
 type followed []client.Object
 
-// follow keeps a copy of some of a fleet's objects, and calls look at first and after they
-// change. It returns when look is done or fails, or with the cause of the context's end.
-func (a *app) follow(ctx context.Context, f fleet, kinds followed, look func(client.Reader) (done bool, err error)) error {
+// follow keeps a copy of some of a fleet's objects, and calls check at first and after they
+// change. It returns when check is done or fails, or with the cause of the context's end.
+func (a *app) follow(ctx context.Context, f fleet, kinds followed, check func(client.Reader) (done bool, err error)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	mirror, err := a.mirror(f, kinds, stop)
@@ -48,12 +56,18 @@ func (a *app) follow(ctx context.Context, f fleet, kinds followed, look func(cli
 	go func() { stop(mirror.Start(ctx)) }()
 	mirror.WaitForCacheSync(ctx)
 
+	recheckDelay := time.Second
 	for pace := rate.NewLimiter(rate.Every(followInterval), 1); pace.Wait(ctx) == nil; {
-		if done, err := look(mirror); ctx.Err() == nil && (done || err != nil) {
+		var recheck <-chan time.Time
+		if done, err := check(mirror); errors.Is(err, errRecheck) {
+			recheck = time.After(recheckDelay)
+		} else if ctx.Err() == nil && (done || err != nil) {
 			return err
 		}
 		select {
 		case <-changed:
+		case <-recheck:
+			recheckDelay = min(2*recheckDelay, longestRecheckDelay)
 		case <-ctx.Done():
 		}
 	}

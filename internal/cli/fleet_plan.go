@@ -12,15 +12,15 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// planner works out what a namespace's clusters get, with the code that the hub does it with.
+// planner works out what a namespace's clusters get, with the function that the hub uses and the same inputs.
 type planner struct {
-	fleet  fleet
-	byName map[string]*bundle.Source
-	// A large fleet has thousands of SyncedObjects that are each for one cluster, and a few for many.
-	forOne  map[string][]*bundle.Source
-	forMany []*bundle.Source
+	fleet    fleet
+	sources  fleetview.Sources
+	managers managerConfigs
+	// secrets has those that were read so far. One that does not exist is nil.
 	secrets map[string]*corev1.Secret
 }
 
@@ -29,37 +29,29 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 	if err := f.List(ctx, &objects, client.InNamespace(f.namespace)); err != nil {
 		return nil, err
 	}
-	p := &planner{fleet: f, byName: map[string]*bundle.Source{}, forOne: map[string][]*bundle.Source{}, secrets: map[string]*corev1.Secret{}}
-	for i := range objects.Items {
-		source := bundle.Parse(&objects.Items[i])
-		if p.byName[source.Name] = source; source.ClusterName != "" {
-			p.forOne[source.ClusterName] = append(p.forOne[source.ClusterName], source)
-		} else {
-			p.forMany = append(p.forMany, source)
-		}
+	managers, err := f.readManagerConfigs(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return p, nil
+	return &planner{fleet: f, sources: fleetview.ParseSources(objects.Items), managers: managers, secrets: map[string]*corev1.Secret{}}, nil
 }
 
 // plan returns a cluster's releases. If edited is not nil, it takes the place of the Source of its name.
 func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster, edited *bundle.Source) ([]bundle.Release, error) {
-	previous := cluster.Status.Delivery.Releases
-	sources := slices.Concat(p.forMany, p.forOne[cluster.Name])
-	for _, release := range previous {
-		if source := p.byName[release.SyncedObject]; source != nil && !slices.Contains(sources, source) {
-			sources = append(sources, source)
-		}
-	}
+	sources := p.sources.For(cluster)
 	if edited != nil {
 		sources = append(slices.DeleteFunc(sources, func(source *bundle.Source) bool { return source.Name == edited.Name }), edited)
 	}
-	var unread error
-	releases := bundle.Plan(bundle.Input{Cluster: cluster, Sources: sources, Previous: previous, Secrets: func(name string) *corev1.Secret {
-		secret, err := p.secret(ctx, name)
-		unread = errors.Join(unread, err)
-		return secret
-	}})
-	return releases, unread
+	var readErr error
+	releases := bundle.Plan(bundle.Input{
+		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: p.managers.withholdSecretsFrom(cluster),
+		Secrets: func(name string) *corev1.Secret {
+			secret, err := p.secret(ctx, name)
+			readErr = errors.Join(readErr, err)
+			return secret
+		},
+	})
+	return releases, readErr
 }
 
 func (p *planner) secret(ctx context.Context, name string) (*corev1.Secret, error) {

@@ -14,13 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 // statusQuery is what `tenderctl status` is asked.
 type statusQuery struct {
 	// kind and name are empty for the whole fleet.
 	kind, name    string
-	states        []fleetState
+	states        stateFilter
 	selector      labels.Selector
 	allNamespaces bool
 	output        string
@@ -53,12 +54,12 @@ The fleet's table leaves out the SyncedObjects that Tender generates for single 
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&states, "state", nil, "Only what is in one of these states: "+strings.Join(fleetStateNames(), ", "))
+	flags.StringSliceVar(&states, "state", nil, "Only what is in one of these states: "+strings.Join(stateNames(), ", "))
 	flags.StringVarP(&selector, "selector", "l", "", "Only the Clusters that have these labels")
 	flags.BoolVarP(&query.allNamespaces, "all-namespaces", "A", false, "The fleets of every namespace")
 	flags.StringVarP(&query.output, "output", "o", "", "json, yaml, or wide for whole messages and more columns")
 	flags.BoolVarP(&watch, "watch", "w", false, "Show it again whenever it changes")
-	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(fleetStateNames(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(stateNames(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml", "wide"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -100,11 +101,11 @@ func (q *statusQuery) parse(subject string, states []string, selector string) (e
 		return fmt.Errorf("--output is json, yaml or wide, not %q", q.output)
 	}
 	for _, state := range states {
-		i := slices.Index(fleetStateNames(), strings.ToLower(state))
+		i := slices.Index(stateNames(), strings.ToLower(state))
 		if i < 0 {
-			return fmt.Errorf("--state is one of %s, not %q", strings.Join(fleetStateNames(), ", "), state)
+			return fmt.Errorf("--state is one of %s, not %q", strings.Join(stateNames(), ", "), state)
 		}
-		q.states = append(q.states, fleetStates()[i])
+		q.states = append(q.states, fleetview.States()[i])
 	}
 	if q.selector, err = labels.Parse(selector); err != nil {
 		return fmt.Errorf("reading --selector: %w", err)
@@ -173,12 +174,12 @@ func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace st
 	case q.name != "" && q.kind == fleetv1.ClusterKind:
 		var cluster fleetv1.Cluster
 		if err = hub.Get(ctx, key, &cluster); err == nil {
-			err = writeStatus(&text, q, reportCluster(&cluster).only(q.states))
+			err = writeStatus(&text, q, reportCluster(&cluster).withReleasesIn(q.states))
 		}
 	case q.name != "":
 		var obj fleetv1.SyncedObject
 		if err = errors.Join(hub.Get(ctx, key, &obj), listClusters()); err == nil {
-			err = writeStatus(&text, q, reportSyncedObject(&obj).on(clusters.Items, q.states))
+			err = writeStatus(&text, q, reportSyncedObjectOn(&obj, clusters.Items, q.states))
 		}
 	default:
 		if q.kind != fleetv1.SyncedObjectKind {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 // overviewMessageWidth keeps a fleet's table readable. The page of one object has whole messages.
@@ -31,7 +32,7 @@ func (r fleetReport) write(w io.Writer, q statusQuery) {
 	if len(r.Clusters) > 0 {
 		rows := [][]string{row("NAMESPACE", []string{"CLUSTER", "TYPE", "READY", "CONNECTED", "STATE", "APPLIED"}, []string{"TOKEN", "INDEX"}, "MESSAGE")}
 		for _, c := range r.Clusters {
-			applied := len(slices.DeleteFunc(slices.Clone(c.Releases), func(release releaseReport) bool { return release.State != stateApplied }))
+			applied := len(slices.DeleteFunc(slices.Clone(c.Releases), func(release releaseReport) bool { return release.State != fleetview.Applied }))
 			rows = append(rows, row(c.Namespace, []string{
 				c.Name, c.Type, conditionCell(c.Conditions, fleetv1.ReadyCondition), conditionCell(c.Conditions, fleetv1.ConnectedCondition),
 				string(c.State), fmt.Sprintf("%d/%d", applied, len(c.Releases)),
@@ -43,7 +44,8 @@ func (r fleetReport) write(w io.Writer, q statusQuery) {
 		fmt.Fprintln(w)
 	}
 	if len(r.SyncedObjects) > 0 {
-		rows := [][]string{row("NAMESPACE", []string{"SYNCEDOBJECT", "READY", "APPLIED", "PENDING", "OFFLINE", "FAILED", "HELD"}, []string{"RELEASE", "PRIORITY", "SELECTS"}, "MESSAGE")}
+		headings := []string{"SYNCEDOBJECT", "READY", "APPLIED", "PENDING", "OFFLINE", "FAILED", "HELD"}
+		rows := [][]string{row("NAMESPACE", headings, []string{"RELEASE", "PRIORITY", "SELECTS"}, "MESSAGE")}
 		for _, s := range r.SyncedObjects {
 			c := s.Counts
 			rows = append(rows, row(s.Namespace, []string{
@@ -65,7 +67,8 @@ func (r clusterReport) write(w io.Writer, q statusQuery) {
 	writeConditions(w, r.Conditions)
 	rows := [][]string{{"RELEASE", "SYNCEDOBJECT", "STATE", "REVISION", "MESSAGE"}}
 	for _, release := range r.Releases {
-		rows = append(rows, []string{release.Release, release.SyncedObject, string(release.State), revisionCell(release.Revision, q.output == "wide"), release.Message})
+		revision := revisionCell(release.Revision, q.output == "wide")
+		rows = append(rows, []string{release.Release, release.SyncedObject, string(release.State), revision, release.Message})
 	}
 	writeSection(w, rows)
 }

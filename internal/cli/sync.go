@@ -61,7 +61,7 @@ For a SyncedObject that exists, a flag that is left out, -f included, leaves its
 	flags.BoolVarP(&o.recursive, "recursive", "R", false, "Read the folders inside a folder too")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "Change nothing, and show which clusters would gain, change or lose which objects")
 	flags.StringVarP(&o.output, "output", "o", "", "With --dry-run, yaml prints the SyncedObject instead, to keep in Git")
-	flags.BoolVar(&o.wait, "wait", false, "Wait until every connected cluster has applied it, and exit with 1 if one fails")
+	flags.BoolVar(&o.wait, "wait", false, "Wait until every connected cluster has applied it, and exit with 1 if one fails or any is held")
 	flags.DurationVar(&o.timeout, "timeout", defaultRolloutTimeout, "How long --wait waits")
 	_ = cmd.MarkFlagFilename("filename", manifestExtensions()...)
 	a.addSpecFlags(cmd, &o.spec)
@@ -135,7 +135,8 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 	if err != nil {
 		return fmt.Errorf("syncedobject/%s %s, but its Clusters cannot be listed: %w", name, outcome, err)
 	}
-	fmt.Fprintf(a.Out, "syncedobject/%s %s: %s for %s\n", name, outcome, counted(len(source.Objects)+len(obj.Spec.SecretRefs), "object"), counted(selected, "cluster"))
+	fmt.Fprintf(a.Out, "syncedobject/%s %s: %s for %s\n",
+		name, outcome, counted(len(source.Objects)+len(obj.Spec.SecretRefs), "object"), counted(selected, "cluster"))
 	if o.wait {
 		return a.waitForRollout(ctx, f, obj, o.timeout)
 	}

@@ -4,18 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 // waitForRollout shows how one generation of a SyncedObject fares, until its connected clusters have all answered.
@@ -23,8 +20,8 @@ func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.Synce
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	progress := &progressLine{out: a.Out}
-	defer progress.finish()
 
+	var verdict rolloutVerdict
 	obj := synced.DeepCopy()
 	err := a.follow(waiting, f, followed{synced}, func(mirror client.Reader) (bool, error) {
 		err := mirror.Get(waiting, f.key(synced.Name), obj)
@@ -42,107 +39,116 @@ func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.Synce
 			progress.show(0, 0, "waiting for the hub")
 			return false, nil
 		}
-		counts := obj.Status.Clusters
-		text := describeCounts(counts)
-		if counts.Offline > 0 && counts.Offline == counts.Targeted {
-			text += ": waiting for one to connect"
+		if verdict, err = f.judgeRollout(waiting, obj); err != nil {
+			return true, err
 		}
-		progress.show(int(counts.Applied), int(counts.Targeted), text)
-		return rolloutOutcome(waiting, f, obj)
+		counts := obj.Status.Clusters
+		if verdict.outdated {
+			counts = fleetv1.ClusterCounts{}
+		}
+		progress.show(int(counts.Applied), int(counts.Targeted), describeProgress(counts, verdict))
+		if verdict.recheck {
+			return false, errRecheck
+		}
+		return verdict.done, verdict.failure
 	})
+	progress.finish()
 	switch {
 	case err == nil:
+		if verdict.note != "" {
+			fmt.Fprintln(a.Out, verdict.note)
+		}
 		return nil
 	case ctx.Err() != nil:
 		err = errors.New("the wait was interrupted, and the rollout goes on")
+	case waiting.Err() != nil && verdict.outdated:
+		err = fmt.Errorf("after %s, its status does not count the clusters that it selects now: check that the manager runs", timeout)
 	case waiting.Err() != nil:
-		err = fmt.Errorf("it is not applied after %s, and the rollout goes on. %s", timeout, reportSyncedObject(obj).Message)
+		err = fmt.Errorf("it is not applied after %s, and the rollout goes on. %s", timeout, printable(fleetview.SyncedObjectMessage(obj)))
 	}
 	var problems strings.Builder
 	for _, problem := range obj.Status.Problems {
-		if obj.Status.ObservedGeneration == synced.Generation {
+		if obj.Status.ObservedGeneration == synced.Generation && !verdict.outdated {
 			fmt.Fprintf(&problems, "\n  %s: %s: %s", problem.Cluster, problem.State, oneLine(problem.Message))
 		}
 	}
 	return fmt.Errorf("syncedobject/%s: %w%s", synced.Name, err, problems.String())
 }
 
-// rolloutOutcome judges a status that is about the current generation.
-func rolloutOutcome(ctx context.Context, f fleet, obj *fleetv1.SyncedObject) (done bool, err error) {
-	counts := obj.Status.Clusters
-	ready := currentCondition(obj, obj.Status.Conditions, fleetv1.ReadyCondition)
-	applied := currentCondition(obj, obj.Status.Conditions, fleetv1.AppliedCondition)
+// rolloutVerdict is what a SyncedObject's status means for the wait.
+type rolloutVerdict struct {
+	// done ends the wait: with failure if that is set, and else with success. note is printed after a success.
+	done    bool
+	failure error
+	note    string
+	// outdated says that the status was written before the Clusters, or the release's other SyncedObjects, became what they are.
+	outdated bool
+	// recheck says that the verdict may change while the status does not.
+	recheck bool
+}
+
+// judgeRollout judges a status that is about the current generation.
+func (f fleet) judgeRollout(ctx context.Context, obj *fleetv1.SyncedObject) (rolloutVerdict, error) {
+	ready := fleetview.CurrentCondition(obj, obj.Status.Conditions, fleetv1.ReadyCondition)
+	if ready != nil && ready.Status == metav1.ConditionFalse {
+		switch ready.Reason {
+		case fleetv1.PublishFailedReason: // The hub tries again.
+			return rolloutVerdict{}, nil
+		case fleetv1.HeldReason: // That depends on the Clusters, so it may be outdated.
+		default:
+			return rolloutVerdict{done: true, failure: errors.New(ready.Message)}, nil
+		}
+	}
+	if obj.Status.Clusters.Pending > 0 {
+		return rolloutVerdict{}, nil
+	}
+	// Labelling a Cluster changes no generation of the SyncedObject, so the status has to be compared with the Clusters themselves.
+	var (
+		clusters fleetv1.ClusterList
+		objects  fleetv1.SyncedObjectList
+	)
+	if err := errors.Join(f.List(ctx, &clusters, client.InNamespace(f.namespace)), f.List(ctx, &objects, client.InNamespace(f.namespace))); err != nil {
+		return rolloutVerdict{}, err
+	}
+	return judgeAnsweredRollout(obj, fleetview.TargetsOf(obj, clusters.Items, objects.Items)), nil
+}
+
+// judgeAnsweredRollout judges a status in which no cluster is pending.
+func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets fleetview.Targets) rolloutVerdict {
+	failed := func(format string, args ...any) rolloutVerdict {
+		return rolloutVerdict{done: true, failure: fmt.Errorf(format, args...)}
+	}
+	onlyOthersConnected := targets.Targeted.Connected == 0 && targets.Outranked.Connected > 0
+	switch counts := obj.Status.Clusters; {
+	case !targets.CountedIn(&obj.Status):
+		return rolloutVerdict{outdated: true, recheck: true}
+	case counts.Failed+counts.Held > 0:
+		return failed("it is not running on %s", counted(counts.Failed+counts.Held, "cluster"))
+	case fleetview.SyncedObjectIs(obj, fleetview.Applied):
+		return rolloutVerdict{done: true}
+	case counts.Targeted == 0 && targets.Outranked.Total == 0:
+		return failed("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), obj.Namespace)
+	// A canary that was given no priority loses on all its clusters, and that must not pass for success.
+	case counts.Targeted == 0 && (targets.Tied || !onlyOthersConnected):
+		return failed("every cluster that it selects gets release %s from another, such as %s: unsync that, or raise --priority", obj.ReleaseName(), targets.Rival)
+	case onlyOthersConnected:
+		return rolloutVerdict{done: true, note: fmt.Sprintf(
+			"No cluster can report on it yet: every connected cluster that it selects gets release %s from another SyncedObject, such as %s.",
+			obj.ReleaseName(), targets.Rival)}
+	default:
+		// Every cluster is offline. The first to connect may be an outranked one, which this status does not count.
+		return rolloutVerdict{recheck: targets.Outranked.Total > 0}
+	}
+}
+
+// describeProgress is the text of the progress line.
+func describeProgress(counts fleetv1.ClusterCounts, verdict rolloutVerdict) string {
 	switch {
-	case applied != nil && applied.Status == metav1.ConditionTrue:
-		return true, nil
-	case ready != nil && ready.Status == metav1.ConditionFalse && ready.Reason != fleetv1.PublishFailedReason: // Publishing is tried again.
-		return true, errors.New(ready.Message)
-	case counts.Pending == 0 && counts.Failed+counts.Held > 0:
-		return true, fmt.Errorf("it is not running on %s", counted(counts.Failed+counts.Held, "cluster"))
-	case counts.Targeted == 0:
-		// The hub may just not have seen a Cluster that was registered or labelled a moment ago.
-		none := fmt.Errorf("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), f.namespace)
-		return false, checkSomeClusterGets(ctx, f, obj, "cluster", func(*fleetv1.Cluster) bool { return true }, none)
-	case counts.Offline == counts.Targeted:
-		// That is worth waiting out, unless those that are connected will never get it.
-		return false, checkSomeClusterGets(ctx, f, obj, "connected cluster", isConnected, nil)
-	}
-	return false, nil
-}
-
-func isConnected(cluster *fleetv1.Cluster) bool {
-	return meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ConnectedCondition)
-}
-
-// checkSomeClusterGets fails if obj loses on every cluster of some sort that it selects. If it selects none, it returns fault.
-func checkSomeClusterGets(ctx context.Context, f fleet, obj *fleetv1.SyncedObject, sort string, is func(*fleetv1.Cluster) bool, fault error) error {
-	var clusters fleetv1.ClusterList
-	if err := f.List(ctx, &clusters, client.InNamespace(f.namespace)); err != nil {
-		return err
-	}
-	planner, err := newPlanner(ctx, f)
-	if err != nil {
-		return err
-	}
-	source := bundle.Parse(obj)
-	for i := range clusters.Items {
-		if !source.Selects(&clusters.Items[i]) || !is(&clusters.Items[i]) {
-			continue
-		}
-		releases, err := planner.plan(ctx, &clusters.Items[i], source)
-		at := slices.IndexFunc(releases, func(r bundle.Release) bool { return r.Name == source.Release })
-		if err != nil || at < 0 || releases[at].SyncedObject == obj.Name {
-			return err
-		}
-		fault = fmt.Errorf("every %s that it selects gets release %s from another, such as %s: unsync that, or raise --priority", sort, source.Release, releases[at].SyncedObject)
-	}
-	return fault
-}
-
-// progressLine is a bar that is redrawn on a terminal, and a line for each change anywhere else.
-type progressLine struct {
-	out  io.Writer
-	last string
-}
-
-func (p *progressLine) show(done, total int, text string) {
-	if text == p.last {
-		return
-	}
-	p.last = text
-	width, _, terminal := terminalSize(p.out)
-	if !terminal {
-		fmt.Fprintln(p.out, text)
-		return
-	}
-	const cells, clearLine = 24, "\r\x1b[K"
-	full := cells * done / max(total, 1)
-	// A line that wraps cannot be redrawn.
-	fmt.Fprint(p.out, clearLine, ellipsized("["+strings.Repeat("#", full)+strings.Repeat("-", cells-full)+"] "+text, width-1))
-}
-
-func (p *progressLine) finish() {
-	if _, _, terminal := terminalSize(p.out); terminal && p.last != "" {
-		fmt.Fprintln(p.out)
+	case verdict.outdated:
+		return "waiting for the hub to count the clusters that it selects now"
+	case !verdict.done && counts.Offline > 0 && counts.Offline == counts.Targeted:
+		return describeCounts(counts) + ": waiting for one to connect"
+	default:
+		return describeCounts(counts)
 	}
 }

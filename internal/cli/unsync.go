@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 func (a *app) unsyncCommand() *cobra.Command {
@@ -69,19 +70,20 @@ To delete a SyncedObject and leave its objects running, use kubectl delete while
 
 func (f fleet) unsync(ctx context.Context, obj *fleetv1.SyncedObject) error {
 	if owner := gitOpsOwner(obj); owner != "" {
-		return fmt.Errorf("%s owns syncedobject/%s and would bring it back: at its source, set spec.deletionPolicy to Delete, let that arrive, then remove it", owner, obj.Name)
+		return fmt.Errorf("%s owns syncedobject/%s and would bring it back: "+
+			"at its source, set spec.deletionPolicy to Delete, let that arrive, then remove it", owner, obj.Name)
 	}
 	// The finalizer comes with the policy, or the object could be gone before the hub has seen either.
-	wish := &unstructured.Unstructured{}
-	wish.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectKind))
-	wish.SetNamespace(obj.Namespace)
-	wish.SetName(obj.Name)
-	wish.SetUID(obj.UID)
-	wish.SetFinalizers([]string{fleetv1.RemovalFinalizer})
-	if err := unstructured.SetNestedField(wish.Object, string(fleetv1.DeletionPolicyDelete), "spec", "deletionPolicy"); err != nil {
+	removal := &unstructured.Unstructured{}
+	removal.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectKind))
+	removal.SetNamespace(obj.Namespace)
+	removal.SetName(obj.Name)
+	removal.SetUID(obj.UID)
+	removal.SetFinalizers([]string{fleetv1.RemovalFinalizer})
+	if err := unstructured.SetNestedField(removal.Object, string(fleetv1.DeletionPolicyDelete), "spec", "deletionPolicy"); err != nil {
 		return err
 	}
-	if err := f.Apply(ctx, client.ApplyConfigurationFromUnstructured(wish), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
+	if err := f.Apply(ctx, client.ApplyConfigurationFromUnstructured(removal), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
 		return err
 	}
 	return f.Delete(ctx, obj, client.Preconditions{UID: &obj.UID})
@@ -104,8 +106,9 @@ func (a *app) waitForRemoval(ctx context.Context, f fleet, removed *fleetv1.Sync
 		}
 		connected, offline := 0, 0
 		for _, cluster := range clusters.Items {
-			switch has := slices.ContainsFunc(cluster.Status.Delivery.Releases, func(r fleetv1.ReleaseStatus) bool { return r.SyncedObject == removed.Name }); {
-			case has && isConnected(&cluster):
+			has := slices.ContainsFunc(cluster.Status.Delivery.Releases, func(r fleetv1.ReleaseStatus) bool { return r.SyncedObject == removed.Name })
+			switch {
+			case has && fleetview.IsConnected(&cluster):
 				connected++
 			case has:
 				offline++

@@ -130,6 +130,11 @@ type SyncedObjectStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
+	// ObservedClusters identifies the Clusters that this status counts, as observedGeneration identifies the spec.
+	// +structType=atomic
+	// +optional
+	ObservedClusters ObservedClusters `json:"observedClusters,omitzero"`
+
 	// Clusters counts the targeted clusters by state.
 	// +structType=atomic
 	// +optional
@@ -148,6 +153,15 @@ type SyncedObjectStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
+// ObservedClusters lets a client tell whether a status was written before or after a change to the Clusters.
+type ObservedClusters struct {
+	// Hash is opaque. It changes when a Cluster joins or leaves the targeted ones, is paused or resumed, or changes what is substituted for it.
+	Hash string `json:"hash"`
+	// WatchFilter is the manager's cache.watchFilter. If it is set, only Clusters with that watch-filter label are counted.
+	// +optional
+	WatchFilter string `json:"watchFilter,omitempty"`
+}
+
 // ClusterCounts puts each targeted cluster in exactly one state.
 type ClusterCounts struct {
 	// Targeted are selected, and not taken by another SyncedObject of the release.
@@ -158,9 +172,9 @@ type ClusterCounts struct {
 	Pending int32 `json:"pending"`
 	// Offline are not connected, and have not applied this content.
 	Offline int32 `json:"offline"`
-	// Failed are connected, and have reported a failure.
+	// Failed are connected, and have reported a failure of the release or of their index. A pause does not clear it.
 	Failed int32 `json:"failed"`
-	// Held keep what they had.
+	// Held keep what they had, whether they are connected or not.
 	Held int32 `json:"held"`
 }
 

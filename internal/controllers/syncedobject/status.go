@@ -1,75 +1,78 @@
 package syncedobject
 
 import (
-	"fmt"
+	"context"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/conditions"
+	"github.com/tenderfleet/tender/internal/catalog"
+	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 func deliveryDisabled() feedback.Fault {
 	return feedback.Fault{Reason: fleetv1.DeliveryDisabledReason, Message: "nothing is published: set controllers.delivery.enabled to true"}
 }
 
-func statusOf(so *fleetv1.SyncedObject, source *bundle.Source, t *tally, delivering bool) fleetv1.SyncedObjectStatus {
-	ready := readiness(source, t, delivering)
-	applied := application(t)
-	// What is not published is not applied, whichever clusters are connected.
-	if ready.Status == metav1.ConditionFalse {
-		applied = conditions.New(fleetv1.AppliedCondition, false, ready.Reason, ready.Message)
+func (r *reconciler) statusOf(entry *catalog.Entry, count *clusterCount) fleetv1.SyncedObjectStatus {
+	fault := count.fault
+	switch {
+	case entry.Err != nil:
+		fault = feedback.Fault{Reason: fleetv1.InvalidReason, Message: feedback.Printable(entry.Err.Error())}
+	case r.Ledger == nil:
+		fault = deliveryDisabled()
+	case entry.Paused:
+		fault = feedback.Fault{Reason: fleetv1.SyncPausedReason, Message: "its clusters keep what they have: set spec.paused to false to resume"}
 	}
 	return fleetv1.SyncedObjectStatus{
-		ObservedGeneration: so.Generation, Clusters: t.ClusterCounts, Problems: t.problems, Conditions: []metav1.Condition{ready, applied},
+		ObservedGeneration: entry.Generation,
+		ObservedClusters:   fleetv1.ObservedClusters{Hash: count.hash.String(), WatchFilter: r.options.WatchFilter},
+		Clusters:           count.Counts,
+		Problems:           count.Problems,
+		Conditions:         count.Conditions(fleetview.Obstacle{Reason: fault.Reason, Message: fault.Message}),
 	}
 }
 
-// blockedRemoval is the status of a deleted SyncedObject that has to wait for a person.
-func blockedRemoval(so *fleetv1.SyncedObject, fault feedback.Fault) fleetv1.SyncedObjectStatus {
-	message := "the removal cannot be recorded: " + fault.Message + "; or set deletionPolicy to Orphan, and the clusters keep the objects"
-	return fleetv1.SyncedObjectStatus{ObservedGeneration: so.Generation, Clusters: so.Status.Clusters, Conditions: []metav1.Condition{
-		conditions.New(fleetv1.ReadyCondition, false, fault.Reason, message), conditions.New(fleetv1.AppliedCondition, false, fault.Reason, message),
-	}}
-}
-
-func readiness(source *bundle.Source, t *tally, delivering bool) metav1.Condition {
-	fault := t.fault
+// writeStatus writes a status that differs from the one that the object has, and records an Event for each new fault in it.
+func (r *reconciler) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, status fleetv1.SyncedObjectStatus) error {
+	key, current := client.ObjectKeyFromObject(so), so.Status
+	changed := controllers.Stamp(so, current.Conditions, status.Conditions) ||
+		current.ObservedGeneration != status.ObservedGeneration || current.ObservedClusters != status.ObservedClusters ||
+		current.Clusters != status.Clusters || !slices.Equal(current.Problems, status.Problems)
 	switch {
-	case source.Err != nil:
-		fault = feedback.Fault{Reason: fleetv1.InvalidReason, Message: feedback.Printable(source.Err.Error())}
-	case !delivering:
-		fault = deliveryDisabled()
-	case source.Paused:
-		fault = feedback.Fault{Reason: fleetv1.SyncPausedReason, Message: "its clusters keep what they have: set spec.paused to false to resume"}
-	case t.Held > 0 && t.Held == t.Targeted:
-		fault = feedback.Fault{Reason: fleetv1.HeldReason, Message: "held on every cluster; " + t.worst()}
+	case !changed:
+		log.FromContext(ctx).V(4).Info("The status is current")
+		return nil
+	case r.replacedVersions.Get(key) == so.ResourceVersion:
+		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
+		return nil
 	}
-	if fault != (feedback.Fault{}) {
-		return conditions.New(fleetv1.ReadyCondition, false, fault.Reason, fault.Message)
+	version, err := controllers.ApplyStatus(ctx, r.client, r.options.Name, so, status)
+	if err != nil {
+		return err
 	}
-	return conditions.New(fleetv1.ReadyCondition, true, fleetv1.PublishedReason, "valid and published")
+	if version != so.ResourceVersion {
+		r.replacedVersions.Set(key, so.ResourceVersion)
+	}
+	log.FromContext(ctx).V(1).Info("Wrote the status", "clusters", status.Clusters, "conditions", status.Conditions)
+
+	for _, after := range status.Conditions {
+		before := meta.FindStatusCondition(current.Conditions, after.Type)
+		if deservesEvent(after) && (before == nil || before.Reason != after.Reason || before.ObservedGeneration != after.ObservedGeneration) {
+			r.events.Eventf(so, nil, corev1.EventTypeWarning, after.Reason, "Deliver", "%s", after.Message)
+		}
+	}
+	return nil
 }
 
-func application(t *tally) metav1.Condition {
-	of := func(count int32) string { return fmt.Sprintf("%d of %d clusters", count, t.Targeted) }
-	switch {
-	case t.Targeted == 0 && t.outranked > 0:
-		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.NoClusterReason, "another SyncedObject of the release wins on every cluster that this one selects: raise spec.priority, or delete the other")
-	case t.Targeted == 0:
-		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.NoClusterReason, "it selects no Cluster of its namespace: check the selector against the Clusters' labels")
-	case t.connected == 0:
-		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.NoConnectedClusterReason, "no targeted cluster is connected: see their Connected conditions")
-	case t.behind == 0:
-		return conditions.New(fleetv1.AppliedCondition, true, fleetv1.AppliedReason, "applied on "+of(t.Applied))
-	case t.Failed > 0:
-		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.ApplyFailedReason, "failed on "+of(t.Failed)+"; "+t.worst())
-	case t.Pending > 0:
-		return conditions.New(fleetv1.AppliedCondition, false, fleetv1.ApplyPendingReason, "waiting for "+of(t.Pending)+" to report")
-	}
-	return conditions.New(fleetv1.AppliedCondition, false, fleetv1.HeldReason, "held on "+of(t.Held)+"; "+t.worst())
+func deservesEvent(condition metav1.Condition) bool {
+	return condition.Type == fleetv1.ReadyCondition && condition.Reason == fleetv1.InvalidReason ||
+		condition.Type == fleetv1.AppliedCondition && condition.Reason == fleetv1.ApplyFailedReason
 }
-
-func (t *tally) worst() string { return t.problems[0].Cluster + ": " + t.problems[0].Message }

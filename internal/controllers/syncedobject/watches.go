@@ -1,7 +1,9 @@
 package syncedobject
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -15,57 +17,124 @@ import (
 	"github.com/tenderfleet/tender/internal/catalog"
 	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// coalesce is the least time between two sums of a SyncedObject whose clusters keep reporting.
-const coalesce = time.Second
+const (
+	// recountDelay is the least time between two counts of a SyncedObject whose clusters keep reporting.
+	recountDelay = time.Second
+	// recountPriority puts a count after new specs, and before SyncedObjects that are only checked again.
+	recountPriority = handler.LowPriority / 2
+)
 
 // Setup adds the controller to a manager.
 func Setup(mgr ctrl.Manager, options controllers.Options, parts Parts) error {
 	r := &reconciler{
 		Parts: parts, options: options, client: mgr.GetClient(), uncached: mgr.GetAPIReader(),
-		events: mgr.GetEventRecorder(controllers.FieldManager(options.Name)),
-		roster: roster{byNamespace: map[string]map[string]*fleetv1.Cluster{}},
+		events:   mgr.GetEventRecorder(controllers.FieldManager(options.Name)),
+		clusters: clusterIndex{byNamespace: map[string]map[string]*cachedCluster{}},
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		Watches(&fleetv1.SyncedObject{}, handler.Funcs{
+			// The catalog announces nothing until it has parsed the initial list, so it may pass over an object that is created meanwhile.
 			CreateFunc: func(_ context.Context, e event.CreateEvent, queue controllers.Queue) {
+				delay := recountDelay
 				if e.IsInInitialList {
-					controllers.Enqueue(queue, handler.LowPriority, 0, client.ObjectKeyFromObject(e.Object))
+					delay = 0
 				}
+				controllers.Enqueue(queue, handler.LowPriority, delay, client.ObjectKeyFromObject(e.Object))
 			},
-			// New specs come through the catalog. This is for the status and the finalizers.
+			// A new spec comes sooner through the catalog. This repairs the status and the finalizer.
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
-				controllers.Enqueue(queue, handler.LowPriority, coalesce, client.ObjectKeyFromObject(e.ObjectNew))
+				controllers.Enqueue(queue, handler.LowPriority, recountDelay, client.ObjectKeyFromObject(e.ObjectNew))
 			},
 		}).
 		WatchesRawSource(parts.Catalog.Source(func(_ context.Context, change catalog.Change, queue controllers.Queue) {
 			controllers.Enqueue(queue, 0, 0, change.NamespacedName)
 		})).
-		// A Cluster's event enqueues nothing: whatever follows from it shows in the Ledger.
-		Watches(&fleetv1.Cluster{}, r.roster.follow(options.Watches)).
+		Watches(&fleetv1.Cluster{}, handler.Funcs{
+			CreateFunc: func(_ context.Context, e event.CreateEvent, queue controllers.Queue) {
+				if before, after := r.indexCluster(e.Object, true); !e.IsInInitialList {
+					r.onClusterChange(queue, before, after)
+				}
+			},
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
+				before, after := r.indexCluster(e.ObjectNew, true)
+				r.onClusterChange(queue, before, after)
+			},
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue controllers.Queue) {
+				before, after := r.indexCluster(e.Object, false)
+				r.onClusterChange(queue, before, after)
+			},
+		}).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
 			if parts.Ledger != nil {
-				parts.Ledger.Changes.Subscribe(ctx, func(change *feedback.Change) {
-					controllers.Enqueue(queue, handler.LowPriority/2, coalesce, affected(change)...)
-				})
+				parts.Ledger.Changes.Subscribe(ctx, func(change *feedback.Change) { r.onRecordChange(queue, change) })
 			}
 			return nil
+		})).
+		// A settled SyncedObject logs nothing at a raised verbosity until it is reconciled again.
+		WatchesRawSource(options.OnReload(func(_ context.Context, queue controllers.Queue) {
+			controllers.Enqueue(queue, handler.LowPriority, 0, parts.Catalog.Keys()...)
 		})).
 		Complete(r)
 }
 
-// affected returns the SyncedObjects whose sums a change of one cluster's record alters.
-func affected(change *feedback.Change) []types.NamespacedName {
+// indexCluster brings the index up to date, and returns the Cluster as it was and is there. Either is nil if it is absent.
+func (r *reconciler) indexCluster(obj client.Object, exists bool) (before, after *cachedCluster) {
+	key, cluster := client.ObjectKeyFromObject(obj), obj.(*fleetv1.Cluster)
+	before = r.clusters.get(key)
+	switch {
+	case !exists || !r.options.Watches(cluster):
+	case before != nil && before.UID == cluster.UID && before.Generation == cluster.Generation && maps.Equal(before.Labels, cluster.Labels):
+		after = &cachedCluster{Cluster: cluster, hash: before.hash}
+	default:
+		after = &cachedCluster{Cluster: cluster, hash: fleetview.HashCluster(cluster)}
+	}
+	r.clusters.put(key, after)
+	return before, after
+}
+
+// onClusterChange enqueues the SyncedObjects that count a Cluster differently now. A rollout's status writes enqueue nothing.
+func (r *reconciler) onClusterChange(queue controllers.Queue, before, after *cachedCluster) {
+	cluster, inBoth := cmp.Or(after, before), before != nil && after != nil
+	newProblem := inBoth && connectionProblem(before.Cluster) != connectionProblem(after.Cluster)
+	if cluster == nil || inBoth && before.hash == after.hash && !newProblem {
+		return
+	}
+	keys := r.Catalog.Matching(client.ObjectKeyFromObject(cluster), func(entry *catalog.Entry) bool {
+		selectedBefore, selectedAfter := before != nil && entry.Selects(before.Cluster), after != nil && entry.Selects(after.Cluster)
+		if selectedBefore && selectedAfter {
+			return newProblem || before.hash.For(entry.UsesClusterValues) != after.hash.For(entry.UsesClusterValues)
+		}
+		return selectedBefore || selectedAfter
+	})
+	controllers.Enqueue(queue, recountPriority, recountDelay, keys...)
+}
+
+// onRecordChange enqueues the SyncedObjects whose status depends on what changed in a cluster's record.
+func (r *reconciler) onRecordChange(queue controllers.Queue, change *feedback.Change) {
+	keys := suppliersAffectedBy(change)
+	// While an index cannot be published, the record lacks the SyncedObjects that are new in it.
+	if change.Before.Fault != change.After.Fault {
+		if cluster := r.clusters.get(change.Cluster); cluster != nil {
+			keys = append(keys, r.Catalog.Matching(change.Cluster, func(entry *catalog.Entry) bool { return entry.Selects(cluster.Cluster) })...)
+		}
+	}
+	controllers.Enqueue(queue, recountPriority, recountDelay, keys...)
+}
+
+// suppliersAffectedBy returns the SyncedObjects that a record names, before or after a change, and whose counts the change alters.
+func suppliersAffectedBy(change *feedback.Change) []types.NamespacedName {
 	before, after := &change.Before, &change.After
-	all := before.Connection != after.Connection || before.Fault != after.Fault || before.IndexFailure != after.IndexFailure ||
+	affectsAll := before.Connection != after.Connection || before.Fault != after.Fault || before.IndexFailure != after.IndexFailure ||
 		len(before.Releases) != len(after.Releases)
 	var keys []types.NamespacedName
 	add := func(release *feedback.Release) {
 		keys = append(keys, types.NamespacedName{Namespace: change.Cluster.Namespace, Name: release.SyncedObject})
 	}
 	for i := range max(len(before.Releases), len(after.Releases)) {
-		if !all && before.Releases[i].Status() == after.Releases[i].Status() {
+		if !affectsAll && releaseOf(&before.Releases[i]) == releaseOf(&after.Releases[i]) {
 			continue
 		}
 		if i < len(after.Releases) {

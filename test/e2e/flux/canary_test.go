@@ -1,9 +1,11 @@
 package flux_test
 
 import (
+	"strings"
 	"testing"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/harness"
 )
 
 func TestACanaryReplacesItsReleaseInPlace(t *testing.T) {
@@ -40,4 +42,24 @@ func TestACanaryReplacesItsReleaseInPlace(t *testing.T) {
 	f.unsync(t, "pos-canary")
 	f.north.waitGone(t, noteObject("pos-extra"))
 	f.north.mustKeep(t, "pos", "stable", north)
+}
+
+func TestSyncWaitFailsForACanaryThatWasJustLabelled(t *testing.T) {
+	f := steadyFleet(t)
+	// The label's value is the namespace, so the release fails on a cluster that is labelled with one that it lacks.
+	const manifests = "{apiVersion: v1, kind: ConfigMap, metadata: {name: trial, namespace: '${cluster.labels.trial}'}}"
+	f.north.label(t, "trial=default")
+	f.sync(t, "trial", manifests, "--selector", "trial", "--substitute", "--wait")
+
+	f.south.label(t, "trial=absent")
+	out := f.tenderctl(t, "", "sync", "trial", "--wait", "--timeout", harness.Patience.String())
+	if out.Code != 1 || !strings.Contains(out.Stderr, "south: Failed") {
+		t.Errorf("sync --wait ended with %+v", out)
+	}
+
+	f.south.label(t, "trial=default")
+	out = f.tenderctl(t, "", "sync", "trial", "--wait", "--timeout", harness.Patience.String())
+	if out.Code != 0 || !strings.Contains(out.Stdout, "2 of 2 applied") {
+		t.Errorf("after the label was corrected, sync --wait ended with %+v", out)
+	}
 }

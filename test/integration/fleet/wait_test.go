@@ -52,7 +52,7 @@ func TestWaitFailsWithTheCause(t *testing.T) {
 	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 1, Offline: 1})
 	mustHave(t, f.refuses("", "sync pos --wait --timeout 3s", "not applied after 3s").Stdout, "1 offline: waiting for one to connect")
 	f.report(one, true)
-	f.refuses("", "sync pos --wait", "every connected cluster", "such as pinned")
+	mustHave(t, f.ok("", "sync pos --wait"), "every connected cluster", "such as pinned")
 
 	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 2, Applied: 1, Failed: 1}, fleetv1.Problem{Cluster: "one", State: "Failed", Message: "no\x1b[2J\nroom"})
 	f.refuses("", "sync pos --wait", "not running on 1 cluster\n  one: Failed: no\ufffd[2J room\n")

@@ -1,0 +1,136 @@
+package syncedobject
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/catalog"
+	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/fleetview"
+)
+
+// clusterCount is how one SyncedObject stands on its clusters, by what delivery holds in memory.
+type clusterCount struct {
+	fleetview.Tally
+	// hash identifies the clusters that were counted.
+	hash fleetview.ClusterSetHash
+	// unbuilt is the number of clusters whose index was last built before the SyncedObject, or the Cluster, became what it is now.
+	unbuilt int
+	// fault is why the index of some targeted cluster is not published.
+	fault feedback.Fault
+	// outrankedUnpublished says that the index of some outranked cluster is not published.
+	outrankedUnpublished bool
+}
+
+// candidateClusters returns the Clusters that a SyncedObject may supply now, or may have supplied before.
+func (r *reconciler) candidateClusters(namespace string, entry *catalog.Entry) []*cachedCluster {
+	// One that is invalid, paused or being deleted may still have clusters that it once named.
+	if entry.ClusterName == "" || entry.Err != nil || entry.Paused || entry.Deleting {
+		return r.clusters.list(namespace)
+	}
+	if cluster := r.clusters.get(types.NamespacedName{Namespace: namespace, Name: entry.ClusterName}); cluster != nil {
+		return []*cachedCluster{cluster}
+	}
+	return nil
+}
+
+func (r *reconciler) countClusters(namespace string, entry *catalog.Entry) *clusterCount {
+	count := &clusterCount{}
+	if r.Ledger == nil {
+		return count
+	}
+	for _, cluster := range r.candidateClusters(namespace, entry) {
+		record, _ := r.Ledger.Get(client.ObjectKeyFromObject(cluster))
+		release, selected := record.From(entry.Name), entry.Selects(cluster.Cluster)
+		supplied := release != nil && !release.Removing
+		switch built := record.UID == cluster.UID && record.Built.After(entry.Since); {
+		case record.Built.IsZero() && entry.Err != nil, !built && (selected || supplied):
+			count.unbuilt++
+		case !selected && !supplied:
+		case record.Fault != feedback.Fault{}:
+			r.countUnpublished(count, entry, cluster, &record)
+		case supplied && entry.UsesClusterValues && record.Generation < cluster.Generation:
+			count.unbuilt++
+		case supplied:
+			count.add(entry, cluster, &record, releaseOf(release))
+		default:
+			// Some SyncedObject supplies the release to every selected cluster. If the record names none, it is older than the Cluster's labels.
+			if winner := record.Release(entry.Release); winner == nil || winner.Removing {
+				count.unbuilt++
+			} else {
+				count.Outranked++
+			}
+		}
+	}
+	return count
+}
+
+// countUnpublished counts a cluster whose record describes an index before the current one, which may name another supplier.
+func (r *reconciler) countUnpublished(count *clusterCount, entry *catalog.Entry, cluster *cachedCluster, record *feedback.Record) {
+	last := record.Release(entry.Release)
+	var previous []fleetv1.ReleaseStatus
+	if last != nil {
+		previous = []fleetv1.ReleaseStatus{last.Status()}
+	}
+	sources := r.Catalog.SourcesOfRelease(client.ObjectKeyFromObject(cluster), entry.Release, previous)
+	switch supplier := bundle.Supplier(entry.Release, cluster.Cluster, sources, previous); {
+	case supplier == entry.Name:
+		release := fleetview.Release{ReleaseStatus: fleetv1.ReleaseStatus{State: fleetv1.ReleasePending}}
+		if last != nil && last.SyncedObject == entry.Name && !last.Removing {
+			release = releaseOf(last)
+		}
+		count.fault = pickFault(count.fault, record.Fault)
+		count.add(entry, cluster, record, release)
+	case entry.Selects(cluster.Cluster):
+		count.Outranked++
+		count.outrankedUnpublished = true
+	}
+}
+
+func (c *clusterCount) add(entry *catalog.Entry, cluster *cachedCluster, record *feedback.Record, release fleetview.Release) {
+	c.hash += cluster.hash.For(entry.UsesClusterValues)
+	c.Add(cluster.Name, deliveryOf(cluster.Cluster, record), release)
+}
+
+func releaseOf(release *feedback.Release) fleetview.Release {
+	return fleetview.Release{ReleaseStatus: release.Status(), Held: release.Held != ""}
+}
+
+// deliveryOf is fleetview.DeliveryOf for a record, which is ahead of the Cluster's status.
+func deliveryOf(cluster *fleetv1.Cluster, record *feedback.Record) fleetview.Delivery {
+	delivery := fleetview.Delivery{Offline: !record.Connected(), IndexFailure: record.IndexFailure, PublishFailure: record.Fault.Message}
+	switch record.Connection {
+	case fleetv1.ConnectedReason:
+	case fleetv1.NeverConnectedReason:
+		delivery.OfflineMessage = "the cluster has not joined: see `tenderctl cluster join`"
+	default:
+		delivery.OfflineMessage = cmp.Or(connectionProblem(cluster), "the cluster is not connected, and gets this when it is back")
+	}
+	return delivery
+}
+
+// connectionProblem returns the message of the Connected condition if it tells of more than silence, as for a refused token.
+func connectionProblem(cluster *fleetv1.Cluster) string {
+	connected := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
+	if connected == nil {
+		return ""
+	}
+	switch connected.Reason {
+	case fleetv1.ConnectedReason, fleetv1.NeverConnectedReason, fleetv1.DisconnectedReason:
+		return ""
+	}
+	return connected.Message
+}
+
+// pickFault returns the same one of two faults whichever order they come in, so that a status does not change for nothing.
+func pickFault(a, b feedback.Fault) feedback.Fault {
+	if cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message)) < 0 {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,109 @@
+package syncedobject
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/catalog"
+	"github.com/tenderfleet/tender/internal/conditions"
+	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/feedback"
+)
+
+// finalize removes the finalizer of a deleted SyncedObject once the status of each of its Clusters records the removal.
+// Delivery carries the removal out from that record, so this never waits for a cluster to answer.
+func (r *reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, entry *catalog.Entry) (reconcile.Result, error) {
+	if !controllerutil.ContainsFinalizer(so, fleetv1.RemovalFinalizer) {
+		return reconcile.Result{}, nil
+	}
+	logger := log.FromContext(ctx)
+	teardown, err := controllers.Teardown(ctx, r.uncached, so.Namespace)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if teardown != "" || !entry.Removes {
+		logger.Info("Letting go without removing anything from clusters", "beingDeleted", teardown, "deletionPolicy", so.Spec.DeletionPolicy)
+		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
+	}
+	unrecorded, fault := r.countUnrecordedRemovals(so.Namespace, entry)
+	if unrecorded == 0 {
+		logger.Info("Every Cluster has the removal on record")
+		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
+	}
+	logger.V(1).Info("Waiting for Clusters to record the removal", "clusters", unrecorded)
+	if fault != (feedback.Fault{}) {
+		err = r.writeStatus(ctx, so, blockedRemovalStatus(so, fault))
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: recountDelay / 2}, nil
+}
+
+func (r *reconciler) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject, wanted bool) error {
+	if controllerutil.ContainsFinalizer(so, fleetv1.RemovalFinalizer) == wanted {
+		return nil
+	}
+	target := &metav1.PartialObjectMetadata{ObjectMeta: *so.ObjectMeta.DeepCopy()}
+	target.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectKind))
+	patch := client.MergeFromWithOptions(target.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	if wanted {
+		controllerutil.AddFinalizer(target, fleetv1.RemovalFinalizer)
+	} else {
+		controllerutil.RemoveFinalizer(target, fleetv1.RemovalFinalizer)
+	}
+	err := r.client.Patch(ctx, target, patch, client.FieldOwner(controllers.FieldManager(r.options.Name)))
+	// After a conflict, the newer version is on its way to the queue.
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		return fmt.Errorf("changing the finalizers of SyncedObject %s: %w", client.ObjectKeyFromObject(so), err)
+	}
+	return nil
+}
+
+// countUnrecordedRemovals counts the Clusters whose status does not yet show the SyncedObject's deletion.
+// It also returns the fault that keeps it from being shown, if there is one.
+func (r *reconciler) countUnrecordedRemovals(namespace string, entry *catalog.Entry) (count int, fault feedback.Fault) {
+	for _, cluster := range r.candidateClusters(namespace, entry) {
+		var written fleetv1.ReleaseStatus
+		if at := slices.IndexFunc(cluster.Status.Delivery.Releases, func(s fleetv1.ReleaseStatus) bool { return s.Name == entry.Release }); at >= 0 {
+			written = cluster.Status.Delivery.Releases[at]
+		}
+		if written.State == fleetv1.ReleaseRemoving && written.SyncedObject == entry.Name {
+			continue
+		}
+		concerned := entry.Selects(cluster.Cluster) || written.SyncedObject == entry.Name
+		if r.Ledger == nil {
+			if concerned {
+				count, fault = count+1, deliveryDisabled()
+			}
+			continue
+		}
+		record, _ := r.Ledger.Get(client.ObjectKeyFromObject(cluster))
+		release := record.From(entry.Name)
+		if release != nil && !release.Removed() || concerned && (record.Fault != feedback.Fault{} || !record.Built.After(entry.Since)) {
+			count, fault = count+1, pickFault(fault, record.Fault)
+		}
+	}
+	return count, fault
+}
+
+// blockedRemovalStatus is the status of a deleted SyncedObject whose removal has to wait for a person.
+func blockedRemovalStatus(so *fleetv1.SyncedObject, fault feedback.Fault) fleetv1.SyncedObjectStatus {
+	message := "the removal cannot be recorded: " + fault.Message + "; or set deletionPolicy to Orphan, and the clusters keep the objects"
+	return fleetv1.SyncedObjectStatus{
+		ObservedGeneration: so.Generation, ObservedClusters: so.Status.ObservedClusters, Clusters: so.Status.Clusters,
+		Conditions: []metav1.Condition{
+			conditions.New(fleetv1.ReadyCondition, false, fault.Reason, message),
+			conditions.New(fleetv1.AppliedCondition, false, fault.Reason, message),
+		},
+	}
+}

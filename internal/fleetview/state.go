@@ -1,0 +1,73 @@
+// Package fleetview says what state a cluster or a release is in, and why. The syncedObject controller and
+// every tenderctl command ask it, so they cannot disagree.
+//
+// It is pure: Clusters and SyncedObjects go in, and states, counts and explanations come out.
+package fleetview
+
+import (
+	"cmp"
+	"slices"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// State is how a release stands on a cluster, or how a cluster stands as a whole.
+type State string
+
+// The states are those that a Cluster's status has for a release, and Offline.
+const (
+	Failed   = State(fleetv1.ReleaseFailed)
+	Held     = State(fleetv1.ReleaseHeld)
+	Offline  = State(fleetv1.ProblemOffline)
+	Removing = State(fleetv1.ReleaseRemoving)
+	Pending  = State(fleetv1.ReleasePending)
+	Applied  = State(fleetv1.ReleaseApplied)
+)
+
+// States returns all the states, worst first.
+func States() []State { return []State{Failed, Held, Offline, Removing, Pending, Applied} }
+
+// WorseFirst compares two states for sorting.
+func WorseFirst(a, b State) int {
+	return cmp.Compare(slices.Index(States(), a), slices.Index(States(), b))
+}
+
+// Delivery holds the facts about a cluster that bear on every one of its releases.
+// tenderctl reads them from a Cluster's status with [DeliveryOf]. The controller has them in memory, before they are written there.
+type Delivery struct {
+	// Offline says that the cluster is not connected, and OfflineMessage says why.
+	Offline        bool
+	OfflineMessage string
+	// IndexFailure is what the cluster reported when it could not apply its index.
+	IndexFailure string
+	// PublishFailure is why the hub could not publish the cluster's current index. The releases are then those of the index before.
+	PublishFailure string
+}
+
+// Release is one release of a cluster's index.
+type Release struct {
+	fleetv1.ReleaseStatus
+	// Held says that the hub sends nothing new for it. Its state is then Held, or Failed if it had failed before.
+	Held bool
+}
+
+// ReleaseState returns the state of one of the cluster's releases, and a message that explains it, if there is anything to explain.
+func (d Delivery) ReleaseState(release Release) (State, string) {
+	state, message := State(release.State), release.Message
+	if d.PublishFailure != "" && state != Failed && state != Removing {
+		// What the cluster runs, or is held at, may no longer be what the spec asks for.
+		state, message = Pending, d.PublishFailure
+	}
+	switch {
+	case state == Failed && d.Offline && release.Held:
+		// Offline would promise that the cluster catches up when it returns, and a held one does not.
+		return Held, message
+	case state == Failed && d.Offline && message != "":
+		return Offline, d.OfflineMessage + "; its last report was a failure: " + message
+	case (state == Failed || state == Pending) && d.Offline:
+		return Offline, d.OfflineMessage
+	case state == Pending && d.IndexFailure != "":
+		return Failed, d.IndexFailure
+	}
+	return state, message
+}
