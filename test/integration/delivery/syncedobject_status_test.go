@@ -49,6 +49,21 @@ func (f *fleet) waitCountsAndRows(name string, want fleetv1.ClusterCounts) {
 	})
 }
 
+// restartAndReconcile restarts the manager, and waits until that many SyncedObjects are reconciled. A status write is
+// followed by one more reconcile, which could hide a missing watch. After a restart, no such reconcile is left in the queue.
+func (f *fleet) restartAndReconcile(syncedObjects float64) {
+	f.t.Helper()
+	f.Stop()
+	f.Start(f.t)
+	harness.Eventually(f.t, func() error {
+		count, err := f.Metric("controller_runtime_reconcile_total", `controller="syncedObject"`, `result="success"`)
+		if err == nil && count < syncedObjects {
+			err = fmt.Errorf("only %v SyncedObjects are reconciled", count)
+		}
+		return err
+	})
+}
+
 func TestAClusterThatCannotApplyItsIndexIsFailedInEveryView(t *testing.T) {
 	t.Parallel()
 	f := start(t, suite.Hub())
@@ -146,6 +161,7 @@ func TestASyncedObjectsReadyFollowsTheRegistry(t *testing.T) {
 	}
 	f.wait(stable, fleetv1.AppliedCondition, no, fleetv1.NoConnectedClusterReason)
 	published(stable, canary, north)
+	f.restartAndReconcile(3)
 
 	t.Log("A cluster is labelled in during an outage, so its last index does not name these SyncedObjects.")
 	down.Store(true)
@@ -218,15 +234,7 @@ func TestRaisingTheVerbosityMakesSettledSyncedObjectsExplainThemselves(t *testin
 	t.Parallel()
 	f := start(t, suite.Hub())
 	f.wait(f.sync("pos", build.ConfigMaps("1", "a")), fleetv1.AppliedCondition, no, fleetv1.NoClusterReason)
-	// After a restart no status write is left to follow up, so nothing but the raise reconciles the object again.
-	f.Stop()
-	f.Start(t)
-	harness.Eventually(t, func() error {
-		if count, err := f.Metric("controller_runtime_reconcile_total", `controller="syncedObject"`); count == 0 {
-			return fmt.Errorf("nothing is reconciled yet: %w", err)
-		}
-		return nil
-	})
+	f.restartAndReconcile(1)
 
 	f.Hub.Tenderctl(t, "", "log-level", "4", "--controller", "syncedObject", "-n", f.Namespace).OK(t)
 	harness.Eventually(t, func() error {
