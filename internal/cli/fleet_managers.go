@@ -64,6 +64,6 @@ func (configs managerConfigs) withholdSecretsFrom(cluster *fleetv1.Cluster) bool
 	}
 	// Without the configuration, the only evidence is a release that is held for this reason already.
 	return slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool {
-		return strings.Contains(release.Message, "readable by whoever can read the registry")
+		return strings.Contains(release.Message+release.Held, "whoever can read the registry")
 	})
 }

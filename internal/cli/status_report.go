@@ -122,11 +122,10 @@ func reportCluster(cluster *fleetv1.Cluster) clusterReport {
 func reportReleases(cluster *fleetv1.Cluster) []releaseReport {
 	delivery, reports := fleetview.DeliveryOf(cluster), []releaseReport{}
 	for _, status := range cluster.Status.Delivery.Releases {
-		release := fleetview.ReleaseOf(status)
-		state, message := delivery.ReleaseState(release)
+		state, message := delivery.ReleaseState(status)
 		reports = append(reports, releaseReport{
 			Cluster: cluster.Name, Release: status.Name, SyncedObject: status.SyncedObject,
-			State: state, Revision: status.Revision, Message: printable(message), held: release.Held,
+			State: state, Revision: status.Revision, Message: printable(message), held: fleetview.IsHeld(status),
 		})
 	}
 	return reports

@@ -130,7 +130,8 @@ func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets fleetview.Targets) 
 		return failed("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), obj.Namespace)
 	// A canary that was given no priority loses on all its clusters, and that must not pass for success.
 	case counts.Targeted == 0 && (targets.Tied || !onlyOthersConnected):
-		return failed("every cluster that it selects gets release %s from another, such as %s: unsync that, or raise --priority", obj.ReleaseName(), targets.Rival)
+		return failed("every cluster that it selects gets release %s from another, such as %s: unsync that, or raise --priority",
+			obj.ReleaseName(), targets.Rival)
 	case onlyOthersConnected:
 		return rolloutVerdict{done: true, note: fmt.Sprintf(
 			"No cluster can report on it yet: every connected cluster that it selects gets release %s from another SyncedObject, such as %s.",

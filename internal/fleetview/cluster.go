@@ -32,11 +32,6 @@ func DeliveryOf(cluster *fleetv1.Cluster) Delivery {
 	return delivery
 }
 
-// ReleaseOf reads one entry of a Cluster's status.
-func ReleaseOf(status fleetv1.ReleaseStatus) Release {
-	return Release{ReleaseStatus: status, Held: status.State == fleetv1.ReleaseHeld}
-}
-
 // ClusterState returns the worst state of a cluster and its releases. The message explains that state, or else why the Cluster is not ready.
 func ClusterState(cluster *fleetv1.Cluster) (state State, message string) {
 	delivery, conditions := DeliveryOf(cluster), Conditions(cluster, cluster.Status.Conditions)
@@ -53,7 +48,7 @@ func ClusterState(cluster *fleetv1.Cluster) (state State, message string) {
 		state = Applied
 	}
 	for _, release := range cluster.Status.Delivery.Releases {
-		if releaseState, why := delivery.ReleaseState(ReleaseOf(release)); WorseFirst(releaseState, state) < 0 {
+		if releaseState, why := delivery.ReleaseState(release); WorseFirst(releaseState, state) < 0 {
 			state, message = releaseState, release.Name+": "+cmp.Or(why, "waiting for the cluster to report")
 		}
 	}

@@ -44,22 +44,23 @@ type Delivery struct {
 	PublishFailure string
 }
 
-// Release is one release of a cluster's index.
-type Release struct {
-	fleetv1.ReleaseStatus
-	// Held says that the hub sends nothing new for it. Its state is then Held, or Failed if it had failed before.
-	Held bool
+// IsHeld reports whether the hub sends nothing new for a release. Its state is then Held, or Failed if it had failed before.
+func IsHeld(release fleetv1.ReleaseStatus) bool {
+	return release.State == fleetv1.ReleaseHeld || release.Held != ""
 }
 
 // ReleaseState returns the state of one of the cluster's releases, and a message that explains it, if there is anything to explain.
-func (d Delivery) ReleaseState(release Release) (State, string) {
+func (d Delivery) ReleaseState(release fleetv1.ReleaseStatus) (State, string) {
 	state, message := State(release.State), release.Message
+	if release.Held != "" {
+		message += ": " + release.Held
+	}
 	if d.PublishFailure != "" && state != Failed && state != Removing {
 		// What the cluster runs, or is held at, may no longer be what the spec asks for.
 		state, message = Pending, d.PublishFailure
 	}
 	switch {
-	case state == Failed && d.Offline && release.Held:
+	case state == Failed && d.Offline && IsHeld(release):
 		// Offline would promise that the cluster catches up when it returns, and a held one does not.
 		return Held, message
 	case state == Failed && d.Offline && message != "":

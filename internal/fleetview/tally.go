@@ -27,12 +27,12 @@ type Tally struct {
 }
 
 // Add counts a cluster that gets the release from this SyncedObject.
-func (t *Tally) Add(cluster string, delivery Delivery, release Release) {
+func (t *Tally) Add(cluster string, delivery Delivery, release fleetv1.ReleaseStatus) {
 	t.Counts.Targeted++
 	if !delivery.Offline {
 		t.connected++
 	}
-	if release.Held {
+	if IsHeld(release) {
 		t.held++
 	}
 	state, message := delivery.ReleaseState(release)

@@ -18,7 +18,10 @@ func tallyOf(states string) *fleetview.Tally {
 	for i, word := range strings.Fields(states) {
 		word, offline := strings.CutPrefix(word, "-")
 		word, held := strings.CutSuffix(word, "!")
-		release := fleetview.Release{ReleaseStatus: fleetv1.ReleaseStatus{State: fleetv1.ReleaseState(word)}, Held: held || word == "Held"}
+		release := fleetv1.ReleaseStatus{State: fleetv1.ReleaseState(word)}
+		if held {
+			release.Held = "paused"
+		}
 		tally.Add(fmt.Sprint("store-", i), fleetview.Delivery{Offline: offline}, release)
 	}
 	return tally
@@ -58,7 +61,7 @@ func TestAPauseDoesNotHideAFailure(t *testing.T) {
 
 func TestFiveThousandFailuresStaySmall(t *testing.T) {
 	tally := &fleetview.Tally{}
-	failed := fleetview.ReleaseOf(fleetv1.ReleaseStatus{State: fleetv1.ReleaseFailed, Message: strings.Repeat("x", 512)})
+	failed := fleetv1.ReleaseStatus{State: fleetv1.ReleaseFailed, Message: strings.Repeat("x", 512)}
 	for i := 4999; i >= 0; i-- {
 		tally.Add(fmt.Sprintf("store-%04d", i), fleetview.Delivery{}, failed)
 	}

@@ -42,7 +42,8 @@ func TestTheTargetsAreTheClustersThatThePlanSupplies(t *testing.T) {
 			state := []fleetv1.ReleaseState{fleetv1.ReleaseApplied, fleetv1.ReleaseRemoving}[random.IntN(2)]
 			cluster.Status.Delivery.Releases = []fleetv1.ReleaseStatus{{Name: last.ReleaseName(), SyncedObject: last.Name, State: state}}
 			plan := bundle.Plan(bundle.Input{
-				Cluster: cluster, Sources: sources.For(cluster), Previous: cluster.Status.Delivery.Releases, Secrets: func(string) *corev1.Secret { return nil },
+				Cluster: cluster, Sources: sources.For(cluster), Previous: cluster.Status.Delivery.Releases,
+				Secrets: func(string) *corev1.Secret { return nil },
 			})
 			if slices.ContainsFunc(plan, func(release bundle.Release) bool { return release.SyncedObject == so.Name && !release.Removing }) {
 				hash += fleetview.HashCluster(cluster).For(so.Spec.Substitute)

@@ -57,7 +57,7 @@ func (r *reconciler) countClusters(namespace string, entry *catalog.Entry) *clus
 		case supplied && entry.UsesClusterValues && record.Generation < cluster.Generation:
 			count.unbuilt++
 		case supplied:
-			count.add(entry, cluster, &record, releaseOf(release))
+			count.add(entry, cluster, &record, release.Status())
 		default:
 			// Some SyncedObject supplies the release to every selected cluster. If the record names none, it is older than the Cluster's labels.
 			if winner := record.Release(entry.Release); winner == nil || winner.Removing {
@@ -80,9 +80,9 @@ func (r *reconciler) countUnpublished(count *clusterCount, entry *catalog.Entry,
 	sources := r.Catalog.SourcesOfRelease(client.ObjectKeyFromObject(cluster), entry.Release, previous)
 	switch supplier := bundle.Supplier(entry.Release, cluster.Cluster, sources, previous); {
 	case supplier == entry.Name:
-		release := fleetview.Release{ReleaseStatus: fleetv1.ReleaseStatus{State: fleetv1.ReleasePending}}
+		release := fleetv1.ReleaseStatus{State: fleetv1.ReleasePending}
 		if last != nil && last.SyncedObject == entry.Name && !last.Removing {
-			release = releaseOf(last)
+			release = previous[0]
 		}
 		count.fault = pickFault(count.fault, record.Fault)
 		count.add(entry, cluster, record, release)
@@ -92,13 +92,9 @@ func (r *reconciler) countUnpublished(count *clusterCount, entry *catalog.Entry,
 	}
 }
 
-func (c *clusterCount) add(entry *catalog.Entry, cluster *cachedCluster, record *feedback.Record, release fleetview.Release) {
+func (c *clusterCount) add(entry *catalog.Entry, cluster *cachedCluster, record *feedback.Record, release fleetv1.ReleaseStatus) {
 	c.hash += cluster.hash.For(entry.UsesClusterValues)
 	c.Add(cluster.Name, deliveryOf(cluster.Cluster, record), release)
-}
-
-func releaseOf(release *feedback.Release) fleetview.Release {
-	return fleetview.Release{ReleaseStatus: release.Status(), Held: release.Held != ""}
 }
 
 // deliveryOf is fleetview.DeliveryOf for a record, which is ahead of the Cluster's status.

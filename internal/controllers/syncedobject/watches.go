@@ -134,7 +134,7 @@ func suppliersAffectedBy(change *feedback.Change) []types.NamespacedName {
 		keys = append(keys, types.NamespacedName{Namespace: change.Cluster.Namespace, Name: release.SyncedObject})
 	}
 	for i := range max(len(before.Releases), len(after.Releases)) {
-		if !affectsAll && releaseOf(&before.Releases[i]) == releaseOf(&after.Releases[i]) {
+		if !affectsAll && before.Releases[i].Status() == after.Releases[i].Status() {
 			continue
 		}
 		if i < len(after.Releases) {

@@ -82,6 +82,52 @@ func TestAClusterThatCannotApplyItsIndexIsFailedInEveryView(t *testing.T) {
 	f.waitCountsAndRows("pos", fleetv1.ClusterCounts{Targeted: 1, Failed: 1})
 }
 
+func TestAFailureStaysVisibleOnceItsSyncedObjectIsPaused(t *testing.T) {
+	t.Parallel()
+	f := start(t, suite.Hub())
+	good, bad := f.join("good"), f.join("bad")
+	so := f.sync("pos", build.ConfigMaps("1", "a"))
+	good.converge("a=1")
+	bad.converge("a=1")
+	bad.Failure = "no room"
+	f.edit(so, build.ConfigMaps("2", "a"))
+	f.wantSyncOutcome(f.startSyncWait("pos"), []*member{good, bad}, 1, "bad: Failed: no room")
+
+	f.Hub.MergePatch(t, so, `{"spec":{"paused":true}}`)
+	f.wait(so, fleetv1.AppliedCondition, no, fleetv1.SyncPausedReason, "failed on 1 of 2 clusters", "bad: no room")
+	f.wait(bad.object, fleetv1.AppliedCondition, no, fleetv1.ApplyFailedReason, "paused")
+	f.waitCountsAndRows("pos", fleetv1.ClusterCounts{Targeted: 2, Failed: 1, Held: 1})
+	for state, wanted := range map[string][]string{"failed": {"\nbad ", "\npos "}, "held": {"\nbad ", "\ngood ", "\npos "}} {
+		out := f.Hub.Tenderctl(t, "", "status", "-n", f.Fleet, "--state", state, "-o", "wide").OK(t)
+		for _, part := range append(wanted, "no room", "is paused") {
+			if !strings.Contains(out, part) {
+				t.Errorf("--state %s lacks %q:\n%s", state, part, out)
+			}
+		}
+	}
+}
+
+func TestAClusterWhoseTokenIsRefusedIsOfflineWithTheCause(t *testing.T) {
+	t.Parallel()
+	f := start(t, suite.Hub())
+	m, so := f.join("store"), f.sync("pos", build.ConfigMaps("1", "a"))
+	m.converge("a=1")
+	f.Hub.MergePatch(t, m.object, `{"spec":{"token":{"generation":2,"revokeOlder":true}}}`)
+	f.edit(so, build.ConfigMaps("2", "a"))
+	harness.Eventually(t, func() error {
+		_, _ = m.Head() // It is refused.
+		harness.Must(t, f.Hub.Get(t.Context(), client.ObjectKeyFromObject(so), so))
+		if problems := so.Status.Problems; len(problems) != 1 || !strings.Contains(problems[0].Message, "token is revoked") {
+			return fmt.Errorf("the problems are %+v", problems)
+		}
+		return nil
+	})
+	f.waitCountsAndRows("pos", fleetv1.ClusterCounts{Targeted: 1, Offline: 1})
+	if out := f.Hub.Tenderctl(t, "", "status", "-n", f.Fleet, "clusters", "--state", "offline").OK(t); !strings.Contains(out, "token is revoked") {
+		t.Errorf("--state offline finds:\n%s", out)
+	}
+}
+
 func TestSyncedObjectsCreatedWhileTheControllersStartAreAllReconciled(t *testing.T) {
 	t.Parallel()
 	f := start(t, suite.Hub())
