@@ -39,6 +39,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the clusters in {{ $labels.namespace }} are silent."
           action: tenderctl status -n {{ $labels.namespace }} --state offline
+      - alert: TenderTokenRefused
+        expr: sum by (namespace) (tender_delivery_clusters{connection="TokenRefused"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} clusters in {{ $labels.namespace }} must join again, or the hub's identity must be restored."
+          action: tenderctl status -n {{ $labels.namespace }} --state offline
       - alert: TenderReleaseNotRunning
         expr: tender_delivery_releases{state=~"Failed|Held"} > 0
         for: 30m

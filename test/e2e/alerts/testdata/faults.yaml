@@ -27,7 +27,8 @@ tests:
       - {series: tender_config_last_reload_successful, values: 0+0x300}
       - {series: tender_config_restart_pending, values: 1+0x300}
       - {series: tender_delivery_unpublished_clusters, values: 3+0x300}
-      - {series: 'tender_delivery_clusters{namespace="stores", connection="Connected"}', values: 75+0x300}
+      - {series: 'tender_delivery_clusters{namespace="stores", connection="Connected"}', values: 74+0x300}
+      - {series: 'tender_delivery_clusters{namespace="stores", connection="TokenRefused"}', values: 1+0x300}
       - {series: 'tender_delivery_clusters{namespace="stores", connection="Disconnected"}', values: 25+0x300}
       - {series: 'tender_delivery_clusters{namespace="stores", connection="NeverConnected"}', values: 900+0x300}
       - {series: 'tender_delivery_releases{namespace="stores", release="pos", state="Held"}', values: 2+0x300}
@@ -42,6 +43,7 @@ tests:
           - {labels: '{alertname="TenderRestartPending"}', value: 1}
           - {labels: '{alertname="TenderCannotPublish"}', value: 1}
           - {labels: '{alertname="TenderClustersDisconnected"}', value: 1}
+          - {labels: '{alertname="TenderTokenRefused"}', value: 1}
           - {labels: '{alertname="TenderReleaseNotRunning"}', value: 1}
           - {labels: '{alertname="TenderKubeconfigExpires"}', value: 1}
           - {labels: '{alertname="TenderPluginFailing"}', value: 1}

@@ -1,0 +1,11 @@
+package simulated
+
+import "github.com/tenderfleet/tender/internal/feedback"
+
+// FailedToPull is the event of an OCIRepository that cannot fetch its artifact. An empty release is the index, which pins no digest.
+func FailedToPull(release, digest, message string) *feedback.Event {
+	event := Failed(release, "", message)
+	event.InvolvedObject.Kind, event.Reason = "OCIRepository", "OCIArtifactPullFailed"
+	event.Metadata.Revision, event.Metadata.Digest = "", digest
+	return event
+}
