@@ -151,6 +151,8 @@ spec:
                     properties:
                       autoscaling:
                         description: Autoscaling lets GKE choose the number of nodes.
+                          Removing it switches autoscaling off, and resizes the pool
+                          to nodeCount.
                         properties:
                           maxNodeCount:
                             description: MaxNodeCount is the most nodes.
@@ -455,6 +457,14 @@ spec:
                 description: GKE is what the cluster was created with at Google, defaults
                   included.
                 properties:
+                  clusterOrigin:
+                    description: |-
+                      ClusterOrigin says whether Tender creates the cluster or adopts it. It is set only once Google has
+                      refused what Tender assumed: that a cluster named in spec.gke.name exists, and that any other is new.
+                    enum:
+                    - Created
+                    - Adopted
+                    type: string
                   diskSizeGB:
                     description: DiskSizeGB is the size of each node's disk.
                     format: int32
@@ -476,6 +486,13 @@ spec:
                       for, in each zone.
                     format: int32
                     type: integer
+                  nodePoolOrigin:
+                    description: NodePoolOrigin says the same of the node pool, which
+                      Tender assumes to be new.
+                    enum:
+                    - Created
+                    - Adopted
+                    type: string
                   projectID:
                     description: ProjectID is the Google Cloud project.
                     maxLength: 100

@@ -17,9 +17,8 @@ import (
 const (
 	// nameLimit is the longest name that GKE gives a cluster.
 	nameLimit = 40
-	// poolName is the node pool's name at Google, where it only has to be unique in its cluster.
-	poolName = "tender"
-	port     = 443
+	// apiServerPort is the port of every GKE cluster's API server.
+	apiServerPort = 443
 )
 
 // ClusterKind is the kind of a cluster.
@@ -37,6 +36,8 @@ type Plan struct {
 	fleetv1.GKEStatus
 	Autoscaling    *fleetv1.Autoscaling
 	ReleaseChannel string
+	// AdoptCluster is true if the cluster is expected to exist at Google already.
+	AdoptCluster bool
 }
 
 // NewPlan takes each value from the first that has it: the spec, the status, the
@@ -44,14 +45,19 @@ type Plan struct {
 // never moves or resizes a cluster, even after a restore that lost the status.
 func NewPlan(cluster *fleetv1.Cluster, containerCluster, nodePool *unstructured.Unstructured, defaults configv1.GKE) (Plan, error) {
 	spec, status, found := cluster.Spec.GKE, cluster.Status.GKE, describe(containerCluster, nodePool)
+	generatedName := fleetv1.ExternalName(cluster.Namespace, cluster.Name, nameLimit)
 	plan := Plan{Autoscaling: spec.NodePool.Autoscaling, ReleaseChannel: defaults.ReleaseChannel, GKEStatus: fleetv1.GKEStatus{
 		ProjectID:   cmp.Or(spec.ProjectID, status.ProjectID, found.ProjectID, defaults.ProjectID),
 		Location:    cmp.Or(spec.Location, status.Location, found.Location, defaults.Location),
-		Name:        cmp.Or(spec.Name, status.Name, found.Name, fleetv1.ExternalName(cluster.Namespace, cluster.Name, nameLimit)),
+		Name:        cmp.Or(spec.Name, status.Name, found.Name, generatedName),
 		MachineType: cmp.Or(spec.NodePool.MachineType, status.MachineType, found.MachineType, defaults.MachineType),
 		DiskSizeGB:  cmp.Or(spec.NodePool.DiskSizeGB, status.DiskSizeGB, found.DiskSizeGB, defaults.DiskSizeGB),
 		NodeCount:   cmp.Or(status.NodeCount, found.NodeCount, defaults.NodeCount),
+
+		ClusterOrigin:  status.ClusterOrigin,
+		NodePoolOrigin: status.NodePoolOrigin,
 	}}
+	plan.AdoptCluster = plan.ClusterOrigin == fleetv1.GKEOriginAdopted || plan.ClusterOrigin == "" && plan.Name != generatedName
 	if spec.NodePool.NodeCount != nil {
 		plan.NodeCount = *spec.NodePool.NodeCount
 	}
@@ -85,8 +91,8 @@ func describe(containerCluster, nodePool *unstructured.Unstructured) (found flee
 // of its name left behind, and that is another cluster at Google than it asks for.
 func CheckSame(cluster *fleetv1.Cluster, containerCluster *unstructured.Unstructured) error {
 	spec, found := cluster.Spec.GKE, describe(containerCluster, nil)
-	if cluster.Status.GKE.Name != "" ||
-		cmp.Or(spec.ProjectID, found.ProjectID) == found.ProjectID && cmp.Or(spec.Location, found.Location) == found.Location && cmp.Or(spec.Name, found.Name) == found.Name {
+	agrees := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
+	if cluster.Status.GKE.Name != "" || agrees(spec.ProjectID, found.ProjectID) && agrees(spec.Location, found.Location) && agrees(spec.Name, found.Name) {
 		return nil
 	}
 	return fmt.Errorf("ContainerCluster %s stands for the cluster %s in %s of project %s, which is not what spec.gke asks for, so it is left alone: "+
@@ -109,42 +115,11 @@ func (p Plan) Cluster(obj *unstructured.Unstructured) error {
 	configconnector.Protect(obj)
 	spec := clusterSpec{ResourceID: p.Name, Location: p.Location}
 	spec.ReleaseChannel.Channel = p.ReleaseChannel
-	if obj.GetResourceVersion() == "" {
-		// GKE cannot create a cluster without a pool, and that pool could not be changed in place.
+	if obj.GetResourceVersion() == "" && !p.AdoptCluster {
+		// GKE cannot create a cluster without a default pool. That pool could not be changed in place, so it is removed at once.
+		// An adopted cluster keeps its pools, and Config Connector would refuse any initial node count but the one that it has.
 		spec.InitialNodeCount = new(int32(1))
 		configconnector.Annotate(obj, configconnector.RemoveDefaultNodePoolAnnotation, "true")
-	}
-	return configconnector.MergeSpec(obj, spec)
-}
-
-type nodePoolSpec struct {
-	ResourceID       string               `json:"resourceID"`
-	Location         string               `json:"location"`
-	ClusterRef       configconnector.Ref  `json:"clusterRef"`
-	InitialNodeCount *int32               `json:"initialNodeCount,omitempty"`
-	NodeCount        *int32               `json:"nodeCount,omitempty"`
-	Autoscaling      *fleetv1.Autoscaling `json:"autoscaling,omitempty"`
-	NodeConfig       struct {
-		MachineType string `json:"machineType"`
-		DiskSizeGB  int32  `json:"diskSizeGb"`
-	} `json:"nodeConfig"`
-}
-
-// NodePool brings a ContainerNodePool, new or existing, to the planned state. It has its ContainerCluster's name.
-func (p Plan) NodePool(obj *unstructured.Unstructured) error {
-	configconnector.Place(obj, p.ProjectID)
-	configconnector.Protect(obj)
-	spec := nodePoolSpec{ResourceID: poolName, Location: p.Location, ClusterRef: configconnector.Ref{Name: obj.GetName()}, Autoscaling: p.Autoscaling}
-	spec.NodeConfig.MachineType, spec.NodeConfig.DiskSizeGB = p.MachineType, p.DiskSizeGB
-	if p.Autoscaling == nil {
-		spec.NodeCount = &p.NodeCount
-		unstructured.RemoveNestedField(obj.Object, "spec", "autoscaling")
-	} else {
-		// Config Connector would hold the pool at nodeCount, against the autoscaler.
-		unstructured.RemoveNestedField(obj.Object, "spec", "nodeCount")
-		if obj.GetResourceVersion() == "" {
-			spec.InitialNodeCount = new(min(max(p.NodeCount, p.Autoscaling.MinNodeCount), p.Autoscaling.MaxNodeCount))
-		}
 	}
 	return configconnector.MergeSpec(obj, spec)
 }
@@ -152,7 +127,7 @@ func (p Plan) NodePool(obj *unstructured.Unstructured) error {
 // Endpoint is a ContainerCluster's, once it has one.
 func Endpoint(obj *unstructured.Unstructured) fleetv1.Endpoint {
 	if host := configconnector.Text(obj, "status", "endpoint"); host != "" {
-		return fleetv1.Endpoint{Host: host, Port: port}
+		return fleetv1.Endpoint{Host: host, Port: apiServerPort}
 	}
 	return fleetv1.Endpoint{}
 }

@@ -53,7 +53,7 @@ type NodePool struct {
 	// +optional
 	NodeCount *int32 `json:"nodeCount,omitempty"`
 
-	// Autoscaling lets GKE choose the number of nodes.
+	// Autoscaling lets GKE choose the number of nodes. Removing it switches autoscaling off, and resizes the pool to nodeCount.
 	// +optional
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
 }
@@ -103,4 +103,23 @@ type GKEStatus struct {
 	// NodeCount is the number of nodes that was last asked for, in each zone.
 	// +optional
 	NodeCount int32 `json:"nodeCount,omitempty"`
+
+	// ClusterOrigin says whether Tender creates the cluster or adopts it. It is set only once Google has
+	// refused what Tender assumed: that a cluster named in spec.gke.name exists, and that any other is new.
+	// +optional
+	ClusterOrigin GKEOrigin `json:"clusterOrigin,omitempty"`
+
+	// NodePoolOrigin says the same of the node pool, which Tender assumes to be new.
+	// +optional
+	NodePoolOrigin GKEOrigin `json:"nodePoolOrigin,omitempty"`
 }
+
+// GKEOrigin says whether something at Google is new or existed before. Only a new cluster or pool is given an initial node count.
+// +kubebuilder:validation:Enum=Created;Adopted
+type GKEOrigin string
+
+// The origins of a GKE cluster or node pool.
+const (
+	GKEOriginCreated GKEOrigin = "Created"
+	GKEOriginAdopted GKEOrigin = "Adopted"
+)

@@ -1,4 +1,4 @@
-// Package cluster provisions or configures each Cluster, runs the plugins on it, and sees it off.
+// Package cluster provisions or configures each Cluster, runs the plugins on it, and handles its deletion.
 package cluster
 
 import (
@@ -57,12 +57,12 @@ type pass struct {
 
 	state infrastructure.State
 	gke   fleetv1.GKEStatus
-	// fault is one that has no condition of its own, and so shows in Ready.
+	// fault is a problem that has no condition of its own, and so shows in Ready.
 	fault infrastructure.Part
-	// ranPlugins tells no results from none being asked for.
+	// ranPlugins is true once the plugins have been run, even if none selected the Cluster.
 	ranPlugins bool
 	results    []plugins.Result
-	// awaited is what keeps a deleted Cluster.
+	// awaited lists what a deleted Cluster is still waiting for.
 	awaited      []string
 	requeueAfter time.Duration
 }
@@ -76,19 +76,20 @@ func (c *Controller) reconcile(ctx context.Context, cl *watched.Client, cluster 
 			return ctrl.Result{}, nil
 		}
 	case !p.addFinalizers(ctx):
-		// Nothing is made that a deletion would not wait for.
+		// Without its finalizers, a deletion would leave behind whatever this pass created.
 	case cluster.Spec.Paused:
 		p.claimProviders(ctx)
 	default:
 		p.claimProviders(ctx)
 		p.provisionGKE(ctx)
+		p.replaceRefusedGKEObjects(ctx)
 		p.configureFluentBit(ctx)
 		p.runPlugins(ctx)
 	}
 	return p.finish(ctx)
 }
 
-// requeue asks for another pass. The shortest wish wins.
+// requeue asks for another pass. The shortest delay that is asked for wins.
 func (p *pass) requeue(after time.Duration) {
 	if after > 0 && (p.requeueAfter == 0 || after < p.requeueAfter) {
 		p.requeueAfter = after

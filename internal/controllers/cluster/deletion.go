@@ -20,7 +20,7 @@ import (
 
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters,verbs=patch
 
-// deletionPoll is how often a deletion that waits looks for a teardown, of which no watch tells.
+// deletionPoll is how often a waiting deletion checks whether its namespace or a CRD is being deleted, which no watch reports.
 const deletionPoll = 5 * time.Second
 
 func deletesInfrastructure(cluster *fleetv1.Cluster) bool {
@@ -68,7 +68,7 @@ func (p *pass) delete(ctx context.Context) (gone bool) {
 		return false
 	}
 	p.requeue(deletionPoll)
-	// Nothing is deleted on a cache's word: the policy may just have been taken back.
+	// The Cluster is read again without the cache, because its deletion policy may just have been changed to Orphan.
 	live := &fleetv1.Cluster{}
 	if err := p.uncached.Get(ctx, client.ObjectKeyFromObject(p.cluster), live); err != nil {
 		return !p.fail(client.IgnoreNotFound(err))
@@ -91,7 +91,7 @@ func (p *pass) delete(ctx context.Context) (gone bool) {
 	return p.editFinalizers(ctx, nil, done) && len(p.cluster.Finalizers) == 0
 }
 
-// abandon lets a Cluster go that nobody asked to delete. It returns the finalizers that are done with.
+// abandon releases a Cluster that is deleted only because its namespace or CRD is. It returns the finalizers to remove.
 func (p *pass) abandon(ctx context.Context, teardown string) []string {
 	if !p.protectGKE(ctx) {
 		return nil
@@ -114,7 +114,7 @@ func (p *pass) protectGKE(ctx context.Context) bool {
 	return true
 }
 
-// cleanUpPlugins returns the finalizers that are done with.
+// cleanUpPlugins runs each plugin's clean-up, and returns the finalizers to remove.
 func (p *pass) cleanUpPlugins(ctx context.Context) (done []string) {
 	if p.cluster.Spec.Paused {
 		p.awaited = append(p.awaited, "the Cluster is paused: set spec.paused to false")
@@ -138,7 +138,7 @@ func (p *pass) cleanUpPlugins(ctx context.Context) (done []string) {
 	return done
 }
 
-// deleteInfrastructure deletes one object at a time. It returns the finalizers that are done with.
+// deleteInfrastructure deletes one object at a time. It returns the finalizers to remove.
 func (p *pass) deleteInfrastructure(ctx context.Context) []string {
 	done := []string{fleetv1.InfrastructureFinalizer}
 	if !deletesInfrastructure(p.cluster) || !slices.Contains(p.cluster.Finalizers, fleetv1.InfrastructureFinalizer) {
@@ -174,7 +174,7 @@ func (p *pass) deletePart(ctx context.Context, part infrastructure.Part) {
 		message += ": " + part.FailureMessage
 	}
 	p.awaited = append(p.awaited, message+"; to stop waiting, set spec.deletionPolicy to Orphan")
-	// Even if somebody else began the object's deletion, the Cluster's wish is now that Google's goes too.
+	// Even if somebody else began the object's deletion, the Cluster's policy now asks for the resource at Google to be deleted too.
 	if p.cluster.Spec.GKE != nil && configconnector.Unprotect(obj) && p.fail(p.client.Update(ctx, obj)) {
 		return
 	}

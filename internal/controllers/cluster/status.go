@@ -22,8 +22,8 @@ import (
 	"github.com/tenderfleet/tender/internal/watched"
 )
 
-// kubeconfigPatience is how long a first status waits for a kubeconfig that is on its way.
-const kubeconfigPatience = time.Minute
+// kubeconfigWait is how long a first status waits for a kubeconfig that is on its way.
+const kubeconfigWait = time.Minute
 
 // finish writes the status, once, if it has changed.
 func (p *pass) finish(ctx context.Context) (ctrl.Result, error) {
@@ -113,7 +113,8 @@ func (p *pass) pluginsCondition() metav1.Condition {
 			return *last
 		}
 		if names := p.Plugins.Selecting(p.cluster); len(names) > 0 {
-			return conditions.New(fleetv1.PluginsReadyCondition, false, fleetv1.PluginWaitingReason, strings.Join(names, ", ")+": not run yet; a paused Cluster runs none")
+			return conditions.New(fleetv1.PluginsReadyCondition, false, fleetv1.PluginWaitingReason,
+				strings.Join(names, ", ")+": not run yet; a paused Cluster runs none")
 		}
 	}
 	var succeeded, waiting, failed []string
@@ -200,7 +201,7 @@ func (p *pass) holdBack(status fleetv1.ClusterStatus) time.Duration {
 	case reason == fleetv1.ObjectMissingReason:
 		return watched.Settling(p.cluster)
 	case reason == fleetv1.KubeconfigPendingReason && !p.cluster.Spec.Paused:
-		return max(time.Until(p.cluster.CreationTimestamp.Add(kubeconfigPatience)), time.Until(p.started.Add(kubeconfigPatience)))
+		return max(time.Until(p.cluster.CreationTimestamp.Add(kubeconfigWait)), time.Until(p.started.Add(kubeconfigWait)))
 	}
 	return 0
 }
@@ -212,7 +213,7 @@ func (p *pass) differs(status *fleetv1.ClusterStatus) bool {
 		old.FailureReason != status.FailureReason || old.FailureMessage != status.FailureMessage
 }
 
-// announce tells of each condition that turned, but not of a healthy start, and of nothing twice.
+// announce records an Event for each condition that changed. It skips a new Cluster's healthy conditions, and repeated messages.
 func (p *pass) announce(ctx context.Context, wanted []metav1.Condition) {
 	first := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.ReadyCondition) == nil
 	var told []string
@@ -221,7 +222,8 @@ func (p *pass) announce(ctx context.Context, wanted []metav1.Condition) {
 	}
 	for _, condition := range wanted {
 		healthy := (condition.Status == metav1.ConditionTrue) != (condition.Type == fleetv1.PausedCondition)
-		if conditions.Turned(p.cluster, condition) && (!first || !healthy) && condition.Reason != fleetv1.KubeconfigPendingReason && !slices.Contains(told, condition.Message) {
+		if conditions.Turned(p.cluster, condition) && (!first || !healthy) &&
+			condition.Reason != fleetv1.KubeconfigPendingReason && !slices.Contains(told, condition.Message) {
 			conditions.Announce(ctx, p.recorder, p.cluster, condition.Type, condition.Reason, condition.Message)
 			told = append(told, condition.Message)
 		}

@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"context"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/conditions"
+	"github.com/tenderfleet/tender/internal/configconnector"
+	"github.com/tenderfleet/tender/internal/gke"
+	"github.com/tenderfleet/tender/internal/infrastructure"
+	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/watched"
+)
+
+// replaceRefusedGKEObjects deletes a GKE object that was written for the wrong origin, so that provisionGKE creates it anew.
+func (p *pass) replaceRefusedGKEObjects(ctx context.Context) {
+	if p.cluster.Spec.GKE == nil || p.gke.Name == "" {
+		return
+	}
+	p.replaceIfRefused(ctx, &p.state.ControlPlane, &p.gke.ClusterOrigin)
+	p.replaceIfRefused(ctx, &p.state.Infrastructure, &p.gke.NodePoolOrigin)
+}
+
+// replaceIfRefused takes two passes. The first records the right origin in the status, where it outlives both the object
+// and a restart of the manager. The second deletes the object, which is protected, so nothing is deleted at Google.
+func (p *pass) replaceIfRefused(ctx context.Context, part *infrastructure.Part, recorded *fleetv1.GKEOrigin) {
+	obj := part.Object
+	if obj == nil || obj.GetDeletionTimestamp() != nil || !configconnector.Protected(obj) {
+		return
+	}
+	origin := gke.CorrectedOrigin(obj)
+	if origin == "" {
+		return
+	}
+	why := " with one that creates it at Google, where it does not exist yet"
+	if origin == fleetv1.GKEOriginAdopted {
+		why = " with one that adopts what exists at Google"
+	}
+	message := "replacing " + describe(obj) + why
+	*part = infrastructure.Part{Reason: fleetv1.ProvisioningReason, Message: message, Object: obj}
+	if *recorded != origin {
+		*recorded = origin
+		p.requeue(watched.RetrySoon)
+		return
+	}
+	if !p.fail(owned.Delete(ctx, p.client, obj)) {
+		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, message)
+	}
+}
