@@ -51,9 +51,11 @@ func TestCurrentAndOlderFieldsAreReadAlike(t *testing.T) {
 		{infra, `status: {conditions: [{type: Ready, status: "False", reason: R, message: m}]}`, report{Complaint: "R: m"}},
 		{infra, `status: {conditions: [{type: Ready, status: "False", reason: R, severity: Error}]}`, report{Complaint: "R", FailureReason: "R"}},
 		{plane, `status: {conditions: [{type: Ready, status: "False"}, {type: Available, status: "True"}]}`, report{}},
-		{infra, `spec: {controlPlaneEndpoint: {host: "https://A.example.com", port: 443}}`, report{Endpoint: fleetv1.Endpoint{Host: "A.example.com", Port: 443}}},
+		{infra, `spec: {controlPlaneEndpoint: {host: "https://A.example.com", port: 443}}`,
+			report{Endpoint: fleetv1.Endpoint{Host: "A.example.com", Port: 443}}},
 		{infra, `spec: {controlPlaneEndpoint: {host: "[2001:db8::1]", port: 443}}`, report{Endpoint: fleetv1.Endpoint{Host: "2001:db8::1", Port: 443}}},
-		{infra, `{spec: {controlPlaneEndpoint: {host: "", port: 0}}, status: {apiEndpoints: [{host: a, port: 1}, {host: b, port: 2}]}}`, report{Endpoint: fleetv1.Endpoint{Host: "a", Port: 1}}},
+		{infra, `{spec: {controlPlaneEndpoint: {host: "", port: 0}}, status: {apiEndpoints: [{host: a, port: 1}, {host: b, port: 2}]}}`,
+			report{Endpoint: fleetv1.Endpoint{Host: "a", Port: 1}}},
 		// The Cluster's own schema would refuse these, and with them the whole status.
 		{infra, `spec: {controlPlaneEndpoint: {host: "not a host", port: 443}}`, report{}},
 		{infra, `spec: {controlPlaneEndpoint: {host: a, port: 70000}}`, report{}},

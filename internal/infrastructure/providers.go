@@ -28,7 +28,9 @@ func observeProviders(ctx context.Context, c *watched.Client, cluster *fleetv1.C
 	return state
 }
 
-func observeProvider(ctx context.Context, c *watched.Client, cluster *fleetv1.Cluster, ref fleetv1.ProviderRef, read func(*unstructured.Unstructured) contract.Report) Part {
+func observeProvider(
+	ctx context.Context, c *watched.Client, cluster *fleetv1.Cluster, ref fleetv1.ProviderRef, read func(*unstructured.Unstructured) contract.Report,
+) Part {
 	definition, err := c.Definition(ctx, ref.GroupKind())
 	if err != nil {
 		return ProviderFailed(err)
@@ -53,7 +55,8 @@ func observeProvider(ctx context.Context, c *watched.Client, cluster *fleetv1.Cl
 	if rival, err := claimedBy(ctx, c, cluster, ref, obj); err != nil {
 		return ProviderFailed(err)
 	} else if rival != "" {
-		return Part{Reason: fleetv1.NameTakenReason, Message: fmt.Sprintf("%s belongs to Cluster %s, so it is left alone: give each Cluster an object of its own", ref, rival)}
+		return Part{Reason: fleetv1.NameTakenReason, Message: fmt.Sprintf(
+			"%s belongs to Cluster %s, so it is left alone: give each Cluster an object of its own", ref, rival)}
 	}
 
 	part := providerPart(ref, read(obj))

@@ -61,7 +61,7 @@ type instance struct {
 	busy sync.Map
 }
 
-// Runner runs plugins in the order of their registration, and keeps each one's faults from the rest.
+// Runner runs plugins in the order of their registration, so that one's error, panic or time-out does not stop the others.
 type Runner struct {
 	instances []*instance
 	timeout   func() time.Duration
@@ -188,7 +188,7 @@ func (r *Runner) call(ctx context.Context, in *instance, clients Clients, cluste
 	defer cancel()
 	done, cl, snapshot := make(chan Result, 1), clients(in.name, in.watches), cluster.DeepCopy()
 	go func() {
-		result := guard(ctx, cl, snapshot, run)
+		result := runRecovering(ctx, cl, snapshot, run)
 		in.busy.Delete(uid)
 		done <- result
 	}()
@@ -203,8 +203,8 @@ func (r *Runner) call(ctx context.Context, in *instance, clients Clients, cluste
 	}
 }
 
-// guard turns whatever a plugin does into a Result.
-func guard(ctx context.Context, cl client.Client, cluster *fleetv1.Cluster, run method) (result Result) {
+// runRecovering calls a plugin, retries it after a conflict, and turns its error or panic into a Result.
+func runRecovering(ctx context.Context, cl client.Client, cluster *fleetv1.Cluster, run method) (result Result) {
 	defer func() {
 		if value := recover(); value != nil {
 			result = Result{Outcome: Panicked, Err: fmt.Errorf("panicked, which is a bug in the plugin: %v", value)}

@@ -138,8 +138,12 @@ func (c *Client) SecretVersion(ctx context.Context, name string) (string, error)
 	return secret.ResourceVersion, client.IgnoreNotFound(err)
 }
 
-// List asks the API server: the manager's client would start to cache the whole kind.
+// List asks the API server, because the manager's client would start to cache the whole kind. SyncedObjects are cached
+// anyway: a caller that can do with a list that may lag, and will not change it, gets one by passing client.UnsafeDisableDeepCopy.
 func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	if _, cached := list.(*fleetv1.SyncedObjectList); cached && slices.Contains(opts, client.ListOption(client.UnsafeDisableDeepCopy)) {
+		return c.tracker.kinds.mgr.GetCache().List(ctx, list, opts...)
+	}
 	return c.tracker.kinds.mgr.GetAPIReader().List(ctx, list, opts...)
 }
 
@@ -196,8 +200,8 @@ func (c *Client) remember(obj client.Object, err error) error {
 	return err
 }
 
-// Raced reports whether an error only means that somebody else was quicker.
-// Trying again mends it, and nobody needs to hear of it.
+// Raced reports whether an error only means that another writer came first.
+// A retry resolves it, so it is not shown in a status.
 func Raced(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, ErrOvertaken)
 }

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// syncPatience is how long after its start a cache that has not loaded keeps readers waiting.
-const syncPatience = 30 * time.Second
+// cacheSyncTimeout is how long after its start a cache that has not loaded keeps readers waiting.
+const cacheSyncTimeout = 30 * time.Second
 
 // ErrOvertaken says that a kind's CRD changed during a read, which is best made again.
 var ErrOvertaken = errors.New("the kind's CRD changed while it was read")
@@ -38,7 +38,7 @@ type store struct {
 
 func (k *Kinds) startStore(ctx context.Context, kind schema.GroupVersionKind, definition *Definition) (*store, error) {
 	running, stop := context.WithCancel(context.Background())
-	starting, settle := context.WithTimeout(running, syncPatience)
+	starting, settle := context.WithTimeout(running, cacheSyncTimeout)
 	s := &store{crd: definition.CRD, stop: stop, starting: starting}
 
 	options := k.options()
@@ -124,7 +124,7 @@ func (s *store) ready(ctx context.Context, kind schema.GroupKind) error {
 	case failure != nil:
 		return fmt.Errorf("watching %s: %w", kind, *failure)
 	case errors.Is(s.starting.Err(), context.DeadlineExceeded):
-		return fmt.Errorf("the API server has not listed %s within %s", kind, syncPatience)
+		return fmt.Errorf("the API server has not listed %s within %s", kind, cacheSyncTimeout)
 	}
 	return ErrOvertaken
 }

@@ -23,8 +23,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters;syncedobjects,verbs=get;list;watch
 
-// writeMemory is how long a write is remembered. It ends the distrust of a cache
-// that will never catch up, as after etcd is restored.
+// writeMemory is how long a write is remembered. After that the cache is trusted again, even if
+// it never catches up with the write, as after etcd is restored.
 const writeMemory = 30 * time.Second
 
 // SecretKind is the kind Secret.

@@ -19,8 +19,8 @@ import (
 )
 
 // CleanUp revokes the key and the roles first, so that no outage of Secret Manager
-// delays that. The account goes last: Config Connector needs it to remove the
-// others, and it records where the key was stored.
+// delays that. The account goes last, because it records where the key was stored,
+// and because Config Connector needs it to revoke a key that refers to it by name.
 func (p *Plugin) CleanUp(ctx context.Context, cl client.Client, _ logr.Logger, cluster *fleetv1.Cluster) error {
 	owner := owned.Owner{Cluster: cluster, Component: component}
 	access := []*unstructured.Unstructured{object(cluster, keyKind(), "")}
@@ -60,7 +60,7 @@ func find(ctx context.Context, cl client.Client, owner owned.Owner, obj *unstruc
 	return err == nil && owner.Owns(obj), err
 }
 
-// remove deletes an object here and at Google. It never returns nil: the object's going calls CleanUp again.
+// remove deletes an object here and at Google. It never returns nil: CleanUp is called again once the object is gone.
 func remove(ctx context.Context, cl client.Client, obj *unstructured.Unstructured) error {
 	if configconnector.Unprotect(obj) {
 		if err := cl.Update(ctx, obj); err != nil {

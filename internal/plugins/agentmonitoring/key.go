@@ -1,53 +1,116 @@
 package agentmonitoring
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/configconnector"
+	"github.com/tenderfleet/tender/internal/owned"
 	"github.com/tenderfleet/tender/internal/plugins"
 )
 
 const (
-	// keyFile is the key's name in the Secret that Config Connector writes.
+	// keyFile is the entry of a Secret that holds the key.
 	keyFile = "key.json"
-	// storedAtAnnotation, on the account, names the secret at Google, whatever the settings later say.
+	// copySuffix follows the name of Config Connector's Secret in the name of the plugin's copy.
+	copySuffix = "-key"
+	// storedAtAnnotation, on the account, names the secret in Secret Manager, so that it is found even after the settings change.
 	storedAtAnnotation = fleetv1.Group + "/stored-at"
-	// storedAnnotation, on the Secret, has the hash of the key that was stored, so that Google is not asked again.
-	storedAnnotation = fleetv1.Group + "/stored"
+	// storedHashAnnotation is what Tender's first release put on Config Connector's Secret once it had stored the key.
+	storedHashAnnotation = fleetv1.Group + "/stored"
 )
 
-// storeKey puts the key in Secret Manager, and only then lets a SyncedObject copy it.
-func (p *Plugin) storeKey(ctx context.Context, cl client.Client, log logr.Logger, cluster *fleetv1.Cluster, account, key *unstructured.Unstructured) error {
-	secret := &corev1.Secret{}
-	if err := cl.Get(ctx, client.ObjectKeyFromObject(key), secret); apierrors.IsNotFound(err) {
-		return plugins.Waiting("waiting for Config Connector to write Secret " + key.GetName())
+// deliverKey stores the key in Secret Manager, copies it to a Secret of the plugin's own, and delivers that copy.
+//
+// Config Connector's Secret cannot be delivered directly: Config Connector replaces all of it every few minutes, which removes
+// the syncable label. The copy is written only after the key is stored, so it is also the record that Google need not be asked again.
+func (p *Plugin) deliverKey(ctx context.Context, cl client.Client, owner owned.Owner, objects iamObjects) error {
+	source := &corev1.Secret{}
+	if err := cl.Get(ctx, client.ObjectKeyFromObject(objects.key), source); apierrors.IsNotFound(err) {
+		return plugins.Waiting("waiting for Config Connector to write Secret " + objects.key.GetName())
 	} else if err != nil {
-		return fmt.Errorf("reading Secret %s: %w", key.GetName(), err)
+		return fmt.Errorf("reading Secret %s: %w", objects.key.GetName(), err)
 	}
-	if err := checkKey(secret, accountID(cluster), key); err != nil {
+	if err := checkKey(source, accountID(owner.Cluster), objects.key); err != nil {
 		return err
 	}
-	hash := fmt.Sprintf("sha256:%x", sha256.Sum256(secret.Data[keyFile]))
-	storedAt := account.GetAnnotations()[storedAtAnnotation]
-	if storedAt != "" && secret.Annotations[storedAnnotation] == hash && secret.Labels[fleetv1.SyncableLabel] == "true" {
+
+	key := source.Data[keyFile]
+	keyCopy := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name + copySuffix}}
+	result, err := owner.Ensure(ctx, cl, keyCopy, func() error {
+		stored := bytes.Equal(keyCopy.Data[keyFile], key) || source.Annotations[storedHashAnnotation] == fmt.Sprintf("sha256:%x", sha256.Sum256(key))
+		if !stored || objects.account.GetAnnotations()[storedAtAnnotation] == "" {
+			if err := p.storeKey(ctx, cl, owner.Cluster, objects.account, key); err != nil {
+				return err
+			}
+		}
+		owner.Adopt(keyCopy)
+		metav1.SetMetaDataLabel(&keyCopy.ObjectMeta, fleetv1.SyncableLabel, "true")
+		keyCopy.Data = map[string][]byte{keyFile: key}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if result == controllerutil.OperationResultCreated {
+		// A SyncedObject that reached the delivery controller before its Secret would be held. The Secret's watch event brings the next call.
+		return plugins.Waiting("about to deliver Secret " + keyCopy.Name)
+	}
+	err = owner.Deliver(ctx, cl, owned.Release{
+		Name:       component,
+		Objects:    []client.Object{owned.Namespace(p.settings.TargetNamespace)},
+		SecretRefs: []fleetv1.SecretRef{{Name: keyCopy.Name, TargetNamespace: p.settings.TargetNamespace, TargetName: p.settings.TargetName}},
+	})
+	if err != nil {
+		return err
+	}
+	return labelIfReferenced(ctx, cl, owner, source)
+}
+
+// labelIfReferenced keeps Config Connector's Secret syncable for as long as a user's own SyncedObject refers to it, as was
+// possible with Tender's first release. That SyncedObject is still held for a moment at each rewrite, until it refers to the copy.
+func labelIfReferenced(ctx context.Context, cl client.Client, owner owned.Owner, source *corev1.Secret) error {
+	if source.Labels[fleetv1.SyncableLabel] == "true" {
 		return nil
 	}
+	var list fleetv1.SyncedObjectList
+	if err := cl.List(ctx, &list, client.InNamespace(source.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing SyncedObjects: %w", err)
+	}
+	refersToSource := func(ref fleetv1.SecretRef) bool {
+		return strings.ReplaceAll(ref.Name, "${cluster.name}", owner.Cluster.Name) == source.Name
+	}
+	if !slices.ContainsFunc(list.Items, func(synced fleetv1.SyncedObject) bool {
+		return synced.Labels[fleetv1.ComponentLabel] != component && slices.ContainsFunc(synced.Spec.SecretRefs, refersToSource)
+	}) {
+		return nil
+	}
+	metav1.SetMetaDataLabel(&source.ObjectMeta, fleetv1.SyncableLabel, "true")
+	if err := cl.Update(ctx, source); err != nil {
+		return fmt.Errorf("labelling Secret %s: %w", source.Name, err)
+	}
+	return nil
+}
 
-	// The record comes first: whatever happens next, a clean-up knows where to look.
+// storeKey puts the key in Secret Manager. It first notes the place on the account, so that a clean-up finds it whatever happens next.
+func (p *Plugin) storeKey(ctx context.Context, cl client.Client, cluster *fleetv1.Cluster, account *unstructured.Unstructured, key []byte) error {
+	storedAt := account.GetAnnotations()[storedAtAnnotation]
 	if storedAt == "" {
 		storedAt = secretName(cluster, cmp.Or(p.settings.SecretManager.ProjectID, configconnector.Project(account)))
 		configconnector.Annotate(account, storedAtAnnotation, storedAt)
@@ -58,19 +121,14 @@ func (p *Plugin) storeKey(ctx context.Context, cl client.Client, log logr.Logger
 	if err := checkStoredAt(cluster, storedAt); err != nil {
 		return err
 	}
-	if err := p.secrets.Store(ctx, storedAt, secret.Data[keyFile]); err != nil {
+	if err := p.secrets.Store(ctx, storedAt, key); err != nil {
 		return err
 	}
-	log.Info("Stored the service account's key", "secret", storedAt)
-	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, storedAnnotation, hash)
-	metav1.SetMetaDataLabel(&secret.ObjectMeta, fleetv1.SyncableLabel, "true")
-	if err := cl.Update(ctx, secret); err != nil {
-		return fmt.Errorf("labelling Secret %s: %w", secret.Name, err)
-	}
+	log.FromContext(ctx).Info("Stored the service account's key", "secret", storedAt)
 	return nil
 }
 
-// checkKey makes sure that a Secret of the right name is this very key, before it leaves the hub.
+// checkKey makes sure that the Secret holds this account's current key, so that no other Secret of that name leaves the hub.
 func checkKey(secret *corev1.Secret, accountID string, key *unstructured.Unstructured) error {
 	var file struct {
 		Email string `json:"client_email"`
@@ -78,7 +136,8 @@ func checkKey(secret *corev1.Secret, accountID string, key *unstructured.Unstruc
 	}
 	// The decoder's error is dropped, since it may quote the key.
 	if json.Unmarshal(secret.Data[keyFile], &file) != nil || !strings.HasPrefix(file.Email, accountID+"@") {
-		return fmt.Errorf("the Secret %s has no %s of the account %s, so it is left alone: delete it, for Config Connector to write its own", secret.Name, keyFile, accountID)
+		return fmt.Errorf("the Secret %s has no %s of the account %s, so it is left alone: delete it, for Config Connector to write its own",
+			secret.Name, keyFile, accountID)
 	}
 	if name := configconnector.Text(key, "status", "name"); name != "" && path.Base(name) != file.ID {
 		return plugins.Waiting("Secret " + secret.Name + " still has an earlier key; if this lasts, delete it, for Config Connector to write the new one")
@@ -86,11 +145,12 @@ func checkKey(secret *corev1.Secret, accountID string, key *unstructured.Unstruc
 	return nil
 }
 
-// checkStoredAt keeps an edited annotation from turning the manager's rights at Google on another Cluster's secret.
+// checkStoredAt refuses an annotation that names another secret, which would let whoever edits it use the manager's rights at Google.
 func checkStoredAt(cluster *fleetv1.Cluster, storedAt string) error {
 	project, _, _ := strings.Cut(strings.TrimPrefix(storedAt, "projects/"), "/")
 	if storedAt != secretName(cluster, project) {
-		return fmt.Errorf("the annotation %s of IAMServiceAccount %s names a secret that is not this Cluster's: remove it", storedAtAnnotation, objectName(cluster))
+		return fmt.Errorf("the annotation %s of IAMServiceAccount %s names a secret that is not this Cluster's: remove it",
+			storedAtAnnotation, objectName(cluster))
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package agentmonitoring
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,14 +22,14 @@ func accountKind() schema.GroupVersionKind { return configconnector.Kind("iam", 
 func memberKind() schema.GroupVersionKind  { return configconnector.Kind("iam", "IAMPolicyMember") }
 func keyKind() schema.GroupVersionKind     { return configconnector.Kind("iam", "IAMServiceAccountKey") }
 
-// grant is a role of the account, and the end of its IAMPolicyMember's name.
+// grant is a role of the account, with the suffix of its IAMPolicyMember's name.
 type grant struct{ suffix, role string }
 
 func grants() []grant {
 	return []grant{{"-logs", "roles/logging.logWriter"}, {"-metrics", "roles/monitoring.metricWriter"}}
 }
 
-// objectName is that of the account, of the key, and so of the key's Secret.
+// objectName is the name of the account and of the key, and so of the Secret that Config Connector writes.
 func objectName(cluster *fleetv1.Cluster) string { return cluster.Name + "-" + component }
 
 func object(cluster *fleetv1.Cluster, kind schema.GroupVersionKind, suffix string) *unstructured.Unstructured {
@@ -42,40 +44,71 @@ func secretName(cluster *fleetv1.Cluster, project string) string {
 	return "projects/" + project + "/secrets/" + component + "-" + fleetv1.ExternalName(cluster.Namespace, cluster.Name, secretIDLimit)
 }
 
+// accountEmail derives an account's email address as Google does, so that it is known before the account exists.
+func accountEmail(cluster *fleetv1.Cluster, project string) string {
+	if domain, name, scoped := strings.Cut(project, ":"); scoped {
+		project = name + "." + domain
+	}
+	return accountID(cluster) + "@" + project + ".iam.gserviceaccount.com"
+}
+
 type accountSpec struct {
 	ResourceID  string `json:"resourceID"`
 	Description string `json:"description"`
 }
 
-func shapeAccount(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
+// shapeAccount normally lets the account outlive its object. The exception is an account whose key refers to it by name:
+// when the namespace is deleted, Config Connector may drop that key's object without revoking it. The key's spec is immutable,
+// and replacing the object would change the key on the cluster. So the account is then deleted at Google, which ends its keys.
+func shapeAccount(obj, key *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
 	configconnector.Place(obj, project)
-	configconnector.Protect(obj)
+	if refersToAccountByName(key) {
+		configconnector.Unprotect(obj)
+	} else {
+		configconnector.Protect(obj)
+	}
 	return configconnector.MergeSpec(obj, accountSpec{
 		ResourceID: accountID(cluster), Description: "Writes the logs and metrics of Tender's Cluster " + client.ObjectKeyFromObject(cluster).String(),
 	})
 }
 
-type accountRef struct {
-	ServiceAccountRef configconnector.Ref `json:"serviceAccountRef"`
+// refersToAccountByName recognizes a key or a policy member of Tender's first release. Newer ones give the account's
+// email address instead, so that Config Connector can revoke them after the IAMServiceAccount is gone.
+func refersToAccountByName(obj *unstructured.Unstructured) bool {
+	return configconnector.Text(obj, "spec", "serviceAccountRef", "name") != "" ||
+		configconnector.Text(obj, "spec", "memberFrom", "serviceAccountRef", "name") != ""
 }
 
 type memberSpec struct {
-	MemberFrom  accountRef          `json:"memberFrom"`
+	Member      string              `json:"member"`
 	Role        string              `json:"role"`
 	ResourceRef configconnector.Ref `json:"resourceRef"`
 }
 
-func shapeMember(obj, account *unstructured.Unstructured, role string) error {
-	configconnector.Protect(obj)
+// shapeMember leaves the member unprotected, so that deleting it, alone or with its namespace, revokes the role.
+// A member of the first release is protected instead, since it is about to be replaced and the role must stay meanwhile.
+func shapeMember(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project, role string) error {
+	if refersToAccountByName(obj) {
+		configconnector.Protect(obj)
+		return nil
+	}
+	configconnector.Unprotect(obj)
 	return configconnector.MergeSpec(obj, memberSpec{
-		MemberFrom: accountRef{configconnector.Ref{Name: account.GetName()}}, Role: role,
-		ResourceRef: configconnector.Ref{Kind: "Project", External: "projects/" + configconnector.Project(account)},
+		Member: "serviceAccount:" + accountEmail(cluster, project), Role: role,
+		ResourceRef: configconnector.Ref{Kind: "Project", External: "projects/" + project},
 	})
+}
+
+type keySpec struct {
+	ServiceAccountRef configconnector.Ref `json:"serviceAccountRef"`
 }
 
 // shapeKey leaves the key unprotected. Config Connector cannot adopt a key, so
 // one that outlived its object would stay valid with nobody to revoke it.
-func shapeKey(obj, account *unstructured.Unstructured) error {
-	configconnector.Place(obj, configconnector.Project(account))
-	return configconnector.MergeSpec(obj, accountRef{configconnector.Ref{Name: account.GetName()}})
+func shapeKey(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
+	configconnector.Place(obj, project)
+	if refersToAccountByName(obj) {
+		return nil // The spec is immutable.
+	}
+	return configconnector.MergeSpec(obj, keySpec{configconnector.Ref{External: accountEmail(cluster, project)}})
 }

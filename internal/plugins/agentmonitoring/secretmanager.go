@@ -84,7 +84,9 @@ func (g *googleSecretManager) Store(ctx context.Context, name string, payload []
 		return explain("creating", name, err)
 	}
 	checksum := int64(crc32.Checksum(payload, crc32.MakeTable(crc32.Castagnoli)))
-	_, err = client.AddSecretVersion(ctx, &secretmanagerpb.AddSecretVersionRequest{Parent: name, Payload: &secretmanagerpb.SecretPayload{Data: payload, DataCrc32C: &checksum}})
+	_, err = client.AddSecretVersion(ctx, &secretmanagerpb.AddSecretVersionRequest{
+		Parent: name, Payload: &secretmanagerpb.SecretPayload{Data: payload, DataCrc32C: &checksum},
+	})
 	return explain("adding a version to", name, err)
 }
 

@@ -51,7 +51,8 @@ func (s SecretManagerSettings) Validate(path *field.Path) field.ErrorList {
 	errs := configv1.ValidateProjectID(path.Child("projectID"), s.ProjectID)
 	if address, plaintext := strings.CutPrefix(s.Endpoint, plaintextPrefix); plaintext {
 		if parsed, err := netip.ParseAddrPort(address); err != nil || !parsed.Addr().IsLoopback() {
-			errs = append(errs, field.Invalid(path.Child("endpoint"), s.Endpoint, "would carry keys in the clear, so it must be a loopback address and a port, such as http://127.0.0.1:8085"))
+			errs = append(errs, field.Invalid(path.Child("endpoint"), s.Endpoint,
+				"would carry keys in the clear, so it must be a loopback address and a port, such as http://127.0.0.1:8085"))
 		}
 	} else if host, port, err := net.SplitHostPort(address); err != nil || host == "" || port == "" || strings.Contains(address, "/") {
 		errs = append(errs, field.Invalid(path.Child("endpoint"), s.Endpoint, "must be a host and a port, such as secretmanager.googleapis.com:443"))

@@ -107,9 +107,10 @@ func TestTheManagerMayBeKilledAfterEveryWrite(t *testing.T) {
 
 	equal(t, "the versions", fmt.Sprint(google().edit(stored).versions), "["+file+"]")
 	writes := tally(f.writes())
-	for _, resource := range []string{"containerclusters", "containernodepools", "iamserviceaccounts", "iamserviceaccountkeys", "secrets", "syncedobjects"} {
+	for _, resource := range []string{"containerclusters", "containernodepools", "iamserviceaccounts", "iamserviceaccountkeys", "syncedobjects"} {
 		equal(t, "the number of "+resource+" created", writes["create "+resource], 1)
 	}
+	equal(t, "the number of Secrets created, for the kubeconfig and the key", writes["create secrets"], 2)
 	equal(t, "the finalizers", fmt.Sprint(cluster.Finalizers), fmt.Sprint([]string{fleetv1.PluginFinalizer(agentMonitoring), fleetv1.InfrastructureFinalizer}))
 	t.Logf("the manager was killed %d times", lives-1)
 }

@@ -39,7 +39,8 @@ func TestGKEIsProvisionedAndMirrored(t *testing.T) {
 	containerCluster, nodePool := f.gkeObjects(cluster)
 	// These are read back from the API server, which drops what the real schemas do not know.
 	name := fleetv1.ExternalName(f.namespace, cluster.Name, 40)
-	equal(t, "the cluster's spec", field(containerCluster, "spec"), "map[initialNodeCount:1 location:europe-west1 releaseChannel:map[channel:REGULAR] resourceID:"+name+"]")
+	equal(t, "the cluster's spec", field(containerCluster, "spec"),
+		"map[initialNodeCount:1 location:europe-west1 releaseChannel:map[channel:REGULAR] resourceID:"+name+"]")
 	equal(t, "the pool's spec", field(nodePool, "spec"),
 		"map[clusterRef:map[name:mirrored] location:europe-west1 nodeConfig:map[diskSizeGb:100 machineType:e2-standard-4] nodeCount:1 resourceID:tender]")
 	for _, obj := range []*unstructured.Unstructured{containerCluster, nodePool} {
@@ -86,7 +87,7 @@ func TestGKENodePoolChangesInPlace(t *testing.T) {
 	for _, step := range []struct{ edit, count, autoscaling string }{
 		{`{"nodeCount":5}`, "5", ""},
 		{`{"autoscaling":{"maxNodeCount":9}}`, "", "map[maxNodeCount:9 minNodeCount:0]"},
-		{`{"autoscaling":null,"nodeCount":0}`, "0", ""},
+		{`{"autoscaling":null,"nodeCount":0}`, "0", "map[maxNodeCount:0 minNodeCount:0]"},
 	} {
 		f.patch(cluster, `{"spec":{"gke":{"nodePool":%s}}}`, step.edit)
 		f.await(nodePool, func() bool {
@@ -103,9 +104,12 @@ func TestGKEDriftIsRepaired(t *testing.T) {
 	containerCluster, nodePool := f.gkeObjects(cluster)
 	f.await(cluster, func() bool { return cluster.Status.GKE.NodeCount == 1 })
 
-	f.patch(nodePool, `{"spec":{"nodeCount":7,"autoscaling":{"maxNodeCount":50}}}`)
-	f.await(nodePool, func() bool { return field(nodePool, "spec.nodeCount")+field(nodePool, "spec.autoscaling") == "1" })
-	f.patch(containerCluster, `{"metadata":{"annotations":{%q:null}},"spec":{"releaseChannel":{"channel":"RAPID"},"loggingService":"none"}}`, configconnector.DeletionPolicyAnnotation)
+	f.patch(nodePool, `{"spec":{"nodeCount":7,"autoscaling":{"totalMaxNodeCount":50}}}`)
+	f.await(nodePool, func() bool {
+		return field(nodePool, "spec.nodeCount") == "1" && field(nodePool, "spec.autoscaling") == "map[maxNodeCount:0 minNodeCount:0 totalMaxNodeCount:0]"
+	})
+	f.patch(containerCluster, `{"metadata":{"annotations":{%q:null}},"spec":{"releaseChannel":{"channel":"RAPID"},"loggingService":"none"}}`,
+		configconnector.DeletionPolicyAnnotation)
 	f.await(containerCluster, func() bool {
 		return configconnector.Protected(containerCluster) && field(containerCluster, "spec.releaseChannel.channel") == "REGULAR"
 	})

@@ -72,7 +72,8 @@ func (f fleet) awaitAccepted(cluster *fleetv1.Cluster, server string, old []byte
 		if err := holder.Create(context.Background(), review); err != nil {
 			return err
 		}
-		equal(f, "the user", fmt.Sprint(review.Status.UserInfo.Username, review.Status.UserInfo.Groups), "kubernetes-admin[system:masters system:authenticated]")
+		equal(f, "the user", fmt.Sprint(review.Status.UserInfo.Username, review.Status.UserInfo.Groups),
+			"kubernetes-admin[system:masters system:authenticated]")
 		return nil
 	})
 	return file

@@ -84,9 +84,9 @@ func TestAgentMonitoringStoresAndDeliversOneKey(t *testing.T) {
 
 	f.provisionAccount(a)
 	equal(t, "the first role", field(a.logs, "spec"),
-		"map[memberFrom:map[serviceAccountRef:map[name:monitored-agent-monitoring-sa]] resourceRef:map[external:projects/acme-shops kind:Project] role:roles/logging.logWriter]")
+		"map[member:serviceAccount:"+accountEmail(a.account)+" resourceRef:map[external:projects/acme-shops kind:Project] role:roles/logging.logWriter]")
 	equal(t, "the second role", field(a.metrics, "spec.role"), "roles/monitoring.metricWriter")
-	equal(t, "the key's account", field(a.key, "spec.serviceAccountRef.name"), a.account.GetName())
+	equal(t, "the key's account", field(a.key, "spec.serviceAccountRef.external"), accountEmail(a.account))
 	f.notReady(cluster, fleetv1.PluginWaitingReason, "Secret monitored-agent-monitoring-sa")
 
 	google().edit(stored, failWith(codes.PermissionDenied))
@@ -101,7 +101,8 @@ func TestAgentMonitoringStoresAndDeliversOneKey(t *testing.T) {
 	equal(t, "the versions", fmt.Sprint(google().edit(stored).versions), "["+file+"]")
 
 	f.await(synced)
-	equal(t, "the reference", synced.Spec.SecretRefs[0], fleetv1.SecretRef{Name: a.key.GetName(), TargetNamespace: "logging", TargetName: agentMonitoring})
+	equal(t, "the reference", synced.Spec.SecretRefs[0],
+		fleetv1.SecretRef{Name: f.keyCopy(cluster).Name, TargetNamespace: "logging", TargetName: agentMonitoring})
 	f.await(synced, func() bool { return synced.Status.Clusters.Targeted == 1 && synced.Status.Clusters.Held == 0 })
 
 	calls := google().edit(stored).calls
@@ -109,9 +110,9 @@ func TestAgentMonitoringStoresAndDeliversOneKey(t *testing.T) {
 	f.ready(cluster)
 	equal(t, "the calls to Google", google().edit(stored).calls, calls)
 
-	// Without its record, the plugin meets AlreadyExists, and finds its version there.
-	secret := f.secret(a.key.GetName())
-	f.patch(secret, `{"metadata":{"labels":null,"annotations":null}}`)
+	// Without its copy, the plugin meets AlreadyExists, and finds its version there.
+	secret := f.keyCopy(cluster)
+	f.delete(secret)
 	f.await(secret, func() bool { return secret.Labels[fleetv1.SyncableLabel] == "true" })
 	equal(t, "the number of versions", len(google().edit(stored).versions), 1)
 

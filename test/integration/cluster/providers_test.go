@@ -35,7 +35,8 @@ func TestProvidersOfBothGenerationsAreFollowed(t *testing.T) {
 
 			f.patchStatus(infra, c.failure)
 			f.notReady(cluster, fleetv1.ProvisioningFailedReason, "NoRack: rack 7 is full")
-			equal(t, "the status", string(cluster.Status.Phase)+"/"+cluster.Status.FailureReason+"/"+cluster.Status.FailureMessage, "Failed/NoRack/rack 7 is full")
+			equal(t, "the status", string(cluster.Status.Phase)+"/"+cluster.Status.FailureReason+"/"+cluster.Status.FailureMessage,
+				"Failed/NoRack/rack 7 is full")
 
 			f.patchStatus(infra, c.recovery)
 			f.patch(infra, `{"spec":%s}`, c.spec)

@@ -122,7 +122,9 @@ func (s *secretManager) AddSecretVersion(_ context.Context, r *secretmanagerpb.A
 	})
 }
 
-func (s *secretManager) AccessSecretVersion(_ context.Context, r *secretmanagerpb.AccessSecretVersionRequest) (*secretmanagerpb.AccessSecretVersionResponse, error) {
+func (s *secretManager) AccessSecretVersion(
+	_ context.Context, r *secretmanagerpb.AccessSecretVersionRequest,
+) (*secretmanagerpb.AccessSecretVersionResponse, error) {
 	answer := &secretmanagerpb.AccessSecretVersionResponse{}
 	name, _, _ := strings.Cut(r.GetName(), "/versions/")
 	return answer, s.serve(name, true, func(secret *googleSecret) error {

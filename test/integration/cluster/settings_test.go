@@ -29,7 +29,9 @@ func TestSettings(t *testing.T) {
 		containerCluster, nodePool := f.gkeObjects(older)
 
 		m.Edit(t, func(c *harness.Config) {
-			c.Controllers.Cluster.GKE = configv1.GKE{ProjectID: "acme-next", Location: "asia-east1", MachineType: "n2-standard-8", DiskSizeGB: 20, NodeCount: 4, ReleaseChannel: "STABLE"}
+			c.Controllers.Cluster.GKE = configv1.GKE{
+				ProjectID: "acme-next", Location: "asia-east1", MachineType: "n2-standard-8", DiskSizeGB: 20, NodeCount: 4, ReleaseChannel: "STABLE",
+			}
 		})
 		f.await(containerCluster, func() bool { return field(containerCluster, "spec.releaseChannel.channel") == "STABLE" })
 		newer := f.register("newer", onGKE, silent)
@@ -53,7 +55,9 @@ func TestSettings(t *testing.T) {
 		cluster := f.register("shipping")
 		f.awaitFluentBit(cluster, "name: stdout")
 		m.Edit(t, func(c *harness.Config) {
-			c.Controllers.Cluster.FluentBit.Outputs = []configv1.FluentBitOutput{{Name: "loki", Properties: map[string]string{"tenant_id": "${cluster.values.tenant}"}}}
+			c.Controllers.Cluster.FluentBit.Outputs = []configv1.FluentBitOutput{
+				{Name: "loki", Properties: map[string]string{"tenant_id": "${cluster.values.tenant}"}},
+			}
 		})
 		f.notReady(cluster, fleetv1.SettingMissingReason, "outputs[0]", "${cluster.values.tenant}")
 		f.awaitFluentBit(cluster, "name: stdout")

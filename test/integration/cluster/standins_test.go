@@ -68,7 +68,8 @@ func (f fleet) report(obj *unstructured.Unstructured, reason, message string) {
 	if reason == "UpToDate" {
 		status = isTrue
 	}
-	f.patchStatus(obj, fmt.Sprintf(`{"observedGeneration":%d,"conditions":[{"type":"Ready","status":%q,"reason":%q,"message":%q}]}`, obj.GetGeneration(), status, reason, message))
+	f.patchStatus(obj, fmt.Sprintf(`{"observedGeneration":%d,"conditions":[{"type":"Ready","status":%q,"reason":%q,"message":%q}]}`,
+		obj.GetGeneration(), status, reason, message))
 }
 
 func (f fleet) provisionGKE(cluster *fleetv1.Cluster) {
@@ -110,13 +111,8 @@ func (f fleet) issueKey(a account) (file, private string) {
 		"client_email": field(a.account, "spec.resourceID") + "@acme-shops.iam.gserviceaccount.com", "private_key_id": "1", "private_key": private,
 	})
 	harness.Must(f, err)
-	secret := f.secret(a.key.GetName())
-	if f.get(secret) == nil {
-		f.patch(secret, `{"stringData":{"key.json":%q}}`, data)
-	} else {
-		secret.Data = map[string][]byte{"key.json": data}
-		f.hub.MustCreate(f, secret)
-	}
+	f.patchStatus(a.key, fmt.Sprintf(`{"privateKey":%q}`, base64.StdEncoding.EncodeToString(data)))
+	harness.Must(f, f.writeKeySecret(a.key, data))
 	return string(data), private
 }
 
@@ -145,11 +141,14 @@ func (p provider) install(contract string) *apiextensionsv1.CustomResourceDefini
 	crd := &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{Name: "things." + p.kind.Group},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: p.kind.Group, Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: p.kind.Kind, Plural: "things"},
+			Group: p.kind.Group, Scope: apiextensionsv1.NamespaceScoped,
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: p.kind.Kind, Plural: "things"},
 			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
 				Name: "v1", Served: true, Storage: true,
 				Subresources: &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}},
-				Schema:       &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
+				Schema: &apiextensionsv1.CustomResourceValidation{
+					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+				},
 			}},
 		},
 	}
@@ -165,7 +164,9 @@ func (p provider) grant() {
 	p.Helper()
 	suite.HubWithControllerManager(p.T).MustCreate(p, &rbacv1.ClusterRole{
 		ObjectMeta: metav1.ObjectMeta{Name: p.kind.Group, Labels: map[string]string{fleetv1.AggregateLabel: "true"}},
-		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{p.kind.Group}, Resources: []string{"things"}, Verbs: []string{"get", "list", "watch", "patch", "delete"}}},
+		Rules: []rbacv1.PolicyRule{
+			{APIGroups: []string{p.kind.Group}, Resources: []string{"things"}, Verbs: []string{"get", "list", "watch", "patch", "delete"}},
+		},
 	})
 	harness.Eventually(p, func() error {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{

@@ -14,7 +14,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-func TestDeletingTheNamespaceDeletesNothingAtGoogle(t *testing.T) {
+func TestDeletingTheNamespaceKeepsTheClusterAndTheAccountAtGoogle(t *testing.T) {
 	t.Parallel()
 	needConfigConnector(t)
 	f := fleetOf(t, suite.HubWithControllerManager(t).StartManager(t, withPlugins, withoutDelivery))
@@ -26,7 +26,7 @@ func TestDeletingTheNamespaceDeletesNothingAtGoogle(t *testing.T) {
 	f.ready(cluster)
 	f.patch(cluster, `{"spec":{"paused":true}}`)
 	containerCluster, nodePool := f.gkeObjects(cluster)
-	kept := []*unstructured.Unstructured{containerCluster, nodePool, a.account, a.logs, a.metrics}
+	kept := []*unstructured.Unstructured{containerCluster, nodePool, a.account}
 	for _, obj := range kept {
 		f.patch(obj, hold)
 	}
