@@ -118,7 +118,13 @@ func (a *app) readConfigFile(file string) (name string, data []byte, err error) 
 		name, in = file, opened
 	}
 	data, err = io.ReadAll(io.LimitReader(in, config.MaxSize+1))
-	return name, data, err
+	if err != nil {
+		return "", nil, err
+	}
+	if data, err = config.UnwrapBinaryData(data); err != nil {
+		return "", nil, invalidConfigFile(name, err)
+	}
+	return name, data, nil
 }
 
 func invalidConfigFile(name string, err error) error {

@@ -16,8 +16,9 @@ import (
 // liveConfig is the configuration's ConfigMap, with what the replicas say of it.
 type liveConfig struct {
 	configMap *corev1.ConfigMap
-	text      []byte
-	status    configstatus.Status
+	// text is the configuration in UTF-8. digest identifies the bytes that the replicas mount, which may be UTF-16.
+	text, digest string
+	status       configstatus.Status
 }
 
 // fetchLiveConfig connects to the hub for one reading.
@@ -33,11 +34,13 @@ func (a *app) readLiveConfig(ctx context.Context, c client.Reader) (*liveConfig,
 	live := &liveConfig{configMap: &corev1.ConfigMap{}}
 	key := client.ObjectKey{Namespace: a.managerNamespace(), Name: manifests.ConfigMap}
 	if err := c.Get(ctx, key, live.configMap); apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("there is no ConfigMap %s: install Tender with `tenderctl init`, or name its namespace with --namespace", key)
+		return nil, fmt.Errorf("there is no ConfigMap %s: name Tender's namespace with --namespace, "+
+			"or run `tenderctl init`, which installs Tender or restores its last good configuration", key)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the configuration: %w", err)
 	}
-	live.text, _ = configstatus.Text(live.configMap)
+	mounted, _ := configstatus.Text(live.configMap)
+	live.text, live.digest = configstatus.DecodedText(live.configMap, manifests.ConfigKey), configstatus.Digest(mounted)
 
 	var status corev1.ConfigMap
 	if err := c.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: configstatus.ConfigMap}, &status); client.IgnoreNotFound(err) != nil {
@@ -60,7 +63,7 @@ func (a *app) configViewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text := string(live.text)
+			text := live.text
 			if !written {
 				text = a.inForce(live)
 			}
@@ -79,11 +82,11 @@ func (a *app) inForce(live *liveConfig) string {
 		if !replica.Leader || text == "" {
 			continue
 		}
-		if replica.File != configstatus.Digest(live.text) || replica.State != configstatus.Applied || len(replica.Pending) > 0 {
+		if replica.File != live.digest || replica.State != configstatus.Applied || len(replica.Pending) > 0 {
 			a.warnf("the ConfigMap differs from what is in force; `tenderctl config status` says why")
 		}
 		return text
 	}
 	a.warnf("no leader has its controllers up, so this is the ConfigMap's text")
-	return string(live.text)
+	return live.text
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -33,14 +32,14 @@ func (a *app) configSetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var text []byte
+			var digest string
 			if err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-				text, err = a.setConfig(cmd.Context(), c, assignments, dryRun)
+				digest, err = a.setConfig(cmd.Context(), c, assignments, dryRun)
 				return err
 			}); err != nil || dryRun || !waits {
 				return err
 			}
-			return a.awaitReplicas(cmd.Context(), c, configstatus.Digest(text), timeout)
+			return a.awaitReplicas(cmd.Context(), c, digest, timeout)
 		},
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Print the diff, and change nothing")
@@ -49,42 +48,38 @@ func (a *app) configSetCommand() *cobra.Command {
 	return cmd
 }
 
-// setConfig edits the ConfigMap and returns its new text.
-func (a *app) setConfig(ctx context.Context, c client.Client, assignments []string, dryRun bool) ([]byte, error) {
+// setConfig edits the ConfigMap and returns the digest of its new text.
+func (a *app) setConfig(ctx context.Context, c client.Client, assignments []string, dryRun bool) (string, error) {
 	live, err := a.readLiveConfig(ctx, c)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	text, err := a.loader.Set(live.text, assignments...)
+	text, err := a.loader.Set([]byte(live.text), assignments...)
 	if err != nil {
-		return nil, fmt.Errorf("nothing was changed:\n%w", err)
+		return "", fmt.Errorf("nothing was changed:\n%w", err)
 	}
-	if bytes.Equal(text, live.text) {
+	if string(text) == live.text {
 		fmt.Fprintln(a.ErrOut, "The ConfigMap has those values already.")
-		return text, nil
+		return live.digest, nil
 	}
-	if before, err := a.loader.Load(live.text); err == nil && before.From != before.Config.APIVersion {
+	if before, err := a.loader.Load([]byte(live.text)); err == nil && before.From != before.Config.APIVersion {
 		a.warnf("this also migrates the text from %s to %s", before.From, before.Config.APIVersion)
 		a.warnAll(before.Warnings)
 	}
 	if owner := gitOpsOwner(live.configMap); owner != "" || dryRun {
-		fmt.Fprint(a.Out, unifiedDiff(manifests.ConfigKey, string(live.text), string(text)))
+		fmt.Fprint(a.Out, unifiedDiff(manifests.ConfigKey, live.text, string(text)))
 		if dryRun {
-			return text, nil
+			return configstatus.Digest(text), nil
 		}
-		return nil, fmt.Errorf("nothing was changed: %s owns ConfigMap %s and would undo it; commit the diff above instead", owner, manifests.ConfigMap)
+		return "", fmt.Errorf("nothing was changed: %s owns ConfigMap %s and would undo it; commit the diff above instead", owner, manifests.ConfigMap)
 	}
 
-	if live.configMap.Data == nil {
-		live.configMap.Data = map[string]string{}
-	}
-	live.configMap.Data[manifests.ConfigKey] = string(text)
-	delete(live.configMap.BinaryData, manifests.ConfigKey)
+	configstatus.SetText(live.configMap, manifests.ConfigKey, string(text))
 	if err := c.Update(ctx, live.configMap); err != nil {
-		return nil, fmt.Errorf("writing the configuration: %w", err)
+		return "", fmt.Errorf("writing the configuration: %w", err)
 	}
 	fmt.Fprintf(a.Out, "ConfigMap %s is changed.\n", client.ObjectKeyFromObject(live.configMap))
-	return text, nil
+	return configstatus.Digest(text), nil
 }
 
 // awaitReplicas waits until each replica has given its verdict on the text with that digest.
@@ -96,7 +91,7 @@ func (a *app) awaitReplicas(ctx context.Context, c client.Reader, digest string,
 		if err != nil {
 			return false, err
 		}
-		if configstatus.Digest(live.text) != digest {
+		if live.digest != digest {
 			return false, errors.New("someone else has changed the ConfigMap meanwhile; see `tenderctl config status`")
 		}
 		replicas, undecided = live.status.Replicas(), nil

@@ -34,7 +34,7 @@ func (a *app) configStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report := configReport{ConfigMap: configstatus.Digest(live.text), Replicas: live.status.Replicas()}
+			report := configReport{ConfigMap: live.digest, Replicas: live.status.Replicas()}
 			if report.LogLevels, err = configstatus.Raises(live.configMap, time.Now()); err != nil {
 				a.warnf("%v", err)
 			}

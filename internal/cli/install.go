@@ -46,7 +46,7 @@ func (a *app) installOptions(f *installFlags) (install.Options, error) {
 	options := install.Options{Image: f.image, URL: f.url, ServiceType: corev1.ServiceType(f.serviceType)}
 	var errs []error
 	if f.config != "" {
-		data, err := a.read(f.config)
+		_, data, err := a.readConfigFile(f.config)
 		// Never nil, so that an empty file is not taken for none.
 		options.Config, errs = append([]byte{}, data...), append(errs, err)
 	}
@@ -90,15 +90,24 @@ func (a *app) applyPlan(cmd *cobra.Command, installer *install.Installer, plan *
 	if plan.Deployment != nil {
 		tool = gitOpsOwner(plan.Deployment)
 	}
-	if change := plan.Config; change.Live != nil && change.Before != change.After {
+	if change := plan.Config; change.Live != nil && (change.Restored || change.Before != change.After) {
 		tool = cmp.Or(tool, gitOpsOwner(change.Live))
 	}
 	if tool != "" {
 		return fmt.Errorf("%s manages this installation, and would undo the change: commit the release's files, with the diff that `tenderctl upgrade plan` prints", tool)
 	}
 	a.warnAll(plan.Warnings)
+	for _, change := range plan.Changes {
+		for _, edit := range change.KeptEdits {
+			fmt.Fprintf(a.ErrOut, "%s: %s\n", change.Object, describeKeptEdit(edit))
+		}
+	}
 	if err := installer.Apply(cmd.Context(), plan, wait); err != nil {
 		return err
+	}
+	if plan.RestoreOnly {
+		fmt.Fprintf(a.Out, "The configuration of Tender %s in %s is restored.\n", plan.To, installer.Namespace)
+		return nil
 	}
 	state := "installed"
 	if wait {
@@ -117,7 +126,9 @@ func (a *app) initCommand() *cobra.Command {
 		Long: `Install Tender, and providers, on the hub.
 
 Everything is checked before anything is written. Running it again completes an
-install that was interrupted, or adds a provider, and keeps the configuration.
+install that was interrupted, or adds a provider. It keeps the configuration and
+your edits of the installed objects, and restores a deleted configuration from
+the manager's last good copy.
 With --namespace it installs one more manager, which shares only the CRDs.`,
 		Example: `  tenderctl init --image registry.example.com/tender:v1.2.3 --url https://hub.example.com --service-type LoadBalancer
   tenderctl init --provider infrastructure-components.yaml`,

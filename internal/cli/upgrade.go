@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -46,6 +45,7 @@ func (a *app) upgradeCommand() *cobra.Command {
 
 Your values and comments stay, a value that is still at the old default follows
 the new one, and new fields appear. The old text is kept as ` + install.PreviousKey + `.
+Your edits of the installed objects stay too, and so does a mirror of the image.
 To go back, run the earlier release's tenderctl, which restores it.`,
 		Args: cobra.NoArgs,
 		RunE: planned(func(cmd *cobra.Command, installer *install.Installer, plan *install.Plan) error {
@@ -75,22 +75,45 @@ func (a *app) printUpgradePlan(plan *install.Plan) error {
 	if plan.FromImage != plan.ToImage {
 		fmt.Fprintf(a.Out, "Image: %s -> %s\n", cmp.Or(plan.FromImage, "none"), plan.ToImage)
 	}
-	if diff := unifiedDiff(manifests.ConfigKey, plan.Config.Before, plan.Config.After); diff != "" {
+	if diff := unifiedDiff(manifests.ConfigKey, plan.Config.Before, plan.Config.After); diff != "" || plan.Config.Restored {
 		fmt.Fprintf(a.Out, "\nConfiguration: %s\n%s", plan.Config.Summary, diff)
 	} else {
 		fmt.Fprintln(a.Out, "\nConfiguration: unchanged")
 	}
+	a.printObjectChanges(plan.Changes)
+	a.printKeptEdits(plan.Changes)
+	return nil
+}
 
+func (a *app) printObjectChanges(changes []install.Change) {
 	unchanged := 0
 	fmt.Fprintln(a.Out, "\nObjects:")
-	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
-	for _, change := range plan.Changes {
+	for _, change := range changes {
 		if change.Action == install.Unchanged {
 			unchanged++
-		} else {
-			fmt.Fprintln(table, strings.TrimSuffix(fmt.Sprintf("  %s\t%s\t%s", change.Action, change.Object, change.Detail), "\t"))
+			continue
+		}
+		fmt.Fprintln(a.Out, strings.TrimRight(fmt.Sprintf("  %-6s  %s  %s", change.Action, change.Object, change.Detail), " "))
+		for _, field := range change.Fields {
+			fmt.Fprintln(a.Out, printable(fmt.Sprintf("          %s: %s -> %s", field.Path, field.Old, field.New)))
 		}
 	}
-	fmt.Fprintf(table, "  %d unchanged\n", unchanged)
-	return table.Flush()
+	fmt.Fprintf(a.Out, "  %d unchanged\n", unchanged)
+}
+
+func (a *app) printKeptEdits(changes []install.Change) {
+	heading := "\nYour edits that stay:\n"
+	for _, change := range changes {
+		if len(change.KeptEdits) > 0 {
+			fmt.Fprintf(a.Out, "%s  %s\n", heading, change.Object)
+			heading = ""
+		}
+		for _, edit := range change.KeptEdits {
+			fmt.Fprintf(a.Out, "          %s\n", describeKeptEdit(edit))
+		}
+	}
+}
+
+func describeKeptEdit(edit install.FieldChange) string {
+	return printable(fmt.Sprintf("%s stays %s (shipped: %s)", edit.Path, edit.Old, edit.New))
 }

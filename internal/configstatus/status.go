@@ -3,8 +3,6 @@
 package configstatus
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +12,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/manifests"
 )
 
 // ConfigMap is the name of the status, in the manager's namespace.
@@ -68,22 +65,6 @@ type Replica struct {
 	Behind string `json:"behind,omitempty"`
 }
 
-// Digest identifies a text, comments and all.
-func Digest(text []byte) string {
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
-}
-
-// Text returns the configuration in its ConfigMap. kubectl stores a file that is
-// not UTF-8 as binary data, which the kubelet mounts alike.
-func Text(configMap *corev1.ConfigMap) (text []byte, ok bool) {
-	if data, ok := configMap.Data[manifests.ConfigKey]; ok {
-		return []byte(data), true
-	}
-	text, ok = configMap.BinaryData[manifests.ConfigKey]
-	return text, ok
-}
-
 // Status is the data of the status ConfigMap.
 type Status map[string]string
 
@@ -121,6 +102,18 @@ func (s Status) RemoveReplica(name string) { delete(s, replicaKey(name)) }
 
 // LastGood returns the newest configuration on which a release's controllers came up, if there is one.
 func (s Status) LastGood(release string) string { return s[lastGoodKey(release)] }
+
+// LastGoodReleases returns the releases that have a last good configuration, sorted by name.
+func (s Status) LastGoodReleases() []string {
+	var releases []string
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		if release, ok := strings.CutPrefix(key, lastGoodPrefix); ok {
+			// The + is the only character of a semantic version that a key cannot hold.
+			releases = append(releases, strings.ReplaceAll(release, "_", "+"))
+		}
+	}
+	return releases
+}
 
 // SetLastGood records it, and forgets those of the releases that no replica runs.
 func (s Status) SetLastGood(release, text string) {

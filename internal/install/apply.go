@@ -74,20 +74,20 @@ func (i *Installer) applySteps(ctx context.Context, p *Plan, selected func(Ref) 
 
 func (i *Installer) applyStep(ctx context.Context, s step) error {
 	ref := refOf(s.obj)
-	if len(s.retired) > 0 {
+	if len(s.droppedVersions) > 0 {
 		if err := i.migrateStorage(ctx, s.obj); err != nil {
 			return fmt.Errorf("rewriting the objects of %s: %w", ref.Name, err)
 		}
 	}
-	if byKubectl(s.live) {
-		if err := i.takeOver(ctx, ref); err != nil {
+	if needsTakeOver(s.live) {
+		if err := i.takeOver(ctx, ref, s.interimBaseline); err != nil {
 			return err
 		}
 	}
 	var entry *ssa.ChangeSetEntry
 	err := i.poll(ctx, func() (pending string, err error) {
 		// Discovery lists a kind a moment after its CRD is established.
-		if entry, err = i.applier().Apply(ctx, s.obj, ssa.DefaultApplyOptions()); absent(err) {
+		if entry, err = i.applier().Apply(ctx, s.obj, ssa.DefaultApplyOptions()); isAbsent(err) {
 			return err.Error(), nil
 		}
 		return "", err
@@ -123,7 +123,7 @@ func (i *Installer) delete(ctx context.Context, ref Ref) error {
 	if live == nil || live.GetDeletionTimestamp() != nil {
 		return err
 	}
-	if err := i.Client.Delete(ctx, live, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil && !absent(err) {
+	if err := i.Client.Delete(ctx, live, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil && !isAbsent(err) {
 		return fmt.Errorf("deleting %s: %w", ref, err)
 	}
 	i.sayf("%s deleted", ref)

@@ -2,99 +2,119 @@ package install
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/configstatus"
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// PreviousKey holds, beside the configuration, the text that the last upgrade or downgrade replaced.
-const PreviousKey = "config.previous.yaml"
-
-// These say which release each of the two texts was written for. They change in
-// the same write as the texts, so a second run knows what the first has done.
-// The Deployment has the first one too.
-const (
-	releaseAnnotation         = configstatus.ReleaseAnnotation
-	previousReleaseAnnotation = fleetv1.Group + "/previous-release"
-)
-
-func configRef(namespace string) Ref { return coreRef("ConfigMap", namespace, manifests.ConfigMap) }
-
-// ConfigChange is what becomes of the configuration.
+// ConfigChange says what happens to the configuration.
 type ConfigChange struct {
+	// Before and After are the text, in UTF-8 even if the ConfigMap holds UTF-16.
 	Before, After string
+	// Restored is true if the ConfigMap has no configuration, and Before is the manager's last good copy.
+	Restored bool
 	// Summary says where After comes from.
 	Summary  string
 	Warnings []string
-	// Live is the ConfigMap that Before was read from, or nil.
+	// Live is the ConfigMap as the hub has it, or nil.
 	Live *corev1.ConfigMap
 
 	config   *configv1.ControllerManagerConfiguration
 	defaults []byte
-	// from and to are the releases that Before and After are for.
+	// from and to are the releases that Before and After are written for.
 	from, to string
 }
 
-// planConfig decides on the text for this release, given the ConfigMap and the record that the hub has, if any.
-func (r Release) planConfig(live *corev1.ConfigMap, installed record, options Options, upgrade bool) (*ConfigChange, error) {
+// storedConfig is what the hub has of a manager's configuration.
+type storedConfig struct {
+	// configMap is nil if it does not exist.
+	configMap *corev1.ConfigMap
+	// text is written for release. If restored is true, it is the last good copy, because the ConfigMap has no text.
+	text, release string
+	restored      bool
+	// previous is the text that the last upgrade or downgrade replaced, and is written for previousRelease.
+	previous, previousRelease string
+}
+
+// restoredWarning tells the user what the last good copy does and does not hold.
+const restoredWarning = "ConfigMap " + manifests.ConfigMap + " has no configuration, so it is restored from the last good copy in ConfigMap " +
+	configstatus.ConfigMap + "; that copy lacks your comments, and any edit that was rejected or was waiting for a restart"
+
+// planConfig works out the text for this release from what the hub has, if anything.
+func (r Release) planConfig(stored storedConfig, installed record, options Options, upgrade bool) (*ConfigChange, error) {
 	defaults := r.Loader.DefaultFile()
-	c := &ConfigChange{Live: live, defaults: defaults, from: installed.version, to: r.Version}
-	oldDefaults, previous, previousRelease := []byte(installed.defaults), "", ""
-	if live != nil {
-		c.Before, previous, previousRelease = live.Data[manifests.ConfigKey], live.Data[PreviousKey], live.Annotations[previousReleaseAnnotation]
-		if stamp := live.Annotations[releaseAnnotation]; stamp != "" && stamp != c.from && (stamp == r.Version || previousRelease == c.from) {
-			// A run was interrupted between the configuration and the record.
-			c.from, oldDefaults = stamp, nil
-		}
+	c := &ConfigChange{
+		Before: stored.text, Restored: stored.restored && options.Config == nil, Live: stored.configMap,
+		defaults: defaults, from: installed.version, to: r.Version,
+	}
+	oldDefaults := []byte(installed.defaults)
+	// The text may be for another release than the record, if a run was interrupted between writing the two.
+	if stored.release != "" && stored.release != c.from && (stored.restored || stored.release == r.Version || stored.previousRelease == c.from) {
+		c.from, oldDefaults = stored.release, nil
 	}
 	if len(oldDefaults) == 0 {
 		oldDefaults = defaults
 	}
 
 	source, origin, base := []byte(c.Before), "ConfigMap "+manifests.ConfigMap, oldDefaults
-	_, unreadable := r.Loader.Load(source)
-	switch downgrade := newer(c.from, r.Version); {
+	current, unreadable := r.Loader.Load(source)
+	alreadyDowngraded := c.from == r.Version && isNewer(stored.previousRelease, r.Version)
+	switch {
 	case options.Config != nil:
 		source, origin, base, c.Summary = options.Config, "--config", defaults, "taken from --config"
 	case c.Before == "":
 		source, base, c.Summary = defaults, nil, "the defaults"
-	case downgrade && previous != "" && (previousRelease == r.Version || unreadable != nil):
-		source, origin, base, c.Summary = []byte(previous), PreviousKey, nil, "restored from "+PreviousKey
+		if installed.version != "" && (stored.configMap != nil || upgrade) {
+			c.Warnings = append(c.Warnings, "the hub has neither a configuration nor a last good copy, so the defaults are used: give yours with --config")
+		}
+	case isNewer(c.from, r.Version) && stored.previous != "" && (stored.previousRelease == r.Version || unreadable != nil):
+		source, origin, base, c.Summary, c.Restored = []byte(stored.previous), PreviousKey, nil, "restored from "+PreviousKey, false
 		c.Warnings = append(c.Warnings, "edits made since the upgrade are not carried back: the text that has them moves to "+PreviousKey)
-	case !upgrade && bytes.Equal(oldDefaults, defaults), previousRelease != "" && c.from == r.Version && newer(previousRelease, r.Version):
-		// Neither init nor the second run of a downgrade has anything to merge.
+	case !upgrade && bytes.Equal(oldDefaults, defaults) && (!c.Restored || c.from == c.to), alreadyDowngraded:
+		// There is nothing to merge for init, or for the second run of a downgrade.
 		base, c.Summary = nil, "kept"
 	default:
 		c.Summary = "merged with this release's defaults"
 	}
-	if err := r.rewrite(c, source, base, options.URL); err != nil {
+	if c.Restored {
+		origin, c.Summary = "the last good copy in ConfigMap "+configstatus.ConfigMap, "restored from the last good copy, and "+c.Summary
+		c.Warnings = append(c.Warnings, restoredWarning)
+	}
+	if err := r.writeNewText(c, source, base, options.URL); err != nil {
+		advice := ""
 		if options.Config == nil {
-			return nil, fmt.Errorf("%s is not a valid configuration for Tender %s:\n%w\nCorrect it, or give one that is with --config", origin, r.Version, err)
+			advice = "\nCorrect it, or give a valid one with --config"
 		}
-		return nil, fmt.Errorf("%s is not a valid configuration for Tender %s:\n%w", origin, r.Version, err)
+		return nil, fmt.Errorf("%s is not a valid configuration for Tender %s:\n%w%s", origin, r.Version, err, advice)
 	}
 
-	if !upgrade && options.Config != nil && c.Before != "" && c.Before != string(oldDefaults) && unreadable == nil {
-		if current, _ := r.Loader.Load([]byte(c.Before)); !reflect.DeepEqual(current.Config, c.config) {
-			return nil, fmt.Errorf("ConfigMap %s already holds another configuration: leave out --config to keep it, or replace it with `tenderctl upgrade apply --config`", manifests.ConfigMap)
+	if !upgrade && options.Config != nil && !stored.restored && c.Before != "" && c.Before != string(oldDefaults) && unreadable == nil {
+		if !reflect.DeepEqual(current.Config, c.config) {
+			return nil, fmt.Errorf("ConfigMap %s already holds another configuration: "+
+				"leave out --config to keep it, or replace it with `tenderctl upgrade apply --config`", manifests.ConfigMap)
 		}
 		c.After, c.Summary = c.Before, "kept"
 	}
 	return c, nil
 }
 
-// rewrite makes the new text from source: merged against base unless that is nil, and with the URL set.
-func (r Release) rewrite(c *ConfigChange, source, base []byte, url string) error {
+// restoreOnly returns the change that puts the last good copy back as it is, for the release that is installed.
+func (stored storedConfig) restoreOnly(installedVersion string) *ConfigChange {
+	release := cmp.Or(stored.release, installedVersion)
+	return &ConfigChange{
+		Before: stored.text, After: stored.text, Restored: true, Summary: "restored from the last good copy",
+		Warnings: []string{restoredWarning}, Live: stored.configMap, from: release, to: release,
+	}
+}
+
+// writeNewText sets c.After from source. It merges that with the old defaults in base, unless base is nil, and sets the URL if there is one.
+func (r Release) writeNewText(c *ConfigChange, source, base []byte, url string) error {
 	text := source
 	if base != nil {
 		merged, warnings, err := r.Loader.Merge(source, base)
@@ -117,52 +137,5 @@ func (r Release) rewrite(c *ConfigChange, source, base []byte, url string) error
 		c.Warnings = append(c.Warnings, loaded.Warnings...)
 	}
 	c.After, c.config = string(text), loaded.Config
-	return nil
-}
-
-// configMap returns the ConfigMap as it is to be.
-func (c *ConfigChange) configMap(namespace string) *corev1.ConfigMap {
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: manifests.ConfigMap}}
-	if c.Live != nil {
-		configMap = c.Live.DeepCopy()
-	}
-	configMap.APIVersion, configMap.Kind = "v1", "ConfigMap"
-	if configMap.Data == nil {
-		configMap.Data = map[string]string{}
-	}
-	// Within a release, the way back to the one before is worth more than the text of a moment ago.
-	otherRelease := c.from != "" && c.from != c.to
-	if c.Before != "" && (otherRelease || c.Before != c.After && configMap.Data[PreviousKey] == "") {
-		configMap.Data[PreviousKey] = c.Before
-		metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, previousReleaseAnnotation, c.from)
-	}
-	configMap.Data[manifests.ConfigKey] = c.After
-	metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, releaseAnnotation, c.to)
-	return configMap
-}
-
-// readConfig returns the ConfigMap of the manager in a namespace, or nil.
-func (i *Installer) readConfig(ctx context.Context, namespace string) (*corev1.ConfigMap, error) {
-	live, ref := &corev1.ConfigMap{}, configRef(namespace)
-	if err := i.Client.Get(ctx, ref.ObjectKey, live); absent(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", ref, err)
-	}
-	return live, nil
-}
-
-// writeConfig is no server-side apply: the text is the user's, and an edit made since the plan must not be lost.
-func (i *Installer) writeConfig(ctx context.Context, c *ConfigChange) error {
-	var err error
-	switch configMap := c.configMap(i.Namespace); {
-	case c.Live == nil:
-		err = i.Client.Create(ctx, configMap, client.FieldOwner(fieldManager))
-	case !maps.Equal(configMap.Data, c.Live.Data) || !maps.Equal(configMap.Annotations, c.Live.Annotations):
-		err = i.Client.Update(ctx, configMap, client.FieldOwner(fieldManager))
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", configRef(i.Namespace), err)
-	}
 	return nil
 }

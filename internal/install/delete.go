@@ -128,7 +128,7 @@ func (i *Installer) installedBy(ctx context.Context, who owner, all records) ([]
 	}
 	if who.provider == "" {
 		// An earlier delete leaves the configuration. Without even that, the namespace is not ours to touch.
-		config, err := i.readConfig(ctx, i.Namespace)
+		config, err := i.getConfigMap(ctx, configRef(i.Namespace))
 		if err != nil {
 			return nil, err
 		} else if config == nil && !found && i.Namespace != manifests.Namespace {
@@ -172,7 +172,7 @@ func (i *Installer) lossOf(ctx context.Context, live *unstructured.Unstructured)
 		defer mu.Unlock()
 		loss.Objects = append(loss.Objects, refOf(obj))
 		return nil
-	}); err != nil && !absent(err) {
+	}); err != nil && !isAbsent(err) {
 		return Loss{}, fmt.Errorf("listing the objects of %s: %w", crd.Name, err)
 	}
 	return loss, nil
@@ -206,7 +206,7 @@ func (i *Installer) checkNamespaceRemoval(ctx context.Context, r *Removal, all r
 			}
 			list := &metav1.PartialObjectMetadataList{}
 			list.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(kind + "List"))
-			if err := i.Client.List(ctx, list, client.InNamespace(namespace.Name), client.Limit(1)); err != nil && !absent(err) {
+			if err := i.Client.List(ctx, list, client.InNamespace(namespace.Name), client.Limit(1)); err != nil && !isAbsent(err) {
 				return err
 			} else if len(list.Items) > 0 {
 				errs = append(errs, fmt.Errorf("%s holds %s %s: delete that first, while a manager runs, or leave out --include-namespace", namespace, kind, list.Items[0].Name))
@@ -300,7 +300,7 @@ func (i *Installer) releaseFinalizers(ctx context.Context, kind schema.GroupVers
 		}
 		return client.IgnoreNotFound(i.Client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
 	})
-	if err != nil && !absent(err) {
+	if err != nil && !isAbsent(err) {
 		return fmt.Errorf("removing the finalizers of each %s: %w", kind.Kind, err)
 	}
 	return nil

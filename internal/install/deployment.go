@@ -6,7 +6,6 @@ import (
 	"math"
 	"net"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,6 +21,10 @@ const leaseSeconds = 10
 
 func deploymentRef(namespace string) Ref {
 	return Ref{schema.GroupKind{Group: "apps", Kind: "Deployment"}, client.ObjectKey{Namespace: namespace, Name: manifests.Deployment}}
+}
+
+func deliveryServiceRef(namespace string) Ref {
+	return coreRef("Service", namespace, manifests.DeliveryService)
 }
 
 // bindAddresses returns each by the name of its port. It has a webhook that is off too, so that switching it on needs no new port.
@@ -112,21 +115,4 @@ func podWarnings(namespace string, cfg *configv1.ControllerManagerConfiguration)
 		warnings = append(warnings, fmt.Sprintf("leaderElection.resourceNamespace is %q, where the shipped roles allow no lease: empty it, or grant one there", lease.ResourceNamespace))
 	}
 	return warnings
-}
-
-// imageOf returns the manager's image in a live Deployment, which may be nil.
-func imageOf(obj *unstructured.Unstructured) string {
-	var deployment struct {
-		Spec struct {
-			Template corev1.PodTemplateSpec `json:"template"`
-		} `json:"spec"`
-	}
-	if obj != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &deployment) == nil {
-		for _, container := range deployment.Spec.Template.Spec.Containers {
-			if container.Name == manifests.Container {
-				return container.Image
-			}
-		}
-	}
-	return ""
 }

@@ -53,13 +53,23 @@ func (i *Installer) get(ctx context.Context, ref Ref) (*unstructured.Unstructure
 			return live, nil
 		}
 	}
-	if absent(err) {
+	if isAbsent(err) {
 		return nil, nil
 	}
 	return nil, fmt.Errorf("reading %s: %w", ref, err)
 }
 
-func absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+// getInVersionOf is like get, but reads the object in the API version of obj if the hub serves it, so that their fields can be compared.
+func (i *Installer) getInVersionOf(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(obj.GroupVersionKind())
+	if err := i.Client.Get(ctx, client.ObjectKeyFromObject(obj), live); err != nil {
+		return i.get(ctx, refOf(obj))
+	}
+	return live, nil
+}
+
+func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
 // poll calls pending until it has nothing more to wait for, and shows each new thing that it does wait for.
 func (i *Installer) poll(ctx context.Context, pending func() (string, error)) error {

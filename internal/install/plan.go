@@ -1,14 +1,11 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/fluxcd/pkg/ssa"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -31,8 +28,12 @@ const (
 type Change struct {
 	Object Ref
 	Action Action
-	// Detail has the fields of an Update, and the reason for a Keep.
+	// Detail explains an Update that has more to it than its fields, and gives the reason for a Keep.
 	Detail string
+	// Fields has every field that an Update changes.
+	Fields []FieldChange
+	// KeptEdits has the user's edits that stay in place of a shipped value. Old is the user's value, and New is the shipped one.
+	KeptEdits []FieldChange
 }
 
 // Plan is an install, an upgrade or a downgrade that has passed its checks.
@@ -45,6 +46,8 @@ type Plan struct {
 	// Deployment is the manager's as the hub has it, or nil.
 	Deployment *unstructured.Unstructured
 	Warnings   []string
+	// RestoreOnly is true if the plan only restores the configuration, and leaves the installed release as it is.
+	RestoreOnly bool
 
 	steps []step
 	// during lists what the hub may hold while the plan is applied, and after what it holds in the end.
@@ -52,14 +55,7 @@ type Plan struct {
 }
 
 // Downgrade reports whether the plan goes to an earlier release.
-func (p *Plan) Downgrade() bool { return newer(p.From, p.To) }
-
-// step is an object to apply, beside what the hub has of it.
-type step struct {
-	obj, live *unstructured.Unstructured
-	// retired are the versions of a CRD in which objects may be stored, and which it drops.
-	retired []string
-}
+func (p *Plan) Downgrade() bool { return isNewer(p.From, p.To) }
 
 // PlanInit plans an install. On a hub that has this release it completes it, and keeps its configuration.
 func (i *Installer) PlanInit(ctx context.Context, options Options) (*Plan, error) {
@@ -83,8 +79,8 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 		return nil, err
 	}
 	p, err := i.planManager(ctx, all, options, upgrade)
-	if err != nil {
-		return nil, err
+	if err != nil || p.RestoreOnly {
+		return p, err
 	}
 	bundles, err := i.Release.bundles(i.Namespace, p.ToImage, options, p.Config)
 	if err != nil {
@@ -100,7 +96,7 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 	var errs []error
 	for _, obj := range objects {
 		if ref := refOf(obj); leave[ref] != "" {
-			p.Changes = append(p.Changes, Change{ref, Keep, leave[ref]})
+			p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: leave[ref]})
 		} else {
 			errs = append(errs, i.planObject(ctx, p, obj, bundles[0].ships(ref)))
 		}
@@ -133,13 +129,10 @@ func (i *Installer) checkAccess(ctx context.Context, options Options, upgrade bo
 func (i *Installer) planManager(ctx context.Context, all records, options Options, upgrade bool) (*Plan, error) {
 	installed, found := all.find(owner{namespace: i.Namespace})
 	p := &Plan{From: installed.version, To: i.Release.Version}
-	sameRelease := p.From == p.To || p.From == manifests.PlaceholderVersion
 	if upgrade && !found {
 		return nil, fmt.Errorf("no manager is installed in %s: run `tenderctl init`, or name its namespace with --namespace", i.Namespace)
-	} else if !upgrade && found && !sameRelease {
-		return nil, fmt.Errorf("the manager in %s is %s, and this tenderctl is %s: see `tenderctl upgrade plan`", i.Namespace, p.From, p.To)
 	}
-	live, err := i.readConfig(ctx, i.Namespace)
+	stored, err := i.readConfig(ctx, installed)
 	if err != nil {
 		return nil, err
 	}
@@ -147,15 +140,14 @@ func (i *Installer) planManager(ctx context.Context, all records, options Option
 		return nil, err
 	}
 	p.FromImage = imageOf(p.Deployment)
-
-	// The image that is there stays, a mirror's for one, if it is known to be this release's.
-	running := ""
-	if p.Deployment != nil && cmp.Or(p.Deployment.GetAnnotations()[releaseAnnotation], p.From) == p.To {
-		running = p.FromImage
+	if sameRelease := p.From == p.To || p.From == manifests.PlaceholderVersion; !upgrade && found && !sameRelease {
+		return i.planInitOfAnotherRelease(p, stored, options)
 	}
+
+	var imageWarnings []string
 	var imageErr, configErr error
-	p.ToImage, imageErr = i.Release.chooseImage(options.Image, running, i.Release.Image)
-	p.Config, configErr = i.Release.planConfig(live, installed, options, upgrade)
+	p.ToImage, imageWarnings, imageErr = i.Release.chooseImage(options.Image, p.Deployment, p.From)
+	p.Config, configErr = i.Release.planConfig(stored, installed, options, upgrade)
 	if err := errors.Join(configErr, imageErr); err != nil {
 		return nil, err
 	}
@@ -164,52 +156,22 @@ func (i *Installer) planManager(ctx context.Context, all records, options Option
 	if len(overlaps) > 0 && !found {
 		return nil, fmt.Errorf("%s, with --config here and `tenderctl config set` there", overlaps[0])
 	}
-	p.Warnings = slices.Concat(p.Config.Warnings, podWarnings(i.Namespace, p.Config.config), overlaps)
+	p.Warnings = slices.Concat(p.Config.Warnings, imageWarnings, podWarnings(i.Namespace, p.Config.config), overlaps)
 	return p, err
 }
 
-// planObject finds out what applying an object would do, and whether the hub would accept it.
-func (i *Installer) planObject(ctx context.Context, p *Plan, obj *unstructured.Unstructured, ours bool) error {
-	ref := refOf(obj)
-	live, err := i.get(ctx, ref)
-	if err != nil {
-		return err
-	}
-	if live != nil && live.GetDeletionTimestamp() != nil {
-		return fmt.Errorf("%s is being deleted: wait until it is gone, or finish that with `tenderctl delete`", ref)
-	}
-	if ours && live != nil {
-		keepUserFields(obj, live)
-	}
-	s := step{obj: obj, live: live}
-	if s.retired, err = retiredVersions(obj, live); err != nil {
-		return err
-	}
-	p.steps = append(p.steps, s)
-	if len(s.retired) > 0 {
-		p.Changes = append(p.Changes, Change{ref, Update, "rewrites its objects first, since it drops the stored version " + abridge(s.retired)})
-		return nil
-	}
-
-	entry, before, after, err := i.applier().Diff(ctx, obj.DeepCopy(), ssa.DefaultDiffOptions())
-	change := Change{Object: ref, Action: Update}
+// planInitOfAnotherRelease handles init on a hub that has a different release. init never upgrades, but it does restore a lost configuration.
+func (i *Installer) planInitOfAnotherRelease(p *Plan, stored storedConfig, options Options) (*Plan, error) {
+	mismatch := fmt.Sprintf("the manager in %s is %s, and this tenderctl is %s", i.Namespace, p.From, p.To)
 	switch {
-	case live == nil && (err == nil || absent(err)): // Its namespace or its kind may come with it.
-		change.Action = Create
-	case byKubectl(live) && (err == nil && entry.Action == ssa.UnchangedAction || apierrors.IsInvalid(err) && ours):
-		// Until then, kubectl's old ports stand beside the new ones, so a dry run may fail.
-		change.Detail = "takes it over from kubectl"
-	case err != nil:
-		return fmt.Errorf("the hub would refuse %s: %w", ref, cmp.Or(errors.Unwrap(err), err))
-	case entry.Action == ssa.UnchangedAction:
-		change.Action = Unchanged
-	case before != nil:
-		after.SetGeneration(before.GetGeneration())
-		after.Object["status"] = before.Object["status"]
-		change.Detail = abridge(slices.DeleteFunc(changedFields("", before.Object, after.Object), func(path string) bool { return path == "status" }))
+	case !stored.restored:
+		return nil, fmt.Errorf("%s: see `tenderctl upgrade plan`", mismatch)
+	case options.Config != nil || options.URL != "" || options.ServiceType != "" || len(options.Providers) > 0:
+		return nil, fmt.Errorf("%s: run `tenderctl init` without flags to restore its configuration, or see `tenderctl upgrade plan`", mismatch)
 	}
-	p.Changes = append(p.Changes, change)
-	return nil
+	p.RestoreOnly, p.To, p.ToImage, p.Config = true, p.From, p.FromImage, stored.restoreOnly(p.From)
+	p.Warnings = slices.Concat(p.Config.Warnings, []string{mismatch + ", so nothing else is changed: see `tenderctl upgrade plan`"})
+	return p, nil
 }
 
 // planRemovals finds what the bundles' owners installed earlier and ship no more.
@@ -227,11 +189,11 @@ func (p *Plan) planRemovals(bundles []bundle, all records) {
 			switch {
 			case slices.ContainsFunc(bundles, func(b bundle) bool { return b.ships(ref) }):
 			case used:
-				p.Changes = append(p.Changes, Change{ref, Keep, "no longer shipped, but " + other.String() + " uses it"})
+				p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: "no longer shipped, but " + other.String() + " uses it"})
 			case ref.holdsData():
 				// It stays on record, for delete to find.
 				after.objects = append(slices.Clone(after.objects), ref)
-				p.Changes = append(p.Changes, Change{ref, Keep, "no longer shipped, but it may hold data"})
+				p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: "no longer shipped, but it may hold data"})
 			default:
 				p.Changes = append(p.Changes, Change{Object: ref, Action: Remove})
 			}

@@ -15,7 +15,6 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	"github.com/tenderfleet/tender/manifests"
 )
 
 // oldestKubernetes is the first release in which a webhook's matchConditions are stable.
@@ -66,7 +65,7 @@ func (i *Installer) resolve(objects []*unstructured.Unstructured) ([]need, error
 			resource, namespaced = crd.Spec.Names.Plural, crd.Spec.Scope == apiextensionsv1.NamespaceScoped
 		} else if mapping, err := i.Client.RESTMapper().RESTMapping(gvk.GroupKind(), gvk.Version); err == nil {
 			resource, namespaced = mapping.Resource.Resource, mapping.Scope.Name() == meta.RESTScopeNameNamespace
-		} else if absent(err) {
+		} else if isAbsent(err) {
 			errs = append(errs, fmt.Errorf("the hub has no kind %s in %s, which %s needs: install what provides it first", gvk.Kind, gvk.GroupVersion(), refOf(obj)))
 			continue
 		} else {
@@ -147,13 +146,11 @@ func (i *Installer) overlaps(ctx context.Context, ours configv1.Cache, all recor
 		if other.provider != "" || other.namespace == i.Namespace {
 			continue
 		}
-		live, err := i.readConfig(ctx, other.namespace)
+		stored, err := i.readConfig(ctx, other)
 		if err != nil {
 			return nil, err
-		} else if live == nil {
-			continue
 		}
-		loaded, err := i.Release.Loader.Load([]byte(live.Data[manifests.ConfigKey]))
+		loaded, err := i.Release.Loader.Load([]byte(stored.text))
 		if err != nil {
 			continue // It is for another release, or mid-edit: there is no telling.
 		}

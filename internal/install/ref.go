@@ -44,6 +44,7 @@ func (r Ref) String() string { return r.Kind + " " + r.path() }
 func (r Ref) path() string { return strings.TrimPrefix(r.Namespace+"/"+r.Name, "/") }
 
 func (r Ref) isCRD() bool       { return r == crdRef(r.Name) }
+func (r Ref) isSecret() bool    { return r.GroupKind == schema.GroupKind{Kind: "Secret"} }
 func (r Ref) isNamespace() bool { return r == coreRef("Namespace", "", r.Name) }
 
 func (r Ref) isTenderCRD() bool {

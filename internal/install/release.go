@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
@@ -66,23 +65,23 @@ func (o Options) validate(namespace string) error {
 	return errors.Join(errs...)
 }
 
-// chooseImage returns the first of the images that names a real one.
-func (r Release) chooseImage(images ...string) (string, error) {
-	for _, image := range images {
-		if image != "" && !strings.HasPrefix(image, manifests.PlaceholderRepository) {
-			return image, nil
-		}
-	}
-	return "", fmt.Errorf("no image is published for Tender %s: push one with `make image PUSH=1 REPOSITORY=registry.example.com/tender`, and name it with --image", r.Version)
-}
-
-// newer reports whether version a is known to be later than b. The manifests in a checkout have no known version.
-func newer(a, b string) bool {
+// compareVersions orders two versions. It returns 0 if either is unknown, as that of the manifests in a checkout is.
+func compareVersions(a, b string) int {
 	first, errA := utilversion.ParseSemantic(a)
 	second, errB := utilversion.ParseSemantic(b)
-	known := errA == nil && errB == nil && a != manifests.PlaceholderVersion && b != manifests.PlaceholderVersion
-	return known && first.GreaterThan(second)
+	switch {
+	case errA != nil || errB != nil || a == manifests.PlaceholderVersion || b == manifests.PlaceholderVersion:
+		return 0
+	case first.LessThan(second):
+		return -1
+	case first.GreaterThan(second):
+		return 1
+	}
+	return 0
 }
+
+// isNewer reports whether version a is known to be later than b.
+func isNewer(a, b string) bool { return compareVersions(a, b) > 0 }
 
 // shipped returns the release's objects, but for the two ConfigMaps, which have steps of their own.
 func (r Release) shipped(namespace string) ([]*unstructured.Unstructured, error) {
@@ -100,7 +99,7 @@ func (r Release) fitted(namespace, image string, serviceType corev1.ServiceType,
 		case ref == deploymentRef(namespace):
 			obj.SetAnnotations(map[string]string{releaseAnnotation: r.Version})
 			err = errors.Join(err, fitDeployment(obj, image, cfg))
-		case ref == coreRef("Service", namespace, manifests.DeliveryService) && serviceType != "":
+		case ref == deliveryServiceRef(namespace) && serviceType != "":
 			err = errors.Join(err, unstructured.SetNestedField(obj.Object, string(serviceType), "spec", "type"))
 		}
 	}
@@ -116,8 +115,8 @@ func (r Release) record(namespace string, defaults []byte, objects []*unstructur
 
 // Render returns what init would put on an empty hub, in an order that kubectl can create. It needs no hub.
 func (r Release) Render(namespace string, options Options) (objects []*unstructured.Unstructured, warnings []string, err error) {
-	change, configErr := r.planConfig(nil, record{}, options, false)
-	image, imageErr := r.chooseImage(options.Image, r.Image)
+	change, configErr := r.planConfig(storedConfig{}, record{}, options, false)
+	image, _, imageErr := r.chooseImage(options.Image, nil, "")
 	if err := errors.Join(options.validate(namespace), configErr, imageErr); err != nil {
 		return nil, nil, err
 	}
@@ -127,6 +126,12 @@ func (r Release) Render(namespace string, options Options) (objects []*unstructu
 	}
 	if objects, err = combine(bundles); err != nil {
 		return nil, nil, err
+	}
+	for n, obj := range objects {
+		objects[n] = obj.DeepCopy()
+		if err := r.baselineOf(obj, namespace).recordOn(objects[n]); err != nil {
+			return nil, nil, err
+		}
 	}
 	configMaps := []any{change.configMap(namespace)}
 	for _, b := range bundles {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/fluxcd/pkg/ssa"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -66,7 +65,7 @@ func (i *Installer) share(ctx context.Context, bundles []bundle, all records) (m
 			switch {
 			case ref.isTenderCRD() && bundles[0].ships(ref):
 				for _, r := range all {
-					if r.provider == "" && r.namespace != i.Namespace && newer(r.version, i.Release.Version) {
+					if r.provider == "" && r.namespace != i.Namespace && isNewer(r.version, i.Release.Version) {
 						leave[ref] = fmt.Sprintf("%s runs %s", r, r.version)
 					}
 				}
@@ -134,38 +133,11 @@ func crdDifference(a, b *unstructured.Unstructured) string {
 		}
 		specs = append(specs, spec)
 	}
-	return abridge(changedFields("spec", specs[0], specs[1]))
-}
-
-// changedFields returns the paths at which two JSON values differ.
-func changedFields(path string, a, b any) []string {
-	if equality.Semantic.DeepEqual(a, b) {
-		return nil
-	}
 	var paths []string
-	switch a := a.(type) {
-	case map[string]any:
-		if b, ok := b.(map[string]any); ok {
-			for key := range a {
-				paths = append(paths, changedFields(strings.TrimPrefix(path+"."+key, "."), a[key], b[key])...)
-			}
-			for key := range b {
-				if _, both := a[key]; !both {
-					paths = append(paths, strings.TrimPrefix(path+"."+key, "."))
-				}
-			}
-			slices.Sort(paths)
-			return paths
-		}
-	case []any:
-		if b, ok := b.([]any); ok && len(a) == len(b) {
-			for n := range a {
-				paths = append(paths, changedFields(fmt.Sprintf("%s[%d]", path, n), a[n], b[n])...)
-			}
-			return paths
-		}
+	for _, change := range diffFields("spec", specs[0], specs[1]) {
+		paths = append(paths, change.Path)
 	}
-	return []string{path}
+	return abridge(slices.Compact(paths))
 }
 
 // abridge joins the first few items, and counts the rest.

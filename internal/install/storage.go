@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// retiredVersions returns the stored versions of a live CRD that its next form no longer has.
-func retiredVersions(obj, live *unstructured.Unstructured) ([]string, error) {
+// droppedVersions returns the stored versions of a live CRD that its next form no longer has.
+func droppedVersions(obj, live *unstructured.Unstructured) ([]string, error) {
 	if live == nil || !refOf(obj).isCRD() {
 		return nil, nil
 	}
@@ -129,7 +129,7 @@ func (i *Installer) rewriteAll(ctx context.Context, kind schema.GroupVersionKind
 		}
 		return client.IgnoreNotFound(err)
 	})
-	if absent(err) {
+	if isAbsent(err) {
 		return 1, nil // The client's view of discovery is a moment behind.
 	}
 	return stale.Load(), err

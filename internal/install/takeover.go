@@ -4,10 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/fluxcd/pkg/ssa"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,38 +13,53 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// kubectlManagers are how kubectl installs a file. Its edit, patch and scale are
-// not among them: what they add is the user's, and stays.
+// The field managers under which kubectl installs a file.
+const (
+	kubectlCreateManager   = "kubectl-create"
+	clientSideApplyManager = "kubectl-client-side-apply"
+	serverSideApplyManager = "kubectl"
+)
+
+// kubectlManagers are the field managers that the installer takes over from. Those of kubectl edit, patch, set and scale keep their fields.
 func kubectlManagers() []ssa.FieldManager {
 	return []ssa.FieldManager{
-		{Name: "kubectl-create", ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate},
-		{Name: "kubectl-client-side-apply", ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate},
-		{Name: "kubectl", ExactMatch: true, OperationType: metav1.ManagedFieldsOperationApply},
+		{Name: kubectlCreateManager, ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate},
+		{Name: clientSideApplyManager, ExactMatch: true, OperationType: metav1.ManagedFieldsOperationUpdate},
+		{Name: serverSideApplyManager, ExactMatch: true, OperationType: metav1.ManagedFieldsOperationApply},
 	}
 }
 
-// byKubectl reports whether a live object, which may be nil, still has to be
-// taken over. A Namespace never has: its labels may be anyone's.
-func byKubectl(live *unstructured.Unstructured) bool {
+// needsTakeOver reports whether kubectl owns fields of a live object, which may be nil.
+// A Namespace is never taken over, because its labels may belong to anyone.
+func needsTakeOver(live *unstructured.Unstructured) bool {
 	return live != nil && !refOf(live).isNamespace() && len(ssa.PatchRemoveFieldsManagers(live, kubectlManagers())) > 0
 }
 
-// takeOver makes the fields that kubectl installed ours, so that the next apply removes those that are no longer shipped.
-func (i *Installer) takeOver(ctx context.Context, ref Ref) error {
+// takeOver makes the installer the owner of the fields that kubectl installed, so that the next apply removes those that are no longer shipped.
+// managedFields then no longer show which of them the user edited, so the same write records that in the baseline.
+//
+// ssa.ApplyOptions.Cleanup cannot do this. It runs after the library's dry run, which fails while kubectl still owns a port
+// that the apply renumbers, and it overwrites managedFields without checking the resourceVersion.
+func (i *Installer) takeOver(ctx context.Context, ref Ref, interim baseline) error {
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		live, err := i.get(ctx, ref)
-		if !byKubectl(live) {
+		if !needsTakeOver(live) {
 			return err
 		}
 		replace, err := ssa.PatchReplaceFieldsManagers(live, kubectlManagers(), fieldManager)
 		if err != nil {
 			return err
 		}
-		patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: live.GetResourceVersion(), ManagedFields: replace[0].Value}})
+		if err := interim.recordOn(live); err != nil {
+			return err
+		}
+		patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+			ResourceVersion: live.GetResourceVersion(), ManagedFields: replace[0].Value, Annotations: live.GetAnnotations(),
+		}})
 		if err != nil {
 			return err
 		}
-		return i.Client.Patch(ctx, live, client.RawPatch(types.MergePatchType, patch))
+		return i.Client.Patch(ctx, live, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager))
 	})
 	if err != nil {
 		return fmt.Errorf("taking over %s from kubectl: %w", ref, err)
@@ -54,41 +67,31 @@ func (i *Installer) takeOver(ctx context.Context, ref Ref) error {
 	return nil
 }
 
-// userFields are those that a release leaves for the user to set, by kind.
-func userFields(kind string) []string {
-	switch kind {
-	case "Deployment":
-		return []string{
-			"spec.replicas", "spec.strategy", "spec.template.spec.imagePullSecrets", "spec.template.spec.nodeSelector",
-			"spec.template.spec.priorityClassName", "spec.template.spec.tolerations", "spec.template.spec.topologySpreadConstraints",
-		}
-	case "Service":
-		return []string{
-			"metadata.annotations", "spec.type", "spec.externalIPs", "spec.externalTrafficPolicy",
-			"spec.loadBalancerClass", "spec.loadBalancerIP", "spec.loadBalancerSourceRanges",
-		}
-	case "ServiceAccount":
-		return []string{"metadata.annotations", "imagePullSecrets"}
-	}
-	return nil
+// dryRunTakeOver returns a live object as it would be after a take-over and an apply of obj. A dry run of the apply alone would keep
+// the fields that kubectl still owns, so this works out the result, and has the API server validate it and fill in the defaults.
+func (i *Installer) dryRunTakeOver(ctx context.Context, obj, live *unstructured.Unstructured, owners *fieldOwners) (*unstructured.Unstructured, error) {
+	result := &unstructured.Unstructured{}
+	result.Object, _ = predictApply("", live.Object, obj.Object, owners).(map[string]any)
+	result = result.DeepCopy()
+	return result, i.Client.Patch(ctx, result, client.MergeFrom(live), client.DryRunAll)
 }
 
-// keepUserFields carries those fields over from the live object. Applying would
-// drop the ones that came from an earlier flag, or from an edited file that kubectl installed.
-func keepUserFields(obj, live *unstructured.Unstructured) {
-	if wanted, set, _ := unstructured.NestedString(obj.Object, "spec", "type"); set {
-		if current, _, _ := unstructured.NestedString(live.Object, "spec", "type"); current != wanted {
-			// The fields of one type of Service are invalid in another.
-			live = live.DeepCopy()
-			delete(live.Object, "spec")
-		}
+// predictApply returns the value of a field after a take-over and an apply, or nil if that removes the field.
+func predictApply(path string, live, applied any, owners *fieldOwners) any {
+	liveMembers, appliedMembers, haveMembers := membersOfBoth(live, applied)
+	switch {
+	case applied != nil && !haveMembers:
+		return applied
+	case applied == nil && !owners.installerOwnsAfterTakeOver(path):
+		return live
+	case applied == nil && !owners.others.has(path):
+		return nil
+	case applied == nil && len(liveMembers.keys) == 0:
+		return live
 	}
-	for _, field := range userFields(obj.GetKind()) {
-		path := strings.Split(field, ".")
-		_, shipped, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
-		if value, set, _ := unstructured.NestedFieldNoCopy(live.Object, path...); set && !shipped {
-			_ = unstructured.SetNestedField(obj.Object, value, path...) // The path is made of maps, in both.
-		}
+	keys, values := insertMissing(appliedMembers.keys, liveMembers.keys, func(string) bool { return true }), map[string]any{}
+	for _, key := range keys {
+		values[key] = predictApply(liveMembers.childPath(path, key), liveMembers.values[key], appliedMembers.values[key], owners)
 	}
-	unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	return liveMembers.build(keys, values)
 }

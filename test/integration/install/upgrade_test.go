@@ -111,8 +111,14 @@ func TestUpgradeAndBack(t *testing.T) {
 			if change.Action != install.Unchanged {
 				changes = append(changes, strings.TrimSpace(string(change.Action)+" "+change.Object.Name+" "+change.Detail))
 			}
+			for _, field := range change.Fields {
+				changes = append(changes, field.Path+" "+field.Old+" "+field.New)
+			}
 		}
-		want := []string{"create only-second", "update tender metadata.annotations.tenderfleet.io/for-release, spec.template.spec.containers[0].image", "remove only-first"}
+		want := []string{
+			"create only-second", "update tender", `metadata.annotations["tenderfleet.io/for-release"] "v1.0.0" "v1.1.0"`,
+			`spec.template.spec.containers[manager].image "registry.example.com/tender:v1.0.0" "registry.example.com/tender:v1.1.0"`, "remove only-first",
+		}
 		if !slices.Equal(changes, want) {
 			t.Errorf("the plan is %q", changes)
 		}
