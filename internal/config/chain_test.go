@@ -23,16 +23,16 @@ func (o *oldest) Upgrade(report *configapi.Report) any {
 }
 
 func TestAVersionReachesTheNewestThroughItsSuccessors(t *testing.T) {
-	src, err := open([]byte("namespace: stores\nresync: 1ms\n"))
+	src, err := parseSource([]byte("namespace: stores\nresync: 1ms\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &reading{findings: newFindings(src)}
+	r := &partialResult{problemList: newProblemList(src)}
 	cfg := r.upgrade(version{empty: func() configapi.Older { return &oldest{} }})
 	if diff := cmp.Diff([]string{"stores"}, cfg.Cache.Namespaces); diff != "" {
 		t.Error(diff)
 	}
-	r.document = Loader{}.documentOf(cfg, r.findings)
+	r.document = Loader{}.documentOf(cfg, r.problemList)
 	_, err = r.finish()
 	if want := "line 2: resync: as cache.syncPeriod: must be at least 1s, not 1ms"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)

@@ -8,35 +8,35 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// remark holds the comments that belong to one key or list item.
-type remark struct {
+// comment holds the comments that belong to one key or list item.
+type comment struct {
 	path string
-	// above has whole lines, and beside is what followed on the same line.
+	// above has the lines before the key, and beside is the comment at the end of its line.
 	above  []string
 	beside string
 }
 
-// remarks are a text's comments, in order. Each belongs to what follows it or
-// stands on its line; those at the end have an empty path.
-type remarks []remark
+// commentList holds a text's comments, in order. Each belongs to the key that follows it or
+// that is on the same line. Those at the end of the text have an empty path.
+type commentList []comment
 
-// remarksOf collects the comments of a text, but for the lines that skip names.
-func remarksOf(src *source, skip map[string]bool) remarks {
-	c := collector{skip: skip}
+// commentsOf collects the comments of a text, except the lines that are in skip.
+func commentsOf(src *source, skip map[string]bool) commentList {
+	c := commentCollector{skip: skip}
 	c.gather(src.document.HeadComment)
 	c.gather(src.root.HeadComment)
 	c.descend(src.root, "")
 	c.gather(src.root.LineComment, src.root.FootComment, src.document.FootComment)
-	return append(c.remarks, remark{above: c.pending})
+	return append(c.found, comment{above: c.pending})
 }
 
-type collector struct {
+type commentCollector struct {
 	skip    map[string]bool
 	pending []string
-	remarks remarks
+	found   commentList
 }
 
-func (c *collector) gather(comments ...string) {
+func (c *commentCollector) gather(comments ...string) {
 	for _, line := range commentLines(strings.Join(comments, "\n")) {
 		if !c.skip[line] {
 			c.pending = append(c.pending, line)
@@ -44,26 +44,26 @@ func (c *collector) gather(comments ...string) {
 	}
 }
 
-func (c *collector) descend(node *yaml.Node, path string) {
+func (c *commentCollector) descend(node *yaml.Node, path string) {
 	if node.Kind == yaml.SequenceNode {
 		for i, item := range node.Content {
-			c.visit(&yaml.Node{}, item, join(path, strconv.Itoa(i)))
+			c.visit(&yaml.Node{}, item, joinPath(path, strconv.Itoa(i)))
 		}
 		return
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
-		c.visit(pair[0], pair[1], join(path, pair[0].Value))
+		c.visit(pair[0], pair[1], joinPath(path, pair[0].Value))
 	}
 }
 
-func (c *collector) visit(key, value *yaml.Node, path string) {
+func (c *commentCollector) visit(key, value *yaml.Node, path string) {
 	c.gather(key.HeadComment)
 	if len(value.Content) == 0 || key.Kind == 0 {
 		c.gather(value.HeadComment)
 	}
 	beside := strings.Join(commentLines(key.LineComment+"\n"+value.LineComment), " ")
 	if len(c.pending) > 0 || beside != "" {
-		c.remarks, c.pending = append(c.remarks, remark{path: path, above: c.pending, beside: beside}), nil
+		c.found, c.pending = append(c.found, comment{path: path, above: c.pending, beside: beside}), nil
 	}
 	if len(value.Content) > 0 && key.Kind != 0 {
 		c.gather(value.HeadComment)
@@ -84,9 +84,9 @@ func commentLines(text string) []string {
 }
 
 // take removes the comments of a path and returns them.
-func (r *remarks) take(path string) remark {
-	var taken remark
-	*r = slices.DeleteFunc(*r, func(m remark) bool {
+func (r *commentList) take(path string) comment {
+	var taken comment
+	*r = slices.DeleteFunc(*r, func(m comment) bool {
 		if m.path == path {
 			taken.above, taken.beside = append(taken.above, m.above...), strings.TrimSpace(taken.beside+" "+m.beside)
 		}
@@ -96,7 +96,7 @@ func (r *remarks) take(path string) remark {
 }
 
 // lines returns every comment as a line of its own.
-func (r remarks) lines() []string {
+func (r commentList) lines() []string {
 	var lines []string
 	for _, m := range r {
 		lines = append(append(lines, m.above...), commentLines(m.beside)...)

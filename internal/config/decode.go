@@ -15,21 +15,21 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// decoder lays nodes over values that hold their defaults. It goes on after a
-// fault, which is how every error is found at once.
+// decoder decodes YAML nodes into values that already hold their defaults. It continues
+// after an error, so that the user sees every error at once.
 type decoder struct {
-	*findings
+	*problemList
 	root    reflect.Type
 	lenient bool
 }
 
-func (f *findings) decodeRoot(node *yaml.Node, target reflect.Value, lenient bool) {
-	decoder{findings: f, root: target.Type(), lenient: lenient}.decode(node, target, nil)
+func (f *problemList) decodeRoot(node *yaml.Node, target reflect.Value, lenient bool) {
+	decoder{problemList: f, root: target.Type(), lenient: lenient}.decode(node, target, nil)
 }
 
-// checkEnd refuses a text that stops after a key, as one that is being written
-// does. Anywhere else, a key with no value has its default.
-func (f *findings) checkEnd(node *yaml.Node) {
+// checkNotTruncated refuses a text that ends right after a key, as a half-written
+// file does. Anywhere else, a key with no value gets its default.
+func (f *problemList) checkNotTruncated(node *yaml.Node) {
 	var path *field.Path
 	for len(node.Content) > 0 && node.Style&yaml.FlowStyle == 0 {
 		last := len(node.Content) - 1
@@ -56,7 +56,7 @@ func (d decoder) decode(node *yaml.Node, target reflect.Value, path *field.Path)
 			target.Set(newValue(t.Elem()).Addr())
 		}
 		d.decode(node, target.Elem(), path)
-	case isOpaque(t) && !isDuration(t):
+	case hasOwnJSONForm(t) && !isDuration(t):
 		value := reflect.New(t)
 		if err := json.Unmarshal([]byte(jsonOf(node)), value.Interface()); err != nil {
 			d.refuse(path, "%s is not valid: %s", describe(node), shorten(err.Error(), 300))
@@ -96,11 +96,11 @@ func mappingHint(node *yaml.Node, t reflect.Type) string {
 }
 
 func (d decoder) decodeStruct(node *yaml.Node, target reflect.Value, path *field.Path) {
-	for _, e := range d.distinct(node, func(key string) *field.Path { return path.Child(key) }) {
+	for _, e := range d.distinctEntries(node, func(key string) *field.Path { return path.Child(key) }) {
 		at := path.Child(e.key.Value)
-		if m, ok := memberOf(target.Type(), e.key.Value); ok {
-			d.note(at, e.key)
-			d.decode(e.value, m.in(target), at)
+		if m, ok := structFieldByKey(target.Type(), e.key.Value); ok {
+			d.rememberLine(at, e.key)
+			d.decode(e.value, m.valueIn(target), at)
 			continue
 		}
 		problem := Problem{Line: d.source.line(e.key.Line), Path: at.String()}
@@ -109,7 +109,7 @@ func (d decoder) decodeStruct(node *yaml.Node, target reflect.Value, path *field
 			d.record(problem)
 		case d.lenient:
 			problem.Cause = "dropped: this version has no such field"
-			if name, ok := nearest(e.key.Value, keysOf(target.Type())); ok {
+			if name, ok := closestChoice(e.key.Value, keysOf(target.Type())); ok {
 				problem.Cause += fmt.Sprintf("; did you mean %q?", name)
 			}
 			d.warn(problem)
@@ -121,10 +121,10 @@ func (d decoder) decodeStruct(node *yaml.Node, target reflect.Value, path *field
 	}
 }
 
-// suggestField says what a key that a struct lacks was meant to be: a neighbour
-// that is spelt alike, or a field that belongs at another depth.
+// suggestField guesses what an unknown key was meant to be: a field of the same struct
+// with a similar name, or a field of that name elsewhere in the file.
 func suggestField(key string, t, root reflect.Type) string {
-	if _, ok := nearest(key, keysOf(t)); !ok {
+	if _, ok := closestChoice(key, keysOf(t)); !ok {
 		var places []string
 		for _, f := range fieldsIn(reflect.Zero(root), "", "", false) {
 			if strings.HasSuffix("."+f.Path, "."+key) {
@@ -135,14 +135,14 @@ func suggestField(key string, t, root reflect.Type) string {
 			return fmt.Sprintf("did you mean %s? Check the indentation", places[0])
 		}
 	}
-	return choose(key, keysOf(t))
+	return suggestChoice(key, keysOf(t))
 }
 
 func (d decoder) decodeMap(node *yaml.Node, target reflect.Value, path *field.Path) {
 	target.Set(reflect.MakeMap(target.Type()))
-	for _, e := range d.distinct(node, path.Key) {
+	for _, e := range d.distinctEntries(node, path.Key) {
 		at, key := path.Key(e.key.Value), reflect.New(target.Type().Key()).Elem()
-		d.note(at, e.key)
+		d.rememberLine(at, e.key)
 		if err := parseScalar(e.key.Value, key); err != nil {
 			d.refuse(at, "the key %v", err)
 			continue
@@ -158,7 +158,7 @@ func (d decoder) decodeList(node *yaml.Node, target reflect.Value, path *field.P
 	}
 	target.SetZero()
 	for i, item := range node.Content {
-		d.note(path.Index(i), item)
+		d.rememberLine(path.Index(i), item)
 		target.Set(reflect.Append(target, d.element(item, target.Type().Elem(), path.Index(i))))
 	}
 }
@@ -172,14 +172,14 @@ func (d decoder) element(node *yaml.Node, t reflect.Type, path *field.Path) refl
 	return value
 }
 
-func (d decoder) note(path *field.Path, node *yaml.Node) {
+func (d decoder) rememberLine(path *field.Path, node *yaml.Node) {
 	if node.Line > 0 {
-		d.lines[canonical(path.String())] = d.source.line(node.Line)
+		d.lines[canonicalPath(path.String())] = d.source.line(node.Line)
 	}
 }
 
-// distinct returns a mapping's entries, and reports the keys that it has twice.
-func (d decoder) distinct(node *yaml.Node, pathOf func(key string) *field.Path) []entry {
+// distinctEntries returns a mapping's entries, and reports each key that is defined twice.
+func (d decoder) distinctEntries(node *yaml.Node, pathOf func(key string) *field.Path) []entry {
 	var entries []entry
 	positions := map[string]int{}
 	for _, e := range entriesOf(node) {
@@ -191,18 +191,20 @@ func (d decoder) distinct(node *yaml.Node, pathOf func(key string) *field.Path) 
 		case !repeated:
 			positions[e.key.Value], entries = len(entries), append(entries, e)
 		case d.lenient:
-			d.warn(Problem{Line: d.source.line(entries[position].key.Line), Path: pathOf(e.key.Value).String(), Cause: fmt.Sprintf("dropped: line %d sets it again", line)})
+			first := d.source.line(entries[position].key.Line)
+			d.warn(Problem{Line: first, Path: pathOf(e.key.Value).String(), Cause: fmt.Sprintf("dropped: line %d sets it again", line)})
 			entries[position] = e
 		default:
-			d.record(Problem{Line: line, Path: pathOf(e.key.Value).String(), Cause: fmt.Sprintf("already set on line %d: keep one", d.source.line(entries[position].key.Line))})
-			entries = append(entries, e) // Its faults are worth knowing too.
+			first := d.source.line(entries[position].key.Line)
+			d.record(Problem{Line: line, Path: pathOf(e.key.Value).String(), Cause: fmt.Sprintf("already set on line %d: keep one", first)})
+			entries = append(entries, e) // Errors in the second value are reported too.
 		}
 	}
 	return entries
 }
 
-// parseScalar reads text as the target's type, whether or not it had quotes. An
-// error completes a sentence that starts with the text.
+// parseScalar reads text as the target's type, whether or not it had quotes. The
+// error is the rest of a sentence that starts with the text, such as "is not a number".
 func parseScalar(text string, target reflect.Value) error {
 	switch {
 	case isDuration(target.Type()):
@@ -250,7 +252,7 @@ func numberError(err error, want string) error {
 	return errors.New("is not " + want)
 }
 
-// parseBool knows YAML 1.1's words too, as Kubernetes does.
+// parseBool also accepts YAML 1.1's yes, no, on and off, as Kubernetes does.
 func parseBool(text string) (value, ok bool) {
 	switch strings.ToLower(text) {
 	case "true", "yes", "on":

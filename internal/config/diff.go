@@ -21,7 +21,7 @@ type Change struct {
 	Old, New string
 }
 
-// String returns the change as a log line has it.
+// String returns the change in the form that the log uses.
 func (c Change) String() string {
 	return fmt.Sprintf("%s: %s -> %s (%s)", c.Path, c.Old, c.New, c.Class)
 }
@@ -32,7 +32,7 @@ func Diff(old, next *configv1.ControllerManagerConfiguration) []Change {
 	var changes []Change
 	for _, n := range after {
 		change := Change{Path: n.path, Class: n.class, New: n.text}
-		if i := slices.IndexFunc(before, func(o shown) bool { return o.path == n.path }); i >= 0 {
+		if i := slices.IndexFunc(before, func(o settingText) bool { return o.path == n.path }); i >= 0 {
 			change.Old = before[i].text
 			before = slices.Delete(before, i, i+1)
 		}
@@ -67,26 +67,26 @@ func KeepRestartFields(running, next *configv1.ControllerManagerConfiguration) *
 	return kept
 }
 
-// shown is a setting with its value as text.
-type shown struct {
+// settingText is a setting with its value as text.
+type settingText struct {
 	path  string
 	class configv1.Class
 	text  string
 }
 
-func flatten(cfg *configv1.ControllerManagerConfiguration) []shown {
-	var all []shown
+func flatten(cfg *configv1.ControllerManagerConfiguration) []settingText {
+	var all []settingText
 	for _, s := range settingsOf(reflect.ValueOf(cfg).Elem(), "", "") {
 		plugins, ok := reflect.TypeAssert[map[string]configv1.Plugin](s.value)
 		if !ok {
-			all = append(all, shown{s.path, s.class, show(encode(s.value))})
+			all = append(all, settingText{s.path, s.class, oneLine(encode(s.value))})
 		}
 		for _, name := range slices.Sorted(maps.Keys(plugins)) {
-			for _, p := range settingsOf(reflect.ValueOf(plugins[name]), join(s.path, name), s.class) {
-				if isOpaque(p.value.Type()) {
+			for _, p := range settingsOf(reflect.ValueOf(plugins[name]), joinPath(s.path, name), s.class) {
+				if hasOwnJSONForm(p.value.Type()) {
 					all = append(all, flattenRaw(encode(p.value), p.path, p.class)...)
 				} else {
-					all = append(all, shown{p.path, p.class, show(encode(p.value))})
+					all = append(all, settingText{p.path, p.class, oneLine(encode(p.value))})
 				}
 			}
 		}
@@ -94,14 +94,14 @@ func flatten(cfg *configv1.ControllerManagerConfiguration) []shown {
 	return all
 }
 
-// flattenRaw takes a plugin's settings apart without their type, so each key of a map is a setting.
-func flattenRaw(node *yaml.Node, path string, class configv1.Class) []shown {
+// flattenRaw lists a plugin's settings. It does not know their Go type, so it treats each key of a map as a setting.
+func flattenRaw(node *yaml.Node, path string, class configv1.Class) []settingText {
 	if node.Kind != yaml.MappingNode && !isNull(node) {
-		return []shown{{path, class, show(node)}}
+		return []settingText{{path, class, oneLine(node)}}
 	}
-	var all []shown
+	var all []settingText
 	for _, e := range entriesOf(node) {
-		all = append(all, flattenRaw(e.value, join(path, e.key.Value), class)...)
+		all = append(all, flattenRaw(e.value, joinPath(path, e.key.Value), class)...)
 	}
 	return all
 }

@@ -12,9 +12,9 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
 
-// document is a configuration as its file has it. The API's type holds the
-// plugins as a map of raw JSON; a document's has a field for each plugin, of that
-// plugin's own type. So nothing that walks a document needs to know of plugins.
+// document is a configuration in a struct type that is built at run time. The API's type
+// holds the plugins as a map of raw JSON, but this type has a field for each plugin, with that
+// plugin's own settings type. Code that walks a document therefore needs no special case for plugins.
 type document struct{ reflect.Value }
 
 const pluginsField, settingsField = "Plugins", "Config"
@@ -30,7 +30,7 @@ func (l Loader) newDocument() document {
 		plugins = append(plugins, reflect.StructField{
 			Name: fmt.Sprintf("Plugin%d", i),
 			Type: withField(reflect.TypeFor[configv1.Plugin](), settingsField, settings),
-			Tag:  reflect.StructTag(fmt.Sprintf("json:%q summary:%q", plugin.Name, plugin.Summary)),
+			Tag:  reflect.StructTag(fmt.Sprintf("json:%q description:%q", plugin.Name, plugin.Summary)),
 		})
 	}
 	d := document{newValue(withField(reflect.TypeFor[configv1.ControllerManagerConfiguration](), pluginsField, reflect.StructOf(plugins)))}
@@ -55,7 +55,7 @@ func withField(t reflect.Type, name string, replacement reflect.Type) reflect.Ty
 	return reflect.StructOf(fields)
 }
 
-// copyFields copies between a struct and its twin from withField, all but the field that differs.
+// copyFields copies between a struct and the variant that withField made of it, except for the field whose type differs.
 func copyFields(to, from reflect.Value, except string) {
 	for f, value := range from.Fields() {
 		if f.Name != except {
@@ -69,31 +69,31 @@ func (d document) config() *configv1.ControllerManagerConfiguration {
 	cfg := &configv1.ControllerManagerConfiguration{Plugins: map[string]configv1.Plugin{}}
 	copyFields(reflect.ValueOf(cfg).Elem(), d.Value, pluginsField)
 	plugins := d.FieldByName(pluginsField)
-	for _, m := range membersOf(plugins.Type()) {
+	for _, m := range structFieldsOf(plugins.Type()) {
 		var plugin configv1.Plugin
-		copyFields(reflect.ValueOf(&plugin).Elem(), m.in(plugins), settingsField)
-		plugin.Config.Raw = []byte(jsonOf(encode(m.in(plugins).FieldByName(settingsField))))
+		copyFields(reflect.ValueOf(&plugin).Elem(), m.valueIn(plugins), settingsField)
+		plugin.Config.Raw = []byte(jsonOf(encode(m.valueIn(plugins).FieldByName(settingsField))))
 		cfg.Plugins[m.key] = plugin
 	}
 	return cfg
 }
 
 // documentOf is the inverse of config. Plugins and settings that cfg lacks are at their defaults.
-func (l Loader) documentOf(cfg *configv1.ControllerManagerConfiguration, f *findings) document {
+func (l Loader) documentOf(cfg *configv1.ControllerManagerConfiguration, f *problemList) document {
 	d := l.newDocument()
 	copyFields(d.Value, reflect.ValueOf(cfg.DeepCopy()).Elem(), pluginsField)
 	d.setHeader()
 	plugins := d.FieldByName(pluginsField)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Plugins)) {
 		path := field.NewPath("plugins", name)
-		m, ok := memberOf(plugins.Type(), name)
+		m, ok := structFieldByKey(plugins.Type(), name)
 		if !ok {
-			f.refuse(path, "unknown plugin: %s", choose(name, keysOf(plugins.Type())))
+			f.refuse(path, "unknown plugin: %s", suggestChoice(name, keysOf(plugins.Type())))
 			continue
 		}
 		plugin := cfg.Plugins[name]
-		copyFields(m.in(plugins), reflect.ValueOf(plugin.DeepCopy()).Elem(), settingsField)
-		decoder{findings: f, root: d.Type()}.decode(nodeOfJSON(plugin.Config.Raw), m.in(plugins).FieldByName(settingsField), path.Child("config"))
+		copyFields(m.valueIn(plugins), reflect.ValueOf(plugin.DeepCopy()).Elem(), settingsField)
+		decoder{problemList: f, root: d.Type()}.decode(nodeOfJSON(plugin.Config.Raw), m.valueIn(plugins).FieldByName(settingsField), path.Child("config"))
 	}
 	return d
 }

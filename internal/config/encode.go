@@ -17,7 +17,7 @@ import (
 // list and an empty one, give the same nodes.
 func encode(value reflect.Value) *yaml.Node { return encodeIn(value, true) }
 
-// encodeIn writes out every setting of a section, but within a setting leaves out what is optional and unset.
+// encodeIn writes out every setting of a section. Inside a single setting, such as a selector, it omits optional fields that are unset.
 func encodeIn(value reflect.Value, inSection bool) *yaml.Node {
 	switch t := value.Type(); {
 	case t.Kind() == reflect.Pointer && value.IsNil():
@@ -26,17 +26,17 @@ func encodeIn(value reflect.Value, inSection bool) *yaml.Node {
 		return encodeIn(value.Elem(), false)
 	case isDuration(t):
 		return scalarNode("!!str", formatDuration(time.Duration(value.Field(0).Int())))
-	case isOpaque(t):
+	case hasOwnJSONForm(t):
 		data, err := json.Marshal(addressable(value).Addr().Interface())
 		if err != nil {
-			return stringNode(err.Error()) // Shows in the text, which then does not load.
+			return stringNode(err.Error()) // The error appears in the text, which then fails to load.
 		}
 		return nodeOfJSON(data)
 	case t.Kind() == reflect.Struct:
 		node, inSection := &yaml.Node{Kind: yaml.MappingNode}, inSection && isSection(t)
-		for _, m := range membersOf(t) {
-			if inSection || !m.unset(m.in(value)) {
-				node.Content = append(node.Content, stringNode(m.key), encodeIn(m.in(value), inSection))
+		for _, m := range structFieldsOf(t) {
+			if inSection || !m.unset(m.valueIn(value)) {
+				node.Content = append(node.Content, stringNode(m.key), encodeIn(m.valueIn(value), inSection))
 			}
 		}
 		return node
@@ -77,8 +77,8 @@ func formatDuration(d time.Duration) string {
 	return text
 }
 
-// show returns a node on one line, for a message.
-func show(node *yaml.Node) string {
+// oneLine returns a node on one line, for a message.
+func oneLine(node *yaml.Node) string {
 	if node.Kind == yaml.ScalarNode && node.Style == 0 {
 		return node.Value
 	}

@@ -22,21 +22,22 @@ type Field struct {
 	Default, Minimum, Maximum string
 	Enum                      []string
 
-	member member
+	structField structField
 }
 
 // Fields returns every field in the order of the file, the plugins' too.
 func (l Loader) Fields() []Field {
 	fields := fieldsIn(l.newDocument().Value, "", "", false)
 	for i := range fields {
-		fields[i].Comment = l.commentOf(fields[i].member)
+		fields[i].Comment = l.commentOf(fields[i].structField)
 	}
 	return fields
 }
 
-func (l Loader) commentOf(m member) string {
-	if summary, isPlugin := m.Tag.Lookup("summary"); isPlugin {
-		return summary
+func (l Loader) commentOf(m structField) string {
+	// A plugin in another module has no generated comments, so plugins describe their settings in a tag.
+	if description, tagged := m.Tag.Lookup("description"); tagged {
+		return description
 	}
 	if l.Comment != nil {
 		return l.Comment(m.declaration)
@@ -44,26 +45,26 @@ func (l Loader) commentOf(m member) string {
 	return generatedComment(m.declaration)
 }
 
-// fieldsIn lists the fields of a struct. Where the class is fixed, as within one
-// setting or a plugin, their own tags have no say.
+// fieldsIn lists the fields of a struct. If fixed is set, as it is inside one
+// setting or a plugin, they all get the given class and their own class tags are ignored.
 func fieldsIn(parent reflect.Value, path string, class configv1.Class, fixed bool) []Field {
 	var fields []Field
-	for _, m := range membersOf(parent.Type()) {
+	for _, m := range structFieldsOf(parent.Type()) {
 		if m.isHeader() {
 			continue
 		}
 		f := Field{
-			Path: join(path, m.key), Type: typeName(m.Type), Section: isSection(m.Type), Class: class, member: m,
+			Path: joinPath(path, m.key), Type: typeName(m.Type), Section: isSection(m.Type), Class: class, structField: m,
 			Minimum: m.Tag.Get("minimum"), Maximum: m.Tag.Get("maximum"), Enum: enumOf(m.Type, m.Tag),
 		}
 		if !fixed {
 			f.Class = m.class(class)
 		}
 		if f.Section {
-			fields = append(append(fields, f), fieldsIn(m.in(parent), f.Path, f.Class, fixed || f.Path == "plugins")...)
+			fields = append(append(fields, f), fieldsIn(m.valueIn(parent), f.Path, f.Class, fixed || f.Path == "plugins")...)
 			continue
 		}
-		f.Default = show(encode(m.in(parent)))
+		f.Default = oneLine(encode(m.valueIn(parent)))
 		fields = append(fields, f)
 		if element, suffix := elementOf(m.Type); isSection(element) {
 			fields = append(fields, fieldsIn(newValue(element), f.Path+suffix, f.Class, true)...)
@@ -74,7 +75,7 @@ func fieldsIn(parent reflect.Value, path string, class configv1.Class, fixed boo
 
 // elementOf returns what pointers, lists and maps finally hold, and the path to it.
 func elementOf(t reflect.Type) (element reflect.Type, path string) {
-	for ; !isOpaque(t); t = t.Elem() {
+	for ; !hasOwnJSONForm(t); t = t.Elem() {
 		switch t.Kind() {
 		case reflect.Pointer:
 		case reflect.Slice:
@@ -98,7 +99,7 @@ func typeName(t reflect.Type) string {
 		return "quantity"
 	case t.Kind() == reflect.Pointer:
 		return typeName(t.Elem())
-	case isOpaque(t):
+	case hasOwnJSONForm(t):
 		return "any"
 	case t.Kind() == reflect.Slice:
 		return "list of " + typeName(t.Elem())
@@ -109,10 +110,10 @@ func typeName(t reflect.Type) string {
 	}
 }
 
-// jsonType is JSON Schema's name for a type, or empty if only the type itself knows.
+// jsonType is JSON Schema's name for a type, or empty for a type that has its own JSON form.
 func jsonType(t reflect.Type) string {
 	switch zero := reflect.Zero(t); {
-	case isOpaque(t):
+	case hasOwnJSONForm(t):
 		return ""
 	case t.Kind() == reflect.Bool:
 		return "boolean"

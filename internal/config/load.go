@@ -1,5 +1,5 @@
 // Package config decodes, upgrades, validates, compares and edits the manager's
-// configuration. It knows no controller.
+// configuration. It does not depend on any controller.
 package config
 
 import (
@@ -8,7 +8,7 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
 
-// Plugin tells the loader of a plugin.
+// Plugin describes a plugin's settings to the loader.
 type Plugin struct {
 	// Name is its key under plugins.
 	Name string
@@ -53,18 +53,18 @@ func (l Loader) Default() *configv1.ControllerManagerConfiguration {
 	return l.newDocument().config()
 }
 
-// reading is a text on its way to a Result.
-type reading struct {
-	*findings
+// partialResult is a text that has been decoded and upgraded, but not yet validated.
+type partialResult struct {
+	*problemList
 	document document
 	from     string
 	moves    []string
 }
 
-// read decodes and upgrades a text. The error is for one that cannot be read at
-// all: what is wrong with single fields is among the findings.
-func (l Loader) read(data []byte) (*reading, error) {
-	src, err := open(data)
+// read decodes and upgrades a text. It returns an error only if the text cannot be read at
+// all. Errors in single fields are collected in the result's problemList.
+func (l Loader) read(data []byte) (*partialResult, error) {
+	src, err := parseSource(data)
 	if err != nil {
 		return nil, err
 	}
@@ -72,25 +72,25 @@ func (l Loader) read(data []byte) (*reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reading{findings: newFindings(src), from: scalarAt(src.root, "apiVersion")}
-	r.checkEnd(src.root)
+	r := &partialResult{problemList: newProblemList(src), from: scalarAt(src.root, "apiVersion")}
+	r.checkNotTruncated(src.root)
 	if version.empty == nil {
 		r.document = l.newDocument()
 		r.decodeRoot(src.root, r.document.Value, version.lenient)
 	} else {
-		r.document = l.documentOf(r.upgrade(version), r.findings)
+		r.document = l.documentOf(r.upgrade(version), r.problemList)
 	}
 	return r, nil
 }
 
 // finish validates what was read.
-func (r *reading) finish() (*Result, error) {
+func (r *partialResult) finish() (*Result, error) {
 	r.validate(r.document.Value, nil, "")
 	cfg := r.document.config()
 	r.addAll(cfg.Validate(nil))
 	if err := r.err(); err != nil {
 		return nil, err
 	}
-	r.advise(cfg)
+	r.warnOfUnsafeSettings(cfg)
 	return &Result{Config: cfg, From: r.from, Moves: r.moves, Warnings: r.warnings.lines()}, nil
 }

@@ -13,7 +13,7 @@ const header = `# Tender's configuration. Each comment ends with how an edit tak
 
 // Marshal returns the text of a configuration, with every field under its comment and class.
 func (l Loader) Marshal(cfg *configv1.ControllerManagerConfiguration) ([]byte, error) {
-	f := newFindings(&source{})
+	f := newProblemList(&source{})
 	d := l.documentOf(cfg, f)
 	if err := f.err(); err != nil {
 		return nil, err
@@ -24,22 +24,22 @@ func (l Loader) Marshal(cfg *configv1.ControllerManagerConfiguration) ([]byte, e
 // DefaultFile returns the text that a release ships: every field at its default.
 func (l Loader) DefaultFile() []byte { return l.print(l.newDocument(), nil) }
 
-func (l Loader) print(d document, comments remarks) []byte {
-	p := printer{remarks: comments, captions: map[string]string{}}
+func (l Loader) print(d document, comments commentList) []byte {
+	p := printer{comments: comments, descriptions: map[string]string{}}
 	for _, f := range l.Fields() {
-		p.captions[f.Path] = f.caption()
+		p.descriptions[f.Path] = f.description()
 	}
 	root := encode(d.Value)
 	// TypeMeta has kind first, and people write it second.
 	root.Content[0], root.Content[1], root.Content[2], root.Content[3] = root.Content[2], root.Content[3], root.Content[0], root.Content[1]
-	top := p.remarks.take("apiVersion")
-	p.remarks = append(p.remarks, remark{path: "apiVersion", above: append(top.above, header), beside: top.beside})
+	top := p.comments.take("apiVersion")
+	p.comments = append(p.comments, comment{path: "apiVersion", above: append(top.above, header), beside: top.beside})
 	p.root(root)
 	return []byte(p.text())
 }
 
-// caption is the field's line in the default file. A section has no class, since its fields may differ.
-func (f Field) caption() string {
+// description is the field's line in the default file. A section has no class, since its fields may differ.
+func (f Field) description() string {
 	if f.Section {
 		return f.Comment
 	}

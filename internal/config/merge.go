@@ -17,7 +17,7 @@ func (l Loader) Merge(userText, oldDefaults []byte) (merged []byte, warnings []s
 	for _, line := range commentLines(string(l.DefaultFile())) {
 		shipped[line] = true
 	}
-	var old *reading
+	var old *partialResult
 	if len(oldDefaults) > 0 {
 		// Only its values matter, so it need not pass this release's rules.
 		if old, err = l.read(oldDefaults); err != nil {
@@ -27,35 +27,35 @@ func (l Loader) Merge(userText, oldDefaults []byte) (merged []byte, warnings []s
 			shipped[line] = true
 		}
 	}
-	r, result, err := l.follow(userText, old, true)
+	r, result, err := l.readWithNewDefaults(userText, old, true)
 	if err != nil && old != nil {
 		// A new default may break a rule that ties it to one of the user's values.
 		conflict := err
-		if r, result, err = l.follow(userText, old, false); err == nil {
+		if r, result, err = l.readWithNewDefaults(userText, old, false); err == nil {
 			result.Warnings = append(result.Warnings, "no value follows a new default, since that would give: "+strings.ReplaceAll(conflict.Error(), "\n", "; "))
 		}
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	return l.print(r.document, r.ownRemarks(shipped)), result.Warnings, nil
+	return l.print(r.document, r.userComments(shipped)), result.Warnings, nil
 }
 
-// follow reads the user's text and, if asked, moves what is at an old default to the new one.
-func (l Loader) follow(userText []byte, old *reading, newDefaults bool) (*reading, *Result, error) {
+// readWithNewDefaults reads the user's text. With newDefaults, each value that is still at its old default gets the new one.
+func (l Loader) readWithNewDefaults(userText []byte, old *partialResult, newDefaults bool) (*partialResult, *Result, error) {
 	r, err := l.read(userText)
 	if err != nil {
 		return nil, nil, err
 	}
 	if old != nil {
-		r.dropUntouched(old)
+		r.dropRetiredDefaults(old)
 	}
 	if old != nil && newDefaults {
 		was, now := settingsOf(old.document.Value, "", ""), settingsOf(l.newDocument().Value, "", "")
 		for i, s := range settingsOf(r.document.Value, "", "") {
-			text := func(value reflect.Value) string { return show(encode(value)) }
+			text := func(value reflect.Value) string { return oneLine(encode(value)) }
 			if text(s.value) == text(was[i].value) && text(s.value) != text(now[i].value) {
-				r.warn(r.place(s.path, fmt.Sprintf("follows the new default, from %s to %s", text(s.value), text(now[i].value))))
+				r.warn(r.problemAt(s.path, fmt.Sprintf("follows the new default, from %s to %s", text(s.value), text(now[i].value))))
 				s.value.Set(now[i].value)
 			}
 		}
@@ -64,8 +64,8 @@ func (l Loader) follow(userText []byte, old *reading, newDefaults bool) (*readin
 	return r, result, err
 }
 
-// dropUntouched forgives the fields that only the other release has, where the user left them at its defaults.
-func (r *reading) dropUntouched(old *reading) {
+// dropRetiredDefaults drops the fields that only the other release has, if the user left them at that release's defaults.
+func (r *partialResult) dropRetiredDefaults(old *partialResult) {
 	r.problems = slices.DeleteFunc(r.problems, func(p Problem) bool {
 		value, unknown := r.unknown[p.Path]
 		if !unknown || value != old.unknown[p.Path] {
@@ -76,12 +76,12 @@ func (r *reading) dropUntouched(old *reading) {
 	})
 }
 
-// ownRemarks returns the comments that the user wrote, at the places that their fields have now.
-func (r *reading) ownRemarks(shipped map[string]bool) remarks {
-	comments := remarksOf(r.source, shipped)
+// userComments returns the comments that the user wrote, at the places that their fields have now.
+func (r *partialResult) userComments(shipped map[string]bool) commentList {
+	comments := commentsOf(r.source, shipped)
 	for i := range comments {
 		for to, from := range r.origins {
-			if canonical(from) == comments[i].path {
+			if canonicalPath(from) == comments[i].path {
 				comments[i].path = to
 				break
 			}

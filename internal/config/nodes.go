@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// entry is a key of a mapping and its value, neither an alias.
+// entry is a key of a mapping and its value, with aliases resolved.
 type entry struct{ key, value *yaml.Node }
 
 func resolve(node *yaml.Node) *yaml.Node {
@@ -95,7 +95,7 @@ func scalarNode(tag, value string) *yaml.Node {
 
 var plainWord = regexp.MustCompile(`^[A-Za-z/][\w./-]*$`)
 
-// stringNode quotes whatever any reader of YAML, of version 1.1 too, could take for something else.
+// stringNode quotes any string that a YAML 1.1 or 1.2 parser could read as another type.
 func stringNode(value string) *yaml.Node {
 	node := scalarNode("!!str", value)
 	if _, isBool := parseBool(value); isBool || !plainWord.MatchString(value) || slices.Contains([]string{"null", "y", "n"}, strings.ToLower(value)) {

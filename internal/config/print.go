@@ -10,20 +10,20 @@ import (
 )
 
 // printer writes nodes as block YAML, with comments placed by path. The
-// library's encoder is no use here: it moves comments, and drops blank lines.
+// library's encoder cannot do this, because it moves comments and drops blank lines.
 type printer struct {
 	lines []string
-	// remarks lose each comment as it is written.
-	remarks remarks
-	// captions are the comments that Tender ships, by path.
-	captions map[string]string
+	// comments are the user's own. Each is removed from the list once it is written.
+	comments commentList
+	// descriptions are the comments that Tender ships, by path.
+	descriptions map[string]string
 }
 
 const indentStep = "  "
 
 func (p *printer) text() string { return strings.Join(p.lines, "\n") + "\n" }
 
-func (p *printer) comment(indent string, lines ...string) {
+func (p *printer) writeComment(indent string, lines ...string) {
 	for _, line := range lines {
 		p.lines = append(p.lines, indent+line)
 	}
@@ -32,21 +32,21 @@ func (p *printer) comment(indent string, lines ...string) {
 // root writes a whole file, and ends it with the comments whose keys are gone.
 func (p *printer) root(node *yaml.Node) {
 	for _, e := range entriesOf(node) {
-		if p.captions[e.key.Value] != "" {
+		if p.descriptions[e.key.Value] != "" {
 			p.lines = append(p.lines, "")
 		}
 		p.entry(e, "", e.key.Value)
 	}
-	if rest := p.remarks.lines(); len(rest) > 0 {
+	if rest := p.comments.lines(); len(rest) > 0 {
 		p.lines = append(append(p.lines, ""), rest...)
 	}
 }
 
 func (p *printer) entry(e entry, indent, path string) {
-	r := p.remarks.take(path)
-	p.comment(indent, r.above...)
-	if caption := p.captions[path]; caption != "" {
-		p.comment(indent, "# "+caption)
+	r := p.comments.take(path)
+	p.writeComment(indent, r.above...)
+	if caption := p.descriptions[path]; caption != "" {
+		p.writeComment(indent, "# "+caption)
 	}
 	p.value(indent+inline(stringNode(e.key.Value))+":", e.value, indent, path, r.beside)
 }
@@ -73,19 +73,19 @@ func (p *printer) value(lead string, node *yaml.Node, indent, path, beside strin
 	case node.Kind == yaml.MappingNode:
 		first("")
 		for _, e := range entriesOf(node) {
-			p.entry(e, indent+indentStep, join(path, e.key.Value))
+			p.entry(e, indent+indentStep, joinPath(path, e.key.Value))
 		}
 	default:
 		first("")
 		for i, item := range node.Content {
-			p.item(item, indent+indentStep, join(path, strconv.Itoa(i)))
+			p.item(item, indent+indentStep, joinPath(path, strconv.Itoa(i)))
 		}
 	}
 }
 
 func (p *printer) item(node *yaml.Node, indent, path string) {
-	r := p.remarks.take(path)
-	p.comment(indent, r.above...)
+	r := p.comments.take(path)
+	p.writeComment(indent, r.above...)
 	entries := entriesOf(node)
 	if len(entries) == 0 {
 		p.value(indent+"-", node, indent, path, r.beside)
@@ -93,24 +93,24 @@ func (p *printer) item(node *yaml.Node, indent, path string) {
 	}
 	// The first key shares the dash's line.
 	key := entries[0].key.Value
-	first := p.remarks.take(join(path, key))
-	p.comment(indent, append(commentLines(r.beside), first.above...)...)
-	p.value(indent+"- "+inline(stringNode(key))+":", entries[0].value, indent+indentStep, join(path, key), first.beside)
+	first := p.comments.take(joinPath(path, key))
+	p.writeComment(indent, append(commentLines(r.beside), first.above...)...)
+	p.value(indent+"- "+inline(stringNode(key))+":", entries[0].value, indent+indentStep, joinPath(path, key), first.beside)
 	for _, e := range entries[1:] {
-		p.entry(e, indent+indentStep, join(path, e.key.Value))
+		p.entry(e, indent+indentStep, joinPath(path, e.key.Value))
 	}
 }
 
-// fitsLine reports whether a node is a short list of scalars that may stand in brackets.
+// fitsLine reports whether a node is a short list of scalars that can be written in brackets on one line.
 func (p *printer) fitsLine(node *yaml.Node, path string) bool {
 	const width = 80
 	return node.Kind == yaml.SequenceNode && node.Style&yaml.FlowStyle != 0 &&
 		!slices.ContainsFunc(node.Content, func(item *yaml.Node) bool { return item.Kind != yaml.ScalarNode }) &&
-		!slices.ContainsFunc(p.remarks, func(r remark) bool { return strings.HasPrefix(r.path, path+".") }) &&
+		!slices.ContainsFunc(p.comments, func(r comment) bool { return strings.HasPrefix(r.path, path+".") }) &&
 		len(inline(node)) <= width
 }
 
-// fitsLiteral reports whether a node is several lines that | gives back exactly.
+// fitsLiteral reports whether a node is a string of several lines that a | block preserves exactly.
 func fitsLiteral(node *yaml.Node) bool {
 	text := node.Value
 	return strings.Contains(text, "\n") && !unicode.IsSpace(rune(text[0])) &&

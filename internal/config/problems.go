@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// maxProblems keeps the error for a file that is something else altogether fit for a status or a log line.
+// maxProblems keeps the error short enough for a status or a log line, even if the file is no configuration at all.
 const maxProblems = 100
 
 // Problem is one fault in a configuration.
@@ -54,8 +54,8 @@ func (p Problems) sorted() Problems {
 	return slices.SortedStableFunc(slices.Values(p), func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 }
 
-// findings collects problems and warnings, and knows the line of each path.
-type findings struct {
+// problemList collects problems and warnings, and knows the line of each path.
+type problemList struct {
 	source             *source
 	problems, warnings Problems
 	omitted            int
@@ -63,19 +63,19 @@ type findings struct {
 	// a field had in the text, before conversions moved it.
 	lines   map[string]int
 	origins map[string]string
-	// refused holds the paths whose values did not get in, so that no rule complains of what stands in for them.
+	// refused holds the paths whose values could not be decoded, so that validation does not also complain about the defaults left there.
 	refused map[string]bool
 	// unknown holds the values of keys that no field has, as JSON.
 	unknown map[string]string
 }
 
-func newFindings(src *source) *findings {
-	return &findings{source: src, lines: map[string]int{}, origins: map[string]string{}, refused: map[string]bool{}, unknown: map[string]string{}}
+func newProblemList(src *source) *problemList {
+	return &problemList{source: src, lines: map[string]int{}, origins: map[string]string{}, refused: map[string]bool{}, unknown: map[string]string{}}
 }
 
-func (f *findings) full() bool { return len(f.problems) >= maxProblems }
+func (f *problemList) full() bool { return len(f.problems) >= maxProblems }
 
-func (f *findings) record(problem Problem) {
+func (f *problemList) record(problem Problem) {
 	if f.full() {
 		f.omitted++
 	} else if !slices.Contains(f.problems, problem) {
@@ -84,31 +84,31 @@ func (f *findings) record(problem Problem) {
 }
 
 // refuse records that the value at a path cannot be used.
-func (f *findings) refuse(path *field.Path, format string, args ...any) {
+func (f *problemList) refuse(path *field.Path, format string, args ...any) {
 	f.add(path.String(), fmt.Sprintf(format, args...))
-	f.refused[canonical(path.String())] = true
+	f.refused[canonicalPath(path.String())] = true
 }
 
-func (f *findings) add(path, cause string) {
-	for at := canonical(path); at != ""; at = parentOf(at) {
+func (f *problemList) add(path, cause string) {
+	for at := canonicalPath(path); at != ""; at = parentOf(at) {
 		if f.refused[at] {
 			return
 		}
 	}
-	f.record(f.place(path, cause))
+	f.record(f.problemAt(path, cause))
 }
 
-func (f *findings) warn(problem Problem) {
+func (f *problemList) warn(problem Problem) {
 	if len(f.warnings) < maxProblems {
 		f.warnings = append(f.warnings, problem)
 	}
 }
 
-// place finds the line of a path, or of the nearest section around it that the text has.
-func (f *findings) place(path, cause string) Problem {
-	for at := canonical(path); at != ""; at = parentOf(at) {
+// problemAt returns a Problem on the line of a path or, if the text lacks that key, on the line of the nearest enclosing section.
+func (f *problemList) problemAt(path, cause string) Problem {
+	for at := canonicalPath(path); at != ""; at = parentOf(at) {
 		if origin, moved := f.origins[at]; moved {
-			return Problem{Line: f.lines[canonical(origin)], Path: origin, Cause: "as " + path + ": " + cause}
+			return Problem{Line: f.lines[canonicalPath(origin)], Path: origin, Cause: "as " + path + ": " + cause}
 		}
 		if line, ok := f.lines[at]; ok {
 			return Problem{Line: line, Path: path, Cause: cause}
@@ -119,8 +119,8 @@ func (f *findings) place(path, cause string) Problem {
 
 var quotedWord = regexp.MustCompile(`"([^"]*)"`)
 
-// addAll records the errors of a validation rule, in the words that the loader's own have.
-func (f *findings) addAll(errs field.ErrorList) {
+// addAll records the errors of a validation rule, worded like the loader's own errors.
+func (f *problemList) addAll(errs field.ErrorList) {
 	for _, err := range errs {
 		text, isText := err.BadValue.(string)
 		switch {
@@ -129,7 +129,7 @@ func (f *findings) addAll(errs field.ErrorList) {
 			for _, match := range quotedWord.FindAllStringSubmatch(err.Detail, -1) {
 				supported = append(supported, match[1])
 			}
-			f.add(err.Field, quote(text)+" is not supported: "+choose(text, supported))
+			f.add(err.Field, quote(text)+" is not supported: "+suggestChoice(text, supported))
 		case err.Type == field.ErrorTypeInvalid && isText:
 			f.add(err.Field, quote(text)+" is not valid: "+err.Detail)
 		default:
@@ -139,7 +139,7 @@ func (f *findings) addAll(errs field.ErrorList) {
 	}
 }
 
-func (f *findings) err() error {
+func (f *problemList) err() error {
 	if len(f.problems) == 0 {
 		return nil
 	}
@@ -150,23 +150,23 @@ func (f *findings) err() error {
 	return problems
 }
 
-// canonical spells a path one way, since a rule may name a map's entry as a[b] or as a.b.
-func canonical(path string) string {
+// canonicalPath normalizes a path, because a validation rule may name a map's entry as a[b] or as a.b.
+func canonicalPath(path string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(path, "[", "."), "]", "")
 }
 
 func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '.'), 0)] }
 
-func join(parent, name string) string {
+func joinPath(parent, name string) string {
 	if parent == "" {
 		return name
 	}
 	return parent + "." + name
 }
 
-// choose tells someone who wrote word what to write.
-func choose(word string, choices []string) string {
-	if name, ok := nearest(word, choices); ok {
+// suggestChoice returns advice for someone who wrote word, which is not one of the choices.
+func suggestChoice(word string, choices []string) string {
+	if name, ok := closestChoice(word, choices); ok {
 		return fmt.Sprintf("did you mean %q?", name)
 	}
 	if len(choices) == 0 {
@@ -175,8 +175,8 @@ func choose(word string, choices []string) string {
 	return "use one of " + strings.Join(choices, ", ")
 }
 
-// nearest returns the choice that word is most likely a typo of.
-func nearest(word string, choices []string) (string, bool) {
+// closestChoice returns the choice that word is most likely a typo of.
+func closestChoice(word string, choices []string) (string, bool) {
 	word = strings.ToLower(shorten(word, 100))
 	best, least := "", max(3, len(word)/3+1)
 	for _, choice := range choices {

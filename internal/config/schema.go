@@ -27,8 +27,8 @@ type jsonSchema struct {
 
 const durationPattern = `^[-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`
 
-// Schema returns a JSON Schema of the newest version, for editors. It describes
-// the clean spelling of each value, and knows no rule that spans several fields.
+// Schema returns a JSON Schema of the newest version, for editors. It accepts only
+// the standard spelling of each value, and has none of the rules that span several fields.
 func (l Loader) Schema() ([]byte, error) {
 	fields := map[string]Field{}
 	for _, f := range l.Fields() {
@@ -53,16 +53,16 @@ func schemaOf(value reflect.Value, tag reflect.StructTag, path string, fields ma
 		}
 	case isDuration(t):
 		s.Type, s.Pattern = []string{"string"}, durationPattern
-	case isOpaque(t):
+	case hasOwnJSONForm(t):
 		s.Type = nil
 	case t.Kind() == reflect.Struct:
 		s.Properties, s.AdditionalProperties = map[string]*jsonSchema{}, false
-		for _, m := range membersOf(t) {
-			property := schemaOf(m.in(value), m.Tag, join(path, m.key), fields)
-			if f, ok := fields[join(path, m.key)]; ok {
-				property.Description = f.caption()
+		for _, m := range structFieldsOf(t) {
+			property := schemaOf(m.valueIn(value), m.Tag, joinPath(path, m.key), fields)
+			if f, ok := fields[joinPath(path, m.key)]; ok {
+				property.Description = f.description()
 				if !f.Section {
-					property.Default = json.RawMessage(jsonOf(encode(m.in(value))))
+					property.Default = json.RawMessage(jsonOf(encode(m.valueIn(value))))
 				}
 			}
 			s.Properties[m.key] = property

@@ -14,12 +14,12 @@ import (
 )
 
 // Set applies assignments such as logging.verbosity=4 to a text, and leaves its
-// other lines as they are. A value is YAML, but for a string, which needs no
-// quotes, and a list, which may be written a,b. The value null puts a field back
-// to its default, and takes out an entry of a map or a list, or an unknown key. An
+// other lines as they are. A value is YAML, except that a string needs no
+// quotes and a list may be written a,b. The value null puts a field back
+// to its default, and removes an entry of a map or a list, or an unknown key. An
 // older version is migrated first. The text may be invalid, but the result may not.
 func (l Loader) Set(text []byte, assignments ...string) ([]byte, error) {
-	src, err := open(text)
+	src, err := parseSource(text)
 	if err != nil {
 		return nil, err
 	}
@@ -45,18 +45,18 @@ func (l Loader) assign(text []byte, assignment string) ([]byte, error) {
 	if !ok || path == "" {
 		return nil, errors.New("write PATH=VALUE, such as logging.verbosity=4")
 	}
-	src, err := open(text)
+	src, err := parseSource(text)
 	if err != nil {
 		return nil, err
 	}
-	path = canonical(strings.TrimSpace(path))
+	path = canonicalPath(strings.TrimSpace(path))
 	steps, err := parsePath(path, l.newDocument().Value)
-	if stray := strayKey(src.root, path); err != nil && value == "null" && stray != nil {
+	if stray := stepsToUnknownKey(src.root, path); err != nil && value == "null" && stray != nil {
 		steps = stray
 	} else if err != nil {
 		return nil, err
 	}
-	node, err := parseValue(value, steps[len(steps)-1].fallback.Type())
+	node, err := parseValue(value, steps[len(steps)-1].defaultValue.Type())
 	if err != nil {
 		return nil, err
 	}
@@ -67,18 +67,18 @@ func (l Loader) assign(text []byte, assignment string) ([]byte, error) {
 	return []byte(splice(src, edited, steps)), nil
 }
 
-// step is one part of a path.
-type step struct {
+// pathStep is one part of a path.
+type pathStep struct {
 	key string
-	// in is the kind of what holds it: a struct, a map or a slice.
-	in reflect.Kind
-	// fallback is its value where the text does not give one.
-	fallback reflect.Value
+	// parentKind is the kind of what holds it: a struct, a map or a slice.
+	parentKind reflect.Kind
+	// defaultValue is its value where the text does not give one.
+	defaultValue reflect.Value
 }
 
 // parsePath follows a path through the types, since only they tell whether a dot is part of a map's key.
-func parsePath(path string, root reflect.Value) ([]step, error) {
-	var steps []step
+func parsePath(path string, root reflect.Value) ([]pathStep, error) {
+	var steps []pathStep
 	for at, walked := root, ""; path != ""; {
 		for at.Kind() == reflect.Pointer {
 			at = newValue(at.Type().Elem())
@@ -86,21 +86,21 @@ func parsePath(path string, root reflect.Value) ([]step, error) {
 		t := at.Type()
 		key, rest, _ := strings.Cut(path, ".")
 		switch {
-		case isOpaque(t) || !slices.Contains([]reflect.Kind{reflect.Struct, reflect.Map, reflect.Slice}, t.Kind()):
+		case hasOwnJSONForm(t) || !slices.Contains([]reflect.Kind{reflect.Struct, reflect.Map, reflect.Slice}, t.Kind()):
 			return nil, fmt.Errorf("%s is a single value, with no field %s", walked, quote(key))
 		case t.Kind() == reflect.Struct:
-			m, ok := memberOf(t, key)
+			m, ok := structFieldByKey(t, key)
 			if !ok {
-				return nil, fmt.Errorf("unknown field %s: %s", quote(join(walked, key)), suggestField(key, t, root.Type()))
+				return nil, fmt.Errorf("unknown field %s: %s", quote(joinPath(walked, key)), suggestField(key, t, root.Type()))
 			}
-			at = m.in(at)
+			at = m.valueIn(at)
 		default:
 			if element, _ := elementOf(t); t.Kind() == reflect.Map && !isSection(element) {
 				key, rest = path, ""
 			}
 			at = newValue(t.Elem())
 		}
-		steps, walked, path = append(steps, step{key: key, in: t.Kind(), fallback: at}), join(walked, key), rest
+		steps, walked, path = append(steps, pathStep{key: key, parentKind: t.Kind(), defaultValue: at}), joinPath(walked, key), rest
 	}
 	if len(steps) == 0 {
 		return nil, errors.New("the path is empty")
@@ -108,14 +108,14 @@ func parsePath(path string, root reflect.Value) ([]step, error) {
 	return steps, nil
 }
 
-// strayKey returns the steps to a key that the text has, whatever the types say, so that a typo can be taken out.
-func strayKey(node *yaml.Node, path string) []step {
-	var steps []step
+// stepsToUnknownKey returns the steps to a key that the text has, whatever the types say, so that a mistyped key can be removed.
+func stepsToUnknownKey(node *yaml.Node, path string) []pathStep {
+	var steps []pathStep
 	for key := range strings.SplitSeq(path, ".") {
 		if node = valueAt(node, key); node == nil {
 			return nil
 		}
-		steps = append(steps, step{key: key, in: reflect.Map, fallback: reflect.ValueOf("")})
+		steps = append(steps, pathStep{key: key, parentKind: reflect.Map, defaultValue: reflect.ValueOf("")})
 	}
 	return steps
 }
@@ -143,10 +143,10 @@ func parseValue(text string, t reflect.Type) (*yaml.Node, error) {
 }
 
 // replace returns a copy of node that has value at the end of the steps. It changes nothing that an alias may share.
-func replace(node *yaml.Node, steps []step, value *yaml.Node) (*yaml.Node, error) {
+func replace(node *yaml.Node, steps []pathStep, value *yaml.Node) (*yaml.Node, error) {
 	s := steps[0]
 	edited, position, width := &yaml.Node{Kind: yaml.MappingNode}, -1, 2
-	if s.in == reflect.Slice {
+	if s.parentKind == reflect.Slice {
 		edited, width = &yaml.Node{Kind: yaml.SequenceNode, Style: node.Style}, 1
 		if node.Kind == yaml.SequenceNode {
 			edited.Content = slices.Clone(node.Content)
@@ -166,7 +166,7 @@ func replace(node *yaml.Node, steps []step, value *yaml.Node) (*yaml.Node, error
 		}
 	}
 	if position < 0 {
-		if s.in != reflect.Slice {
+		if s.parentKind != reflect.Slice {
 			edited.Content = append(edited.Content, stringNode(s.key))
 		}
 		edited.Content = append(edited.Content, scalarNode("!!null", "null"))
@@ -176,14 +176,14 @@ func replace(node *yaml.Node, steps []step, value *yaml.Node) (*yaml.Node, error
 	var err error
 	switch current := resolve(edited.Content[position]); {
 	case len(steps) > 1:
-		if isNull(current) && !isSection(s.fallback.Type()) {
-			current = encode(s.fallback) // A list or a map in the text replaces its whole default.
+		if isNull(current) && !isSection(s.defaultValue.Type()) {
+			current = encode(s.defaultValue) // A list or a map in the text replaces its whole default.
 		}
 		edited.Content[position], err = replace(current, steps[1:], value)
 	case !isNull(value):
 		edited.Content[position] = value
-	case s.in == reflect.Struct:
-		edited.Content[position] = encode(s.fallback)
+	case s.parentKind == reflect.Struct:
+		edited.Content[position] = encode(s.defaultValue)
 	default:
 		edited.Content = slices.Delete(edited.Content, position+1-width, position+1)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// MaxSize is the most that a ConfigMap holds, and so the limit for a configuration, aliases written out.
+// MaxSize is the most that a ConfigMap holds, and so the limit for a configuration with its aliases expanded.
 const MaxSize = 1 << 20
 
 // source is the parsed text of a configuration.
@@ -20,21 +20,21 @@ type source struct {
 	text string
 	// document carries the comments around root.
 	document, root *yaml.Node
-	// holder is the value that had the text, if it came in a ConfigMap.
-	holder *yaml.Node
+	// configMapValue is the value that had the text, if it came in a ConfigMap.
+	configMapValue *yaml.Node
 }
 
 // Unwrap returns the text of the configuration in data, which may be a whole
 // ConfigMap, as UTF-8 with Unix line ends. It does not validate it.
 func Unwrap(data []byte) ([]byte, error) {
-	src, err := open(data)
+	src, err := parseSource(data)
 	if err != nil {
 		return nil, err
 	}
 	return []byte(src.text), nil
 }
 
-func open(data []byte) (*source, error) {
+func parseSource(data []byte) (*source, error) {
 	if len(data) > MaxSize {
 		return nil, Problems{{Cause: "the file is larger than 1 MiB, the most that a ConfigMap holds: check that it is the right file"}}
 	}
@@ -43,10 +43,10 @@ func open(data []byte) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if src.holder, err = holderIn(documents); err != nil {
+	if src.configMapValue, err = findConfigMapValue(documents); err != nil {
 		return nil, err
-	} else if src.holder != nil {
-		if documents, err = src.parse([]byte(src.holder.Value)); err != nil {
+	} else if src.configMapValue != nil {
+		if documents, err = src.parse([]byte(src.configMapValue.Value)); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +56,8 @@ func open(data []byte) (*source, error) {
 	case len(documents) > 1:
 		return nil, src.fault(documents[1].Root, "", "a second document starts here: a configuration is one document, so remove the --- above")
 	case documents[0].Root.Kind != yaml.MappingNode:
-		return nil, src.fault(documents[0].Root, "", "a configuration is keys and values, starting with apiVersion and kind, but this is "+describe(documents[0].Root))
+		root := documents[0].Root
+		return nil, src.fault(root, "", "a configuration is keys and values, starting with apiVersion and kind, but this is "+describe(root))
 	}
 	src.document, src.root = documents[0].Node, documents[0].Root
 	return src, nil
@@ -64,7 +65,7 @@ func open(data []byte) (*source, error) {
 
 func (s *source) parse(data []byte) (documents []yamltext.Document, err error) {
 	if s.text, err = yamltext.Normalize(data); err == nil {
-		documents, err = yamltext.Documents(s.text, 2*MaxSize) // The measure is generous to each node.
+		documents, err = yamltext.Documents(s.text, 2*MaxSize) // The expanded size is overestimated, so allow twice the limit.
 	}
 	if fault, ok := errors.AsType[*yamltext.Error](err); ok {
 		return nil, Problems{{Line: s.line(fault.Line), Cause: fault.Cause}}
@@ -75,12 +76,12 @@ func (s *source) parse(data []byte) (documents []yamltext.Document, err error) {
 // line turns a line of the configuration into a line of the file.
 func (s *source) line(line int) int {
 	switch {
-	case s.holder == nil:
+	case s.configMapValue == nil:
 		return line
-	case s.holder.Style&yaml.LiteralStyle != 0:
-		return s.holder.Line + line
+	case s.configMapValue.Style&yaml.LiteralStyle != 0:
+		return s.configMapValue.Line + line
 	default:
-		return s.holder.Line
+		return s.configMapValue.Line
 	}
 }
 
@@ -88,9 +89,9 @@ func (s *source) fault(at *yaml.Node, path, cause string) Problems {
 	return Problems{{Line: s.line(at.Line), Path: path, Cause: cause}}
 }
 
-// holderIn returns the value with the configuration's text, if the documents are
+// findConfigMapValue returns the value with the configuration's text, if the documents are
 // Kubernetes objects with a ConfigMap among them, as in a release's YAML.
-func holderIn(documents []yamltext.Document) (*yaml.Node, error) {
+func findConfigMapValue(documents []yamltext.Document) (*yaml.Node, error) {
 	var configMaps []*yaml.Node
 	for _, document := range documents {
 		objects := []*yaml.Node{document.Root}
@@ -124,9 +125,11 @@ func holderIn(documents []yamltext.Document) (*yaml.Node, error) {
 	}
 	switch {
 	case len(found) == 0:
-		return nil, Problems{{Line: configMap.Line, Path: "data", Cause: fmt.Sprintf("the ConfigMap has no key %s, only [%s]", manifests.ConfigKey, shorten(strings.Join(keys, ", "), 200))}}
+		cause := fmt.Sprintf("the ConfigMap has no key %s, only [%s]", manifests.ConfigKey, shorten(strings.Join(keys, ", "), 200))
+		return nil, Problems{{Line: configMap.Line, Path: "data", Cause: cause}}
 	case len(found) > 1:
-		return nil, Problems{{Line: found[1].key.Line, Path: "data", Cause: fmt.Sprintf("%s is also on line %d: keep one", manifests.ConfigKey, found[0].key.Line)}}
+		cause := fmt.Sprintf("%s is also on line %d: keep one", manifests.ConfigKey, found[0].key.Line)
+		return nil, Problems{{Line: found[1].key.Line, Path: "data", Cause: cause}}
 	case found[0].value.Kind != yaml.ScalarNode:
 		return nil, Problems{{Line: found[0].key.Line, Path: "data", Cause: "a ConfigMap holds text: write | after " + quote(found[0].key.Value+":")}}
 	}

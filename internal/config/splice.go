@@ -7,30 +7,30 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// splice returns the source's text with an edit in it. Where it can, it writes
-// anew only the smallest entry that has the edit, so that a diff shows little else.
-func splice(src *source, edited *yaml.Node, steps []step) string {
-	// YAML has more ways to end a value than are worth following, so the result
-	// is read back: an edit that reached an anchor, say, has changed its aliases too.
+// splice returns the source's text with an edit in it. Where it can, it rewrites
+// only the smallest entry that contains the edit, so that a diff shows little else.
+func splice(src *source, edited *yaml.Node, steps []pathStep) string {
+	// Editing by lines can go wrong: changing an anchor, for example, changes its aliases too.
+	// So the result is parsed again, and the whole file is printed anew if it is not what was meant.
 	if text := spliceEntry(src, edited, steps); text != "" {
-		if result, err := open([]byte(text)); err == nil && sameValue(result.root, edited) {
+		if result, err := parseSource([]byte(text)); err == nil && sameValue(result.root, edited) {
 			return text
 		}
 	}
-	p := printer{remarks: remarksOf(src, nil)}
+	p := printer{comments: commentsOf(src, nil)}
 	p.root(edited)
 	return p.text()
 }
 
 // spliceEntry returns nothing for a text that it cannot edit by lines, such as JSON.
-func spliceEntry(src *source, edited *yaml.Node, steps []step) string {
+func spliceEntry(src *source, edited *yaml.Node, steps []pathStep) string {
 	if !isBlock(src.root) || strings.ContainsAny(src.text, "\u0085\u2028\u2029") { // The parser counts these as line ends.
 		return ""
 	}
 	mapping, path := src.root, ""
 	for i := 0; ; i++ {
 		key := steps[i].key
-		path, edited = join(path, key), valueAt(edited, key)
+		path, edited = joinPath(path, key), valueAt(edited, key)
 		own := ownEntry(mapping, key)
 		// A mapping that loses its last key becomes {}, on its parent's line.
 		if own.key == nil || i+1 == len(steps) || !isBlock(own.value) || len(edited.Content) == 0 {
@@ -50,15 +50,15 @@ func sameValue(a, b *yaml.Node) bool {
 func rewrite(src *source, mapping *yaml.Node, old, next entry, path string) string {
 	lines := strings.Split(strings.TrimSuffix(src.text, "\n"), "\n")
 	// The comments above the key and after the entry stay where they are in the text.
-	comments := slices.DeleteFunc(remarksOf(src, nil), func(r remark) bool { return !strings.HasPrefix(r.path+".", path+".") })
-	comments = append(comments, remark{path: path, beside: comments.take(path).beside})
-	p := printer{remarks: comments}
+	comments := slices.DeleteFunc(commentsOf(src, nil), func(r comment) bool { return !strings.HasPrefix(r.path+".", path+".") })
+	comments = append(comments, comment{path: path, beside: comments.take(path).beside})
+	p := printer{comments: comments}
 	indent := strings.Repeat(" ", mapping.Content[0].Column-1)
 	if next.value != nil {
 		p.entry(next, indent, path)
 	}
 	orphans := printer{}
-	orphans.comment(indent, p.remarks.lines()...)
+	orphans.writeComment(indent, p.comments.lines()...)
 
 	var from, to int
 	if old.key != nil {

@@ -17,20 +17,20 @@ import (
 )
 
 // validate checks an addressable value against its field's tag and its own
-// rules, innermost first, and gives each enum its proper letter case.
-func (f *findings) validate(value reflect.Value, path *field.Path, tag reflect.StructTag) {
+// rules, innermost first, and corrects the letter case of each enum value.
+func (f *problemList) validate(value reflect.Value, path *field.Path, tag reflect.StructTag) {
 	switch t := value.Type(); {
 	case t.Kind() == reflect.Pointer:
 		if !value.IsNil() {
 			f.validate(value.Elem(), path, tag)
 		}
 		return
-	case isOpaque(t):
+	case hasOwnJSONForm(t):
 		f.checkBounds(value, path, tag)
 	case t.Kind() == reflect.Struct:
-		for _, m := range membersOf(t) {
-			if !m.unset(m.in(value)) {
-				f.validate(m.in(value), path.Child(m.key), m.Tag)
+		for _, m := range structFieldsOf(t) {
+			if !m.unset(m.valueIn(value)) {
+				f.validate(m.valueIn(value), path.Child(m.key), m.Tag)
 			}
 		}
 	case t.Kind() == reflect.Slice:
@@ -56,7 +56,7 @@ func (f *findings) validate(value reflect.Value, path *field.Path, tag reflect.S
 	}
 }
 
-func (f *findings) checkEnum(value reflect.Value, path *field.Path, tag reflect.StructTag) {
+func (f *problemList) checkEnum(value reflect.Value, path *field.Path, tag reflect.StructTag) {
 	enum := enumOf(value.Type(), tag)
 	if _, hasDefault := tag.Lookup("default"); enum == nil || value.IsZero() && !hasDefault {
 		return
@@ -64,11 +64,11 @@ func (f *findings) checkEnum(value reflect.Value, path *field.Path, tag reflect.
 	if i := slices.IndexFunc(enum, func(choice string) bool { return strings.EqualFold(choice, value.String()) }); i >= 0 {
 		value.SetString(enum[i])
 	} else {
-		f.refuse(path, "%s is not supported: %s", quote(value.String()), choose(value.String(), enum))
+		f.refuse(path, "%s is not supported: %s", quote(value.String()), suggestChoice(value.String(), enum))
 	}
 }
 
-func (f *findings) checkBounds(value reflect.Value, path *field.Path, tag reflect.StructTag) {
+func (f *problemList) checkBounds(value reflect.Value, path *field.Path, tag reflect.StructTag) {
 	if least, ok := tag.Lookup("minimum"); ok && compareTo(value, least) < 0 {
 		f.refuse(path, "must be at least %s, not %s", least, encode(value).Value)
 	}
@@ -77,7 +77,7 @@ func (f *findings) checkBounds(value reflect.Value, path *field.Path, tag reflec
 	}
 }
 
-// compareTo panics on a bound that does not fit its field, which any test of the type finds.
+// compareTo panics on a bound that does not fit its field, which is a programming error that any test of the type finds.
 func compareTo(value reflect.Value, bound string) int {
 	if quantity, ok := reflect.TypeAssert[resource.Quantity](value); ok {
 		return quantity.Cmp(resource.MustParse(bound))
@@ -99,16 +99,17 @@ func compareTo(value reflect.Value, bound string) int {
 	}
 }
 
-// advise warns of settings that are valid, but unsafe or without effect.
-func (f *findings) advise(cfg *configv1.ControllerManagerConfiguration) {
+// warnOfUnsafeSettings warns of settings that are valid, but unsafe or without effect.
+func (f *problemList) warnOfUnsafeSettings(cfg *configv1.ControllerManagerConfiguration) {
 	warnIf := func(condition bool, path, cause string) {
 		if condition {
-			f.warn(f.place(path, cause))
+			f.warn(f.problemAt(path, cause))
 		}
 	}
 	profiling, metricsOff := cfg.Debugging.EnableProfiling, cfg.Metrics.BindAddress == "0"
 	warnIf(profiling && metricsOff, "debugging.enableProfiling", "has no effect while the metrics listener is off")
-	warnIf(profiling && !metricsOff && !cfg.Metrics.Secure, "debugging.enableProfiling", "anyone who reaches the metrics listener can read profiles: set metrics.secure")
+	warnIf(profiling && !metricsOff && !cfg.Metrics.Secure, "debugging.enableProfiling",
+		"anyone who reaches the metrics listener can read profiles: set metrics.secure")
 	warnIf(cfg.Debugging.EnableContentionProfiling && !profiling, "debugging.enableContentionProfiling", "has no effect without enableProfiling")
 	warnIf(cfg.TLS.MinVersion < "VersionTLS12", "tls.minVersion", "versions before TLS 1.2 are not safe")
 	warnIf(cfg.TLS.MinVersion == "VersionTLS13" && len(cfg.TLS.CipherSuites) > 0, "tls.cipherSuites", "has no effect on TLS 1.3, whose suites are fixed")

@@ -16,16 +16,16 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
 
-// version is a layout of the file.
+// version is one version of the file's format.
 type version struct {
 	apiVersions, kinds []string
-	// lenient makes a warning of a key that is unknown or repeated.
+	// lenient turns an unknown or repeated key from an error into a warning.
 	lenient bool
-	// empty returns what a file is decoded onto. It is nil for the newest version.
+	// empty returns the value that a file is decoded into. It is nil for the newest version.
 	empty func() configapi.Older
 }
 
-// versions lists every layout that was ever released, newest first. None is ever taken out.
+// versions lists every version that was ever released, newest first. None may be removed.
 func versions() []version {
 	return []version{
 		{apiVersions: []string{configv1.GroupVersion.String()}, kinds: []string{configv1.Kind}},
@@ -51,7 +51,7 @@ func identify(src *source) (version, error) {
 		if value == "" {
 			at, cause = src.root, fmt.Sprintf("missing: add %q, or check that the file is whole", key+": "+want)
 			for _, e := range entriesOf(src.root) {
-				if _, typo := nearest(e.key.Value, []string{key}); typo && e.key.Value != key {
+				if _, typo := closestChoice(e.key.Value, []string{key}); typo && e.key.Value != key {
 					at, cause = e.key, fmt.Sprintf("missing: is %s meant to be %q?", quote(e.key.Value), key)
 				}
 			}
@@ -88,19 +88,19 @@ func isNewer(apiVersion string) bool {
 }
 
 // upgrade decodes the text as an older version, and follows the conversions to the newest.
-func (r *reading) upgrade(v version) *configv1.ControllerManagerConfiguration {
+func (r *partialResult) upgrade(v version) *configv1.ControllerManagerConfiguration {
 	older := v.empty()
 	r.decodeRoot(r.source.root, reflect.ValueOf(older).Elem(), v.lenient)
 	for {
 		var report configapi.Report
 		next := older.Upgrade(&report)
 		for _, loss := range report.Losses {
-			r.warn(r.place(loss.Path, loss.Why))
+			r.warn(r.problemAt(loss.Path, loss.Why))
 		}
 		origins := map[string]string{}
 		for _, move := range report.Moves {
 			r.moves = append(r.moves, move.From+" is now "+move.To)
-			origins[canonical(move.To)] = cmp.Or(r.origins[canonical(move.From)], move.From)
+			origins[canonicalPath(move.To)] = cmp.Or(r.origins[canonicalPath(move.From)], move.From)
 		}
 		maps.Copy(r.origins, origins)
 		if newest, ok := next.(*configv1.ControllerManagerConfiguration); ok {

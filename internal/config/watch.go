@@ -17,7 +17,7 @@ import (
 const (
 	// afterRename is the wait after a file appears whole, as from the kubelet or most editors.
 	afterRename = 25 * time.Millisecond
-	// afterWrite is the wait after a write in place or a removal, which more usually follows.
+	// afterWrite is the wait after a write in place or a removal, which is usually followed by more changes.
 	afterWrite = 500 * time.Millisecond
 	// pollPeriod bounds how long a lost event delays a reload.
 	pollPeriod = 10 * time.Second
@@ -33,7 +33,7 @@ type Content struct {
 	Err  error
 }
 
-// Read reads a configuration file, and no more of a huge one than Load needs to refuse it.
+// Read reads a configuration file, up to one byte past MaxSize, which is enough for Load to refuse a larger one.
 func Read(path string) Content {
 	file, err := os.Open(path)
 	if err != nil {
@@ -51,7 +51,7 @@ func (c Content) equal(other Content) bool {
 	return bytes.Equal(c.Text, other.Text) && fmt.Sprint(c.Err) == fmt.Sprint(other.Err)
 }
 
-// Watch sends a file's content each time that it settles on something new, starting from last, until ctx ends.
+// Watch sends a file's content each time it has changed and is complete, until ctx ends. last is the content that the caller already has.
 func Watch(ctx context.Context, path string, last Content) <-chan Content {
 	w := &watch{path: filepath.Clean(path), last: last, contents: make(chan Content)}
 	go w.run(ctx)
@@ -101,7 +101,7 @@ func (w *watch) run(ctx context.Context) {
 }
 
 // subscribe watches folders, since a watch on a file ends when the file is replaced.
-// Doing so before each read finds a folder that is new, or that a symlink now leads to.
+// It runs before each read, to pick up a folder that is new or that a symlink now points to.
 func (w *watch) subscribe(log logr.Logger, notifier *fsnotify.Watcher) {
 	w.target = w.path
 	if target, err := filepath.EvalSymlinks(w.path); err == nil {

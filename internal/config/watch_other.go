@@ -4,5 +4,5 @@ package config
 
 import "os"
 
-// excludeWriters has no means to tell here, so only the wait after a write guards against half a file.
+// excludeWriters cannot detect a writer on this system, so only the wait after a write guards against half a file.
 func excludeWriters(*os.File) bool { return true }

@@ -13,29 +13,29 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
 
-// member is a field of a struct, as a file sees it.
-type member struct {
+// structField is a field of a Go struct, with the key that it has in the file.
+type structField struct {
 	reflect.StructField
 	// key is its name in the file.
 	key string
-	// declaration is where its comment stands, as package.Type.Field.
+	// declaration identifies the Go field, as package.Type.Field. Its comment is looked up by that.
 	declaration string
 	omitEmpty   bool
 }
 
-// membersOf returns a struct's members in order, with those of inline structs among them.
-func membersOf(t reflect.Type) []member {
-	var members []member
+// structFieldsOf returns a struct's fields in order, including those of inline structs.
+func structFieldsOf(t reflect.Type) []structField {
+	var members []structField
 	for f := range t.Fields() {
 		key, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 		switch {
 		case key == "" && f.Type.Kind() == reflect.Struct && (f.Anonymous || options == "inline"):
-			for _, inner := range membersOf(f.Type) {
+			for _, inner := range structFieldsOf(f.Type) {
 				inner.Index = slices.Concat(f.Index, inner.Index)
 				members = append(members, inner)
 			}
 		case f.IsExported() && key != "-":
-			members = append(members, member{
+			members = append(members, structField{
 				StructField: f, key: cmp.Or(key, f.Name), omitEmpty: strings.Contains(options, "omit"),
 				declaration: cmp.Or(f.Tag.Get("declaration"), declarationOf(t, f)),
 			})
@@ -48,36 +48,36 @@ func declarationOf(t reflect.Type, f reflect.StructField) string {
 	return t.PkgPath() + "." + t.Name() + "." + f.Name
 }
 
-func memberOf(t reflect.Type, key string) (member, bool) {
-	for _, m := range membersOf(t) {
+func structFieldByKey(t reflect.Type, key string) (structField, bool) {
+	for _, m := range structFieldsOf(t) {
 		if m.key == key {
 			return m, true
 		}
 	}
-	return member{}, false
+	return structField{}, false
 }
 
 func keysOf(t reflect.Type) []string {
 	var keys []string
-	for _, m := range membersOf(t) {
+	for _, m := range structFieldsOf(t) {
 		keys = append(keys, m.key)
 	}
 	return keys
 }
 
-func (m member) in(parent reflect.Value) reflect.Value { return parent.FieldByIndex(m.Index) }
+func (m structField) valueIn(parent reflect.Value) reflect.Value { return parent.FieldByIndex(m.Index) }
 
-func (m member) class(inherited configv1.Class) configv1.Class {
+func (m structField) class(inherited configv1.Class) configv1.Class {
 	return cmp.Or(configv1.Class(m.Tag.Get("class")), inherited)
 }
 
 // isHeader reports whether it is apiVersion or kind, which are not settings.
-func (m member) isHeader() bool {
+func (m structField) isHeader() bool {
 	return strings.HasPrefix(m.declaration, reflect.TypeFor[metav1.TypeMeta]().PkgPath()+".TypeMeta.")
 }
 
 // unset reports whether it is optional and left out.
-func (m member) unset(value reflect.Value) bool {
+func (m structField) unset(value reflect.Value) bool {
 	_, hasDefault := m.Tag.Lookup("default")
 	empty := value.IsZero() || (value.Kind() == reflect.Slice || value.Kind() == reflect.Map) && value.Len() == 0
 	return m.omitEmpty && !hasDefault && empty
@@ -97,8 +97,8 @@ func enumOf(t reflect.Type, tag reflect.StructTag) []string {
 func isDuration(t reflect.Type) bool { return t == reflect.TypeFor[metav1.Duration]() }
 func isSelector(t reflect.Type) bool { return t == reflect.TypeFor[metav1.LabelSelector]() }
 
-// isOpaque reports whether a type's form in a file is encoding/json's business.
-func isOpaque(t reflect.Type) bool {
+// hasOwnJSONForm reports whether a type is read and written by encoding/json as a whole, and not field by field.
+func hasOwnJSONForm(t reflect.Type) bool {
 	pointer := reflect.PointerTo(t)
 	return t.Kind() == reflect.Interface || t == reflect.TypeFor[[]byte]() ||
 		pointer.Implements(reflect.TypeFor[json.Unmarshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
@@ -107,7 +107,7 @@ func isOpaque(t reflect.Type) bool {
 // isSection reports whether a type groups settings. Anything else is one
 // setting, with one comment and one class, however much it holds.
 func isSection(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && !isOpaque(t) && !isSelector(t)
+	return t.Kind() == reflect.Struct && !hasOwnJSONForm(t) && !isSelector(t)
 }
 
 // newValue returns an addressable value of a type, at its defaults.
@@ -117,7 +117,7 @@ func newValue(t reflect.Type) reflect.Value {
 	return value
 }
 
-// setting is a member of a section that is not itself a section.
+// setting is a field of a section that is not itself a section.
 type setting struct {
 	path  string
 	class configv1.Class
@@ -127,13 +127,13 @@ type setting struct {
 // settingsOf returns the settings of a section, at any depth, in order.
 func settingsOf(section reflect.Value, path string, class configv1.Class) []setting {
 	var settings []setting
-	for _, m := range membersOf(section.Type()) {
+	for _, m := range structFieldsOf(section.Type()) {
 		switch {
 		case m.isHeader():
 		case isSection(m.Type):
-			settings = append(settings, settingsOf(m.in(section), join(path, m.key), m.class(class))...)
+			settings = append(settings, settingsOf(m.valueIn(section), joinPath(path, m.key), m.class(class))...)
 		default:
-			settings = append(settings, setting{path: join(path, m.key), class: m.class(class), value: m.in(section)})
+			settings = append(settings, setting{path: joinPath(path, m.key), class: m.class(class), value: m.valueIn(section)})
 		}
 	}
 	return settings
