@@ -20,6 +20,8 @@ type Publication struct {
 	Applied []string
 	// Held is the content of held releases, where it is known. It may be one of those.
 	Held []*bundle.Artifact
+	// Unpullable are those of the above that the cluster reports it cannot pull.
+	Unpullable []*bundle.Artifact
 }
 
 // Publisher is the seam between the hub and whatever Flux pulls from.

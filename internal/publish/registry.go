@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +24,8 @@ const (
 	// trust is how long the hub takes it that the registry still has what was pushed.
 	trust       = time.Hour
 	pushTimeout = 2 * time.Minute
+	// repushInterval is the least time between two pushes of an artifact that thousands of clusters may report as missing.
+	repushInterval = 10 * time.Second
 )
 
 // Registry is the Publisher that pushes to an OCI registry: each cluster's index to
@@ -34,8 +37,10 @@ type Registry struct {
 	pause      pause
 
 	// pushed has each cluster's index digest, and a true for each release's digest.
-	pushed  *cache.Expiring
-	uploads singleflight.Group
+	pushed *cache.Expiring
+	// repushed has the digests that were pushed again within the last repushInterval.
+	repushed *cache.Expiring
+	uploads  singleflight.Group
 
 	mu         sync.Mutex
 	connection connection
@@ -43,7 +48,7 @@ type Registry struct {
 
 // NewRegistry returns a Publisher for delivery.registry.repository, with hub's credentials.
 func NewRegistry(repository string, hub func() (*identity.Hub, error), now func() time.Time) *Registry {
-	r := &Registry{hub: hub, pause: pause{now: now}, pushed: cache.NewExpiring()}
+	r := &Registry{hub: hub, pause: pause{now: now}, pushed: cache.NewExpiring(), repushed: cache.NewExpiring()}
 	r.repository, r.insecure = strings.CutPrefix(strings.TrimSuffix(repository, "/"), "http://")
 	return r
 }
@@ -51,7 +56,11 @@ func NewRegistry(repository string, hub func() (*identity.Hub, error), now func(
 // Publish implements Publisher. Its error reads the same each time, since it goes into a status.
 func (r *Registry) Publish(ctx context.Context, cluster types.NamespacedName, publication Publication) error {
 	last, pushedBefore := r.pushed.Get(cluster)
-	if last == publication.Index.Digest {
+	publication.Unpullable = slices.DeleteFunc(slices.Clone(publication.Unpullable), func(artifact *bundle.Artifact) bool {
+		_, recently := r.repushed.Get(artifact.Digest)
+		return recently
+	})
+	if last == publication.Index.Digest && len(publication.Unpullable) == 0 {
 		return nil
 	}
 	if err := r.pause.cause(); err != nil {
@@ -77,29 +86,45 @@ func (r *Registry) Withdraw(cluster types.NamespacedName) { r.pushed.Delete(clus
 
 func (r *Registry) push(ctx context.Context, c connection, cluster types.NamespacedName, publication Publication, pushedBefore bool) error {
 	index, err := c.open(ctx, r.repository+"/"+cluster.String()+":"+bundle.IndexTag)
-	if err != nil || index.digest == publication.Index.Digest {
+	if err != nil {
 		return err
 	}
-	for _, release := range publication.Releases {
-		// A registry that has lost the index may have lost the releases too.
-		if _, known := r.pushed.Get(release.Digest); known && (index.digest != "" || !pushedBefore) {
+	// A registry that has lost the index may have lost the releases too.
+	indexLost := index.digest == "" && pushedBefore
+	for _, release := range slices.Concat(publication.Releases, publication.Held) {
+		_, known := r.pushed.Get(release.Digest)
+		unpullable := slices.Contains(publication.Unpullable, release)
+		needed := slices.Contains(publication.Releases, release) && index.digest != publication.Index.Digest && (!known || indexLost)
+		if !needed && !unpullable {
 			continue
 		}
-		if _, err, _ := r.uploads.Do(release.Digest, func() (any, error) { return nil, r.pushRelease(ctx, c, release) }); err != nil {
+		if _, err, _ := r.uploads.Do(release.Digest, func() (any, error) { return nil, r.pushRelease(ctx, c, release, unpullable) }); err != nil {
 			return err
 		}
 	}
-	return index.upload(publication.Index)
+	return r.upload(index, publication.Index, slices.Contains(publication.Unpullable, publication.Index))
 }
 
-func (r *Registry) pushRelease(ctx context.Context, c connection, release *bundle.Artifact) error {
+func (r *Registry) pushRelease(ctx context.Context, c connection, release *bundle.Artifact, unpullable bool) error {
 	// Clusters pull by digest. The tag keeps a registry from collecting it as garbage.
 	tag, err := c.open(ctx, r.repository+"/"+bundle.SharedRepository+":"+strings.Replace(release.Digest, ":", "-", 1))
-	if err == nil && tag.digest != release.Digest {
-		err = tag.upload(release)
+	if err == nil {
+		err = r.upload(tag, release, unpullable)
 	}
 	if err == nil {
 		r.pushed.Set(release.Digest, true, trust)
+	}
+	return err
+}
+
+// upload makes a tag name an artifact. If a cluster cannot pull the artifact, the tag proves nothing: the layer may be what was lost.
+func (r *Registry) upload(tag *tag, artifact *bundle.Artifact, unpullable bool) error {
+	if tag.digest == artifact.Digest && !unpullable {
+		return nil
+	}
+	err := tag.upload(artifact)
+	if err == nil && unpullable {
+		r.repushed.Set(artifact.Digest, true, repushInterval)
 	}
 	return err
 }

@@ -126,9 +126,19 @@ func describe(packed bundle.Bundle, releases []bundle.Release, record *feedback.
 		} else if artifact != nil {
 			publication.Held = append(publication.Held, artifact)
 		}
-		if last := record.Release(release.Name); last != nil && last.Applied() != "" && last.Applied() != entry.Digest {
+		last := record.Release(release.Name)
+		if last == nil {
+			continue
+		}
+		if last.Applied() != "" && last.Applied() != entry.Digest {
 			publication.Applied = append(publication.Applied, last.Applied())
 		}
+		if artifact := packed.Releases[i]; artifact != nil && last.PullFailed() && last.Status().Revision == artifact.Digest {
+			publication.Unpullable = append(publication.Unpullable, artifact)
+		}
+	}
+	if record.IndexPullFailed {
+		publication.Unpullable = append(publication.Unpullable, packed.Index)
 	}
 	return publication, entries
 }

@@ -24,6 +24,8 @@ type hub struct {
 	publisher *publish.Registry
 	identity  *identity.Hub
 	now       time.Time
+	// unpullable, if set, picks the artifacts that the cluster reports it cannot pull.
+	unpullable func(bundle.Bundle) []*bundle.Artifact
 }
 
 func newHub(t *testing.T, auth harness.RegistryAuth) *hub {
@@ -46,7 +48,11 @@ func (h *hub) restart() {
 func (h *hub) publish(cluster, text string) error {
 	note := fmt.Appendf(nil, `{"apiVersion":"v1","data":{"text":%q},"kind":"ConfigMap","metadata":{"name":"note"}}`, text)
 	packed := bundle.NewBuilder().Build([]bundle.Release{{Name: "note", Objects: []bundle.Object{{JSON: note}}}}, bundle.Credentials{}, false)
-	return h.publisher.Publish(h.Context(), types.NamespacedName{Namespace: "stores", Name: cluster}, publish.Publication{Index: packed.Index, Releases: packed.Releases})
+	publication := publish.Publication{Index: packed.Index, Releases: packed.Releases}
+	if h.unpullable != nil {
+		publication.Unpullable = h.unpullable(packed)
+	}
+	return h.publisher.Publish(h.Context(), types.NamespacedName{Namespace: "stores", Name: cluster}, publication)
 }
 
 // mustPush publishes, and checks how many manifests that took.
@@ -159,4 +165,16 @@ func TestEveryClusterWaitsAsLongAsTheRegistryAsks(t *testing.T) {
 		h.now = h.now.Add(time.Millisecond)
 		h.mustPush("south", text, 2)
 	}
+}
+
+func TestWhatAClusterCannotPullIsPushedAgainOnce(t *testing.T) {
+	h := newHub(t, harness.Passwords)
+	h.mustPush("north", "one", 2)
+	h.mustPush("south", "one", 1)
+	h.mustPush("north", "one", 0)
+	h.unpullable = func(packed bundle.Bundle) []*bundle.Artifact { return packed.Releases }
+	h.mustPush("north", "one", 1)
+	h.mustPush("south", "one", 0)
+	h.unpullable = func(packed bundle.Bundle) []*bundle.Artifact { return []*bundle.Artifact{packed.Index} }
+	h.mustPush("south", "one", 1)
 }
