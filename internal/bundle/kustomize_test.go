@@ -258,6 +258,8 @@ func TestARefusalNamesTheLineOfTheField(t *testing.T) {
 		header + "x: &x\n  \"<<\": c\ndata:\n  <<: [*x]\n":                        "line 6: ",
 		header + "x: \"a\\nb\\L\"\n":                                              "line 5: x ends with a Unicode line or paragraph separator",
 		secret + "sops: {version: 3.9.0}\n":                                       "line 4: the Secret is encrypted with SOPS",
+		"apiVersion: v1\nkind: \" ConfigMap \"\n":                                 `line 2: " ConfigMap " cannot be a kind`,
+		"apiVersion: v1\nkind: ＣonfigMap\n":                                       `line 2: "\uff23onfigMap" cannot be a kind`,
 		custom + "items: [a]\n":                                                   "line 5: Flux would take the Till for a list",
 		"kind: List\nitems:\n- apiVersion: v1\n  kind: Pod\n  spec: x\n":          "line 5: spec is a single value",
 		custom + "---\n" + custom + "  namespace: default\n":                      "line 6: Till default/a is defined twice",

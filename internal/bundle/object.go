@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -120,6 +121,8 @@ func newObject(content tree, scopes scopes, namespace string, substitute bool) (
 	return object.finish()
 }
 
+var kindPattern = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+
 // cleanAndCheck brings an object into the form in which it is delivered, and refuses it if it would not arrive in that form.
 func cleanAndCheck(content tree, substitute bool) (schema.GroupVersionKind, error) {
 	apiVersion, _ := content["apiVersion"].(string)
@@ -129,6 +132,8 @@ func cleanAndCheck(content tree, substitute bool) (schema.GroupVersionKind, erro
 	switch {
 	case kindName == "":
 		return kind, errors.New("the object has no kind")
+	case !kindPattern.MatchString(kindName) && (!substitute || !referencePattern.MatchString(kindName)): // newTemplate refuses a reference.
+		return kind, fieldPath{"kind"}.errorf("%+.80q cannot be a kind: use ASCII letters and digits with no spaces, as in ConfigMap", kindName)
 	case err != nil || version.Version == "":
 		return kind, fieldPath{"apiVersion"}.errorf("the %s has no valid apiVersion, such as v1 or apps/v1", kindName)
 	}

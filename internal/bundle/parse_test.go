@@ -49,15 +49,18 @@ func TestAnInvalidSyncedObjectNamesThePlaceAndTheCause(t *testing.T) {
 		option    build.Option
 		want      string
 	}{
-		"nothing":             {manifests: "# all gone\n---\n", want: "spec: there is nothing to deliver"},
-		"an empty list":       {manifests: "apiVersion: v1\nkind: List\nitems: []\n", want: "there is nothing to deliver"},
-		"twice":               {manifests: header + "---\n---\n" + header, want: "document 2, line 7: ConfigMap default/a is defined twice: remove one of them (the first is at spec.manifests, document 1, line 1)"},
-		"twice by namespace":  {manifests: header + "---\n" + header + "  namespace: default\n", want: "is defined twice"},
-		"no kind":             {manifests: header + "---\napiVersion: v1\nmetadata: {name: b}\n", want: "document 2, line 6: the object has no kind"},
-		"no name":             {manifests: "apiVersion: v1\nkind: Service\nmetadata: {generateName: b}\n", want: "document 1, line 1: the Service has no metadata.name"},
-		"no metadata":         {manifests: "apiVersion: v1\nkind: Service\n", want: "has no metadata.name"},
-		"no apiVersion":       {manifests: "kind: Service\nmetadata: {name: b}\n", want: "no valid apiVersion"},
-		"a list's item":       {manifests: "kind: List\nitems:\n- {apiVersion: v1, kind: Pod, metadata: {name: a}}\n- {apiVersion: v1}\n", want: "document 1, line 4: the object has no kind"},
+		"nothing":       {manifests: "# all gone\n---\n", want: "spec: there is nothing to deliver"},
+		"an empty list": {manifests: "apiVersion: v1\nkind: List\nitems: []\n", want: "there is nothing to deliver"},
+		"twice": {manifests: header + "---\n---\n" + header,
+			want: "document 2, line 7: ConfigMap default/a is defined twice: remove one of them (the first is at spec.manifests, document 1, line 1)"},
+		"twice by namespace": {manifests: header + "---\n" + header + "  namespace: default\n", want: "is defined twice"},
+		"no kind":            {manifests: header + "---\napiVersion: v1\nmetadata: {name: b}\n", want: "document 2, line 6: the object has no kind"},
+		"no name": {manifests: "apiVersion: v1\nkind: Service\nmetadata: {generateName: b}\n",
+			want: "document 1, line 1: the Service has no metadata.name"},
+		"no metadata":   {manifests: "apiVersion: v1\nkind: Service\n", want: "has no metadata.name"},
+		"no apiVersion": {manifests: "kind: Service\nmetadata: {name: b}\n", want: "no valid apiVersion"},
+		"a list's item": {manifests: "kind: List\nitems:\n- {apiVersion: v1, kind: Pod, metadata: {name: a}}\n- {apiVersion: v1}\n",
+			want: "document 1, line 4: the object has no kind"},
 		"a tab":               {manifests: header + "data:\n\tk: v\n", want: "document 1, line 6: a tab is used for indentation"},
 		"broken":              {manifests: header + "---\n" + header + "data: {k: v\n", want: "document 2, line"},
 		"prose":               {manifests: "404: Not Found\n", want: "the object has no kind"},
@@ -72,11 +75,14 @@ func TestAnInvalidSyncedObjectNamesThePlaceAndTheCause(t *testing.T) {
 		"too large":           {manifests: build.ConfigMaps(strings.Repeat("x", bundle.MaxSize), "a"), want: "the limit is 1280 KiB: split them"},
 		"too large as stored": {manifests: build.ConfigMaps(strings.Repeat("<", bundle.MaxSize/5), "a"), want: "the limit is 1280 KiB"},
 		"too many":            {manifests: build.ConfigMaps("v", many...), want: "the limit is 2000"},
-		"Tender's own":        {manifests: "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: tender-pos, namespace: flux-system}}", want: "is how Tender reaches the cluster"},
-		"Tender's own Secret": {manifests: "{apiVersion: v1, kind: Secret, metadata: {name: tender-pull, namespace: flux-system}}", want: "is how Tender reaches the cluster"},
-		"itself":              {manifests: header, option: build.DependingOn("app"), want: "depends on itself"},
-		"a Secret's name":     {manifests: header, option: build.Copying("pay-${cluster.nmae}", ""), want: `spec.secretRefs[0]: "pay-${cluster.nmae}" cannot be a Secret's name`},
-		"a part as JSON":      {manifests: build.ConfigMaps("x${cluster.values.n|json}", "a"), option: build.Substituting, want: "must be a whole value"},
+		"Tender's own": {manifests: "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: tender-pos, namespace: flux-system}}",
+			want: "is how Tender reaches the cluster"},
+		"Tender's own Secret": {manifests: "{apiVersion: v1, kind: Secret, metadata: {name: tender-pull, namespace: flux-system}}",
+			want: "is how Tender reaches the cluster"},
+		"itself": {manifests: header, option: build.DependingOn("app"), want: "depends on itself"},
+		"a Secret's name": {manifests: header, option: build.Copying("pay-${cluster.nmae}", ""),
+			want: `spec.secretRefs[0]: "pay-${cluster.nmae}" cannot be a Secret's name`},
+		"a part as JSON": {manifests: build.ConfigMaps("x${cluster.values.n|json}", "a"), option: build.Substituting, want: "must be a whole value"},
 		"inline": {option: spec(func(s *fleetv1.SyncedObjectSpec) { s.Objects = []runtime.RawExtension{{Raw: []byte(`{"kind":"Pod"}`)}} }),
 			want: "spec.objects[0]: the Pod has no valid apiVersion"},
 		"a selector": {manifests: header, want: "spec.clusterSelector", option: spec(func(s *fleetv1.SyncedObjectSpec) {
@@ -167,7 +173,9 @@ func TestTargetNamespaceGoesOnlyWhereItIsKnownToBelong(t *testing.T) {
 }
 
 func FuzzSplitter(f *testing.F) {
-	for _, seed := range []string{header, header + "x: [&a {k: 1e3}, {<<: *a}]\n---\n", "kind: List\nitems: [{kind: List}]", `{"kind": "\ud83d"}`, "\xff\xfea\x00"} {
+	for _, seed := range []string{
+		header, header + "x: [&a {k: 1e3}, {<<: *a}]\n---\n", "kind: List\nitems: [{kind: List}]", `{"kind": "\ud83d"}`, "\xff\xfea\x00",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, manifests string) {

@@ -43,10 +43,11 @@ func namespaceNamed(name string) string {
 func TestFilesAsPeopleSaveThemJoinIntoTheSameObjects(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(namespaceNamed("c"), "\n", "\r\n"))
 	files := map[string]string{
-		"a.yaml":      strings.TrimSuffix(namespaceNamed("a"), "\n"),
-		"b.YML":       "\ufeff---\n" + namespaceNamed("b") + "---\n",
-		"c.yaml":      utf16,
-		"d.json":      `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "d"}}` + "\n" + `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "e"}}`,
+		"a.yaml": strings.TrimSuffix(namespaceNamed("a"), "\n"),
+		"b.YML":  "\ufeff---\n" + namespaceNamed("b") + "---\n",
+		"c.yaml": utf16,
+		"d.json": `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "d"}}` + "\n" +
+			`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "e"}}`,
 		"empty.yaml":  "# A template that printed nothing\n",
 		"f.yaml":      "%YAML 1.1\n---\n" + namespaceNamed("f") + "...\n",
 		"g.json":      "{\n\t\"apiVersion\": \"v1\",\n\t\"kind\": \"Namespace\",\n\t\"metadata\": {\"name\": \"g\"}\n}",
@@ -74,10 +75,12 @@ func TestAFaultIsReportedInItsOwnFile(t *testing.T) {
 	for second, want := range map[string]string{
 		"kind: Namespace\n\tname: b\n":                              "b.yaml, document 1, line 2: a tab is used for indentation",
 		"# A comment\n" + namespaceNamed("b") + "---\nkind: Role\n": "b.yaml, document 2, line 7: the Role has no valid apiVersion",
-		namespaceNamed("two"):                                       "b.yaml, document 1, line 1: Namespace two is defined twice: remove one of them (the first is at a.yaml, document 2, line 6)",
-		"name: caf\xe9\n":                                           "b.yaml, line 1: the text is not UTF-8",
+		namespaceNamed("two"): "b.yaml, document 1, line 1: Namespace two is defined twice: " +
+			"remove one of them (the first is at a.yaml, document 2, line 6)",
+		"name: caf\xe9\n": "b.yaml, line 1: the text is not UTF-8",
 	} {
-		_, _, err := readFolder(t, map[string]string{"a.yaml": namespaceNamed("one") + "---\n" + namespaceNamed("two"), "b.yaml": second, "c.yaml": namespaceNamed("c")}, false)
+		first := namespaceNamed("one") + "---\n" + namespaceNamed("two")
+		_, _, err := readFolder(t, map[string]string{"a.yaml": first, "b.yaml": second, "c.yaml": namespaceNamed("c")}, false)
 		if err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}

@@ -40,7 +40,8 @@ func (a *app) addSpecFlags(cmd *cobra.Command, s *specFlags) {
 	flags.BoolVar(&s.healthCheck, "health-check", true, "Count it as applied only once its objects are healthy")
 	flags.DurationVar(&s.healthTimeout, "health-timeout", 2*time.Minute, "How long a cluster gives one attempt to apply it and see it healthy")
 	flags.BoolVar(&s.paused, "paused", false, "Hold it: its clusters keep what they have")
-	flags.StringVar(&s.deletionPolicy, "deletion-policy", string(fleetv1.DeletionPolicyOrphan), "Orphan, or Delete if a cluster that it stops selecting removes its objects")
+	flags.StringVar(&s.deletionPolicy, "deletion-policy", string(fleetv1.DeletionPolicyOrphan),
+		"Orphan, or Delete if a cluster that it stops selecting removes its objects")
 	_ = cmd.RegisterFlagCompletionFunc("cluster", a.completeNames(fleetv1.ClusterKind, ""))
 	_ = cmd.RegisterFlagCompletionFunc("deletion-policy", cobra.FixedCompletions(
 		[]string{string(fleetv1.DeletionPolicyOrphan), string(fleetv1.DeletionPolicyDelete)}, cobra.ShellCompDirectiveNoFileComp))

@@ -73,7 +73,7 @@ type Document struct {
 func Documents(text string, maxExpanded int) ([]Document, error) {
 	var documents []Document
 	decoder := yaml.NewDecoder(strings.NewReader(text))
-	meter := expansion{limit: maxExpanded, sizes: map[*yaml.Node]int{}}
+	expanded := expansion{limit: maxExpanded, sizes: map[*yaml.Node]int{}}
 	for total := 0; ; {
 		node, number := &yaml.Node{}, len(documents)+1
 		if err := decoder.Decode(node); errors.Is(err, io.EOF) {
@@ -85,7 +85,7 @@ func Documents(text string, maxExpanded int) ([]Document, error) {
 			continue
 		}
 		root := node.Content[0]
-		if total += meter.size(root); total > maxExpanded {
+		if total += expanded.size(root); total > maxExpanded {
 			return nil, &Error{Document: number, Line: root.Line, Cause: fmt.Sprintf(
 				"its aliases expand to more than the limit of %d MiB: write the repeated parts out, or use fewer of them", maxExpanded>>20)}
 		}
@@ -118,8 +118,8 @@ func (e expansion) size(node *yaml.Node) int {
 
 var parserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 
-// syntaxError places the parser's complaint, and names the usual culprits that
-// it only stumbles over.
+// syntaxError gives the parser's error its document and line. For the usual mistakes, which
+// the parser only reports as a symptom, it names the cause instead.
 func syntaxError(text string, document int, err error) *Error {
 	fault := &Error{Document: document, Line: 1, Cause: err.Error()}
 	if match := parserMessage.FindStringSubmatch(fault.Cause); match != nil {
@@ -128,6 +128,13 @@ func syntaxError(text string, document int, err error) *Error {
 	}
 	fault.Cause = "not valid YAML: " + fault.Cause
 	lines := strings.Split(text, "\n")
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "//") {
+		for i, line := range lines[:min(fault.Line+1, len(lines))] {
+			if strings.HasPrefix(strings.TrimSpace(line), "//") {
+				return &Error{Document: document, Line: i + 1, Cause: "neither JSON nor YAML has comments that start with //: remove the line"}
+			}
+		}
+	}
 	// The parser often names the line before the one at fault.
 	for i := fault.Line - 1; i < min(fault.Line+1, len(lines)); i++ {
 		indent := lines[i][:len(lines[i])-len(strings.TrimLeft(lines[i], " \t\u00a0"))]
@@ -140,7 +147,7 @@ func syntaxError(text string, document int, err error) *Error {
 			return &Error{Document: document, Line: i + 1, Cause: "this is a Markdown fence, not YAML: take out the lines of backticks"}
 		}
 	}
-	// Such a line is no key to the parser, which stumbles only on the next.
+	// The parser does not read such a line as a key, and fails only on the next line.
 	for i := max(fault.Line-2, 0); i < min(fault.Line+1, len(lines)); i++ {
 		if strings.Contains(lines[i], ":\u00a0") {
 			return &Error{Document: document, Line: i + 1, Cause: "a non-breaking space follows a colon: YAML needs a plain one"}

@@ -14,6 +14,8 @@ func TestWhatPastingLeavesBehindIsNamed(t *testing.T) {
 		"```yaml\na: 1\n```\n":         "line 1: this is a Markdown fence",
 		"a:\u00a01\nb: 2\n":            "line 1: a non-breaking space follows a colon",
 		"a: 1\nb:\u00a02\nc: 3\n":      "line 2: a non-breaking space follows a colon",
+		"// a\n{\n\"b\": 1\n}\n":       "line 1: neither JSON nor YAML has comments",
+		"{\n  // a\n  \"b\": 1\n}\n":   "line 2: neither JSON nor YAML has comments",
 		"a: &a [*a]\n":                 "line 1: its aliases expand",
 		"a: \"b:\u00a0c\"\n\n\nd: [\n": "line 4: not valid YAML",
 	} {

@@ -77,7 +77,8 @@ Dry run: this would affect 3 of 6 clusters in namespace NAMESPACE.
 		}
 	}
 	f.refuses(next, "sync Not_A_Name -f - --all --dry-run", "metadata.name")
-	if names := f.Kubectl(t, "", "get", "tso", "-n", f.namespace, "-o", "name").OK(t); strings.Count(names, "\n") != 1 || f.syncedObject("pos").ResourceVersion != before {
+	names := f.Kubectl(t, "", "get", "tso", "-n", f.namespace, "-o", "name").OK(t)
+	if strings.Count(names, "\n") != 1 || f.syncedObject("pos").ResourceVersion != before {
 		t.Errorf("a dry run wrote:\n%s", names)
 	}
 }

@@ -66,7 +66,8 @@ func TestSyncRefusesAndChangesNothing(t *testing.T) {
 	for _, c := range []struct{ stdin, line, want string }{
 		{"", "sync pos -f -", "standard input has no objects"},
 		{"# nothing\n", "sync pos -f " + file + " -f -", "standard input has no objects"},
-		{note("b", "1") + note("a", "3"), "sync pos -f " + file + " -f -", "standard input, document 2, line 7: ConfigMap default/a is defined twice: remove one of them (the first is at " + file + ", document 1, line 2)"},
+		{note("b", "1") + note("a", "3"), "sync pos -f " + file + " -f -", "standard input, document 2, line 7: " +
+			"ConfigMap default/a is defined twice: remove one of them (the first is at " + file + ", document 1, line 2)"},
 		{note("a", "1") + "---\napiVersion: v1\nmetadata: {name: b}\n", "sync pos -f -", "standard input, document 2, line 7: the object has no kind"},
 		{"apiVersion: v1\nkind: ConfigMap\n", "sync pos -f -", "standard input, document 1, line 1: the ConfigMap has no metadata.name"},
 		{note("a", strings.Repeat("x", 2<<20)), "sync pos -f -", "the limit is 1280 KiB: split them"},
