@@ -1,4 +1,4 @@
-// Package conditions builds conditions, and announces the changes of a Cluster's.
+// Package conditions builds conditions, and records an Event when one of a Cluster's changes.
 package conditions
 
 import (

@@ -10,8 +10,8 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// refusalLifetime is how long a refused token explains a cluster's silence. Flux retries at least every
-// 15 minutes, or at its poll interval. This also bounds what wrong tokens can cost: two writes for a cluster in that time.
+// refusalLifetime is how long a refused token explains a cluster's silence. Flux retries a refused poll
+// within 15 minutes. This also bounds what wrong tokens can cost: two writes for a cluster in that time.
 const refusalLifetime = time.Hour
 
 // IdentityLostMessage starts the message of the Connected condition while Record.IdentityLost is true.

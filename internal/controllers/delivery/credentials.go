@@ -19,14 +19,14 @@ import (
 	"github.com/tenderfleet/tender/internal/owned"
 )
 
-// verified is a version of <cluster>-delivery that was right for that hub and token, and need not be read again.
+// verified is a version of the Secret <cluster>-delivery that was right for that hub and token, and need not be read again.
 type verified struct {
 	resourceVersion string
 	hub             *identity.Hub
 	generation      int64
 }
 
-// lastingError needs a person. What they change is watched, so there is no point in retrying.
+// lastingError is one that only a person can fix. The fix triggers a watch, so there is no point in retrying.
 type lastingError struct{ error }
 
 // secretVersion is the resourceVersion of a cluster's <cluster>-delivery in the cache, if it is there.
@@ -79,6 +79,6 @@ func (r *reporter) ensureCredentials(ctx context.Context, cluster *fleetv1.Clust
 	case !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return fmt.Errorf("writing the Secret %s: %w", fleetv1.DeliverySecretName(key.Name), err)
 	}
-	// Whoever got in the way caused an event, which brings us back.
+	// The write that conflicted with this one triggers another reconcile.
 	return nil
 }

@@ -46,7 +46,7 @@ func (r *reporter) setup(mgr ctrl.Manager) error {
 	options.RateLimiter = retries()
 	return ctrl.NewControllerManagedBy(mgr).Named(r.fleet.Name+"-status").WithOptions(options).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
-			// This mends a status that was lost, and follows up on a write of our own.
+			// This restores a status that was lost, and rechecks one that this controller has just written.
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
 				controllers.Enqueue(queue, many, r.coalesce(), client.ObjectKeyFromObject(e.ObjectNew))
 			},
@@ -82,7 +82,7 @@ func (r *reporter) ownerOfSecret(_ context.Context, secret client.Object) []reco
 	return []reconcile.Request{{NamespacedName: key}}
 }
 
-// Reconcile writes nothing until the publisher has had its turn, so a restart changes no status.
+// Reconcile writes nothing until the publisher has handled this generation of the Cluster, so a restart changes no status.
 func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
 	record, known := r.Ledger.Get(key)
