@@ -203,7 +203,10 @@ func TestARepeatedReportChangesNothing(t *testing.T) {
 }
 
 func FuzzReceiver(f *testing.F) {
-	for _, event := range []*feedback.Event{simulated.Succeeded("a", "1"), simulated.Failed("a", "1", "\x1b[2J\u009b\u202e"+strings.Repeat("é", 900)), simulated.Failed("", "index", "\a")} {
+	for _, event := range []*feedback.Event{
+		simulated.Succeeded("a", "1"), simulated.FailedToPull("a", "1", "\a"),
+		simulated.Failed("a", "1", "\x1b[2J\u009b\u202e"+strings.Repeat("é", 900)), simulated.Failed("", "index", "\a"),
+	} {
 		body, _ := json.Marshal(event)
 		f.Add(body)
 	}
@@ -214,7 +217,8 @@ func FuzzReceiver(f *testing.F) {
 			t.Fatalf("got %d", code)
 		}
 		record, _ := h.Get(store)
-		for _, text := range []string{record.Releases[0].Status().Message, strings.TrimPrefix(record.IndexFailure, "the cluster cannot apply its index: ")} {
+		_, indexMessage, _ := strings.Cut(record.IndexFailure, " its index: ")
+		for _, text := range []string{record.Releases[0].Status().Message, indexMessage} {
 			if len(text) > feedback.MaxMessage || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 				t.Fatalf("the message is %q", text)
 			}

@@ -1,9 +1,9 @@
 package feedback_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -46,7 +46,9 @@ func TestAHoldDoesNotHideAFailure(t *testing.T) {
 		"to apply": func() *feedback.Event { return simulated.Failed("a", "2", "no") },
 		"to pull":  func() *feedback.Event { return simulated.FailedToPull("a", "2", "no") },
 	} {
-		for _, order := range []string{"fail hold", "hold fail", "fail hold restart", "fail restart hold", "hold restart fail", "restart hold fail restart hold"} {
+		for _, order := range []string{
+			"fail hold", "hold fail", "fail hold restart", "fail restart hold", "hold restart fail", "restart hold fail restart hold",
+		} {
 			t.Run(name+"/"+order, func(t *testing.T) {
 				h := newHub(t)
 				h.offer("first", "a=1")
@@ -67,7 +69,8 @@ func TestAHoldDoesNotHideAFailure(t *testing.T) {
 					h.send(simulated.Succeeded("a", "1"), 0) // Flux goes on applying the artifact that it has.
 				}
 				got := h.record().Releases[0].Status()
-				if got.State != fleetv1.ReleaseFailed || got.Revision != "2" || got.Held != "held" || !strings.HasSuffix(got.Message, "no (the release is also held)") {
+				if got.State != fleetv1.ReleaseFailed || got.Revision != "2" || got.Held != "held" ||
+					!strings.HasSuffix(got.Message, "no (the release is also held)") {
 					t.Fatalf("got %+v", got)
 				}
 				h.offer("second", "a=2")
@@ -251,7 +254,7 @@ func TestAFieldThatCannotChangeNamesTheWayOut(t *testing.T) {
 func TestALargeUnsignedEventIsNotHeldInMemory(t *testing.T) {
 	h := newHub(t)
 	body, _ := json.Marshal(simulated.Failed("a", "1", strings.Repeat("x", 3<<20)))
-	request, recorder := httptest.NewRequest(http.MethodPost, "/events/"+store.String(), io.MultiReader(strings.NewReader(string(body)))), httptest.NewRecorder()
+	request, recorder := httptest.NewRequest(http.MethodPost, "/events/"+store.String(), bytes.NewReader(body)), httptest.NewRecorder()
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	h.mux.ServeHTTP(recorder, request)

@@ -53,7 +53,9 @@ func (r *reporter) ensureCredentials(ctx context.Context, cluster *fleetv1.Clust
 
 	data := hub.Credentials(key, state.generation).Data()
 	owner := owned.Owner{Cluster: cluster, Component: r.fleet.Name}
-	secret := &corev1.Secret{Data: data, ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: fleetv1.DeliverySecretName(key.Name), Labels: owner.Labels()}}
+	secret := &corev1.Secret{Data: data, ObjectMeta: metav1.ObjectMeta{
+		Namespace: key.Namespace, Name: fleetv1.DeliverySecretName(key.Name), Labels: owner.Labels(),
+	}}
 	owner.Adopt(secret)
 	writer := client.FieldOwner(controllers.FieldManager(r.fleet.Name))
 	if state.resourceVersion == "" {

@@ -120,7 +120,8 @@ func TestAnIdentityThatIsMissingAtStartIsReportedUntilItIsRestored(t *testing.T)
 
 	f.Stop()
 	// The first release of Tender recorded no identity in a status.
-	harness.Must(t, f.Hub.Status().Patch(t.Context(), upgraded.object, client.RawPatch(types.MergePatchType, []byte(`{"status":{"delivery":{"hubIdentity":null}}}`))))
+	withoutIdentity := client.RawPatch(types.MergePatchType, []byte(`{"status":{"delivery":{"hubIdentity":null}}}`))
+	harness.Must(t, f.Hub.Status().Patch(t.Context(), upgraded.object, withoutIdentity))
 	f.delete(backup)
 	f.Start(t)
 	expectLost(waiting, rejoining, upgraded)
