@@ -53,7 +53,8 @@ func TestACertificateIsGoodOnlyForWhatItWasIssued(t *testing.T) {
 		"a second after its expiry":  {client, "", x509.ExtKeyUsageClientAuth, year + time.Second, false},
 		"a second before its expiry": {client, "", x509.ExtKeyUsageClientAuth, year - time.Second, true},
 	} {
-		_, err := c.pair.Cert.Verify(x509.VerifyOptions{Roots: roots, DNSName: c.host, KeyUsages: []x509.ExtKeyUsage{c.usage}, CurrentTime: issued().Add(c.after)})
+		options := x509.VerifyOptions{Roots: roots, DNSName: c.host, KeyUsages: []x509.ExtKeyUsage{c.usage}, CurrentTime: issued().Add(c.after)}
+		_, err := c.pair.Cert.Verify(options)
 		if (err == nil) != c.good {
 			t.Errorf("%s: want good=%t, got %v", name, c.good, err)
 		}

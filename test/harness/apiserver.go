@@ -26,7 +26,7 @@ const certificateValidity = 365 * 24 * time.Hour
 // discardLogs runs once, as SetLogger is not safe for concurrent use.
 var discardLogs = sync.OnceFunc(func() { ctrllog.SetLogger(logr.Discard()) })
 
-// APIServerOptions vary an API server.
+// APIServerOptions configure an API server.
 type APIServerOptions struct {
 	// SplitCA gives clients a certificate authority of their own, as k3s does.
 	SplitCA bool
@@ -42,7 +42,7 @@ type APIServer struct {
 	Kubeconfig string
 	// Address is its host and port.
 	Address string
-	// CA signed its serving certificate, and ClientCA signs those that it accepts.
+	// CA signed its serving certificate, and ClientCA signs the client certificates that it accepts.
 	CA, ClientCA *pki.KeyPair
 	// Process is the running kube-apiserver.
 	Process *Process
@@ -150,7 +150,7 @@ func (s *APIServer) WriteKubeconfig(t T, user *clientcmdapi.AuthInfo) string {
 	return path
 }
 
-// WriteFile writes a file in a folder, by rename, and returns its path.
+// WriteFile writes a file in a folder atomically, and returns its path.
 func WriteFile(t T, dir, name string, data []byte) string {
 	t.Helper()
 	path := filepath.Join(dir, name)

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Output is how a command ended.
+// Output is what a command printed, and its exit code.
 type Output struct {
 	Stdout, Stderr string
 	Code           int
@@ -70,7 +70,7 @@ func (s *APIServer) InstallCRDs(t T, paths ...string) {
 	s.waitForCRDs(t)
 }
 
-// NewNamespace creates a namespace with a name of its own.
+// NewNamespace creates a namespace with a unique name.
 func (s *APIServer) NewNamespace(t T, prefix string) string {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: prefix + "-"}}

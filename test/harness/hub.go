@@ -38,15 +38,15 @@ type Suite struct {
 // Main runs the package's tests; call it from TestMain.
 func (s *Suite) Main(m *testing.M) {
 	s.session = NewSession()
-	// These tests mostly wait, so more of them fit than there are cores. The command line has the last word.
+	// These tests mostly wait, so more can run at once than there are cores. A -parallel flag overrides this.
 	Must(s.session, flag.Set("test.parallel", "5"))
 	s.session.Exit(m.Run())
 }
 
-// Owner is the T for anything else that the tests share: it is cleaned up when they have all ended.
+// Owner returns the T to start anything else with that the tests share. Its clean-ups run when all tests have ended.
 func (s *Suite) Owner() T { return s.session }
 
-// Hub returns the shared hub. Tests keep apart by namespace.
+// Hub returns the shared hub. Each test must use namespaces of its own.
 func (s *Suite) Hub() *APIServer {
 	s.once.Do(func() { s.hub = StartHub(s.session) })
 	return s.hub

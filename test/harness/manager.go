@@ -27,7 +27,7 @@ type Manager struct {
 	*Process
 	// Hub is its API server.
 	Hub *APIServer
-	// Namespace is its own, and Fleet is the one that it looks after.
+	// Namespace is the namespace that it is installed in, and Fleet is the one that it watches for Clusters.
 	Namespace, Fleet string
 	// Name is its POD_NAME, though there is no pod.
 	Name string
@@ -40,13 +40,13 @@ type Manager struct {
 	Program string
 
 	kubeconfig string
-	// owner is who made it. Its process lasts as long, though a subtest may start it.
+	// owner is the test that created it. The process runs until that test ends, even if a subtest starts it.
 	owner T
 }
 
-// StartManager installs a manager in a new namespace, gives it another to look
-// after, and starts it. The edits change a configuration that has the defaults,
-// but for its addresses, plain metrics, and a short lease.
+// StartManager installs a manager in a new namespace, creates another for it to
+// watch, and starts it. The edits apply to the default configuration, changed to
+// use loopback addresses, metrics over plain HTTP and faster leader election.
 func (s *APIServer) StartManager(t T, edits ...func(*Config)) *Manager {
 	t.Helper()
 	namespace := s.NewNamespace(t, "tender")
@@ -58,7 +58,7 @@ func (s *APIServer) StartManager(t T, edits ...func(*Config)) *Manager {
 }
 
 // NewManager prepares a manager for an installed namespace: call Edit, then
-// Start. It looks after the namespace fleet, or all if that is empty.
+// Start. It watches the namespace fleet, or all namespaces if that is empty.
 func (s *APIServer) NewManager(t T, namespace, fleet string) *Manager {
 	t.Helper()
 	m := &Manager{
@@ -110,7 +110,7 @@ func (m *Manager) text(t T) string {
 	return string(text)
 }
 
-// SetText is Edit for any text, valid or not.
+// SetText is like Edit, but takes the configuration's text, which may be invalid.
 func (m *Manager) SetText(t T, text string) {
 	t.Helper()
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: manifests.ConfigMap}}
@@ -120,7 +120,7 @@ func (m *Manager) SetText(t T, text string) {
 	m.WriteFile(t, text)
 }
 
-// WriteFile replaces the file alone.
+// WriteFile replaces the configuration file, and leaves the ConfigMap as it is.
 func (m *Manager) WriteFile(t T, text string) {
 	t.Helper()
 	WriteFile(t, filepath.Dir(m.File), filepath.Base(m.File), []byte(text))

@@ -99,7 +99,7 @@ func (p *Process) Stop() int {
 	return p.ExitCode()
 }
 
-// Kill ends the process with no warning.
+// Kill sends SIGKILL, and waits for the process to end.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill()
 	<-p.done
@@ -126,7 +126,7 @@ func Address(t T) string {
 	return ""
 }
 
-// lockFile takes a lock that other processes respect.
+// lockFile takes an exclusive file lock, which other test processes wait for.
 func lockFile(path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err

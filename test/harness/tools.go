@@ -65,7 +65,7 @@ func SharedData(t T, elem ...string) string {
 	return filepath.Join(append([]string{dir}, elem...)...)
 }
 
-// Tool returns the path of a program of one of the tools that test/tools/get installs.
+// Tool returns the path of a program in one of the tools that test/tools/get installs on first use.
 func Tool(t T, tool, program string) string {
 	t.Helper()
 	get := exec.Command(filepath.Join(Root(), "test", "tools", "get"), tool)
@@ -76,7 +76,8 @@ func Tool(t T, tool, program string) string {
 	}
 	path := filepath.Join(strings.TrimSpace(string(dir)), program)
 	if _, err := os.Stat(path); err != nil {
-		Unavailable(t, fmt.Sprintf("%s is missing: install micromamba and delete %s, or name a folder that has it in KUBEBUILDER_ASSETS", program, filepath.Dir(filepath.Dir(path))))
+		Unavailable(t, fmt.Sprintf("%s is missing: install micromamba and delete %s, or name a folder that has it in KUBEBUILDER_ASSETS",
+			program, filepath.Dir(filepath.Dir(path))))
 	}
 	return path
 }
@@ -87,7 +88,7 @@ var builds = map[string]func() (string, error){
 }
 
 // Binary returns the path of tender or tenderctl, built from the checkout. The
-// manager has the race detector if the caller has.
+// manager is built with the race detector if the calling test is.
 func Binary(t T, name string) string {
 	t.Helper()
 	path, err := builds[name]()

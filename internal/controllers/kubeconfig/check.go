@@ -22,16 +22,16 @@ import (
 	"github.com/tenderfleet/tender/internal/pki"
 )
 
-// credentials are what matters in a kubeconfig's current context.
+// credentials are the server and the certificates of a kubeconfig's current context.
 type credentials struct {
 	server         string
 	serverCA       []byte
 	serverCAExpiry time.Time
-	// client is nil if the user has a token or a program instead.
+	// client is nil if the user authenticates with a token or an exec plugin.
 	client *x509.Certificate
 }
 
-// expiry is when the first certificate expires, and which that is. It is zero if there is none.
+// expiry returns when the first certificate expires, and which one that is. The time is zero if there are no certificates.
 func (c *credentials) expiry() (at time.Time, which string) {
 	if c.client != nil && (c.serverCAExpiry.IsZero() || !c.client.NotAfter.After(c.serverCAExpiry)) {
 		return c.client.NotAfter, "client certificate"
@@ -42,8 +42,8 @@ func (c *credentials) expiry() (at time.Time, which string) {
 // finding is the reason and message of a condition.
 type finding struct{ reason, message string }
 
-// inspect checks a Secret's data as text alone: it opens no file, runs no
-// program and dials nothing. Its messages quote names, and never values.
+// inspect validates a kubeconfig Secret's data without using it: it opens no file, runs no
+// program and makes no connection. Its messages quote names, but never values, which may be secret.
 func inspect(name string, data map[string][]byte) (*credentials, *finding) {
 	found := "it has no keys"
 	if len(data) > 0 {
@@ -51,13 +51,14 @@ func inspect(name string, data map[string][]byte) (*credentials, *finding) {
 	}
 	file, ok := data[fleetv1.KubeconfigKey]
 	if !ok {
-		return nil, &finding{fleetv1.MissingValueKeyReason, fmt.Sprintf("Secret %s must have the kubeconfig under the key %q, as --from-file=%[2]s=FILE does; %s", name, fleetv1.KubeconfigKey, found)}
+		return nil, &finding{fleetv1.MissingValueKeyReason, fmt.Sprintf(
+			"Secret %s must have the kubeconfig under the key %q, as --from-file=%[2]s=FILE does; %s", name, fleetv1.KubeconfigKey, found)}
 	}
-	has, err := parse(file)
+	current, err := parse(file)
 	if err != nil {
 		return nil, &finding{fleetv1.InvalidKubeconfigReason, fmt.Sprintf("the key %q of Secret %s %v; %s", fleetv1.KubeconfigKey, name, err, found)}
 	}
-	return has, nil
+	return current, nil
 }
 
 func parse(file []byte) (*credentials, error) {
@@ -96,16 +97,16 @@ func unparsable(file []byte, parseErr error) error {
 	return fmt.Errorf("cannot be read as a kubeconfig%s: replace it with the output of kubectl config view --raw --minify --flatten", where)
 }
 
-func parseContext(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) (has *credentials, err error) {
+func parseContext(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) (current *credentials, err error) {
 	if server, err := url.Parse(cluster.Server); err != nil || server.Host == "" {
 		return nil, errors.New("has no usable server: set it to a URL such as https://192.0.2.10:6443")
 	}
 	if path := cmp.Or(cluster.CertificateAuthority, user.ClientCertificate, user.ClientKey, user.TokenFile); path != "" {
 		return nil, fmt.Errorf("refers to the file %q, which its readers lack: embed it with kubectl config view --raw --minify --flatten", path)
 	}
-	has = &credentials{server: cluster.Server, serverCA: cluster.CertificateAuthorityData}
-	if len(has.serverCA) > 0 {
-		if has.serverCAExpiry, err = bundleExpiry(has.serverCA); err != nil {
+	current = &credentials{server: cluster.Server, serverCA: cluster.CertificateAuthorityData}
+	if len(current.serverCA) > 0 {
+		if current.serverCAExpiry, err = bundleExpiry(current.serverCA); err != nil {
 			return nil, errors.New("has no certificate in certificate-authority-data: put the cluster's there, as PEM in base64")
 		}
 	}
@@ -115,14 +116,14 @@ func parseContext(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) (h
 		if err != nil {
 			return nil, fmt.Errorf("needs a matching client-certificate-data and client-key-data: %w", err)
 		}
-		has.client = pair.Cert
+		current.client = pair.Cert
 	case user.Token == "" && user.Exec == nil && user.AuthProvider == nil && user.Username == "":
 		return nil, errors.New("has a user with no credentials: give it a client certificate, a token or an exec")
 	}
-	return has, nil
+	return current, nil
 }
 
-// bundleExpiry is when the last of a bundle's certificates expires: in a rotation it has both old and new.
+// bundleExpiry returns when the last certificate of a CA bundle expires. During a rotation, a bundle holds both the old CA and the new.
 func bundleExpiry(bundle []byte) (time.Time, error) {
 	certs, err := cert.ParseCertsPEM(bundle)
 	if err != nil {

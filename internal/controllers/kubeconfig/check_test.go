@@ -20,12 +20,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newRecipe(now time.Time) recipe {
+func newSpec(now time.Time) kubeconfigSpec {
 	ca := must(pki.NewCA("kubernetes", now, 1000*time.Hour))
-	return recipe{cluster: "shop", server: "https://192.0.2.10:6443", serverCA: ca.CertPEM, issuer: ca, validity: 100 * time.Hour}
+	return kubeconfigSpec{cluster: "shop", server: "https://192.0.2.10:6443", serverCA: ca.CertPEM, issuer: ca, validity: 100 * time.Hour}
 }
 
-func generated(t *testing.T, r recipe, now time.Time) []byte {
+func generated(t *testing.T, r kubeconfigSpec, now time.Time) []byte {
 	t.Helper()
 	file, _, err := r.generate(now)
 	if err != nil {
@@ -36,7 +36,7 @@ func generated(t *testing.T, r recipe, now time.Time) []byte {
 
 func TestEachFlawIsNamedAndNoValueIsQuoted(t *testing.T) {
 	const secret = "s3cr3t-t0k3n"
-	r := newRecipe(time.Now())
+	r := newSpec(time.Now())
 	type (
 		config  = clientcmdapi.Config
 		cluster = clientcmdapi.Cluster

@@ -1,4 +1,5 @@
-// Package kubeconfig keeps a working kubeconfig for each Cluster: it generates and renews its own, and checks anyone else's.
+// Package kubeconfig keeps a working kubeconfig Secret for each Cluster. It generates and
+// renews the Secret if there is none, and only validates one that someone else supplied.
 package kubeconfig
 
 import (
@@ -21,21 +22,22 @@ import (
 	"github.com/tenderfleet/tender/internal/watched"
 )
 
-// dueSoon is longer than the initial list of a large fleet takes.
-const dueSoon = 10 * time.Minute
+// urgentRenewalWindow is how close a renewal must be for its Cluster to be reconciled first after
+// a start. It is longer than the first reconcile of every Cluster in a large fleet takes.
+const urgentRenewalWindow = 10 * time.Minute
 
 // Controller is the kubeconfig controller.
 type Controller struct {
 	Settings func() configv1.KubeconfigController
-	// PerCluster says whether the metric of expiries names Clusters.
+	// PerCluster says whether the expiry metric has a series for each Cluster.
 	PerCluster func() bool
 
 	name      string
 	recorder  events.EventRecorder
 	expiries  *expiries
 	generated *prometheus.CounterVec
-	// verdicts has each Cluster's last, so that a Secret is read only when something has changed.
-	verdicts controllers.Memo[verdict]
+	// lastStates remembers each Cluster's last result, so that Secrets are read only when an input has changed.
+	lastStates controllers.Memo[kubeconfigState]
 }
 
 // Setup adds the controller to a manager.
@@ -52,15 +54,15 @@ func (c *Controller) Setup(mgr ctrl.Manager, kinds *watched.Kinds, options contr
 
 func renewalIsNear(cluster *fleetv1.Cluster) bool {
 	renewAt := cluster.Status.Kubeconfig.RenewAt
-	return !renewAt.IsZero() && time.Until(renewAt.Time) < dueSoon
+	return !renewAt.IsZero() && time.Until(renewAt.Time) < urgentRenewalWindow
 }
 
 func (c *Controller) forget(key client.ObjectKey) {
-	c.verdicts.Forget(key)
+	c.lastStates.Forget(key)
 	c.expiries.Forget(key)
 }
 
-// inputs are all that a verdict depends on, but for the time. All come from caches.
+// inputs are everything that a kubeconfigState depends on, apart from the time. They all come from caches.
 type inputs struct {
 	uid      types.UID
 	paused   bool
@@ -71,8 +73,8 @@ type inputs struct {
 	kubeconfig, ca, clientCA string
 }
 
-// pass is one reconcile of one Cluster.
-type pass struct {
+// reconcileScope holds what one reconcile of one Cluster works with.
+type reconcileScope struct {
 	*Controller
 	client  *watched.Client
 	cluster *fleetv1.Cluster
@@ -85,36 +87,36 @@ func (c *Controller) reconcile(ctx context.Context, cl *watched.Client, cluster 
 	if cluster.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil // Garbage collection may already have taken the Secret.
 	}
-	p := &pass{Controller: c, client: cl, cluster: cluster, owner: owned.Owner{Cluster: cluster, Component: c.name}, now: time.Now()}
-	if err := p.gather(ctx); err != nil {
+	s := &reconcileScope{Controller: c, client: cl, cluster: cluster, owner: owned.Owner{Cluster: cluster, Component: c.name}, now: time.Now()}
+	if err := s.readInputs(ctx); err != nil {
 		return ctrl.Result{}, err
 	}
 	key := client.ObjectKeyFromObject(cluster)
-	if last := c.verdicts.Get(key); last.holds(p.inputs, p.now) {
+	if last := c.lastStates.Get(key); last.isCurrent(s.inputs, s.now) {
 		log.FromContext(ctx).V(4).Info("Nothing that the kubeconfig depends on has changed")
-		return p.report(ctx, last)
+		return s.report(ctx, last)
 	}
-	v, err := p.decide(ctx)
+	v, err := s.reconcileSecret(ctx)
 	if err != nil {
-		return ctrl.Result{}, p.reportFailure(ctx, err)
+		return ctrl.Result{}, s.reportFailure(ctx, err)
 	}
-	v.inputs = p.inputs
-	c.verdicts.Set(key, v)
-	return p.report(ctx, v)
+	v.inputs = s.inputs
+	c.lastStates.Set(key, v)
+	return s.report(ctx, v)
 }
 
-func (p *pass) gather(ctx context.Context) error {
-	cluster, state := p.cluster, infrastructure.Observe(ctx, p.client, p.cluster)
-	p.inputs = inputs{
+func (s *reconcileScope) readInputs(ctx context.Context) error {
+	cluster, state := s.cluster, infrastructure.Observe(ctx, s.client, s.cluster)
+	s.inputs = inputs{
 		uid: cluster.UID, paused: cluster.Spec.Paused, endpoint: state.Endpoint,
-		gkeCA: string(state.CertificateAuthority), validity: p.Settings().Validity.Duration,
+		gkeCA: string(state.CertificateAuthority), validity: s.Settings().Validity.Duration,
 	}
 	var errs [4]error
 	if cluster.Spec.ControlPlaneEndpoint.IsZero() || cluster.Spec.GKE != nil {
 		errs[0] = state.Err()
 	}
-	p.inputs.kubeconfig, errs[1] = p.client.SecretVersion(ctx, fleetv1.KubeconfigSecretName(cluster.Name))
-	p.inputs.ca, errs[2] = p.client.SecretVersion(ctx, fleetv1.CASecretName(cluster.Name))
-	p.inputs.clientCA, errs[3] = p.client.SecretVersion(ctx, fleetv1.ClientCASecretName(cluster.Name))
+	s.inputs.kubeconfig, errs[1] = s.client.SecretVersion(ctx, fleetv1.KubeconfigSecretName(cluster.Name))
+	s.inputs.ca, errs[2] = s.client.SecretVersion(ctx, fleetv1.CASecretName(cluster.Name))
+	s.inputs.clientCA, errs[3] = s.client.SecretVersion(ctx, fleetv1.ClientCASecretName(cluster.Name))
 	return errors.Join(errs[:]...)
 }

@@ -13,59 +13,59 @@ import (
 	"github.com/tenderfleet/tender/internal/pki"
 )
 
-// The client certificate's subject, which is Cluster API's and kubeadm's.
+// The client certificate has the same subject as those that Cluster API and kubeadm issue.
 const (
 	adminUser  = "kubernetes-admin"
 	adminGroup = "system:masters"
 )
 
-// recipe is everything that a kubeconfig is generated from.
-type recipe struct {
+// kubeconfigSpec is everything that a kubeconfig is generated from.
+type kubeconfigSpec struct {
 	cluster, server string
 	// serverCA is in PEM.
 	serverCA []byte
-	// issuer signs the client certificate. It is nil for GKE, whose users run Google's program instead.
+	// issuer signs the client certificate. It is nil for GKE, whose users authenticate with Google's exec plugin.
 	issuer   *pki.KeyPair
 	validity time.Duration
 }
 
 // generate returns a kubeconfig with a new key.
-func (r recipe) generate(now time.Time) ([]byte, *credentials, error) {
-	user, made := &clientcmdapi.AuthInfo{}, &credentials{server: r.server, serverCA: r.serverCA}
-	if r.issuer == nil {
+func (spec kubeconfigSpec) generate(now time.Time) ([]byte, *credentials, error) {
+	user, issued := &clientcmdapi.AuthInfo{}, &credentials{server: spec.server, serverCA: spec.serverCA}
+	if spec.issuer == nil {
 		user.Exec = &clientcmdapi.ExecConfig{
 			APIVersion: "client.authentication.k8s.io/v1beta1", Command: "gke-gcloud-auth-plugin",
 			InstallHint:        "Install it with: gcloud components install gke-gcloud-auth-plugin",
 			ProvideClusterInfo: true, InteractiveMode: clientcmdapi.IfAvailableExecInteractiveMode,
 		}
 	} else {
-		pair, err := r.issuer.IssueClient(adminUser, []string{adminGroup}, now, r.validity)
+		pair, err := spec.issuer.IssueClient(adminUser, []string{adminGroup}, now, spec.validity)
 		if err != nil {
 			return nil, nil, err
 		}
-		user.ClientCertificateData, user.ClientKeyData, made.client = pair.CertPEM, pair.KeyPEM, pair.Cert
+		user.ClientCertificateData, user.ClientKeyData, issued.client = pair.CertPEM, pair.KeyPEM, pair.Cert
 		// An API server that trusts only the root needs the intermediates from the client.
-		if !bytes.Equal(r.issuer.Cert.RawIssuer, r.issuer.Cert.RawSubject) {
-			user.ClientCertificateData = append(user.ClientCertificateData, r.issuer.CertPEM...)
+		if !bytes.Equal(spec.issuer.Cert.RawIssuer, spec.issuer.Cert.RawSubject) {
+			user.ClientCertificateData = append(user.ClientCertificateData, spec.issuer.CertPEM...)
 		}
 	}
-	userName := r.cluster + "-admin"
-	contextName := userName + "@" + r.cluster
+	userName := spec.cluster + "-admin"
+	contextName := userName + "@" + spec.cluster
 	file, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{r.cluster: {Server: r.server, CertificateAuthorityData: r.serverCA}},
+		Clusters:       map[string]*clientcmdapi.Cluster{spec.cluster: {Server: spec.server, CertificateAuthorityData: spec.serverCA}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{userName: user},
-		Contexts:       map[string]*clientcmdapi.Context{contextName: {Cluster: r.cluster, AuthInfo: userName}},
+		Contexts:       map[string]*clientcmdapi.Context{contextName: {Cluster: spec.cluster, AuthInfo: userName}},
 		CurrentContext: contextName,
 	})
 	var caErr error
-	made.serverCAExpiry, caErr = bundleExpiry(r.serverCA)
+	issued.serverCAExpiry, caErr = bundleExpiry(spec.serverCA)
 	if err := errors.Join(err, caErr); err != nil {
 		return nil, nil, fmt.Errorf("writing a kubeconfig: %w", err)
 	}
-	return file, made, nil
+	return file, issued, nil
 }
 
-// cause is why a kubeconfig is generated, and the label of its metric.
+// cause says why a kubeconfig is generated. It is also a label of the metric.
 type cause string
 
 const (
@@ -86,16 +86,16 @@ func (c cause) explain() string {
 	}[c]
 }
 
-// outdated says why a kubeconfig of ours must be replaced, if it must.
-func (r recipe) outdated(has *credentials, now time.Time) cause {
+// outdated returns why a generated kubeconfig must be replaced, or nothing if it is current.
+func (spec kubeconfigSpec) outdated(current *credentials, now time.Time) cause {
 	switch {
-	case has == nil || (has.client == nil) != (r.issuer == nil):
+	case current == nil || (current.client == nil) != (spec.issuer == nil):
 		return causeDamaged
-	case has.server != r.server:
+	case current.server != spec.server:
 		return causeEndpoint
-	case !bytes.Equal(has.serverCA, r.serverCA) || has.client != nil && !issuedBy(has.client, r.issuer.Cert):
+	case !bytes.Equal(current.serverCA, spec.serverCA) || current.client != nil && !issuedBy(current.client, spec.issuer.Cert):
 		return causeAuthority
-	case has.client != nil && !now.Before(r.renewAt(has.client)):
+	case current.client != nil && !now.Before(spec.renewAt(current.client)):
 		return causeHalfLife
 	}
 	return ""
@@ -106,9 +106,9 @@ func issuedBy(client, authority *x509.Certificate) bool {
 		authority.CheckSignature(client.SignatureAlgorithm, client.RawTBSCertificate, client.Signature) == nil
 }
 
-// renewAt is a certificate's half life, or sooner if the validity has been lowered since it was issued.
-func (r recipe) renewAt(client *x509.Certificate) time.Time {
+// renewAt returns the middle of a certificate's life, or an earlier time if the validity has been lowered since it was issued.
+func (spec kubeconfigSpec) renewAt(client *x509.Certificate) time.Time {
 	halfLife := pki.HalfLife(client)
 	half := client.NotAfter.Sub(halfLife)
-	return halfLife.Add(min(0, r.validity/2-half))
+	return halfLife.Add(min(0, spec.validity/2-half))
 }

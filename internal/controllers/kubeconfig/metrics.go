@@ -11,7 +11,7 @@ import (
 	"github.com/tenderfleet/tender/internal/controllers"
 )
 
-// expiries has when each Cluster's kubeconfig expires, or zero if it never does, and is their metric.
+// expiries records when each Cluster's kubeconfig expires, or zero if it never does, and exports that as a metric.
 type expiries struct {
 	controllers.Memo[time.Time]
 	perCluster  func() bool
@@ -23,7 +23,7 @@ func newExpiries(perCluster func() bool) *expiries {
 		"When the first certificate expires among the kubeconfigs of a namespace, or of a Cluster.", []string{"namespace", "cluster"}, nil)}
 }
 
-// Start shows the metric until the controller stops: the next one may look after other Clusters, or none.
+// Start registers the metric until the controller stops. After a configuration change, the next controller may watch other Clusters.
 func (e *expiries) Start(ctx context.Context) error {
 	if err := metrics.Registry.Register(e); err != nil {
 		return err
@@ -39,7 +39,7 @@ func (e *expiries) Collect(samples chan<- prometheus.Metric) {
 	first, perCluster := map[types.NamespacedName]time.Time{}, e.perCluster()
 	for key, expiry := range e.All() {
 		if !perCluster {
-			key.Name = "" // To Prometheus, an empty label is none.
+			key.Name = "" // Prometheus treats an empty label as absent.
 		}
 		if earlier, ok := first[key]; !expiry.IsZero() && (!ok || expiry.Before(earlier)) {
 			first[key] = expiry

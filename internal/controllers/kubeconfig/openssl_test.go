@@ -15,7 +15,7 @@ import (
 
 func TestOpenSSLVerifiesAGeneratedClientCertificate(t *testing.T) {
 	now := time.Now()
-	r := newRecipe(now)
+	r := newSpec(now)
 	root := r.issuer
 	intermediate := must(pki.NewCA("clients", now, 1000*time.Hour))
 	signed := must(x509.CreateCertificate(rand.Reader, intermediate.Cert, root.Cert, intermediate.Key.Public(), root.Key))

@@ -16,73 +16,77 @@ import (
 	"github.com/tenderfleet/tender/internal/watched"
 )
 
-// verdict is the state of a Cluster's kubeconfig.
-type verdict struct {
+// kubeconfigState is the result of checking a Cluster's kubeconfig, with the inputs that it was computed from.
+type kubeconfigState struct {
 	finding
 	ready              bool
 	expiresAt, renewAt time.Time
 	inputs             inputs
 }
 
-// until is when time alone changes the verdict, or zero if it never does.
-func (v verdict) until() time.Time {
+// validUntil returns when the state changes even if no input does, or zero if it never does.
+func (state kubeconfigState) validUntil() time.Time {
 	switch {
-	case !v.ready:
+	case !state.ready:
 		return time.Time{}
-	case !v.renewAt.IsZero() && v.renewAt.Before(v.expiresAt):
-		return v.renewAt
+	case !state.renewAt.IsZero() && state.renewAt.Before(state.expiresAt):
+		return state.renewAt
 	}
-	return v.expiresAt
+	return state.expiresAt
 }
 
-func (v verdict) holds(current inputs, now time.Time) bool {
-	return v.inputs == current && (v.until().IsZero() || now.Before(v.until()))
+func (state kubeconfigState) isCurrent(current inputs, now time.Time) bool {
+	return state.inputs == current && (state.validUntil().IsZero() || now.Before(state.validUntil()))
 }
 
-// report brings the status and the metric up to a verdict, and asks to be back when it ends.
-func (p *pass) report(ctx context.Context, v verdict) (result ctrl.Result, err error) {
-	p.expiries.Set(client.ObjectKeyFromObject(p.cluster), v.expiresAt)
-	if until := v.until(); !until.IsZero() {
+// report writes a state to the Cluster's status and the metric, and requeues the Cluster for when the state ends.
+func (s *reconcileScope) report(ctx context.Context, state kubeconfigState) (result ctrl.Result, err error) {
+	s.expiries.Set(client.ObjectKeyFromObject(s.cluster), state.expiresAt)
+	if until := state.validUntil(); !until.IsZero() {
 		result.RequeueAfter = max(time.Until(until), time.Millisecond)
 	}
-	first := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition) == nil
-	expectsMore := v.reason == fleetv1.NoCertificateAuthorityReason ||
-		v.reason == fleetv1.NoEndpointReason && (p.cluster.Spec.InfrastructureRef != nil || p.cluster.Spec.ControlPlaneRef != nil)
-	if settling := watched.Settling(p.cluster); first && expectsMore && settling > 0 {
+	first := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition) == nil
+	expectsMore := state.reason == fleetv1.NoCertificateAuthorityReason ||
+		state.reason == fleetv1.NoEndpointReason && (s.cluster.Spec.InfrastructureRef != nil || s.cluster.Spec.ControlPlaneRef != nil)
+	if settling := watched.Settling(s.cluster); first && expectsMore && settling > 0 {
 		return ctrl.Result{RequeueAfter: settling}, nil
 	}
 
-	condition := conditions.New(fleetv1.KubeconfigReadyCondition, v.ready, v.reason, v.message)
+	condition := conditions.New(fleetv1.KubeconfigReadyCondition, state.ready, state.reason, state.message)
 	status := fleetv1.ClusterStatus{
 		Conditions: []metav1.Condition{condition},
-		Kubeconfig: fleetv1.KubeconfigStatus{ExpiresAt: metav1.NewTime(v.expiresAt), RenewAt: metav1.NewTime(v.renewAt)},
+		Kubeconfig: fleetv1.KubeconfigStatus{ExpiresAt: metav1.NewTime(state.expiresAt), RenewAt: metav1.NewTime(state.renewAt)},
 	}
-	old := p.cluster.Status
-	if !controllers.Stamp(p.cluster, old.Conditions, status.Conditions) &&
-		old.Kubeconfig.ExpiresAt.Unix() == v.expiresAt.Unix() && old.Kubeconfig.RenewAt.Unix() == v.renewAt.Unix() {
+	old := s.cluster.Status
+	if !controllers.Stamp(s.cluster, old.Conditions, status.Conditions) &&
+		old.Kubeconfig.ExpiresAt.Unix() == state.expiresAt.Unix() && old.Kubeconfig.RenewAt.Unix() == state.renewAt.Unix() {
 		return result, nil
 	}
-	if err := p.client.ApplyStatus(ctx, p.cluster, status); err != nil {
+	if err := s.client.ApplyStatus(ctx, s.cluster, status); err != nil {
 		return ctrl.Result{}, err
 	}
-	if conditions.Turned(p.cluster, condition) && (!first || conditions.NeedsPerson(v.reason)) {
-		conditions.Announce(ctx, p.recorder, p.cluster, condition.Type, condition.Reason, condition.Message)
+	if conditions.Turned(s.cluster, condition) && (!first || conditions.NeedsPerson(state.reason)) {
+		conditions.Announce(ctx, s.recorder, s.cluster, condition.Type, condition.Reason, condition.Message)
 	}
 	return result, nil
 }
 
-// reportFailure shows a request that failed. A kubeconfig that was ready stays so until it expires.
-func (p *pass) reportFailure(ctx context.Context, cause error) error {
+// reportFailure puts a failed request into the status. A kubeconfig that was ready stays ready until it expires.
+func (s *reconcileScope) reportFailure(ctx context.Context, cause error) error {
 	if watched.Raced(cause) || ctx.Err() != nil {
 		return cause
 	}
-	old := p.cluster.Status
-	v := verdict{finding: finding{fleetv1.RequestFailedReason, cause.Error()}, expiresAt: old.Kubeconfig.ExpiresAt.Time, renewAt: old.Kubeconfig.RenewAt.Time}
-	if p.inputs.kubeconfig != "" && meta.IsStatusConditionTrue(old.Conditions, fleetv1.KubeconfigReadyCondition) && (v.expiresAt.IsZero() || p.now.Before(v.expiresAt)) {
-		v.ready, v.reason = true, fleetv1.RenewalBlockedReason
+	old := s.cluster.Status
+	state := kubeconfigState{
+		finding:   finding{fleetv1.RequestFailedReason, cause.Error()},
+		expiresAt: old.Kubeconfig.ExpiresAt.Time, renewAt: old.Kubeconfig.RenewAt.Time,
 	}
-	_, err := p.report(ctx, v)
+	wasReady := s.inputs.kubeconfig != "" && meta.IsStatusConditionTrue(old.Conditions, fleetv1.KubeconfigReadyCondition)
+	if wasReady && (state.expiresAt.IsZero() || s.now.Before(state.expiresAt)) {
+		state.ready, state.reason = true, fleetv1.RenewalBlockedReason
+	}
+	_, err := s.report(ctx, state)
 	return errors.Join(cause, err)
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

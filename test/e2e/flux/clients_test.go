@@ -17,7 +17,7 @@ import (
 func TestCraneAndFluxReadTheEndpoint(t *testing.T) {
 	crane, flux := harness.Tool(t, "crane", "crane"), harness.Tool(t, "flux-cli", "flux")
 	f := steadyFleet(t)
-	// A Cluster of its own, so that its index stands still while it is read.
+	// The test registers its own Cluster, so that other tests do not change the index while it is read.
 	reader := f.register(t, "reader", nil)
 	f.sync(t, "read", note("read", "by any client"), "--cluster", "reader")
 	reader.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleasePending)
@@ -32,8 +32,11 @@ func TestCraneAndFluxReadTheEndpoint(t *testing.T) {
 	if out := harness.Run(t, env, "", crane, "digest", repository); out.Code == 0 {
 		t.Errorf("crane read the index with no login: %+v", out)
 	}
-	harness.Run(t, env, credentials.Password, crane, "auth", "login", f.Config.Delivery.BindAddress, "--username", credentials.Username, "--password-stdin").OK(t)
-	for command, want := range map[string]string{"digest": cluster.Status.Delivery.Digest, "ls": bundle.IndexTag, "manifest": bundle.LayerMediaType, "export": "name: tender-read"} {
+	harness.Run(t, env, credentials.Password, crane, "auth", "login", f.Config.Delivery.BindAddress,
+		"--username", credentials.Username, "--password-stdin").OK(t)
+	for command, want := range map[string]string{
+		"digest": cluster.Status.Delivery.Digest, "ls": bundle.IndexTag, "manifest": bundle.LayerMediaType, "export": "name: tender-read",
+	} {
 		if got := harness.Run(t, env, "", crane, command, repository).OK(t); !strings.Contains(got, want) {
 			t.Errorf("crane %s: want %q in %q", command, want, got)
 		}
