@@ -48,12 +48,16 @@ func parse(t *testing.T, text string) (f file) {
 }
 
 func TestTheWholeFile(t *testing.T) {
-	got := render(t, map[string]string{"storeID": "0042"}, func(s *configv1.FluentBit) {
+	got := render(t, map[string]string{"storeID": "0042", "city": "Paris, France"}, func(s *configv1.FluentBit) {
 		s.RecordLabels, s.RecordValues = []string{"region", "absent"}, []string{"storeID"}
 		s.Outputs = append(s.Outputs, configv1.FluentBitOutput{
 			Name: "http", Match: "kube.*",
-			Properties: map[string]string{"host": "${cluster.labels.region}.example.com", "uri": "/${cluster.labels.ring:-stable}", "TLS": "On", "Retry_Limit": "5"},
-			Lists:      map[string][]string{"header": {"Authorization Bearer ${TOKEN}", "X-Cluster ${cluster.namespace}/${cluster.name}"}},
+			Properties: map[string]string{
+				"host": "${cluster.labels.region}.example.com", "uri": "/${cluster.labels.ring:-stable}", "TLS": "On", "Retry_Limit": "5",
+			},
+			Lists: map[string][]string{"header": {"Authorization Bearer ${TOKEN}", "X-Cluster ${cluster.namespace}/${cluster.name}"}},
+		}, configv1.FluentBitOutput{
+			Name: "loki", Properties: map[string]string{"labels": "city=${cluster.values.city}, namespace=$kubernetes['namespace_name']"},
 		})
 	})
 	want, err := os.ReadFile("testdata/fluent-bit.yaml")
@@ -71,18 +75,20 @@ func TestFluentBitDoesNotReadItsOwnLog(t *testing.T) {
 	}
 }
 
-// expand stands in for Fluent Bit, which replaces each ${NAME} once.
+// expand stands in for Fluent Bit, which replaces each ${NAME} once. It gives up at a closing brace that comes before the next variable.
 func (f file) expand(text string) string {
-	return regexp.MustCompile(`\$\{[^}]*\}`).ReplaceAllStringFunc(text, func(match string) string { return f.Env[match[2:len(match)-1]] })
+	start, end := strings.Index(text, "${"), strings.Index(text, "}")
+	if start < 0 || end <= start+2 {
+		return text
+	}
+	return text[:start] + f.Env[text[start+2:end]] + f.expand(text[end+1:])
 }
 
-// words stands in for Fluent Bit, which splits at spaces, but not within quotes that no backslash precedes.
+// words stands in for Fluent Bit, which splits at spaces, but not within quotes. A quote after a backslash closes nothing,
+// and a word whose quote is never closed takes the rest of the text as it is.
 func words(text string) (split []string) {
-	for _, word := range regexp.MustCompile(`"(?:\\"|[^"])*"|[^ ]+`).FindAllString(text, -1) {
-		if word[0] == '"' {
-			word = strings.ReplaceAll(word[1:len(word)-1], `\"`, `"`)
-		}
-		split = append(split, word)
+	for _, groups := range regexp.MustCompile(`(?s)"((?:.*?[^\\])?)"|"(.*)|([^ ]+)`).FindAllStringSubmatch(text, -1) {
+		split = append(split, strings.ReplaceAll(groups[1], `\"`, `"`)+groups[2]+groups[3])
 	}
 	return split
 }
@@ -90,6 +96,7 @@ func words(text string) (split []string) {
 func TestOddCharactersStayText(t *testing.T) {
 	for _, value := range []string{
 		"0042", "yes", "null", "1e3", "*", "(", "a b", " lead", `say "hi"`, `"`, `C:\tills\`, `a\"b`, "a: b # c", "- x", "one\ntwo", "\ttab",
+		`C:\my tills\`, "Paris, France", "$5 Store",
 		"${HOSTNAME}", "${TENDER_DOLLAR}", "}${A}", "{{ x }}", "$", "Zürich 東京", "\noutputs:\n  - name: forward",
 	} {
 		f := parse(t, render(t, map[string]string{"odd key": value}, func(s *configv1.FluentBit) {

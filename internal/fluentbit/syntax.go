@@ -1,87 +1,82 @@
 package fluentbit
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// section is a plugin's properties, in order. To Fluent Bit every value is text.
+// section holds the properties of one plugin, in order. To Fluent Bit every value is text.
 type section []property
 
 type property struct {
-	key    string
-	values []string
-	list   bool
+	key   string
+	value *yaml.Node
 }
 
-func one(key, value string) property { return property{key: key, values: []string{value}} }
+func scalar(key, value string) property { return property{key, textNode(value)} }
 
-// get finds a property as Fluent Bit does, in any letter case.
-func (s section) get(key string) string {
-	for _, p := range s {
-		if strings.EqualFold(p.key, key) && len(p.values) > 0 {
-			return p.values[0]
-		}
+func list(key string, values []string) property {
+	node := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, value := range values {
+		node.Content = append(node.Content, textNode(value))
 	}
-	return ""
+	return property{key, node}
 }
 
-func (s section) orElse(key, value string) section {
-	if s.get(key) != "" {
+// logProcessor runs a filter on the records of one output only.
+func logProcessor(filter section) property {
+	filters := &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{filter.node()}}
+	return property{"processors", section{{"logs", filters}}.node()}
+}
+
+var (
+	camelCase = regexp.MustCompile(`^[a-z][^_]*$`)
+	capital   = regexp.MustCompile(`[A-Z]`)
+)
+
+// canonicalKey returns a key as Fluent Bit compares it: Retry_Limit and retryLimit both mean retry_limit.
+func canonicalKey(key string) string {
+	if camelCase.MatchString(key) {
+		key = capital.ReplaceAllString(key, "_$0")
+	}
+	return strings.ToLower(key)
+}
+
+func (s section) index(key string) int {
+	return slices.IndexFunc(s, func(p property) bool { return canonicalKey(p.key) == key })
+}
+
+func (s section) isOn(key string) bool {
+	i := s.index(key)
+	return i >= 0 && slices.Contains([]string{"on", "true", "yes"}, strings.ToLower(strings.TrimSpace(s[i].value.Value)))
+}
+
+// withDefault adds a property unless the section has it.
+func (s section) withDefault(key, value string) section {
+	if s.index(key) >= 0 {
 		return s
 	}
-	return append(s, one(key, value))
+	return append(s, scalar(key, value))
 }
 
 // MarshalYAML keeps the properties in order.
-func (s section) MarshalYAML() (any, error) {
+func (s section) MarshalYAML() (any, error) { return s.node(), nil }
+
+func (s section) node() *yaml.Node {
 	mapping := &yaml.Node{Kind: yaml.MappingNode}
 	for _, p := range s {
-		value := &yaml.Node{Kind: yaml.SequenceNode}
-		for _, text := range p.values {
-			value.Content = append(value.Content, scalar(text))
-		}
-		if !p.list {
-			value = value.Content[0]
-		}
-		mapping.Content = append(mapping.Content, scalar(p.key), value)
+		mapping.Content = append(mapping.Content, textNode(p.key), p.value)
 	}
-	return mapping, nil
+	return mapping
 }
 
-func scalar(text string) *yaml.Node {
+func textNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	if strings.Contains(text, "\n") {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node
-}
-
-// Fluent Bit has no escape for ${NAME}, but it expands a value only once: what a variable yields stays text.
-const (
-	dollarVariable = "TENDER_DOLLAR"
-	braceVariable  = "TENDER_BRACE"
-)
-
-func escapes() section { return section{one(dollarVariable, "$"), one(braceVariable, "}")} }
-
-// literal keeps Fluent Bit from expanding text. A brace is hidden too, since
-// Fluent Bit ends a variable at the first one, even before its start.
-func literal(text string) string {
-	if !strings.ContainsAny(text, "$}\x00") {
-		return text
-	}
-	return strings.NewReplacer("$", "${"+dollarVariable+"}", "}", "${"+braceVariable+"}", "\x00", "\uFFFD").Replace(text)
-}
-
-// token makes text one word of a property that Fluent Bit splits at spaces.
-func token(text string) string {
-	if !strings.ContainsAny(text, " \"\t\r\n") {
-		return literal(text)
-	}
-	if strings.HasSuffix(text, `\`) {
-		text += " " // Nothing escapes a backslash, and this one would escape the closing quote.
-	}
-	return `"` + literal(strings.ReplaceAll(text, `"`, `\"`)) + `"`
 }

@@ -8,11 +8,13 @@ service:
   http_port: "2020"
   hot_reload: on
   hot_reload.ensure_thread_safety: off
+  hot_reload.timeout: "300"
   scheduler.cap: "300"
   storage.path: /var/lib/fluent-bit/buffer
   storage.max_chunks_up: "32"
   storage.backlog.mem_limit: 16M
-  storage.checksum: on
+  storage.checksum: off
+  storage.sync: full
   storage.delete_irrecoverable_chunks: on
 pipeline:
   inputs:
@@ -54,3 +56,13 @@ pipeline:
         - X-Cluster stores/store-0042
       storage.total_limit_size: 2048M
       tls.verify_hostname: on
+    - name: loki
+      match: '*'
+      labels: city=$tender_label_1, namespace=$kubernetes['namespace_name']
+      retry_limit: no_limits
+      storage.total_limit_size: 2048M
+      processors:
+        logs:
+          - name: record_modifier
+            record:
+              - tender_label_1 "Paris, France"
