@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fluentbit"
 	"github.com/tenderfleet/tender/test/harness"
@@ -45,6 +46,34 @@ func TestAnEdgeClusterGetsItsFluentBitConfiguration(t *testing.T) {
 	equal(t, "a person's pause", synced.Spec.Paused, true)
 }
 
+func TestAValueThatFluentBitCannotTakeHoldsOnlyItsCluster(t *testing.T) {
+	t.Parallel()
+	f := stoppedFleet(t, withoutDelivery, func(c *harness.Config) {
+		c.Controllers.Cluster.FluentBit.Outputs = []configv1.FluentBitOutput{{
+			Name: "loki",
+			Properties: map[string]string{
+				"host": "${cluster.values.site:-logs}.example.com", "uri": "/${cluster.values.city:-none}", "labels": "city=${cluster.values.city:-none}",
+			},
+			Lists: map[string][]string{"header": {}},
+		}}
+	})
+	f.manager.Start(t)
+	held, other := f.register("held"), f.register("other")
+	before := f.awaitFluentBit(held, "host: logs.example.com")
+
+	f.patch(held, `{"spec":{"values":{"site":"New York"}}}`)
+	f.patch(other, `{"spec":{"values":{"city":"Paris, France"}}}`)
+	f.notReady(held, fleetv1.SettingMissingReason, "outputs[0], property host", `${cluster.values.site:-logs} is "New York"`)
+	f.mustBeUntouched(before)
+	f.awaitFluentBit(other, "uri: /Paris%2C%20France")
+	f.awaitFluentBit(other, `tender_label_1 "Paris, France"`)
+	f.ready(other)
+
+	f.patch(held, `{"spec":{"values":{"site":"new-york"}}}`)
+	f.awaitFluentBit(held, "host: new-york.example.com")
+	f.ready(held)
+}
+
 func TestTheSamplesAreAcceptedAndDelivered(t *testing.T) {
 	t.Parallel()
 	f := stoppedFleet(t, func(c *harness.Config) { c.Cache.Namespaces = []string{"stores"} })
@@ -58,7 +87,8 @@ func TestTheSamplesAreAcceptedAndDelivered(t *testing.T) {
 	// The API server checks the DaemonSet and the ConfigMap as an edge cluster would.
 	rendered := f.hub.Tenderctl(t, "", "cluster", "render", "-n", "stores", "store-0042").OK(t)
 	f.hub.Kubectl(t, "", "create", "namespace", fluentbit.Namespace).OK(t)
-	if applied := f.hub.Kubectl(t, rendered, "apply", "--dry-run=server", "-f", "-").OK(t); !strings.Contains(applied, "daemonset.apps/fluent-bit") {
+	applied := f.hub.Kubectl(t, rendered, "apply", "--dry-run=server", "-f", "-").OK(t)
+	if !strings.Contains(applied, "daemonset.apps/fluent-bit") {
 		t.Fatalf("no DaemonSet in:\n%s", applied)
 	}
 }
