@@ -1,5 +1,5 @@
-// Package owned keeps the objects that a controller or plugin derives from a
-// Cluster, and leaves alone any other object that has one of their names.
+// Package owned creates and updates the objects that a controller or plugin derives from a Cluster.
+// It never changes an object that only happens to have one of their names.
 package owned
 
 import (
@@ -18,14 +18,14 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Owner is a controller or plugin at work on one Cluster. Its objects are known
-// by their labels, which, unlike a UID, survive a restore from a backup.
+// Owner is a controller or plugin that reconciles one Cluster. It recognizes its objects
+// by their labels, because labels survive a restore from a backup and UIDs do not.
 type Owner struct {
 	Cluster   *fleetv1.Cluster
 	Component string
 }
 
-// Labels are those of the owner's objects.
+// Labels returns the labels that mark an object as the owner's.
 func (o Owner) Labels() labels.Set {
 	return labels.Set{fleetv1.ClusterLabel: o.Cluster.Name, fleetv1.ComponentLabel: o.Component}
 }
@@ -36,7 +36,7 @@ func (o Owner) Owns(obj client.Object) bool {
 	return has[fleetv1.ClusterLabel] == o.Cluster.Name && has[fleetv1.ComponentLabel] == o.Component
 }
 
-// Key is that of an object beside the Cluster.
+// Key returns the key of the named object in the Cluster's namespace.
 func (o Owner) Key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: o.Cluster.Namespace, Name: name}
 }
@@ -44,7 +44,7 @@ func (o Owner) Key(name string) client.ObjectKey {
 // TakenError says that a derived name belongs to somebody else's object.
 type TakenError struct {
 	Kind, Name string
-	// Labels would make it ours.
+	// Labels are those that would hand the object over to the owner.
 	Labels labels.Set
 }
 
@@ -90,7 +90,7 @@ func (o Owner) Adopt(obj client.Object) {
 	obj.SetOwnerReferences(references)
 }
 
-// Delete deletes the very object that was read, unless that has begun.
+// Delete deletes an object only if it has not changed since it was read. It does nothing if the deletion has already begun.
 func Delete(ctx context.Context, c client.Client, obj client.Object) error {
 	if obj.GetDeletionTimestamp() != nil {
 		return nil

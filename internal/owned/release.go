@@ -28,14 +28,15 @@ type Release struct {
 	SecretRefs []fleetv1.SecretRef
 }
 
-// Deliver keeps the SyncedObject <cluster>-<release>, which goes when the Cluster
-// does and removes nothing from the cluster. People may pause it; any other edit is undone.
+// Deliver creates or updates the SyncedObject <cluster>-<release>. That object is deleted with the Cluster, which removes nothing
+// from the cluster itself. Users may pause, label and annotate it; any other edit of its spec is reverted.
 func (o Owner) Deliver(ctx context.Context, c client.Client, release Release) error {
 	objects, err := encode(release.Objects)
 	if err != nil {
 		return err
 	}
-	synced := &fleetv1.SyncedObject{ObjectMeta: metav1.ObjectMeta{Namespace: o.Cluster.Namespace, Name: fleetv1.SyncedObjectName(o.Cluster.Name, release.Name)}}
+	name := fleetv1.SyncedObjectName(o.Cluster.Name, release.Name)
+	synced := &fleetv1.SyncedObject{ObjectMeta: metav1.ObjectMeta{Namespace: o.Cluster.Namespace, Name: name}}
 	_, err = o.Ensure(ctx, c, synced, func() error {
 		if slices.EqualFunc(synced.Spec.Objects, objects, sameJSON) {
 			objects = synced.Spec.Objects
@@ -73,7 +74,7 @@ func encode(objects []client.Object) ([]runtime.RawExtension, error) {
 	return encoded, nil
 }
 
-// sameJSON allows for the API server's own way of writing JSON.
+// sameJSON compares two objects by content, since the API server may format their JSON differently.
 func sameJSON(a, b runtime.RawExtension) bool {
 	var x, y unstructured.Unstructured
 	return bytes.Equal(a.Raw, b.Raw) || x.UnmarshalJSON(a.Raw) == nil && y.UnmarshalJSON(b.Raw) == nil && equality.Semantic.DeepEqual(x, y)
@@ -86,5 +87,9 @@ func Namespace(name string) *corev1.Namespace {
 
 // ConfigMap returns a ConfigMap to deliver.
 func ConfigMap(namespace, name string, data map[string]string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: data}
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Data:       data,
+	}
 }

@@ -113,7 +113,8 @@ func (o FluentBitOutput) Validate(path *field.Path) field.ErrorList {
 	check := func(path *field.Path, key string, values ...string) {
 		for _, value := range values {
 			if strings.Contains(variable.ReplaceAllString(value, ""), "${cluster.") {
-				errs = append(errs, field.Invalid(path.Key(key), value, "may use ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY}, with :-default"))
+				errs = append(errs, field.Invalid(path.Key(key), value,
+					"may use ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY}, with :-default"))
 			}
 		}
 		if !word.MatchString(key) {
