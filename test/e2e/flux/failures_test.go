@@ -19,7 +19,8 @@ func TestAChangedJobNamesTheWayOutAndAPauseDoesNotHideIt(t *testing.T) {
 		return string(text)
 	}
 	const force = "kustomize.toolkit.fluxcd.io/force: enabled"
-	synced := f.sync(t, "changed-job", read("job1.yaml"), "--cluster", "north", "--deletion-policy", "Delete", "--wait")
+	// The edge runs no pods, so the Job never completes.
+	synced := f.sync(t, "changed-job", read("job1.yaml"), "--cluster", "north", "--deletion-policy", "Delete", "--health-check=false", "--wait")
 	f.sync(t, "changed-job", read("job-next.yaml"))
 	f.north.waitState(t, "changed-job", fleetv1.ReleaseFailed, "Job/default/migrate dry-run failed", "field is immutable", force)
 
