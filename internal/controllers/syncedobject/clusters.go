@@ -11,10 +11,14 @@ import (
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// cachedCluster points at the cache's own copy of a Cluster, which must not be changed. Its hash is computed once, not for each count.
+// cachedCluster points at the cache's own copy of a Cluster, which must not be changed.
+// The other fields are what a count needs of every cluster. They are worked out once and kept side by side, which makes it quicker.
 type cachedCluster struct {
 	*fleetv1.Cluster
-	hash fleetview.ClusterHash
+	key               types.NamespacedName
+	uid               types.UID
+	hash              fleetview.ClusterHash
+	connectionProblem string
 }
 
 // clusterIndex has the Clusters that this manager looks after, by namespace and name.

@@ -5,7 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/bundle"
@@ -45,13 +44,14 @@ func (r *reconciler) countClusters(namespace string, entry *catalog.Entry) *clus
 		return count
 	}
 	for _, cluster := range r.candidateClusters(namespace, entry) {
-		record, _ := r.Ledger.Get(client.ObjectKeyFromObject(cluster))
-		release, selected := record.From(entry.Name), entry.Selects(cluster.Cluster)
+		record, _ := r.Ledger.Get(cluster.key)
+		release := record.From(entry.Name)
 		supplied := release != nil && !release.Removing
-		switch built := record.UID == cluster.UID && record.Built.After(entry.Since); {
-		case record.Built.IsZero() && entry.Err != nil, !built && (selected || supplied):
+		concerned := supplied || entry.Selects(cluster.Cluster)
+		switch built := record.UID == cluster.uid && record.Built.After(entry.Since); {
+		case record.Built.IsZero() && entry.Err != nil, !built && concerned:
 			count.unbuilt++
-		case !selected && !supplied:
+		case !concerned:
 		case record.Fault != feedback.Fault{}:
 			r.countUnpublished(count, entry, cluster, &record)
 		case supplied && entry.UsesClusterValues && record.Generation < cluster.Generation:
@@ -77,7 +77,7 @@ func (r *reconciler) countUnpublished(count *clusterCount, entry *catalog.Entry,
 	if last != nil {
 		previous = []fleetv1.ReleaseStatus{last.Status()}
 	}
-	sources := r.Catalog.SourcesOfRelease(client.ObjectKeyFromObject(cluster), entry.Release, previous)
+	sources := r.Catalog.SourcesOfRelease(cluster.key, entry.Release, previous)
 	switch supplier := bundle.Supplier(entry.Release, cluster.Cluster, sources, previous); {
 	case supplier == entry.Name:
 		release := fleetv1.ReleaseStatus{State: fleetv1.ReleasePending}
@@ -94,18 +94,18 @@ func (r *reconciler) countUnpublished(count *clusterCount, entry *catalog.Entry,
 
 func (c *clusterCount) add(entry *catalog.Entry, cluster *cachedCluster, record *feedback.Record, release fleetv1.ReleaseStatus) {
 	c.hash += cluster.hash.For(entry.UsesClusterValues)
-	c.Add(cluster.Name, deliveryOf(cluster.Cluster, record), release)
+	c.Add(cluster.key.Name, deliveryOf(cluster, record), release)
 }
 
 // deliveryOf is fleetview.DeliveryOf for a record, which is ahead of the Cluster's status.
-func deliveryOf(cluster *fleetv1.Cluster, record *feedback.Record) fleetview.Delivery {
+func deliveryOf(cluster *cachedCluster, record *feedback.Record) fleetview.Delivery {
 	delivery := fleetview.Delivery{Offline: !record.Connected(), IndexFailure: record.IndexFailure, PublishFailure: record.Fault.Message}
 	switch record.Connection {
 	case fleetv1.ConnectedReason:
 	case fleetv1.NeverConnectedReason:
 		delivery.OfflineMessage = "the cluster has not joined: see `tenderctl cluster join`"
 	default:
-		delivery.OfflineMessage = cmp.Or(connectionProblem(cluster), "the cluster is not connected, and gets this when it is back")
+		delivery.OfflineMessage = cmp.Or(cluster.connectionProblem, "the cluster is not connected, and gets this when it is back")
 	}
 	return delivery
 }

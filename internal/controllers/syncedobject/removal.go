@@ -87,7 +87,7 @@ func (r *reconciler) countUnrecordedRemovals(namespace string, entry *catalog.En
 			}
 			continue
 		}
-		record, _ := r.Ledger.Get(client.ObjectKeyFromObject(cluster))
+		record, _ := r.Ledger.Get(cluster.key)
 		release := record.From(entry.Name)
 		if release != nil && !release.Removed() || concerned && (record.Fault != feedback.Fault{} || !record.Built.After(entry.Since)) {
 			count, fault = count+1, pickFault(fault, record.Fault)

@@ -84,12 +84,13 @@ func Setup(mgr ctrl.Manager, options controllers.Options, parts Parts) error {
 func (r *reconciler) indexCluster(obj client.Object, exists bool) (before, after *cachedCluster) {
 	key, cluster := client.ObjectKeyFromObject(obj), obj.(*fleetv1.Cluster)
 	before = r.clusters.get(key)
-	switch {
-	case !exists || !r.options.Watches(cluster):
-	case before != nil && before.UID == cluster.UID && before.Generation == cluster.Generation && maps.Equal(before.Labels, cluster.Labels):
-		after = &cachedCluster{Cluster: cluster, hash: before.hash}
-	default:
-		after = &cachedCluster{Cluster: cluster, hash: fleetview.HashCluster(cluster)}
+	if exists && r.options.Watches(cluster) {
+		after = &cachedCluster{Cluster: cluster, key: key, uid: cluster.UID, connectionProblem: connectionProblem(cluster)}
+		if before != nil && before.UID == cluster.UID && before.Generation == cluster.Generation && maps.Equal(before.Labels, cluster.Labels) {
+			after.hash = before.hash
+		} else {
+			after.hash = fleetview.HashCluster(cluster)
+		}
 	}
 	r.clusters.put(key, after)
 	return before, after
@@ -98,11 +99,11 @@ func (r *reconciler) indexCluster(obj client.Object, exists bool) (before, after
 // onClusterChange enqueues the SyncedObjects that count a Cluster differently now. A rollout's status writes enqueue nothing.
 func (r *reconciler) onClusterChange(queue controllers.Queue, before, after *cachedCluster) {
 	cluster, inBoth := cmp.Or(after, before), before != nil && after != nil
-	newProblem := inBoth && connectionProblem(before.Cluster) != connectionProblem(after.Cluster)
+	newProblem := inBoth && before.connectionProblem != after.connectionProblem
 	if cluster == nil || inBoth && before.hash == after.hash && !newProblem {
 		return
 	}
-	keys := r.Catalog.Matching(client.ObjectKeyFromObject(cluster), func(entry *catalog.Entry) bool {
+	keys := r.Catalog.Matching(cluster.key, func(entry *catalog.Entry) bool {
 		selectedBefore, selectedAfter := before != nil && entry.Selects(before.Cluster), after != nil && entry.Selects(after.Cluster)
 		if selectedBefore && selectedAfter {
 			return newProblem || before.hash.For(entry.UsesClusterValues) != after.hash.For(entry.UsesClusterValues)
