@@ -1,8 +1,12 @@
 package flux_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fluentbit"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -30,18 +35,22 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 		"--release", "restored", "--priority", "1", "--selector", "ring=canary", "--deletion-policy", "Delete", "--wait")
 	uid, extraUID := f.north.waitNote(t, "restored", "canary"), f.north.waitNote(t, "restored-extra", "canary")
 	f.north.waitToken(t, 2)
+	f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied)
+	// An edit of the configuration must not reach the paused release, before the restore or after it.
+	f.Hub.MergePatch(t, f.syncedObject(fleetv1.SyncedObjectName("north", fleetv1.FluentBitRelease)), `{"spec":{"paused":true}}`)
+	f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseHeld, "paused")
+	f.Edit(t, func(c *harness.Config) { c.Controllers.Cluster.FluentBit.RecordLabels = []string{"ring"} })
 	keeps := func() {
 		t.Helper()
+		if text := f.north.fluentBitConfiguration(t); strings.Contains(text, "cluster_label_ring") {
+			t.Fatalf("the paused release was updated:\n%s", text)
+		}
 		f.north.mustKeep(t, "restored", "canary", uid)
 		f.north.mustKeep(t, "restored-extra", "canary", extraUID)
 	}
 
-	backup := f.backUp(t,
-		object("v1", "Secret", f.Namespace, "tender-identity"),
-		object(fleetv1.GroupVersion.String(), "Cluster", f.Fleet, "north"),
-		object(fleetv1.GroupVersion.String(), "SyncedObject", f.Fleet, "restored"),
-		object(fleetv1.GroupVersion.String(), "SyncedObject", f.Fleet, "restored-canary"))
-	identity, fleetObjects := backup[0], backup[1:]
+	identity := f.backUp(t, object("v1", "Secret", f.Namespace, "tender-identity"))[0]
+	fleetObjects := readBackup(t, f.Hub.BackUpAsDocumented(t, f.Fleet))
 	// restore does as the documentation says, with the delivery controller off until the end.
 	restore := func(objects ...*unstructured.Unstructured) {
 		f.Stop()
@@ -53,7 +62,8 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 		f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
 		f.north.waitPolls(t)
 		f.Hub.WaitCondition(t, f.north.cluster(), fleetv1.ConnectedCondition, metav1.ConditionTrue, "")
-		f.north.catchUp(t, "restored")
+		f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseHeld, "paused")
+		f.north.catchUp(t, "restored", fleetv1.FluentBitRelease)
 		keeps()
 	}
 
@@ -82,6 +92,33 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 
 	f.sync(t, "restored-canary", note("restored", "after")+note("restored-extra", "canary"), "--wait")
 	f.north.mustKeep(t, "restored", "after", uid)
+
+	f.Hub.MergePatch(t, f.syncedObject(fleetv1.SyncedObjectName("north", fleetv1.FluentBitRelease)), `{"spec":{"paused":false}}`)
+	harness.Eventually(t, func() error {
+		if text := f.north.fluentBitConfiguration(t); !strings.Contains(text, "cluster_label_ring") {
+			return fmt.Errorf("the resumed release was not updated:\n%s", text)
+		}
+		return nil
+	})
+}
+
+func (s *site) fluentBitConfiguration(t *testing.T) string {
+	t.Helper()
+	var configMap corev1.ConfigMap
+	harness.Must(t, s.Get(t.Context(), client.ObjectKey{Namespace: fluentbit.Namespace, Name: fluentbit.ConfigMap}, &configMap))
+	return configMap.Data[fluentbit.Key]
+}
+
+// readBackup decodes a stream of JSON objects.
+func readBackup(t *testing.T, path string) (objects []*unstructured.Unstructured) {
+	text, err := os.ReadFile(path)
+	harness.Must(t, err)
+	for decoder := json.NewDecoder(bytes.NewReader(text)); decoder.More(); {
+		obj := &unstructured.Unstructured{}
+		harness.Must(t, decoder.Decode(obj))
+		objects = append(objects, obj)
+	}
+	return objects
 }
 
 // backUp returns objects as Git would have them: with no status, and nothing that the API server or the manager adds.
