@@ -137,7 +137,8 @@ func (b *Builder) forget(key contentKey) {
 const kustomization = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [%s]\n"
 
 // pack makes an artifact of the objects that write produces. Nothing in it depends on the time or the machine.
-func (b *Builder) pack(annotations string, write func(*bytes.Buffer)) *Artifact {
+// Each of emptyFolders gets a kustomization.yaml that lists no objects.
+func (b *Builder) pack(annotations string, write func(*bytes.Buffer), emptyFolders ...string) *Artifact {
 	p, _ := b.packers.Get().(*packer)
 	defer b.packers.Put(p)
 	p.objects.Reset()
@@ -157,13 +158,17 @@ func (b *Builder) pack(annotations string, write func(*bytes.Buffer)) *Artifact 
 		add(resources, p.objects.Bytes())
 	}
 	add("kustomization.yaml", fmt.Appendf(nil, kustomization, resources))
+	for _, folder := range emptyFolders {
+		add(folder+"/kustomization.yaml", fmt.Appendf(nil, kustomization, ""))
+	}
 	_ = p.tar.Close()
 	_ = p.gzip.Close()
 
 	artifact := &Artifact{Layer: bytes.Clone(p.layer.Bytes())}
 	artifact.LayerDigest = digestOf(artifact.Layer)
 	artifact.Manifest = fmt.Appendf(nil,
-		`{"schemaVersion":2,"mediaType":"%s","config":{"mediaType":"%s","size":%d,"digest":"%s"},"layers":[{"mediaType":"%s","size":%d,"digest":"%s"}],"annotations":{%s}}`,
+		`{"schemaVersion":2,"mediaType":"%s","config":{"mediaType":"%s","size":%d,"digest":"%s"},`+
+			`"layers":[{"mediaType":"%s","size":%d,"digest":"%s"}],"annotations":{%s}}`,
 		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, len(artifact.Layer), artifact.LayerDigest, annotations)
 	artifact.Digest = digestOf(artifact.Manifest)
 	return artifact

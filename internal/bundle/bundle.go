@@ -27,6 +27,10 @@ const (
 	RootName = "tender"
 	// ReleasePrefix, and a release's name, is that release's OCIRepository and Kustomization.
 	ReleasePrefix = RootName + "-"
+	// GatePrefix, and a release's name, is the Kustomization that its dependents wait for.
+	GatePrefix = RootName + "."
+	// PullErrorsAlert is the Alert that reports releases which cannot be pulled.
+	PullErrorsAlert = RootName + ".pull-errors"
 	// IndexTag is the tag of a cluster's index.
 	IndexTag = "latest"
 
@@ -40,4 +44,6 @@ const (
 const (
 	fluxPrune = "kustomize.toolkit.fluxcd.io/prune"
 	fluxSSA   = "kustomize.toolkit.fluxcd.io/ssa"
+	// fluxEventDigest is copied into the metadata of each event about the object, under the key "digest".
+	fluxEventDigest = "event.toolkit.fluxcd.io/digest"
 )

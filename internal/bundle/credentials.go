@@ -21,6 +21,9 @@ type Credentials struct {
 	Registry     string
 	RegistryCA   []byte
 	PollInterval time.Duration
+	// ServiceAccount, if set, is the account in flux-system that Flux impersonates to apply the index and
+	// every release. It is chosen when a cluster joins, so the Secret does not hold it.
+	ServiceAccount string
 }
 
 // The keys of the Secret.

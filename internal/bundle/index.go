@@ -18,8 +18,8 @@ type Bundle struct {
 	Releases []*Artifact
 }
 
-// Build packs a cluster's releases and its index. With rotate, the index also
-// carries the token of these credentials.
+// Build packs a cluster's releases, as [Plan] returns them, and its index. With
+// rotate, the index also carries the token of these credentials.
 func (b *Builder) Build(releases []Release, credentials Credentials, rotate bool) Bundle {
 	bundle := Bundle{Releases: make([]*Artifact, len(releases))}
 	for i := range releases {
@@ -29,6 +29,7 @@ func (b *Builder) Build(releases []Release, credentials Credentials, rotate bool
 	bundle.Index = b.pack("", func(text *bytes.Buffer) {
 		// The index sets how often the cluster polls, but never where: a wrong address could not be taken back.
 		fmt.Fprintf(text, rootInterval, credentials.PollInterval)
+		text.WriteString(pullErrorsAlert)
 		if rotate {
 			for _, secret := range credentials.rotation() {
 				text.WriteString("---\n")
@@ -40,22 +41,24 @@ func (b *Builder) Build(releases []Release, credentials Credentials, rotate bool
 			switch release := &releases[i]; {
 			case release.OverLimit:
 			case release.Held != "":
-				writeEntry(text, release.Name, url, noDigest, nil)
+				writeEntry(text, release.Name, url, noDigest, nil, nil)
 			case release.Removing:
-				writeEntry(text, release.Name, url, b.empty.Digest, &Options{Timeout: defaultTimeout})
+				writeEntry(text, release.Name, url, b.empty.Digest, &Options{Timeout: defaultTimeout}, nil)
 			default:
-				writeEntry(text, release.Name, url, bundle.Releases[i].Digest, &release.Options)
+				writeEntry(text, release.Name, url, bundle.Releases[i].Digest, &release.Options, fluxDependencies(releases, release))
 			}
 		}
-	})
+		writeGates(text, releases, bundle.Releases)
+	}, emptyFolder)
 	return bundle
 }
 
 const (
-	sourceAPI    = "source.toolkit.fluxcd.io/v1"
-	kustomizeAPI = "kustomize.toolkit.fluxcd.io/v1"
+	sourceAPI       = "source.toolkit.fluxcd.io/v1"
+	kustomizeAPI    = "kustomize.toolkit.fluxcd.io/v1"
+	notificationAPI = "notification.toolkit.fluxcd.io/v1beta3"
 
-	// roleLabel tells the index's objects from the releases', for the join's patch and its Alert.
+	// roleLabel says what one of Tender's objects on a cluster is for. Patches and Alerts select by it.
 	roleLabel = "tenderfleet.io/role"
 
 	// noDigest resolves to nothing, should someone resume a placeholder.
@@ -71,13 +74,31 @@ metadata:
 spec:
   interval: %s
 `
+
+	// pullErrorsAlert reports failed pulls, which are events of a release's OCIRepository and not of its Kustomization.
+	// It comes with the index so that it reaches clusters that have already joined. It is not part of the
+	// join's Alert, whose list of sources the index and a later join would take from each other.
+	pullErrorsAlert = `---
+apiVersion: ` + notificationAPI + `
+kind: Alert
+metadata:
+  name: ` + PullErrorsAlert + `
+  namespace: ` + FluxNamespace + `
+  labels: {` + roleLabel + `: index}
+spec:
+  providerRef: {name: ` + RootName + `}
+  eventSeverity: error
+  eventSources:
+    - {kind: OCIRepository, name: "*", matchLabels: {` + roleLabel + `: release}}
+`
 )
 
 // writeEntry writes a release's OCIRepository and Kustomization. Without options they
 // are placeholders, which keep the cluster's own pair from being pruned and change nothing.
+// dependsOn has the names of the Kustomizations that it waits for.
 //
 // It runs for each release of each cluster on every edit, so it joins strings rather than encode objects.
-func writeEntry(text *bytes.Buffer, release, url, digest string, options *Options) {
+func writeEntry(text *bytes.Buffer, release, url, digest string, options *Options, dependsOn []string) {
 	write := func(parts ...string) {
 		for _, part := range parts {
 			text.WriteString(part)
@@ -88,9 +109,13 @@ func writeEntry(text *bytes.Buffer, release, url, digest string, options *Option
 			"\n  namespace: "+FluxNamespace+"\n  labels: {"+roleLabel+": release}\n")
 		if options == nil {
 			write("  annotations: {" + fluxSSA + ": IfNotPresent}\nspec:\n  suspend: true\n")
-		} else {
-			write("spec:\n")
+			return
 		}
+		if kind == "OCIRepository" {
+			// The event of a failed pull has no revision, so this tells the hub which digest it is about.
+			write("  annotations: {"+fluxEventDigest+": \"", digest, "\"}\n")
+		}
+		write("spec:\n")
 	}
 	begin(sourceAPI, "OCIRepository")
 	write("  interval: 12h\n  url: ", url, "\n  ref: {digest: \"", digest, "\"}\n  secretRef: {name: "+pullSecret+"}\n")
@@ -102,10 +127,10 @@ func writeEntry(text *bytes.Buffer, release, url, digest string, options *Option
 		return
 	}
 	write("  wait: ", strconv.FormatBool(options.Wait), "\n  timeout: ", options.Timeout.String(), "\n")
-	if len(options.DependsOn) > 0 {
+	if len(dependsOn) > 0 {
 		write("  dependsOn:\n")
 	}
-	for _, dependency := range options.DependsOn {
-		write("    - name: "+ReleasePrefix, dependency, "\n")
+	for _, name := range dependsOn {
+		write("    - name: ", name, "\n")
 	}
 }

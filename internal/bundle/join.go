@@ -47,10 +47,8 @@ func (c Credentials) Join(registryLogin []byte) []byte {
 	}))
 	// A cluster that was refused has backed off. This makes it try new credentials at once.
 	annotate(repository, tree{"reconcile.fluxcd.io/requestedAt": digestOf([]byte(c.Password + dockerConfig + string(pullCA)))[:23]})
-	patch := fluxObject(sourceAPI, "OCIRepository", connected(tree{"url": "oci://" + c.ReleaseRepository()}))
-	delete(metadataOf(patch), "labels")
+	releasePatch := indexPatch(sourceAPI, "OCIRepository", roleLabel+"=release", connected(tree{"url": "oci://" + c.ReleaseRepository()}))
 
-	const notificationAPI = "notification.toolkit.fluxcd.io/v1beta3"
 	reporting := func(role string) tree {
 		return tree{"kind": "Kustomization", "name": "*", "matchLabels": tree{roleLabel: role}}
 	}
@@ -61,13 +59,7 @@ func (c Credentials) Join(registryLogin []byte) []byte {
 			"providerRef": tree{"name": RootName}, "eventSeverity": "info", "eventSources": []tree{reporting("index"), reporting("release")},
 		}),
 		repository,
-		fluxObject(kustomizeAPI, "Kustomization", tree{
-			"sourceRef": tree{"kind": "OCIRepository", "name": RootName},
-			"interval":  ReportInterval.String(), "retryInterval": "1m", "timeout": defaultTimeout.String(),
-			"prune": true, "deletionPolicy": "Orphan",
-			"patches":   []tree{{"target": tree{"kind": "OCIRepository", "labelSelector": roleLabel + "=release"}, "patch": string(toYAML(patch))}},
-			"postBuild": tree{"substitute": tree{hostVariable: host}},
-		}),
+		c.indexKustomization(host, releasePatch),
 	)
 
 	var text bytes.Buffer
@@ -76,6 +68,31 @@ func (c Credentials) Join(registryLogin []byte) []byte {
 		text.Write(toYAML(object))
 	}
 	return text.Bytes()
+}
+
+// indexKustomization returns the Kustomization that applies the index. Its patches give the
+// index's objects the settings that were chosen at the join, which the hub does not know.
+func (c Credentials) indexKustomization(host string, releasePatch tree) tree {
+	patches := []tree{releasePatch}
+	spec := tree{
+		"sourceRef": tree{"kind": "OCIRepository", "name": RootName},
+		"interval":  ReportInterval.String(), "retryInterval": "1m", "timeout": defaultTimeout.String(),
+		"prune": true, "deletionPolicy": "Orphan",
+		"postBuild": tree{"substitute": tree{hostVariable: host}},
+	}
+	if c.ServiceAccount != "" {
+		spec["serviceAccountName"] = c.ServiceAccount
+		patches = append(patches, indexPatch(kustomizeAPI, "Kustomization", roleLabel, tree{"serviceAccountName": c.ServiceAccount}))
+	}
+	spec["patches"] = patches
+	return fluxObject(kustomizeAPI, "Kustomization", spec)
+}
+
+// indexPatch returns a patch that merges spec into the index's objects of one kind that match labelSelector.
+func indexPatch(apiVersion, kind, labelSelector string, spec tree) tree {
+	patch := fluxObject(apiVersion, kind, spec)
+	delete(metadataOf(patch), "labels")
+	return tree{"target": tree{"kind": kind, "labelSelector": labelSelector}, "patch": string(toYAML(patch))}
 }
 
 // rotation returns the Secrets with which an index replaces the cluster's token.

@@ -61,6 +61,7 @@ func Plan(in Input) []Release {
 	in.holdOverLimit(releases)
 	holdUnmetDependencies(releases)
 	shareObjects(releases)
+	in.holdBehindHeldDependencies(releases)
 	if in.Cluster.Spec.Paused {
 		for i := range releases {
 			releases[i].hold("the Cluster is paused: set its spec.paused to false")
@@ -179,47 +180,6 @@ func (in Input) holdOverLimit(releases []Release) {
 			release.Held = fmt.Sprintf("the cluster is at its limit of %d releases: merge some, or select fewer", MaxReleases)
 			release.OverLimit, release.Objects = true, nil
 			excess--
-		}
-	}
-}
-
-func holdUnmetDependencies(releases []Release) {
-	find := func(name string) *Release {
-		at, found := slices.BinarySearchFunc(releases, name, func(r Release, name string) int { return cmp.Compare(r.Name, name) })
-		if !found || releases[at].Removing || releases[at].OverLimit {
-			return nil
-		}
-		return &releases[at]
-	}
-	// pathTo returns a chain of dependencies from a release back to start, or nil.
-	var pathTo func(from, start *Release, seen map[*Release]bool) []string
-	pathTo = func(from, start *Release, seen map[*Release]bool) []string {
-		for _, name := range from.Options.DependsOn {
-			next := find(name)
-			if next == start {
-				return []string{from.Name, name}
-			}
-			if next != nil && !seen[next] {
-				seen[next] = true
-				if rest := pathTo(next, start, seen); rest != nil {
-					return append([]string{from.Name}, rest...)
-				}
-			}
-		}
-		return nil
-	}
-	for i := range releases {
-		release := &releases[i]
-		if len(release.Options.DependsOn) == 0 {
-			continue
-		}
-		for _, name := range release.Options.DependsOn {
-			if find(name) == nil {
-				release.hold("it depends on the release %s, which this cluster does not get: select the cluster there too, or take it out of dependsOn", name)
-			}
-		}
-		if cycle := pathTo(release, release, map[*Release]bool{}); cycle != nil {
-			release.hold("dependsOn has a cycle, %s: take one of them out", strings.Join(cycle, " -> "))
 		}
 	}
 }

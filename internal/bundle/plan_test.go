@@ -83,7 +83,8 @@ func TestPlan(t *testing.T) {
 		"a dependency":           {sources: sources{source("a", build.DependingOn("b")), source("b")}, want: []string{"a from a", "b from b"}},
 		"a dependency elsewhere": {sources: sources{source("a", build.DependingOn("b")), source("b", elsewhere)}, want: []string{"a from a held: it depends on the release b, which this cluster does not get..."}},
 		"a cycle": {sources: sources{source("a", build.DependingOn("b")), source("b", build.DependingOn("a")), source("c", build.DependingOn("a"))},
-			want: []string{"a from a held: dependsOn has a cycle, a -> b -> a...", "b from b held: dependsOn has a cycle, b -> a -> b...", "c from c"}},
+			want: []string{"a from a held: dependsOn has a cycle, a -> b -> a...", "b from b held: dependsOn has a cycle, b -> a -> b...",
+				"c from c held: it waits for the release a, which is held: dependsOn has a cycle..."}},
 
 		"an equal object is shared": {sources: sources{source("a", with(build.ConfigMaps("1", "m", "a"))), source("b", with(build.ConfigMaps("1", "m")))},
 			want: []string{"a from a keeps m", "b from b keeps m"}},

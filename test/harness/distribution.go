@@ -29,13 +29,14 @@ func StartDistribution(t T, options DistributionOptions) string {
 	config := fmt.Appendf(nil, `
 version: 0.1
 log: {level: error, accesslog: {disabled: true}}
-storage: {filesystem: {rootdirectory: %q}, cache: {blobdescriptor: inmemory}}
+storage: {filesystem: {rootdirectory: %q}, cache: {blobdescriptor: inmemory}, delete: {enabled: true}}
 http:
   addr: %q
   relativeurls: true
 `, t.TempDir(), address)
 	if pair := options.Certificate; pair != nil {
-		config = fmt.Appendf(config, "  tls: {certificate: %q, key: %q}\n", WriteFile(t, dir, "tls.crt", pair.CertPEM), WriteFile(t, dir, "tls.key", pair.KeyPEM))
+		config = fmt.Appendf(config, "  tls: {certificate: %q, key: %q}\n",
+			WriteFile(t, dir, "tls.crt", pair.CertPEM), WriteFile(t, dir, "tls.key", pair.KeyPEM))
 	}
 	if options.Htpasswd != nil {
 		config = fmt.Appendf(config, "auth: {htpasswd: {realm: test, path: %q}}\n", WriteFile(t, dir, "htpasswd", options.Htpasswd))

@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,14 +20,15 @@ type Edge struct {
 	// Source and Kustomize are Flux's controllers.
 	Source, Kustomize *Process
 
-	relay *Relay
+	relay          *Relay
+	kustomizeFlags []string
 }
 
-// StartEdge starts a cluster that has not joined any hub.
-func StartEdge(t T) *Edge {
+// StartEdge starts a cluster that has not joined any hub. Its kustomize-controller gets kustomizeFlags.
+func StartEdge(t T, kustomizeFlags ...string) *Edge {
 	t.Helper()
 	crds := filepath.Join(Tool(t, "flux", "source-controller"), "..", "..", "crds")
-	e := &Edge{APIServer: StartAPIServer(t, APIServerOptions{})}
+	e := &Edge{APIServer: StartAPIServer(t, APIServerOptions{}), kustomizeFlags: kustomizeFlags}
 	e.MustCreate(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: FluxNamespace}})
 	e.InstallCRDs(t, crds)
 	e.relay = e.StartRelay(t)
@@ -54,7 +56,7 @@ func (e *Edge) startFlux(t T) {
 	storage := Address(e.owner)
 	e.Source = e.startController(t, "source-controller",
 		"--storage-path="+e.owner.TempDir(), "--storage-addr="+storage, "--storage-adv-addr="+storage)
-	e.Kustomize = e.startController(t, "kustomize-controller")
+	e.Kustomize = e.startController(t, "kustomize-controller", slices.Clone(e.kustomizeFlags)...)
 }
 
 func (e *Edge) startController(t T, name string, flags ...string) *Process {

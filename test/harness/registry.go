@@ -1,12 +1,17 @@
 package harness
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"strings"
 	"sync"
 
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +31,7 @@ type Registry struct {
 	retryAfter string
 	absent     int
 	limit      *rate.Limiter
+	readOnly   bool
 }
 
 // Traffic is what reached a registry.
@@ -65,6 +71,9 @@ func (r *Registry) admit(w http.ResponseWriter, request *http.Request) bool {
 	refusal := r.status
 	if refusal == 0 && r.limit != nil && !r.limit.Allow() {
 		refusal = http.StatusTooManyRequests
+	}
+	if refusal == 0 && r.readOnly && request.Method != http.MethodGet && request.Method != http.MethodHead {
+		refusal = http.StatusMethodNotAllowed
 	}
 	if refusal != 0 {
 		if r.retryAfter != "" {
@@ -108,6 +117,24 @@ func (r *Registry) AnswerAbsent(status int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.absent = status
+}
+
+// SetReadOnly makes it refuse every push while it still serves pulls, or take pushes again.
+func (r *Registry) SetReadOnly(readOnly bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.readOnly = readOnly
+}
+
+// DeleteManifest deletes a manifest and its tags from a repository, as a retention rule would.
+func (r *Registry) DeleteManifest(t T, repository, digest string) {
+	t.Helper()
+	reference, err := name.NewDigest(r.Host + "/" + repository + "@" + digest)
+	Must(t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(r.CA)
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, DisableKeepAlives: true}
+	Must(t, remote.Delete(reference, remote.WithTransport(transport), remote.WithAuth(&authn.Basic{Username: pusher, Password: password})))
 }
 
 // RetryAfter adds that header to its refusals.

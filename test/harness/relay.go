@@ -33,6 +33,8 @@ const (
 	duplicateWindow        = 5 * time.Minute
 	postTimeout            = 15 * time.Second
 	firstRetry             = 2 * time.Second
+	// The controllers copy an object's annotations with this prefix into each event about it.
+	annotationPrefix = "event.toolkit.fluxcd.io/"
 )
 
 // Relay stands in for Flux's notification-controller, which cannot be built as a
@@ -131,11 +133,11 @@ func (r *Relay) receive(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	event.Metadata = publicMetadata(event)
 	if r.duplicate(event) {
 		w.WriteHeader(http.StatusTooManyRequests)
 		return
 	}
+	event.Metadata = publicMetadata(event)
 	alerts, err := r.alertsFor(event)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -153,20 +155,37 @@ func (r *Relay) receive(w http.ResponseWriter, request *http.Request) {
 	w.WriteHeader(http.StatusAccepted)
 }
 
-// publicMetadata keeps the keys of the object's own API group, without that prefix.
+// publicMetadata is the metadata that a Provider is sent. It has the object's annotations for events, and
+// then the keys of the object's own API group, which take precedence. Both lose their prefix.
 func publicMetadata(event FluxEvent) map[string]string {
 	metadata := map[string]string{}
 	for key, value := range event.Metadata {
-		if key, ours := strings.CutPrefix(key, event.InvolvedObject.GroupVersionKind().Group+"/"); ours && key != "checksum" && key != "digest" {
+		if key, annotated := strings.CutPrefix(key, annotationPrefix); annotated {
+			metadata[key] = value
+		}
+	}
+	internal := []string{"checksum", "digest", "token"}
+	for key, value := range event.Metadata {
+		if key, ours := strings.CutPrefix(key, controllerPrefix(event)); ours && !slices.Contains(internal, key) {
 			metadata[key] = value
 		}
 	}
 	return metadata
 }
 
+// controllerPrefix starts the keys of the metadata that the object's own controller adds to an event.
+func controllerPrefix(event FluxEvent) string {
+	return event.InvolvedObject.GroupVersionKind().Group + "/"
+}
+
+// duplicate reports whether an event repeats a recent one. The object's annotations make no difference to that.
 func (r *Relay) duplicate(event FluxEvent) bool {
 	about := event.InvolvedObject
-	key := strings.Join([]string{about.Kind, about.Namespace, about.Name, event.Message, event.Metadata["revision"]}, "\x00")
+	parts := []string{about.Kind, about.Namespace, about.Name, event.Message}
+	for _, name := range []string{"originRevision", "revision", "token"} {
+		parts = append(parts, event.Metadata[controllerPrefix(event)+name])
+	}
+	key := strings.Join(parts, "\x00")
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if time.Since(r.seen[key]) < duplicateWindow {

@@ -107,3 +107,11 @@ func (f *fleet) waitFailures(t *testing.T, more float64) {
 		return err
 	})
 }
+
+// joinThroughRegistry has the hub push to a registry, and joins the north edge so that it pulls from there.
+func (f *fleet) joinThroughRegistry(t *testing.T, registry *harness.Registry) {
+	t.Helper()
+	f.PublishTo(t, registry)
+	f.north.waitCredentials(t, func(c bundle.Credentials) bool { return c.Registry != "" })
+	f.north.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", registry.PullLogin))
+}

@@ -124,7 +124,7 @@ func asTheControllerSentIt(t *testing.T, body string) []byte {
 	}{RelatedObject: corev1.ObjectReference{Kind: "OCIRepository"}, Action: "Reconcile"}
 	harness.Must(t, json.Unmarshal([]byte(body), &event))
 	const group = "kustomize.toolkit.fluxcd.io/"
-	metadata := map[string]string{group + "digest": "internal", "example.com/foreign": "dropped"}
+	metadata := map[string]string{group + "digest": "internal", group + "token": "internal", "example.com/foreign": "dropped"}
 	for key, value := range event.Metadata {
 		metadata[group+key] = value
 	}
