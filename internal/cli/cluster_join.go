@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -32,6 +33,7 @@ const systemRoots = "system"
 
 type joinOptions struct {
 	url, hubCA, pullSecret, outputDir string
+	serviceAccount                    string
 	timeout                           time.Duration
 
 	// ca and dockerConfig are the contents of hubCA and pullSecret.
@@ -68,9 +70,12 @@ Apply them to the cluster after "flux install". Applying them again is harmless.
 	}
 	a.addClusterChoice(cmd, &choice)
 	flags := cmd.Flags()
-	flags.StringVar(&options.url, "url", "", "Another address of the hub than delivery.url; its certificate needs that name, as delivery.extraHostnames gives it")
+	flags.StringVar(&options.url, "url", "",
+		"Another address of the hub than delivery.url; its certificate needs that name, as delivery.extraHostnames gives it")
 	flags.StringVar(&options.hubCA, "hub-ca", "", `The PEM file that verifies the hub, or "`+systemRoots+`", where a proxy shows a certificate of its own`)
 	flags.StringVar(&options.pullSecret, "pull-secret", "", "A Docker config.json with the login for delivery.registry; its other logins are left out")
+	flags.StringVar(&options.serviceAccount, "service-account", "",
+		"The ServiceAccount in "+bundle.FluxNamespace+" that Flux applies everything as; needed where Flux runs with --default-service-account")
 	flags.StringVar(&options.outputDir, "output-dir", "", "Write NAME.yaml for each cluster into this folder")
 	flags.DurationVar(&options.timeout, "timeout", 30*time.Second, "How long to wait for the hub to issue credentials")
 	_ = cmd.MarkFlagDirname("output-dir")
@@ -83,6 +88,10 @@ func (a *app) readJoinOptions(o *joinOptions) (err error) {
 		if err != nil || parsed.Hostname() == "" || (o.url != "https://"+parsed.Host && o.url != "http://"+parsed.Host) {
 			return fmt.Errorf("--url is a scheme and a host with no path, such as https://hub.example.com:8443, not %q", o.url)
 		}
+	}
+	if o.serviceAccount != "" && len(validation.IsDNS1123Subdomain(o.serviceAccount)) > 0 {
+		return fmt.Errorf("--service-account takes the name of a ServiceAccount in the cluster's namespace %s, such as kustomize-controller, not %q",
+			bundle.FluxNamespace, o.serviceAccount)
 	}
 	if o.hubCA != "" && o.hubCA != systemRoots {
 		if o.ca, err = a.read(o.hubCA); err != nil {
@@ -141,6 +150,7 @@ func (a *app) join(ctx context.Context, f fleet, clusters []fleetv1.Cluster, o j
 
 // objects changes credentials as the flags ask, and returns what a cluster applies to use them.
 func (o joinOptions) objects(credentials *bundle.Credentials) ([]byte, error) {
+	credentials.ServiceAccount = o.serviceAccount
 	if o.url != "" {
 		credentials.URL = o.url
 	}
@@ -197,7 +207,8 @@ func registryLogin(dockerConfig []byte, repository string) ([]byte, error) {
 	maps.DeleteFunc(config.Logins, func(_ string, login authn.AuthConfig) bool { return login.Password == "" })
 	if config = config.Only(repository); len(config.Logins) == 0 {
 		host, _, _ := strings.Cut(repository, "/")
-		return nil, fmt.Errorf("it has no user and password for %s, and Flux cannot ask a credential helper: write one with `DOCKER_CONFIG=folder crane auth login %s`", repository, host)
+		return nil, fmt.Errorf("it has no user and password for %s, and Flux cannot ask a credential helper: "+
+			"write one with `DOCKER_CONFIG=folder crane auth login %s`", repository, host)
 	}
 	return json.Marshal(config)
 }

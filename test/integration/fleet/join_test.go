@@ -99,3 +99,15 @@ func TestJoinPassesOnOnlyTheRegistrysLogin(t *testing.T) {
 	f.refuses(`{"auths": {"registry.example.com": {}}, "credsStore": "desktop"}`, "cluster join one --pull-secret -", "no user and password for registry.example.com")
 	f.refuses("pull:only", "cluster join one --pull-secret -", "not a Docker config.json")
 }
+
+func TestJoinNamesAServiceAccountForTheIndexAndEveryRelease(t *testing.T) {
+	f := newFleet(t)
+	f.cluster("one", "")
+	f.issue("one", nil)
+	mustLack(t, f.ok("", "cluster join one"), "serviceAccountName")
+	// YAML would read this name as a boolean if it were not quoted.
+	mustHave(t, f.ok("", "cluster join one --service-account on"), "\n  serviceAccountName: \"on\"\n", "\n        serviceAccountName: \"on\"\n")
+	for _, name := range []string{"flux-system/tender", "system:serviceaccount:flux-system:tender", "Tender"} {
+		f.refuses("", "cluster join one --service-account "+name, "--service-account takes the name of a ServiceAccount", name)
+	}
+}

@@ -1,0 +1,17 @@
+package feedback
+
+import (
+	"strings"
+
+	"github.com/tenderfleet/tender/internal/bundle"
+)
+
+// withIndexAdvice puts the fix in front of Flux's message about an index, if the message shows a known cause.
+// It goes in front because a long message is shortened.
+func withIndexAdvice(message string) string {
+	// The API server names the user whom it refuses, and Flux impersonates an account in the Kustomization's namespace.
+	if strings.Contains(message, `is forbidden: User "system:serviceaccount:`+bundle.FluxNamespace+":") {
+		return "Flux applies it as a ServiceAccount that lacks a right: grant that, or name another with `tenderctl cluster join --service-account`: " + message
+	}
+	return message
+}

@@ -1,0 +1,32 @@
+package flux_test
+
+import (
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/bundle"
+)
+
+func TestALockedDownFluxAppliesAsTheServiceAccountOfTheJoin(t *testing.T) {
+	f := fleetWithOwnEdge(t, "--default-service-account=default", "--no-cross-namespace-refs=true", "--no-remote-bases=true")
+	edge := f.north
+	edge.join(t)
+	f.Hub.WaitCondition(t, edge.cluster(), fleetv1.AppliedCondition, metav1.ConditionFalse, fleetv1.IndexFailedReason, "forbidden")
+
+	edge.Kubectl(t, "", "create", "serviceaccount", "-n", bundle.FluxNamespace, "tender").OK(t)
+	edge.Kubectl(t, "", "create", "clusterrolebinding", "tender", "--clusterrole=cluster-admin", "--serviceaccount="+bundle.FluxNamespace+":tender").OK(t)
+	edge.join(t, "--service-account", "tender")
+	f.sync(t, "base", note("base", "one"), "--all")
+	f.sync(t, "shop", note("shop", "one"), "--all", "--depends-on", "base", "--deletion-policy", "Delete")
+	edge.waitNote(t, "shop", "one")
+	f.Hub.WaitCondition(t, edge.cluster(), fleetv1.AppliedCondition, metav1.ConditionTrue, "")
+
+	t.Log("A new token and a removal need the account's rights too.")
+	f.tenderctl(t, "", "cluster", "rotate-token", "north").OK(t)
+	edge.waitToken(t, 2)
+	f.unsync(t, "shop")
+	edge.waitGone(t, noteObject("shop"))
+	edge.waitGone(t, kustomization(bundle.GatePrefix+"base"))
+}
