@@ -1,0 +1,51 @@
+package docs_test
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/test/build"
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+const joinPage = "docs/tasks/join-a-cluster.md"
+
+func TestTheJoinPageHasTheAnswerThatADeletedClusterGets(t *testing.T) {
+	hub := suite.Hub()
+	manager := hub.StartManager(t)
+	cluster := build.Cluster(manager.Fleet, "retired")
+	hub.MustCreate(t, cluster)
+	edge := hub.JoinSimulated(t, manager.Fleet, cluster.Name)
+	harness.Eventually(t, edge.Poll)
+
+	harness.Must(t, hub.Delete(t.Context(), cluster))
+	var status int
+	harness.Eventually(t, func() error {
+		response, err := edge.Request(http.MethodGet, "/v2/"+edge.Username+"/manifests/"+bundle.IndexTag)
+		if status = response.Status; err == nil && status == http.StatusOK {
+			err = errors.New("the Cluster is still served")
+		}
+		return err
+	})
+	rows := slices.DeleteFunc(slices.Clone(readPage(t, joinPage).prose), func(line string) bool {
+		return !strings.HasPrefix(line, "| `") || !strings.Contains(line, "Cluster was deleted")
+	})
+	if len(rows) != 1 || !strings.HasPrefix(rows[0], "| `"+strconv.Itoa(status)) {
+		t.Errorf("a deleted Cluster gets %d, and %s says %q", status, joinPage, rows)
+	}
+}
+
+// Nothing on the hub can detect these, so a user learns of them from this page or not at all.
+func TestTheJoinPageStatesWhatFluxAndARegistryMustAllow(t *testing.T) {
+	text := strings.Join(readPage(t, joinPage).prose, " ")
+	for _, want := range []string{"Flux 2.6 or later", "`DisableCommitStatusEvent` off", "the tag `" + bundle.IndexTag + "` be overwritten"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s does not say %q", joinPage, want)
+		}
+	}
+}
