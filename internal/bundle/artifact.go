@@ -12,7 +12,7 @@ import (
 	"sync"
 	"weak"
 
-	// Not the standard library's: its output, and so every digest, would change with the Go release.
+	// The output of the standard library's gzip may change with the Go release, and every digest would change with it.
 	"github.com/klauspost/compress/gzip"
 )
 
@@ -31,7 +31,7 @@ const (
 
 // Artifact is an OCI artifact of one layer. It never changes.
 type Artifact struct {
-	// Digest is the manifest's, and the revision that Flux reports.
+	// Digest is the digest of Manifest. Flux reports it as the revision.
 	Digest      string
 	Manifest    []byte
 	LayerDigest string
@@ -53,8 +53,8 @@ func keyOf(objects []Object, options Options) contentKey {
 	return contentKey(hash.Sum(nil))
 }
 
-// annotations put the options in the manifest. Flux reports a change of them under
-// the artifact's digest, so that must change too.
+// annotations returns the options as annotations of the manifest, so that changing one changes the digest.
+// Flux's reports name only the digest, and one about the old options must not count for the new.
 func (o Options) annotations() string {
 	return fmt.Sprintf(`"tenderfleet.io/depends-on":%s,"tenderfleet.io/timeout":"%s","tenderfleet.io/wait":"%t"`,
 		encode(strings.Join(o.DependsOn, ",")), o.Timeout, o.Wait)
@@ -70,7 +70,7 @@ type Builder struct {
 	shared map[contentKey]weak.Pointer[Artifact]
 }
 
-// packer has the buffers of one packing, which cost more to make than to use.
+// packer has the buffers for packing one artifact. They are pooled, because allocating them costs more than the packing.
 type packer struct {
 	objects, layer bytes.Buffer
 	gzip           *gzip.Writer
@@ -112,7 +112,7 @@ func (b *Builder) Release(release *Release) *Artifact {
 	}))
 }
 
-// share returns the artifact that is known by key, which is offered if there was none.
+// share returns the artifact that is cached under key. If there is none, it caches and returns offered, which may be nil.
 func (b *Builder) share(key contentKey, offered *Artifact) *Artifact {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -50,7 +50,7 @@ func (c Credentials) Data() map[string][]byte {
 	return data
 }
 
-// ReadCredentials is the reverse of Data.
+// ReadCredentials reads a Secret that has the content which [Credentials.Data] returns.
 func ReadCredentials(secret *corev1.Secret) (Credentials, error) {
 	text := func(key string) string { return string(secret.Data[key]) }
 	c := Credentials{
@@ -83,7 +83,7 @@ func (c Credentials) IndexRepository() string {
 // SharedRepository has every cluster's releases, below a registry's repository.
 const SharedRepository = "releases"
 
-// ReleaseRepository is where its releases are.
+// ReleaseRepository is the repository that the cluster pulls its releases from.
 func (c Credentials) ReleaseRepository() string {
 	if address, _ := c.origin(); c.Registry != "" {
 		return address + "/" + SharedRepository
@@ -91,7 +91,7 @@ func (c Credentials) ReleaseRepository() string {
 	return c.IndexRepository()
 }
 
-// EventsURL is where it reports.
+// EventsURL is the address that the cluster sends its reports to.
 func (c Credentials) EventsURL() string {
 	return strings.TrimSuffix(c.URL, "/") + "/events/" + c.Username
 }

@@ -13,8 +13,8 @@ const ReportInterval = 10 * time.Minute
 // Bundle is everything that one cluster may pull.
 type Bundle struct {
 	Index *Artifact
-	// Releases has the artifact of each release that it was built from, in order. That of
-	// a held release is not in the index, and is nil if its content is unknown.
+	// Releases has an artifact for each release that was passed to Build, in the same order. The index
+	// does not name the artifact of a held release, which is nil if the release's content is unknown.
 	Releases []*Artifact
 }
 
@@ -27,8 +27,8 @@ func (b *Builder) Build(releases []Release, credentials Credentials, rotate bool
 	}
 	url := "oci://" + credentials.ReleaseRepository()
 	bundle.Index = b.pack("", func(text *bytes.Buffer) {
-		// The index sets how often the cluster polls, but never where: a wrong address could not be taken back.
-		fmt.Fprintf(text, rootInterval, credentials.PollInterval)
+		// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
+		fmt.Fprintf(text, pollIntervalFormat, credentials.PollInterval)
 		text.WriteString(pullErrorsAlert)
 		if rotate {
 			for _, secret := range credentials.rotation() {
@@ -61,10 +61,11 @@ const (
 	// roleLabel says what one of Tender's objects on a cluster is for. Patches and Alerts select by it.
 	roleLabel = "tenderfleet.io/role"
 
-	// noDigest resolves to nothing, should someone resume a placeholder.
+	// noDigest is the digest of a placeholder. No artifact has it, so resuming a placeholder by hand applies nothing.
 	noDigest = "sha256:0000000000000000000000000000000000000000000000000000000000000000"
 
-	rootInterval = `---
+	// pollIntervalFormat sets one field of the OCIRepository that the join created, and leaves the others alone.
+	pollIntervalFormat = `---
 apiVersion: ` + sourceAPI + `
 kind: OCIRepository
 metadata:

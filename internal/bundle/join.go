@@ -26,7 +26,7 @@ func (c Credentials) Join(registryLogin []byte) []byte {
 	}
 	objects := []tree{pullSecretWith(dockerConfig), c.eventsSecret()}
 
-	// How the cluster reaches the hub is settled here, for the index and, by a patch, for every release.
+	// These connection settings go on the index's OCIRepository and, through a patch, on that of every release.
 	connection := tree{"insecure": insecure}
 	provider := tree{"type": "generic-hmac", "address": c.EventsURL(), "secretRef": tree{"name": eventsSecret}}
 	trust := func(spec tree, name string, ca []byte) {
@@ -45,7 +45,7 @@ func (c Credentials) Join(registryLogin []byte) []byte {
 		"url": "oci://" + c.IndexRepository(), "ref": tree{"tag": IndexTag},
 		"interval": c.PollInterval.String(), "secretRef": tree{"name": pullSecret},
 	}))
-	// A cluster that was refused has backed off. This makes it try new credentials at once.
+	// Flux backs off after refused polls. This annotation changes with the credentials, which makes it try them at once.
 	annotate(repository, tree{"reconcile.fluxcd.io/requestedAt": digestOf([]byte(c.Password + dockerConfig + string(pullCA)))[:23]})
 	releasePatch := indexPatch(sourceAPI, "OCIRepository", roleLabel+"=release", connected(tree{"url": "oci://" + c.ReleaseRepository()}))
 

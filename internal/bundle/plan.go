@@ -9,26 +9,26 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Input is all that decides what a cluster gets.
+// Input has everything that decides which releases a cluster gets.
 type Input struct {
 	Cluster *fleetv1.Cluster
-	// Sources are SyncedObjects of its namespace: at least those that select it or that Previous names.
+	// Sources are SyncedObjects in the cluster's namespace. They include all that select it or that Previous names.
 	Sources []*Source
 	Secrets Secrets
-	// Previous are the releases of its last index, without the removals that it has confirmed.
+	// Previous has the releases of the cluster's last index, except for removals that the cluster has confirmed.
 	Previous []fleetv1.ReleaseStatus
-	// WithholdSecrets holds every release that has a Secret, for a publisher that others may read.
+	// WithholdSecrets holds every release that contains a Secret. It is set for a registry, which others may be able to read.
 	WithholdSecrets bool
 }
 
 // Release is one entry of a cluster's index.
 type Release struct {
-	// Name is the release's, and SyncedObject the one that supplies or removes it.
+	// Name is the release's name, and SyncedObject names the SyncedObject that supplies or removes it.
 	Name, SyncedObject string
 	// Objects are its content. They are nil for a removal, and for a held release whose content is unknown.
 	Objects []Object
 	Options Options
-	// Held is why the cluster keeps what it has instead, and is empty if it does not.
+	// Held says why the cluster keeps its current revision instead of getting this one. It is empty if the release is not held.
 	Held string
 	// Removing says that the release is emptied, so that the cluster prunes it.
 	Removing bool
@@ -38,20 +38,20 @@ type Release struct {
 	key contentKey
 }
 
-// hold keeps the first reason that it is given.
+// hold marks the release as held. If it already is, the first reason stays.
 func (r *Release) hold(format string, args ...any) {
 	if r.Held == "" {
 		r.Held = fmt.Sprintf(format, args...)
 	}
 }
 
-// Plan returns a cluster's releases, by name. A release that is not among them
+// Plan returns a cluster's releases, sorted by name. A release that is not among them
 // leaves the index, and its objects stay on the cluster.
 func Plan(in Input) []Release {
 	winners := in.winners()
 	releases := make([]Release, len(winners))
 	for i, source := range winners {
-		releases[i] = in.supply(source)
+		releases[i] = in.renderRelease(source)
 	}
 	if withdrawn := in.withdrawn(winners); len(withdrawn) > 0 {
 		releases = append(releases, withdrawn...)
@@ -80,25 +80,26 @@ func (in Input) previous(release string) *fleetv1.ReleaseStatus {
 	return nil
 }
 
-// supplied reports whether a Source is the one that the cluster last had its release from.
-func (in Input) supplied(source *Source) bool {
+// suppliedLast reports whether the cluster's last index had the release from this Source.
+func (in Input) suppliedLast(source *Source) bool {
 	last := in.previous(source.Release)
 	return last != nil && last.SyncedObject == source.Name && last.State != fleetv1.ReleaseRemoving
 }
 
-// winners are the Source of each release that a cluster is to have, in the order of their releases.
+// winners has the Source that supplies each of a cluster's releases, sorted by the release's name.
 type winners []*Source
 
 func (w winners) find(release string) (at int, found bool) {
 	return slices.BinarySearchFunc(w, release, func(s *Source, release string) int { return strings.Compare(s.Release, release) })
 }
 
+// winners picks, for each release, the Source with the highest priority among those that select the cluster.
 func (in Input) winners() winners {
 	won := make(winners, 0, len(in.Sources))
 	for _, source := range in.Sources {
-		// An edit that is invalid or paused has no effect, so it deselects no cluster either.
-		clings := (source.Err != nil || source.Paused) && in.supplied(source)
-		if source.Deleting || !clings && !source.Selects(in.Cluster) {
+		// An invalid or paused edit has no effect, so the Source keeps its clusters even if its selector no longer matches them.
+		keepsCluster := (source.Err != nil || source.Paused) && in.suppliedLast(source)
+		if source.Deleting || !keepsCluster && !source.Selects(in.Cluster) {
 			continue
 		}
 		if at, contested := won.find(source.Release); !contested {
@@ -107,19 +108,20 @@ func (in Input) winners() winners {
 			won[at] = source
 		}
 	}
-	// A selector that cannot be read may mean this cluster, which must not fall back to a lesser Source.
+	// An invalid selector may have been meant for this cluster, which must not fall back to a Source with a lower priority.
 	for _, source := range in.Sources {
 		if unreadable := source.selector == nil && source.ClusterName == ""; !unreadable || source.Deleting {
 			continue
 		}
-		if at, contested := won.find(source.Release); contested && source.outranks(won[at]) && !in.supplied(won[at]) {
+		if at, contested := won.find(source.Release); contested && source.outranks(won[at]) && !in.suppliedLast(won[at]) {
 			won[at] = source
 		}
 	}
 	return won
 }
 
-func (in Input) supply(source *Source) Release {
+// renderRelease returns the release that a Source supplies to the cluster. It is held if it cannot or must not be delivered.
+func (in Input) renderRelease(source *Source) Release {
 	release := Release{Name: source.Release, SyncedObject: source.Name, Options: source.options}
 	if source.Err != nil {
 		release.hold("the SyncedObject is invalid: %v", source.Err)
@@ -141,7 +143,8 @@ func (in Input) supply(source *Source) Release {
 	return release
 }
 
-// withdrawn returns the releases that nothing supplies, and that stay in the index all the same.
+// withdrawn returns the releases that no Source supplies any more, but that stay in the index:
+// those that are being removed, and those of a paused Cluster.
 func (in Input) withdrawn(winners winners) []Release {
 	var releases []Release
 	add := func(name, syncedObject string, removing bool) {
@@ -154,14 +157,14 @@ func (in Input) withdrawn(winners winners) []Release {
 			continue
 		}
 		at := slices.IndexFunc(in.Sources, func(s *Source) bool { return s.Name == last.SyncedObject && s.Release == last.Name })
-		// The record of a removal outlives its SyncedObject, but one that is still there has the last word.
+		// A removal goes on after its SyncedObject is gone. While the SyncedObject exists, its deletionPolicy decides.
 		if at >= 0 && in.Sources[at].Removes || at < 0 && last.State == fleetv1.ReleaseRemoving {
 			add(last.Name, last.SyncedObject, true)
 		} else if in.Cluster.Spec.Paused {
 			add(last.Name, last.SyncedObject, false)
 		}
 	}
-	// A deletion also reaches the clusters whose record was lost.
+	// A deletion also reaches the selected clusters whose status no longer lists the release, as after a restore.
 	for _, source := range in.Sources {
 		if !source.Deleting || !source.Removes {
 			continue
@@ -173,7 +176,7 @@ func (in Input) withdrawn(winners winners) []Release {
 	return releases
 }
 
-// holdOverLimit leaves out the newcomers, last by name first, that do not fit the index.
+// holdOverLimit holds the new releases that do not fit the index, starting with the last by name.
 func (in Input) holdOverLimit(releases []Release) {
 	for i, excess := len(releases)-1, len(releases)-MaxReleases; i >= 0 && excess > 0; i-- {
 		if release := &releases[i]; in.previous(release.Name) == nil && !release.Removing {

@@ -170,7 +170,7 @@ func (o joinOptions) objects(credentials *bundle.Credentials) ([]byte, error) {
 	return credentials.Join(login), nil
 }
 
-// credentials waits until the hub has issued those of the Cluster's current token.
+// credentials waits until the hub has issued credentials with the Cluster's current token, and returns them.
 func (f fleet) credentials(ctx context.Context, cluster *fleetv1.Cluster, deadline time.Time) (credentials bundle.Credentials, err error) {
 	err = wait.PollUntilContextCancel(ctx, followInterval, true, func(ctx context.Context) (bool, error) {
 		var secret corev1.Secret
@@ -192,8 +192,8 @@ func (f fleet) credentials(ctx context.Context, cluster *fleetv1.Cluster, deadli
 	return credentials, err
 }
 
-// registryLogin cuts a Docker configuration down to one repository's login. A person's
-// own file has others, which have no business on a thousand clusters.
+// registryLogin reduces a Docker configuration to the login for one repository. A person's
+// own file has other logins too, which must not be copied to the clusters.
 func registryLogin(dockerConfig []byte, repository string) ([]byte, error) {
 	var config dockerconfig.Config
 	text, err := yamltext.Normalize(dockerConfig)
