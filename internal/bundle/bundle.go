@@ -29,7 +29,7 @@ const (
 	ReleasePrefix = RootName + "-"
 	// GatePrefix, and a release's name, is the Kustomization that its dependents wait for.
 	GatePrefix = RootName + "."
-	// PullErrorsAlert is the Alert that reports releases which cannot be pulled.
+	// PullErrorsAlert is the Alert that reports a release or an index which cannot be pulled.
 	PullErrorsAlert = RootName + ".pull-errors"
 	// IndexTag is the tag of a cluster's index.
 	IndexTag = "latest"

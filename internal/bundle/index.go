@@ -76,7 +76,7 @@ spec:
   interval: %s
 `
 
-	// pullErrorsAlert reports failed pulls, which are events of a release's OCIRepository and not of its Kustomization.
+	// pullErrorsAlert reports failed pulls, which are events of an OCIRepository and not of its Kustomization.
 	// It comes with the index so that it reaches clusters that have already joined. It is not part of the
 	// join's Alert, whose list of sources the index and a later join would take from each other.
 	pullErrorsAlert = `---
@@ -90,6 +90,7 @@ spec:
   providerRef: {name: ` + RootName + `}
   eventSeverity: error
   eventSources:
+    - {kind: OCIRepository, name: "*", matchLabels: {` + roleLabel + `: index}}
     - {kind: OCIRepository, name: "*", matchLabels: {` + roleLabel + `: release}}
 `
 )

@@ -11,7 +11,7 @@ import (
 func withIndexAdvice(message string) string {
 	// The API server names the user whom it refuses, and Flux impersonates an account in the Kustomization's namespace.
 	if strings.Contains(message, `is forbidden: User "system:serviceaccount:`+bundle.FluxNamespace+":") {
-		return "Flux applies it as a ServiceAccount that lacks a right: grant that, or name another with `tenderctl cluster join --service-account`: " + message
+		return "Flux's ServiceAccount lacks a right: grant it, or name another account with `tenderctl cluster join --service-account`: " + message
 	}
 	return message
 }
