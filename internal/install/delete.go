@@ -167,7 +167,7 @@ func (i *Installer) lossOf(ctx context.Context, live *unstructured.Unstructured)
 	}
 	loss := Loss{CRD: refOf(live), kind: servedKind(crd)}
 	var mu sync.Mutex
-	if err := i.forEach(ctx, loss.kind, func(_ context.Context, obj *unstructured.Unstructured) error {
+	if err := i.forEachObject(ctx, loss.kind, func(_ context.Context, obj *unstructured.Unstructured) error {
 		mu.Lock()
 		defer mu.Unlock()
 		loss.Objects = append(loss.Objects, refOf(obj))
@@ -294,7 +294,7 @@ func (i *Installer) waitUntilGone(ctx context.Context, ref Ref, help func() erro
 
 // releaseFinalizers removes the finalizers that no controller is left to remove.
 func (i *Installer) releaseFinalizers(ctx context.Context, kind schema.GroupVersionKind) error {
-	err := i.forEach(ctx, kind, func(ctx context.Context, obj *unstructured.Unstructured) error {
+	err := i.forEachObject(ctx, kind, func(ctx context.Context, obj *unstructured.Unstructured) error {
 		if len(obj.GetFinalizers()) == 0 {
 			return nil
 		}

@@ -6,15 +6,21 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -22,9 +28,8 @@ const (
 	// fieldManager owns the fields that a release or a provider ships.
 	fieldManager = "tenderctl"
 	pollInterval = 250 * time.Millisecond
-	// pageSize and writers bound the work on all the objects of a kind.
-	pageSize = 500
-	writers  = 16
+	// concurrentWrites limits how many objects of a kind are written at once.
+	concurrentWrites = 16
 )
 
 // Installer works on the manager in one namespace of a hub.
@@ -69,6 +74,25 @@ func (i *Installer) getInVersionOf(ctx context.Context, obj *unstructured.Unstru
 	return live, nil
 }
 
+// forEachObject calls do for every object of a kind, several at a time.
+func (i *Installer) forEachObject(ctx context.Context, kind schema.GroupVersionKind, do func(context.Context, *unstructured.Unstructured) error) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		return page, i.Client.List(ctx, page, client.Limit(options.Limit), client.Continue(options.Continue))
+	})
+	pages.PageBufferSize = 1 // Objects may be large, and listing is faster than writing.
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentWrites)
+	listErr := pages.EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error {
+		group.Go(func() error { return do(ctx, obj.(*unstructured.Unstructured)) })
+		return nil
+	})
+	// A failed call cancels the listing, so its error comes first.
+	return cmp.Or(group.Wait(), listErr)
+}
+
+// isAbsent reports whether an error says that the hub has no such object or kind.
 func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
 // poll calls pending until it has nothing more to wait for, and shows each new thing that it does wait for.

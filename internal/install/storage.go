@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -110,7 +109,7 @@ func (i *Installer) storagePending(plural string, kind schema.GroupVersionKind) 
 // rewriteAll writes every object of a kind back unchanged, and counts those that this stored anew.
 func (i *Installer) rewriteAll(ctx context.Context, kind schema.GroupVersionKind, next *apiextensionsv1.CustomResourceDefinition) (int64, error) {
 	var stale atomic.Int64
-	err := i.forEach(ctx, kind, func(ctx context.Context, obj *unstructured.Unstructured) error {
+	err := i.forEachObject(ctx, kind, func(ctx context.Context, obj *unstructured.Unstructured) error {
 		// An entry for a version that is gone would fail every later server-side apply.
 		entries := obj.GetManagedFields()
 		for n, entry := range entries {
@@ -133,25 +132,4 @@ func (i *Installer) rewriteAll(ctx context.Context, kind schema.GroupVersionKind
 		return 1, nil // The client's view of discovery is a moment behind.
 	}
 	return stale.Load(), err
-}
-
-// forEach calls do for every object of a kind, several at a time.
-func (i *Installer) forEach(ctx context.Context, kind schema.GroupVersionKind, do func(context.Context, *unstructured.Unstructured) error) error {
-	for token := ""; ; {
-		page := &unstructured.UnstructuredList{}
-		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := i.Client.List(ctx, page, client.Limit(pageSize), client.Continue(token)); err != nil {
-			return err
-		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(writers)
-		for n := range page.Items {
-			group.Go(func() error { return do(ctx, &page.Items[n]) })
-		}
-		if token = page.GetContinue(); token == "" {
-			return group.Wait()
-		} else if err := group.Wait(); err != nil {
-			return err
-		}
-	}
 }
