@@ -106,7 +106,8 @@ func oneConfigFile(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// readConfigFile returns a name for messages, and no more of the file than the loader needs to refuse it as too large.
+// readConfigFile reads a configuration from a file or standard input, and also returns a name for messages. It stops reading just past the
+// size that the loader accepts.
 func (a *app) readConfigFile(file string) (name string, data []byte, err error) {
 	name, in := "standard input", a.In
 	if file != "-" {

@@ -13,7 +13,7 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// liveConfig is the configuration's ConfigMap, with what the replicas say of it.
+// liveConfig is the configuration's ConfigMap, with the replicas' reports about it.
 type liveConfig struct {
 	configMap *corev1.ConfigMap
 	// text is the configuration in UTF-8. digest identifies the bytes that the replicas mount, which may be UTF-16.
@@ -21,7 +21,7 @@ type liveConfig struct {
 	status       configstatus.Status
 }
 
-// fetchLiveConfig connects to the hub for one reading.
+// fetchLiveConfig connects to the hub and reads the configuration once.
 func (a *app) fetchLiveConfig(ctx context.Context) (*liveConfig, error) {
 	c, err := a.client()
 	if err != nil {
@@ -65,7 +65,7 @@ func (a *app) configViewCommand() *cobra.Command {
 			}
 			text := live.text
 			if !written {
-				text = a.inForce(live)
+				text = a.configInForce(live)
 			}
 			_, err = fmt.Fprint(a.Out, text)
 			return err
@@ -75,8 +75,8 @@ func (a *app) configViewCommand() *cobra.Command {
 	return cmd
 }
 
-// inForce returns the leader's configuration, and warns if the ConfigMap says otherwise.
-func (a *app) inForce(live *liveConfig) string {
+// configInForce returns the configuration that the leader runs on, and warns if the ConfigMap differs.
+func (a *app) configInForce(live *liveConfig) string {
 	for _, replica := range live.status.Replicas() {
 		text := live.status.LastGood(replica.Release)
 		if !replica.Leader || text == "" {
@@ -87,6 +87,6 @@ func (a *app) inForce(live *liveConfig) string {
 		}
 		return text
 	}
-	a.warnf("no leader has its controllers up, so this is the ConfigMap's text")
+	a.warnf("no leader is running its controllers, so this is the ConfigMap's text")
 	return live.text
 }

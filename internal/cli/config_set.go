@@ -82,7 +82,7 @@ func (a *app) setConfig(ctx context.Context, c client.Client, assignments []stri
 	return configstatus.Digest(text), nil
 }
 
-// awaitReplicas waits until each replica has given its verdict on the text with that digest.
+// awaitReplicas waits until every replica has applied or rejected the text with that digest, or has reported that it cannot get it.
 func (a *app) awaitReplicas(ctx context.Context, c client.Reader, digest string, timeout time.Duration) error {
 	var replicas []configstatus.Replica
 	var undecided []string
@@ -97,8 +97,8 @@ func (a *app) awaitReplicas(ctx context.Context, c client.Reader, digest string,
 		replicas, undecided = live.status.Replicas(), nil
 		for _, replica := range replicas {
 			read := replica.File == digest && replica.State != configstatus.Starting
-			neverWill := replica.ConfigMap == digest && replica.Behind != ""
-			if !read && !neverWill {
+			cannotRead := replica.ConfigMap == digest && replica.Behind != ""
+			if !read && !cannotRead {
 				undecided = append(undecided, replica.Name)
 			}
 		}
@@ -109,12 +109,12 @@ func (a *app) awaitReplicas(ctx context.Context, c client.Reader, digest string,
 	} else if err != nil {
 		return err
 	}
-	return a.printVerdicts(replicas)
+	return a.printReplicaResults(replicas)
 }
 
-func (a *app) printVerdicts(replicas []configstatus.Replica) error {
+func (a *app) printReplicaResults(replicas []configstatus.Replica) error {
 	if len(replicas) == 0 {
-		a.warnf("no replica is running; the next to start takes the change")
+		a.warnf("no replica is running; the change takes effect when one starts")
 	}
 	var faults []error
 	for _, replica := range replicas {

@@ -15,7 +15,7 @@ import (
 
 // configReport is what `config status` prints.
 type configReport struct {
-	// ConfigMap is the digest of its text, which each replica's file should have too.
+	// ConfigMap is the digest of the ConfigMap's text. Each replica's file should have the same one.
 	ConfigMap string                 `json:"configMap"`
 	Replicas  []configstatus.Replica `json:"replicas"`
 	LogLevels []configstatus.Raise   `json:"logLevels,omitempty"`
@@ -41,19 +41,20 @@ func (a *app) configStatusCommand() *cobra.Command {
 			if err := report.print(a.Out, output); err != nil {
 				return err
 			}
-			return report.verdict(a.managerNamespace())
+			return report.checkReplicas(a.managerNamespace())
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml")
 	return cmd
 }
 
-func (r configReport) verdict(namespace string) error {
+// checkReplicas returns an error unless at least one replica runs, and all of them use the ConfigMap's text.
+func (r configReport) checkReplicas(namespace string) error {
 	if len(r.Replicas) == 0 {
 		return fmt.Errorf("no replica is running; `kubectl describe pods -n %s` shows why one ended", namespace)
 	}
 	if slices.ContainsFunc(r.Replicas, func(replica configstatus.Replica) bool { return replica.Rejection != "" || replica.Behind != "" }) {
-		return errors.New("not every replica runs on the ConfigMap")
+		return errors.New("not every replica uses the ConfigMap's configuration")
 	}
 	return nil
 }

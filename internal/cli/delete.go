@@ -55,13 +55,14 @@ every cluster keeps what was delivered to it, and no infrastructure is deleted.`
 	}
 	cmd.Flags().StringVar(&options.Provider, "provider", "", "Delete this provider, and not the manager")
 	cmd.Flags().BoolVar(&options.IncludeCRDs, "include-crds", false, "Also delete the CRDs that nobody else uses, and all their objects")
-	cmd.Flags().BoolVar(&options.IncludeNamespace, "include-namespace", false, "Also delete the namespace; the manager's holds the configuration and the fleet's identity")
+	cmd.Flags().BoolVar(&options.IncludeNamespace, "include-namespace", false,
+		"Also delete the namespace; the manager's holds the configuration and the fleet's identity")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "Do not ask before data is lost")
 	addInstallTimeout(cmd.Flags(), &timeout)
 	return cmd
 }
 
-// confirmLosses names the data that a removal destroys, if any, and asks.
+// confirmLosses lists the data that a removal would destroy, if any, and asks the user to confirm.
 func (a *app) confirmLosses(ctx context.Context, removal *install.Removal, yes bool) error {
 	if len(removal.CRDs)+len(removal.Namespaces) == 0 {
 		return nil

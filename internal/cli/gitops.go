@@ -32,7 +32,7 @@ func fluxLeavesAlone(annotations map[string]string) bool {
 
 // unifiedDiff returns the change to a file as git prints it, or nothing if there is none.
 func unifiedDiff(name, before, after string) string {
-	// The error is the writer's, and this one writes to memory.
+	// Only the writer can fail, and this one writes to memory.
 	diff, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
 		FromFile: "a/" + name, A: diffLines(before),
 		ToFile: "b/" + name, B: diffLines(after),
@@ -41,7 +41,7 @@ func unifiedDiff(name, before, after string) string {
 	return diff
 }
 
-// diffLines splits text for difflib, whose own splitter adds a line that patch does not find.
+// diffLines splits a text into lines for difflib. difflib's own splitter adds an empty last line, which makes the diff fail to apply.
 func diffLines(text string) []string {
 	lines := slices.Collect(strings.Lines(text))
 	if text != "" && !strings.HasSuffix(text, "\n") {

@@ -18,7 +18,7 @@ import (
 	"github.com/tenderfleet/tender/internal/version"
 )
 
-// installFlags are those that init and upgrade have in common.
+// installFlags are the flags that init and upgrade share.
 type installFlags struct {
 	image, config, url, serviceType string
 	providers                       []string
@@ -47,7 +47,7 @@ func (a *app) installOptions(f *installFlags) (install.Options, error) {
 	var errs []error
 	if f.config != "" {
 		_, data, err := a.readConfigFile(f.config)
-		// Never nil, so that an empty file is not taken for none.
+		// Config must not be nil here, so that an empty file is refused and not ignored.
 		options.Config, errs = append([]byte{}, data...), append(errs, err)
 	}
 	var files []install.ProviderFile
@@ -76,7 +76,7 @@ func (a *app) installer(timeout time.Duration) (*install.Installer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Not kubectl's cached one: the installer watches discovery change.
+	// kubectl's cached discovery client will not do, because the installer waits for discovery to change.
 	uncached, err := discovery.NewDiscoveryClientForConfig(restConfig)
 	return &install.Installer{
 		Client: cl, Discovery: uncached, Namespace: a.managerNamespace(),
@@ -94,7 +94,8 @@ func (a *app) applyPlan(cmd *cobra.Command, installer *install.Installer, plan *
 		tool = cmp.Or(tool, gitOpsOwner(change.Live))
 	}
 	if tool != "" {
-		return fmt.Errorf("%s manages this installation, and would undo the change: commit the release's files, with the diff that `tenderctl upgrade plan` prints", tool)
+		return fmt.Errorf("%s manages this installation, and would undo the change: "+
+			"commit the release's files, with the diff that `tenderctl upgrade plan` prints", tool)
 	}
 	a.warnAll(plan.Warnings)
 	for _, change := range plan.Changes {

@@ -13,7 +13,7 @@ import (
 
 func (a *app) upgradeCommand() *cobra.Command {
 	var flags installFlags
-	planned := func(then func(*cobra.Command, *install.Installer, *install.Plan) error) func(*cobra.Command, []string) error {
+	withPlan := func(then func(*cobra.Command, *install.Installer, *install.Plan) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, _ []string) error {
 			options, err := a.installOptions(&flags)
 			if err != nil {
@@ -34,7 +34,7 @@ func (a *app) upgradeCommand() *cobra.Command {
 		Use:   "plan",
 		Short: "Show what an upgrade would change, and write nothing",
 		Args:  cobra.NoArgs,
-		RunE: planned(func(_ *cobra.Command, _ *install.Installer, plan *install.Plan) error {
+		RunE: withPlan(func(_ *cobra.Command, _ *install.Installer, plan *install.Plan) error {
 			return a.printUpgradePlan(plan)
 		}),
 	}
@@ -48,7 +48,7 @@ the new one, and new fields appear. The old text is kept as ` + install.Previous
 Your edits of the installed objects stay too, and so does a mirror of the image.
 To go back, run the earlier release's tenderctl, which restores it.`,
 		Args: cobra.NoArgs,
-		RunE: planned(func(cmd *cobra.Command, installer *install.Installer, plan *install.Plan) error {
+		RunE: withPlan(func(cmd *cobra.Command, installer *install.Installer, plan *install.Plan) error {
 			fmt.Fprintln(a.ErrOut, describeVersions(plan))
 			return a.applyPlan(cmd, installer, plan, flags.wait)
 		}),

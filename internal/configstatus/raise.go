@@ -12,16 +12,16 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// LogLevelAnnotation is a JSON list of Raises, on the configuration's ConfigMap.
-// GitOps tools leave an annotation alone that they did not write.
+// LogLevelAnnotation, on the configuration's ConfigMap, holds a JSON list of Raises. It is an annotation because GitOps tools do not revert
+// annotations that they did not write.
 const LogLevelAnnotation = fleetv1.Group + "/log-level"
 
-// Raise lifts the verbosity for a while. It never lowers it.
+// Raise is a temporary increase of the log verbosity. It never lowers the configured verbosity.
 type Raise struct {
 	Verbosity int32 `json:"verbosity"`
-	// Controller, if set, limits it to that controller's lines.
+	// Controller, if set, limits the increase to that controller's log lines.
 	Controller string `json:"controller,omitempty"`
-	// Cluster, if set, limits it to the lines about that namespace/name.
+	// Cluster, if set, limits the increase to log lines about the Cluster with that namespace/name.
 	Cluster string    `json:"cluster,omitempty"`
 	Until   time.Time `json:"until"`
 }
@@ -43,7 +43,7 @@ func (r Raise) String() string {
 	return fmt.Sprintf("verbosity %d for %s until %s", r.Verbosity, r.Scope(), r.Until.UTC().Format(time.RFC3339))
 }
 
-// Raises returns those of a ConfigMap that have not ended.
+// Raises returns the temporary log levels in a ConfigMap's annotation that have not expired.
 func Raises(configMap *corev1.ConfigMap, now time.Time) ([]Raise, error) {
 	text, ok := configMap.Annotations[LogLevelAnnotation]
 	if !ok {
@@ -51,12 +51,13 @@ func Raises(configMap *corev1.ConfigMap, now time.Time) ([]Raise, error) {
 	}
 	var raises []Raise
 	if err := json.Unmarshal([]byte(text), &raises); err != nil {
-		return nil, fmt.Errorf("the annotation %s is not a JSON list of levels, so it is ignored; `tenderctl log-level` writes it anew: %w", LogLevelAnnotation, err)
+		return nil, fmt.Errorf("the annotation %s is not a JSON list of levels, so it is ignored; `tenderctl log-level` overwrites it: %w",
+			LogLevelAnnotation, err)
 	}
 	return slices.DeleteFunc(raises, func(r Raise) bool { return !now.Before(r.Until) }), nil
 }
 
-// SetRaises replaces those of a ConfigMap.
+// SetRaises replaces the temporary log levels in a ConfigMap's annotation.
 func SetRaises(configMap *corev1.ConfigMap, raises []Raise) error {
 	if len(raises) == 0 {
 		delete(configMap.Annotations, LogLevelAnnotation)

@@ -1,5 +1,5 @@
-// Package configstatus is what the manager and tenderctl tell each other about
-// the configuration: the status ConfigMap, and the annotations on the configuration's own.
+// Package configstatus defines what the manager and tenderctl tell each other about the configuration: the status ConfigMap, and the
+// annotations on the configuration's ConfigMap.
 package configstatus
 
 import (
@@ -14,12 +14,11 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// ConfigMap is the name of the status, in the manager's namespace.
+// ConfigMap is the name of the status ConfigMap, which is in the manager's namespace.
 const ConfigMap = "tender-config-status"
 
-// ReleaseAnnotation names, on the configuration's ConfigMap, the release that the
-// text is written for. An upgrade sets it along with the text: the running
-// release's webhook then admits fields that it does not know yet.
+// ReleaseAnnotation, on the configuration's ConfigMap, names the release that the text is written for. An upgrade changes it together with the
+// text, which tells the running release's webhook to admit fields that it does not know yet.
 const ReleaseAnnotation = fleetv1.Group + "/for-release"
 
 // The status has a key for each replica, and one for each release's last good configuration.
@@ -28,24 +27,24 @@ const (
 	lastGoodPrefix = "last-good."
 )
 
-// State says what a replica made of the file that it read last.
+// State says what a replica did with the configuration file that it read last.
 type State string
 
 // The states.
 const (
-	// Applied means that all of it is in force, but for any pending fields.
+	// Applied means that the whole file is in effect, except for fields that wait for a restart.
 	Applied State = "Applied"
-	// Starting means that the controllers are being built from it.
+	// Starting means that the controllers are starting with the file.
 	Starting State = "Starting"
-	// Rejected means that none of it is in force.
+	// Rejected means that no part of the file is in effect.
 	Rejected State = "Rejected"
 )
 
 // Replica is one running manager's report on itself.
 type Replica struct {
-	// Name is its POD_NAME, or else its host's name.
+	// Name is the replica's POD_NAME, or else its host name.
 	Name string `json:"name"`
-	// InPod says that there is a pod of that name, with which the report ends.
+	// InPod is true if the replica runs in a pod of that name. The report is removed when that pod ends.
 	InPod   bool   `json:"inPod"`
 	Release string `json:"release"`
 	Leader  bool   `json:"leader"`
@@ -56,12 +55,12 @@ type Replica struct {
 	File string `json:"file"`
 	// ConfigMap is the Digest of the text that it last saw in the ConfigMap.
 	ConfigMap string `json:"configMap,omitempty"`
-	// Rejection has a line for each fault of the file.
+	// Rejection has one line for each error in the file.
 	Rejection string `json:"rejection,omitempty"`
 	// Pending are the fields that wait for a restart.
 	Pending  []string `json:"pending,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	// Behind says why the file does not follow the ConfigMap.
+	// Behind explains why the mounted file differs from the ConfigMap.
 	Behind string `json:"behind,omitempty"`
 }
 
@@ -75,7 +74,7 @@ func Of(configMap *corev1.ConfigMap) Status {
 	return status
 }
 
-// Replicas returns the reports in order of name, without any that cannot be read.
+// Replicas returns the reports sorted by name. It skips any that cannot be parsed.
 func (s Status) Replicas() []Replica {
 	var replicas []Replica
 	for _, key := range slices.Sorted(maps.Keys(s)) {
@@ -100,7 +99,7 @@ func (s Status) SetReplica(replica Replica) error {
 // RemoveReplica removes a report.
 func (s Status) RemoveReplica(name string) { delete(s, replicaKey(name)) }
 
-// LastGood returns the newest configuration on which a release's controllers came up, if there is one.
+// LastGood returns the latest configuration with which a release's controllers started successfully, or an empty string.
 func (s Status) LastGood(release string) string { return s[lastGoodKey(release)] }
 
 // LastGoodReleases returns the releases that have a last good configuration, sorted by name.
@@ -115,7 +114,7 @@ func (s Status) LastGoodReleases() []string {
 	return releases
 }
 
-// SetLastGood records it, and forgets those of the releases that no replica runs.
+// SetLastGood stores a release's last good configuration, and removes those of releases that no replica runs.
 func (s Status) SetLastGood(release, text string) {
 	running := map[string]bool{}
 	for _, replica := range s.Replicas() {
@@ -129,7 +128,7 @@ func replicaKey(name string) string { return replicaPrefix + keySafe(name) }
 
 func lastGoodKey(release string) string { return lastGoodPrefix + keySafe(release) }
 
-// keySafe replaces what a ConfigMap's key cannot have, such as the + of a version.
+// keySafe replaces the characters that a ConfigMap's key cannot hold, such as the + of a version.
 func keySafe(name string) string {
 	return strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' || r == '.' {

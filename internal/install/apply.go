@@ -15,18 +15,18 @@ func (i *Installer) applier() *ssa.ResourceManager {
 	return ssa.NewResourceManager(i.Client, nil, ssa.Owner{Field: fieldManager})
 }
 
-// Apply carries out a plan: the configuration, the CRDs and their stored versions,
-// then the rest. With wait, it removes old objects only once the new pods are ready.
+// Apply carries out a plan: first the configuration, then the CRDs and their stored versions, then the other objects. If wait is true, it
+// removes the objects that are no longer shipped only after the new pods are ready.
 func (i *Installer) Apply(ctx context.Context, p *Plan, wait bool) error {
 	if err := i.applySteps(ctx, p, Ref.isNamespace); err != nil {
 		return err
 	}
-	i.sayf("Configuration: %s", p.Config.Summary)
+	i.progressf("Configuration: %s", p.Config.Summary)
 	if err := i.writeConfig(ctx, p.Config); err != nil {
 		return err
 	}
-	// On record before it exists, so that nothing is left behind wherever this stops.
-	if err := i.writeRecords(ctx, p.during); err != nil {
+	// Each object is recorded before it is created, so that a later upgrade or delete finds it even if this run is interrupted.
+	if err := i.writeRecords(ctx, p.interimRecords); err != nil {
 		return err
 	}
 	if err := i.applySteps(ctx, p, Ref.isCRD); err != nil {
@@ -49,7 +49,7 @@ func (i *Installer) Apply(ctx context.Context, p *Plan, wait bool) error {
 			}
 		}
 	}
-	return i.writeRecords(ctx, p.after)
+	return i.writeRecords(ctx, p.finalRecords)
 }
 
 func (i *Installer) writeRecords(ctx context.Context, all records) error {
@@ -96,7 +96,7 @@ func (i *Installer) applyStep(ctx context.Context, s step) error {
 		return err
 	}
 	if entry.Action != ssa.UnchangedAction {
-		i.sayf("%s %s", ref, entry.Action)
+		i.progressf("%s %s", ref, entry.Action)
 	}
 	if ref.isCRD() {
 		return i.waitForCRD(ctx, ref)
@@ -117,7 +117,7 @@ func (i *Installer) waitForCRD(ctx context.Context, ref Ref) error {
 	})
 }
 
-// delete deletes an object if it is there.
+// delete deletes an object, unless it is already gone or being deleted.
 func (i *Installer) delete(ctx context.Context, ref Ref) error {
 	live, err := i.get(ctx, ref)
 	if live == nil || live.GetDeletionTimestamp() != nil {
@@ -126,6 +126,6 @@ func (i *Installer) delete(ctx context.Context, ref Ref) error {
 	if err := i.Client.Delete(ctx, live, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil && !isAbsent(err) {
 		return fmt.Errorf("deleting %s: %w", ref, err)
 	}
-	i.sayf("%s deleted", ref)
+	i.progressf("%s deleted", ref)
 	return nil
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// leaseSeconds is the time that a pod has, after its controllers have stopped, to free the lease.
-const leaseSeconds = 10
+// leaseReleaseSeconds is the time that a pod gets to release the leader lease after its controllers have stopped.
+const leaseReleaseSeconds = 10
 
 func deploymentRef(namespace string) Ref {
 	return Ref{schema.GroupKind{Group: "apps", Kind: "Deployment"}, client.ObjectKey{Namespace: namespace, Name: manifests.Deployment}}
@@ -27,7 +27,8 @@ func deliveryServiceRef(namespace string) Ref {
 	return coreRef("Service", namespace, manifests.DeliveryService)
 }
 
-// bindAddresses returns each by the name of its port. It has a webhook that is off too, so that switching it on needs no new port.
+// bindAddresses returns the address of each listener, by the name of its container port. It includes a disabled webhook, so that enabling it
+// later needs no new port.
 func bindAddresses(cfg *configv1.ControllerManagerConfiguration) map[string]string {
 	withWebhook, addresses := *cfg, map[string]string{}
 	withWebhook.Webhook.Enabled = true
@@ -37,15 +38,15 @@ func bindAddresses(cfg *configv1.ControllerManagerConfiguration) map[string]stri
 	return addresses
 }
 
-// fitDeployment sets the image, and makes the ports, the probes and the grace period follow the configuration.
-func fitDeployment(obj *unstructured.Unstructured, image string, cfg *configv1.ControllerManagerConfiguration) error {
-	// The apply configuration, unlike the type, comes back without fields that it never had.
+// configureDeployment sets the image, and makes the ports, the probes and the grace period follow the configuration.
+func configureDeployment(obj *unstructured.Unstructured, image string, cfg *configv1.ControllerManagerConfiguration) error {
+	// Unlike appsv1.Deployment, the apply configuration converts back without gaining zero-valued fields.
 	var deployment appsv1ac.DeploymentApplyConfiguration
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &deployment); err != nil {
 		return err
 	}
 	pod := deployment.Spec.Template.Spec
-	pod.WithTerminationGracePeriodSeconds(int64(math.Ceil(cfg.GracefulShutdownTimeout.Seconds())) + leaseSeconds)
+	pod.WithTerminationGracePeriodSeconds(int64(math.Ceil(cfg.GracefulShutdownTimeout.Seconds())) + leaseReleaseSeconds)
 	container := pod.Containers[0].WithImage(image)
 
 	addresses, ports := bindAddresses(cfg), container.Ports
@@ -84,7 +85,7 @@ func portOf(address string) (int32, error) {
 	return int32(port), nil
 }
 
-// sharesPort reports whether another listener has the port of this one, as it may while this one is disabled.
+// sharesPort reports whether another listener uses the port of the named one, which is allowed while the named one is disabled.
 func sharesPort(addresses map[string]string, name string) bool {
 	port, _ := portOf(addresses[name])
 	for other, address := range addresses {
@@ -100,19 +101,22 @@ func onLoopback(address string) bool {
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
-// podWarnings name the settings that the shipped pod and roles do not provide for.
+// podWarnings returns a warning for each setting that cannot work with the shipped pod and roles.
 func podWarnings(namespace string, cfg *configv1.ControllerManagerConfiguration) []string {
 	var warnings []string
 	for _, l := range cfg.Listeners() {
 		if onLoopback(l.Address) {
-			warnings = append(warnings, fmt.Sprintf("%s.bindAddress is %q, which its Service cannot reach: leave out the host, unless a sidecar forwards to it", l.Name, l.Address))
+			warnings = append(warnings, fmt.Sprintf("%s.bindAddress is %q, which its Service cannot reach: "+
+				"leave out the host, unless a sidecar forwards to it", l.Name, l.Address))
 		}
 	}
 	if cfg.Webhook.Enabled && cfg.Webhook.CertDir != "" {
-		warnings = append(warnings, fmt.Sprintf("webhook.certDir is %q, which the shipped Deployment does not mount: empty it, and Tender issues the certificate", cfg.Webhook.CertDir))
+		warnings = append(warnings, fmt.Sprintf("webhook.certDir is %q, which the shipped Deployment does not mount: "+
+			"empty it, and Tender issues the certificate", cfg.Webhook.CertDir))
 	}
 	if lease := cfg.LeaderElection; lease.LeaderElect && lease.ResourceNamespace != "" && lease.ResourceNamespace != namespace {
-		warnings = append(warnings, fmt.Sprintf("leaderElection.resourceNamespace is %q, where the shipped roles allow no lease: empty it, or grant one there", lease.ResourceNamespace))
+		warnings = append(warnings, fmt.Sprintf("leaderElection.resourceNamespace is %q, where the shipped roles allow no lease: "+
+			"empty it, or grant one there", lease.ResourceNamespace))
 	}
 	return warnings
 }

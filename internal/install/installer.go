@@ -1,8 +1,7 @@
-// Package install puts a release and providers on a hub, upgrades them and removes them.
+// Package install installs, upgrades and removes Tender and its providers on a hub.
 //
-// Each command is two steps. The first reads the hub, makes every check and
-// returns what would happen; the second does it. Either can be interrupted
-// anywhere and run again.
+// Each command has two steps. The first reads the hub, makes every check and returns a plan. The second carries out the plan. Both can be
+// interrupted at any point and run again.
 package install
 
 import (
@@ -25,7 +24,7 @@ import (
 )
 
 const (
-	// fieldManager owns the fields that a release or a provider ships.
+	// fieldManager is the server-side apply field manager for everything that a release or a provider ships.
 	fieldManager = "tenderctl"
 	pollInterval = 250 * time.Millisecond
 	// concurrentWrites limits how many objects of a kind are written at once.
@@ -40,15 +39,15 @@ type Installer struct {
 	Release   Release
 	// Timeout limits each wait.
 	Timeout time.Duration
-	// Progress gets a line for each step.
+	// Progress receives a line for each step.
 	Progress io.Writer
 }
 
-func (i *Installer) sayf(format string, args ...any) {
+func (i *Installer) progressf(format string, args ...any) {
 	fmt.Fprintf(i.Progress, format+"\n", args...)
 }
 
-// get returns an object as the hub has it, or nil if it has no such object or kind.
+// get returns the live object, or nil if the hub has no such object or kind.
 func (i *Installer) get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
 	mapping, err := i.Client.RESTMapper().RESTMapping(ref.GroupKind)
 	if err == nil {
@@ -95,7 +94,8 @@ func (i *Installer) forEachObject(ctx context.Context, kind schema.GroupVersionK
 // isAbsent reports whether an error says that the hub has no such object or kind.
 func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
-// poll calls pending until it has nothing more to wait for, and shows each new thing that it does wait for.
+// poll calls pending until it returns an empty string or an error. Any other result describes what is being waited for, and is printed when it
+// changes.
 func (i *Installer) poll(ctx context.Context, pending func() (string, error)) error {
 	deadline, last := time.After(i.Timeout), ""
 	for first := true; ; first = false {
@@ -104,14 +104,14 @@ func (i *Installer) poll(ctx context.Context, pending func() (string, error)) er
 			return err
 		}
 		if what != last && !first {
-			i.sayf("  waiting: %s", what)
+			i.progressf("  waiting: %s", what)
 			last = what
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-deadline:
-			return fmt.Errorf("after %s, %s\nRun the command again to go on from here; --timeout gives it longer", i.Timeout, what)
+			return fmt.Errorf("after %s, %s\nRun the command again to continue, or allow more time with --timeout", i.Timeout, what)
 		case <-time.After(pollInterval):
 		}
 	}

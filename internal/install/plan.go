@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -43,21 +42,21 @@ type Plan struct {
 	FromImage, ToImage string
 	Config             *ConfigChange
 	Changes            []Change
-	// Deployment is the manager's as the hub has it, or nil.
+	// Deployment is the manager's live Deployment, or nil.
 	Deployment *unstructured.Unstructured
 	Warnings   []string
 	// RestoreOnly is true if the plan only restores the configuration, and leaves the installed release as it is.
 	RestoreOnly bool
 
 	steps []step
-	// during lists what the hub may hold while the plan is applied, and after what it holds in the end.
-	during, after records
+	// interimRecords list what the hub may hold while the plan is being applied, and finalRecords what it holds afterwards.
+	interimRecords, finalRecords records
 }
 
 // Downgrade reports whether the plan goes to an earlier release.
 func (p *Plan) Downgrade() bool { return isNewer(p.From, p.To) }
 
-// PlanInit plans an install. On a hub that has this release it completes it, and keeps its configuration.
+// PlanInit plans an install. If the hub already has this release, the plan completes the install and keeps the configuration.
 func (i *Installer) PlanInit(ctx context.Context, options Options) (*Plan, error) {
 	return i.plan(ctx, options, false)
 }
@@ -86,8 +85,8 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 	if err != nil {
 		return nil, err
 	}
-	objects, combineErr := combine(bundles)
-	leave, shareErr := i.share(ctx, bundles, all)
+	objects, combineErr := combineBundles(bundles)
+	notApplied, shareErr := i.checkSharedObjects(ctx, bundles, all)
 	if err := errors.Join(combineErr, shareErr, i.checkNamespaces(ctx, objects)); err != nil {
 		return nil, err
 	}
@@ -95,8 +94,8 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 	sortForApply(objects)
 	var errs []error
 	for _, obj := range objects {
-		if ref := refOf(obj); leave[ref] != "" {
-			p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: leave[ref]})
+		if ref := refOf(obj); notApplied[ref] != "" {
+			p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: notApplied[ref]})
 		} else {
 			errs = append(errs, i.planObject(ctx, p, obj, bundles[0].ships(ref)))
 		}
@@ -105,27 +104,7 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 	return p, errors.Join(errs...)
 }
 
-// checkAccess checks that the hub has every kind, and that the user may write it.
-func (i *Installer) checkAccess(ctx context.Context, options Options, upgrade bool) error {
-	objects, err := i.Release.shipped(i.Namespace)
-	if err != nil {
-		return err
-	}
-	for _, provider := range options.Providers {
-		objects = append(objects, provider.Objects...)
-	}
-	needs, err := i.resolve(objects)
-	if upgrade {
-		for n := range needs {
-			needs[n].verbs += " delete"
-		}
-	}
-	configMaps := schema.GroupResource{Resource: "configmaps"}
-	needs = append(needs, need{configMaps, i.Namespace, "get create update patch"}, need{configMaps, "", "list"}, need{schema.GroupResource{Resource: "pods"}, i.Namespace, "list"})
-	return errors.Join(err, i.checkPermissions(ctx, needs))
-}
-
-// planManager settles the versions, the image and the configuration.
+// planManager decides on the versions, the image and the configuration.
 func (i *Installer) planManager(ctx context.Context, all records, options Options, upgrade bool) (*Plan, error) {
 	installed, found := all.find(owner{namespace: i.Namespace})
 	p := &Plan{From: installed.version, To: i.Release.Version}
@@ -152,7 +131,7 @@ func (i *Installer) planManager(ctx context.Context, all records, options Option
 		return nil, err
 	}
 
-	overlaps, err := i.overlaps(ctx, p.Config.config.Cache, all)
+	overlaps, err := i.findOverlappingManagers(ctx, p.Config.config.Cache, all)
 	if len(overlaps) > 0 && !found {
 		return nil, fmt.Errorf("%s, with --config here and `tenderctl config set` there", overlaps[0])
 	}
@@ -174,7 +153,7 @@ func (i *Installer) planInitOfAnotherRelease(p *Plan, stored storedConfig, optio
 	return p, nil
 }
 
-// planRemovals finds what the bundles' owners installed earlier and ship no more.
+// planRemovals finds the objects that the release or a provider installed earlier and no longer ships.
 func (p *Plan) planRemovals(bundles []bundle, all records) {
 	var owners []owner
 	for _, b := range bundles {
@@ -185,19 +164,19 @@ func (p *Plan) planRemovals(bundles []bundle, all records) {
 		during, after := b.record, b.record
 		during.objects = slices.Concat(earlier.objects, b.record.objects)
 		for _, ref := range earlier.objects {
-			other, used := all.user(ref, owners...)
+			other, used := all.findOtherUser(ref, owners...)
 			switch {
 			case slices.ContainsFunc(bundles, func(b bundle) bool { return b.ships(ref) }):
 			case used:
 				p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: "no longer shipped, but " + other.String() + " uses it"})
-			case ref.holdsData():
-				// It stays on record, for delete to find.
+			case ref.mayHoldData():
+				// It stays in the record, so that `tenderctl delete` finds it.
 				after.objects = append(slices.Clone(after.objects), ref)
 				p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: "no longer shipped, but it may hold data"})
 			default:
 				p.Changes = append(p.Changes, Change{Object: ref, Action: Remove})
 			}
 		}
-		p.during, p.after = append(p.during, during), append(p.after, after)
+		p.interimRecords, p.finalRecords = append(p.interimRecords, during), append(p.finalRecords, after)
 	}
 }

@@ -97,7 +97,7 @@ func (i *Installer) assumeBaseline(s *step, config *ConfigChange) (baseline, err
 	if refOf(shipped) == deploymentRef(i.Namespace) && s.owners.installerHasApplied() {
 		// That tenderctl left out the ports and probes of listeners that were off, which must not look as if the user had removed them.
 		if loaded, err := i.Release.Loader.Load([]byte(config.Before)); err == nil {
-			if fitted := shipped.DeepCopy(); fitDeployment(fitted, imageOf(shipped), loaded.Config) == nil {
+			if fitted := shipped.DeepCopy(); configureDeployment(fitted, imageOf(shipped), loaded.Config) == nil {
 				shipped = fitted
 			}
 		}

@@ -24,31 +24,31 @@ import (
 	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
-// providerLabel is how a bundle names itself, as it does for clusterctl.
+// providerLabel holds the name of a provider on the objects of its bundle, as it does for clusterctl.
 const providerLabel = "cluster.x-k8s.io/provider"
 
 var (
-	// crdDocument is matched as text, since a document need not be YAML until its variables are filled.
+	// crdDocument matches text, because a document may not be valid YAML until its variables are substituted.
 	crdDocument = regexp.MustCompile(`(?m)^kind:\s*["']?CustomResourceDefinition\b`)
-	// spacedVariable is ${ NAME }, which clusterctl accepts.
+	// spacedVariable matches ${ NAME } with spaces, which clusterctl accepts.
 	spacedVariable = regexp.MustCompile(`\$\{ *(\w+) *\}`)
 )
 
 // ProviderFile is a provider's bundle as it is published.
 type ProviderFile struct {
-	// Name may be empty: then it is the bundle's provider label, or else the file's name.
+	// Name may be empty. The name then comes from the bundle's provider label, or else from the file's name.
 	Name, Path string
 	Data       []byte
 }
 
-// Provider is a bundle with its variables filled.
+// Provider is a bundle whose variables have been substituted.
 type Provider struct {
 	Name    string
 	Objects []*unstructured.Unstructured
 }
 
-// ReadProviders fills each bundle's ${VARIABLES} from lookup, as clusterctl does, but
-// for those in a CRD. Its error has every problem and every missing variable.
+// ReadProviders substitutes each bundle's ${VARIABLES} from lookup, as clusterctl does, except in CRDs. The error lists every problem and
+// every missing variable.
 func ReadProviders(files []ProviderFile, lookup func(string) (string, bool)) ([]Provider, error) {
 	var providers []Provider
 	var errs []error
@@ -78,10 +78,10 @@ func readProvider(file ProviderFile, lookup func(string) (string, bool)) (Provid
 		} else if err != nil {
 			return Provider{}, err
 		}
-		filled, unset, err := fill(string(document), lookup)
+		filled, unset, err := substituteVariables(string(document), lookup)
 		if missing.Insert(unset...); err == nil && len(unset) == 0 {
 			var found []*unstructured.Unstructured
-			found, err = decode(filled)
+			found, err = decodeObjects(filled)
 			objects = append(objects, found...)
 		}
 		if err != nil {
@@ -97,14 +97,14 @@ func readProvider(file ProviderFile, lookup func(string) (string, bool)) (Provid
 	if len(objects) == 0 {
 		return Provider{}, errors.New("it holds no objects")
 	}
-	name, err := nameProvider(file, objects)
+	name, err := providerName(file, objects)
 	return Provider{Name: name, Objects: objects}, err
 }
 
-func nameProvider(file ProviderFile, objects []*unstructured.Unstructured) (string, error) {
+func providerName(file ProviderFile, objects []*unstructured.Unstructured) (string, error) {
 	labelled := map[string]bool{}
 	for _, obj := range objects {
-		// A CRD may be a copy from another bundle, and have that one's label.
+		// A CRD may have been copied from another provider's bundle, along with its label.
 		if name := obj.GetLabels()[providerLabel]; name != "" && !refOf(obj).isCRD() {
 			labelled[name] = true
 		}
@@ -120,8 +120,8 @@ func nameProvider(file ProviderFile, objects []*unstructured.Unstructured) (stri
 	return name, nil
 }
 
-// fill substitutes one document's variables, and returns those that have neither a value nor a default.
-func fill(document string, lookup func(string) (string, bool)) (filled string, unset []string, err error) {
+// substituteVariables substitutes the variables of one document. It also returns the names of those that have neither a value nor a default.
+func substituteVariables(document string, lookup func(string) (string, bool)) (filled string, unset []string, err error) {
 	if crdDocument.MatchString(document) || parsesAsCRD(document) {
 		return document, nil, nil
 	}
@@ -137,7 +137,7 @@ func fill(document string, lookup func(string) (string, bool)) (filled string, u
 	return filled, unsetVariables(tree.Root, lookup), err
 }
 
-// parsesAsCRD finds the CRD whose kind does not start a line, as in JSON.
+// parsesAsCRD recognizes a CRD whose kind is not at the start of a line, as in JSON.
 func parsesAsCRD(document string) bool {
 	var head struct{ Kind string }
 	return yaml.Unmarshal([]byte(document), &head) == nil && head.Kind == "CustomResourceDefinition"
@@ -165,8 +165,8 @@ func unsetVariables(node parse.Node, lookup func(string) (string, bool)) []strin
 	return unset
 }
 
-// decode returns the objects of one document: none, one, or a list's.
-func decode(document string) ([]*unstructured.Unstructured, error) {
+// decodeObjects returns the object in a document, or the items if it is a list. An empty document has none.
+func decodeObjects(document string) ([]*unstructured.Unstructured, error) {
 	data, err := yaml.YAMLToJSONStrict([]byte(document))
 	if err != nil || string(data) == "null" {
 		return nil, err
@@ -188,7 +188,7 @@ func decode(document string) ([]*unstructured.Unstructured, error) {
 		if obj.GetAPIVersion() == "" || obj.GetKind() == "" || obj.GetName() == "" {
 			return nil, fmt.Errorf("%s needs an apiVersion, a kind and a metadata.name", cmp.Or(obj.GetKind(), "an object"))
 		}
-		// Generators leave an empty status in CRDs, which is not theirs to set.
+		// Generators leave an empty status in CRDs, which only the API server may set.
 		delete(obj.Object, "status")
 	}
 	return objects, err

@@ -71,7 +71,8 @@ func TestABadBundleIsRefused(t *testing.T) {
 		{"acme.yaml", "# Nothing.\n", "no objects"},
 		{"-", configMap, "NAME=FILE"},
 	} {
-		if _, err := readProvider("", test.path, test.text); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := readProvider("", test.path, test.text); err == nil || !strings.Contains(err.Error(), test.want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, test.want)
 		}
 	}

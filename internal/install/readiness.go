@@ -14,18 +14,18 @@ import (
 )
 
 func (i *Installer) waitForDeployment(ctx context.Context, ref Ref) error {
-	i.sayf("Waiting for %s", ref)
+	i.progressf("Waiting for %s", ref)
 	return i.poll(ctx, func() (string, error) {
 		deployment := &appsv1.Deployment{}
 		if err := i.Client.Get(ctx, ref.ObjectKey, deployment); err != nil || rolledOut(deployment) {
 			return "", err
 		}
-		pods, err := i.pods(ctx, ref.Namespace, deployment.Spec.Selector)
+		pods, err := i.listPods(ctx, ref.Namespace, deployment.Spec.Selector)
 		return fmt.Sprintf("%s is not ready: %s", ref, whyNotReady(deployment, pods)), err
 	})
 }
 
-func (i *Installer) pods(ctx context.Context, namespace string, labels *metav1.LabelSelector) ([]corev1.Pod, error) {
+func (i *Installer) listPods(ctx context.Context, namespace string, labels *metav1.LabelSelector) ([]corev1.Pod, error) {
 	selector, err := metav1.LabelSelectorAsSelector(labels)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func rolledOut(d *appsv1.Deployment) bool {
 	return s.ObservedGeneration >= d.Generation && s.Replicas == want && s.UpdatedReplicas == want && s.AvailableReplicas == want
 }
 
-// whyNotReady returns the most telling cause: why pods cannot be made, else what is wrong with the newest.
+// whyNotReady returns the most useful explanation: why pods cannot be created, or else what is wrong with the newest pod.
 func whyNotReady(d *appsv1.Deployment, pods []corev1.Pod) string {
 	if d.Status.ObservedGeneration < d.Generation {
 		return "the hub's Deployment controller has not seen it yet"

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// recordLabel names the provider on the ConfigMap that records it.
+	// recordLabel marks the ConfigMap that holds a provider's record. Its value is the provider's name.
 	recordLabel  = fleetv1.Group + "/provider-record"
 	recordPrefix = "tender-provider-"
-	// deletedKey marks the record of a provider that is gone, but for what holds data.
+	// deletedKey marks the record of a deleted provider. Such a record lists only the objects that were kept because they may hold data.
 	deletedKey = "deleted"
 )
 
@@ -31,7 +31,7 @@ func (o owner) String() string {
 	return "provider " + o.provider + " in " + o.namespace
 }
 
-// configMap is where the owner's record is kept.
+// configMap returns the ConfigMap that holds the owner's record.
 func (o owner) configMap() Ref {
 	if o.provider == "" {
 		return coreRef("ConfigMap", o.namespace, manifests.ReleaseConfigMap)
@@ -39,11 +39,11 @@ func (o owner) configMap() Ref {
 	return coreRef("ConfigMap", o.namespace, recordPrefix+o.provider)
 }
 
-// record says what an owner installed.
+// record lists the objects that an owner installed.
 type record struct {
 	owner
 	objects []Ref
-	// version and defaults are a manager's.
+	// version and defaults are set only for a manager: its release, and that release's default configuration.
 	version, defaults string
 	deleted           bool
 }
@@ -53,7 +53,7 @@ func (r record) uses(ref Ref) bool {
 	return !r.deleted && (slices.Contains(r.objects, ref) || r.provider == "" && ref.isTenderCRD())
 }
 
-// records are those of the whole hub, since managers in other namespaces share its CRDs.
+// records holds every record on the hub. Those of other namespaces matter too, because all managers share the CRDs.
 type records []record
 
 func (all records) find(o owner) (record, bool) {
@@ -63,15 +63,15 @@ func (all records) find(o owner) (record, bool) {
 	return record{owner: o}, false
 }
 
-// user returns the record of someone who uses the object, other than the given owners.
-func (all records) user(ref Ref, but ...owner) (record, bool) {
-	if n := slices.IndexFunc(all, func(r record) bool { return r.uses(ref) && !slices.Contains(but, r.owner) }); n >= 0 {
+// findOtherUser returns the record of an owner that uses the object and is not one of the given owners.
+func (all records) findOtherUser(ref Ref, except ...owner) (record, bool) {
+	if n := slices.IndexFunc(all, func(r record) bool { return r.uses(ref) && !slices.Contains(except, r.owner) }); n >= 0 {
 		return all[n], true
 	}
 	return record{}, false
 }
 
-// providers returns the names of those that are installed for the manager in a namespace.
+// providers returns the names of the providers that are installed for the manager in a namespace.
 func (all records) providers(namespace string) []string {
 	var names []string
 	for _, r := range all {
@@ -107,15 +107,15 @@ func parseRecord(configMap corev1.ConfigMap) (record, error) {
 		version: configMap.Data[manifests.VersionKey], defaults: configMap.Data[manifests.DefaultsKey],
 		deleted: configMap.Data[deletedKey] == "true",
 	}
-	// An inventory lists itself. One that does not was moved here, as by
-	// kustomize, and names another manager's objects.
+	// An inventory lists its own ConfigMap. If it does not, a tool such as kustomize moved it to this namespace, and it names another manager's
+	// objects.
 	if slices.Contains(objects, r.configMap()) {
 		r.objects = slices.DeleteFunc(objects, func(ref Ref) bool { return ref == r.configMap() })
 	}
 	return r, err
 }
 
-// configMapOf returns a record as it is stored.
+// configMapOf returns the ConfigMap that stores a record.
 func configMapOf(r record) *corev1ac.ConfigMapApplyConfiguration {
 	ref := r.configMap()
 	configMap := corev1ac.ConfigMap(ref.Name, ref.Namespace).

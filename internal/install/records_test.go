@@ -32,7 +32,7 @@ func shippedRecord(t *testing.T, namespace string) record {
 
 func TestTheShippedInventoryIsTheOneThatInitRecords(t *testing.T) {
 	release := Embedded(config.Loader{})
-	objects, err := release.shipped(manifests.Namespace)
+	objects, err := release.shippedObjects(manifests.Namespace)
 	if err != nil {
 		t.Fatal(err)
 	}

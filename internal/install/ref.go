@@ -12,7 +12,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Ref names an object. It has no version, since an object outlives the one that it was applied in.
+// Ref identifies an object. It has no API version, because an object can outlive the version in which it was applied.
 type Ref struct {
 	schema.GroupKind
 	client.ObjectKey
@@ -56,8 +56,8 @@ func (r Ref) isWorkload() bool {
 	return r.Group == "apps" && slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, r.Kind)
 }
 
-// holdsData reports whether deleting the object would take more than itself. Only a stated wish removes one.
-func (r Ref) holdsData() bool {
+// mayHoldData reports whether deleting the object would also delete other data. Such an object is deleted only if the user asks for it.
+func (r Ref) mayHoldData() bool {
 	return r.isCRD() || r.isNamespace() || r.GroupKind == schema.GroupKind{Kind: "PersistentVolumeClaim"}
 }
 

@@ -33,7 +33,7 @@ func Embedded(loader config.Loader) Release {
 	return Release{Version: version.String(), Image: version.Image(), Loader: loader, Objects: manifests.Objects}
 }
 
-// Options vary an install or an upgrade.
+// Options customize an install or an upgrade.
 type Options struct {
 	// Image replaces the release's own.
 	Image string
@@ -41,7 +41,7 @@ type Options struct {
 	Config []byte
 	// URL is set as delivery.url.
 	URL string
-	// ServiceType is the delivery Service's. Empty keeps the one that it has.
+	// ServiceType is the type of the delivery Service. If it is empty, the Service keeps its type.
 	ServiceType corev1.ServiceType
 	Providers   []Provider
 }
@@ -83,22 +83,25 @@ func compareVersions(a, b string) int {
 // isNewer reports whether version a is known to be later than b.
 func isNewer(a, b string) bool { return compareVersions(a, b) > 0 }
 
-// shipped returns the release's objects, but for the two ConfigMaps, which have steps of their own.
-func (r Release) shipped(namespace string) ([]*unstructured.Unstructured, error) {
+// shippedObjects returns the release's objects, except the ConfigMaps of the configuration and the record, which are written separately.
+func (r Release) shippedObjects(namespace string) ([]*unstructured.Unstructured, error) {
 	objects, err := r.Objects(namespace)
 	return slices.DeleteFunc(objects, func(obj *unstructured.Unstructured) bool {
 		return refOf(obj) == configRef(namespace) || refOf(obj) == owner{namespace: namespace}.configMap()
 	}), err
 }
 
-// fitted returns what is shipped, with the image and the Service's type filled in and the Deployment following the configuration.
-func (r Release) fitted(namespace, image string, serviceType corev1.ServiceType, cfg *configv1.ControllerManagerConfiguration) ([]*unstructured.Unstructured, error) {
-	objects, err := r.shipped(namespace)
+// configuredObjects returns the shipped objects with the image and the Service's type filled in, and with the Deployment adapted to the
+// configuration.
+func (r Release) configuredObjects(
+	namespace, image string, serviceType corev1.ServiceType, cfg *configv1.ControllerManagerConfiguration,
+) ([]*unstructured.Unstructured, error) {
+	objects, err := r.shippedObjects(namespace)
 	for _, obj := range objects {
 		switch ref := refOf(obj); {
 		case ref == deploymentRef(namespace):
 			obj.SetAnnotations(map[string]string{releaseAnnotation: r.Version})
-			err = errors.Join(err, fitDeployment(obj, image, cfg))
+			err = errors.Join(err, configureDeployment(obj, image, cfg))
 		case ref == deliveryServiceRef(namespace) && serviceType != "":
 			err = errors.Join(err, unstructured.SetNestedField(obj.Object, string(serviceType), "spec", "type"))
 		}
@@ -108,7 +111,7 @@ func (r Release) fitted(namespace, image string, serviceType corev1.ServiceType,
 
 // record returns the manager's record once the objects are installed.
 func (r Release) record(namespace string, defaults []byte, objects []*unstructured.Unstructured) record {
-	// A manager uses every CRD of its group, and its namespace, without saying so.
+	// A manager's record does not list its CRDs and its namespace, because every manager uses those.
 	refs := slices.DeleteFunc(refsOf(objects), func(ref Ref) bool { return ref.isCRD() || ref.isNamespace() })
 	return record{owner: owner{namespace: namespace}, version: r.Version, defaults: string(defaults), objects: refs}
 }
@@ -124,7 +127,7 @@ func (r Release) Render(namespace string, options Options) (objects []*unstructu
 	if err != nil {
 		return nil, nil, err
 	}
-	if objects, err = combine(bundles); err != nil {
+	if objects, err = combineBundles(bundles); err != nil {
 		return nil, nil, err
 	}
 	for n, obj := range objects {
@@ -148,9 +151,9 @@ func (r Release) Render(namespace string, options Options) (objects []*unstructu
 	return objects, append(change.Warnings, podWarnings(namespace, change.config)...), nil
 }
 
-// bundles returns the release and then each provider.
+// bundles returns the release's bundle, followed by that of each provider.
 func (r Release) bundles(namespace, image string, options Options, change *ConfigChange) ([]bundle, error) {
-	objects, err := r.fitted(namespace, image, options.ServiceType, change.config)
+	objects, err := r.configuredObjects(namespace, image, options.ServiceType, change.config)
 	bundles := []bundle{{r.record(namespace, change.defaults, objects), objects}}
 	for _, provider := range options.Providers {
 		bundles = append(bundles, bundle{record{owner: owner{namespace, provider.Name}, objects: refsOf(provider.Objects)}, provider.Objects})

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// droppedVersions returns the stored versions of a live CRD that its next form no longer has.
+// droppedVersions returns the stored versions of a live CRD that the new CRD no longer has.
 func droppedVersions(obj, live *unstructured.Unstructured) ([]string, error) {
 	if live == nil || !refOf(obj).isCRD() {
 		return nil, nil
@@ -34,8 +34,7 @@ func hasVersion(crd *apiextensionsv1.CustomResourceDefinition, name string) bool
 	return slices.ContainsFunc(crd.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return version.Name == name })
 }
 
-// migrateStorage moves every object to the storage version of the CRD's next
-// form, while the old versions and their conversion are still there to read them.
+// migrateStorage rewrites every object in the storage version of the new CRD, while the old versions and their conversion can still read them.
 func (i *Installer) migrateStorage(ctx context.Context, obj *unstructured.Unstructured) error {
 	next, err := typedCRD(obj)
 	if err != nil {
@@ -50,20 +49,19 @@ func (i *Installer) migrateStorage(ctx context.Context, obj *unstructured.Unstru
 		if err := i.Client.Get(ctx, client.ObjectKeyFromObject(next), crd); err != nil {
 			return err
 		}
-		storeAs(crd, next, storage)
+		setStorageVersion(crd, next, storage)
 		return i.Client.Update(ctx, crd, client.FieldOwner(fieldManager))
 	}); err != nil {
 		return err
 	}
 
 	kind := schema.GroupVersionKind{Group: crd.Spec.Group, Version: storage, Kind: crd.Spec.Names.Kind}
-	i.sayf("Rewriting the objects of %s as %s", crd.Name, storage)
+	i.progressf("Rewriting the objects of %s as %s", crd.Name, storage)
 	if err := i.poll(ctx, func() (string, error) { return i.storagePending(crd.Spec.Names.Plural, kind) }); err != nil {
 		return err
 	}
-	// The API server skips a write that would store the same bytes, so a pass
-	// that meets no stale object proves that there is none. The second pass
-	// also catches what was written as the storage version changed.
+	// The API server skips a write that would store the same bytes, so a pass that changes no object proves that all are migrated. There are at
+	// least two passes, to catch objects that were written while the storage version changed.
 	passes := 0
 	if err := i.poll(ctx, func() (string, error) {
 		stale, err := i.rewriteAll(ctx, kind, next)
@@ -79,8 +77,8 @@ func (i *Installer) migrateStorage(ctx context.Context, obj *unstructured.Unstru
 	return i.Client.Status().Patch(ctx, crd, patch, client.FieldOwner(fieldManager))
 }
 
-// storeAs gives a live CRD the next form's storage version, beside those that it has.
-func storeAs(crd, next *apiextensionsv1.CustomResourceDefinition, storage string) {
+// setStorageVersion adds the storage version of the new CRD to the live one, and keeps the other versions.
+func setStorageVersion(crd, next *apiextensionsv1.CustomResourceDefinition, storage string) {
 	isStorage := func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return version.Name == storage }
 	crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, isStorage)
 	for n := range crd.Spec.Versions {
@@ -91,13 +89,13 @@ func storeAs(crd, next *apiextensionsv1.CustomResourceDefinition, storage string
 	crd.Spec.Versions = append(crd.Spec.Versions, version)
 }
 
-// storagePending says why not, unless the API server now stores the kind in that version.
+// storagePending returns an empty string once the API server stores the kind in that version, and otherwise a message for poll.
 func (i *Installer) storagePending(plural string, kind schema.GroupVersionKind) (string, error) {
 	sum := sha256.Sum256([]byte(kind.Group + "/" + kind.Version + "/" + kind.Kind))
 	list, err := i.Discovery.ServerResourcesForGroupVersion(kind.GroupVersion().String())
 	if err == nil {
 		for _, resource := range list.APIResources {
-			// The hash is optional; without it, the passes have to do.
+			// The hash is optional. Without it, only the repeated passes guard the migration.
 			if hash := resource.StorageVersionHash; resource.Name == plural && (hash == "" || hash == base64.StdEncoding.EncodeToString(sum[:8])) {
 				return "", nil
 			}
@@ -106,11 +104,11 @@ func (i *Installer) storagePending(plural string, kind schema.GroupVersionKind) 
 	return "the hub does not yet store " + plural + " as " + kind.Version, client.IgnoreNotFound(err)
 }
 
-// rewriteAll writes every object of a kind back unchanged, and counts those that this stored anew.
+// rewriteAll updates every object of a kind without changing it, and counts those that the API server had to store again.
 func (i *Installer) rewriteAll(ctx context.Context, kind schema.GroupVersionKind, next *apiextensionsv1.CustomResourceDefinition) (int64, error) {
 	var stale atomic.Int64
 	err := i.forEachObject(ctx, kind, func(ctx context.Context, obj *unstructured.Unstructured) error {
-		// An entry for a version that is gone would fail every later server-side apply.
+		// A managedFields entry for a removed version would make every later server-side apply fail.
 		entries := obj.GetManagedFields()
 		for n, entry := range entries {
 			if version, _ := schema.ParseGroupVersion(entry.APIVersion); !hasVersion(next, version.Version) {

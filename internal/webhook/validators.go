@@ -17,6 +17,7 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
+// configValidator refuses a configuration that the manager would reject.
 type configValidator struct {
 	namespace string
 	review    func([]byte) ([]string, error)
@@ -29,7 +30,7 @@ func (v configValidator) ValidateCreate(_ context.Context, configMap *corev1.Con
 func (v configValidator) ValidateUpdate(_ context.Context, old, configMap *corev1.ConfigMap) (admission.Warnings, error) {
 	before, _ := configstatus.Text(old)
 	if after, _ := configstatus.Text(configMap); bytes.Equal(before, after) {
-		return nil, nil // A text that is bad already must not block `tenderctl log-level`, or a label.
+		return nil, nil // A text that is already invalid must not block changes to labels or annotations.
 	}
 	return v.validate(old, configMap)
 }
@@ -50,14 +51,17 @@ func (v configValidator) validate(old, configMap *corev1.ConfigMap) (admission.W
 	if err == nil {
 		return warnings, nil
 	}
+	// An upgrade writes the next release's configuration while this release still runs.
 	release := configMap.Annotations[configstatus.ReleaseAnnotation]
 	if release != "" && release != version.String() && release != old.Annotations[configstatus.ReleaseAnnotation] {
 		first, _, _ := strings.Cut(err.Error(), "\n")
-		return admission.Warnings{fmt.Sprintf("this is for release %s; %s keeps its last good configuration until then: %s", release, version.String(), first)}, nil
+		return admission.Warnings{fmt.Sprintf("this configuration is for release %s; the running release %s keeps its last good one: %s",
+			release, version.String(), first)}, nil
 	}
 	return nil, err
 }
 
+// syncedObjectValidator refuses a SyncedObject that its controller would find invalid.
 type syncedObjectValidator struct{}
 
 func (syncedObjectValidator) ValidateCreate(_ context.Context, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
@@ -65,7 +69,7 @@ func (syncedObjectValidator) ValidateCreate(_ context.Context, obj *fleetv1.Sync
 }
 
 func (syncedObjectValidator) ValidateUpdate(_ context.Context, old, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
-	// An object that is invalid already can still be paused, told how to go, and lose its finalizer.
+	// An object that is already invalid can still be paused, get another deletion policy, and lose its finalizer.
 	before := old.Spec
 	before.Paused, before.DeletionPolicy = obj.Spec.Paused, obj.Spec.DeletionPolicy
 	if equality.Semantic.DeepEqual(before, obj.Spec) {

@@ -1,6 +1,5 @@
-// Package config is the controller that tells the hub how each replica's
-// configuration stands, and hurries the kubelet when the ConfigMap changes. It
-// applies nothing: the mounted file is the only source.
+// Package config is the controller that reports the state of each replica's configuration, and makes the kubelet refresh the mounted file when
+// the ConfigMap changes. It does not apply the configuration: the manager reads that only from the file.
 package config
 
 import (
@@ -36,14 +35,14 @@ type State struct {
 	configstatus.Replica
 	// Changed are the fields that the last reload applied.
 	Changed []string
-	// LastGood is nil until the controllers have come up in this process.
+	// LastGood is nil until the controllers have started successfully in this process.
 	LastGood *configv1.ControllerManagerConfiguration
 }
 
-// Reconciler runs in every replica, on one key.
+// Reconciler runs in every replica. It has a single work queue key, that of the configuration's ConfigMap.
 type Reconciler struct {
 	Namespace string
-	// File is the configuration's path in Container, which is nil outside a pod.
+	// File is the configuration file's path in Container. Container is nil outside a pod.
 	File      string
 	Container *corev1.Container
 	State     func() State
@@ -51,20 +50,20 @@ type Reconciler struct {
 	// Raise is called with the temporary log levels each time that they change.
 	Raise func([]configstatus.Raise)
 
-	client    client.Client
-	uncached  client.Reader
-	edit      edit
-	raises    []configstatus.Raise
-	announced configstatus.Replica
-	// rollCalled says that this leader has made the replicas without a pod report again.
-	rollCalled bool
+	client       client.Client
+	uncached     client.Reader
+	lastEdit     observedEdit
+	raises       []configstatus.Raise
+	lastRecorded configstatus.Replica
+	// prunedAsLeader is true once this replica, as the leader, has removed the reports that may be left over from before it took the lease.
+	prunedAsLeader bool
 }
 
-// Setup adds the controller and its metrics to the outer manager. options.Reloads tells of each new State.
+// Setup adds the controller and its metrics to the outer manager. options.Reloads signals each change of State.
 func (r *Reconciler) Setup(mgr ctrl.Manager, options controllers.Options) error {
 	r.client, r.uncached = client.WithFieldOwner(mgr.GetClient(), controllers.FieldManager(Name)), mgr.GetAPIReader()
-	// A start is no news, unless it is on a rejected file.
-	r.announced = configstatus.Replica{Hash: r.State().Hash}
+	// Starting up records no Event, unless the file is rejected.
+	r.lastRecorded = configstatus.Replica{Hash: r.State().Hash}
 	if err := registerMetrics(r.State); err != nil {
 		return err
 	}
@@ -81,7 +80,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager, options controllers.Options) error 
 		Complete(r)
 }
 
-// Reconcile compares the process with the ConfigMap, and reports.
+// Reconcile compares the process's configuration with the ConfigMap, and reports the result in the status ConfigMap and in Events.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}}
 	if err := r.client.Get(ctx, request.NamespacedName, configMap); client.IgnoreNotFound(err) != nil {
@@ -89,13 +88,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	state, now := r.State(), time.Now()
 
-	r.followRaises(ctx, configMap, now)
-	r.edit.observe(configMap, state.InPod, now)
-	state.ConfigMap, state.Behind = r.edit.digest, r.whyBehind(configMap, state.Replica, now)
+	r.applyLogLevels(ctx, configMap, now)
+	r.lastEdit.observe(configMap, state.InPod, now)
+	state.ConfigMap, state.Behind = r.lastEdit.digest, r.whyBehind(configMap, state.Replica, now)
 	err := errors.Join(
-		r.hurryKubelet(ctx, configMap, state.Replica, now),
+		r.requestMountRefresh(ctx, configMap, state.Replica, now),
 		r.writeStatus(ctx, state, now),
-		r.announce(ctx, configMap, state),
+		r.recordEvents(ctx, configMap, state),
 	)
 	if err != nil {
 		return ctrl.Result{}, err
@@ -103,8 +102,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	return ctrl.Result{RequeueAfter: r.nextDeadline(now)}, nil
 }
 
-// followRaises hands the annotation's levels to the log.
-func (r *Reconciler) followRaises(ctx context.Context, configMap *corev1.ConfigMap, now time.Time) {
+// applyLogLevels passes the temporary log levels in the ConfigMap's annotation to the logger.
+func (r *Reconciler) applyLogLevels(ctx context.Context, configMap *corev1.ConfigMap, now time.Time) {
 	raises, err := configstatus.Raises(configMap, now)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot read the temporary log levels")
@@ -117,10 +116,10 @@ func (r *Reconciler) followRaises(ctx context.Context, configMap *corev1.ConfigM
 	log.FromContext(ctx).Info("The temporary log levels changed", "levels", fmt.Sprint(raises))
 }
 
-// nextDeadline is how long until time alone changes something, or zero if it never does.
+// nextDeadline returns when to reconcile again even if no object changes, or zero if there is no need.
 func (r *Reconciler) nextDeadline(now time.Time) time.Duration {
 	var waits []time.Duration
-	if r.edit.fresh(now) {
+	if r.lastEdit.isRecent(now) {
 		waits = append(waits, time.Second)
 	}
 	for _, raise := range r.raises {

@@ -9,7 +9,7 @@ import (
 	"github.com/tenderfleet/tender/internal/configstatus"
 )
 
-// registerMetrics adds gauges that read the state when scraped, so they are right even with the API server away.
+// registerMetrics adds gauges that read the state at each scrape, so they stay correct while the API server is unreachable.
 func registerMetrics(state func() State) error {
 	gauge := func(name, help string, holds func(State) bool) error {
 		return metrics.Registry.Register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {

@@ -17,10 +17,10 @@ import (
 	"github.com/tenderfleet/tender/internal/configstatus"
 )
 
-// leaveTimeout bounds what a shutdown spends on the status.
+// leaveTimeout limits how long a shutdown waits for the status to be updated.
 const leaveTimeout = 3 * time.Second
 
-// writeStatus puts this replica's report in the status, and takes out those of replicas that have gone.
+// writeStatus writes this replica's report to the status ConfigMap, and removes the reports of replicas that have ended.
 func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time) error {
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: configstatus.ConfigMap}}
 	if err := r.client.Get(ctx, client.ObjectKeyFromObject(configMap), configMap); client.IgnoreNotFound(err) != nil {
@@ -31,7 +31,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time
 		return err
 	}
 	for _, replica := range status.Replicas() {
-		if why := r.whyGone(ctx, state.Replica, replica, now); why != "" {
+		if why := r.whyStale(ctx, state.Replica, replica, now); why != "" {
 			log.FromContext(ctx).V(1).Info("Dropping a replica's report", "replica", replica.Name, "why", why)
 			status.RemoveReplica(replica.Name)
 		}
@@ -41,7 +41,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time
 		if err != nil {
 			return fmt.Errorf("encoding the last good configuration: %w", err)
 		}
-		// Without a lease every replica leads; were all to write, they would never agree.
+		// Without leader election every replica is a leader. Only the first writes, or they would keep overwriting each other.
 		if firstLeader(status, state.Release) == state.Name {
 			status.SetLastGood(state.Release, string(text))
 		}
@@ -60,11 +60,11 @@ func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time
 		err = r.client.Update(ctx, configMap)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return nil // The write that came first is on its way to the cache, and brings another reconcile.
+		return nil // The competing write triggers another reconcile when it reaches the cache.
 	} else if err != nil {
 		return fmt.Errorf("writing ConfigMap %s: %w", configMap.Name, err)
 	}
-	r.rollCalled = state.Leader
+	r.prunedAsLeader = state.Leader
 	return nil
 }
 
@@ -77,11 +77,11 @@ func firstLeader(status configstatus.Status, release string) string {
 	return ""
 }
 
-// whyGone says why a report no longer stands for a running replica.
+// whyStale says why a report no longer belongs to a running replica, or returns an empty string if it does.
 //
-// A heartbeat would be a write at rest. A pod's existence serves instead; and a
-// process without one is dropped on suspicion, since if it lives it reports again.
-func (r *Reconciler) whyGone(ctx context.Context, self, other configstatus.Replica, now time.Time) string {
+// There is no heartbeat, because an idle hub must not write. A replica in a pod is alive while its pod is. The report of any other replica is
+// removed when in doubt: if that replica is alive, it writes the report again.
+func (r *Reconciler) whyStale(ctx context.Context, self, other configstatus.Replica, now time.Time) string {
 	if other.InPod {
 		var pod corev1.Pod
 		err := r.client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: other.Name}, &pod)
@@ -92,15 +92,15 @@ func (r *Reconciler) whyGone(ctx context.Context, self, other configstatus.Repli
 	switch {
 	case !self.Leader || other.Name == self.Name:
 		return ""
-	case !r.rollCalled && (other.Leader || !other.InPod):
+	case !r.prunedAsLeader && (other.Leader || !other.InPod):
 		return "it may have ended before this replica took the lease"
-	case !other.InPod && other.ConfigMap != self.ConfigMap && !r.edit.fresh(now):
+	case !other.InPod && other.ConfigMap != self.ConfigMap && !r.lastEdit.isRecent(now):
 		return "it has not seen the last edit"
 	}
 	return ""
 }
 
-// Leave takes this replica's report out of the status. Call it once the controller has stopped.
+// Leave removes this replica's report from the status. Call it after the controller has stopped.
 func (r *Reconciler) Leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
@@ -113,6 +113,6 @@ func (r *Reconciler) Leave(ctx context.Context) {
 		return r.client.Update(ctx, &configMap)
 	})
 	if client.IgnoreNotFound(err) != nil {
-		log.FromContext(ctx).Error(err, "Cannot take this replica out of the status; the next leader will")
+		log.FromContext(ctx).Error(err, "Cannot remove this replica's report from the status; the next leader will remove it")
 	}
 }

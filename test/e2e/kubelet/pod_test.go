@@ -36,7 +36,8 @@ func (n *node) leader(t testing.TB, want configstatus.State) (pod *corev1.Pod, r
 			return fmt.Errorf("there are %d pods", len(pods.Items))
 		}
 		pod = &pods.Items[0]
-		if containers := pod.Status.ContainerStatuses; pod.DeletionTimestamp != nil || len(containers) == 0 || !containers[0].Ready || pod.Labels[manifests.LeaderLabel] != "true" {
+		if containers := pod.Status.ContainerStatuses; pod.DeletionTimestamp != nil || len(containers) == 0 || !containers[0].Ready ||
+			pod.Labels[manifests.LeaderLabel] != "true" {
 			return fmt.Errorf("pod %s does not lead, or is not ready: %v", pod.Name, containers)
 		}
 		var status corev1.ConfigMap
@@ -84,7 +85,7 @@ func podLog(pod *corev1.Pod) string {
 	return string(data)
 }
 
-// inForce returns the pod's own account of its configuration, with no white space. It needs plain metrics on that port.
+// inForce returns the pod's /configz without white space. The pod must serve plain HTTP metrics on that port.
 func inForce(t testing.TB, port string) string {
 	t.Helper()
 	text, err := harness.Fetch("http://127.0.0.1:" + port + "/configz")

@@ -17,7 +17,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// bystander mounts the configuration too, and nobody hurries the kubelet for it.
+// bystander is a second pod that mounts the configuration. Nothing asks the kubelet to refresh its mount.
 const bystander = `apiVersion: v1
 kind: Pod
 metadata: {name: bystander, namespace: ` + manifests.Namespace + `}
@@ -81,7 +81,7 @@ func BenchmarkEditToInForce(b *testing.B) {
 	}
 }
 
-// delays has how long each edit took to arrive.
+// delays records how long each edit took to arrive.
 type delays []time.Duration
 
 // catchUp records that all of these edits have arrived by now.

@@ -126,7 +126,8 @@ func TestTheConfigMapAloneRunsThePod(t *testing.T) {
 		}
 		later := n.register(t, "later")
 		harness.Eventually(t, func() error {
-			return n.Get(t.Context(), client.ObjectKey{Namespace: later.Namespace, Name: fleetv1.SyncedObjectName(later.Name, "cluster-info")}, &fleetv1.SyncedObject{})
+			return n.Get(t.Context(), client.ObjectKey{Namespace: later.Namespace, Name: fleetv1.SyncedObjectName(later.Name, "cluster-info")},
+				&fleetv1.SyncedObject{})
 		})
 		n.setConfig(t, good)
 		n.current.tenderctl(t, n, "init").OK(t)
@@ -158,6 +159,7 @@ func TestTheConfigMapAloneRunsThePod(t *testing.T) {
 		t.Errorf("the Deployment went from generation %d to %d", generation, got)
 	}
 	harness.Eventually(t, func() error {
-		return lacks(n.Kubectl(t, "", "get", "endpointslices", "-n", pod.Namespace, "-l", "kubernetes.io/service-name="+manifests.DeliveryService, "-o", "yaml").OK(t), pod.Name, "port: 5443")
+		return lacks(n.Kubectl(t, "", "get", "endpointslices", "-n", pod.Namespace, "-l", "kubernetes.io/service-name="+manifests.DeliveryService, "-o",
+			"yaml").OK(t), pod.Name, "port: 5443")
 	})
 }

@@ -25,7 +25,8 @@ func (n *node) replaceInPlace(t *testing.T) {
 	n.MergePatch(t, n.deployment(t), `{"spec":{"strategy":{"rollingUpdate":{"maxSurge":0,"maxUnavailable":1}}}}`)
 }
 
-// digests has the running manager state each Cluster's digest anew, so that an old status cannot pass for its word.
+// digests clears each Cluster's delivery status and returns the digests that the running manager then writes, so that an old status is never
+// read.
 func (n *node) digests(t *testing.T, releases int, clusters ...*fleetv1.Cluster) string {
 	t.Helper()
 	var digests []string
@@ -111,12 +112,14 @@ func TestInitSaysWhyThePodIsNotReady(t *testing.T) {
 func TestTheReleaseIsWholeAndPinned(t *testing.T) {
 	n := sharedNode(t)
 	sums := harness.Run(t, nil, "", "env", "--chdir="+n.next.file(""), "sha256sum", "--check", "checksums.txt").OK(t)
-	wantParts(t, sums, "crds.yaml: OK", "config.yaml: OK", "manager.yaml: OK", "components.yaml: OK", "config.schema.json: OK", "tenderctl-linux-"+runtime.GOARCH+": OK")
+	wantParts(t, sums, "crds.yaml: OK", "config.yaml: OK", "manager.yaml: OK", "components.yaml: OK", "config.schema.json: OK",
+		"tenderctl-linux-"+runtime.GOARCH+": OK")
 	wantParts(t, n.next.tenderctl(t, n, "version").OK(t), nextVersion)
 	for _, name := range []string{"manager.yaml", "components.yaml"} {
 		data, err := os.ReadFile(n.next.file(name))
 		text := string(data)
-		if harness.Must(t, errors.Join(err, lacks(text, "image: "+n.next.image(), "version: "+nextVersion))); strings.Contains(text, manifests.PlaceholderVersion) {
+		if harness.Must(t, errors.Join(err, lacks(text, "image: "+n.next.image(), "version: "+nextVersion))); strings.Contains(text,
+			manifests.PlaceholderVersion) {
 			t.Errorf("%s has a placeholder left", name)
 		}
 	}

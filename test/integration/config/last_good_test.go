@@ -27,7 +27,7 @@ const (
 	badText = header + "logging:\n  verbosty: 4\nclientConnection:\n  qps: -1\n"
 )
 
-// badTextFaults are the parts of what is said of badText, wherever it is said.
+// badTextFaults returns the parts that every error message about badText must have.
 func badTextFaults() []string {
 	return []string{"line 4", "logging.verbosty", "verbosity", "line 6", "clientConnection.qps"}
 }
@@ -158,7 +158,7 @@ func TestARebuildThatFailsIsRolledBack(t *testing.T) {
 	})
 }
 
-// confine leaves the manager its access to Clusters in its fleet's namespace alone.
+// confine limits the manager's access to Clusters to its fleet's namespace.
 func confine(t *testing.T, m manager) {
 	role := &rbacv1.ClusterRole{}
 	harness.Must(t, m.Hub.Get(t.Context(), client.ObjectKey{Name: manifests.ClusterScopedName("tender-manager", m.Namespace)}, role))

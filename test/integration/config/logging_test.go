@@ -129,7 +129,8 @@ func assertNoSecretLogged(t *testing.T, m manager) {
 		for _, secret := range secrets.Items {
 			for key, value := range secret.Data {
 				for _, piece := range append(strings.Fields(string(value)), base64.StdEncoding.EncodeToString(value)) {
-					if key != "username" && len(piece) > 20 && !strings.Contains(piece, "://") && !strings.Contains(piece, m.Fleet) && strings.Contains(string(log), piece) {
+					if key != "username" && len(piece) > 20 && !strings.Contains(piece, "://") && !strings.Contains(piece, m.Fleet) &&
+						strings.Contains(string(log), piece) {
 						t.Errorf("the log has %q, of key %s of Secret %s", piece, key, secret.Name)
 					}
 				}

@@ -31,7 +31,8 @@ func TestRestartFieldsWaitForARestart(t *testing.T) {
 	if _, err := harness.Fetch("http://" + oldMetrics + "/debug/pprof/"); err == nil {
 		t.Error("profiles are served by default")
 	}
-	grant(t, m, leases, "Role", rbacv1.PolicyRule{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, Verbs: []string{"get", "create", "update"}})
+	grant(t, m, leases, "Role", rbacv1.PolicyRule{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"},
+		Verbs: []string{"get", "create", "update"}})
 	own, err := pki.NewCA("our own", time.Now(), time.Hour)
 	harness.Must(t, err)
 	harness.WriteFile(t, certDir, "tls.crt", own.CertPEM)
@@ -69,7 +70,8 @@ func TestRestartFieldsWaitForARestart(t *testing.T) {
 
 	t.Run("metrics.secure and debugging", func(t *testing.T) {
 		token := &authenticationv1.TokenRequest{}
-		harness.Must(t, m.Hub.SubResource("token").Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: manifests.ServiceAccount}}, token))
+		harness.Must(t, m.Hub.SubResource("token").Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace,
+			Name: manifests.ServiceAccount}}, token))
 		answers := func(path, token string, parts ...string) {
 			t.Helper()
 			harness.Eventually(t, func() error { return contains(getSecurely(t, m, path, token), parts...) })

@@ -75,7 +75,8 @@ func TestWebhook(t *testing.T) {
 		renamed := m.configMap(t, manifests.ConfigMap)
 		renamed.Data = map[string]string{"config.yml": header}
 		harness.Must(t, contains(fmt.Sprint(m.Hub.Update(t.Context(), renamed)), "under the key config.yaml"))
-		m.Hub.MustCreate(t, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: "other"}, Data: map[string]string{manifests.ConfigKey: badText}})
+		m.Hub.MustCreate(t, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: "other"},
+			Data: map[string]string{manifests.ConfigKey: badText}})
 	})
 
 	t.Run("the next release's configuration, once", func(t *testing.T) {

@@ -65,7 +65,8 @@ spec: {allClusters: true, deletionPolicy: Delete, objects: [{apiVersion: v1, kin
 	})
 
 	for _, answer := range []string{"", "no\n"} {
-		wantRefusal(t, s.ctl(answer, "delete", "--include-crds"), "with 1 of kind Cluster: "+m.Fleet+"/shop", "with 1 of kind SyncedObject", "nothing was deleted")
+		wantRefusal(t, s.ctl(answer, "delete", "--include-crds"), "with 1 of kind Cluster: "+m.Fleet+"/shop", "with 1 of kind SyncedObject",
+			"nothing was deleted")
 	}
 	get[appsv1.Deployment](s, manifests.Deployment)
 	s.ctl("yes\n", "delete", "--include-crds").OK(t)
@@ -77,7 +78,8 @@ spec: {allClusters: true, deletionPolicy: Delete, objects: [{apiVersion: v1, kin
 		}
 	}
 	// With no owner, the garbage collector will not come for it later.
-	if !s.has(atGoogle, m.Fleet, "shop") || len(atGoogle.GetOwnerReferences()) > 0 || atGoogle.GetAnnotations()["cnrm.cloud.google.com/deletion-policy"] != "abandon" {
+	if !s.has(atGoogle, m.Fleet, "shop") || len(atGoogle.GetOwnerReferences()) > 0 ||
+		atGoogle.GetAnnotations()["cnrm.cloud.google.com/deletion-policy"] != "abandon" {
 		t.Errorf("Google would lose the cluster: %v", atGoogle.Object["metadata"])
 	}
 }

@@ -33,7 +33,8 @@ func TestInitFollowsItsFlags(t *testing.T) {
 	wantParts(t, out.OK(t), "is installed in "+s.namespace)
 	wantParts(t, out.Stderr, "warning:", "clusterName", "CustomResourceDefinition clusters.tenderfleet.io created", "Deployment "+s.namespace+"/tender created")
 
-	wantParts(t, s.configText(), "config.tenderfleet.io/v1beta1", "syncPeriod: 7h", `url: "https://hub.example.com"`, "# Billed as ${COST_CENTRE}, at $$5 a cluster.")
+	wantParts(t, s.configText(), "config.tenderfleet.io/v1beta1", "syncPeriod: 7h", `url: "https://hub.example.com"`,
+		"# Billed as ${COST_CENTRE}, at $$5 a cluster.")
 	ports := map[string]int32{}
 	for _, port := range s.container().Ports {
 		ports[port.Name] = port.ContainerPort
@@ -41,7 +42,8 @@ func TestInitFollowsItsFlags(t *testing.T) {
 	if diff := cmp.Diff(map[string]int32{"health": 9440, "webhook": 9444, "delivery": 5443}, ports); diff != "" {
 		t.Errorf("the container's ports (-want +got):\n%s", diff)
 	}
-	if pod := get[appsv1.Deployment](s, manifests.Deployment).Spec.Template.Spec; *pod.TerminationGracePeriodSeconds != 100 || pod.Containers[0].Image != image {
+	if pod := get[appsv1.Deployment](s, manifests.Deployment).Spec.Template.Spec; *pod.TerminationGracePeriodSeconds != 100 ||
+		pod.Containers[0].Image != image {
 		t.Errorf("the pod has %d seconds to stop, and the image %s", *pod.TerminationGracePeriodSeconds, pod.Containers[0].Image)
 	}
 
@@ -72,11 +74,14 @@ func TestInitChecksBeforeItWrites(t *testing.T) {
 		wantRefusal(t, s.init(config("")), "--config is not a valid configuration")
 		wantRefusal(t, s.init(config(header+"health: {bindAddress: '127.0.0.1:8081'}\n")), "probes cannot reach")
 		wantRefusal(t, s.init("--url", "hub example"), "--url")
-		wantRefusal(t, s.init(provider(configMap+"data: {a: '${ACME_ONE}', b: '${ACME_TWO}'}\n"), "--provider=other="+s.file("other.yaml", configMap+"data: {c: '${ACME_THREE}'}\n")),
+		wantRefusal(t, s.init(provider(configMap+"data: {a: '${ACME_ONE}', b: '${ACME_TWO}'}\n"),
+			"--provider=other="+s.file("other.yaml", configMap+"data: {c: '${ACME_THREE}'}\n")),
 			"ACME_ONE, ACME_TWO", "ACME_THREE")
-		wantRefusal(t, s.init(provider("apiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata: {name: serving}\n")), "no kind Certificate in cert-manager.io/v1")
+		wantRefusal(t, s.init(provider("apiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata: {name: serving}\n")),
+			"no kind Certificate in cert-manager.io/v1")
 		wantRefusal(t, s.init(provider("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings, namespace: nowhere}\n")), "namespace that does not exist")
-		wantRefusal(t, s.init(provider("apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: acme}\nrules: [{resources: [pods]}]\n")), "would refuse ClusterRole acme", "verbs")
+		wantRefusal(t, s.init(provider("apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: acme}\nrules: [{resources: "+
+			"[pods]}]\n")), "would refuse ClusterRole acme", "verbs")
 		wantRefusal(t, s.init(provider("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: tender-config}\n")), "Tender's own")
 		wantRefusal(t, s.init("--kubeconfig", s.ServiceAccountKubeconfig(t, visitor, "visitor")),
 			"you lack these permissions", "get, create, patch customresourcedefinitions.apiextensions.k8s.io\n", "deployments.apps in "+s.namespace)

@@ -50,10 +50,12 @@ func TestInitTakesOverWhatKubectlCreated(t *testing.T) {
 	}
 	deployment := get[appsv1.Deployment](s, manifests.Deployment)
 	pod := deployment.Spec.Template.Spec
-	if *deployment.Spec.Replicas != 2 || len(pod.ImagePullSecrets) != 1 || get[corev1.Service](s, manifests.DeliveryService).Spec.Type != corev1.ServiceTypeLoadBalancer {
+	if *deployment.Spec.Replicas != 2 || len(pod.ImagePullSecrets) != 1 ||
+		get[corev1.Service](s, manifests.DeliveryService).Spec.Type != corev1.ServiceTypeLoadBalancer {
 		t.Errorf("the user's replicas, pull secret or Service type are lost: %+v", deployment.Spec)
 	}
-	if container := pod.Containers[0]; container.Image != image || container.Ports[0].ContainerPort != 9440 || len(container.Ports) != 4 || strings.Contains(container.String(), "RETIRED") {
+	if container := pod.Containers[0]; container.Image != image || container.Ports[0].ContainerPort != 9440 || len(container.Ports) != 4 ||
+		strings.Contains(container.String(), "RETIRED") {
 		t.Errorf("the container is not the release's: %+v", container)
 	}
 }
@@ -68,7 +70,8 @@ func TestClientSideApplyWorksAndUpgradeTakesItOver(t *testing.T) {
 
 	s.wantNoWrites(func() {
 		out := s.ctl("", "upgrade", "plan", "--image", image)
-		wantParts(t, out.OK(t), "-> "+image, "-kind: ControllerManagerConfig\n", "+apiVersion: config.tenderfleet.io/v1beta1", "+  syncPeriod: 7h", "Deployment tender-system/tender")
+		wantParts(t, out.OK(t), "-> "+image, "-kind: ControllerManagerConfig\n", "+apiVersion: config.tenderfleet.io/v1beta1", "+  syncPeriod: 7h",
+			"Deployment tender-system/tender")
 		wantParts(t, out.Stderr, "warning:", "clusterName")
 	})
 	s.ctl("", "upgrade", "apply", "--image", image, "--wait=false").OK(t)

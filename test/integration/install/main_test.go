@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 	suite.session.Exit(m.Run())
 }
 
-// site is a namespace for a manager, on a hub that has nothing of Tender's.
+// site is a namespace for a manager, on a hub where Tender is not installed.
 type site struct {
 	*harness.APIServer
 	t         *testing.T
@@ -85,7 +85,7 @@ func (s *site) empty() {
 }
 
 func (s *site) installer(release install.Release) *install.Installer {
-	// A client of its own, since one remembers the kinds that it has seen.
+	// Each installer gets a new client, because a client caches the kinds that it has seen.
 	cl, err := client.New(s.Config, client.Options{Scheme: s.Scheme()})
 	harness.Must(s.t, err)
 	return &install.Installer{

@@ -52,7 +52,8 @@ func TestTwoProvidersShareACRD(t *testing.T) {
 	s := newSite(t)
 	const text = "Expands $(VAR) and ${VAR}; $$ escapes."
 	s.wantNoWrites(func() {
-		wantRefusal(t, s.init(s.provider("metal", text, "metal"), s.provider("cloud", "Other.", "cloud")), "provider metal", "provider cloud", "different copies", "openAPIV3Schema.description")
+		wantRefusal(t, s.init(s.provider("metal", text, "metal"), s.provider("cloud", "Other.", "cloud")), "provider metal", "provider cloud",
+			"different copies", "openAPIV3Schema.description")
 	})
 	t.Setenv("POOL_REGION", "apac")
 	s.init(s.provider("metal", text, "metal")).OK(t)
@@ -104,7 +105,8 @@ func TestTwoProvidersShareACRD(t *testing.T) {
 func TestTendersCRDsAreTheReleases(t *testing.T) {
 	s := newSite(t)
 	crds := readFile(t, harness.Root(), "manifests", "crds.yaml")
-	wantRefusal(t, s.init("--provider", s.file("copier.yaml", strings.Replace(crds, "- tcl", "- cl", 1))), "different copies of CustomResourceDefinition "+fleetv1.ClusterCRD, "shortNames")
+	wantRefusal(t, s.init("--provider", s.file("copier.yaml", strings.Replace(crds, "- tcl", "- cl", 1))),
+		"different copies of CustomResourceDefinition "+fleetv1.ClusterCRD, "shortNames")
 	s.init("--provider", s.file("copier.yaml", crds)).OK(t)
 	s.ctl("", "delete", "--provider=copier", "--include-crds", "--yes").OK(t)
 	get[apiextensionsv1.CustomResourceDefinition](s, fleetv1.ClusterCRD)

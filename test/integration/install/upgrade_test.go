@@ -19,8 +19,8 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// A plugin's settings stand for the configuration's own, in two releases that one
-// process can hold. The tests under a kubelet build two real ones.
+// These plugin settings stand in for the configuration's own fields, so that one process can hold two releases. The tests in test/e2e/kubelet
+// build two real releases.
 type (
 	firstSettings struct {
 		Size  int32 `json:"size" default:"1"`
@@ -86,7 +86,8 @@ func (s *site) wantRelease(release install.Release, extra, gone string, parts ..
 	if record[manifests.VersionKey] != release.Version || s.container().Image != release.Image {
 		s.t.Errorf("want %s, got the record of %s and the image %s", release.Version, record[manifests.VersionKey], s.container().Image)
 	}
-	if !s.has(&corev1.ConfigMap{}, s.namespace, extra) || s.has(&corev1.ConfigMap{}, s.namespace, gone) || strings.Contains(record[manifests.InventoryKey], gone) {
+	if !s.has(&corev1.ConfigMap{}, s.namespace, extra) || s.has(&corev1.ConfigMap{}, s.namespace, gone) ||
+		strings.Contains(record[manifests.InventoryKey], gone) {
 		s.t.Errorf("want %s and not %s, with this on record:\n%s", extra, gone, record[manifests.InventoryKey])
 	}
 	if got := get[corev1.Service](s, manifests.DeliveryService).Spec.Type; got != corev1.ServiceTypeLoadBalancer {

@@ -131,7 +131,8 @@ func TestEditsOutlastInitAndUpgrades(t *testing.T) {
 			upgraded := s.specs()
 			wantEdits(t, upgraded, "v1.1.0")
 			container := upgraded.Deployment.Template.Spec.Containers[0]
-			if container.LivenessProbe.PeriodSeconds != 30 || !slices.Equal(container.Args, []string{"--config=/etc/tender/next.yaml", "--kubeconfig=/etc/hub"}) {
+			if container.LivenessProbe.PeriodSeconds != 30 || !slices.Equal(container.Args,
+				[]string{"--config=/etc/tender/next.yaml", "--kubeconfig=/etc/hub"}) {
 				t.Errorf("the container lacks the release's changes: %+v", container)
 			}
 			if rules := fmt.Sprint(upgraded.Rules); !strings.Contains(rules, "[leasecandidates]") || strings.Contains(rules, "[leases]") {

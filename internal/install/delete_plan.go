@@ -1,0 +1,216 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+// DeleteOptions say what to delete. By default that is the manager, without anything that holds data.
+type DeleteOptions struct {
+	// Provider names a provider to delete instead of the manager.
+	Provider         string
+	IncludeCRDs      bool
+	IncludeNamespace bool
+}
+
+// Removal is the plan for a deletion that has passed its checks.
+type Removal struct {
+	// Objects can be installed again without loss. Deleting CRDs and Namespaces destroys data.
+	Objects    []Ref
+	CRDs       []Loss
+	Namespaces []Ref
+	// Kept says what stays, and why.
+	Kept []string
+
+	// record lists the owner's objects that remain after the deletion.
+	record record
+}
+
+// Loss is a CRD that is to be deleted, with the custom resources that are deleted along with it.
+type Loss struct {
+	CRD     Ref
+	Objects []Ref
+
+	kind schema.GroupVersionKind
+}
+
+// String names the CRD, counts its objects and names the first few.
+func (l Loss) String() string {
+	var names []string
+	for _, ref := range l.Objects {
+		names = append(names, ref.path())
+	}
+	slices.Sort(names)
+	if len(names) == 0 {
+		return l.CRD.String() + ", which has no objects"
+	}
+	return fmt.Sprintf("%s, with %d of kind %s: %s", l.CRD, len(names), l.kind.Kind, joinFirstFew(names))
+}
+
+// PlanDelete works out what a deletion would remove and what it would leave.
+func (i *Installer) PlanDelete(ctx context.Context, options DeleteOptions) (*Removal, error) {
+	all, err := i.readRecords(ctx)
+	if err != nil {
+		return nil, err
+	}
+	target := owner{i.Namespace, options.Provider}
+	refs, err := i.installedBy(ctx, target, all)
+	if err != nil {
+		return nil, err
+	}
+	r := &Removal{record: record{owner: target, deleted: true}}
+	for _, ref := range refs {
+		live, err := i.get(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		other, used := all.findOtherUser(ref, target)
+		switch ours := ref.isTenderCRD() || ref == coreRef("Namespace", "", i.Namespace); {
+		case live == nil, ours && target.provider != "":
+		case used && (!ref.isNamespace() || !ours):
+			r.Kept = append(r.Kept, fmt.Sprintf("%s, which %s uses", ref, other))
+		case ref.isCRD() && options.IncludeCRDs:
+			loss, err := i.lossOf(ctx, live)
+			if err != nil {
+				return nil, err
+			}
+			r.CRDs = append(r.CRDs, loss)
+		case ref.isNamespace() && options.IncludeNamespace:
+			r.Namespaces = append(r.Namespaces, ref)
+		case ref.mayHoldData():
+			r.record.objects = append(r.record.objects, ref)
+			r.Kept = append(r.Kept, describeKept(ref, ours))
+		default:
+			r.Objects = append(r.Objects, ref)
+		}
+	}
+	if target.provider == "" {
+		for _, name := range all.providers(i.Namespace) {
+			r.Kept = append(r.Kept, fmt.Sprintf("provider %s (--provider %s deletes it)", name, name))
+		}
+	}
+	return r, i.checkNamespaceRemoval(ctx, r, all)
+}
+
+func describeKept(ref Ref, ours bool) string {
+	switch {
+	case ref.isCRD():
+		return ref.String() + " and its objects (--include-crds deletes them)"
+	case ref.isNamespace() && ours:
+		return ref.String() + ", with the configuration and the fleet's identity (--include-namespace deletes it)"
+	case ref.isNamespace():
+		return ref.String() + " (--include-namespace deletes it)"
+	}
+	return ref.String()
+}
+
+// installedBy returns every object that an owner may have on the hub, in the order in which to delete them.
+func (i *Installer) installedBy(ctx context.Context, target owner, all records) ([]Ref, error) {
+	installed, found := all.find(target)
+	refs := slices.Clone(installed.objects)
+	if target.provider != "" && !found {
+		return nil, fmt.Errorf("no provider named %s is installed in %s; these are: %s", target.provider, i.Namespace, listOrNone(all.providers(i.Namespace)))
+	}
+	if target.provider == "" {
+		// An earlier delete leaves the configuration behind. A namespace that does not even have that never had a manager.
+		config, err := i.getConfigMap(ctx, configRef(i.Namespace))
+		if err != nil {
+			return nil, err
+		} else if config == nil && !found && i.Namespace != manifests.Namespace {
+			return nil, fmt.Errorf("no manager is installed in %s: name its namespace with --namespace", i.Namespace)
+		}
+		shipped, err := i.Release.shippedObjects(i.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		refs = append(refs, refsOf(shipped)...)
+	}
+	// Webhooks are deleted before the pods that serve them, and pods before the roles that they need to shut down cleanly.
+	rank := func(ref Ref) int {
+		return slices.Index([]bool{ref.Group == "admissionregistration.k8s.io", ref.isWorkload(), true}, true)
+	}
+	slices.SortFunc(refs, func(a, b Ref) int {
+		if order := rank(a) - rank(b); order != 0 {
+			return order
+		}
+		return strings.Compare(a.String()+" "+a.Group, b.String()+" "+b.Group)
+	})
+	return slices.Compact(refs), nil
+}
+
+func listOrNone(names []string) string {
+	if len(names) == 0 {
+		return "none"
+	}
+	return strings.Join(names, ", ")
+}
+
+func (i *Installer) lossOf(ctx context.Context, live *unstructured.Unstructured) (Loss, error) {
+	crd, err := typedCRD(live)
+	if err != nil {
+		return Loss{}, err
+	}
+	loss := Loss{CRD: refOf(live), kind: servedKind(crd)}
+	var mu sync.Mutex
+	if err := i.forEachObject(ctx, loss.kind, func(_ context.Context, obj *unstructured.Unstructured) error {
+		mu.Lock()
+		defer mu.Unlock()
+		loss.Objects = append(loss.Objects, refOf(obj))
+		return nil
+	}); err != nil && !isAbsent(err) {
+		return Loss{}, fmt.Errorf("listing the objects of %s: %w", crd.Name, err)
+	}
+	return loss, nil
+}
+
+// servedKind returns a served version of the kind. It prefers the storage version, which needs no conversion webhook.
+func servedKind(crd *apiextensionsv1.CustomResourceDefinition) schema.GroupVersionKind {
+	kind := schema.GroupVersionKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+	for _, version := range crd.Spec.Versions {
+		if version.Served && (version.Storage || kind.Version == "") {
+			kind.Version = version.Name
+		}
+	}
+	return kind
+}
+
+// checkNamespaceRemoval refuses to delete a namespace that holds anything which the user did not ask to delete.
+func (i *Installer) checkNamespaceRemoval(ctx context.Context, r *Removal, all records) error {
+	var errs []error
+	for _, namespace := range r.Namespaces {
+		for _, other := range all {
+			inside := other.namespace == namespace.Name || slices.ContainsFunc(other.objects, func(ref Ref) bool { return ref.Namespace == namespace.Name })
+			if inside && other.owner != r.record.owner && !other.deleted {
+				errs = append(errs, fmt.Errorf("%s has objects in %s: delete it first, or leave out --include-namespace", other, namespace))
+			}
+		}
+		for _, kind := range []string{"Cluster", "SyncedObject"} {
+			gvk := fleetv1.GroupVersion.WithKind(kind)
+			if slices.ContainsFunc(r.CRDs, func(loss Loss) bool { return loss.kind.GroupKind() == gvk.GroupKind() }) {
+				continue
+			}
+			list := &metav1.PartialObjectMetadataList{}
+			list.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(kind + "List"))
+			if err := i.Client.List(ctx, list, client.InNamespace(namespace.Name), client.Limit(1)); err != nil && !isAbsent(err) {
+				return err
+			} else if len(list.Items) > 0 {
+				errs = append(errs, fmt.Errorf("%s holds %s %s: delete that first, while a manager runs, or leave out --include-namespace",
+					namespace, kind, list.Items[0].Name))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
