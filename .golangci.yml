@@ -23,16 +23,58 @@ linters:
       require-specific: true
     depguard:
       rules:
-        apis:
+        # docs/contributing/architecture.md describes the layers that these rules hold.
+        api-types:
+          files: ["**/apis/fleet/**", "**/apis/config/**"]
+          deny:
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the types are for anyone to import}
+        public:
           files: ["**/apis/**"]
           deny:
-            - {pkg: sigs.k8s.io/controller-runtime, desc: the APIs are for anyone to import}
-            - {pkg: github.com/tenderfleet/tender/internal, desc: imports go one way}
-        controllers:
+            - {pkg: github.com/tenderfleet/tender/internal, desc: a public package imports no internal one}
+        entry-points:
           files: ["**/internal/**", "!**/internal/manager/**", "!$test"]
           deny:
-            - {pkg: github.com/tenderfleet/tender/internal/controllers/, desc: only the manager imports a controller}
-            - {pkg: github.com/tenderfleet/tender/internal/manager, desc: imports go one way}
+            - {pkg: github.com/tenderfleet/tender/internal/manager, desc: only cmd/tender links the manager}
+            - {pkg: github.com/tenderfleet/tender/internal/controllers, desc: only the manager imports a controller}
+            - {pkg: github.com/tenderfleet/tender/internal/cli, desc: only cmd/tenderctl links the command line}
+        tenderctl:
+          files: ["**/cmd/tenderctl/**"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/manager, desc: tenderctl does not link the manager}
+        domains:
+          files: ["**/internal/cluster/**", "**/internal/config/**", "**/internal/delivery/**", "**/internal/kube/**", "**/internal/logging/**", "**/internal/pki/**", "**/internal/yamltext/**", "!**/internal/controllers/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/fleetview, desc: imports go down the layers}
+            - {pkg: github.com/tenderfleet/tender/internal/install, desc: imports go down the layers}
+            - {pkg: github.com/tenderfleet/tender/internal/plugins, desc: imports go down the layers}
+        foundations:
+          files: ["**/internal/kube/**", "**/internal/pki/**", "**/internal/yamltext/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/cluster, desc: imports go down the layers}
+            - {pkg: github.com/tenderfleet/tender/internal/config, desc: imports go down the layers}
+            - {pkg: github.com/tenderfleet/tender/internal/delivery, desc: imports go down the layers}
+        up-to-manifest:
+          files: ["**/internal/delivery/{flux,manifest}/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/render, desc: a stage of delivery imports no later one}
+        up-to-render:
+          files: ["**/internal/delivery/{flux,manifest,render}/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/plan, desc: a stage of delivery imports no later one}
+        up-to-plan:
+          files: ["**/internal/delivery/{flux,manifest,render,plan}/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/artifact, desc: a stage of delivery imports no later one}
+        up-to-artifact:
+          files: ["**/internal/delivery/{flux,manifest,render,plan,artifact}/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/serve, desc: a stage of delivery imports no later one}
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/registry, desc: a stage of delivery imports no later one}
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/sourcecache, desc: a stage of delivery imports no later one}
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/state, desc: a stage of delivery imports no later one}
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/identity, desc: a stage of delivery imports no later one}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: these stages are pure}
   exclusions:
     presets: [std-error-handling]
 issues:

@@ -29,7 +29,7 @@ check-version:
 image: check-version ## Build the manager's image as a tarball; PUSH=1 REPOSITORY=... pushes it
 	$(if $(PUSH),$(if $(REPOSITORY),,$(error PUSH needs a REPOSITORY, such as registry.example.com/tender)))
 	for platform in $(IMAGE_PLATFORMS); do $(call static,tender,$(image_dir)/$$platform/tender); done
-	go run ./internal/image --name=$(or $(REPOSITORY),localhost/tender):$(VERSION) \
+	go run ./hack/image --name=$(or $(REPOSITORY),localhost/tender):$(VERSION) \
 		$(if $(PUSH),--push,--tarball=$(DIST)/tender-$(VERSION).tar) \
 		$(foreach platform,$(IMAGE_PLATFORMS),$(platform)=$(image_dir)/$(platform)/tender)
 

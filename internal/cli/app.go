@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/config"
-	"github.com/tenderfleet/tender/internal/scheme"
+	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/manifests"
 )
 

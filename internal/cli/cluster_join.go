@@ -23,8 +23,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/dockerconfig"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/join"
+	"github.com/tenderfleet/tender/internal/delivery/registry/dockerconfig"
 	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
@@ -75,7 +76,7 @@ Apply them to the cluster after "flux install". Applying them again is harmless.
 	flags.StringVar(&options.hubCA, "hub-ca", "", `The PEM file that verifies the hub, or "`+systemRoots+`", where a proxy shows a certificate of its own`)
 	flags.StringVar(&options.pullSecret, "pull-secret", "", "A Docker config.json with the login for delivery.registry; its other logins are left out")
 	flags.StringVar(&options.serviceAccount, "service-account", "",
-		"The ServiceAccount in "+bundle.FluxNamespace+" that Flux applies everything as; needed where Flux runs with --default-service-account")
+		"The ServiceAccount in "+flux.Namespace+" that Flux applies everything as; needed where Flux runs with --default-service-account")
 	flags.StringVar(&options.outputDir, "output-dir", "", "Write NAME.yaml for each cluster into this folder")
 	flags.DurationVar(&options.timeout, "timeout", 30*time.Second, "How long to wait for the hub to issue credentials")
 	_ = cmd.MarkFlagDirname("output-dir")
@@ -91,7 +92,7 @@ func (a *app) readJoinOptions(o *joinOptions) (err error) {
 	}
 	if o.serviceAccount != "" && len(validation.IsDNS1123Subdomain(o.serviceAccount)) > 0 {
 		return fmt.Errorf("--service-account takes the name of a ServiceAccount in the cluster's namespace %s, such as kustomize-controller, not %q",
-			bundle.FluxNamespace, o.serviceAccount)
+			flux.Namespace, o.serviceAccount)
 	}
 	if o.hubCA != "" && o.hubCA != systemRoots {
 		if o.ca, err = a.read(o.hubCA); err != nil {
@@ -149,7 +150,7 @@ func (a *app) join(ctx context.Context, f fleet, clusters []fleetv1.Cluster, o j
 }
 
 // objects changes credentials as the flags ask, and returns what a cluster applies to use them.
-func (o joinOptions) objects(credentials *bundle.Credentials) ([]byte, error) {
+func (o joinOptions) objects(credentials *join.Credentials) ([]byte, error) {
 	credentials.ServiceAccount = o.serviceAccount
 	if o.url != "" {
 		credentials.URL = o.url
@@ -158,7 +159,7 @@ func (o joinOptions) objects(credentials *bundle.Credentials) ([]byte, error) {
 		credentials.CA = o.ca
 	}
 	if o.pullSecret == "" {
-		return credentials.Join(nil), nil
+		return credentials.Manifests(nil), nil
 	}
 	if credentials.Registry == "" {
 		return nil, errors.New("--pull-secret is for a registry, and this hub serves its clusters itself: leave it out, or set delivery.registry")
@@ -167,15 +168,15 @@ func (o joinOptions) objects(credentials *bundle.Credentials) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--pull-secret %s: %w", o.pullSecret, err)
 	}
-	return credentials.Join(login), nil
+	return credentials.Manifests(login), nil
 }
 
 // credentials waits until the hub has issued credentials with the Cluster's current token, and returns them.
-func (f fleet) credentials(ctx context.Context, cluster *fleetv1.Cluster, deadline time.Time) (credentials bundle.Credentials, err error) {
+func (f fleet) credentials(ctx context.Context, cluster *fleetv1.Cluster, deadline time.Time) (credentials join.Credentials, err error) {
 	err = wait.PollUntilContextCancel(ctx, followInterval, true, func(ctx context.Context) (bool, error) {
 		var secret corev1.Secret
 		if err := f.Get(ctx, f.key(fleetv1.DeliverySecretName(cluster.Name)), &secret); err == nil {
-			if credentials, err = bundle.ReadCredentials(&secret); err != nil || credentials.Generation >= cluster.Spec.Token.Generation {
+			if credentials, err = join.ReadCredentials(&secret); err != nil || credentials.Generation >= cluster.Spec.Token.Generation {
 				return true, err
 			}
 		} else if !apierrors.IsNotFound(err) {

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
 )
 
 func (a *app) renderCommand() *cobra.Command {
@@ -63,7 +63,7 @@ A held release has no objects here, because the cluster keeps what it had. A war
 	return cmd
 }
 
-func (a *app) renderRelease(cluster *fleetv1.Cluster, release bundle.Release) error {
+func (a *app) renderRelease(cluster *fleetv1.Cluster, release plan.Release) error {
 	if release.Held != "" {
 		a.warnf("%s: release %s is held: %s", cluster.Name, release.Name, oneLine(release.Held))
 		return nil

@@ -11,12 +11,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 // planner works out what a namespace's clusters get, with the function that the hub uses and the same inputs.
 type planner struct {
+	builder  *artifact.Builder
 	fleet    fleet
 	sources  fleetview.Sources
 	managers managerConfigs
@@ -33,18 +36,19 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &planner{fleet: f, sources: fleetview.ParseSources(objects.Items), managers: managers, secrets: map[string]*corev1.Secret{}}, nil
+	return &planner{fleet: f, sources: fleetview.ParseSources(objects.Items), managers: managers, secrets: map[string]*corev1.Secret{}, builder: artifact.NewBuilder()}, nil
 }
 
 // plan returns a cluster's releases. If edited is not nil, it takes the place of the Source of its name.
-func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster, edited *bundle.Source) ([]bundle.Release, error) {
+func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster, edited *render.Source) ([]plan.Release, error) {
 	sources := p.sources.For(cluster)
 	if edited != nil {
-		sources = append(slices.DeleteFunc(sources, func(source *bundle.Source) bool { return source.Name == edited.Name }), edited)
+		sources = append(slices.DeleteFunc(sources, func(source *render.Source) bool { return source.Name == edited.Name }), edited)
 	}
 	var readErr error
-	releases := bundle.Plan(bundle.Input{
+	releases := plan.Releases(plan.Input{
 		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: p.managers.withholdSecretsFrom(cluster),
+		DigestOf: p.builder.DigestOf,
 		Secrets: func(name string) *corev1.Secret {
 			secret, err := p.secret(ctx, name)
 			readErr = errors.Join(readErr, err)

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
 const defaultRolloutTimeout = 10 * time.Minute
@@ -114,7 +114,7 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 	if err := o.spec.applyTo(&obj.Spec); err != nil {
 		return err
 	}
-	if err := bundle.Validate(obj); err != nil {
+	if err := render.Validate(obj); err != nil {
 		return files.locate(err)
 	}
 	if o.dryRun {
@@ -130,7 +130,7 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 			return err
 		}
 	}
-	source := bundle.Parse(obj)
+	source := render.Parse(obj)
 	selected, err := f.countSelected(ctx, source)
 	if err != nil {
 		return fmt.Errorf("syncedobject/%s %s, but its Clusters cannot be listed: %w", name, outcome, err)
@@ -170,7 +170,7 @@ func saveSyncedObject(ctx context.Context, hub client.Writer, old, obj *fleetv1.
 	return "updated", hub.Patch(ctx, obj, client.MergeFrom(old))
 }
 
-func (f fleet) countSelected(ctx context.Context, source *bundle.Source) (int, error) {
+func (f fleet) countSelected(ctx context.Context, source *render.Source) (int, error) {
 	clusters, err := f.metadata(ctx, fleetv1.ClusterKind)
 	return len(slices.DeleteFunc(clusters, func(cluster metav1.PartialObjectMetadata) bool {
 		return !source.Selects(&fleetv1.Cluster{ObjectMeta: cluster.ObjectMeta})

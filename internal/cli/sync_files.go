@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
@@ -51,7 +51,7 @@ func (a *app) readManifests(paths []string, recursive bool) (*manifestFiles, err
 			next.name = displayName(name)
 			content, documents, err := manifestText(data)
 			if fault := new(yamltext.Error); errors.As(err, &fault) {
-				return nil, fmt.Errorf("%s: %s", bundle.Place{Field: next.name, Document: fault.Document, Line: fault.Line}, fault.Cause)
+				return nil, fmt.Errorf("%s: %s", manifest.Place{Field: next.name, Document: fault.Document, Line: fault.Line}, fault.Cause)
 			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", next.name, err)
 			}
@@ -87,10 +87,10 @@ func manifestText(data []byte) (text string, documents int, err error) {
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	if len(text) > bundle.MaxSize {
+	if len(text) > manifest.MaxSize {
 		return text, 1, nil // It is refused for its size, so there is no need to parse it.
 	}
-	parsed, err := yamltext.Documents(text, bundle.MaxExpandedSize)
+	parsed, err := yamltext.Documents(text, manifest.MaxExpandedSize)
 	if err != nil {
 		if documents, ok := jsonDocuments(text); ok {
 			return strings.Join(documents, "\n---\n") + "\n", len(documents), nil
@@ -116,21 +116,21 @@ func jsonDocuments(text string) (documents []string, ok bool) {
 
 // locate rewrites a fault in the joined text as one in the file that it came from.
 func (m *manifestFiles) locate(err error) error {
-	var fault *bundle.Error
+	var fault *manifest.Error
 	if m == nil || !errors.As(err, &fault) {
 		return err
 	}
-	located := &bundle.Error{Place: m.place(fault.Place), Cause: fault.Cause}
+	located := &manifest.Error{Place: m.place(fault.Place), Cause: fault.Cause}
 	if fault.First != nil {
 		located.First = new(m.place(*fault.First))
 	}
 	return located
 }
 
-func (m *manifestFiles) place(place bundle.Place) bundle.Place {
+func (m *manifestFiles) place(place manifest.Place) manifest.Place {
 	for _, start := range slices.Backward(m.starts) {
 		if place.Line > start.lines {
-			return bundle.Place{Field: start.name, Document: max(place.Document-start.documents, 0), Line: place.Line - start.lines}
+			return manifest.Place{Field: start.name, Document: max(place.Document-start.documents, 0), Line: place.Line - start.lines}
 		}
 	}
 	return place

@@ -13,7 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
 // readFolder writes files into a folder, and returns the objects that sync finds there, its warnings and its error.
@@ -29,7 +29,7 @@ func readFolder(t *testing.T, files map[string]string, recursive bool) (objects 
 	if err != nil {
 		return nil, stderr.String(), err
 	}
-	source := bundle.Parse(&fleetv1.SyncedObject{Spec: fleetv1.SyncedObjectSpec{AllClusters: true, Manifests: read.text}})
+	source := render.Parse(&fleetv1.SyncedObject{Spec: fleetv1.SyncedObjectSpec{AllClusters: true, Manifests: read.text}})
 	for _, object := range source.Objects {
 		objects = append(objects, string(object.JSON))
 	}

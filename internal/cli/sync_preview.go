@@ -11,7 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
 // namesShown is how many clusters are named above a change that they share.
@@ -29,7 +31,7 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 		return err
 	}
 	var order []string
-	edited, clustersByChanges, affected := bundle.Parse(obj), map[string][]string{}, 0
+	edited, clustersByChanges, affected := render.Parse(obj), map[string][]string{}, 0
 	for i := range clusters.Items {
 		cluster := &clusters.Items[i]
 		before, err := planner.plan(ctx, cluster, nil)
@@ -61,17 +63,17 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 }
 
 // describeChanges compares two plans for one cluster, and is empty if nothing changes.
-func describeChanges(before, after []bundle.Release) string {
+func describeChanges(before, after []plan.Release) string {
 	var names []string
 	for _, release := range slices.Concat(before, after) {
 		names = append(names, release.Name)
 	}
 	slices.Sort(names)
-	named := func(releases []bundle.Release, name string) bundle.Release {
-		if i := slices.IndexFunc(releases, func(r bundle.Release) bool { return r.Name == name }); i >= 0 {
+	named := func(releases []plan.Release, name string) plan.Release {
+		if i := slices.IndexFunc(releases, func(r plan.Release) bool { return r.Name == name }); i >= 0 {
 			return releases[i]
 		}
-		return bundle.Release{}
+		return plan.Release{}
 	}
 	var text strings.Builder
 	for _, name := range slices.Compact(names) {
@@ -86,7 +88,7 @@ func describeChanges(before, after []bundle.Release) string {
 }
 
 // releaseChanges compares two plans for one release. A release that is absent from a plan is the zero Release.
-func releaseChanges(before, after bundle.Release) (lines []string) {
+func releaseChanges(before, after plan.Release) (lines []string) {
 	switch {
 	case after.Name == "":
 		return []string{"is no longer delivered, and its objects stay on the cluster"}
@@ -111,8 +113,8 @@ func releaseChanges(before, after bundle.Release) (lines []string) {
 	return append(lines, objectChanges(before.Objects, after.Objects)...)
 }
 
-func objectChanges(before, after []bundle.Object) (lines []string) {
-	unmatched := make(map[bundle.ID][]byte, len(before))
+func objectChanges(before, after []manifest.Object) (lines []string) {
+	unmatched := make(map[manifest.ID][]byte, len(before))
 	for _, object := range before {
 		unmatched[object.ID] = object.JSON
 	}

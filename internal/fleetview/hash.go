@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"slices"
-	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
@@ -38,11 +36,4 @@ func (h ClusterHash) For(usesValues bool) ClusterSetHash {
 		return h.withValues
 	}
 	return h.identity
-}
-
-// UsesClusterValues reports whether what a SyncedObject delivers may depend on a Cluster's labels and values.
-func UsesClusterValues(spec *fleetv1.SyncedObjectSpec) bool {
-	return spec.Substitute || slices.ContainsFunc(spec.SecretRefs, func(ref fleetv1.SecretRef) bool {
-		return strings.Contains(ref.Name+ref.TargetNamespace+ref.TargetName, "${")
-	})
 }

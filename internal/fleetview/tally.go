@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
 )
 
 // maxProblems is how many clusters a SyncedObject's status names.

@@ -4,21 +4,22 @@ import (
 	"slices"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
 // Sources are parsed SyncedObjects of one namespace, indexed by the clusters that they can apply to.
 type Sources struct {
-	byName map[string]*bundle.Source
+	byName map[string]*render.Source
 	// byCluster has those that name a cluster under that name, and the rest under "". A large fleet has thousands of the first kind.
-	byCluster map[string][]*bundle.Source
+	byCluster map[string][]*render.Source
 }
 
 // ParseSources parses the SyncedObjects of one namespace.
 func ParseSources(objects []fleetv1.SyncedObject) Sources {
-	sources := Sources{byName: map[string]*bundle.Source{}, byCluster: map[string][]*bundle.Source{}}
+	sources := Sources{byName: map[string]*render.Source{}, byCluster: map[string][]*render.Source{}}
 	for i := range objects {
-		source := bundle.Parse(&objects[i])
+		source := render.Parse(&objects[i])
 		sources.byName[source.Name] = source
 		sources.byCluster[source.ClusterName] = append(sources.byCluster[source.ClusterName], source)
 	}
@@ -26,7 +27,7 @@ func ParseSources(objects []fleetv1.SyncedObject) Sources {
 }
 
 // For returns those that a cluster's plan needs: the ones that may select it, and the ones that it has its releases from.
-func (s Sources) For(cluster *fleetv1.Cluster) []*bundle.Source {
+func (s Sources) For(cluster *fleetv1.Cluster) []*render.Source {
 	sources := slices.Concat(s.byCluster[""], s.byCluster[cluster.Name])
 	for _, release := range cluster.Status.Delivery.Releases {
 		if source := s.byName[release.SyncedObject]; source != nil && !slices.Contains(sources, source) {
@@ -66,7 +67,7 @@ func TargetsOf(so *fleetv1.SyncedObject, clusters []fleetv1.Cluster, objects []f
 			sameRelease, priorities[other.Name] = append(sameRelease, other), other.Spec.Priority
 		}
 	}
-	sources, usesValues, watchFilter := ParseSources(sameRelease), UsesClusterValues(&so.Spec), so.Status.ObservedClusters.WatchFilter
+	sources, usesValues, watchFilter := ParseSources(sameRelease), render.UsesClusterValues(&so.Spec), so.Status.ObservedClusters.WatchFilter
 	own := sources.byName[so.Name]
 
 	var targets Targets
@@ -75,7 +76,7 @@ func TargetsOf(so *fleetv1.SyncedObject, clusters []fleetv1.Cluster, objects []f
 		if watchFilter != "" && cluster.Labels[fleetv1.WatchFilterLabel] != watchFilter {
 			continue
 		}
-		switch supplier := bundle.Supplier(own.Release, cluster, sources.For(cluster), cluster.Status.Delivery.Releases); {
+		switch supplier := plan.Supplier(own.Release, cluster, sources.For(cluster), cluster.Status.Delivery.Releases); {
 		case supplier == so.Name:
 			targets.Targeted.add(cluster)
 			targets.hash += HashCluster(cluster).For(usesValues)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/fleetview"
 	"github.com/tenderfleet/tender/test/build"
 )
@@ -41,11 +41,11 @@ func TestTheTargetsAreTheClustersThatThePlanSupplies(t *testing.T) {
 			cluster.UID, cluster.Spec.Paused = types.UID(cluster.Name), random.IntN(3) == 0
 			state := []fleetv1.ReleaseState{fleetv1.ReleaseApplied, fleetv1.ReleaseRemoving}[random.IntN(2)]
 			cluster.Status.Delivery.Releases = []fleetv1.ReleaseStatus{{Name: last.ReleaseName(), SyncedObject: last.Name, State: state}}
-			plan := bundle.Plan(bundle.Input{
+			planned := plan.Releases(plan.Input{
 				Cluster: cluster, Sources: sources.For(cluster), Previous: cluster.Status.Delivery.Releases,
 				Secrets: func(string) *corev1.Secret { return nil },
 			})
-			if slices.ContainsFunc(plan, func(release bundle.Release) bool { return release.SyncedObject == so.Name && !release.Removing }) {
+			if slices.ContainsFunc(planned, func(release plan.Release) bool { return release.SyncedObject == so.Name && !release.Removing }) {
 				hash += fleetview.HashCluster(cluster).For(so.Spec.Substitute)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -47,7 +47,7 @@ const restoredWarning = "ConfigMap " + manifests.ConfigMap + " has no configurat
 	configstatus.ConfigMap + "; that copy lacks your comments, and any edit that was rejected or was waiting for a restart"
 
 // planConfig works out the text for this release from what the hub has, if anything.
-func (r Release) planConfig(stored storedConfig, installed record, options Options, upgrade bool) (*ConfigChange, error) {
+func (r Distribution) planConfig(stored storedConfig, installed record, options Options, upgrade bool) (*ConfigChange, error) {
 	defaults := r.Loader.DefaultFile()
 	c := &ConfigChange{
 		Before: stored.text, Restored: stored.restored && options.Config == nil, Live: stored.configMap,
@@ -114,7 +114,7 @@ func (stored storedConfig) restoreOnly(installedVersion string) *ConfigChange {
 }
 
 // writeNewText sets c.After from source. It merges that with the old defaults in base, unless base is nil, and sets the URL if there is one.
-func (r Release) writeNewText(c *ConfigChange, source, base []byte, url string) error {
+func (r Distribution) writeNewText(c *ConfigChange, source, base []byte, url string) error {
 	text := source
 	if base != nil {
 		merged, warnings, err := r.Loader.Merge(source, base)

@@ -12,7 +12,7 @@ import (
 
 // chooseImage returns the manager's image. requested is the value of --image. deployment is the live one, or nil,
 // and installedVersion is the release that the hub has on record.
-func (r Release) chooseImage(requested string, deployment *unstructured.Unstructured, installedVersion string) (image string, warnings []string, err error) {
+func (r Distribution) chooseImage(requested string, deployment *unstructured.Unstructured, installedVersion string) (image string, warnings []string, err error) {
 	running := imageOf(deployment)
 	switch {
 	case isRealImage(requested):

@@ -36,7 +36,7 @@ type Installer struct {
 	Client    client.Client
 	Discovery discovery.DiscoveryInterface
 	Namespace string
-	Release   Release
+	Release   Distribution
 	// Timeout limits each wait.
 	Timeout time.Duration
 	// Progress receives a line for each step.

@@ -62,7 +62,7 @@ func (i *Installer) planObject(ctx context.Context, p *Plan, obj *unstructured.U
 }
 
 // baselineOf returns the baseline of an object that is about to be installed for the manager in a namespace.
-func (r Release) baselineOf(obj *unstructured.Unstructured, namespace string) baseline {
+func (r Distribution) baselineOf(obj *unstructured.Unstructured, namespace string) baseline {
 	if refOf(obj) == deploymentRef(namespace) {
 		// The release's own image is recorded, so that the next upgrade can tell that a mirror is in use.
 		obj = obj.DeepCopy()

@@ -18,8 +18,8 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// Release is one version of Tender.
-type Release struct {
+// Distribution is one version of Tender.
+type Distribution struct {
 	Version string
 	// Image is empty if none was published.
 	Image  string
@@ -29,8 +29,8 @@ type Release struct {
 }
 
 // Embedded returns the release that this binary was built from.
-func Embedded(loader config.Loader) Release {
-	return Release{Version: version.String(), Image: version.Image(), Loader: loader, Objects: manifests.Objects}
+func Embedded(loader config.Loader) Distribution {
+	return Distribution{Version: version.String(), Image: version.Image(), Loader: loader, Objects: manifests.Objects}
 }
 
 // Options customize an install or an upgrade.
@@ -84,7 +84,7 @@ func compareVersions(a, b string) int {
 func isNewer(a, b string) bool { return compareVersions(a, b) > 0 }
 
 // shippedObjects returns the release's objects, except the ConfigMaps of the configuration and the record, which are written separately.
-func (r Release) shippedObjects(namespace string) ([]*unstructured.Unstructured, error) {
+func (r Distribution) shippedObjects(namespace string) ([]*unstructured.Unstructured, error) {
 	objects, err := r.Objects(namespace)
 	return slices.DeleteFunc(objects, func(obj *unstructured.Unstructured) bool {
 		return refOf(obj) == configRef(namespace) || refOf(obj) == owner{namespace: namespace}.configMap()
@@ -93,7 +93,7 @@ func (r Release) shippedObjects(namespace string) ([]*unstructured.Unstructured,
 
 // configuredObjects returns the shipped objects with the image and the Service's type filled in, and with the Deployment adapted to the
 // configuration.
-func (r Release) configuredObjects(
+func (r Distribution) configuredObjects(
 	namespace, image string, serviceType corev1.ServiceType, cfg *configv1.ControllerManagerConfiguration,
 ) ([]*unstructured.Unstructured, error) {
 	objects, err := r.shippedObjects(namespace)
@@ -110,14 +110,14 @@ func (r Release) configuredObjects(
 }
 
 // record returns the manager's record once the objects are installed.
-func (r Release) record(namespace string, defaults []byte, objects []*unstructured.Unstructured) record {
+func (r Distribution) record(namespace string, defaults []byte, objects []*unstructured.Unstructured) record {
 	// A manager's record does not list its CRDs and its namespace, because every manager uses those.
 	refs := slices.DeleteFunc(refsOf(objects), func(ref Ref) bool { return ref.isCRD() || ref.isNamespace() })
 	return record{owner: owner{namespace: namespace}, version: r.Version, defaults: string(defaults), objects: refs}
 }
 
 // Render returns what init would put on an empty hub, in an order that kubectl can create. It needs no hub.
-func (r Release) Render(namespace string, options Options) (objects []*unstructured.Unstructured, warnings []string, err error) {
+func (r Distribution) Render(namespace string, options Options) (objects []*unstructured.Unstructured, warnings []string, err error) {
 	change, configErr := r.planConfig(storedConfig{}, record{}, options, false)
 	image, _, imageErr := r.chooseImage(options.Image, nil, "")
 	if err := errors.Join(options.validate(namespace), configErr, imageErr); err != nil {
@@ -152,7 +152,7 @@ func (r Release) Render(namespace string, options Options) (objects []*unstructu
 }
 
 // bundles returns the release's bundle, followed by that of each provider.
-func (r Release) bundles(namespace, image string, options Options, change *ConfigChange) ([]bundle, error) {
+func (r Distribution) bundles(namespace, image string, options Options, change *ConfigChange) ([]bundle, error) {
 	objects, err := r.configuredObjects(namespace, image, options.ServiceType, change.config)
 	bundles := []bundle{{r.record(namespace, change.defaults, objects), objects}}
 	for _, provider := range options.Providers {

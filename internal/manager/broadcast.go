@@ -3,7 +3,7 @@ package manager
 import (
 	"context"
 
-	"github.com/tenderfleet/tender/internal/notify"
+	"github.com/tenderfleet/tender/internal/kube/notify"
 )
 
 // broadcast tells its subscribers that something changed. Notices that pile up count as one.

@@ -17,91 +17,92 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/controllers"
 	"github.com/tenderfleet/tender/internal/controllers/delivery"
-	"github.com/tenderfleet/tender/internal/feedback"
-	"github.com/tenderfleet/tender/internal/identity"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/serve"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/logging"
-	"github.com/tenderfleet/tender/internal/publish"
 )
 
 // deliveryHost is the part of delivery that outlives a rebuild, so that clusters are answered throughout.
 type deliveryHost struct {
-	log     logr.Logger
-	keeper  *identity.Keeper
-	builder *bundle.Builder
-	store   *publish.Store
-	ledger  *feedback.Ledger
-	metrics *delivery.Metrics
+	log       logr.Logger
+	identity  *identity.Reconciler
+	builder   *artifact.Builder
+	artifacts *serve.Store
+	states    *state.Store
+	metrics   *delivery.Metrics
 }
 
 // hostDelivery adds the hub's identity and the endpoint to the outer manager. tlsOptions carry the tls settings.
 func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, error) {
 	settings := func() configv1.Delivery { return p.config().Delivery }
 	h := &deliveryHost{
-		log:     p.outer.GetLogger().WithValues(logging.ControllerKey, "delivery"),
-		keeper:  &identity.Keeper{Reader: p.outer.GetAPIReader(), Writer: p.outer.GetClient(), Namespace: p.namespace, Settings: settings},
-		builder: bundle.NewBuilder(),
-		store:   &publish.Store{Now: time.Now},
-		ledger:  &feedback.Ledger{Now: time.Now, Patience: func() time.Duration { return patience(settings()) }},
-		metrics: delivery.NewMetrics(),
+		log:       p.outer.GetLogger().WithValues(logging.ControllerKey, "delivery"),
+		identity:  &identity.Reconciler{Reader: p.outer.GetAPIReader(), Writer: p.outer.GetClient(), Namespace: p.namespace, Settings: settings},
+		builder:   artifact.NewBuilder(),
+		artifacts: &serve.Store{Now: time.Now},
+		states:    &state.Store{Now: time.Now, DisconnectAfter: func() time.Duration { return patience(settings()) }},
+		metrics:   delivery.NewMetrics(),
 	}
-	h.ledger.Identity = h.currentIdentity
+	h.states.Identity = h.currentIdentity
 	return h, errors.Join(h.keepIdentity(p), h.serve(p, tlsOptions))
 }
 
-func (h *deliveryHost) currentIdentity() feedback.HubIdentity {
-	hub, err := h.keeper.Current()
+func (h *deliveryHost) currentIdentity() state.HubIdentity {
+	hub, err := h.identity.Current()
 	if err != nil {
-		return feedback.HubIdentity{}
+		return state.HubIdentity{}
 	}
-	return feedback.HubIdentity{Fingerprint: hub.Origin.Fingerprint, AlwaysRecorded: hub.Origin.Annotated}
+	return state.HubIdentity{Fingerprint: hub.Origin.Fingerprint, AlwaysRecorded: hub.Origin.Annotated}
 }
 
 // patience covers three missed polls, or with a registry three missed reports, and half of one for Flux's jitter.
 func patience(settings configv1.Delivery) time.Duration {
 	interval := settings.PollInterval.Duration
 	if settings.Registry.Repository != "" {
-		interval = bundle.ReportInterval
+		interval = flux.ReportInterval
 	}
 	return interval * 7 / 2
 }
 
 // keepIdentity runs on every replica, so that a standby is ready to take over.
 func (h *deliveryHost) keepIdentity(p *process) error {
-	refresh := func(_ context.Context, queue controllers.Queue) { queue.Add(reconcile.Request{}) }
+	refresh := func(_ context.Context, queue reconciler.Queue) { queue.Add(reconcile.Request{}) }
 	options := controller.Options{NeedLeaderElection: new(false), LogConstructor: func(*reconcile.Request) logr.Logger { return h.log }}
 	return ctrl.NewControllerManagedBy(p.outer).Named("identity").WithOptions(options).
-		Watches(controllers.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, secret client.Object) []reconcile.Request {
-			if h.keeper.Reads(secret.GetName()) {
+		Watches(reconciler.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, secret client.Object) []reconcile.Request {
+			if h.identity.Reads(secret.GetName()) {
 				return []reconcile.Request{{}}
 			}
 			return nil
 		})).
-		WatchesRawSource(controllers.Options{Reloads: p.reloads}.OnReload(refresh)).
-		WatchesRawSource(controllers.OnStart(refresh)).
-		Complete(h.keeper)
+		WatchesRawSource(reconciler.Options{Reloads: p.reloads}.OnReload(refresh)).
+		WatchesRawSource(reconciler.OnStart(refresh)).
+		Complete(h.identity)
 }
 
 func (h *deliveryHost) serve(p *process, tlsOptions []func(*tls.Config)) error {
-	endpoint := publish.NewEndpoint(h.store, h.ledger, h.keeper.Current)
-	receiver := feedback.NewReceiver(h.ledger, func(cluster types.NamespacedName, generation int64) (string, error) {
-		hub, err := h.keeper.Current()
+	endpoint := serve.NewEndpoint(h.artifacts, h.states, h.identity.Current)
+	receiver := state.NewReceiver(h.states, func(cluster types.NamespacedName, generation int64) (string, error) {
+		hub, err := h.identity.Current()
 		if err != nil {
 			return "", err
 		}
 		return hub.Token(cluster, generation), nil
 	})
-	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, receiver.Events, feedback.NewMetrics(h.ledger, p.perCluster))...)
+	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, receiver.Events, state.NewMetrics(h.states, p.perCluster))...)
 	mux := http.NewServeMux()
 	endpoint.Register(mux)
-	mux.Handle(feedback.EventsPattern, receiver)
+	mux.Handle(state.EventsPattern, receiver)
 
 	var tlsConfig *tls.Config
 	if !p.config().Delivery.PlainHTTP {
 		tlsConfig = &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			hub, err := h.keeper.Current()
+			hub, err := h.identity.Current()
 			if err != nil {
 				return nil, err
 			}
@@ -111,7 +112,7 @@ func (h *deliveryHost) serve(p *process, tlsOptions []func(*tls.Config)) error {
 			apply(tlsConfig)
 		}
 	}
-	server, err := publish.Listen(p.config().Delivery.BindAddress, tlsConfig, mux, publish.DefaultLimits(), h.log)
+	server, err := serve.Listen(p.config().Delivery.BindAddress, tlsConfig, mux, serve.DefaultLimits(), h.log)
 	if err != nil {
 		return err
 	}

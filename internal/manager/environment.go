@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/transport"
 
 	"github.com/tenderfleet/tender/internal/config"
-	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/version"
 	"github.com/tenderfleet/tender/manifests"
 )

@@ -23,9 +23,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/internal/logging"
-	"github.com/tenderfleet/tender/internal/scheme"
 )
 
 // permissionLag is how long a new permission may take to reach the API server's authorizer.
@@ -50,13 +50,13 @@ func (in *inner) beforeWorkers(hook func(context.Context)) {
 }
 
 // options are those of the controller of that name.
-func (in *inner) options(name string, concurrency int32) controllers.Options {
+func (in *inner) options(name string, concurrency int32) reconciler.Options {
 	log := in.outer.GetLogger().WithValues(logging.ControllerKey, name)
 	key := logging.ClusterKey
 	if name == "syncedObject" {
 		key = name
 	}
-	return controllers.Options{
+	return reconciler.Options{
 		Name: name, WatchFilter: in.cfg.Cache.WatchFilter, Reloads: in.reloads,
 		Controller: controller.Options{
 			MaxConcurrentReconciles: int(concurrency),

@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/identity"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/pki"
 )
 
@@ -95,7 +95,7 @@ func (m *metricsCertificate) setup(mgr ctrl.Manager) error {
 	isIdentity := predicate.NewPredicateFuncs(func(secret client.Object) bool { return secret.GetName() == identity.SecretName })
 	return ctrl.NewControllerManagedBy(mgr).Named("metricsCertificate").
 		WithOptions(controller.Options{NeedLeaderElection: new(false)}).
-		For(controllers.SecretMetadata(), builder.WithPredicates(isIdentity)).
+		For(reconciler.SecretMetadata(), builder.WithPredicates(isIdentity)).
 		Complete(m)
 }
 

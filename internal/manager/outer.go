@@ -27,12 +27,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	"github.com/tenderfleet/tender/internal/configstatus"
-	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
-	"github.com/tenderfleet/tender/internal/scheme"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/scheme"
+	"github.com/tenderfleet/tender/internal/manager/webhook"
 	"github.com/tenderfleet/tender/internal/version"
-	"github.com/tenderfleet/tender/internal/webhook"
 )
 
 // +kubebuilder:rbac:namespace=tender-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
@@ -131,7 +131,7 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 		State: r.state, Marshal: Loader().Marshal, Raise: raise,
 	}
 	errs := []error{
-		status.Setup(p.outer, controllers.Options{Name: configcontroller.Name, Controller: options, Reloads: r.reports.subscribe}),
+		status.Setup(p.outer, reconciler.Options{Name: configcontroller.Name, Controller: options, Reloads: r.reports.subscribe}),
 		p.outer.AddHealthzCheck("ping", healthz.Ping),
 		// The pod stays ready during a rebuild, because it keeps answering clusters.
 		p.outer.AddReadyzCheck("ping", healthz.Ping),

@@ -11,7 +11,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/tenderfleet/tender/internal/config"
-	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 )
 
 // The controllers of these tests do what no real ones can be made to, as cache.watchFilter tells them.

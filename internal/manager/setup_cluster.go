@@ -8,14 +8,14 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/controllers/cluster"
 	"github.com/tenderfleet/tender/internal/controllers/kubeconfig"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
 	"github.com/tenderfleet/tender/internal/plugins"
-	"github.com/tenderfleet/tender/internal/watched"
 )
 
 // setupCluster adds whichever of the cluster and kubeconfig controllers are
 // enabled. The two share the caches of providers' and Config Connector's kinds.
 func setupCluster(in *inner) error {
-	kinds := watched.NewKinds(in.Manager, func() cache.Options { return cacheOptions(in.cfg) })
+	kinds := clusterclient.NewKinds(in.Manager, func() cache.Options { return cacheOptions(in.cfg) })
 	enabled := in.cfg.Controllers
 	if enabled.Kubeconfig.Enabled {
 		c := &kubeconfig.Controller{Settings: func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig }, PerCluster: in.perCluster}

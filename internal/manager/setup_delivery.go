@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/catalog"
 	"github.com/tenderfleet/tender/internal/controllers/delivery"
 	"github.com/tenderfleet/tender/internal/controllers/syncedobject"
-	"github.com/tenderfleet/tender/internal/publish"
+	"github.com/tenderfleet/tender/internal/delivery/registry"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 )
 
 // setupDelivery adds whichever of the syncedObject and delivery controllers are enabled.
@@ -26,13 +26,13 @@ func setupDelivery(in *inner) error {
 		return nil
 	}
 
-	sources := catalog.New(in.GetCache())
+	sources := sourcecache.New(in.GetCache())
 	if err := in.Add(sources); err != nil {
 		return err
 	}
-	summing := syncedobject.Parts{Catalog: sources}
+	summing := syncedobject.Parts{Sources: sources}
 	if enabled.Delivery.Enabled {
-		summing.Ledger = h.ledger
+		summing.States = h.states
 		if err := setupPublishing(in, sources); err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func setupDelivery(in *inner) error {
 	return syncedobject.Setup(in, in.options("syncedObject", enabled.SyncedObject.Concurrency), summing)
 }
 
-func setupPublishing(in *inner, sources *catalog.Catalog) error {
+func setupPublishing(in *inner, sources *sourcecache.Cache) error {
 	h := in.delivery
 	options := cacheOptions(in.cfg)
 	options.Scheme, options.Mapper, options.HTTPClient = in.GetScheme(), in.GetRESTMapper(), in.GetHTTPClient()
@@ -56,27 +56,27 @@ func setupPublishing(in *inner, sources *catalog.Catalog) error {
 		return err
 	}
 	parts := delivery.Parts{
-		Catalog: sources, Syncable: syncable, Keeper: h.keeper, Builder: h.builder, Ledger: h.ledger, Metrics: h.metrics,
-		Publisher: h.store, Embedded: true, AllowSecrets: true,
+		Sources: sources, Syncable: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
+		Publisher: h.artifacts, Embedded: true, AllowSecrets: true,
 	}
-	if registry := in.cfg.Delivery.Registry; registry.Repository != "" {
-		parts.Publisher, parts.Embedded, parts.AllowSecrets = publish.NewRegistry(registry.Repository, h.keeper.Current, time.Now), false, registry.AllowSecrets
+	if settings := in.cfg.Delivery.Registry; settings.Repository != "" {
+		parts.Publisher, parts.Embedded, parts.AllowSecrets = registry.NewPublisher(settings.Repository, h.identity.Current, time.Now), false, settings.AllowSecrets
 	}
 	return delivery.Setup(in, in.options("delivery", in.cfg.Controllers.Delivery.Concurrency), parts)
 }
 
 // switchEndpoint opens or closes the hub's own endpoint, as a configuration that is known to work requires.
 func switchEndpoint(ctx context.Context, h *deliveryHost, cfg *configuration) {
-	// The first index must have this configuration's addresses. If this fails, the Keeper's own controller tries again, and each Cluster says why.
-	_, _ = h.keeper.Reconcile(ctx, reconcile.Request{})
+	// The first index must have this configuration's addresses. If this fails, the identity Reconciler's own controller tries again, and each Cluster says why.
+	_, _ = h.identity.Reconcile(ctx, reconcile.Request{})
 	switch {
 	case !cfg.Controllers.Delivery.Enabled:
-		h.store.Close("the hub's delivery controller is switched off")
+		h.artifacts.Close("the hub's delivery controller is switched off")
 		// Nothing keeps the records current now, not even for a revoked token.
-		h.ledger.Clear()
+		h.states.Clear()
 	case cfg.Delivery.Registry.Repository != "":
-		h.store.Close("the hub publishes to a registry: run `tenderctl cluster join` again for this cluster")
+		h.artifacts.Close("the hub publishes to a registry: run `tenderctl cluster join` again for this cluster")
 	default:
-		h.store.Open()
+		h.artifacts.Open()
 	}
 }

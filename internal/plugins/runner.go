@@ -25,8 +25,8 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/watched"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // Outcome is how one call of a plugin ended, and the label of its metric.
@@ -73,10 +73,10 @@ type Runner struct {
 func NewRunner(registrations []Registration, settings map[string]configv1.Plugin, timeout func() time.Duration) (*Runner, error) {
 	r := &Runner{
 		timeout: timeout,
-		calls: controllers.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
+		calls: reconciler.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tender_plugin_calls_total", Help: "Calls of a plugin on a Cluster, by how they ended.",
 		}, []string{"plugin", "result"})),
-		durations: controllers.RegisterOnce(prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		durations: reconciler.RegisterOnce(prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "tender_plugin_duration_seconds", Help: "How long a call of a plugin took.",
 		}, []string{"plugin"})),
 	}
@@ -212,7 +212,7 @@ func runRecovering(ctx context.Context, cl client.Client, cluster *fleetv1.Clust
 		}
 	}()
 	var asked ctrl.Result
-	err := retry.OnError(retry.DefaultBackoff, watched.Raced, func() (err error) {
+	err := retry.OnError(retry.DefaultBackoff, clusterclient.Raced, func() (err error) {
 		asked, err = run(ctx, cl, log.FromContext(ctx), cluster.DeepCopy())
 		if wait.Interrupted(err) {
 			return errors.New(err.Error()) // OnError would take it for its own time-out, and drop it.

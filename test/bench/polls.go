@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/harness"
 	"github.com/tenderfleet/tender/test/simulated"
 )
@@ -23,7 +23,7 @@ func (b *bench) polls() {
 	member := b.newFleet(1).members[0]
 	ca, certificate := harness.LoopbackCertificate(b)
 	address := harness.StartDistribution(b, harness.DistributionOptions{Certificate: certificate})
-	peer := simulated.Join(bundle.Credentials{Username: member.Username, Password: "unchecked", URL: "https://" + address, CA: ca.CertPEM})
+	peer := simulated.Join(join.Credentials{Username: member.Username, Password: "unchecked", URL: "https://" + address, CA: ca.CertPEM})
 	options := func(cluster *simulated.Cluster) (name.Reference, []remote.Option) {
 		reference, err := name.ParseReference(cluster.IndexRepository())
 		harness.Must(b, err)

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/internal/pki"
-	"github.com/tenderfleet/tender/internal/scheme"
 )
 
 const certificateValidity = 365 * 24 * time.Hour

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
@@ -18,7 +18,7 @@ func (s *APIServer) JoinSimulated(t T, namespace, name string) *simulated.Cluste
 	Eventually(t, func() error {
 		return s.Get(context.Background(), client.ObjectKey{Namespace: namespace, Name: fleetv1.DeliverySecretName(name)}, secret)
 	})
-	credentials, err := bundle.ReadCredentials(secret)
+	credentials, err := join.ReadCredentials(secret)
 	Must(t, err)
 	return simulated.Join(credentials)
 }

@@ -17,14 +17,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/join"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 )
 
 // Cluster is a Flux that has joined a hub. It is not safe for concurrent use.
 type Cluster struct {
 	Flux
-	bundle.Credentials
+	join.Credentials
 	// Dial, if set, is the address to connect to in place of the URL's.
 	Dial string
 	// Failure, if set, is reported for each release in place of applying it.
@@ -34,7 +36,7 @@ type Cluster struct {
 }
 
 // Join returns an empty cluster with those credentials.
-func Join(credentials bundle.Credentials) *Cluster {
+func Join(credentials join.Credentials) *Cluster {
 	c := &Cluster{Credentials: credentials, roots: x509.NewCertPool()}
 	c.roots.AppendCertsFromPEM(credentials.CA)
 	return c
@@ -99,7 +101,7 @@ func (s session) do(method, url string, body []byte, prepare func(*http.Request)
 func (s session) authorized(method, path string) (Response, error) {
 	return s.do(method, s.URL+path, nil, func(request *http.Request) {
 		request.SetBasicAuth(s.Username, s.Password)
-		request.Header.Set("Accept", bundle.ManifestMediaType)
+		request.Header.Set("Accept", artifact.ManifestMediaType)
 	})
 }
 
@@ -116,7 +118,7 @@ func (s session) head() (string, error) {
 	if err := s.ping(); err != nil {
 		return "", err
 	}
-	response, err := s.authorized(http.MethodHead, "/v2/"+s.Username+"/manifests/"+bundle.IndexTag)
+	response, err := s.authorized(http.MethodHead, "/v2/"+s.Username+"/manifests/"+flux.IndexTag)
 	return response.Digest, response.expect(http.StatusOK, err)
 }
 
@@ -233,13 +235,13 @@ func (c *Cluster) Repeat() error {
 	return err
 }
 
-func (c *Cluster) report(event *feedback.Event) error {
+func (c *Cluster) report(event *state.Event) error {
 	response, err := c.Post(c.EventsURL(), event)
 	return response.expect(http.StatusAccepted, err)
 }
 
 // Post sends an event, signed with the cluster's token.
-func (c *Cluster) Post(url string, event *feedback.Event) (Response, error) {
+func (c *Cluster) Post(url string, event *state.Event) (Response, error) {
 	body, err := json.Marshal(event)
 	if err != nil {
 		return Response{}, err
@@ -257,25 +259,25 @@ func Sign(token string, body []byte) string {
 }
 
 // Progressed is the event that comes before a success. An empty release is the index.
-func Progressed(release, digest string) *feedback.Event {
-	event := &feedback.Event{Severity: "info", Reason: "Progressing", Message: "configured", Timestamp: time.Now().Truncate(time.Second)}
-	event.InvolvedObject.Kind, event.InvolvedObject.Namespace = "Kustomization", bundle.FluxNamespace
-	event.InvolvedObject.Name, event.Metadata.Revision = strings.TrimSuffix(bundle.ReleasePrefix+release, "-"), digest
+func Progressed(release, digest string) *state.Event {
+	event := &state.Event{Severity: "info", Reason: "Progressing", Message: "configured", Timestamp: time.Now().Truncate(time.Second)}
+	event.InvolvedObject.Kind, event.InvolvedObject.Namespace = "Kustomization", flux.Namespace
+	event.InvolvedObject.Name, event.Metadata.Revision = strings.TrimSuffix(flux.ReleasePrefix+release, "-"), digest
 	if release == "" {
-		event.Metadata.Revision = bundle.IndexTag + "@" + digest
+		event.Metadata.Revision = flux.IndexTag + "@" + digest
 	}
 	return event
 }
 
 // Succeeded is the event of a release that is applied.
-func Succeeded(release, digest string) *feedback.Event {
+func Succeeded(release, digest string) *state.Event {
 	event := Progressed(release, digest)
 	event.Reason, event.Message, event.Metadata.CommitStatus = "ReconciliationSucceeded", "Reconciliation finished", "update"
 	return event
 }
 
 // Failed is the event of a release that cannot be applied.
-func Failed(release, digest, message string) *feedback.Event {
+func Failed(release, digest, message string) *state.Event {
 	event := Progressed(release, digest)
 	event.Severity, event.Reason, event.Message = "error", "ReconciliationFailed", message
 	return event

@@ -17,7 +17,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
 // Flux is what a cluster holds, and how an index changes it.
@@ -27,7 +28,7 @@ type Flux struct {
 	// Objects are by "Kind namespace/name".
 	Objects map[string]Object
 	// Releases are its Kustomizations, by release.
-	Releases map[string]*Release
+	Releases map[string]*IndexEntry
 	// Pruned lists the objects that it has deleted.
 	Pruned []Object
 	// Token is the last that an index carried.
@@ -40,8 +41,8 @@ type Object struct {
 	keep              bool
 }
 
-// Release is a Kustomization with its OCIRepository.
-type Release struct {
+// IndexEntry is a Kustomization with its OCIRepository.
+type IndexEntry struct {
 	// Digest is what it is pinned to, and Applied what it last applied.
 	Digest, Applied   string
 	suspended, orphan bool
@@ -77,7 +78,7 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 		return err
 	}
 	if f.Releases == nil {
-		f.Releases, f.Objects = map[string]*Release{}, map[string]Object{}
+		f.Releases, f.Objects = map[string]*IndexEntry{}, map[string]Object{}
 	}
 	existed, listed := maps.Clone(f.Releases), map[string]bool{}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -87,7 +88,7 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 		} else if err != nil {
 			return fmt.Errorf("reading the index: %w", err)
 		}
-		name, isRelease := strings.CutPrefix(e.Metadata.Name, bundle.ReleasePrefix)
+		name, isRelease := strings.CutPrefix(e.Metadata.Name, flux.ReleasePrefix)
 		if e.StringData.Token != "" {
 			f.Token = e.StringData.Token
 		}
@@ -98,7 +99,7 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 			continue
 		}
 		if f.Releases[name] == nil {
-			f.Releases[name] = &Release{}
+			f.Releases[name] = &IndexEntry{}
 		}
 		if release := f.Releases[name]; e.Kind == "OCIRepository" {
 			release.Digest = e.Spec.Ref.Digest
@@ -148,7 +149,7 @@ func (f *Flux) ApplyRelease(name string, pull Pull) error {
 		if err := json.Unmarshal([]byte(document), &e); err != nil {
 			return fmt.Errorf("reading the release %s: %w", name, err)
 		}
-		id := bundle.ID{Kind: e.Kind, Namespace: e.Metadata.Namespace, Name: e.Metadata.Name}.String()
+		id := manifest.ID{Kind: e.Kind, Namespace: e.Metadata.Namespace, Name: e.Metadata.Name}.String()
 		inventory = append(inventory, id)
 		if _, exists := f.Objects[id]; !exists || !e.createOnly() {
 			f.Objects[id] = Object{ID: id, Release: name, JSON: document, keep: e.Metadata.Annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled"}

@@ -1,9 +1,9 @@
 package simulated
 
-import "github.com/tenderfleet/tender/internal/feedback"
+import "github.com/tenderfleet/tender/internal/delivery/state"
 
 // FailedToPull is the event of an OCIRepository that cannot fetch its artifact. An empty release is the index, which pins no digest.
-func FailedToPull(release, digest, message string) *feedback.Event {
+func FailedToPull(release, digest, message string) *state.Event {
 	event := Failed(release, "", message)
 	event.InvolvedObject.Kind, event.Reason = "OCIRepository", "OCIArtifactPullFailed"
 	event.Metadata.Revision, event.Metadata.Digest = "", digest

@@ -13,10 +13,11 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/infrastructure"
+	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 	"github.com/tenderfleet/tender/internal/plugins"
-	"github.com/tenderfleet/tender/internal/watched"
 )
 
 // Controller is the cluster controller.
@@ -32,9 +33,9 @@ type Controller struct {
 }
 
 // Setup adds the controller to a manager.
-func (c *Controller) Setup(mgr ctrl.Manager, kinds *watched.Kinds, options controllers.Options) error {
-	c.uncached, c.recorder, c.started = mgr.GetAPIReader(), mgr.GetEventRecorder(controllers.FieldManager(options.Name)), time.Now()
-	return errors.Join(mgr.Add(c.Plugins), kinds.Add(watched.Loop{
+func (c *Controller) Setup(mgr ctrl.Manager, kinds *clusterclient.Kinds, options reconciler.Options) error {
+	c.uncached, c.recorder, c.started = mgr.GetAPIReader(), mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)), time.Now()
+	return errors.Join(mgr.Add(c.Plugins), kinds.Add(clusterclient.Loop{
 		Options: options, Condition: fleetv1.ReadyCondition, Reconcile: c.reconcile, Changed: kubeconfigChanged,
 	}))
 }
@@ -51,7 +52,7 @@ func kubeconfigChanged(old, cluster *fleetv1.Cluster) bool {
 // pass is one reconcile of one Cluster. Its steps record what they find, and one that fails stops no other.
 type pass struct {
 	*Controller
-	client   *watched.Client
+	client   *clusterclient.Client
 	cluster  *fleetv1.Cluster
 	settings configv1.ClusterController
 
@@ -67,7 +68,7 @@ type pass struct {
 	requeueAfter time.Duration
 }
 
-func (c *Controller) reconcile(ctx context.Context, cl *watched.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
+func (c *Controller) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
 	p := &pass{Controller: c, client: cl, cluster: cluster, settings: c.Settings(), gke: cluster.Status.GKE}
 	p.state = infrastructure.Observe(ctx, cl, cluster)
 	switch {

@@ -10,11 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/configconnector"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/infrastructure"
-	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
+	"github.com/tenderfleet/tender/internal/kube/owned"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/plugins"
 )
 
@@ -77,7 +77,7 @@ func (p *pass) delete(ctx context.Context) (gone bool) {
 		return true // Its event is on the way.
 	}
 	p.cluster = live
-	teardown, err := controllers.Teardown(ctx, p.uncached, p.cluster.Namespace)
+	teardown, err := reconciler.DeletedContainer(ctx, p.uncached, p.cluster.Namespace)
 	if p.fail(err) {
 		return false
 	}
@@ -96,7 +96,7 @@ func (p *pass) abandon(ctx context.Context, teardown string) []string {
 	if !p.protectGKE(ctx) {
 		return nil
 	}
-	conditions.Announce(ctx, p.recorder, p.cluster, "Delete", fleetv1.OrphanedReason, teardown+" is being deleted, so nothing is deleted with this Cluster")
+	conditions.RecordEvent(ctx, p.recorder, p.cluster, "Delete", fleetv1.OrphanedReason, teardown+" is being deleted, so nothing is deleted with this Cluster")
 	return slices.DeleteFunc(slices.Clone(p.cluster.Finalizers), func(f string) bool { return !isOurs(f) })
 }
 
@@ -179,6 +179,6 @@ func (p *pass) deletePart(ctx context.Context, part infrastructure.Part) {
 		return
 	}
 	if obj.GetDeletionTimestamp() == nil && !p.fail(owned.Delete(ctx, p.client, obj)) {
-		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, "deleted "+describe(obj))
+		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, "deleted "+describe(obj))
 	}
 }

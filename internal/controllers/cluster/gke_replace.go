@@ -4,12 +4,12 @@ import (
 	"context"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/configconnector"
-	"github.com/tenderfleet/tender/internal/gke"
-	"github.com/tenderfleet/tender/internal/infrastructure"
-	"github.com/tenderfleet/tender/internal/owned"
-	"github.com/tenderfleet/tender/internal/watched"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/cluster/gke"
+	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
+	"github.com/tenderfleet/tender/internal/kube/owned"
 )
 
 // replaceRefusedGKEObjects deletes a GKE object that was written for the wrong origin, so that provisionGKE creates it anew.
@@ -40,10 +40,10 @@ func (p *pass) replaceIfRefused(ctx context.Context, part *infrastructure.Part, 
 	*part = infrastructure.Part{Reason: fleetv1.ProvisioningReason, Message: message, Object: obj}
 	if *recorded != origin {
 		*recorded = origin
-		p.requeue(watched.RetrySoon)
+		p.requeue(clusterclient.RetrySoon)
 		return
 	}
 	if !p.fail(owned.Delete(ctx, p.client, obj)) {
-		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, message)
+		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, message)
 	}
 }

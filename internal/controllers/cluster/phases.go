@@ -15,14 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/contract"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/fluentbit"
-	"github.com/tenderfleet/tender/internal/gke"
-	"github.com/tenderfleet/tender/internal/infrastructure"
-	"github.com/tenderfleet/tender/internal/owned"
-	"github.com/tenderfleet/tender/internal/watched"
+	"github.com/tenderfleet/tender/internal/cluster/contract"
+	"github.com/tenderfleet/tender/internal/cluster/fluentbit"
+	"github.com/tenderfleet/tender/internal/cluster/gke"
+	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
+	"github.com/tenderfleet/tender/internal/kube/owned"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 // +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=create;update;delete
@@ -47,7 +47,7 @@ func (p *pass) claimProviders(ctx context.Context) {
 		obj.Namespace, obj.Name, obj.ResourceVersion = part.Object.GetNamespace(), part.Object.GetName(), part.Object.GetResourceVersion()
 		patch := client.MergeFromWithOptions(obj.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		obj.Labels, obj.Annotations = after.Labels, after.Annotations
-		if err := p.client.Patch(ctx, obj, patch, controllers.WellFormed); err != nil {
+		if err := p.client.Patch(ctx, obj, patch, statuswriter.SkipFieldValidation); err != nil {
 			*part = infrastructure.ProviderFailed(fmt.Errorf("labelling %s: %w", describe(part.Object), err))
 		} else {
 			part.Object.SetResourceVersion(obj.ResourceVersion)
@@ -97,7 +97,7 @@ func (p *pass) provisionGKE(ctx context.Context) {
 
 func (p *pass) keepGKEObject(ctx context.Context, part *infrastructure.Part, kind schema.GroupVersionKind, shape func(*unstructured.Unstructured) error) bool {
 	owner := infrastructure.Owner(p.cluster)
-	obj := watched.Object(kind, owner.Key(p.cluster.Name))
+	obj := clusterclient.Object(kind, owner.Key(p.cluster.Name))
 	result, err := owner.Ensure(ctx, p.client, obj, func() error { return shape(obj) })
 	if err != nil {
 		*part = infrastructure.GKEFailed(err)
@@ -105,9 +105,9 @@ func (p *pass) keepGKEObject(ctx context.Context, part *infrastructure.Part, kin
 	}
 	switch *part = infrastructure.GKEPart(obj); result {
 	case controllerutil.OperationResultCreated:
-		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, obj, "Create", fleetv1.ObjectCreatedReason, "created "+describe(obj))
+		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Create", fleetv1.ObjectCreatedReason, "created "+describe(obj))
 	case controllerutil.OperationResultUpdated:
-		conditions.AnnounceWrite(ctx, p.recorder, p.cluster, obj, "Update", fleetv1.ObjectUpdatedReason, "brought "+describe(obj)+" in line with the Cluster")
+		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Update", fleetv1.ObjectUpdatedReason, "brought "+describe(obj)+" in line with the Cluster")
 	}
 	return true
 }
@@ -127,7 +127,7 @@ func (p *pass) configureFluentBit(ctx context.Context) {
 		p.fault = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
 		return
 	}
-	p.fail(infrastructure.Owner(p.cluster).Deliver(ctx, p.client, owned.Release{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
+	p.fail(infrastructure.Owner(p.cluster).Deliver(ctx, p.client, owned.Delivery{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
 		owned.Namespace(fluentbit.Namespace),
 		owned.ConfigMap(fluentbit.Namespace, fluentbit.ConfigMap, map[string]string{fluentbit.Key: text}),
 	}}))

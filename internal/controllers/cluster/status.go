@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/infrastructure"
+	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 	"github.com/tenderfleet/tender/internal/plugins"
-	"github.com/tenderfleet/tender/internal/watched"
 )
 
 // kubeconfigWait is how long a first status waits for a kubeconfig that is on its way.
@@ -28,7 +28,7 @@ const kubeconfigWait = time.Minute
 // finish writes the status, once, if it has changed.
 func (p *pass) finish(ctx context.Context) (ctrl.Result, error) {
 	err := errors.Join(p.state.Err(), p.fault.Err)
-	if watched.Raced(err) || ctx.Err() != nil {
+	if clusterclient.Raced(err) || ctx.Err() != nil {
 		return ctrl.Result{}, err
 	}
 	status := p.status(ctx)
@@ -163,7 +163,7 @@ func (p *pass) readyCondition(ctx context.Context, parts []metav1.Condition) met
 	if len(obstacles) == 0 {
 		return conditions.New(fleetv1.ReadyCondition, true, fleetv1.ReadyReason, "the hub has done its part")
 	}
-	first := obstacles[max(0, slices.IndexFunc(obstacles, func(c metav1.Condition) bool { return conditions.NeedsPerson(c.Reason) }))]
+	first := obstacles[max(0, slices.IndexFunc(obstacles, func(c metav1.Condition) bool { return conditions.IsFailure(c.Reason) }))]
 	return conditions.New(fleetv1.ReadyCondition, false, first.Reason, first.Message)
 }
 
@@ -173,7 +173,7 @@ func (p *pass) kubeconfigObstacle(ctx context.Context) *metav1.Condition {
 	switch {
 	case !p.Kubeconfigs || verdict != nil && verdict.Status == metav1.ConditionTrue:
 		return nil
-	case verdict != nil && conditions.NeedsPerson(verdict.Reason):
+	case verdict != nil && conditions.IsFailure(verdict.Reason):
 		return verdict
 	}
 	exists := func(name string) bool {
@@ -199,7 +199,7 @@ func (p *pass) holdBack(status fleetv1.ClusterStatus) time.Duration {
 	switch reason := meta.FindStatusCondition(status.Conditions, fleetv1.ReadyCondition).Reason; {
 	case has(fleetv1.ReadyCondition):
 	case reason == fleetv1.ObjectMissingReason:
-		return watched.Settling(p.cluster)
+		return clusterclient.Settling(p.cluster)
 	case reason == fleetv1.KubeconfigPendingReason && !p.cluster.Spec.Paused:
 		return max(time.Until(p.cluster.CreationTimestamp.Add(kubeconfigWait)), time.Until(p.started.Add(kubeconfigWait)))
 	}
@@ -208,7 +208,7 @@ func (p *pass) holdBack(status fleetv1.ClusterStatus) time.Duration {
 
 func (p *pass) differs(status *fleetv1.ClusterStatus) bool {
 	old := p.cluster.Status
-	return controllers.Stamp(p.cluster, old.Conditions, status.Conditions) ||
+	return statuswriter.CompleteConditions(p.cluster, old.Conditions, status.Conditions) ||
 		old.Phase != status.Phase || old.ControlPlaneEndpoint != status.ControlPlaneEndpoint || old.GKE != status.GKE ||
 		old.FailureReason != status.FailureReason || old.FailureMessage != status.FailureMessage
 }
@@ -222,9 +222,9 @@ func (p *pass) announce(ctx context.Context, wanted []metav1.Condition) {
 	}
 	for _, condition := range wanted {
 		healthy := (condition.Status == metav1.ConditionTrue) != (condition.Type == fleetv1.PausedCondition)
-		if conditions.Turned(p.cluster, condition) && (!first || !healthy) &&
+		if conditions.Changed(p.cluster, condition) && (!first || !healthy) &&
 			condition.Reason != fleetv1.KubeconfigPendingReason && !slices.Contains(told, condition.Message) {
-			conditions.Announce(ctx, p.recorder, p.cluster, condition.Type, condition.Reason, condition.Message)
+			conditions.RecordEvent(ctx, p.recorder, p.cluster, condition.Type, condition.Reason, condition.Message)
 			told = append(told, condition.Message)
 		}
 	}

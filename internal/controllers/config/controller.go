@@ -17,8 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	"github.com/tenderfleet/tender/internal/configstatus"
-	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -60,8 +61,8 @@ type Reconciler struct {
 }
 
 // Setup adds the controller and its metrics to the outer manager. options.Reloads signals each change of State.
-func (r *Reconciler) Setup(mgr ctrl.Manager, options controllers.Options) error {
-	r.client, r.uncached = client.WithFieldOwner(mgr.GetClient(), controllers.FieldManager(Name)), mgr.GetAPIReader()
+func (r *Reconciler) Setup(mgr ctrl.Manager, options reconciler.Options) error {
+	r.client, r.uncached = client.WithFieldOwner(mgr.GetClient(), statuswriter.FieldManager(Name)), mgr.GetAPIReader()
 	// Starting up records no Event, unless the file is rejected.
 	r.lastRecorded = configstatus.Replica{Hash: r.State().Hash}
 	if err := registerMetrics(r.State); err != nil {
@@ -69,14 +70,14 @@ func (r *Reconciler) Setup(mgr ctrl.Manager, options controllers.Options) error 
 	}
 
 	key := ctrl.Request{NamespacedName: client.ObjectKey{Namespace: r.Namespace, Name: manifests.ConfigMap}}
-	enqueue := func(_ context.Context, queue controllers.Queue) { queue.Add(key) }
+	enqueue := func(_ context.Context, queue reconciler.Queue) { queue.Add(key) }
 	anyObject := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{key} })
 	options.Controller.NeedLeaderElection = new(false)
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		Watches(&corev1.ConfigMap{}, anyObject).
 		Watches(&corev1.Pod{}, anyObject).
 		WatchesRawSource(options.OnReload(enqueue)).
-		WatchesRawSource(controllers.OnStart(enqueue)).
+		WatchesRawSource(reconciler.OnStart(enqueue)).
 		Complete(r)
 }
 

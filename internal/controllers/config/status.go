@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 )
 
 // leaveTimeout limits how long a shutdown waits for the status to be updated.

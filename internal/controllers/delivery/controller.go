@@ -1,8 +1,8 @@
 // Package delivery publishes what each cluster is to pull, and writes down what it reports.
 //
 // It is two loops, so that no API write ever holds publishing up. The publisher
-// reads the cache and fills the Publisher and the Ledger. The reporter reads the
-// Ledger and writes each Cluster's status and credentials.
+// reads the cache and fills the Publisher and the Store. The reporter reads the
+// Store and writes each Cluster's status and credentials.
 package delivery
 
 import (
@@ -17,12 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/feedback"
-	"github.com/tenderfleet/tender/internal/identity"
-	"github.com/tenderfleet/tender/internal/publish"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters;syncedobjects,verbs=get;list;watch
@@ -32,30 +32,30 @@ import (
 
 // Parts are what the controller works with.
 type Parts struct {
-	Catalog *catalog.Catalog
+	Sources *sourcecache.Cache
 	// Syncable is a cache of the Secrets that may be copied, with their data.
 	Syncable  cache.Cache
-	Keeper    *identity.Keeper
-	Builder   *bundle.Builder
-	Publisher publish.Publisher
-	Ledger    *feedback.Ledger
+	Identity  *identity.Reconciler
+	Builder   *artifact.Builder
+	Publisher artifact.Publisher
+	States    *state.Store
 	Metrics   *Metrics
 	// Embedded says that clusters poll the hub itself, and AllowSecrets that the Publisher may be given Secrets.
 	Embedded, AllowSecrets bool
 }
 
 // Setup adds both loops to a manager.
-func Setup(mgr ctrl.Manager, options controllers.Options, parts Parts) error {
+func Setup(mgr ctrl.Manager, options reconciler.Options, parts Parts) error {
 	fleet := fleet{Options: options, cache: mgr.GetCache()}
 	return errors.Join(
-		(&publisher{Parts: parts, fleet: fleet, removals: newRemovalCheck(mgr.GetAPIReader(), parts.Catalog), retries: retries()}).setup(mgr),
-		(&reporter{Parts: parts, fleet: fleet, client: mgr.GetClient(), events: mgr.GetEventRecorder(controllers.FieldManager(options.Name))}).setup(mgr),
+		(&publisher{Parts: parts, fleet: fleet, removals: newRemovalCheck(mgr.GetAPIReader(), parts.Sources), retries: retries()}).setup(mgr),
+		(&reporter{Parts: parts, fleet: fleet, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}).setup(mgr),
 	)
 }
 
 // fleet reads the Clusters that this manager looks after. They are the cache's own copies, not to be changed.
 type fleet struct {
-	controllers.Options
+	reconciler.Options
 	cache cache.Cache
 }
 

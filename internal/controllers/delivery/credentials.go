@@ -14,9 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/identity"
-	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/kube/owned"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 // verified is a version of the Secret <cluster>-delivery that was right for that hub and token, and need not be read again.
@@ -31,14 +32,14 @@ type lastingError struct{ error }
 
 // secretVersion is the resourceVersion of a cluster's <cluster>-delivery in the cache, if it is there.
 func (r *reporter) secretVersion(cluster types.NamespacedName) string {
-	secret := controllers.SecretMetadata()
+	secret := reconciler.SecretMetadata()
 	_ = r.fleet.cache.Get(context.Background(), types.NamespacedName{Namespace: cluster.Namespace, Name: fleetv1.DeliverySecretName(cluster.Name)}, secret)
 	return secret.ResourceVersion
 }
 
 // ensureCredentials keeps <cluster>-delivery, the copy from which the cluster's owner joins it.
 func (r *reporter) ensureCredentials(ctx context.Context, cluster *fleetv1.Cluster) error {
-	hub, err := r.Keeper.Current()
+	hub, err := r.Identity.Current()
 	if err == nil {
 		err = hub.CertificateErr
 	}
@@ -57,7 +58,7 @@ func (r *reporter) ensureCredentials(ctx context.Context, cluster *fleetv1.Clust
 		Namespace: key.Namespace, Name: fleetv1.DeliverySecretName(key.Name), Labels: owner.Labels(),
 	}}
 	owner.Adopt(secret)
-	writer := client.FieldOwner(controllers.FieldManager(r.fleet.Name))
+	writer := client.FieldOwner(statuswriter.FieldManager(r.fleet.Name))
 	if state.resourceVersion == "" {
 		err = r.client.Create(ctx, secret, writer)
 	}

@@ -14,18 +14,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/join"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
 // TestNoHistoryLosesAnObject runs random histories through the plan, the removal check, the artifacts,
-// the Ledger and the status, into clusters that prune as Flux does. Each loss must be
+// the Store and the status, into clusters that prune as Flux does. Each loss must be
 // one that the history itself asked for, judged by what the users did alone.
 // In most of them, the watches of Clusters and of SyncedObjects lag at random.
 func TestNoHistoryLosesAnObject(t *testing.T) {
-	builder, losses := bundle.NewBuilder(), map[string]int{}
+	builder, losses := artifact.NewBuilder(), map[string]int{}
 	for seed := range uint64(100) {
 		h := newHistory(t, seed, builder, losses)
 		h.lagging = seed >= 40
@@ -44,8 +46,8 @@ type history struct {
 	random  *rand.Rand
 	log     []string
 	losses  map[string]int
-	builder *bundle.Builder
-	ledger  *feedback.Ledger
+	builder *artifact.Builder
+	ledger  *state.Store
 	layers  map[string][]byte
 	objects map[string]*synced
 	members []*member
@@ -67,7 +69,7 @@ type synced struct {
 type member struct {
 	cluster *fleetv1.Cluster
 	flux    simulated.Flux
-	index   *bundle.Artifact
+	index   *artifact.Artifact
 	// wishes has an entry for each step since the caches were last current. A removal may follow from any of them.
 	wishes []wishes
 	// asked has the releases that a Delete has been asked for since anything last supplied them.
@@ -82,11 +84,11 @@ type wishes struct {
 	asked    map[string]bool
 }
 
-func newHistory(t *testing.T, seed uint64, builder *bundle.Builder, losses map[string]int) *history {
+func newHistory(t *testing.T, seed uint64, builder *artifact.Builder, losses map[string]int) *history {
 	h := &history{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), log: []string{fmt.Sprint("seed ", seed)}, losses: losses, builder: builder,
 		layers: map[string][]byte{}, objects: map[string]*synced{}, hub: newLaggingHub(t),
-		ledger: &feedback.Ledger{Now: time.Now, Patience: func() time.Duration { return time.Hour }},
+		ledger: &state.Store{Now: time.Now, DisconnectAfter: func() time.Duration { return time.Hour }},
 	}
 	for _, ring := range []string{"stable", "canary"} {
 		h.members = append(h.members, &member{
@@ -232,14 +234,14 @@ func (h *history) publish(m *member) bool {
 	cluster.Status = m.cluster.Status
 	record := h.ledger.Track(cluster)
 	view := h.hub.catalog.View(m.key(), record.Previous())
-	releases := bundle.Plan(bundle.Input{Cluster: cluster, Sources: view.Sources, Previous: record.Previous()})
+	releases := plan.Releases(plan.Input{Cluster: cluster, Sources: view.Sources, Previous: record.Previous()})
 	if err := h.hub.removals.allow(h.t.Context(), cluster, view, &record, releases); errors.Is(err, errCacheBehind) && !h.hub.caughtUp() {
 		h.losses["a wait"]++
 		return false
 	} else if err != nil {
 		h.fail("%v", err)
 	}
-	packed := h.builder.Build(releases, bundle.Credentials{}, false)
+	packed := h.builder.Build(releases, join.Credentials{}, false)
 	publication, entries := describe(packed, releases, &record)
 	for _, artifact := range publication.Releases {
 		h.layers[artifact.Digest] = artifact.Layer

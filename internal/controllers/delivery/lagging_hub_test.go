@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllertest"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/scheme"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/kube/scheme"
 )
 
 // laggingHub is the API server of one namespace, with two watches that deliver their events only when they are told to.
@@ -27,9 +27,9 @@ type laggingHub struct {
 	created       int
 
 	cachedClusters map[string]*fleetv1.Cluster
-	catalog        *catalog.Catalog
+	catalog        *sourcecache.Cache
 	informer       *controllertest.FakeInformer
-	// undelivered are the events of SyncedObjects that the catalog has not seen.
+	// undelivered are the events of SyncedObjects that the source cache has not seen.
 	undelivered []func()
 
 	removals *removalCheck
@@ -43,7 +43,7 @@ func newLaggingHub(t *testing.T) *laggingHub {
 	}
 	hub := &laggingHub{
 		clusters: map[string]*fleetv1.Cluster{}, syncedObjects: map[string]*fleetv1.SyncedObject{},
-		catalog: catalog.New(informers), informer: informer,
+		catalog: sourcecache.New(informers), informer: informer,
 	}
 	if err := hub.catalog.Start(t.Context()); err != nil {
 		t.Fatal(err)

@@ -13,11 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/feedback"
-	"github.com/tenderfleet/tender/internal/identity"
-	"github.com/tenderfleet/tender/internal/publish"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
 // publisher builds and publishes one cluster's index.
@@ -42,9 +43,9 @@ func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return reconcile.Result{}, nil
 	}
 
-	record := p.Ledger.Track(cluster)
+	record := p.States.Track(cluster)
 	previous := record.Previous()
-	view := p.Catalog.View(key, previous)
+	view := p.Sources.View(key, previous)
 	releases, err := p.plan(ctx, cluster, view, previous)
 	if err == nil {
 		err = p.removals.allow(ctx, cluster, view, &record, releases)
@@ -57,15 +58,15 @@ func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (r
 
 func (p *publisher) withdraw(key types.NamespacedName) {
 	p.Publisher.Withdraw(key)
-	p.Ledger.Forget(key)
+	p.States.Forget(key)
 	p.removals.forget(key)
 	p.retries.Forget(reconcile.Request{NamespacedName: key})
 }
 
-func (p *publisher) plan(ctx context.Context, cluster *fleetv1.Cluster, view catalog.View, previous []fleetv1.ReleaseStatus) ([]bundle.Release, error) {
+func (p *publisher) plan(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, previous []fleetv1.ReleaseStatus) ([]plan.Release, error) {
 	var failed error
-	releases := bundle.Plan(bundle.Input{
-		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !p.AllowSecrets,
+	releases := plan.Releases(plan.Input{
+		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !p.AllowSecrets, DigestOf: p.Builder.DigestOf,
 		Secrets: func(name string) *corev1.Secret {
 			secret := &corev1.Secret{}
 			err := p.Syncable.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: name}, secret, client.UnsafeDisableDeepCopy)
@@ -79,8 +80,8 @@ func (p *publisher) plan(ctx context.Context, cluster *fleetv1.Cluster, view cat
 	return releases, failed
 }
 
-func (p *publisher) publish(ctx context.Context, cluster *fleetv1.Cluster, built time.Time, record *feedback.Record, releases []bundle.Release) error {
-	hub, err := p.Keeper.Current()
+func (p *publisher) publish(ctx context.Context, cluster *fleetv1.Cluster, built time.Time, record *state.Record, releases []plan.Release) error {
+	hub, err := p.Identity.Current()
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (p *publisher) publish(ctx context.Context, cluster *fleetv1.Cluster, built
 		return err
 	}
 	p.removals.published(key, releases)
-	p.Ledger.Published(key, built, packed.Index.Digest, entries, p.Embedded)
+	p.States.Published(key, built, packed.Index.Digest, entries, p.Embedded)
 
 	logger := log.FromContext(ctx)
 	if packed.Index.Digest == record.Index {
@@ -111,14 +112,14 @@ func (p *publisher) publish(ctx context.Context, cluster *fleetv1.Cluster, built
 	return nil
 }
 
-// describe says what a bundle is to the Publisher and to the Ledger.
-func describe(packed bundle.Bundle, releases []bundle.Release, record *feedback.Record) (publish.Publication, []feedback.Release) {
-	publication := publish.Publication{Index: packed.Index, Releases: make([]*bundle.Artifact, 0, len(releases))}
-	entries := make([]feedback.Release, len(releases))
+// describe says what a bundle is to the Publisher and to the Store.
+func describe(packed artifact.Set, releases []plan.Release, record *state.Record) (artifact.Publication, []state.ReleaseRecord) {
+	publication := artifact.Publication{Index: packed.Index, Releases: make([]*artifact.Artifact, 0, len(releases))}
+	entries := make([]state.ReleaseRecord, len(releases))
 	for i, release := range releases {
 		entry := &entries[i]
-		*entry = feedback.Release{
-			Name: release.Name, SyncedObject: release.SyncedObject, Held: feedback.Printable(release.Held),
+		*entry = state.ReleaseRecord{
+			Name: release.Name, SyncedObject: release.SyncedObject, Held: message.Printable(release.Held),
 			Removing: release.Removing, OverLimit: release.OverLimit,
 		}
 		if artifact := packed.Releases[i]; release.Held == "" {
@@ -144,7 +145,7 @@ func describe(packed bundle.Bundle, releases []bundle.Release, record *feedback.
 }
 
 // conclude records why nothing was published, if so, and says when to try again. last is the fault of the attempt before.
-func (p *publisher) conclude(ctx context.Context, request reconcile.Request, built time.Time, last feedback.Fault, err error) time.Duration {
+func (p *publisher) conclude(ctx context.Context, request reconcile.Request, built time.Time, last state.Fault, err error) time.Duration {
 	logger, key := log.FromContext(ctx), request.NamespacedName
 	frozen, isFrozen := errors.AsType[frozenError](err)
 	switch {
@@ -156,14 +157,14 @@ func (p *publisher) conclude(ctx context.Context, request reconcile.Request, bui
 		return 50 * time.Millisecond
 	case isFrozen:
 		logger.V(1).Info("The index is frozen", "cause", frozen.Error())
-		p.Ledger.NotPublished(key, built, feedback.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
+		p.States.NotPublished(key, built, state.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
 		return frozenRetryInterval
 	}
-	fault := feedback.Fault{Reason: fleetv1.PublishFailedReason, Message: feedback.Printable(err.Error())}
+	fault := state.Fault{Reason: fleetv1.PublishFailedReason, Message: message.Printable(err.Error())}
 	if fault != last {
 		logger.Error(err, "Could not publish the index")
 	}
 	p.Metrics.failures.Inc()
-	p.Ledger.NotPublished(key, built, fault)
+	p.States.NotPublished(key, built, fault)
 	return p.retries.When(request)
 }

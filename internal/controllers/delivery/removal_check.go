@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // frozenRetryInterval is how often the API server is asked whether a teardown is over.
@@ -38,12 +38,12 @@ var errCacheBehind = errors.New("a change that may remove objects waits until th
 // The check looks only at the plan and its inputs, so the order of events does not matter to it.
 type removalCheck struct {
 	uncached client.Reader
-	catalog  *catalog.Catalog
-	// catalogWait is how long the catalog gets to catch up with a list, before the list is given up.
+	catalog  *sourcecache.Cache
+	// catalogWait is how long the source cache gets to catch up with a list, before the list is given up.
 	catalogWait time.Duration
 
 	// offered has the set of objects that each release of a cluster was last published with.
-	offered controllers.Memo[[]offeredRelease]
+	offered reconciler.ObjectMap[[]offeredRelease]
 
 	mu         sync.Mutex
 	namespaces map[string]*namespaceReads
@@ -51,10 +51,10 @@ type removalCheck struct {
 
 type offeredRelease struct {
 	name    string
-	objects bundle.ObjectSet
+	objects plan.ObjectSet
 }
 
-func newRemovalCheck(uncached client.Reader, catalog *catalog.Catalog) *removalCheck {
+func newRemovalCheck(uncached client.Reader, catalog *sourcecache.Cache) *removalCheck {
 	return &removalCheck{uncached: uncached, catalog: catalog, catalogWait: time.Second, namespaces: map[string]*namespaceReads{}}
 }
 
@@ -69,7 +69,7 @@ func (c *removalCheck) readsOf(namespace string) *namespaceReads {
 
 // allow returns nil if the releases, which were planned from cluster and view, may be published.
 // It returns a frozenError during a teardown, and errCacheBehind if they must be planned again.
-func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view catalog.View, record *feedback.Record, releases []bundle.Release) error {
+func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, releases []plan.Release) error {
 	key := client.ObjectKeyFromObject(cluster)
 	mayPrune, lastChange := c.mayPrune(key, record, releases), view.Changed
 	// Any deletion in the namespace counts as a change, so it is left out where it cannot matter.
@@ -95,7 +95,7 @@ func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view
 }
 
 // mayPrune reports whether any release that the cluster may have gets another set of objects.
-func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *feedback.Record, releases []bundle.Release) bool {
+func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Record, releases []plan.Release) bool {
 	offered := c.offered.Get(cluster)
 	for i := range releases {
 		release := &releases[i]
@@ -114,7 +114,7 @@ func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *feedback.R
 }
 
 // mayLoseRelease reports whether a release leaves the index, is newly held, or comes from another SyncedObject.
-func mayLoseRelease(record *feedback.Record, releases []bundle.Release) bool {
+func mayLoseRelease(record *state.Record, releases []plan.Release) bool {
 	kept := 0
 	for i := range releases {
 		release, last := &releases[i], record.Release(releases[i].Name)
@@ -128,7 +128,7 @@ func mayLoseRelease(record *feedback.Record, releases []bundle.Release) bool {
 
 // published notes the releases of a cluster's new index. One that has left the index stays
 // noted, because a cluster that has not polled since then still has it.
-func (c *removalCheck) published(cluster types.NamespacedName, releases []bundle.Release) {
+func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.Release) {
 	offered := c.offered.Get(cluster) // Only the worker that reconciles this cluster uses the slice.
 	if offered == nil {
 		offered = make([]offeredRelease, 0, len(releases))

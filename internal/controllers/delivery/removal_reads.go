@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // namespaceReads are the last uncached reads of one namespace. A read serves every cluster whose
@@ -67,7 +67,7 @@ func (r *namespaceReads) forgetOtherVersion(cluster *fleetv1.Cluster) {
 func (r *namespaceReads) checkTeardown(ctx context.Context, lastChange time.Time) error {
 	if !r.teardownReadAt.After(lastChange) || r.teardown != "" && time.Since(r.teardownReadAt) >= frozenRetryInterval {
 		began := time.Now()
-		teardown, err := controllers.Teardown(ctx, r.check.uncached, r.namespace)
+		teardown, err := reconciler.DeletedContainer(ctx, r.check.uncached, r.namespace)
 		if err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (r *namespaceReads) checkTeardown(ctx context.Context, lastChange time.Time
 
 // confirm makes sure that the API server had this version of the Cluster at a moment when it had the sources too.
 // The sources existed at lastChange, the Cluster is read after that, and the SyncedObjects are listed after the Cluster.
-func (r *namespaceReads) confirm(ctx context.Context, cluster *fleetv1.Cluster, sources []*bundle.Source, lastChange time.Time) error {
+func (r *namespaceReads) confirm(ctx context.Context, cluster *fleetv1.Cluster, sources []*render.Source, lastChange time.Time) error {
 	if !r.clusters[cluster.Name].began.After(lastChange) {
 		if err := r.read(ctx, cluster, lastChange); err != nil {
 			return err
@@ -89,7 +89,7 @@ func (r *namespaceReads) confirm(ctx context.Context, cluster *fleetv1.Cluster, 
 	}
 	r.forgetOtherVersion(cluster)
 	_, current := r.clusters[cluster.Name]
-	if !current || slices.ContainsFunc(sources, func(source *bundle.Source) bool { return !r.syncedObjects.Has(source.Name) }) {
+	if !current || slices.ContainsFunc(sources, func(source *render.Source) bool { return !r.syncedObjects.Has(source.Name) }) {
 		return errCacheBehind
 	}
 	return nil
@@ -122,7 +122,7 @@ func (r *namespaceReads) read(ctx context.Context, cluster *fleetv1.Cluster, las
 	return nil
 }
 
-// waitForCatalog lists the SyncedObjects, and returns their names once the catalog has each at that generation or a later one.
+// waitForCatalog lists the SyncedObjects, and returns their names once the source cache has each at that generation or a later one.
 func (r *namespaceReads) waitForCatalog(ctx context.Context) (sets.Set[string], error) {
 	inCatalog := func(live *metav1.PartialObjectMetadata) bool {
 		entry := r.check.catalog.Get(client.ObjectKeyFromObject(live))

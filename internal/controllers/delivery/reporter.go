@@ -22,10 +22,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/feedback"
-	"github.com/tenderfleet/tender/internal/identity"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 // reporter writes a Cluster's credentials, and delivery's part of its status.
@@ -35,8 +36,8 @@ type reporter struct {
 	client client.Client
 	events events.EventRecorder
 
-	writes   controllers.Memo[string]
-	verified controllers.Memo[verified]
+	writes   reconciler.ObjectMap[string]
+	verified reconciler.ObjectMap[verified]
 	// warnedOf is the last Hub whose Secret got an Event because clusters have joined with another identity.
 	warnedOf atomic.Pointer[identity.Hub]
 }
@@ -47,21 +48,21 @@ func (r *reporter) setup(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).Named(r.fleet.Name+"-status").WithOptions(options).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
 			// This restores a status that was lost, and rechecks one that this controller has just written.
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
-				controllers.Enqueue(queue, many, r.coalesce(), client.ObjectKeyFromObject(e.ObjectNew))
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
+				reconciler.Enqueue(queue, many, r.coalesce(), client.ObjectKeyFromObject(e.ObjectNew))
 			},
 		}).
-		Watches(controllers.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.ownerOfSecret)).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
-			r.Ledger.Changes.Subscribe(ctx, func(change *feedback.Change) {
+		Watches(reconciler.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.ownerOfSecret)).
+		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
+			r.States.Changes.Subscribe(ctx, func(change *state.Change) {
 				if isNew := change.Before.Index == ""; isNew || !change.Before.Built.IsZero() && change.Before.Token != change.After.Token {
-					controllers.Enqueue(queue, one, 0, change.Cluster)
+					reconciler.Enqueue(queue, one, 0, change.Cluster)
 				} else {
-					controllers.Enqueue(queue, many, r.coalesce(), change.Cluster)
+					reconciler.Enqueue(queue, many, r.coalesce(), change.Cluster)
 				}
 			})
 			// The publisher may have been quicker than this subscription.
-			r.Ledger.Each(func(key types.NamespacedName, _ *feedback.Record) { controllers.Enqueue(queue, many, 0, key) })
+			r.States.Each(func(key types.NamespacedName, _ *state.Record) { reconciler.Enqueue(queue, many, 0, key) })
 			return nil
 		})).
 		Complete(r)
@@ -70,7 +71,7 @@ func (r *reporter) setup(mgr ctrl.Manager) error {
 // coalesce is how long a status waits for the rest of a burst of events. It grows with
 // the fleet, so that an edit is published to all before its statuses compete for the processor.
 func (r *reporter) coalesce() time.Duration {
-	return time.Second + time.Duration(r.Ledger.Len())*time.Millisecond/2
+	return time.Second + time.Duration(r.States.Len())*time.Millisecond/2
 }
 
 func (r *reporter) ownerOfSecret(_ context.Context, secret client.Object) []reconcile.Request {
@@ -85,7 +86,7 @@ func (r *reporter) ownerOfSecret(_ context.Context, secret client.Object) []reco
 // Reconcile writes nothing until the publisher has handled this generation of the Cluster, so a restart changes no status.
 func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	record, known := r.Ledger.Get(key)
+	record, known := r.States.Get(key)
 	if !known {
 		r.writes.Forget(key)
 		r.verified.Forget(key)
@@ -109,7 +110,7 @@ func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (re
 
 func (r *reporter) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
 	key, have, want := client.ObjectKeyFromObject(cluster), cluster.Status.Delivery, status.Delivery
-	changed := controllers.Stamp(cluster, cluster.Status.Conditions, status.Conditions) ||
+	changed := statuswriter.CompleteConditions(cluster, cluster.Status.Conditions, status.Conditions) ||
 		have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || have.HubIdentity != want.HubIdentity ||
 		!slices.Equal(have.Releases, want.Releases)
 	switch {
@@ -120,7 +121,7 @@ func (r *reporter) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, st
 		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
 		return nil
 	}
-	version, err := controllers.ApplyStatus(ctx, r.client, r.fleet.Name, cluster, status)
+	version, err := statuswriter.Apply(ctx, r.client, r.fleet.Name, cluster, status)
 	if err != nil {
 		return err
 	}
@@ -139,15 +140,15 @@ func (r *reporter) announceConnection(ctx context.Context, cluster *fleetv1.Clus
 	if before == nil || before.Reason == after.Reason && (after.Reason != fleetv1.TokenRefusedReason || before.Message == after.Message) {
 		return
 	}
-	conditions.Announce(ctx, r.events, cluster, after.Type, after.Reason, after.Message)
-	if strings.HasPrefix(after.Message, feedback.IdentityLostMessage) {
+	conditions.RecordEvent(ctx, r.events, cluster, after.Type, after.Reason, after.Message)
+	if strings.HasPrefix(after.Message, state.IdentityLostMessage) {
 		r.warnOfLostIdentity(ctx)
 	}
 }
 
 // warnOfLostIdentity records one Event on the identity's Secret, however many clusters are cut off.
 func (r *reporter) warnOfLostIdentity(ctx context.Context) {
-	hub, err := r.Keeper.Current()
+	hub, err := r.Identity.Current()
 	if err != nil || r.warnedOf.Swap(hub) == hub {
 		return
 	}

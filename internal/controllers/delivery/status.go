@@ -9,9 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/feedback"
-	"github.com/tenderfleet/tender/internal/identity"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
+	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
 // Only the first few releases have their messages in full, so that a status stays small when all fail.
@@ -21,7 +22,7 @@ const (
 )
 
 // statusOf is delivery's part of a Cluster's status.
-func statusOf(cluster *fleetv1.Cluster, record *feedback.Record, credentialsErr error) fleetv1.ClusterStatus {
+func statusOf(cluster *fleetv1.Cluster, record *state.Record, credentialsErr error) fleetv1.ClusterStatus {
 	delivery := fleetv1.DeliveryStatus{
 		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity,
 		Releases: make([]fleetv1.ReleaseStatus, 0, len(record.Releases)),
@@ -34,7 +35,7 @@ func statusOf(cluster *fleetv1.Cluster, record *feedback.Record, credentialsErr 
 		release := record.Releases[i].Status()
 		if release.Message != "" {
 			if messages++; messages > fullMessages {
-				release.Message, release.Held = feedback.Shorten(release.Message, shortMessage), feedback.Shorten(release.Held, shortMessage)
+				release.Message, release.Held = message.Shorten(release.Message, shortMessage), message.Shorten(release.Held, shortMessage)
 			}
 		}
 		delivery.Releases = append(delivery.Releases, release)
@@ -45,17 +46,17 @@ func statusOf(cluster *fleetv1.Cluster, record *feedback.Record, credentialsErr 
 	}
 }
 
-func published(record *feedback.Record, credentialsErr error) metav1.Condition {
+func published(record *state.Record, credentialsErr error) metav1.Condition {
 	switch {
-	case record.Fault != feedback.Fault{}:
+	case record.Fault != state.Fault{}:
 		return conditions.New(fleetv1.PublishedCondition, false, record.Fault.Reason, record.Fault.Message)
 	case credentialsErr != nil:
-		return conditions.New(fleetv1.PublishedCondition, false, fleetv1.CredentialsNotWrittenReason, feedback.Printable(credentialsErr.Error()))
+		return conditions.New(fleetv1.PublishedCondition, false, fleetv1.CredentialsNotWrittenReason, message.Printable(credentialsErr.Error()))
 	}
 	return conditions.New(fleetv1.PublishedCondition, true, fleetv1.PublishedReason, "the cluster's index can be pulled")
 }
 
-func connected(cluster *fleetv1.Cluster, record *feedback.Record) metav1.Condition {
+func connected(cluster *fleetv1.Cluster, record *state.Record) metav1.Condition {
 	switch last := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition); {
 	case record.Connected():
 		return conditions.New(fleetv1.ConnectedCondition, true, fleetv1.ConnectedReason, "the hub hears from the cluster")
@@ -76,11 +77,11 @@ func connected(cluster *fleetv1.Cluster, record *feedback.Record) metav1.Conditi
 }
 
 // explainRefusal uses nothing from the refused request, which anyone could have sent.
-func explainRefusal(cluster *fleetv1.Cluster, record *feedback.Record) string {
+func explainRefusal(cluster *fleetv1.Cluster, record *state.Record) string {
 	join := fmt.Sprintf("apply the output of `tenderctl cluster join %s -n %s` there", cluster.Name, cluster.Namespace)
 	switch {
 	case record.IdentityLost:
-		return feedback.IdentityLostMessage + ", and the cluster keeps what it has: restore the Secret " + identity.SecretName + " from a backup, or " + join
+		return state.IdentityLostMessage + ", and the cluster keeps what it has: restore the Secret " + identity.SecretName + " from a backup, or " + join
 	case record.TokenRevoked():
 		return "the cluster's token is revoked, and the cluster keeps what it has: " + join
 	}
@@ -89,7 +90,7 @@ func explainRefusal(cluster *fleetv1.Cluster, record *feedback.Record) string {
 }
 
 // applied names the worst state of any release, and the first release in it.
-func applied(record *feedback.Record) metav1.Condition {
+func applied(record *state.Record) metav1.Condition {
 	not := func(reason, message string) metav1.Condition {
 		return conditions.New(fleetv1.AppliedCondition, false, reason, message)
 	}
@@ -123,7 +124,7 @@ func applied(record *feedback.Record) metav1.Condition {
 		}
 	}
 	switch {
-	case record.Fault != feedback.Fault{}:
+	case record.Fault != state.Fault{}:
 		return not(fleetv1.ApplyPendingReason, "the current index is not published: "+record.Fault.Message)
 	case !record.Joined():
 		return not(fleetv1.ApplyPendingReason, "waiting for the cluster to join")

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // What happens to one cluster, such as a revocation, goes before what happens to all.
@@ -27,41 +27,41 @@ const (
 )
 
 func (p *publisher) setup(mgr ctrl.Manager) error {
-	if err := mgr.Add(controllers.AfterWarmup(p.sweep)); err != nil {
+	if err := mgr.Add(reconciler.AfterWarmup(p.sweep)); err != nil {
 		return err
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named(p.fleet.Name).WithOptions(p.fleet.Controller).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, queue controllers.Queue) {
-				controllers.Enqueue(queue, one, 0, client.ObjectKeyFromObject(e.Object))
+			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
+				reconciler.Enqueue(queue, one, 0, client.ObjectKeyFromObject(e.Object))
 			},
 			UpdateFunc: p.onCluster,
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue controllers.Queue) {
-				controllers.Enqueue(queue, one, 0, client.ObjectKeyFromObject(e.Object))
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
+				reconciler.Enqueue(queue, one, 0, client.ObjectKeyFromObject(e.Object))
 			},
 		}).
-		WatchesRawSource(p.Catalog.Source(p.onSyncedObject)).
+		WatchesRawSource(p.Sources.Source(p.onSyncedObject)).
 		WatchesRawSource(source.Kind(p.Syncable, client.Object(&corev1.Secret{}), handler.Funcs{
-			CreateFunc: func(ctx context.Context, e event.CreateEvent, queue controllers.Queue) {
+			CreateFunc: func(ctx context.Context, e event.CreateEvent, queue reconciler.Queue) {
 				if !e.IsInInitialList {
 					p.onSecret(ctx, e.Object, queue)
 				}
 			},
-			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue controllers.Queue) {
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 				if e.ObjectOld.GetResourceVersion() != e.ObjectNew.GetResourceVersion() {
 					p.onSecret(ctx, e.ObjectNew, queue)
 				}
 			},
-			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue controllers.Queue) {
+			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue reconciler.Queue) {
 				p.onSecret(ctx, e.Object, queue)
 			},
 		})).
 		WatchesRawSource(p.fleet.OnReload(p.enqueueAll)).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
-			p.Keeper.Changes.Subscribe(ctx, func(struct{}) { go p.enqueueAll(ctx, queue) })
-			p.Ledger.Changes.Subscribe(ctx, func(change *feedback.Change) {
+		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
+			p.Identity.Changes.Subscribe(ctx, func(struct{}) { go p.enqueueAll(ctx, queue) })
+			p.States.Changes.Subscribe(ctx, func(change *state.Change) {
 				if change.Reindex {
-					controllers.Enqueue(queue, one, 0, change.Cluster)
+					reconciler.Enqueue(queue, one, 0, change.Cluster)
 				}
 			})
 			return nil
@@ -70,39 +70,39 @@ func (p *publisher) setup(mgr ctrl.Manager) error {
 }
 
 // onCluster passes over changes of status, of which a rollout makes thousands.
-func (p *publisher) onCluster(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
+func (p *publisher) onCluster(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 	before, after := e.ObjectOld, e.ObjectNew
 	switch key := client.ObjectKeyFromObject(after); {
 	case before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() || !maps.Equal(before.GetLabels(), after.GetLabels()):
-		controllers.Enqueue(queue, one, 0, key)
+		reconciler.Enqueue(queue, one, 0, key)
 	case before.GetResourceVersion() == after.GetResourceVersion(): // cache.syncPeriod
-		controllers.Enqueue(queue, handler.LowPriority, 0, key)
+		reconciler.Enqueue(queue, handler.LowPriority, 0, key)
 	}
 }
 
-func (p *publisher) onSyncedObject(ctx context.Context, change catalog.Change, queue controllers.Queue) {
+func (p *publisher) onSyncedObject(ctx context.Context, change sourcecache.Change, queue reconciler.Queue) {
 	if names, ok := change.OnlyClusters(); ok {
 		for _, name := range names {
-			controllers.Enqueue(queue, one, 0, types.NamespacedName{Namespace: change.Namespace, Name: name})
+			reconciler.Enqueue(queue, one, 0, types.NamespacedName{Namespace: change.Namespace, Name: name})
 		}
 		return
 	}
 	p.enqueueWhere(ctx, queue, change.Namespace, func(cluster *fleetv1.Cluster) bool {
-		for _, entry := range []*catalog.Entry{change.Old, change.New} {
+		for _, entry := range []*sourcecache.Entry{change.Old, change.New} {
 			// An invalid one may hold clusters that it cannot be said to select.
 			if entry != nil && (entry.Err != nil || entry.Selects(cluster)) {
 				return true
 			}
 		}
-		record, _ := p.Ledger.Get(client.ObjectKeyFromObject(cluster))
+		record, _ := p.States.Get(client.ObjectKeyFromObject(cluster))
 		return record.Built.IsZero() || record.From(change.Name) != nil
 	})
 }
 
-func (p *publisher) onSecret(ctx context.Context, secret client.Object, queue controllers.Queue) {
-	for _, entry := range p.Catalog.Copying(client.ObjectKeyFromObject(secret)) {
+func (p *publisher) onSecret(ctx context.Context, secret client.Object, queue reconciler.Queue) {
+	for _, entry := range p.Sources.Copying(client.ObjectKeyFromObject(secret)) {
 		if entry.ClusterName != "" {
-			controllers.Enqueue(queue, one, 0, types.NamespacedName{Namespace: secret.GetNamespace(), Name: entry.ClusterName})
+			reconciler.Enqueue(queue, one, 0, types.NamespacedName{Namespace: secret.GetNamespace(), Name: entry.ClusterName})
 			continue
 		}
 		p.enqueueWhere(ctx, queue, secret.GetNamespace(), func(cluster *fleetv1.Cluster) bool {
@@ -111,11 +111,11 @@ func (p *publisher) onSecret(ctx context.Context, secret client.Object, queue co
 	}
 }
 
-func (p *publisher) enqueueAll(ctx context.Context, queue controllers.Queue) {
+func (p *publisher) enqueueAll(ctx context.Context, queue reconciler.Queue) {
 	p.enqueueWhere(ctx, queue, "", func(*fleetv1.Cluster) bool { return true })
 }
 
-func (p *publisher) enqueueWhere(ctx context.Context, queue controllers.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {
+func (p *publisher) enqueueWhere(ctx context.Context, queue reconciler.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {
 	clusters, err := p.fleet.Clusters(ctx, p.fleet.cache, namespace)
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Could not find the Clusters that a change affects")
@@ -126,14 +126,14 @@ func (p *publisher) enqueueWhere(ctx context.Context, queue controllers.Queue, n
 			keys = append(keys, client.ObjectKeyFromObject(&clusters[i]))
 		}
 	}
-	controllers.Enqueue(queue, many, 0, keys...)
+	reconciler.Enqueue(queue, many, 0, keys...)
 }
 
 // sweep first lets go of the clusters that left while no controller was watching,
 // or that a new configuration leaves out. Then it looks for those that have gone silent.
 func (p *publisher) sweep(ctx context.Context) error {
 	gone := map[types.NamespacedName]bool{}
-	p.Ledger.Each(func(key types.NamespacedName, _ *feedback.Record) { gone[key] = true })
+	p.States.Each(func(key types.NamespacedName, _ *state.Record) { gone[key] = true })
 	clusters, err := p.fleet.Clusters(ctx, p.fleet.cache, "")
 	if err != nil && ctx.Err() == nil {
 		return err
@@ -146,7 +146,7 @@ func (p *publisher) sweep(ctx context.Context) error {
 			p.withdraw(key)
 		}
 	}
-	for tick := time.Tick(time.Second); ; p.Ledger.Sweep() {
+	for tick := time.Tick(time.Second); ; p.States.Sweep() {
 		select {
 		case <-ctx.Done():
 			return nil

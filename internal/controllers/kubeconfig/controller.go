@@ -16,10 +16,11 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/infrastructure"
-	"github.com/tenderfleet/tender/internal/owned"
-	"github.com/tenderfleet/tender/internal/watched"
+	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/owned"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 // urgentRenewalWindow is how close a renewal must be for its Cluster to be reconciled first after
@@ -37,17 +38,17 @@ type Controller struct {
 	expiries  *expiries
 	generated *prometheus.CounterVec
 	// lastStates remembers each Cluster's last result, so that Secrets are read only when an input has changed.
-	lastStates controllers.Memo[kubeconfigState]
+	lastStates reconciler.ObjectMap[kubeconfigState]
 }
 
 // Setup adds the controller to a manager.
-func (c *Controller) Setup(mgr ctrl.Manager, kinds *watched.Kinds, options controllers.Options) error {
-	c.name, c.recorder = options.Name, mgr.GetEventRecorder(controllers.FieldManager(options.Name))
+func (c *Controller) Setup(mgr ctrl.Manager, kinds *clusterclient.Kinds, options reconciler.Options) error {
+	c.name, c.recorder = options.Name, mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
 	c.expiries = newExpiries(c.PerCluster)
-	c.generated = controllers.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
+	c.generated = reconciler.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "tender_kubeconfig_generated_total", Help: "Kubeconfigs that were generated, by cause.",
 	}, []string{"cause"}))
-	return errors.Join(mgr.Add(c.expiries), kinds.Add(watched.Loop{
+	return errors.Join(mgr.Add(c.expiries), kinds.Add(clusterclient.Loop{
 		Options: options, Condition: fleetv1.KubeconfigReadyCondition, Reconcile: c.reconcile, Urgent: renewalIsNear, Forget: c.forget,
 	}))
 }
@@ -76,14 +77,14 @@ type inputs struct {
 // reconcileScope holds what one reconcile of one Cluster works with.
 type reconcileScope struct {
 	*Controller
-	client  *watched.Client
+	client  *clusterclient.Client
 	cluster *fleetv1.Cluster
 	owner   owned.Owner
 	now     time.Time
 	inputs  inputs
 }
 
-func (c *Controller) reconcile(ctx context.Context, cl *watched.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
+func (c *Controller) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
 	if cluster.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil // Garbage collection may already have taken the Secret.
 	}

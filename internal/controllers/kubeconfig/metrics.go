@@ -8,12 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // expiries records when each Cluster's kubeconfig expires, or zero if it never does, and exports that as a metric.
 type expiries struct {
-	controllers.Memo[time.Time]
+	reconciler.ObjectMap[time.Time]
 	perCluster  func() bool
 	description *prometheus.Desc
 }

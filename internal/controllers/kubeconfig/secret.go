@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/contract"
+	"github.com/tenderfleet/tender/internal/cluster/contract"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
 )
 
 // The API server requires the delete permission to change an owner reference, which is needed after a restore.
@@ -105,7 +105,7 @@ func (s *reconcileScope) generateSecret(ctx context.Context, secret *corev1.Secr
 	// In any other case the condition changes, which records an Event of its own.
 	old := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition)
 	if old != nil && old.Reason == fleetv1.KubeconfigGeneratedReason {
-		conditions.AnnounceWrite(ctx, s.recorder, s.cluster, secret, "Renew", fleetv1.KubeconfigRenewedReason,
+		conditions.RecordWriteEvent(ctx, s.recorder, s.cluster, secret, "Renew", fleetv1.KubeconfigRenewedReason,
 			"generated Secret "+secret.Name+" anew: "+why.explain())
 	}
 	return current, nil

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/watched"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 // kubeconfigState is the result of checking a Cluster's kubeconfig, with the inputs that it was computed from.
@@ -48,7 +48,7 @@ func (s *reconcileScope) report(ctx context.Context, state kubeconfigState) (res
 	first := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition) == nil
 	expectsMore := state.reason == fleetv1.NoCertificateAuthorityReason ||
 		state.reason == fleetv1.NoEndpointReason && (s.cluster.Spec.InfrastructureRef != nil || s.cluster.Spec.ControlPlaneRef != nil)
-	if settling := watched.Settling(s.cluster); first && expectsMore && settling > 0 {
+	if settling := clusterclient.Settling(s.cluster); first && expectsMore && settling > 0 {
 		return ctrl.Result{RequeueAfter: settling}, nil
 	}
 
@@ -58,22 +58,22 @@ func (s *reconcileScope) report(ctx context.Context, state kubeconfigState) (res
 		Kubeconfig: fleetv1.KubeconfigStatus{ExpiresAt: metav1.NewTime(state.expiresAt), RenewAt: metav1.NewTime(state.renewAt)},
 	}
 	old := s.cluster.Status
-	if !controllers.Stamp(s.cluster, old.Conditions, status.Conditions) &&
+	if !statuswriter.CompleteConditions(s.cluster, old.Conditions, status.Conditions) &&
 		old.Kubeconfig.ExpiresAt.Unix() == state.expiresAt.Unix() && old.Kubeconfig.RenewAt.Unix() == state.renewAt.Unix() {
 		return result, nil
 	}
 	if err := s.client.ApplyStatus(ctx, s.cluster, status); err != nil {
 		return ctrl.Result{}, err
 	}
-	if conditions.Turned(s.cluster, condition) && (!first || conditions.NeedsPerson(state.reason)) {
-		conditions.Announce(ctx, s.recorder, s.cluster, condition.Type, condition.Reason, condition.Message)
+	if conditions.Changed(s.cluster, condition) && (!first || conditions.IsFailure(state.reason)) {
+		conditions.RecordEvent(ctx, s.recorder, s.cluster, condition.Type, condition.Reason, condition.Message)
 	}
 	return result, nil
 }
 
 // reportFailure puts a failed request into the status. A kubeconfig that was ready stays ready until it expires.
 func (s *reconcileScope) reportFailure(ctx context.Context, cause error) error {
-	if watched.Raced(cause) || ctx.Err() != nil {
+	if clusterclient.Raced(cause) || ctx.Err() != nil {
 		return cause
 	}
 	old := s.cluster.Status

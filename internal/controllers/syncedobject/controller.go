@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=syncedobjects,verbs=get;list;watch;patch
@@ -28,30 +28,30 @@ const unpublishedRecountInterval = 10 * time.Second
 
 // Parts are what the controller works with.
 type Parts struct {
-	Catalog *catalog.Catalog
-	// Ledger is nil while the delivery controller is off.
-	Ledger *feedback.Ledger
+	Sources *sourcecache.Cache
+	// States is nil while the delivery controller is off.
+	States *state.Store
 }
 
-type reconciler struct {
+type r struct {
 	Parts
-	options  controllers.Options
+	options  reconciler.Options
 	client   client.Client
 	uncached client.Reader
 	events   events.EventRecorder
 	clusters clusterIndex
 	// replacedVersions has the resourceVersion that each object had before its last status write. A cache that still shows it is behind.
-	replacedVersions controllers.Memo[string]
+	replacedVersions reconciler.ObjectMap[string]
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (r *r) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	// This is the cache's own copy, which may be a megabyte: nothing below changes it.
 	so := &fleetv1.SyncedObject{}
 	if err := r.client.Get(ctx, request.NamespacedName, so, client.UnsafeDisableDeepCopy); err != nil {
 		r.replacedVersions.Forget(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	entry := r.Catalog.Get(request.NamespacedName)
+	entry := r.Sources.Get(request.NamespacedName)
 	if entry == nil || entry.UID != so.UID || entry.Generation != so.Generation {
 		log.FromContext(ctx).V(4).Info("The catalog has not parsed this generation yet")
 		return reconcile.Result{RequeueAfter: recountDelay}, nil

@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
@@ -21,13 +21,13 @@ type clusterCount struct {
 	// unbuilt is the number of clusters whose index was last built before the SyncedObject, or the Cluster, became what it is now.
 	unbuilt int
 	// fault is why the index of some targeted cluster is not published.
-	fault feedback.Fault
+	fault state.Fault
 	// outrankedUnpublished says that the index of some outranked cluster is not published.
 	outrankedUnpublished bool
 }
 
 // candidateClusters returns the Clusters that a SyncedObject may supply now, or may have supplied before.
-func (r *reconciler) candidateClusters(namespace string, entry *catalog.Entry) []*cachedCluster {
+func (r *r) candidateClusters(namespace string, entry *sourcecache.Entry) []*cachedCluster {
 	// One that is invalid, paused or being deleted may still have clusters that it once named.
 	if entry.ClusterName == "" || entry.Err != nil || entry.Paused || entry.Deleting {
 		return r.clusters.list(namespace)
@@ -38,13 +38,13 @@ func (r *reconciler) candidateClusters(namespace string, entry *catalog.Entry) [
 	return nil
 }
 
-func (r *reconciler) countClusters(namespace string, entry *catalog.Entry) *clusterCount {
+func (r *r) countClusters(namespace string, entry *sourcecache.Entry) *clusterCount {
 	count := &clusterCount{}
-	if r.Ledger == nil {
+	if r.States == nil {
 		return count
 	}
 	for _, cluster := range r.candidateClusters(namespace, entry) {
-		record, _ := r.Ledger.Get(cluster.key)
+		record, _ := r.States.Get(cluster.key)
 		release := record.From(entry.Name)
 		supplied := release != nil && !release.Removing
 		concerned := supplied || entry.Selects(cluster.Cluster)
@@ -52,7 +52,7 @@ func (r *reconciler) countClusters(namespace string, entry *catalog.Entry) *clus
 		case record.Built.IsZero() && entry.Err != nil, !built && concerned:
 			count.unbuilt++
 		case !concerned:
-		case record.Fault != feedback.Fault{}:
+		case record.Fault != state.Fault{}:
 			r.countUnpublished(count, entry, cluster, &record)
 		case supplied && entry.UsesClusterValues && record.Generation < cluster.Generation:
 			count.unbuilt++
@@ -71,14 +71,14 @@ func (r *reconciler) countClusters(namespace string, entry *catalog.Entry) *clus
 }
 
 // countUnpublished counts a cluster whose record describes an index before the current one, which may name another supplier.
-func (r *reconciler) countUnpublished(count *clusterCount, entry *catalog.Entry, cluster *cachedCluster, record *feedback.Record) {
+func (r *r) countUnpublished(count *clusterCount, entry *sourcecache.Entry, cluster *cachedCluster, record *state.Record) {
 	last := record.Release(entry.Release)
 	var previous []fleetv1.ReleaseStatus
 	if last != nil {
 		previous = []fleetv1.ReleaseStatus{last.Status()}
 	}
-	sources := r.Catalog.SourcesOfRelease(cluster.key, entry.Release, previous)
-	switch supplier := bundle.Supplier(entry.Release, cluster.Cluster, sources, previous); {
+	sources := r.Sources.SourcesOfRelease(cluster.key, entry.Release, previous)
+	switch supplier := plan.Supplier(entry.Release, cluster.Cluster, sources, previous); {
 	case supplier == entry.Name:
 		release := fleetv1.ReleaseStatus{State: fleetv1.ReleasePending}
 		if last != nil && last.SyncedObject == entry.Name && !last.Removing {
@@ -92,13 +92,13 @@ func (r *reconciler) countUnpublished(count *clusterCount, entry *catalog.Entry,
 	}
 }
 
-func (c *clusterCount) add(entry *catalog.Entry, cluster *cachedCluster, record *feedback.Record, release fleetv1.ReleaseStatus) {
+func (c *clusterCount) add(entry *sourcecache.Entry, cluster *cachedCluster, record *state.Record, release fleetv1.ReleaseStatus) {
 	c.hash += cluster.hash.For(entry.UsesClusterValues)
 	c.Add(cluster.key.Name, deliveryOf(cluster, record), release)
 }
 
 // deliveryOf is fleetview.DeliveryOf for a record, which is ahead of the Cluster's status.
-func deliveryOf(cluster *cachedCluster, record *feedback.Record) fleetview.Delivery {
+func deliveryOf(cluster *cachedCluster, record *state.Record) fleetview.Delivery {
 	delivery := fleetview.Delivery{Offline: !record.Connected(), IndexFailure: record.IndexFailure, PublishFailure: record.Fault.Message}
 	switch record.Connection {
 	case fleetv1.ConnectedReason:
@@ -124,7 +124,7 @@ func connectionProblem(cluster *fleetv1.Cluster) string {
 }
 
 // pickFault returns the same one of two faults whichever order they come in, so that a status does not change for nothing.
-func pickFault(a, b feedback.Fault) feedback.Fault {
+func pickFault(a, b state.Fault) state.Fault {
 	if cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message)) < 0 {
 		return b
 	}

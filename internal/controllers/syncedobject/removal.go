@@ -13,20 +13,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/conditions"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 // finalize removes the finalizer of a deleted SyncedObject once the status of each of its Clusters records the removal.
 // Delivery carries the removal out from that record, so this never waits for a cluster to answer.
-func (r *reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, entry *catalog.Entry) (reconcile.Result, error) {
+func (r *r) finalize(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry) (reconcile.Result, error) {
 	if !controllerutil.ContainsFinalizer(so, fleetv1.RemovalFinalizer) {
 		return reconcile.Result{}, nil
 	}
 	logger := log.FromContext(ctx)
-	teardown, err := controllers.Teardown(ctx, r.uncached, so.Namespace)
+	teardown, err := reconciler.DeletedContainer(ctx, r.uncached, so.Namespace)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -40,7 +41,7 @@ func (r *reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
 	}
 	logger.V(1).Info("Waiting for Clusters to record the removal", "clusters", unrecorded)
-	if fault != (feedback.Fault{}) {
+	if fault != (state.Fault{}) {
 		err = r.writeStatus(ctx, so, blockedRemovalStatus(so, fault))
 	}
 	if err != nil {
@@ -49,7 +50,7 @@ func (r *reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 	return reconcile.Result{RequeueAfter: recountDelay / 2}, nil
 }
 
-func (r *reconciler) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject, wanted bool) error {
+func (r *r) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject, wanted bool) error {
 	if controllerutil.ContainsFinalizer(so, fleetv1.RemovalFinalizer) == wanted {
 		return nil
 	}
@@ -61,7 +62,7 @@ func (r *reconciler) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject,
 	} else {
 		controllerutil.RemoveFinalizer(target, fleetv1.RemovalFinalizer)
 	}
-	err := r.client.Patch(ctx, target, patch, client.FieldOwner(controllers.FieldManager(r.options.Name)))
+	err := r.client.Patch(ctx, target, patch, client.FieldOwner(statuswriter.FieldManager(r.options.Name)))
 	// After a conflict, the newer version is on its way to the queue.
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		return fmt.Errorf("changing the finalizers of SyncedObject %s: %w", client.ObjectKeyFromObject(so), err)
@@ -71,7 +72,7 @@ func (r *reconciler) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject,
 
 // countUnrecordedRemovals counts the Clusters whose status does not yet show the SyncedObject's deletion.
 // It also returns the fault that keeps it from being shown, if there is one.
-func (r *reconciler) countUnrecordedRemovals(namespace string, entry *catalog.Entry) (count int, fault feedback.Fault) {
+func (r *r) countUnrecordedRemovals(namespace string, entry *sourcecache.Entry) (count int, fault state.Fault) {
 	for _, cluster := range r.candidateClusters(namespace, entry) {
 		var written fleetv1.ReleaseStatus
 		if at := slices.IndexFunc(cluster.Status.Delivery.Releases, func(s fleetv1.ReleaseStatus) bool { return s.Name == entry.Release }); at >= 0 {
@@ -81,15 +82,15 @@ func (r *reconciler) countUnrecordedRemovals(namespace string, entry *catalog.En
 			continue
 		}
 		concerned := entry.Selects(cluster.Cluster) || written.SyncedObject == entry.Name
-		if r.Ledger == nil {
+		if r.States == nil {
 			if concerned {
 				count, fault = count+1, deliveryDisabled()
 			}
 			continue
 		}
-		record, _ := r.Ledger.Get(cluster.key)
+		record, _ := r.States.Get(cluster.key)
 		release := record.From(entry.Name)
-		if release != nil && !release.Removed() || concerned && (record.Fault != feedback.Fault{} || !record.Built.After(entry.Since)) {
+		if release != nil && !release.Removed() || concerned && (record.Fault != state.Fault{} || !record.Built.After(entry.Since)) {
 			count, fault = count+1, pickFault(fault, record.Fault)
 		}
 	}
@@ -97,7 +98,7 @@ func (r *reconciler) countUnrecordedRemovals(namespace string, entry *catalog.En
 }
 
 // blockedRemovalStatus is the status of a deleted SyncedObject whose removal has to wait for a person.
-func blockedRemovalStatus(so *fleetv1.SyncedObject, fault feedback.Fault) fleetv1.SyncedObjectStatus {
+func blockedRemovalStatus(so *fleetv1.SyncedObject, fault state.Fault) fleetv1.SyncedObjectStatus {
 	message := "the removal cannot be recorded: " + fault.Message + "; or set deletionPolicy to Orphan, and the clusters keep the objects"
 	return fleetv1.SyncedObjectStatus{
 		ObservedGeneration: so.Generation, ObservedClusters: so.Status.ObservedClusters, Clusters: so.Status.Clusters,

@@ -11,25 +11,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/kube/message"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
-func deliveryDisabled() feedback.Fault {
-	return feedback.Fault{Reason: fleetv1.DeliveryDisabledReason, Message: "nothing is published: set controllers.delivery.enabled to true"}
+func deliveryDisabled() state.Fault {
+	return state.Fault{Reason: fleetv1.DeliveryDisabledReason, Message: "nothing is published: set controllers.delivery.enabled to true"}
 }
 
-func (r *reconciler) statusOf(entry *catalog.Entry, count *clusterCount) fleetv1.SyncedObjectStatus {
+func (r *r) statusOf(entry *sourcecache.Entry, count *clusterCount) fleetv1.SyncedObjectStatus {
 	fault := count.fault
 	switch {
 	case entry.Err != nil:
-		fault = feedback.Fault{Reason: fleetv1.InvalidReason, Message: feedback.Printable(entry.Err.Error())}
-	case r.Ledger == nil:
+		fault = state.Fault{Reason: fleetv1.InvalidReason, Message: message.Printable(entry.Err.Error())}
+	case r.States == nil:
 		fault = deliveryDisabled()
 	case entry.Paused:
-		fault = feedback.Fault{Reason: fleetv1.SyncPausedReason, Message: "its clusters keep what they have: set spec.paused to false to resume"}
+		fault = state.Fault{Reason: fleetv1.SyncPausedReason, Message: "its clusters keep what they have: set spec.paused to false to resume"}
 	}
 	return fleetv1.SyncedObjectStatus{
 		ObservedGeneration: entry.Generation,
@@ -41,9 +42,9 @@ func (r *reconciler) statusOf(entry *catalog.Entry, count *clusterCount) fleetv1
 }
 
 // writeStatus writes a status that differs from the one that the object has, and records an Event for each new fault in it.
-func (r *reconciler) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, status fleetv1.SyncedObjectStatus) error {
+func (r *r) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, status fleetv1.SyncedObjectStatus) error {
 	key, current := client.ObjectKeyFromObject(so), so.Status
-	changed := controllers.Stamp(so, current.Conditions, status.Conditions) ||
+	changed := statuswriter.CompleteConditions(so, current.Conditions, status.Conditions) ||
 		current.ObservedGeneration != status.ObservedGeneration || current.ObservedClusters != status.ObservedClusters ||
 		current.Clusters != status.Clusters || !slices.Equal(current.Problems, status.Problems)
 	switch {
@@ -54,7 +55,7 @@ func (r *reconciler) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, 
 		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
 		return nil
 	}
-	version, err := controllers.ApplyStatus(ctx, r.client, r.options.Name, so, status)
+	version, err := statuswriter.Apply(ctx, r.client, r.options.Name, so, status)
 	if err != nil {
 		return err
 	}

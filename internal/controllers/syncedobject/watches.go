@@ -14,10 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/catalog"
-	"github.com/tenderfleet/tender/internal/controllers"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 const (
@@ -28,60 +29,60 @@ const (
 )
 
 // Setup adds the controller to a manager.
-func Setup(mgr ctrl.Manager, options controllers.Options, parts Parts) error {
-	r := &reconciler{
+func Setup(mgr ctrl.Manager, options reconciler.Options, parts Parts) error {
+	r := &r{
 		Parts: parts, options: options, client: mgr.GetClient(), uncached: mgr.GetAPIReader(),
-		events:   mgr.GetEventRecorder(controllers.FieldManager(options.Name)),
+		events:   mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)),
 		clusters: clusterIndex{byNamespace: map[string]map[string]*cachedCluster{}},
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		Watches(&fleetv1.SyncedObject{}, handler.Funcs{
 			// The catalog announces nothing until it has parsed the initial list, so it may pass over an object that is created meanwhile.
-			CreateFunc: func(_ context.Context, e event.CreateEvent, queue controllers.Queue) {
+			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
 				delay := recountDelay
 				if e.IsInInitialList {
 					delay = 0
 				}
-				controllers.Enqueue(queue, handler.LowPriority, delay, client.ObjectKeyFromObject(e.Object))
+				reconciler.Enqueue(queue, handler.LowPriority, delay, client.ObjectKeyFromObject(e.Object))
 			},
-			// A new spec comes sooner through the catalog. This repairs the status and the finalizer.
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
-				controllers.Enqueue(queue, handler.LowPriority, recountDelay, client.ObjectKeyFromObject(e.ObjectNew))
+			// A new spec comes sooner through the source cache. This repairs the status and the finalizer.
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
+				reconciler.Enqueue(queue, handler.LowPriority, recountDelay, client.ObjectKeyFromObject(e.ObjectNew))
 			},
 		}).
-		WatchesRawSource(parts.Catalog.Source(func(_ context.Context, change catalog.Change, queue controllers.Queue) {
-			controllers.Enqueue(queue, 0, 0, change.NamespacedName)
+		WatchesRawSource(parts.Sources.Source(func(_ context.Context, change sourcecache.Change, queue reconciler.Queue) {
+			reconciler.Enqueue(queue, 0, 0, change.NamespacedName)
 		})).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, queue controllers.Queue) {
+			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
 				if before, after := r.indexCluster(e.Object, true); !e.IsInInitialList {
 					r.onClusterChange(queue, before, after)
 				}
 			},
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue controllers.Queue) {
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 				before, after := r.indexCluster(e.ObjectNew, true)
 				r.onClusterChange(queue, before, after)
 			},
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue controllers.Queue) {
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
 				before, after := r.indexCluster(e.Object, false)
 				r.onClusterChange(queue, before, after)
 			},
 		}).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue controllers.Queue) error {
-			if parts.Ledger != nil {
-				parts.Ledger.Changes.Subscribe(ctx, func(change *feedback.Change) { r.onRecordChange(queue, change) })
+		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
+			if parts.States != nil {
+				parts.States.Changes.Subscribe(ctx, func(change *state.Change) { r.onRecordChange(queue, change) })
 			}
 			return nil
 		})).
 		// A settled SyncedObject logs nothing at a raised verbosity until it is reconciled again.
-		WatchesRawSource(options.OnReload(func(_ context.Context, queue controllers.Queue) {
-			controllers.Enqueue(queue, handler.LowPriority, 0, parts.Catalog.Keys()...)
+		WatchesRawSource(options.OnReload(func(_ context.Context, queue reconciler.Queue) {
+			reconciler.Enqueue(queue, handler.LowPriority, 0, parts.Sources.Keys()...)
 		})).
 		Complete(r)
 }
 
 // indexCluster brings the index up to date, and returns the Cluster as it was and is there. Either is nil if it is absent.
-func (r *reconciler) indexCluster(obj client.Object, exists bool) (before, after *cachedCluster) {
+func (r *r) indexCluster(obj client.Object, exists bool) (before, after *cachedCluster) {
 	key, cluster := client.ObjectKeyFromObject(obj), obj.(*fleetv1.Cluster)
 	before = r.clusters.get(key)
 	if exists && r.options.Watches(cluster) {
@@ -97,41 +98,41 @@ func (r *reconciler) indexCluster(obj client.Object, exists bool) (before, after
 }
 
 // onClusterChange enqueues the SyncedObjects that count a Cluster differently now. A rollout's status writes enqueue nothing.
-func (r *reconciler) onClusterChange(queue controllers.Queue, before, after *cachedCluster) {
+func (r *r) onClusterChange(queue reconciler.Queue, before, after *cachedCluster) {
 	cluster, inBoth := cmp.Or(after, before), before != nil && after != nil
 	newProblem := inBoth && before.connectionProblem != after.connectionProblem
 	if cluster == nil || inBoth && before.hash == after.hash && !newProblem {
 		return
 	}
-	keys := r.Catalog.Matching(cluster.key, func(entry *catalog.Entry) bool {
+	keys := r.Sources.Matching(cluster.key, func(entry *sourcecache.Entry) bool {
 		selectedBefore, selectedAfter := before != nil && entry.Selects(before.Cluster), after != nil && entry.Selects(after.Cluster)
 		if selectedBefore && selectedAfter {
 			return newProblem || before.hash.For(entry.UsesClusterValues) != after.hash.For(entry.UsesClusterValues)
 		}
 		return selectedBefore || selectedAfter
 	})
-	controllers.Enqueue(queue, recountPriority, recountDelay, keys...)
+	reconciler.Enqueue(queue, recountPriority, recountDelay, keys...)
 }
 
 // onRecordChange enqueues the SyncedObjects whose status depends on what changed in a cluster's record.
-func (r *reconciler) onRecordChange(queue controllers.Queue, change *feedback.Change) {
+func (r *r) onRecordChange(queue reconciler.Queue, change *state.Change) {
 	keys := suppliersAffectedBy(change)
 	// While an index cannot be published, the record lacks the SyncedObjects that are new in it.
 	if change.Before.Fault != change.After.Fault {
 		if cluster := r.clusters.get(change.Cluster); cluster != nil {
-			keys = append(keys, r.Catalog.Matching(change.Cluster, func(entry *catalog.Entry) bool { return entry.Selects(cluster.Cluster) })...)
+			keys = append(keys, r.Sources.Matching(change.Cluster, func(entry *sourcecache.Entry) bool { return entry.Selects(cluster.Cluster) })...)
 		}
 	}
-	controllers.Enqueue(queue, recountPriority, recountDelay, keys...)
+	reconciler.Enqueue(queue, recountPriority, recountDelay, keys...)
 }
 
 // suppliersAffectedBy returns the SyncedObjects that a record names, before or after a change, and whose counts the change alters.
-func suppliersAffectedBy(change *feedback.Change) []types.NamespacedName {
+func suppliersAffectedBy(change *state.Change) []types.NamespacedName {
 	before, after := &change.Before, &change.After
 	affectsAll := before.Connection != after.Connection || before.Fault != after.Fault || before.IndexFailure != after.IndexFailure ||
 		len(before.Releases) != len(after.Releases)
 	var keys []types.NamespacedName
-	add := func(release *feedback.Release) {
+	add := func(release *state.ReleaseRecord) {
 		keys = append(keys, types.NamespacedName{Namespace: change.Cluster.Namespace, Name: release.SyncedObject})
 	}
 	for i := range max(len(before.Releases), len(after.Releases)) {

@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configconnector"
-	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/plugins"
-	"github.com/tenderfleet/tender/internal/watched"
 )
 
 // CleanUp revokes the key and the roles first, so that no outage of Secret Manager
@@ -54,7 +54,7 @@ func (p *Plugin) CleanUp(ctx context.Context, cl client.Client, _ logr.Logger, c
 // find reads an object, and reports whether it exists and is the plugin's.
 func find(ctx context.Context, cl client.Client, owner owned.Owner, obj *unstructured.Unstructured) (bool, error) {
 	err := cl.Get(ctx, client.ObjectKeyFromObject(obj), obj)
-	if _, missing := errors.AsType[*watched.MissingError](err); missing || apierrors.IsNotFound(err) {
+	if _, missing := errors.AsType[*clusterclient.MissingError](err); missing || apierrors.IsNotFound(err) {
 		return false, nil
 	}
 	return err == nil && owner.Owns(obj), err

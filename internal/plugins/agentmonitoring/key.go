@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configconnector"
-	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/plugins"
 )
 
@@ -72,7 +72,7 @@ func (p *Plugin) deliverKey(ctx context.Context, cl client.Client, owner owned.O
 		// A SyncedObject that reached the delivery controller before its Secret would be held. The Secret's watch event brings the next call.
 		return plugins.Waiting("about to deliver Secret " + keyCopy.Name)
 	}
-	err = owner.Deliver(ctx, cl, owned.Release{
+	err = owner.Deliver(ctx, cl, owned.Delivery{
 		Name:       component,
 		Objects:    []client.Object{owned.Namespace(p.settings.TargetNamespace)},
 		SecretRefs: []fleetv1.SecretRef{{Name: keyCopy.Name, TargetNamespace: p.settings.TargetNamespace, TargetName: p.settings.TargetName}},

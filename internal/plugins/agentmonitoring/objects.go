@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configconnector"
-	"github.com/tenderfleet/tender/internal/watched"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
 )
 
 // The longest ID of a service account, and one that is ample for a secret.
@@ -33,7 +33,7 @@ func grants() []grant {
 func objectName(cluster *fleetv1.Cluster) string { return cluster.Name + "-" + component }
 
 func object(cluster *fleetv1.Cluster, kind schema.GroupVersionKind, suffix string) *unstructured.Unstructured {
-	return watched.Object(kind, client.ObjectKey{Namespace: cluster.Namespace, Name: objectName(cluster) + suffix})
+	return clusterclient.Object(kind, client.ObjectKey{Namespace: cluster.Namespace, Name: objectName(cluster) + suffix})
 }
 
 func accountID(cluster *fleetv1.Cluster) string {

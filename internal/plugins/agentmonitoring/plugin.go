@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/plugins"
-	"github.com/tenderfleet/tender/internal/watched"
 )
 
 // +kubebuilder:rbac:groups=iam.cnrm.cloud.google.com,resources=iamserviceaccounts;iamserviceaccountkeys,verbs=get;list;watch;create;update;delete
@@ -46,7 +46,7 @@ func (*Plugin) Component() string { return component }
 
 // Watches lets the plugin follow Config Connector's progress, and revert a manual edit of its own objects.
 func (*Plugin) Watches() []schema.GroupKind {
-	return []schema.GroupKind{accountKind().GroupKind(), memberKind().GroupKind(), keyKind().GroupKind(), watched.SecretKind(), watched.SyncedObjectKind()}
+	return []schema.GroupKind{accountKind().GroupKind(), memberKind().GroupKind(), keyKind().GroupKind(), clusterclient.SecretKind(), clusterclient.SyncedObjectKind()}
 }
 
 // Close releases the connection to Secret Manager.
@@ -56,7 +56,7 @@ func (p *Plugin) Close() error { return p.secrets.Close() }
 func (p *Plugin) Reconcile(ctx context.Context, cl client.Client, _ logr.Logger, cluster *fleetv1.Cluster) (ctrl.Result, error) {
 	owner := owned.Owner{Cluster: cluster, Component: component}
 	objects, err := p.ensureIAMObjects(ctx, cl, owner)
-	if _, missing := errors.AsType[*watched.MissingError](err); missing {
+	if _, missing := errors.AsType[*clusterclient.MissingError](err); missing {
 		return ctrl.Result{}, plugins.Waiting(fmt.Sprintf("the hub has no CRDs for %s: install Config Connector", accountKind().Group))
 	}
 	if err != nil {

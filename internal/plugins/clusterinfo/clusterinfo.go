@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/plugins"
-	"github.com/tenderfleet/tender/internal/watched"
 )
 
 // Settings configure the plugin.
@@ -52,7 +52,9 @@ func New(settings Settings) *Plugin { return &Plugin{settings: settings} }
 func (*Plugin) Component() string { return "cluster-info" }
 
 // Watches has an edit of the SyncedObject undone.
-func (*Plugin) Watches() []schema.GroupKind { return []schema.GroupKind{watched.SyncedObjectKind()} }
+func (*Plugin) Watches() []schema.GroupKind {
+	return []schema.GroupKind{clusterclient.SyncedObjectKind()}
+}
 
 // Reconcile keeps the Cluster's SyncedObject.
 func (p *Plugin) Reconcile(ctx context.Context, cl client.Client, _ logr.Logger, cluster *fleetv1.Cluster) (ctrl.Result, error) {
@@ -64,7 +66,7 @@ func (p *Plugin) Reconcile(ctx context.Context, cl client.Client, _ logr.Logger,
 	// With this label, Flux applies a change at once rather than at the next interval.
 	configMap.Labels = map[string]string{"reconcile.fluxcd.io/watch": "Enabled"}
 	owner := owned.Owner{Cluster: cluster, Component: p.Component()}
-	return ctrl.Result{}, owner.Deliver(ctx, cl, owned.Release{Name: p.Component(), Objects: []client.Object{configMap}})
+	return ctrl.Result{}, owner.Deliver(ctx, cl, owned.Delivery{Name: p.Component(), Objects: []client.Object{configMap}})
 }
 
 func variables(cluster *fleetv1.Cluster) (map[string]string, error) {

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -23,7 +23,7 @@ func TestAnEdgeJoinsAHubThatHasItsOwnersCertificate(t *testing.T) {
 		Data:       map[string][]byte{corev1.TLSCertKey: certificate.CertPEM, corev1.TLSPrivateKeyKey: certificate.KeyPEM, "ca.crt": ca.CertPEM},
 	})
 	f.Edit(t, func(c *harness.Config) { c.Delivery.TLSSecretName = "company" })
-	f.north.waitCredentials(t, func(c bundle.Credentials) bool { return bytes.Contains(c.CA, ca.CertPEM) })
+	f.north.waitCredentials(t, func(c join.Credentials) bool { return bytes.Contains(c.CA, ca.CertPEM) })
 
 	f.north.join(t)
 	f.sync(t, "own-certificate", note("own-certificate", "arrived"), "--all", "--wait")

@@ -10,12 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
 func TestCraneAndFluxReadTheEndpoint(t *testing.T) {
-	crane, flux := harness.Tool(t, "crane", "crane"), harness.Tool(t, "flux-cli", "flux")
+	crane, fluxCLI := harness.Tool(t, "crane", "crane"), harness.Tool(t, "flux-cli", "flux")
 	f := steadyFleet(t)
 	// The test registers its own Cluster, so that other tests do not change the index while it is read.
 	reader := f.register(t, "reader", nil)
@@ -25,7 +27,7 @@ func TestCraneAndFluxReadTheEndpoint(t *testing.T) {
 	cluster := reader.cluster()
 	harness.Must(t, f.Hub.Get(t.Context(), client.ObjectKeyFromObject(cluster), cluster))
 
-	credentials := reader.waitCredentials(t, func(bundle.Credentials) bool { return true })
+	credentials := reader.waitCredentials(t, func(join.Credentials) bool { return true })
 	dir, repository := t.TempDir(), credentials.IndexRepository()
 	env := []string{"DOCKER_CONFIG=" + dir, "SSL_CERT_FILE=" + harness.WriteFile(t, dir, "ca.crt", credentials.CA), "KUBECONFIG=" + f.Hub.Kubeconfig}
 
@@ -35,7 +37,7 @@ func TestCraneAndFluxReadTheEndpoint(t *testing.T) {
 	harness.Run(t, env, credentials.Password, crane, "auth", "login", f.Config.Delivery.BindAddress,
 		"--username", credentials.Username, "--password-stdin").OK(t)
 	for command, want := range map[string]string{
-		"digest": cluster.Status.Delivery.Digest, "ls": bundle.IndexTag, "manifest": bundle.LayerMediaType, "export": "name: tender-read",
+		"digest": cluster.Status.Delivery.Digest, "ls": flux.IndexTag, "manifest": artifact.LayerMediaType, "export": "name: tender-read",
 	} {
 		if got := harness.Run(t, env, "", crane, command, repository).OK(t); !strings.Contains(got, want) {
 			t.Errorf("crane %s: want %q in %q", command, want, got)
@@ -43,9 +45,9 @@ func TestCraneAndFluxReadTheEndpoint(t *testing.T) {
 	}
 
 	release := cluster.Status.Delivery.Releases[len(cluster.Status.Delivery.Releases)-1]
-	for reference, want := range map[string]string{":" + bundle.IndexTag: release.Revision, "@" + release.Revision: "by any client"} {
+	for reference, want := range map[string]string{":" + flux.IndexTag: release.Revision, "@" + release.Revision: "by any client"} {
 		output := t.TempDir()
-		harness.Run(t, env, "", flux, "pull", "artifact", "oci://"+repository+reference, "--output", output,
+		harness.Run(t, env, "", fluxCLI, "pull", "artifact", "oci://"+repository+reference, "--output", output,
 			"--creds", fmt.Sprintf("%s:%s", credentials.Username, credentials.Password)).OK(t)
 		objects, err := os.ReadFile(filepath.Join(output, "objects.yaml"))
 		if harness.Must(t, err); !strings.Contains(string(objects), want) {

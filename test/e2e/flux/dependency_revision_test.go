@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -87,8 +87,8 @@ func (s *site) offeredRevision(t *testing.T, release string) string {
 func (s *site) mustBeWaiting(t *testing.T, release, oldText string, uid types.UID) {
 	t.Helper()
 	s.waitState(t, release, fleetv1.ReleasePending)
-	name := bundle.ReleasePrefix + release
-	s.Kubectl(t, "", "wait", "-n", bundle.FluxNamespace, "ocirepository/"+name,
+	name := flux.ReleasePrefix + release
+	s.Kubectl(t, "", "wait", "-n", flux.Namespace, "ocirepository/"+name,
 		"--for=jsonpath={.status.artifact.revision}="+s.offeredRevision(t, release), "--timeout", harness.Patience.String()).OK(t)
 	request := s.requestReconcile(t, kustomization(name))
 	harness.Eventually(t, func() error {
@@ -145,18 +145,18 @@ func checkUpdatesAreOrdered(t *testing.T, f *fleet) {
 	edge.waitState(t, "web", fleetv1.ReleaseApplied)
 
 	t.Log("Two change while the cluster is offline and the hub restarts. The cluster then fetches app first.")
-	edge.setSuspended(t, bundle.RootName, true)
-	edge.setSuspended(t, bundle.ReleasePrefix+"migrate", true)
+	edge.setSuspended(t, flux.RootName, true)
+	edge.setSuspended(t, flux.ReleasePrefix+"migrate", true)
 	f.sync(t, "migrate", migration(2))
 	f.sync(t, "app", note("app", "two"))
 	edge.waitState(t, "app", fleetv1.ReleasePending)
 	f.Kill()
 	f.Start(t)
-	edge.setSuspended(t, bundle.RootName, false)
+	edge.setSuspended(t, flux.RootName, false)
 	edge.mustBeWaiting(t, "app", "one", app)
 
 	t.Log("It goes on waiting while the migration runs.")
-	edge.setSuspended(t, bundle.ReleasePrefix+"migrate", false)
+	edge.setSuspended(t, flux.ReleasePrefix+"migrate", false)
 	edge.waitMigration(t, 2)
 	edge.mustBeWaiting(t, "app", "one", app)
 	edge.finishMigration(t, 2)

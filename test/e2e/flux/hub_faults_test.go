@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -113,7 +113,7 @@ func TestThePollIntervalReachesAJoinedCluster(t *testing.T) {
 	f.north.join(t)
 	f.Edit(t, func(c *harness.Config) { c.Delivery.PollInterval.Duration = 2 * time.Second })
 	harness.Eventually(t, func() error {
-		root, err := f.north.flux(t.Context(), ociRepository(bundle.RootName))
+		root, err := f.north.flux(t.Context(), ociRepository(flux.RootName))
 		if err == nil && root.Spec.Interval != "2s" {
 			err = fmt.Errorf("the edge polls every %s", root.Spec.Interval)
 		}

@@ -4,7 +4,8 @@ import (
 	"testing"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -16,14 +17,14 @@ func TestAReleaseThatTheRegistryLostFailsAndIsPushedAgain(t *testing.T) {
 	uid := edge.waitNote(t, "lost", "one")
 
 	t.Log("The registry loses an update before the cluster has pulled it.")
-	edge.setSuspended(t, bundle.ReleasePrefix+"lost", true)
+	edge.setSuspended(t, flux.ReleasePrefix+"lost", true)
 	f.sync(t, "lost", note("lost", "two"))
 	edge.waitState(t, "lost", fleetv1.ReleasePending)
 	digest := edge.offeredRevision(t, "lost")
-	registry.DeleteManifest(t, "fleet/"+bundle.SharedRepository, digest)
+	registry.DeleteManifest(t, "fleet/"+join.SharedRepository, digest)
 	registry.SetReadOnly(true) // Otherwise the hub would repair it before the test could see the failure.
 	edge.catchUp(t)
-	edge.setSuspended(t, bundle.ReleasePrefix+"lost", false)
+	edge.setSuspended(t, flux.ReleasePrefix+"lost", false)
 	edge.waitState(t, "lost", fleetv1.ReleaseFailed, "MANIFEST_UNKNOWN", digest)
 	edge.mustKeep(t, "lost", "one", uid)
 

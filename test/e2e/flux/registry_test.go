@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -22,7 +22,7 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	f.south = f.register(t, "south", world.south())
 	f.PublishTo(t, registry)
 	for s, scope := range map[*site]string{f.north: registry.Host, f.south: "https://" + registry.Host + "/fleet/"} {
-		s.waitCredentials(t, func(c bundle.Credentials) bool { return c.Registry != "" })
+		s.waitCredentials(t, func(c join.Credentials) bool { return c.Registry != "" })
 		login := strings.Replace(string(registry.PullLogin), registry.Host, scope, 1)
 		s.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", []byte(login)))
 		s.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied)
@@ -74,7 +74,7 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	f.sync(t, "registry-secret", "{apiVersion: v1, kind: Secret, metadata: {name: registry-secret}, stringData: {key: value}}", "--cluster", "north")
 	f.north.waitState(t, "registry-secret", fleetv1.ReleaseHeld, "allowSecrets")
 	f.tenderctl(t, "", "cluster", "rotate-token", "north").OK(t)
-	issued := f.north.waitCredentials(t, func(c bundle.Credentials) bool { return c.Generation == 2 })
+	issued := f.north.waitCredentials(t, func(c join.Credentials) bool { return c.Generation == 2 })
 	f.Hub.WaitCondition(t, f.north.cluster(), fleetv1.PublishedCondition, metav1.ConditionTrue, "")
 	f.north.catchUp(t, "registry-secret")
 	var held corev1.Secret
@@ -112,6 +112,6 @@ func (f *fleet) waitFailures(t *testing.T, more float64) {
 func (f *fleet) joinThroughRegistry(t *testing.T, registry *harness.Registry) {
 	t.Helper()
 	f.PublishTo(t, registry)
-	f.north.waitCredentials(t, func(c bundle.Credentials) bool { return c.Registry != "" })
+	f.north.waitCredentials(t, func(c join.Credentials) bool { return c.Registry != "" })
 	f.north.join(t, "--pull-secret", harness.WriteFile(t, t.TempDir(), "config.json", registry.PullLogin))
 }

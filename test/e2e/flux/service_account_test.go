@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
 func TestALockedDownFluxAppliesAsTheServiceAccountOfTheJoin(t *testing.T) {
@@ -15,8 +15,8 @@ func TestALockedDownFluxAppliesAsTheServiceAccountOfTheJoin(t *testing.T) {
 	edge.join(t)
 	f.Hub.WaitCondition(t, edge.cluster(), fleetv1.AppliedCondition, metav1.ConditionFalse, fleetv1.IndexFailedReason, "forbidden")
 
-	edge.Kubectl(t, "", "create", "serviceaccount", "-n", bundle.FluxNamespace, "tender").OK(t)
-	edge.Kubectl(t, "", "create", "clusterrolebinding", "tender", "--clusterrole=cluster-admin", "--serviceaccount="+bundle.FluxNamespace+":tender").OK(t)
+	edge.Kubectl(t, "", "create", "serviceaccount", "-n", flux.Namespace, "tender").OK(t)
+	edge.Kubectl(t, "", "create", "clusterrolebinding", "tender", "--clusterrole=cluster-admin", "--serviceaccount="+flux.Namespace+":tender").OK(t)
 	edge.join(t, "--service-account", "tender")
 	f.sync(t, "base", note("base", "one"), "--all")
 	f.sync(t, "shop", note("shop", "one"), "--all", "--depends-on", "base", "--deletion-policy", "Delete")
@@ -28,5 +28,5 @@ func TestALockedDownFluxAppliesAsTheServiceAccountOfTheJoin(t *testing.T) {
 	edge.waitToken(t, 2)
 	f.unsync(t, "shop")
 	edge.waitGone(t, noteObject("shop"))
-	edge.waitGone(t, kustomization(bundle.GatePrefix+"base"))
+	edge.waitGone(t, kustomization(flux.GatePrefix+"base"))
 }

@@ -19,7 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -76,16 +77,16 @@ func (s *site) catchUp(t *testing.T, releases ...string) {
 		if err := s.fleet.Hub.Get(t.Context(), client.ObjectKeyFromObject(cluster), cluster); err != nil {
 			return err
 		}
-		root, err := s.flux(t.Context(), kustomization(bundle.RootName))
-		if want := bundle.IndexTag + "@" + cluster.Status.Delivery.Digest; err != nil || root.Status.LastAppliedRevision != want {
+		root, err := s.flux(t.Context(), kustomization(flux.RootName))
+		if want := flux.IndexTag + "@" + cluster.Status.Delivery.Digest; err != nil || root.Status.LastAppliedRevision != want {
 			return fmt.Errorf("%s has not applied %s: %+v, %w", s.name, want, root.Status, err)
 		}
 		for _, release := range releases {
-			applier, err := s.flux(t.Context(), kustomization(bundle.ReleasePrefix+release))
+			applier, err := s.flux(t.Context(), kustomization(flux.ReleasePrefix+release))
 			if apierrors.IsNotFound(err) {
 				continue
 			}
-			source, _ := s.flux(t.Context(), ociRepository(bundle.ReleasePrefix+release))
+			source, _ := s.flux(t.Context(), ociRepository(flux.ReleasePrefix+release))
 			if err != nil || (!source.Spec.Suspend && applier.Status.LastAppliedRevision != source.Spec.Ref.Digest) {
 				return fmt.Errorf("%s has not applied release %s: %+v, %w", s.name, release, applier.Status, err)
 			}
@@ -110,7 +111,7 @@ func (s *site) waitRefused(t *testing.T) {
 func (s *site) waitPoll(t *testing.T, wanted func(failure *metav1.Condition) bool) {
 	t.Helper()
 	harness.Eventually(t, func() error {
-		root, err := s.flux(t.Context(), ociRepository(bundle.RootName))
+		root, err := s.flux(t.Context(), ociRepository(flux.RootName))
 		if err == nil && !wanted(meta.FindStatusCondition(root.Status.Conditions, "FetchFailed")) {
 			err = fmt.Errorf("the last poll ended with %+v", root.Status.Conditions)
 		}
@@ -143,11 +144,11 @@ func (s *site) flux(ctx context.Context, obj *unstructured.Unstructured) (read f
 }
 
 func kustomization(name string) *unstructured.Unstructured {
-	return object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", bundle.FluxNamespace, name)
+	return object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", flux.Namespace, name)
 }
 
 func ociRepository(name string) *unstructured.Unstructured {
-	return object("source.toolkit.fluxcd.io/v1", "OCIRepository", bundle.FluxNamespace, name)
+	return object("source.toolkit.fluxcd.io/v1", "OCIRepository", flux.Namespace, name)
 }
 
 func object(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
@@ -216,7 +217,7 @@ func (s *site) waitGone(t *testing.T, obj client.Object) {
 func (s *site) mustRepair(t *testing.T, release, name, text string) types.UID {
 	t.Helper()
 	harness.Must(t, s.Delete(t.Context(), noteObject(name)))
-	s.requestReconcile(t, kustomization(bundle.ReleasePrefix+release)) // Left alone, Flux would look in ten minutes.
+	s.requestReconcile(t, kustomization(flux.ReleasePrefix+release)) // Left alone, Flux would look in ten minutes.
 	return s.waitNote(t, name, text)
 }
 
@@ -229,14 +230,14 @@ func (s *site) requestReconcile(t *testing.T, obj *unstructured.Unstructured) st
 }
 
 // waitCredentials waits until the hub has issued credentials that are as wanted.
-func (s *site) waitCredentials(t *testing.T, wanted func(bundle.Credentials) bool) (credentials bundle.Credentials) {
+func (s *site) waitCredentials(t *testing.T, wanted func(join.Credentials) bool) (credentials join.Credentials) {
 	t.Helper()
 	harness.Eventually(t, func() (err error) {
 		var secret corev1.Secret
 		if err := s.fleet.Hub.Get(t.Context(), client.ObjectKey{Namespace: s.fleet.Fleet, Name: fleetv1.DeliverySecretName(s.name)}, &secret); err != nil {
 			return err
 		}
-		if credentials, err = bundle.ReadCredentials(&secret); err == nil && !wanted(credentials) {
+		if credentials, err = join.ReadCredentials(&secret); err == nil && !wanted(credentials) {
 			err = fmt.Errorf("the credentials are %+v", credentials)
 		}
 		return err

@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configconnector"
-	"github.com/tenderfleet/tender/internal/gke"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/cluster/gke"
 	"github.com/tenderfleet/tender/test/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
 )

@@ -11,9 +11,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenderfleet/tender/internal/bundle"
-	"github.com/tenderfleet/tender/internal/identity"
-	"github.com/tenderfleet/tender/internal/publish"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/join"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/registry"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -21,11 +24,11 @@ import (
 type hub struct {
 	*testing.T
 	registry  *harness.Registry
-	publisher *publish.Registry
+	publisher *registry.Publisher
 	identity  *identity.Hub
 	now       time.Time
 	// unpullable, if set, picks the artifacts that the cluster reports it cannot pull.
-	unpullable func(bundle.Bundle) []*bundle.Artifact
+	unpullable func(artifact.Set) []*artifact.Artifact
 }
 
 func newHub(t *testing.T, auth harness.RegistryAuth) *hub {
@@ -41,14 +44,14 @@ func (h *hub) logIn(login []byte) {
 }
 
 func (h *hub) restart() {
-	h.publisher = publish.NewRegistry(h.registry.Host+"/fleet", func() (*identity.Hub, error) { return h.identity, nil }, func() time.Time { return h.now })
+	h.publisher = registry.NewPublisher(h.registry.Host+"/fleet", func() (*identity.Hub, error) { return h.identity, nil }, func() time.Time { return h.now })
 }
 
 // publish gives a cluster one release, with a text in it.
 func (h *hub) publish(cluster, text string) error {
 	note := fmt.Appendf(nil, `{"apiVersion":"v1","data":{"text":%q},"kind":"ConfigMap","metadata":{"name":"note"}}`, text)
-	packed := bundle.NewBuilder().Build([]bundle.Release{{Name: "note", Objects: []bundle.Object{{JSON: note}}}}, bundle.Credentials{}, false)
-	publication := publish.Publication{Index: packed.Index, Releases: packed.Releases}
+	packed := artifact.NewBuilder().Build([]plan.Release{{Name: "note", Objects: []manifest.Object{{JSON: note}}}}, join.Credentials{}, false)
+	publication := artifact.Publication{Index: packed.Index, Releases: packed.Releases}
 	if h.unpullable != nil {
 		publication.Unpullable = h.unpullable(packed)
 	}
@@ -172,9 +175,9 @@ func TestWhatAClusterCannotPullIsPushedAgainOnce(t *testing.T) {
 	h.mustPush("north", "one", 2)
 	h.mustPush("south", "one", 1)
 	h.mustPush("north", "one", 0)
-	h.unpullable = func(packed bundle.Bundle) []*bundle.Artifact { return packed.Releases }
+	h.unpullable = func(packed artifact.Set) []*artifact.Artifact { return packed.Releases }
 	h.mustPush("north", "one", 1)
 	h.mustPush("south", "one", 0)
-	h.unpullable = func(packed bundle.Bundle) []*bundle.Artifact { return []*bundle.Artifact{packed.Index} }
+	h.unpullable = func(packed artifact.Set) []*artifact.Artifact { return []*artifact.Artifact{packed.Index} }
 	h.mustPush("south", "one", 1)
 }

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configconnector"
-	"github.com/tenderfleet/tender/internal/owned"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -106,7 +106,7 @@ func (f fleet) firstReleaseInstallation(name string) (cluster *fleetv1.Cluster, 
 		s.exists, s.labels, s.versions = true, map[string]string{"managed-by": "tender"}, []string{string(file)}
 	})
 	f.ready(cluster)
-	harness.Must(f, owned.Owner{Cluster: cluster, Component: agentMonitoring}.Deliver(f.Context(), f.hub, owned.Release{
+	harness.Must(f, owned.Owner{Cluster: cluster, Component: agentMonitoring}.Deliver(f.Context(), f.hub, owned.Delivery{
 		Name: agentMonitoring, Objects: []client.Object{owned.Namespace("logging")},
 		SecretRefs: []fleetv1.SecretRef{{Name: secret.Name, TargetNamespace: "logging", TargetName: agentMonitoring}},
 	}))

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configconnector"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 	"github.com/tenderfleet/tender/test/harness"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fluentbit"
+	"github.com/tenderfleet/tender/internal/cluster/fluentbit"
 	"github.com/tenderfleet/tender/test/harness"
 )
 

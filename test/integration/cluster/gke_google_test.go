@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configconnector"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 	"github.com/tenderfleet/tender/test/harness"
 )
 

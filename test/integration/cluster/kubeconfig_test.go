@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/contract"
+	"github.com/tenderfleet/tender/internal/cluster/contract"
 	"github.com/tenderfleet/tender/internal/pki"
 	"github.com/tenderfleet/tender/test/harness"
 )

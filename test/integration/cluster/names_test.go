@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/controllers"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -57,7 +57,7 @@ func TestALateStatusDoesNotStayOnASuccessor(t *testing.T) {
 	f.delete(old)
 	successor := f.register("reused")
 	late := fleetv1.ClusterStatus{Phase: fleetv1.ClusterFailed, GKE: fleetv1.GKEStatus{Name: "the-old-one"}}
-	_, err := controllers.ApplyStatus(t.Context(), f.hub, "cluster", old, late)
+	_, err := statuswriter.Apply(t.Context(), f.hub, "cluster", old, late)
 	harness.Must(t, err)
 	f.await(successor)
 	if status := successor.Status; status.Phase != "" || status.GKE.Name != "" {

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/contract"
+	"github.com/tenderfleet/tender/internal/cluster/contract"
 )
 
 func TestProvidersOfBothGenerationsAreFollowed(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/configconnector"
-	"github.com/tenderfleet/tender/internal/watched"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -44,7 +44,7 @@ func (f fleet) google(kind, name string) *unstructured.Unstructured {
 	if strings.HasPrefix(kind, "IAM") {
 		service = "iam"
 	}
-	return watched.Object(configconnector.Kind(service, kind), client.ObjectKey{Namespace: f.namespace, Name: name})
+	return clusterclient.Object(configconnector.Kind(service, kind), client.ObjectKey{Namespace: f.namespace, Name: name})
 }
 
 func (f fleet) gkeObjects(cluster *fleetv1.Cluster) (containerCluster, nodePool *unstructured.Unstructured) {
@@ -190,7 +190,7 @@ func (f fleet) installedProvider(kind, contract string) provider {
 
 func (p provider) create(name string) *unstructured.Unstructured {
 	p.Helper()
-	obj := watched.Object(p.kind, client.ObjectKey{Namespace: p.namespace, Name: name})
+	obj := clusterclient.Object(p.kind, client.ObjectKey{Namespace: p.namespace, Name: name})
 	harness.Eventually(p, func() error { return p.hub.Create(context.Background(), obj) }) // Until the CRD is served.
 	return obj
 }

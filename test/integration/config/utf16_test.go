@@ -8,7 +8,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenderfleet/tender/internal/configstatus"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
 )

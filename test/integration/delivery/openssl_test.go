@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenderfleet/tender/internal/identity"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/manager/webhook"
 	"github.com/tenderfleet/tender/internal/pki"
-	"github.com/tenderfleet/tender/internal/webhook"
 	"github.com/tenderfleet/tender/test/harness"
 )
 

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/feedback"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
 // sendEvent posts an event with the cluster's token, which the hub must accept.
-func (m *member) sendEvent(event *feedback.Event) {
+func (m *member) sendEvent(event *state.Event) {
 	m.t.Helper()
 	if response, err := m.Post(m.EventsURL(), event); response.Status != http.StatusAccepted {
 		m.t.Fatalf("the event got %d, %v", response.Status, err)
@@ -87,21 +87,21 @@ func TestAFailureStaysVisibleWhileTheReleaseIsHeld(t *testing.T) {
 func TestAFailureIsReportedHoweverItArrives(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		event func(digest string) *feedback.Event
+		event func(digest string) *state.Event
 		want  []string
 	}{
 		"a failed pull": {
-			func(digest string) *feedback.Event { return simulated.FailedToPull("pos", digest, "MANIFEST_UNKNOWN") },
+			func(digest string) *state.Event { return simulated.FailedToPull("pos", digest, "MANIFEST_UNKNOWN") },
 			[]string{"cannot pull the release: MANIFEST_UNKNOWN"},
 		},
 		"an event of 3 MiB": {
-			func(digest string) *feedback.Event {
+			func(digest string) *state.Event {
 				return simulated.Failed("pos", digest, "the start"+strings.Repeat("x", 3<<20)+"the end")
 			},
 			[]string{"pos: the start", "the end"},
 		},
 		"a clock that is set back an hour": {
-			func(digest string) *feedback.Event {
+			func(digest string) *state.Event {
 				event := simulated.Failed("pos", digest, "drift")
 				event.Timestamp = event.Timestamp.Add(-time.Hour)
 				return event

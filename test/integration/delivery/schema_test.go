@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/client-go/discovery"
 
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -45,7 +45,7 @@ func TestTheKnownScopesAreTheAPIServers(t *testing.T) {
 			if strings.HasPrefix(list.GroupVersion, "tenderfleet.io/") || !strings.Contains(resource.Verbs.String(), "patch") {
 				continue
 			}
-			source := bundle.Parse(build.SyncedObject("a", "a", fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: a}}", list.GroupVersion, resource.Kind)))
+			source := render.Parse(build.SyncedObject("a", "a", fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: a}}", list.GroupVersion, resource.Kind)))
 			if harness.Must(t, source.Err); (source.Objects[0].Namespace != "") != resource.Namespaced {
 				t.Errorf("%s of %s: namespaced is %t", resource.Kind, list.GroupVersion, resource.Namespaced)
 			}

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/manager"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
@@ -100,5 +100,5 @@ func checkObject(t *testing.T, obj *unstructured.Unstructured) error {
 	// The schema cannot see into manifests, which the webhook and the controller check.
 	var synced fleetv1.SyncedObject
 	harness.Must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &synced))
-	return bundle.Validate(&synced)
+	return render.Validate(&synced)
 }

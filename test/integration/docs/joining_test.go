@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -26,7 +26,7 @@ func TestTheJoinPageHasTheAnswerThatADeletedClusterGets(t *testing.T) {
 	harness.Must(t, hub.Delete(t.Context(), cluster))
 	var status int
 	harness.Eventually(t, func() error {
-		response, err := edge.Request(http.MethodGet, "/v2/"+edge.Username+"/manifests/"+bundle.IndexTag)
+		response, err := edge.Request(http.MethodGet, "/v2/"+edge.Username+"/manifests/"+flux.IndexTag)
 		if status = response.Status; err == nil && status == http.StatusOK {
 			err = errors.New("the Cluster is still served")
 		}
@@ -43,7 +43,7 @@ func TestTheJoinPageHasTheAnswerThatADeletedClusterGets(t *testing.T) {
 // Nothing on the hub can detect these, so a user learns of them from this page or not at all.
 func TestTheJoinPageStatesWhatFluxAndARegistryMustAllow(t *testing.T) {
 	text := strings.Join(readPage(t, joinPage).prose, " ")
-	for _, want := range []string{"Flux 2.6 or later", "`DisableCommitStatusEvent` off", "the tag `" + bundle.IndexTag + "` be overwritten"} {
+	for _, want := range []string{"Flux 2.6 or later", "`DisableCommitStatusEvent` off", "the tag `" + flux.IndexTag + "` be overwritten"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%s does not say %q", joinPage, want)
 		}

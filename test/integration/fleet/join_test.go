@@ -9,14 +9,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/bundle"
+	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
 // issue writes a cluster's credentials as the hub would.
-func (f fleet) issue(cluster string, edit func(*bundle.Credentials)) bundle.Credentials {
+func (f fleet) issue(cluster string, edit func(*join.Credentials)) join.Credentials {
 	f.t.Helper()
-	credentials := bundle.Credentials{
+	credentials := join.Credentials{
 		Username: f.namespace + "/" + cluster, Password: "token-of-" + cluster, Generation: 1,
 		URL: "https://hub.example.com", CA: f.CA.CertPEM, PollInterval: time.Minute,
 	}
@@ -38,10 +38,10 @@ func TestJoinWaitsForTheCurrentToken(t *testing.T) {
 	f.ok("", "cluster rotate-token one")
 	f.refuses("", "cluster join one --timeout 0", "has issued no credentials for one")
 
-	join := f.start("cluster join one --timeout 2m")
-	credentials := f.issue("one", func(c *bundle.Credentials) { c.Generation, c.Password = 2, "second" })
-	if code := join.ExitCode(); code != 0 || join.Log() != string(credentials.Join(nil)) {
-		t.Errorf("exit code %d:\n%s", code, join.Log())
+	command := f.start("cluster join one --timeout 2m")
+	credentials := f.issue("one", func(c *join.Credentials) { c.Generation, c.Password = 2, "second" })
+	if code := command.ExitCode(); code != 0 || command.Log() != string(credentials.Manifests(nil)) {
+		t.Errorf("exit code %d:\n%s", code, command.Log())
 	}
 }
 
@@ -50,7 +50,7 @@ func TestJoinWritesAPrivateFileForEachOfManyClusters(t *testing.T) {
 	for _, name := range []string{"one", "two", "late"} {
 		f.cluster(name, "")
 	}
-	want := map[string]bundle.Credentials{"one": f.issue("one", nil), "two": f.issue("two", nil)}
+	want := map[string]join.Credentials{"one": f.issue("one", nil), "two": f.issue("two", nil)}
 	mustLack(t, f.refuses("", "cluster join --all", "--output-dir").Stdout, "token")
 
 	dir := filepath.Join(t.TempDir(), "join")
@@ -63,7 +63,7 @@ func TestJoinWritesAPrivateFileForEachOfManyClusters(t *testing.T) {
 		path := filepath.Join(dir, name+".yaml")
 		text, err := os.ReadFile(path)
 		harness.Must(t, err)
-		if info, _ := os.Stat(path); string(text) != string(credentials.Join(nil)) || info.Mode().Perm() != 0o600 {
+		if info, _ := os.Stat(path); string(text) != string(credentials.Manifests(nil)) || info.Mode().Perm() != 0o600 {
 			t.Errorf("%s, mode %v:\n%s", path, info.Mode(), text)
 		}
 	}
@@ -72,7 +72,7 @@ func TestJoinWritesAPrivateFileForEachOfManyClusters(t *testing.T) {
 func TestJoinTakesAnotherAddressAndTrust(t *testing.T) {
 	f := newFleet(t)
 	f.cluster("one", "")
-	f.issue("one", func(c *bundle.Credentials) { c.URL = "https://tender-delivery.tender-system.svc" })
+	f.issue("one", func(c *join.Credentials) { c.URL = "https://tender-delivery.tender-system.svc" })
 	mustHave(t, f.run("", "cluster join one").Stderr, "warning: only the hub's own pods can reach")
 
 	out := f.run("", "cluster join one --url https://outside.example.com:8443/")
@@ -89,7 +89,7 @@ func TestJoinTakesAnotherAddressAndTrust(t *testing.T) {
 func TestJoinPassesOnOnlyTheRegistrysLogin(t *testing.T) {
 	f := newFleet(t)
 	f.cluster("one", "")
-	f.issue("one", func(c *bundle.Credentials) { c.Registry = "registry.example.com/fleet" })
+	f.issue("one", func(c *join.Credentials) { c.Registry = "registry.example.com/fleet" })
 
 	out := f.ok(`{"auths": {"https://registry.example.com/v1/": {"auth": "cHVsbDpvbmx5"}, "other.example.com": {"username": "me", "password": "personal"},
 		"registry.example.com/payroll": {"username": "me", "password": "personal"}}}`,

@@ -84,7 +84,7 @@ func (s *site) empty() {
 	harness.Must(s.t, s.DeleteAllOf(ctx, &corev1.ConfigMap{}, client.InNamespace(s.namespace)))
 }
 
-func (s *site) installer(release install.Release) *install.Installer {
+func (s *site) installer(release install.Distribution) *install.Installer {
 	// Each installer gets a new client, because a client caches the kinds that it has seen.
 	cl, err := client.New(s.Config, client.Options{Scheme: s.Scheme()})
 	harness.Must(s.t, err)

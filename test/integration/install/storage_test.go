@@ -16,7 +16,7 @@ import (
 )
 
 // renamed returns a release whose Cluster has another version, and no other.
-func renamed(release install.Release, version string) install.Release {
+func renamed(release install.Distribution, version string) install.Distribution {
 	objects := release.Objects
 	release.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
 		all, err := objects(namespace)
@@ -41,7 +41,7 @@ func TestADroppedVersionIsRewrittenFirst(t *testing.T) {
 		})
 	}
 	for _, step := range []struct {
-		release install.Release
+		release install.Distribution
 		version string
 	}{{renamed(second(), "v1beta1"), "v1beta1"}, {first(), "v1alpha1"}} {
 		harness.Must(t, upgradeWith(s.installer(step.release), install.Options{}))

@@ -34,8 +34,8 @@ type (
 )
 
 // releaseOf returns a release that also ships a ConfigMap of its own.
-func releaseOf[Settings any](version, extra string) install.Release {
-	return install.Release{
+func releaseOf[Settings any](version, extra string) install.Distribution {
+	return install.Distribution{
 		Version: version, Image: "registry.example.com/tender:" + version,
 		Loader: config.Loader{Plugins: []config.Plugin{{Name: "demo", Summary: "A demo.", Settings: reflect.TypeFor[Settings]()}}},
 		Objects: func(namespace string) ([]*unstructured.Unstructured, error) {
@@ -49,8 +49,8 @@ func releaseOf[Settings any](version, extra string) install.Release {
 	}
 }
 
-func first() install.Release  { return releaseOf[firstSettings]("v1.0.0", "only-first") }
-func second() install.Release { return releaseOf[secondSettings]("v1.1.0", "only-second") }
+func first() install.Distribution  { return releaseOf[firstSettings]("v1.0.0", "only-first") }
+func second() install.Distribution { return releaseOf[secondSettings]("v1.1.0", "only-second") }
 
 const userConfig = header + `logging:
   verbosity: 3 # Until the audit is over.
@@ -76,7 +76,7 @@ func upgradeWith(installer *install.Installer, options install.Options) error {
 }
 
 // wantRelease checks that the hub has all of a release and nothing of the other, with the user's choices.
-func (s *site) wantRelease(release install.Release, extra, gone string, parts ...string) {
+func (s *site) wantRelease(release install.Distribution, extra, gone string, parts ...string) {
 	s.t.Helper()
 	if _, err := release.Loader.Load([]byte(s.configText())); err != nil {
 		s.t.Errorf("%s cannot run on its configuration: %v", release.Version, err)
@@ -222,7 +222,7 @@ func (c *interrupted) Apply(ctx context.Context, obj runtime.ApplyConfiguration,
 
 func TestInterruptedAfterEveryWrite(t *testing.T) {
 	s := newSite(t)
-	persist := func(release install.Release, run func(*install.Installer, install.Options) error, options install.Options) {
+	persist := func(release install.Distribution, run func(*install.Installer, install.Options) error, options install.Options) {
 		t.Helper()
 		installer := s.installer(release)
 		for runs, whole := 1, installer.Client; runs < 50; runs++ {

@@ -34,7 +34,7 @@ func (s *site) kubectl(stdin, args string, more ...string) string {
 }
 
 // changedRelease returns a release whose objects differ from this one's by some replacements in their YAML.
-func changedRelease(t *testing.T, release install.Release, oldAndNew ...string) install.Release {
+func changedRelease(t *testing.T, release install.Distribution, oldAndNew ...string) install.Distribution {
 	objects := release.Objects
 	release.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
 		all, err := objects(namespace)

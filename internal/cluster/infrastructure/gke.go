@@ -1,0 +1,76 @@
+package infrastructure
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
+	"github.com/tenderfleet/tender/internal/cluster/gke"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/owned"
+)
+
+// +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=get;list;watch
+
+// Owner is the cluster controller, as the owner of what it derives from a Cluster.
+func Owner(cluster *fleetv1.Cluster) owned.Owner {
+	return owned.Owner{Cluster: cluster, Component: "cluster"}
+}
+
+func observeGKE(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Cluster) State {
+	state := State{
+		ControlPlane:   observeGKEObject(ctx, c, cluster, gke.ClusterKind()),
+		Infrastructure: observeGKEObject(ctx, c, cluster, gke.NodePoolKind()),
+	}
+	if obj := state.ControlPlane.Object; obj != nil {
+		if err := gke.CheckSame(cluster, obj); err != nil {
+			other := Part{Reason: fleetv1.NameTakenReason, Message: err.Error()}
+			return State{Infrastructure: other, ControlPlane: other}
+		}
+		state.ControlPlane.endpoint, state.CertificateAuthority = gke.Endpoint(obj), gke.CertificateAuthority(obj)
+	}
+	return state
+}
+
+func observeGKEObject(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Cluster, kind schema.GroupVersionKind) Part {
+	owner := Owner(cluster)
+	key := owner.Key(cluster.Name)
+	obj := clusterclient.Object(kind, key)
+	err := c.Get(ctx, key, obj)
+	if err == nil && !owner.Owns(obj) {
+		err = &owned.TakenError{Kind: kind.Kind, Name: key.Name, Labels: owner.Labels()}
+	}
+	switch {
+	case apierrors.IsNotFound(err):
+		return Part{Reason: fleetv1.ObjectMissingReason, Message: kind.Kind + " " + key.Name + " is not created yet"}
+	case err != nil:
+		return GKEFailed(err)
+	}
+	return GKEPart(obj)
+}
+
+// GKEFailed explains an error in reading or writing one of the two objects.
+func GKEFailed(err error) Part {
+	part := Failed(err)
+	if part.Reason == fleetv1.CRDMissingReason {
+		part.Message += ": install Config Connector"
+	}
+	return part
+}
+
+// GKEPart is the state of one of the two objects.
+func GKEPart(obj *unstructured.Unstructured) Part {
+	readiness := configconnector.Read(obj)
+	part := Part{Reason: fleetv1.ProvisioningReason, Message: readiness.Message, Object: obj}
+	switch {
+	case readiness.Failed:
+		part.Reason, part.FailureReason, part.FailureMessage = fleetv1.ProvisioningFailedReason, readiness.Reason, readiness.Message
+	case readiness.Ready:
+		part.Reason = fleetv1.ProvisionedReason
+	}
+	return part
+}

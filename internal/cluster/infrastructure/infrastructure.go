@@ -1,0 +1,75 @@
+// Package infrastructure observes what a cluster runs on: Config Connector's objects,
+// or a provider's. It writes nothing. The cluster and kubeconfig controllers both
+// ask it, so that neither waits for the other's status.
+package infrastructure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
+	"github.com/tenderfleet/tender/internal/kube/owned"
+)
+
+// Part is the state of a cluster's infrastructure or of its control plane.
+type Part struct {
+	// Reason and Message are those of its condition.
+	Reason, Message string
+	// FailureReason and FailureMessage are the provider's own.
+	FailureReason, FailureMessage string
+	// Object is nil unless it exists and is the Cluster's to change and delete.
+	Object *unstructured.Unstructured
+	// Err is a request that failed, and is worth another try.
+	Err error
+
+	endpoint fleetv1.Endpoint
+}
+
+// Ready reports whether the part needs nothing more.
+func (p Part) Ready() bool {
+	return p.Reason == fleetv1.ProvisionedReason || p.Reason == fleetv1.NotManagedReason
+}
+
+// Unknown reports whether the part's object may exist although it could not be read.
+func (p Part) Unknown() bool {
+	return p.Reason == fleetv1.RequestFailedReason || p.Reason == fleetv1.ForbiddenReason
+}
+
+// State is what was observed. For GKE, the node pool is the infrastructure and the cluster is the control plane.
+type State struct {
+	Infrastructure, ControlPlane Part
+	// Endpoint is the spec's, else the infrastructure's, else the control plane's.
+	Endpoint fleetv1.Endpoint
+	// CertificateAuthority is GKE's, in PEM.
+	CertificateAuthority []byte
+}
+
+// Err joins the parts' errors.
+func (s State) Err() error { return errors.Join(s.Infrastructure.Err, s.ControlPlane.Err) }
+
+// Observe reads a Cluster's objects from the caches.
+func Observe(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Cluster) State {
+	var state State
+	if cluster.Spec.GKE != nil {
+		state = observeGKE(ctx, c, cluster)
+	} else {
+		state = observeProviders(ctx, c, cluster)
+	}
+	state.Endpoint = cmp.Or(cluster.Spec.ControlPlaneEndpoint, state.Infrastructure.endpoint, state.ControlPlane.endpoint)
+	return state
+}
+
+// Failed explains an error in reading or writing an object.
+func Failed(err error) Part {
+	if _, taken := errors.AsType[*owned.TakenError](err); taken {
+		return Part{Reason: fleetv1.NameTakenReason, Message: err.Error()}
+	}
+	if _, missing := errors.AsType[*clusterclient.MissingError](err); missing {
+		return Part{Reason: fleetv1.CRDMissingReason, Message: err.Error()}
+	}
+	return Part{Reason: fleetv1.RequestFailedReason, Message: err.Error(), Err: err}
+}

@@ -1,0 +1,113 @@
+package artifact
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+)
+
+// A gate makes dependsOn wait for one revision of a release.
+//
+// Flux compares revisions only between Kustomizations of one source, and each release has its own. So by
+// itself, dependsOn is satisfied by a dependency that is still Ready at its old revision. The field
+// readyExpr could ask for more, but Flux 2.6 would refuse a whole index that had it.
+//
+// A gate is a Kustomization that applies nothing. Its health check passes once the cluster has fetched the
+// release's digest and has begun to apply it. A dependent lists the gate and then the release itself, which
+// from that moment can only be Ready at that digest.
+//
+// No order of events lets an update through early. Flux applies an index sorted by API group, so a gate has
+// its new digest before any OCIRepository has. It reads dependencies from the API server and not from a
+// cache, and one whose spec has changed is not Ready until it has been reconciled again.
+
+// emptyFolder is the folder of an index that gates apply.
+const emptyFolder = "empty"
+
+const gateMetadata = `---
+apiVersion: ` + flux.KustomizeAPI + `
+kind: Kustomization
+metadata:
+  name: ` + flux.GatePrefix + `%[1]s
+  namespace: ` + flux.Namespace + `
+  labels: {` + flux.RoleLabel + `: gate}
+`
+
+// gateFormat takes a release's name and digest.
+//
+// A health check occupies one of Flux's four workers, so a gate keeps it short. It does not start until the
+// release is Ready, does not wait for the release's objects to be healthy, and ends if the release is blocked.
+const gateFormat = gateMetadata + `spec:
+  interval: 12h
+  retryInterval: 15s
+  timeout: 30s
+  prune: false
+  sourceRef: {kind: OCIRepository, name: ` + flux.RootName + `}
+  path: ./` + emptyFolder + `
+  dependsOn:
+    - name: ` + flux.ReleasePrefix + `%[1]s
+  healthChecks:
+    - {apiVersion: ` + flux.SourceAPI + `, kind: OCIRepository, namespace: ` + flux.Namespace + `, name: ` + flux.ReleasePrefix + `%[1]s}
+    - {apiVersion: ` + flux.KustomizeAPI + `, kind: Kustomization, namespace: ` + flux.Namespace + `, name: ` + flux.ReleasePrefix + `%[1]s}
+  healthCheckExprs:
+    - apiVersion: ` + flux.SourceAPI + `
+      kind: OCIRepository
+      current: spec.ref.digest == '%[2]s' && has(status.artifact) && status.artifact.revision == spec.ref.digest
+    - apiVersion: ` + flux.KustomizeAPI + `
+      kind: Kustomization
+      current: has(status.lastAttemptedRevision) && status.lastAttemptedRevision == '%[2]s'
+      failed: has(status.conditions) && status.conditions.exists(c, c.type == 'Ready' && c.status == 'False')
+`
+
+// placeholderGateFormat takes a release's name. It keeps the cluster's own gate as it is.
+// The policy Ignore would not create one where there is none, but Flux 2.6 then puts a nameless entry in its inventory.
+const placeholderGateFormat = gateMetadata + `  annotations: {` + flux.SSAAnnotation + `: IfNotPresent}
+spec:
+  suspend: true
+  interval: 12h
+  prune: false
+  sourceRef: {kind: OCIRepository, name: ` + flux.RootName + `}
+  path: ./` + emptyFolder + `
+`
+
+// writeGates writes a gate for each release that another depends on. artifacts are those of releases, in order.
+func writeGates(text *bytes.Buffer, releases []plan.Release, artifacts []*Artifact) {
+	hasDependents := make([]bool, len(releases))
+	for i := range releases {
+		for _, name := range releases[i].Options.DependsOn {
+			if at, found := plan.FindDependency(releases, name); found {
+				hasDependents[at] = true
+			}
+		}
+	}
+	// A held release whose options could not be read may list any gate, and without that Flux would stop repairing it.
+	keepAll := slices.ContainsFunc(releases, func(release plan.Release) bool {
+		return release.Held != "" && !release.Removing && release.Options.Timeout == 0
+	})
+
+	for i := range releases {
+		switch release := &releases[i]; {
+		case hasDependents[i] && release.Held == "":
+			fmt.Fprintf(text, gateFormat, release.Name, artifacts[i].Digest)
+		case hasDependents[i] || keepAll && !release.OverLimit:
+			fmt.Fprintf(text, placeholderGateFormat, release.Name)
+		}
+	}
+}
+
+// fluxDependencies returns the Kustomizations that a release waits for, in the order in which Flux must check them.
+// Indirect dependencies are included, because an unchanged release in the middle of a chain stays Ready.
+func fluxDependencies(releases []plan.Release, dependent *plan.Release) []string {
+	var names []string
+	for _, dependency := range plan.AllDependencies(releases, dependent) {
+		if dependency.Held == "" {
+			names = append(names, flux.GatePrefix+dependency.Name, flux.ReleasePrefix+dependency.Name)
+		} else if slices.Contains(dependent.Options.DependsOn, dependency.Name) {
+			// The cluster may have no gate for a held release. The plan has done the gate's work: see holdBehindHeldDependencies.
+			names = append(names, flux.ReleasePrefix+dependency.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,50 @@
+// Package flux has the names that Tender and Flux agree on: those of Tender's objects on a cluster, and the annotations that Flux reads.
+package flux
+
+import "time"
+
+// The names of Tender's own objects on a cluster.
+const (
+	// Namespace holds them all.
+	Namespace = "flux-system"
+	// RootName is the OCIRepository and Kustomization of the index, the Provider and the Alert.
+	RootName = "tender"
+	// ReleasePrefix, and a release's name, is that release's OCIRepository and Kustomization.
+	ReleasePrefix = RootName + "-"
+	// GatePrefix, and a release's name, is the Kustomization that its dependents wait for.
+	GatePrefix = RootName + "."
+	// PullErrorsAlert is the Alert that reports a release or an index which cannot be pulled.
+	PullErrorsAlert = RootName + ".pull-errors"
+	// IndexTag is the tag of a cluster's index.
+	IndexTag = "latest"
+
+	// The Secrets with the cluster's token, and with the CAs that verify the hub or the registry.
+	PullSecret     = RootName + "-pull"
+	EventsSecret   = RootName + "-events"
+	PullCASecret   = RootName + "-pull-ca"
+	EventsCASecret = RootName + "-events-ca"
+)
+
+// The annotations that Flux reads on an object.
+const (
+	PruneAnnotation = "kustomize.toolkit.fluxcd.io/prune"
+	SSAAnnotation   = "kustomize.toolkit.fluxcd.io/ssa"
+	// EventDigestAnnotation is copied into the metadata of each event about the object, under the key "digest".
+	EventDigestAnnotation = "event.toolkit.fluxcd.io/digest"
+)
+
+// The versions of Flux's APIs that Tender writes.
+const (
+	SourceAPI       = "source.toolkit.fluxcd.io/v1"
+	KustomizeAPI    = "kustomize.toolkit.fluxcd.io/v1"
+	NotificationAPI = "notification.toolkit.fluxcd.io/v1beta3"
+)
+
+// RoleLabel says what one of Tender's objects on a cluster is for. Patches and Alerts select by it.
+const RoleLabel = "tenderfleet.io/role"
+
+// ReportInterval is how often a cluster repairs drift, and so reports on each release.
+const ReportInterval = 10 * time.Minute
+
+// DefaultTimeout is how long Flux may take to apply a release that sets no timeout.
+const DefaultTimeout = 2 * time.Minute

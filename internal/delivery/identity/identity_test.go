@@ -1,0 +1,76 @@
+package identity_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
+)
+
+func fixed(t *testing.T) *identity.Identity {
+	t.Helper()
+	id, err := identity.New(time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	data := id.Data()
+	data["token.key"] = bytes.Repeat([]byte("k"), 32)
+	if id, err = identity.Read(data); err != nil {
+		t.Fatal(err)
+	}
+	return id
+}
+
+// Joined clusters hold these tokens, so no release may derive another.
+func TestTheDerivationNeverChanges(t *testing.T) {
+	const token = "3.SjduJ-69MDEXwOeEaoBUxFhMVY5a_6ZNbPo4riT2DdY"
+	id, store := fixed(t), types.NamespacedName{Namespace: "stores", Name: "store-1"}
+	if got := id.Token(store, 3); got != token {
+		t.Errorf("got %s", got)
+	}
+	if cluster, generation, ok := id.Verify("stores/store-1", token); !ok || cluster != store || generation != 3 {
+		t.Errorf("got %s, %d, %t", cluster, generation, ok)
+	}
+	for _, forged := range [][2]string{
+		{"stores/store-2", token}, {"other/store-1", token}, {"stores/store-1", "4" + token[1:]}, {"stores/store-1", "0" + token}, {"stores/store-1", ""}, {"", token},
+	} {
+		if _, _, ok := id.Verify(forged[0], forged[1]); ok {
+			t.Errorf("%q is accepted", forged)
+		}
+	}
+}
+
+func TestADamagedSecretIsNamed(t *testing.T) {
+	for _, key := range []string{"ca.crt", "ca.key", "token.key"} {
+		data := fixed(t).Data()
+		delete(data, key)
+		if _, err := identity.Read(data); err == nil || !strings.Contains(err.Error(), key) {
+			t.Errorf("without %s: %v", key, err)
+		}
+	}
+}
+
+func TestTheServingCertificateIsRenewedBeforeItExpires(t *testing.T) {
+	id, now := fixed(t), time.Now()
+	hub, serials := identity.NewHub(id, "tender-system", configv1.Delivery{}, nil), map[string]bool{}
+	for range 365 {
+		now = now.Add(24 * time.Hour)
+		certificate, err := hub.Certificate("", now)
+		if err != nil {
+			t.Fatal(err)
+		}
+		leaf := certificate.Leaf
+		if leaf.NotAfter.Sub(now) < 30*24*time.Hour || leaf.CheckSignatureFrom(id.CA.Cert) != nil || leaf.VerifyHostname("tender-delivery.tender-system.svc") != nil {
+			t.Fatalf("on %s it is for %v until %s", now, leaf.DNSNames, leaf.NotAfter)
+		}
+		serials[leaf.SerialNumber.String()] = true
+	}
+	if len(serials) != 9 {
+		t.Errorf("a year took %d certificates", len(serials))
+	}
+}

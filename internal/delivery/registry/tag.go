@@ -1,0 +1,73 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	ocitypes "github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+)
+
+// tag is one in the registry, with a login that serves for the whole of a push.
+type tag struct {
+	name    name.Tag
+	options []remote.Option
+	// digest is what it named when it was opened, if anything.
+	digest string
+}
+
+// open logs in to a tag's repository, and looks the tag up.
+func (c connection) open(ctx context.Context, reference string) (*tag, error) {
+	parsing := []name.Option{name.StrictValidation}
+	if c.insecure {
+		parsing = append(parsing, name.Insecure)
+	}
+	parsed, err := name.NewTag(reference, parsing...)
+	if err != nil {
+		return nil, err
+	}
+	loggedIn, err := transport.NewWithContext(ctx, parsed.Registry, c.login, c.transport, []string{parsed.Scope(transport.PushScope)})
+	if err != nil {
+		return nil, err
+	}
+	// The controller retries, with the failure on show in the meantime.
+	t := &tag{name: parsed, options: []remote.Option{
+		remote.WithContext(ctx), remote.WithTransport(loggedIn),
+		remote.WithRetryBackoff(remote.Backoff{Steps: 1}), remote.WithRetryPredicate(func(error) bool { return false }),
+	}}
+	descriptor, err := remote.Head(t.name, t.options...)
+	if err == nil {
+		t.digest = descriptor.Digest.String()
+	} else if !mayBeAbsent(err) {
+		return nil, err
+	}
+	return t, nil
+}
+
+// mayBeAbsent allows for registries that will not say what they lack. If the login is at fault, the upload tells.
+func mayBeAbsent(err error) bool {
+	answer, ok := errors.AsType[*transport.Error](err)
+	return ok && (answer.StatusCode == http.StatusNotFound || answer.StatusCode == http.StatusForbidden || answer.StatusCode == http.StatusUnauthorized)
+}
+
+func (t *tag) upload(packed *artifact.Artifact) error {
+	if err := remote.WriteLayer(t.name.Repository, static.NewLayer([]byte(artifact.Config), artifact.ConfigMediaType), t.options...); err != nil {
+		return err
+	}
+	if err := remote.WriteLayer(t.name.Repository, static.NewLayer(packed.Layer, artifact.LayerMediaType), t.options...); err != nil {
+		return err
+	}
+	return remote.Put(t.name, rawManifest(packed.Manifest), t.options...)
+}
+
+// rawManifest is pushed byte for byte, so that its digest is the one in the index.
+type rawManifest []byte
+
+func (m rawManifest) RawManifest() ([]byte, error)         { return m, nil }
+func (rawManifest) MediaType() (ocitypes.MediaType, error) { return artifact.ManifestMediaType, nil }

@@ -1,0 +1,72 @@
+package render
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"strings"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+)
+
+// Render returns the objects that one cluster gets, and the key of that content.
+// The objects may be the Source's own, so the caller must copy them before it changes one.
+func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets) ([]manifest.Object, ContentKey, error) {
+	if !s.perCluster {
+		return s.Objects, s.key, nil
+	}
+	total := len(s.Objects) + len(s.secrets)
+	objects, seen, size := make([]manifest.Object, total), make(map[uint64]bool, total), 0
+	for i := range objects {
+		var err error
+		if i < len(s.definitions) {
+			objects[i], err = s.definitions[i].For(cluster)
+		} else {
+			objects[i], err = s.secrets[i-len(s.definitions)].copy(cluster, secrets)
+		}
+		size += len(objects[i].JSON)
+		switch {
+		case err != nil:
+			return nil, ContentKey{}, err
+		case size > manifest.MaxExpandedSize:
+			return nil, ContentKey{}, manifest.ErrTooLarge
+		case seen[objects[i].KustomizeIDHash]:
+			cause := fmt.Sprintf("with this cluster's values, %s is defined twice: give one of them another name", objects[i].ID)
+			return nil, ContentKey{}, &manifest.Error{Place: s.placeOf(i), Cause: cause}
+		}
+		seen[objects[i].KustomizeIDHash] = true
+	}
+	return objects, KeyOf(objects, s.Options), nil
+}
+
+// placeOf returns where the SyncedObject defines the rendered object at an index.
+func (s *Source) placeOf(index int) manifest.Place {
+	if index < len(s.definitions) {
+		return s.definitions[index].Place
+	}
+	return manifest.Place{Field: fmt.Sprintf("spec.secretRefs[%d]", index-len(s.definitions))}
+}
+
+// ContentKey identifies what goes into a release's artifact, at less cost than building it.
+type ContentKey [sha256.Size]byte
+
+// KeyOf returns the key of a release with these objects and options.
+func KeyOf(objects []manifest.Object, options Options) ContentKey {
+	hash := sha256.New()
+	_, _ = io.WriteString(hash, options.ArtifactAnnotations())
+	for i := range objects {
+		_, _ = hash.Write(objects[i].JSONHash[:])
+		if objects[i].Keep {
+			_, _ = io.WriteString(hash, "keep")
+		}
+	}
+	return ContentKey(hash.Sum(nil))
+}
+
+// ArtifactAnnotations returns the options as annotations of the manifest, so that changing one changes the digest.
+// Flux's reports name only the digest, and one about the old options must not count for the new.
+func (o Options) ArtifactAnnotations() string {
+	return fmt.Sprintf(`"tenderfleet.io/depends-on":%s,"tenderfleet.io/timeout":"%s","tenderfleet.io/wait":"%t"`,
+		manifest.Encode(strings.Join(o.DependsOn, ",")), o.Timeout, o.Wait)
+}

@@ -1,0 +1,96 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+)
+
+// Secrets finds a Secret of the Cluster's namespace, or returns nil.
+type Secrets func(name string) *corev1.Secret
+
+type secretRef struct {
+	name, targetNamespace, targetName manifest.Pattern
+}
+
+func (s *Source) readSecretRefs(spec *fleetv1.SyncedObjectSpec) error {
+	taken := map[manifest.ID]bool{}
+	for _, object := range s.Objects {
+		taken[object.ID] = true
+	}
+	for i, ref := range spec.SecretRefs {
+		field := fmt.Sprintf("spec.secretRefs[%d]", i)
+		id := manifest.ID{Kind: "Secret", Namespace: cmp.Or(ref.TargetNamespace, spec.TargetNamespace, manifest.DefaultNamespace), Name: cmp.Or(ref.TargetName, ref.Name)}
+		// Replacing each reference with a valid value shows the mistakes in the text around it.
+		sample := func(text string) string { return manifest.ReplaceReferences(text, "x") }
+		if err := checkSecretNames(sample(ref.Name), sample(id.Namespace), sample(id.Name)); err != nil {
+			return manifest.Errorf(field, "%v", err)
+		}
+		if _, err := manifest.NewSecret(id, &corev1.Secret{}); err != nil {
+			return manifest.Errorf(field, "%v", err)
+		}
+		if taken[id] {
+			return manifest.Errorf(field, "%s is defined twice: remove one of them, or set targetName", id)
+		}
+		taken[id] = true
+		s.secrets = append(s.secrets, secretRef{manifest.ParsePattern(ref.Name), manifest.ParsePattern(id.Namespace), manifest.ParsePattern(id.Name)})
+	}
+	return nil
+}
+
+func checkSecretNames(name, targetNamespace, targetName string) error {
+	for _, name := range []string{name, targetName} {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return fmt.Errorf("%.80q cannot be a Secret's name: use lower-case letters, digits, - and dots", name)
+		}
+	}
+	if len(validation.IsDNS1123Label(targetNamespace)) > 0 {
+		return fmt.Errorf("%.80q cannot be a namespace: use at most 63 lower-case letters, digits and -", targetNamespace)
+	}
+	return nil
+}
+
+// MayCopy reports whether, for some cluster, the Source copies the hub's Secret of that name.
+func (s *Source) MayCopy(secret string) bool {
+	for _, ref := range s.secrets {
+		if ref.name.MayExpandTo(secret) {
+			return true
+		}
+	}
+	return false
+}
+
+// Copies reports whether the Source copies the hub's Secret of that name to this cluster.
+func (s *Source) Copies(secret string, cluster *fleetv1.Cluster) bool {
+	for _, ref := range s.secrets {
+		if name, err := ref.name.Expand(cluster); err == nil && name == secret {
+			return true
+		}
+	}
+	return false
+}
+
+// copy returns the Secret's type and data under its target name. Its labels and annotations stay on the hub.
+func (r secretRef) copy(cluster *fleetv1.Cluster, secrets Secrets) (manifest.Object, error) {
+	var names [3]string
+	for i, p := range []manifest.Pattern{r.name, r.targetNamespace, r.targetName} {
+		var err error
+		if names[i], err = p.Expand(cluster); err != nil {
+			return manifest.Object{}, err
+		}
+	}
+	name, id := names[0], manifest.ID{Kind: "Secret", Namespace: names[1], Name: names[2]}
+	if err := checkSecretNames(name, id.Namespace, id.Name); err != nil {
+		return manifest.Object{}, err
+	}
+	secret := secrets(name)
+	if secret == nil || secret.Labels[fleetv1.SyncableLabel] != "true" {
+		return manifest.Object{}, fmt.Errorf("there is no Secret %s/%s with the label %s=true: create it, or label it", cluster.Namespace, name, fleetv1.SyncableLabel)
+	}
+	return manifest.NewSecret(id, secret)
+}

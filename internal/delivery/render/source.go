@@ -1,0 +1,144 @@
+// Package render turns a SyncedObject into the objects that one cluster gets. [Parse] does the work that all clusters share,
+// and [Source.Render] fills in a cluster's values and copies its Secrets.
+package render
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+)
+
+// Source is a SyncedObject, parsed once for all its clusters. It is immutable.
+type Source struct {
+	// Name is the SyncedObject's, and Release is what it supplies.
+	Name, Release string
+	// ClusterName is set if it selects that one Cluster.
+	ClusterName string
+	// Deleting says that the SyncedObject is being deleted, and Removes that its deletionPolicy is Delete.
+	Deleting, Removes bool
+	// Paused is the spec's.
+	Paused bool
+	// Err is why it is invalid: an *Error, or nil.
+	Err error
+	// Objects are as written, with their namespace and without substitution.
+	Objects []manifest.Object
+
+	// Options are zero if the SyncedObject is invalid and they were not read.
+	Options Options
+
+	// selector is nil with ClusterName, and if it is invalid.
+	selector labels.Selector
+	priority int32
+	secrets  []secretRef
+	// definitions has an entry for each of Objects.
+	definitions []manifest.Definition
+	// perCluster says that clusters can get different content, because of a reference or a Secret.
+	perCluster bool
+	// key identifies the release's content, for a cluster that gets Objects as they are.
+	key ContentKey
+}
+
+// Options are how Flux applies a release.
+type Options struct {
+	Wait      bool
+	Timeout   time.Duration
+	DependsOn []string
+}
+
+// Validate returns why a SyncedObject is invalid: an *Error, or nil.
+func Validate(so *fleetv1.SyncedObject) error { return Parse(so).Err }
+
+// Parse reads a SyncedObject. An invalid one gives a Source too, with Err set, so that its clusters keep what they have.
+func Parse(so *fleetv1.SyncedObject) *Source {
+	spec := &so.Spec
+	s := &Source{
+		Name: so.Name, Release: so.ReleaseName(), ClusterName: spec.ClusterName,
+		Deleting: so.DeletionTimestamp != nil, Removes: spec.DeletionPolicy == fleetv1.DeletionPolicyDelete,
+		Paused: spec.Paused, priority: spec.Priority,
+	}
+	for _, step := range []func(*fleetv1.SyncedObjectSpec) error{s.readSelector, s.readOptions, s.readObjects, s.readSecretRefs} {
+		if s.Err = step(spec); s.Err != nil {
+			s.Objects = nil
+			return s
+		}
+	}
+	s.perCluster = s.perCluster || len(s.secrets) > 0
+	s.key = KeyOf(s.Objects, s.Options)
+	return s
+}
+
+// Selects reports whether the SyncedObject selects this cluster. Another of the same release may still outrank it.
+func (s *Source) Selects(cluster *fleetv1.Cluster) bool {
+	if s.ClusterName != "" {
+		return s.ClusterName == cluster.Name
+	}
+	return s.selector != nil && s.selector.Matches(labels.Set(cluster.Labels))
+}
+
+// HasInvalidSelector reports whether it is unknown which clusters the SyncedObject was meant to select.
+func (s *Source) HasInvalidSelector() bool { return s.selector == nil && s.ClusterName == "" }
+
+// Outranks reports whether s wins over another Source of its release.
+func (s *Source) Outranks(other *Source) bool {
+	return s.priority > other.priority || s.priority == other.priority && s.Name < other.Name
+}
+
+func (s *Source) readSelector(spec *fleetv1.SyncedObjectSpec) error {
+	switch {
+	case spec.ClusterName != "":
+	case spec.AllClusters:
+		s.selector = labels.Everything()
+	case spec.ClusterSelector == nil || len(spec.ClusterSelector.MatchLabels)+len(spec.ClusterSelector.MatchExpressions) == 0:
+		return manifest.Errorf("spec", "set exactly one of clusterSelector, clusterName and allClusters: true")
+	default:
+		selector, err := metav1.LabelSelectorAsSelector(spec.ClusterSelector)
+		if err != nil {
+			return manifest.Errorf("spec.clusterSelector", "%v", err)
+		}
+		s.selector = selector
+	}
+	return nil
+}
+
+func (s *Source) readOptions(spec *fleetv1.SyncedObjectSpec) error {
+	s.Options = Options{Wait: spec.Wait == nil || *spec.Wait, Timeout: flux.DefaultTimeout}
+	if spec.Timeout != nil {
+		s.Options.Timeout = max(spec.Timeout.Round(time.Second), time.Second)
+	}
+	for _, dependency := range spec.DependsOn {
+		if dependency.Name == s.Release {
+			return manifest.Errorf("spec.dependsOn", "the release %s depends on itself: take it out of the list", s.Release)
+		}
+		s.Options.DependsOn = append(s.Options.DependsOn, dependency.Name)
+	}
+	slices.Sort(s.Options.DependsOn)
+	return nil
+}
+
+func (s *Source) readObjects(spec *fleetv1.SyncedObjectSpec) (err error) {
+	if s.definitions, err = manifest.Parse(spec); err != nil {
+		return err
+	}
+	if len(s.definitions)+len(spec.SecretRefs) == 0 {
+		return manifest.Errorf("spec", "there is nothing to deliver: add objects, manifests or secretRefs, or remove the release with `tenderctl unsync`")
+	}
+	for i := range s.definitions {
+		s.Objects = append(s.Objects, s.definitions[i].Object)
+		s.perCluster = s.perCluster || s.definitions[i].HasReferences()
+	}
+	return nil
+}
+
+// UsesClusterValues reports whether what a SyncedObject delivers may depend on a Cluster's labels and values.
+func UsesClusterValues(spec *fleetv1.SyncedObjectSpec) bool {
+	return spec.Substitute || slices.ContainsFunc(spec.SecretRefs, func(ref fleetv1.SecretRef) bool {
+		return strings.Contains(ref.Name+ref.TargetNamespace+ref.TargetName, "${")
+	})
+}

@@ -1,0 +1,64 @@
+package serve
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+)
+
+func serve(t *testing.T, limits Limits) (dial func(request string) *bufio.Reader) {
+	server, err := Listen("127.0.0.1:0", nil, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+	}), limits, logr.Discard())
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = server.Start(t.Context()) }()
+	return func(request string) *bufio.Reader {
+		conn, err := net.Dial("tcp", server.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = conn.Close() })
+		_ = conn.SetDeadline(time.Now().Add(2 * time.Minute))
+		_, _ = io.WriteString(conn, request)
+		return bufio.NewReader(conn)
+	}
+}
+
+const get = "GET / HTTP/1.1\r\nHost: hub\r\n"
+
+func TestACallerThatStallsIsCutOff(t *testing.T) {
+	const soon = 50 * time.Millisecond
+	dial := serve(t, Limits{Connections: 4, Header: soon, Request: soon, Response: time.Hour, Idle: soon})
+	for name, request := range map[string]string{
+		"says nothing": "", "never ends its header": get, "never sends its body": get + "Content-Length: 9\r\n\r\n", "idles": get + "\r\n",
+	} {
+		if _, err := io.ReadAll(dial(request)); err != nil {
+			t.Errorf("a caller that %s: %v", name, err)
+		}
+	}
+}
+
+func TestAHugeHeaderIsRefused(t *testing.T) {
+	status, err := serve(t, DefaultLimits())(get + "X: " + strings.Repeat("x", 64<<10) + "\r\n\r\n").ReadString('\n')
+	if !strings.Contains(status, "431") {
+		t.Error(status, err)
+	}
+}
+
+func TestAConnectionOverTheLimitWaitsItsTurn(t *testing.T) {
+	const stall = time.Second
+	dial, start := serve(t, Limits{Connections: 1, Header: stall, Request: time.Hour, Response: time.Hour, Idle: time.Hour}), time.Now()
+	dial("")
+	status, err := dial(get + "\r\n").ReadString('\n')
+	if !strings.Contains(status, "200") || time.Since(start) < stall {
+		t.Errorf("got %q, %v, while the only connection was taken", status, err)
+	}
+}

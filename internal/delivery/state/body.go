@@ -1,0 +1,46 @@
+package state
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tenderfleet/tender/internal/kube/message"
+)
+
+const (
+	// wholeBody is the size up to which an event is kept whole.
+	wholeBody = 64 << 10
+	// keptEnd is how much is kept, at least, of each end of a larger one. That is ample for every field but the message.
+	keptEnd = 16 << 10
+)
+
+// eventBody collects an event, and drops the middle of its message if that is long. A signature can only be checked
+// at the end of the body, so this is what keeps a sender without a token from making the hub hold megabytes for each connection.
+type eventBody struct {
+	kept []byte
+	// shortened says that bytes are missing after the first keptEnd.
+	shortened bool
+}
+
+func (b *eventBody) Write(chunk []byte) (int, error) {
+	if b.kept = append(b.kept, chunk...); len(b.kept) > wholeBody {
+		b.kept, b.shortened = append(b.kept[:keptEnd], b.kept[len(b.kept)-keptEnd:]...), true
+	}
+	return len(chunk), nil
+}
+
+// json returns the event. Its two ends are joined inside the message's string, where neither splits an escape sequence.
+func (b *eventBody) json() []byte {
+	if !b.shortened {
+		return b.kept
+	}
+	start, end := b.kept[:keptEnd], b.kept[keptEnd:]
+	if at := bytes.LastIndexByte(start, '\\'); at > len(start)-len(`\u0000`) {
+		start = bytes.TrimRight(start[:at], `\`)
+	}
+	// The byte after a run of backslashes may be an escaped quote.
+	if end = bytes.TrimLeft(end, `\`); len(end) > 0 {
+		end = end[1:]
+	}
+	return slices.Concat(start, []byte(message.Omission), end)
+}

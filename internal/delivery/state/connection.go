@@ -1,0 +1,156 @@
+package state
+
+import (
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// refusalLifetime is how long a refused token explains a cluster's silence. Flux retries a refused poll
+// within 15 minutes. This also bounds what wrong tokens can cost: two writes for a cluster in that time.
+const refusalLifetime = time.Hour
+
+// IdentityLostMessage starts the message of the Connected condition while Record.IdentityLost is true.
+const IdentityLostMessage = "the hub no longer has the identity that the cluster joined with"
+
+// HubIdentity tells one identity of a hub from another. It is zero until the hub has loaded one.
+type HubIdentity struct {
+	Fingerprint string
+	// AlwaysRecorded says that every cluster which has connected under this identity has Fingerprint in its status.
+	// That does not hold for an identity from a release of Tender that recorded none.
+	AlwaysRecorded bool
+}
+
+// contact is what decides a Record's Connection.
+type contact struct {
+	// joined says that the hub has heard from the cluster at some time.
+	joined bool
+	// connectedUntil is when the cluster will have been silent for too long.
+	connectedUntil time.Time
+	// refusedUntil is when the last refusal expires. A request with a good token resets it.
+	refusedUntil time.Time
+}
+
+// Connected reports whether the hub hears from the cluster.
+func (r *Record) Connected() bool { return r.Connection == fleetv1.ConnectedReason }
+
+// Joined reports whether the hub has ever heard from the cluster.
+func (r *Record) Joined() bool { return r.contact.joined }
+
+// TokenRevoked reports whether the last token that the cluster used has been revoked.
+func (r *Record) TokenRevoked() bool {
+	return r.TokenGeneration > 0 && r.TokenGeneration < r.oldestToken()
+}
+
+// oldestToken is the oldest generation that is still accepted.
+func (r *Record) oldestToken() int64 {
+	if r.tracked.token.RevokeOlder {
+		return r.tracked.token.Generation
+	}
+	return min(max(r.TokenGeneration, 1), r.tracked.token.Generation)
+}
+
+// Tokens returns the generations that a cluster may use, and false if it has no record.
+func (l *Store) Tokens(cluster types.NamespacedName) (oldest, newest int64, known bool) {
+	record, known := l.Get(cluster)
+	return record.oldestToken(), record.tracked.token.Generation, known
+}
+
+// Polled records that a cluster asked for its index with the token of that generation.
+func (l *Store) Polled(cluster types.NamespacedName, generation int64) {
+	l.update(cluster, func(record *Record) (bool, bool) {
+		record.dropOvertakenReports()
+		return l.hear(record, generation)
+	})
+}
+
+// Refused records that a request in a cluster's name had a wrong token. Anyone can
+// send one, so it only explains a silence: a cluster that the hub hears from stays connected.
+func (l *Store) Refused(cluster types.NamespacedName) {
+	l.update(cluster, func(record *Record) (bool, bool) {
+		now := l.Now()
+		record.contact.refusedUntil = now.Add(max(refusalLifetime, l.DisconnectAfter()))
+		if record.TokenRevoked() {
+			record.contact.connectedUntil = time.Time{}
+		}
+		return record.updateConnection(now, l.identity()), false
+	})
+}
+
+// Sweep updates the clusters that have been silent for too long, and those that a change of the hub's identity affects.
+func (l *Store) Sweep() {
+	now, identity := l.Now(), l.identity()
+	var outdated []types.NamespacedName
+	l.Each(func(cluster types.NamespacedName, record *Record) {
+		if trial := *record; trial.updateConnection(now, identity) {
+			outdated = append(outdated, cluster)
+		}
+	})
+	for _, cluster := range outdated {
+		l.update(cluster, func(record *Record) (bool, bool) { return record.updateConnection(now, l.identity()), false })
+	}
+}
+
+// hear records a request with a good token. The first use of a new token takes that token out of the index.
+func (l *Store) hear(record *Record, generation int64) (changed, reindex bool) {
+	now, identity := l.Now(), l.identity()
+	rotated := generation > record.TokenGeneration
+	changed = rotated || record.Identity != identity.Fingerprint
+	record.TokenGeneration, record.Identity, record.LastHeard = max(generation, record.TokenGeneration), identity.Fingerprint, now
+	record.contact = contact{joined: true, connectedUntil: now.Add(l.DisconnectAfter())}
+	return record.updateConnection(now, identity) || changed, rotated
+}
+
+func (l *Store) identity() HubIdentity {
+	if l.Identity == nil {
+		return HubIdentity{}
+	}
+	return l.Identity()
+}
+
+// updateConnection works out Connection and IdentityLost, and reports whether either changed.
+func (r *Record) updateConnection(now time.Time, identity HubIdentity) (changed bool) {
+	connection, lost := r.Connection, r.IdentityLost
+	// A cluster that does not trust the hub's new CA ends the TLS handshake before it says who it is.
+	// The hub sees no token of it to refuse, and so must compare the identities.
+	if identity.Fingerprint != "" {
+		r.IdentityLost = r.contact.joined && r.Identity != identity.Fingerprint && (r.Identity != "" || identity.AlwaysRecorded)
+	}
+	switch {
+	case r.IdentityLost:
+		// What was heard or refused under the wrong identity says nothing once the right one is back.
+		r.Connection, r.contact = fleetv1.TokenRefusedReason, contact{joined: true}
+	case !now.After(r.contact.connectedUntil):
+		r.Connection = fleetv1.ConnectedReason
+	case !now.After(r.contact.refusedUntil):
+		r.Connection = fleetv1.TokenRefusedReason
+	case r.contact.joined:
+		r.Connection = fleetv1.DisconnectedReason
+	default:
+		r.Connection = fleetv1.NeverConnectedReason
+	}
+	return r.Connection != connection || r.IdentityLost != lost
+}
+
+// resumeConnection takes a new record's connection from the Cluster's status, and counts its time from now.
+func (l *Store) resumeConnection(record *Record, cluster *fleetv1.Cluster) {
+	record.Connection, record.contact.joined = fleetv1.NeverConnectedReason, record.TokenGeneration > 0
+	condition := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
+	if condition == nil {
+		return
+	}
+	switch record.Connection = condition.Reason; {
+	case condition.Reason == fleetv1.ConnectedReason:
+		record.contact = contact{joined: true, connectedUntil: l.Now().Add(l.DisconnectAfter())}
+	case condition.Reason == fleetv1.DisconnectedReason:
+		record.contact.joined = true
+	case strings.HasPrefix(condition.Message, IdentityLostMessage):
+		record.contact.joined, record.IdentityLost = true, true
+	case condition.Reason == fleetv1.TokenRefusedReason:
+		record.contact.refusedUntil = l.Now().Add(max(refusalLifetime, l.DisconnectAfter()))
+	}
+}

@@ -1,0 +1,99 @@
+package state
+
+import (
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/kube/message"
+)
+
+// Event is what Flux's notification-controller posts.
+type Event struct {
+	InvolvedObject struct {
+		Kind            string    `json:"kind"`
+		Namespace       string    `json:"namespace"`
+		Name            string    `json:"name"`
+		UID             types.UID `json:"uid,omitempty"`
+		ResourceVersion string    `json:"resourceVersion,omitempty"`
+	} `json:"involvedObject"`
+	Severity  string    `json:"severity"`
+	Timestamp time.Time `json:"timestamp"`
+	Message   string    `json:"message"`
+	Reason    string    `json:"reason"`
+	Metadata  struct {
+		Revision     string `json:"revision"`
+		CommitStatus string `json:"commit_status"`
+		// Digest is the one that a release's OCIRepository pins. The index puts it there, because a failed pull names no revision.
+		Digest string `json:"digest,omitempty"`
+	} `json:"metadata"`
+}
+
+// maxRevision is the length of a SHA-256 digest. A held release shows the revision that the cluster reports, so it must be bounded.
+const maxRevision = len("sha256:") + 64
+
+// report is what one event says about a release or about the index.
+type report struct {
+	revision, message string
+	// state is Applied for a pull that worked, too.
+	state fleetv1.ReleaseState
+	// ofPull is true for an event of the OCIRepository, and false for one of the Kustomization.
+	ofPull bool
+}
+
+// report returns false for an event that says nothing about the outcome. Most only tell of progress.
+func (e *Event) report() (report, bool) {
+	// An artifact that is pulled by tag has the revision <tag>@<digest>.
+	revision := e.Metadata.Revision[strings.IndexByte(e.Metadata.Revision, '@')+1:]
+	failed, kind := e.Severity == "error", e.InvolvedObject.Kind
+	var r report
+	switch {
+	case kind == "OCIRepository" && failed:
+		r = report{revision: e.Metadata.Digest, state: fleetv1.ReleaseFailed, message: message.Printable(e.Message), ofPull: true}
+	case kind == "OCIRepository" && revision != "":
+		r = report{revision: revision, state: fleetv1.ReleaseApplied, ofPull: true}
+	case kind != "Kustomization" || revision == "":
+		return report{}, false
+	case failed:
+		r = report{revision: revision, state: fleetv1.ReleaseFailed, message: explainFailure(e.Message)}
+	case e.Severity == "info" && e.Reason == "ReconciliationSucceeded" && e.Metadata.CommitStatus == "update":
+		r = report{revision: revision, state: fleetv1.ReleaseApplied}
+	case e.Reason == "DependencyNotReady":
+		r = report{revision: revision, state: fleetv1.ReleasePending, message: "waiting for a release in dependsOn to be applied"}
+	default:
+		return report{}, false
+	}
+	return r, e.InvolvedObject.Namespace == flux.Namespace && len(r.revision) <= maxRevision && message.Printable(r.revision) == r.revision
+}
+
+// Report takes in an event that was signed with the cluster's token of that generation. It returns whether the event counted.
+func (l *Store) Report(cluster types.NamespacedName, generation int64, event *Event) (counted bool) {
+	next, decisive := event.report()
+	at := positionOf(event, l.Now())
+	releaseName, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
+
+	l.update(cluster, func(record *Record) (changed, reindex bool) {
+		changed, reindex = l.hear(record, generation)
+		switch last := record.Release(releaseName); {
+		case !decisive:
+		case event.InvolvedObject.Name == flux.RootName:
+			failure, pullFailed := record.IndexFailure, record.IndexPullFailed
+			counted = record.takeIndexReport(next, at)
+			changed = changed || record.IndexFailure != failure || record.IndexPullFailed != pullFailed
+		case ofRelease && last != nil:
+			release := *last
+			if counted = release.take(next, at); counted {
+				changed = changed || release.Status() != last.Status()
+				reindex = reindex || release.Removed()
+				record.replaceRelease(release)
+			}
+		}
+		// Each failed pull has the publisher look whether the registry has lost the artifact.
+		reindex = reindex || counted && next.ofPull && next.state == fleetv1.ReleaseFailed
+		return changed || reindex, reindex
+	})
+	return counted
+}

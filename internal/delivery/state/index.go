@@ -1,0 +1,71 @@
+package state
+
+import (
+	"strings"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// A Record's IndexFailure starts with one of these.
+const (
+	indexApplyFailedPrefix = "the cluster cannot apply its index: "
+	indexPullFailedPrefix  = "the cluster cannot pull its index: "
+)
+
+// indexReports is what a cluster has said about its index, beside the exported fields of Record.
+type indexReports struct {
+	// pulled is the last index that the cluster is known to have.
+	pulled          string
+	applyAt, pullAt position
+}
+
+// takeIndexReport records a report on the index, and returns false if it is about another index or out of date.
+func (r *Record) takeIndexReport(next report, at position) bool {
+	failed := next.state == fleetv1.ReleaseFailed
+	switch {
+	case next.ofPull && failed:
+		return r.takeIndexPullFailure(next.message, at)
+	case next.revision != r.Index:
+		return false
+	case next.ofPull:
+		if !at.follows(r.index.pullAt) {
+			return false
+		}
+		r.index.pullAt.advance(at)
+		if strings.HasPrefix(r.IndexFailure, indexPullFailedPrefix) {
+			r.IndexFailure = ""
+		}
+	default:
+		if !at.follows(r.index.applyAt) {
+			return false
+		}
+		r.index.applyAt.advance(at)
+		if failed {
+			r.setIndexFailure(indexApplyFailedPrefix + next.message)
+		} else {
+			r.IndexFailure = ""
+		}
+	}
+	r.index.pulled, r.IndexPullFailed = r.Index, false
+	return true
+}
+
+// takeIndexPullFailure has no digest to check, because the index is pulled by its tag.
+func (r *Record) takeIndexPullFailure(message string, at position) bool {
+	if !at.follows(r.index.pullAt) {
+		return false
+	}
+	r.index.pullAt.advance(at)
+	r.IndexPullFailed = true
+	// A cluster that has the current index misses nothing. Polls fail at every restart of the hub, and that must cost no write.
+	if r.index.pulled != r.Index {
+		r.setIndexFailure(indexPullFailedPrefix + message)
+	}
+	return true
+}
+
+func (r *Record) setIndexFailure(message string) {
+	if !sameButForNumbers(message, r.IndexFailure) {
+		r.IndexFailure = message
+	}
+}

@@ -1,0 +1,128 @@
+package state
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// Record is all that the hub knows about one cluster's delivery. The Store hands out
+// copies, and never changes the Releases of one that it has handed out.
+type Record struct {
+	UID types.UID
+	// Built is when the inputs of the last attempt to publish were read. It is zero before the first attempt.
+	Built time.Time
+	// Generation and Token are the Cluster's at that attempt.
+	Generation int64
+	Token      fleetv1.Token
+	// Fault is why that attempt failed, if it did. Index and Releases then describe the last one that worked.
+	Fault Fault
+
+	// Index is the digest of the published index, and IndexFailure what the cluster said when it could not pull or apply it.
+	Index, IndexFailure string
+	// IndexPullFailed says that the cluster's last poll failed. That is no IndexFailure if it has the current index already.
+	IndexPullFailed bool
+	Releases        []ReleaseRecord
+
+	// Connection is a reason of the Connected condition. LastHeard is zero if this process has not heard from the cluster.
+	Connection string
+	LastHeard  time.Time
+
+	// TokenGeneration is the newest token that the cluster has used.
+	TokenGeneration int64
+	// Identity is the fingerprint of the hub's identity when it last heard from the cluster.
+	// IdentityLost says that the hub has another one now.
+	Identity     string
+	IdentityLost bool
+
+	// tracked is the Cluster as the attempt under way sees it. Its token counts at once.
+	tracked struct {
+		generation int64
+		token      fleetv1.Token
+	}
+	index   indexReports
+	contact contact
+}
+
+// Fault is a reason of the Published condition, and its message.
+type Fault struct{ Reason, Message string }
+
+// Previous returns the releases of the last index, which the next one is planned from.
+func (r *Record) Previous() []fleetv1.ReleaseStatus {
+	previous := make([]fleetv1.ReleaseStatus, 0, len(r.Releases))
+	for i := range r.Releases {
+		if release := &r.Releases[i]; !release.Removed() && !release.OverLimit {
+			previous = append(previous, release.Status())
+		}
+	}
+	return previous
+}
+
+// From returns the release that a SyncedObject supplies or removes, or nil.
+func (r *Record) From(syncedObject string) *ReleaseRecord {
+	for i := range r.Releases {
+		if r.Releases[i].SyncedObject == syncedObject {
+			return &r.Releases[i]
+		}
+	}
+	return nil
+}
+
+// Release returns the release of that name, or nil.
+func (r *Record) Release(name string) *ReleaseRecord {
+	for i := range r.Releases {
+		if r.Releases[i].Name == name {
+			return &r.Releases[i]
+		}
+	}
+	return nil
+}
+
+// replaceRelease copies Releases first, because the Store may have handed them out.
+func (r *Record) replaceRelease(release ReleaseRecord) {
+	r.Releases = slices.Clone(r.Releases)
+	*r.Release(release.Name) = release
+}
+
+// dropOvertakenReports forgets the reports on revisions that the index no longer pins. It is called once the cluster
+// may have fetched that index. Until then, an edit that is reverted finds the report still true, and Flux would send no other.
+func (r *Record) dropOvertakenReports() {
+	copied := false
+	for i := range r.Releases {
+		release := &r.Releases[i]
+		apply, pull := release.isOvertaken(&release.lastApply), release.isOvertaken(&release.failedPull)
+		if (apply || pull) && !copied {
+			r.Releases, copied = slices.Clone(r.Releases), true
+		}
+		if apply {
+			r.Releases[i].lastApply = report{}
+		}
+		if pull {
+			r.Releases[i].failedPull = report{}
+		}
+	}
+}
+
+// recordFromStatus continues from a Cluster's status, so that a restart changes nothing.
+func recordFromStatus(cluster *fleetv1.Cluster) *Record {
+	delivery := &cluster.Status.Delivery
+	r := &Record{UID: cluster.UID, Index: delivery.Digest, TokenGeneration: delivery.TokenGeneration, Identity: delivery.HubIdentity}
+	applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition)
+	if applied != nil && applied.Reason == fleetv1.IndexFailedReason {
+		r.IndexFailure, r.IndexPullFailed = applied.Message, strings.HasPrefix(applied.Message, indexPullFailedPrefix)
+	}
+	awaited := r.IndexPullFailed
+	for _, status := range delivery.Releases {
+		r.Releases = append(r.Releases, releaseFromStatus(status))
+		awaited = awaited || status.State == fleetv1.ReleasePending || status.State == fleetv1.ReleaseRemoving
+	}
+	if !awaited {
+		r.index.pulled = r.Index
+	}
+	return r
+}

@@ -1,0 +1,160 @@
+package state
+
+import (
+	"strings"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/kube/message"
+)
+
+// These frame Flux's message in a status. After a restart, the prefix tells a failed pull from a failed apply.
+const (
+	releasePullFailedPrefix = "the cluster cannot pull the release: "
+	heldSuffix              = " (the release is also held)"
+)
+
+// ReleaseRecord is one release of an index, with what the cluster last said about it.
+type ReleaseRecord struct {
+	Name, SyncedObject string
+	// Digest is what the index pins. It is empty while the release is held, and Held then says why.
+	Digest, Held string
+	// Removing says that Digest is that of the empty release. OverLimit says that the release is not in the index at all.
+	Removing, OverLimit bool
+
+	reported
+}
+
+// reported is what a cluster has said about a release. It carries over from one index to the next.
+type reported struct {
+	// lastApply is the last report of the Kustomization that counted.
+	lastApply report
+	// failedPull is the last report of the OCIRepository, for as long as that is a failure.
+	failedPull report
+	// applyAt and pullAt outlive those reports, so that no older event counts.
+	applyAt, pullAt position
+	// applied is the last revision that the cluster applied.
+	applied string
+}
+
+// Status is the release as a Cluster's status shows it.
+func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
+	status := fleetv1.ReleaseStatus{Name: r.Name, SyncedObject: r.SyncedObject, Revision: r.Digest, State: fleetv1.ReleasePending}
+	last := &r.lastApply
+	if r.PullFailed() {
+		last = &r.failedPull
+	}
+	switch {
+	case r.Held != "" && last.state == fleetv1.ReleaseFailed:
+		// A hold leaves the cluster on the revision that fails, so it does not end the failure.
+		status.State, status.Revision, status.Held = fleetv1.ReleaseFailed, last.revision, r.Held
+		status.Message = last.message + heldSuffix
+	case r.Held != "":
+		status.State, status.Revision, status.Message = fleetv1.ReleaseHeld, r.applied, r.Held
+	case last.revision == r.Digest:
+		status.State, status.Message = last.state, last.message
+	}
+	if r.Removing {
+		status.State = fleetv1.ReleaseRemoving
+	}
+	return status
+}
+
+// Applied is the last revision that the cluster is known to have applied.
+func (r *ReleaseRecord) Applied() string { return r.applied }
+
+// PullFailed reports whether the cluster has said that it cannot pull the release, and has not pulled it since.
+func (r *ReleaseRecord) PullFailed() bool { return r.isCurrent(r.failedPull.revision) }
+
+// Removed reports whether the cluster has confirmed the removal.
+func (r *ReleaseRecord) Removed() bool {
+	return r.Removing && r.Digest != "" && r.lastApply.revision == r.Digest && r.lastApply.state == fleetv1.ReleaseApplied
+}
+
+// isCurrent reports whether a revision is the one that the cluster should be on. The index pins
+// none for a held release: the cluster stays on whichever it saw last, and only its events tell which.
+func (r *ReleaseRecord) isCurrent(revision string) bool {
+	return revision != "" && (r.Held != "" || revision == r.Digest)
+}
+
+// take records a report, and returns false if it is about another revision or out of date.
+func (r *ReleaseRecord) take(next report, at position) bool {
+	switch {
+	case !r.isCurrent(next.revision):
+		return false
+	case next.ofPull:
+		return r.takePull(next, at)
+	}
+	return r.takeApply(next, at)
+}
+
+func (r *ReleaseRecord) takePull(next report, at position) bool {
+	failed := next.state == fleetv1.ReleaseFailed
+	pulledSince := r.isCurrent(r.lastApply.revision) && !at.follows(r.applyAt)
+	if !at.follows(r.pullAt) || failed && pulledSince {
+		return false
+	}
+	r.pullAt.advance(at)
+	if failed {
+		next.message = message.Shorten(releasePullFailedPrefix+next.message, message.MaxLength)
+		r.failedPull.replace(next)
+	} else {
+		r.failedPull = report{}
+	}
+	return true
+}
+
+func (r *ReleaseRecord) takeApply(next report, at position) bool {
+	last := r.lastApply
+	// A release that waits while its dependency is updated is still as applied, or as failed, as it was.
+	waitsAgain := next.state == fleetv1.ReleasePending && next.revision == last.revision && last.state != fleetv1.ReleasePending
+	// A held release does not return to the revision from before its failure, unless the cluster had that in hand already.
+	goesBack := r.Held != "" && last.state == fleetv1.ReleaseFailed && next.revision != last.revision && next.revision == r.applied
+	if !at.follows(r.applyAt) || waitsAgain || goesBack && at.compareVersions(r.applyAt) <= 0 {
+		return false
+	}
+	r.applyAt.advance(at)
+	r.lastApply.replace(next)
+	if next.state == fleetv1.ReleaseApplied {
+		r.applied = next.revision
+	}
+	// The Kustomization has the artifact, so the pull has worked, even if the event that said so was lost.
+	if next.revision == r.failedPull.revision && at.follows(r.pullAt) {
+		r.failedPull = report{}
+	}
+	return true
+}
+
+// replace keeps the wording of a failure that recurs, so that it is not written again.
+func (r *report) replace(next report) {
+	if next.revision == r.revision && sameButForNumbers(next.message, r.message) {
+		next.message = r.message
+	}
+	*r = next
+}
+
+// isOvertaken reports whether the index pins another revision than the one of a report.
+func (r *ReleaseRecord) isOvertaken(last *report) bool {
+	return last.revision != "" && !r.isCurrent(last.revision)
+}
+
+// releaseFromStatus is the reverse of Status.
+func releaseFromStatus(status fleetv1.ReleaseStatus) ReleaseRecord {
+	release := ReleaseRecord{Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision, Removing: status.State == fleetv1.ReleaseRemoving}
+	last := report{revision: status.Revision, state: status.State, message: status.Message}
+	switch {
+	case status.Held != "":
+		release.Digest, release.Held = "", status.Held
+		last.state, last.message = fleetv1.ReleaseFailed, strings.TrimSuffix(status.Message, heldSuffix)
+	case status.State == fleetv1.ReleaseHeld:
+		release.Digest, release.Held, release.applied = "", status.Message, status.Revision
+		last.state, last.message = fleetv1.ReleaseApplied, ""
+	case status.State == fleetv1.ReleaseApplied:
+		release.applied = status.Revision
+	}
+	if strings.HasPrefix(last.message, releasePullFailedPrefix) {
+		release.failedPull = report{revision: last.revision, state: fleetv1.ReleaseFailed, message: last.message, ofPull: true}
+	} else {
+		release.lastApply = last
+	}
+	return release
+}

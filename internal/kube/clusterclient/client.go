@@ -1,0 +1,208 @@
+package clusterclient
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"slices"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
+)
+
+// Client works on one Cluster for one controller or plugin.
+//
+// A Get of a watched kind in the Cluster's namespace comes from a cache, is never
+// older than the controller's own writes, and has the Cluster reconciled whenever
+// that object appears, changes or goes. Any other read asks the API server.
+// What the Client creates or applies is labelled with the Cluster and the component.
+type Client struct {
+	client.Client
+	tracker   *tracker
+	cluster   client.ObjectKey
+	component string
+	watches   func(schema.GroupKind) bool
+}
+
+// client returns a controller's client, which watches every kind that it reads.
+func (t *tracker) client(cluster client.ObjectKey, controller string) *Client {
+	return &Client{
+		Client:  client.WithFieldOwner(t.kinds.mgr.GetClient(), statuswriter.FieldManager(controller)),
+		tracker: t, cluster: cluster, component: controller,
+		watches: func(schema.GroupKind) bool { return true },
+	}
+}
+
+// ForPlugin returns a plugin's client for the same Cluster, which watches the given kinds.
+func (c *Client) ForPlugin(plugin string, kinds []schema.GroupKind) *Client {
+	return &Client{
+		Client:  client.WithFieldOwner(c.tracker.kinds.mgr.GetClient(), plugin),
+		tracker: c.tracker, cluster: c.cluster, component: plugin,
+		watches: func(kind schema.GroupKind) bool { return slices.Contains(kinds, kind) },
+	}
+}
+
+// Definition looks a kind up without watching its objects. The Cluster is reconciled when its CRD changes.
+func (c *Client) Definition(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
+	c.tracker.track(c.cluster, reference{kind: kind})
+	return c.tracker.kinds.definition(ctx, kind)
+}
+
+// Get reads an object. For a watched kind that has no CRD, it returns a *MissingError.
+func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	kind, err := c.GroupVersionKindFor(obj)
+	if err != nil {
+		return err
+	}
+	live := c.tracker.kinds.mgr.GetAPIReader()
+	ref := reference{kind.GroupKind(), key}
+	if key.Namespace != c.cluster.Namespace || !c.watches(ref.kind) {
+		return live.Get(ctx, key, obj, opts...)
+	}
+	c.tracker.track(c.cluster, ref)
+	cached, err := c.cached(ctx, kind, key)
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if err != nil {
+		if c.tracker.behind(ref, "") {
+			return live.Get(ctx, key, obj, opts...)
+		}
+		return err
+	}
+	if c.tracker.behind(ref, cached.GetResourceVersion()) {
+		return live.Get(ctx, key, obj, opts...)
+	}
+	if _, onlyMetadata := obj.(*metav1.PartialObjectMetadata); ref.kind == SecretKind() && !onlyMetadata {
+		// That version or a later one will do, which the API server has without asking etcd.
+		return live.Get(ctx, key, obj, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: cached.GetResourceVersion()}})
+	}
+	return copyInto(cached, obj)
+}
+
+// cached returns a copy of an object in whatever form its cache holds it.
+func (c *Client) cached(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey) (client.Object, error) {
+	var obj client.Object
+	reader := client.Reader(c.tracker.kinds.mgr.GetCache())
+	switch kind.GroupKind() {
+	case SecretKind():
+		obj = reconciler.SecretMetadata()
+	case SyncedObjectKind():
+		obj = &fleetv1.SyncedObject{}
+	case clusterKind():
+		obj = &fleetv1.Cluster{}
+	default:
+		s, err := c.tracker.kinds.store(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.ready(ctx, kind.GroupKind()); err != nil {
+			return nil, err
+		}
+		obj, reader = Object(kind, key), s
+	}
+	return obj, reader.Get(ctx, key, obj)
+}
+
+func copyInto(from, to client.Object) error {
+	if reflect.TypeOf(from) == reflect.TypeOf(to) {
+		reflect.ValueOf(to).Elem().Set(reflect.ValueOf(from).Elem())
+		return nil
+	}
+	return viaJSON(from, to)
+}
+
+func viaJSON[From, To any](from From, to To) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, to)
+}
+
+// SecretVersion returns the resourceVersion of a Secret beside the Cluster, or
+// nothing if there is none, without asking the API server for it.
+func (c *Client) SecretVersion(ctx context.Context, name string) (string, error) {
+	secret := reconciler.SecretMetadata()
+	err := c.Get(ctx, client.ObjectKey{Namespace: c.cluster.Namespace, Name: name}, secret)
+	return secret.ResourceVersion, client.IgnoreNotFound(err)
+}
+
+// List asks the API server, because the manager's client would start to cache the whole kind. SyncedObjects are cached
+// anyway: a caller that can do with a list that may lag, and will not change it, gets one by passing client.UnsafeDisableDeepCopy.
+func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	if _, cached := list.(*fleetv1.SyncedObjectList); cached && slices.Contains(opts, client.ListOption(client.UnsafeDisableDeepCopy)) {
+		return c.tracker.kinds.mgr.GetCache().List(ctx, list, opts...)
+	}
+	return c.tracker.kinds.mgr.GetAPIReader().List(ctx, list, opts...)
+}
+
+// Create labels an object and creates it.
+func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	c.label(obj)
+	return c.remember(obj, c.Client.Create(ctx, obj, opts...))
+}
+
+// Update replaces an object.
+func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
+	return c.remember(obj, c.Client.Update(ctx, obj, opts...))
+}
+
+// Patch changes an object.
+func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	return c.remember(obj, c.Client.Patch(ctx, obj, patch, opts...))
+}
+
+// Delete deletes an object.
+func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
+	// The answer has no resourceVersion, but any that shows the deletion is above the one that was read.
+	read, _ := strconv.ParseUint(obj.GetResourceVersion(), 10, 64)
+	deleted := obj.DeepCopyObject().(client.Object)
+	deleted.SetResourceVersion(strconv.FormatUint(read+1, 10))
+	return c.remember(deleted, c.Client.Delete(ctx, obj, opts...))
+}
+
+// Apply labels an object and applies it, server-side.
+func (c *Client) Apply(ctx context.Context, configuration runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+	obj := &unstructured.Unstructured{}
+	if err := viaJSON(configuration, obj); err != nil {
+		return err
+	}
+	c.label(obj)
+	if err := c.remember(obj, c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), opts...)); err != nil {
+		return err
+	}
+	return viaJSON(obj, configuration)
+}
+
+func (c *Client) label(obj client.Object) {
+	obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{fleetv1.ClusterLabel: c.cluster.Name, fleetv1.ComponentLabel: c.component}))
+}
+
+func (c *Client) remember(obj client.Object, err error) error {
+	if err != nil {
+		return err
+	}
+	kind, err := c.GroupVersionKindFor(obj)
+	if err == nil {
+		c.tracker.wrote(reference{kind.GroupKind(), client.ObjectKeyFromObject(obj)}, obj.GetResourceVersion())
+	}
+	return err
+}
+
+// Raced reports whether an error only means that another writer came first.
+// A retry resolves it, so it is not shown in a status.
+func Raced(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, ErrOvertaken)
+}

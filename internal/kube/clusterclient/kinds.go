@@ -1,0 +1,195 @@
+// Package clusterclient reads the objects around a Cluster, and reconciles the Cluster
+// again when one of them changes. Their kinds need not exist when the manager starts.
+package clusterclient
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;list;watch
+
+// Definition is what the hub knows of a kind.
+type Definition struct {
+	// CRD is the name of its CRD, and Labels are that CRD's. A built-in kind has neither.
+	CRD    string
+	Labels map[string]string
+	// Resource is its plural name.
+	Resource string
+	// Versions are those that are served.
+	Versions   []string
+	Namespaced bool
+}
+
+// MissingError says that the hub does not serve a kind, or not at the version asked for.
+type MissingError struct{ Kind schema.GroupVersionKind }
+
+func (e *MissingError) Error() string {
+	group := strings.TrimSuffix(e.Kind.Group+"/"+e.Kind.Version, "/")
+	return fmt.Sprintf("the hub has no CRD for %s in %s", e.Kind.Kind, group)
+}
+
+// Kinds looks kinds up and caches their objects, each from the first time that it
+// is asked for. One serves all the controllers of a manager.
+type Kinds struct {
+	mgr     ctrl.Manager
+	options func() cache.Options
+
+	// trackers is complete before the manager starts.
+	trackers []*tracker
+
+	mu sync.Mutex
+	// definitions has nil for a kind that is known to be missing.
+	definitions map[schema.GroupKind]*Definition
+	stores      map[schema.GroupVersionKind]*store
+}
+
+// NewKinds returns a Kinds whose caches have the given options, and stop with mgr.
+func NewKinds(mgr ctrl.Manager, options func() cache.Options) *Kinds {
+	return &Kinds{mgr: mgr, options: options, definitions: map[schema.GroupKind]*Definition{}, stores: map[schema.GroupVersionKind]*store{}}
+}
+
+func crdMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"}}
+}
+
+func (k *Kinds) definition(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.definitionLocked(ctx, kind)
+}
+
+func (k *Kinds) definitionLocked(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
+	definition, known := k.definitions[kind]
+	if !known {
+		var err error
+		if definition, err = k.lookUp(ctx, kind); err != nil {
+			return nil, fmt.Errorf("looking up the kind %s: %w", kind, err)
+		}
+		k.definitions[kind] = definition
+	}
+	if definition == nil {
+		return nil, &MissingError{Kind: kind.WithVersion("")}
+	}
+	return definition, nil
+}
+
+// lookUp reads CRDs rather than discovery, which lags behind them and lacks their labels.
+func (k *Kinds) lookUp(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
+	crds := &metav1.PartialObjectMetadataList{TypeMeta: crdMetadata().TypeMeta}
+	if err := k.mgr.GetCache().List(ctx, crds, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	// Only the whole CRD, which may be large, names its kind: try first those whose plural resembles it.
+	var likely, others []string
+	for _, crd := range crds.Items {
+		if plural, group, _ := strings.Cut(crd.Name, "."); group == kind.Group && strings.HasPrefix(plural, strings.ToLower(kind.Kind)) {
+			likely = append(likely, crd.Name)
+		} else if group == kind.Group {
+			others = append(others, crd.Name)
+		}
+	}
+	for _, name := range slices.Concat(likely, others) {
+		crd, err := k.readCRD(ctx, name)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if err == nil && crd.Spec.Names.Kind == kind.Kind && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+			return define(crd), nil
+		}
+	}
+	return k.builtIn(kind)
+}
+
+func (k *Kinds) readCRD(ctx context.Context, name string) (*apiextensionsv1.CustomResourceDefinition, error) {
+	raw, crd := &unstructured.Unstructured{}, &apiextensionsv1.CustomResourceDefinition{}
+	raw.SetGroupVersionKind(crdMetadata().GroupVersionKind())
+	if err := k.mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: name}, raw); err != nil {
+		return nil, err
+	}
+	return crd, runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, crd)
+}
+
+func define(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
+	definition := &Definition{CRD: crd.Name, Labels: crd.Labels, Resource: crd.Spec.Names.Plural, Namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped}
+	for _, version := range crd.Spec.Versions {
+		if version.Served {
+			definition.Versions = append(definition.Versions, version.Name)
+		}
+	}
+	return definition
+}
+
+func (k *Kinds) builtIn(kind schema.GroupKind) (*Definition, error) {
+	if len(k.mgr.GetScheme().VersionsForGroupKind(kind)) == 0 {
+		return nil, nil
+	}
+	mappings, err := k.mgr.GetRESTMapper().RESTMappings(kind)
+	if err != nil {
+		return nil, err
+	}
+	definition := &Definition{Resource: mappings[0].Resource.Resource, Namespaced: mappings[0].Scope.Name() == meta.RESTScopeNameNamespace}
+	for _, mapping := range mappings {
+		definition.Versions = append(definition.Versions, mapping.GroupVersionKind.Version)
+	}
+	return definition, nil
+}
+
+// store returns the cache of a kind, which it starts if need be.
+func (k *Kinds) store(ctx context.Context, kind schema.GroupVersionKind) (*store, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if s := k.stores[kind]; s != nil {
+		return s, nil
+	}
+	definition, err := k.definitionLocked(ctx, kind.GroupKind())
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(definition.Versions, kind.Version) {
+		return nil, &MissingError{Kind: kind}
+	}
+	s, err := k.startStore(ctx, kind, definition)
+	if err != nil {
+		return nil, fmt.Errorf("starting to watch %s: %w", kind.GroupKind(), err)
+	}
+	k.stores[kind] = s
+	return s, nil
+}
+
+// crdChanged forgets what was known of a CRD's group. If what the CRD serves may
+// have changed, its caches stop, or they would ask for a lost version for ever.
+func (k *Kinds) crdChanged(name string, servesOther bool) {
+	_, group, _ := strings.Cut(name, ".")
+	k.mu.Lock()
+	maps.DeleteFunc(k.definitions, func(kind schema.GroupKind, _ *Definition) bool { return kind.Group == group })
+	for kind, s := range k.stores {
+		if servesOther && s.crd == name {
+			s.stop()
+			delete(k.stores, kind)
+		}
+	}
+	k.mu.Unlock()
+	k.groupChanged(group)
+}
+
+func (k *Kinds) groupChanged(group string) {
+	for _, tracker := range k.trackers {
+		tracker.groupChanged(group)
+	}
+}

@@ -1,0 +1,139 @@
+package clusterclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+// cacheSyncTimeout is how long after its start a cache that has not loaded keeps readers waiting.
+const cacheSyncTimeout = 30 * time.Second
+
+// ErrOvertaken says that a kind's CRD changed during a read, which is best made again.
+var ErrOvertaken = errors.New("the kind's CRD changed while it was read")
+
+// store caches one kind. It stands apart from the manager's cache, where a kind
+// that the manager may not list would hold up every controller.
+type store struct {
+	cache.Cache
+	crd  string
+	stop context.CancelFunc
+	// starting ends once the cache has loaded, or is not worth waiting for.
+	starting context.Context
+	loaded   atomic.Bool
+	failure  atomic.Pointer[error]
+}
+
+func (k *Kinds) startStore(ctx context.Context, kind schema.GroupVersionKind, definition *Definition) (*store, error) {
+	running, stop := context.WithCancel(context.Background())
+	starting, settle := context.WithTimeout(running, cacheSyncTimeout)
+	s := &store{crd: definition.CRD, stop: stop, starting: starting}
+
+	options := k.options()
+	options.Scheme, options.HTTPClient, options.Mapper = k.mgr.GetScheme(), k.mgr.GetHTTPClient(), mapper(kind, definition)
+	options.DefaultWatchErrorHandler = func(ctx context.Context, reflector *toolscache.Reflector, err error) {
+		s.failure.Store(&err)
+		if apierrors.IsForbidden(err) {
+			settle()
+		}
+		toolscache.DefaultWatchErrorHandler(ctx, reflector, err)
+	}
+	err := s.build(ctx, k, kind, options)
+	if err == nil {
+		err = k.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			defer context.AfterFunc(ctx, stop)()
+			go func() {
+				defer settle()
+				if s.WaitForCacheSync(running) {
+					s.loaded.Store(true)
+					if starting.Err() != nil { // Readers were turned away.
+						k.groupChanged(kind.Group)
+					}
+				}
+			}()
+			return s.Start(log.IntoContext(running, k.mgr.GetLogger()))
+		}))
+	}
+	if err != nil {
+		settle()
+		stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func mapper(kind schema.GroupVersionKind, definition *Definition) meta.RESTMapper {
+	resource, scope := kind.GroupVersion().WithResource(definition.Resource), meta.RESTScopeRoot
+	if definition.Namespaced {
+		scope = meta.RESTScopeNamespace
+	}
+	mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{kind.GroupVersion()})
+	mapper.AddSpecific(kind, resource, resource, scope)
+	return mapper
+}
+
+func (s *store) build(ctx context.Context, k *Kinds, kind schema.GroupVersionKind, options cache.Options) (err error) {
+	if s.Cache, err = cache.New(k.mgr.GetConfig(), options); err != nil {
+		return err
+	}
+	informer, err := s.GetInformer(ctx, Object(kind, client.ObjectKey{}))
+	if err != nil {
+		return err
+	}
+	changed := func(obj any) {
+		if name, err := toolscache.DeletionHandlingObjectToName(obj); err == nil {
+			for _, tracker := range k.trackers {
+				tracker.objectChanged(reference{kind.GroupKind(), name.AsNamespacedName()})
+			}
+		}
+	}
+	_, err = informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(obj any, initial bool) {
+			if !initial { // Nobody reads before the cache has loaded.
+				changed(obj)
+			}
+		},
+		UpdateFunc: func(_, obj any) { changed(obj) },
+		DeleteFunc: changed,
+	}, 0)
+	return err
+}
+
+// ready waits until the cache can be read, or says why it cannot.
+func (s *store) ready(ctx context.Context, kind schema.GroupKind) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.starting.Done():
+	}
+	switch failure := s.failure.Load(); {
+	case s.loaded.Load():
+		return nil
+	case failure != nil:
+		return fmt.Errorf("watching %s: %w", kind, *failure)
+	case errors.Is(s.starting.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("the API server has not listed %s within %s", kind, cacheSyncTimeout)
+	}
+	return ErrOvertaken
+}
+
+// Object returns an empty object of a kind, with a name.
+func Object(kind schema.GroupVersionKind, key client.ObjectKey) *unstructured.Unstructured {
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(kind)
+	obj.SetNamespace(key.Namespace)
+	obj.SetName(key.Name)
+	return obj
+}

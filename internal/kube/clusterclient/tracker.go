@@ -1,0 +1,170 @@
+package clusterclient
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	expiring "k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
+)
+
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters;syncedobjects,verbs=get;list;watch
+
+// writeMemory is how long a write is remembered. After that the cache is trusted again, even if
+// it never catches up with the write, as after etcd is restored.
+const writeMemory = 30 * time.Second
+
+// SecretKind is the kind Secret.
+func SecretKind() schema.GroupKind { return schema.GroupKind{Kind: "Secret"} }
+
+// SyncedObjectKind is the kind SyncedObject.
+func SyncedObjectKind() schema.GroupKind {
+	return schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.SyncedObjectKind}
+}
+
+// reference names an object; with no name, it stands for the definition of its kind.
+type reference struct {
+	kind schema.GroupKind
+	key  client.ObjectKey
+}
+
+// tracker remembers, for one controller, what was read for each Cluster and what was written.
+type tracker struct {
+	kinds *Kinds
+	// written maps a reference to the resourceVersion of the controller's latest write.
+	written *expiring.Expiring
+
+	mu    sync.Mutex
+	queue reconciler.Queue
+	reads map[client.ObjectKey][]reference
+	// readers has the names of Clusters, which are in the object's namespace.
+	readers map[reference][]string
+}
+
+func (k *Kinds) newTracker() *tracker {
+	t := &tracker{kinds: k, written: expiring.NewExpiring(), reads: map[client.ObjectKey][]reference{}, readers: map[reference][]string{}}
+	k.trackers = append(k.trackers, t)
+	return t
+}
+
+// sources are the kinds that the manager's own cache holds.
+func (t *tracker) sources() []source.Source {
+	cache := t.kinds.mgr.GetCache()
+	return []source.Source{
+		source.Func(func(_ context.Context, queue reconciler.Queue) error {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.queue = queue
+			return nil
+		}),
+		source.Kind[client.Object](cache, crdMetadata(), onChange(func(old, crd client.Object) {
+			t.kinds.crdChanged(crd.GetName(), old == nil || old.GetGeneration() != crd.GetGeneration())
+		})),
+		source.Kind[client.Object](cache, reconciler.SecretMetadata(), onChange(func(_, secret client.Object) {
+			t.objectChanged(reference{SecretKind(), client.ObjectKeyFromObject(secret)})
+		})),
+		source.Kind[client.Object](cache, &fleetv1.SyncedObject{}, onChange(func(old, synced client.Object) {
+			// A rollout rewrites the status of thousands.
+			if old == nil || old.GetGeneration() != synced.GetGeneration() || !maps.Equal(old.GetLabels(), synced.GetLabels()) {
+				t.objectChanged(reference{SyncedObjectKind(), client.ObjectKeyFromObject(synced)})
+			}
+		})),
+	}
+}
+
+// onChange leaves out the initial list and resyncs. old is nil for an object that came or went.
+func onChange(changed func(old, obj client.Object)) handler.EventHandler {
+	return handler.Funcs{
+		CreateFunc: func(_ context.Context, e event.CreateEvent, _ reconciler.Queue) {
+			if !e.IsInInitialList {
+				changed(nil, e.Object)
+			}
+		},
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ reconciler.Queue) {
+			if e.ObjectOld.GetUID() != e.ObjectNew.GetUID() {
+				changed(nil, e.ObjectNew)
+			} else if e.ObjectOld.GetResourceVersion() != e.ObjectNew.GetResourceVersion() {
+				changed(e.ObjectOld, e.ObjectNew)
+			}
+		},
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ reconciler.Queue) { changed(nil, e.Object) },
+	}
+}
+
+// track comes before the read, so that no change falls between the two.
+func (t *tracker) track(cluster client.ObjectKey, ref reference) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if slices.Contains(t.reads[cluster], ref) {
+		return
+	}
+	t.reads[cluster] = append(t.reads[cluster], ref)
+	if ref.key.Name != "" {
+		t.readers[ref] = append(t.readers[ref], cluster.Name)
+	}
+}
+
+// forget drops what was read for a Cluster that has gone.
+func (t *tracker) forget(cluster client.ObjectKey) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, ref := range t.reads[cluster] {
+		if t.readers[ref] = slices.DeleteFunc(t.readers[ref], func(name string) bool { return name == cluster.Name }); len(t.readers[ref]) == 0 {
+			delete(t.readers, ref)
+		}
+	}
+	delete(t.reads, cluster)
+}
+
+func (t *tracker) requeueAfter(cluster client.ObjectKey, after time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.queue.AddAfter(reconcile.Request{NamespacedName: cluster}, after)
+}
+
+func (t *tracker) objectChanged(ref reference) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, name := range t.readers[ref] {
+		t.queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: ref.key.Namespace, Name: name}})
+	}
+}
+
+func (t *tracker) groupChanged(group string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for cluster, reads := range t.reads {
+		if slices.ContainsFunc(reads, func(ref reference) bool { return ref.kind.Group == group }) {
+			t.queue.Add(reconcile.Request{NamespacedName: cluster})
+		}
+	}
+}
+
+func (t *tracker) wrote(ref reference, version string) {
+	if version != "" {
+		t.written.Set(ref, version, writeMemory)
+	}
+}
+
+// behind reports whether a cached version, empty for an absent object, is older than the latest write.
+func (t *tracker) behind(ref reference, cached string) bool {
+	written, ok := t.written.Get(ref)
+	if !ok {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(cached, written.(string))
+	return cached == "" || err == nil && order < 0
+}

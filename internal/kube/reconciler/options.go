@@ -1,0 +1,85 @@
+// Package reconciler has the options that the manager gives every controller, and helpers for their queues and metrics.
+package reconciler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// Queue is a controller's work queue.
+type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Options is what a controller is built with, beside its own settings.
+type Options struct {
+	// Name is the controller's name under `controllers:`, and in logs and metrics.
+	Name string
+	// Controller has its concurrency and its logger.
+	Controller controller.Options
+	// WatchFilter, if set, is the watch-filter label of the Clusters to look after.
+	WatchFilter string
+	// Reloads returns a channel that receives after each change of a live field, until ctx ends.
+	Reloads func(ctx context.Context) <-chan struct{}
+}
+
+// Watches reports whether a Cluster is this manager's to look after.
+func (o Options) Watches(cluster client.Object) bool {
+	return o.WatchFilter == "" || cluster.GetLabels()[fleetv1.WatchFilterLabel] == o.WatchFilter
+}
+
+// Clusters lists, from a cache, those of a namespace, or of all, that are this manager's
+// to look after. They share their fields with the cache's own copies: change none.
+func (o Options) Clusters(ctx context.Context, cache client.Reader, namespace string) ([]fleetv1.Cluster, error) {
+	var list fleetv1.ClusterList
+	if err := cache.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing Clusters: %w", err)
+	}
+	if o.WatchFilter == "" {
+		return list.Items, nil
+	}
+	return slices.DeleteFunc(list.Items, func(cluster fleetv1.Cluster) bool { return !o.Watches(&cluster) }), nil
+}
+
+// OnStart is a source that calls enqueue once, as its controller starts.
+func OnStart(enqueue func(context.Context, Queue)) source.Source {
+	return source.Func(func(ctx context.Context, queue Queue) error {
+		enqueue(ctx, queue)
+		return nil
+	})
+}
+
+// AfterWarmup is a task that starts with the controllers' workers, once all their watches have synced.
+// It therefore never acts on a configuration that is rolled back.
+type AfterWarmup func(context.Context) error
+
+// Start implements manager.Runnable.
+func (task AfterWarmup) Start(ctx context.Context) error { return task(ctx) }
+
+// Warmup has nothing to prepare. Having the method is what makes the manager hold the task back.
+func (AfterWarmup) Warmup(context.Context) error { return nil }
+
+// OnReload is a source that calls requeue after each change of a live field.
+func (o Options) OnReload(requeue func(context.Context, Queue)) source.Source {
+	return source.Func(func(ctx context.Context, queue Queue) error {
+		reloads := o.Reloads(ctx)
+		go func() {
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-reloads:
+					requeue(ctx, queue)
+				}
+			}
+		}()
+		return nil
+	})
+}

@@ -1,0 +1,38 @@
+package reconciler
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get
+
+// DeletedContainer says what is being deleted around the objects of a namespace: the
+// namespace itself, or one of Tender's CRDs. It is empty if nothing is. Objects
+// that vanish in a teardown were not asked to go, so nothing may follow from it.
+// The reader must be uncached: a cache may show the objects going first.
+func DeletedContainer(ctx context.Context, uncached client.Reader, namespace string) (string, error) {
+	crd := metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
+	for _, obj := range []metav1.PartialObjectMetadata{
+		{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: namespace}},
+		{TypeMeta: crd, ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ClusterCRD}},
+		{TypeMeta: crd, ObjectMeta: metav1.ObjectMeta{Name: fleetv1.SyncedObjectCRD}},
+	} {
+		what := obj.Kind + " " + obj.Name
+		err := uncached.Get(ctx, client.ObjectKey{Name: obj.Name}, &obj)
+		if apierrors.IsNotFound(err) || err == nil && obj.DeletionTimestamp != nil {
+			return what, nil
+		}
+		if err != nil {
+			return "", fmt.Errorf("checking whether %s is being deleted: %w", what, err)
+		}
+	}
+	return "", nil
+}
