@@ -5,9 +5,9 @@ import (
 	"os"
 
 	"github.com/tenderfleet/tender/internal/cli"
-	"github.com/tenderfleet/tender/internal/manager"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 )
 
 func main() {
-	os.Exit(cli.Main(manager.Loader()))
+	os.Exit(cli.Main(builtin.Loader()))
 }

@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tenderfleet/tender/internal/manager"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 )
 
 // pageNotice starts each generated page.
@@ -28,7 +28,7 @@ func main() {
 }
 
 func run(root string) error {
-	loader := manager.Loader()
+	loader := builtin.Loader()
 	comments, err := readComments(root, loader)
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/plugins"
 	"github.com/tenderfleet/tender/internal/version"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -39,6 +40,9 @@ const (
 type environment struct {
 	file, kubeconfig   string
 	namespace, podName string
+	// plugins are those that the binary was built with, and loader knows their settings.
+	plugins plugins.Registry
+	loader  config.Loader
 
 	// hub has no rate limit. It and direct are set by connect.
 	hub    *rest.Config
@@ -117,7 +121,7 @@ func (e *environment) container() *corev1.Container {
 
 // load is the loader's verdict on a text, with that of the pod's ports.
 func (e *environment) load(text []byte) (*config.Result, error) {
-	loaded, err := Loader().Load(text)
+	loaded, err := e.loader.Load(text)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +143,7 @@ func (e *environment) lastGood(ctx context.Context) (*configuration, error) {
 	if text == "" {
 		return nil, fmt.Errorf("release %s has no last good configuration to fall back on", version.String())
 	}
-	loaded, err := Loader().Load([]byte(text))
+	loaded, err := e.loader.Load([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("the last good configuration in ConfigMap %s/%s is damaged:\n%w", e.namespace, configstatus.ConfigMap, err)
 	}

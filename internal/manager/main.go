@@ -10,6 +10,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/tenderfleet/tender/internal/logging"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 	"github.com/tenderfleet/tender/internal/version"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -23,6 +24,7 @@ is $POD_NAMESPACE, or else ` + manifests.Namespace + ".\n\n"
 // Main runs the manager on a command line until it gets SIGTERM or SIGINT, and returns its exit code.
 func Main(args []string) int {
 	env := &environment{namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), manifests.Namespace), podName: os.Getenv("POD_NAME")}
+	env.plugins, env.loader = builtin.Registry(), builtin.Loader()
 	flags := flag.NewFlagSet("tender", flag.ContinueOnError)
 	flags.Usage = func() {
 		fmt.Fprint(flags.Output(), usage)

@@ -19,6 +19,7 @@ import (
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
 	"github.com/tenderfleet/tender/internal/logging"
+	"github.com/tenderfleet/tender/internal/plugins"
 	"github.com/tenderfleet/tender/internal/version"
 )
 
@@ -35,6 +36,7 @@ type process struct {
 	// outer's cache sees the manager's own namespace only.
 	outer    ctrl.Manager
 	delivery *deliveryHost
+	plugins  plugins.Registry
 
 	// throttled is how the fleet's controllers reach the hub: all through one rate limiter.
 	throttled *rest.Config
@@ -56,7 +58,7 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 	log.Logger().Info("Starting Tender", "release", version.String(), "namespace", env.namespace, "replica", env.replicaName())
 
 	limiter, reloads := newLimiter(first.Config.ClientConnection), &broadcast{}
-	p := &process{namespace: env.namespace, reloads: reloads.subscribe, throttled: rest.CopyConfig(env.hub)}
+	p := &process{namespace: env.namespace, plugins: env.plugins, reloads: reloads.subscribe, throttled: rest.CopyConfig(env.hub)}
 	p.throttled.RateLimiter = limiter
 	if p.outer, err = newOuter(env, first.Config); err != nil {
 		return err

@@ -128,7 +128,7 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 	options := controller.Options{LogConstructor: func(*reconcile.Request) logr.Logger { return r.log }}
 	status := &configcontroller.Reconciler{
 		Namespace: p.namespace, File: env.file, Container: env.container(),
-		State: r.state, Marshal: Loader().Marshal, Raise: raise,
+		State: r.state, Marshal: env.loader.Marshal, Raise: raise,
 	}
 	errs := []error{
 		status.Setup(p.outer, reconciler.Options{Name: configcontroller.Name, Controller: options, Reloads: r.reports.subscribe}),

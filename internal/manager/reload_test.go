@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 )
 
 // The controllers of these tests do what no real ones can be made to, as cache.watchFilter tells them.
@@ -54,7 +55,7 @@ func script(t *testing.T, fields string, test func(*scripted)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &scripted{t: t, contents: make(chan config.Content), lease: make(chan struct{}), exit: make(chan error, 1)}
 		s.reloader = &reloader{
-			log: logr.Discard(), load: Loader().Load, elected: s.lease, enforce: func(*configuration) {},
+			log: logr.Discard(), load: builtin.Loader().Load, elected: s.lease, enforce: func(*configuration) {},
 			controllers: scriptedControllers(t.Context().Done()),
 			watch:       func(context.Context) <-chan config.Content { return s.contents },
 			storedGood: func(context.Context) (*configuration, error) {
@@ -71,7 +72,7 @@ func script(t *testing.T, fields string, test func(*scripted)) {
 }
 
 func (s *scripted) mustLoad(fields string) *config.Result {
-	loaded, err := Loader().Load(textOf(fields))
+	loaded, err := builtin.Loader().Load(textOf(fields))
 	if err != nil {
 		panic(err)
 	}

@@ -27,7 +27,7 @@ func setupCluster(in *inner) error {
 		return nil
 	}
 	settings := func() configv1.ClusterController { return in.config().Controllers.Cluster }
-	runner, err := plugins.NewRunner(registerPlugins(), in.cfg.Plugins, func() time.Duration { return settings().PluginTimeout.Duration })
+	runner, err := plugins.NewRunner(in.plugins, in.cfg.Plugins, func() time.Duration { return settings().PluginTimeout.Duration })
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (e *environment) start(ctx context.Context) (beginning, error) {
 	}
 
 	// A file's faults are worth telling at once, even with no hub in reach.
-	_, fault := loadContent(Loader().Load, first.content)
+	_, fault := loadContent(e.loader.Load, first.content)
 	if fault != nil {
 		if err := e.connect(ctx, 0); err != nil {
 			return first, rejected(fault, err)

@@ -70,7 +70,7 @@ type Runner struct {
 }
 
 // NewRunner builds every registered plugin: one that is switched off may still have to clean up.
-func NewRunner(registrations []Registration, settings map[string]configv1.Plugin, timeout func() time.Duration) (*Runner, error) {
+func NewRunner(registrations Registry, settings map[string]configv1.Plugin, timeout func() time.Duration) (*Runner, error) {
 	r := &Runner{
 		timeout: timeout,
 		calls: reconciler.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{

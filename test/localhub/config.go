@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenderfleet/tender/internal/manager"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -18,7 +18,7 @@ func localConfig(t harness.T, m *harness.Manager) string {
 	shipped, err := configMap(context.Background(), m)
 	harness.Must(t, err)
 	c := m.Config
-	text, err := manager.Loader().Set([]byte(shipped.Data[manifests.ConfigKey]),
+	text, err := builtin.Loader().Set([]byte(shipped.Data[manifests.ConfigKey]),
 		"logging.format=text",
 		"health.bindAddress="+c.Health.BindAddress,
 		"metrics.bindAddress="+c.Metrics.BindAddress, "metrics.secure=false",

@@ -10,14 +10,14 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/tenderfleet/tender/internal/cli"
-	"github.com/tenderfleet/tender/internal/manager"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 )
 
 // invocation finds tenderctl's arguments, up to where the shell takes over again.
 var invocation = regexp.MustCompile(`(?m)(?:^|[ /(])tenderctl ([^|;&>#)\n]+)`)
 
 func TestTheCommandsAndFlagsThatPagesNameExist(t *testing.T) {
-	root := cli.New(manager.Loader(), genericiooptions.NewTestIOStreamsDiscard())
+	root := cli.New(builtin.Loader(), genericiooptions.NewTestIOStreamsDiscard())
 	root.InitDefaultCompletionCmd()
 	for _, p := range pages(t) {
 		texts := codeSpans(p.prose...)

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	"github.com/tenderfleet/tender/internal/manager"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -33,7 +33,7 @@ func controllerPages(t *testing.T) map[string]page {
 
 func TestEachControllerAndPluginHasAPageWithEverySection(t *testing.T) {
 	names, documented := configv1.ControllerNames(), controllerPages(t)
-	for _, plugin := range manager.Loader().Plugins {
+	for _, plugin := range builtin.Loader().Plugins {
 		names = append(names, plugin.Name)
 	}
 	for _, name := range names {

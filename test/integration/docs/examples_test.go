@@ -18,7 +18,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
-	"github.com/tenderfleet/tender/internal/manager"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -69,7 +69,7 @@ func checkExample(t *testing.T, text string) error {
 		}
 		isConfiguration := strings.HasPrefix(kind, "ControllerManagerConfig")
 		if isConfiguration || kind == "ConfigMap" && obj.GetName() == manifests.ConfigMap {
-			if _, err := manager.Loader().Load(document); err != nil {
+			if _, err := builtin.Loader().Load(document); err != nil {
 				return err
 			}
 		}

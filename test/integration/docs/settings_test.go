@@ -12,12 +12,12 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
-	"github.com/tenderfleet/tender/internal/manager"
+	"github.com/tenderfleet/tender/internal/plugins/builtin"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
 func TestEveryFieldHasACommentAndAClass(t *testing.T) {
-	for _, f := range manager.Loader().Fields() {
+	for _, f := range builtin.Loader().Fields() {
 		if f.Comment == "" {
 			t.Errorf("%s has no comment: write one above its Go field, and run make generate", f.Path)
 		}
@@ -28,7 +28,7 @@ func TestEveryFieldHasACommentAndAClass(t *testing.T) {
 }
 
 func TestTheReleaseShipsTheDefaults(t *testing.T) {
-	loader := manager.Loader()
+	loader := builtin.Loader()
 	release, err := os.ReadFile(filepath.Join(harness.Root(), "manifests", "components.yaml"))
 	harness.Must(t, err)
 	shipped, err := config.Unwrap(release)
@@ -50,7 +50,7 @@ func TestTheSettingsThatPagesNameExist(t *testing.T) {
 	for _, p := range controllerPages(t) {
 		named[p.path] = codeSpans(p.section("Settings")...)
 	}
-	fields := manager.Loader().Fields()
+	fields := builtin.Loader().Fields()
 	// A page may give a path from its own section on, as in config.projectID.
 	exists := func(path string) bool {
 		return slices.ContainsFunc(fields, func(f config.Field) bool { return strings.HasSuffix("."+f.Path, "."+path) })
