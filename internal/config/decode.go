@@ -13,6 +13,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
 // decoder decodes YAML nodes into values that already hold their defaults. It continues
@@ -59,7 +61,7 @@ func (d decoder) decode(node *yaml.Node, target reflect.Value, path *field.Path)
 	case hasOwnJSONForm(t) && !isDuration(t):
 		value := reflect.New(t)
 		if err := json.Unmarshal([]byte(jsonOf(node)), value.Interface()); err != nil {
-			d.refuse(path, "%s is not valid: %s", describe(node), shorten(err.Error(), 300))
+			d.refuse(path, "%s is not valid: %s", describe(node), message.Shorten(err.Error(), 300))
 			return
 		}
 		target.Set(value.Elem())

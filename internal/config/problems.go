@@ -10,6 +10,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
 // maxProblems keeps the error short enough for a status or a log line, even if the file is no configuration at all.
@@ -28,7 +30,7 @@ type Problem struct {
 func (p Problem) String() string {
 	text := p.Cause
 	if p.Path != "" {
-		text = shorten(p.Path, 200) + ": " + text
+		text = message.Shorten(p.Path, 200) + ": " + text
 	}
 	if p.Line > 0 {
 		text = fmt.Sprintf("line %d: %s", p.Line, text)
@@ -133,7 +135,7 @@ func (f *problemList) addAll(errs field.ErrorList) {
 		case err.Type == field.ErrorTypeInvalid && isText:
 			f.add(err.Field, quote(text)+" is not valid: "+err.Detail)
 		default:
-			body := shorten(err.ErrorBody(), 500)
+			body := message.Shorten(err.ErrorBody(), 500)
 			f.add(err.Field, strings.ToLower(body[:1])+body[1:])
 		}
 	}
@@ -177,7 +179,7 @@ func suggestChoice(word string, choices []string) string {
 
 // closestChoice returns the choice that word is most likely a typo of.
 func closestChoice(word string, choices []string) (string, bool) {
-	word = strings.ToLower(shorten(word, 100))
+	word = strings.ToLower(message.Shorten(word, 100))
 	best, least := "", max(3, len(word)/3+1)
 	for _, choice := range choices {
 		distance := levenshtein.ComputeDistance(word, strings.ToLower(choice))
@@ -188,11 +190,4 @@ func closestChoice(word string, choices []string) (string, bool) {
 	return best, best != ""
 }
 
-func quote(text string) string { return strconv.Quote(shorten(text, 80)) }
-
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
-}
+func quote(text string) string { return strconv.Quote(message.Shorten(text, 80)) }

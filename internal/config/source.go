@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/tenderfleet/tender/internal/kube/message"
 	"github.com/tenderfleet/tender/internal/yamltext"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -125,7 +126,7 @@ func findConfigMapValue(documents []yamltext.Document) (*yaml.Node, error) {
 	}
 	switch {
 	case len(found) == 0:
-		cause := fmt.Sprintf("the ConfigMap has no key %s, only [%s]", manifests.ConfigKey, shorten(strings.Join(keys, ", "), 200))
+		cause := fmt.Sprintf("the ConfigMap has no key %s, only [%s]", manifests.ConfigKey, message.Shorten(strings.Join(keys, ", "), 200))
 		return nil, Problems{{Line: configMap.Line, Path: "data", Cause: cause}}
 	case len(found) > 1:
 		cause := fmt.Sprintf("%s is also on line %d: keep one", manifests.ConfigKey, found[0].key.Line)

@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,14 +17,13 @@ const (
 	// afterRename is the wait after a file appears whole, as from the kubelet or most editors.
 	afterRename = 25 * time.Millisecond
 	// afterWrite is the wait after a write in place or a removal, which is usually followed by more changes.
+	// It keeps half of a file from being read, which may be valid and would reset the other half to its defaults.
 	afterWrite = 500 * time.Millisecond
 	// pollPeriod bounds how long a lost event delays a reload.
 	pollPeriod = 10 * time.Second
 	// kubeletLink is the symlink that the kubelet swaps to update a mounted ConfigMap.
 	kubeletLink = "..data"
 )
-
-var errBeingWritten = errors.New("another program is writing it")
 
 // Content is what a file held at one time, or why it could not be read.
 type Content struct {
@@ -40,9 +38,6 @@ func Read(path string) Content {
 		return Content{Err: err}
 	}
 	defer file.Close()
-	if !excludeWriters(file) {
-		return Content{Err: fmt.Errorf("reading %s: %w", path, errBeingWritten)}
-	}
 	text, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
 	return Content{Text: text, Err: err}
 }
@@ -51,7 +46,8 @@ func (c Content) equal(other Content) bool {
 	return bytes.Equal(c.Text, other.Text) && fmt.Sprint(c.Err) == fmt.Sprint(other.Err)
 }
 
-// Watch sends a file's content each time it has changed and is complete, until ctx ends. last is the content that the caller already has.
+// Watch sends a file's content each time it has changed and the writes have stopped, until ctx ends.
+// last is the content that the caller already has.
 func Watch(ctx context.Context, path string, last Content) <-chan Content {
 	w := &watch{path: filepath.Clean(path), last: last, contents: make(chan Content)}
 	go w.run(ctx)
@@ -95,7 +91,8 @@ func (w *watch) run(ctx context.Context) {
 			if notifier != nil {
 				w.subscribe(log, notifier)
 			}
-			due.Reset(w.check(ctx))
+			w.sendIfChanged(ctx)
+			due.Reset(pollPeriod)
 		}
 	}
 }
@@ -126,18 +123,12 @@ func (w *watch) waitAfter(event fsnotify.Event) (wait time.Duration, ours bool) 
 	return afterRename, true
 }
 
-// check sends the file if it is new, and returns when to look again.
-func (w *watch) check(ctx context.Context) time.Duration {
-	content := Read(w.path)
-	if errors.Is(content.Err, errBeingWritten) {
-		return afterWrite
-	}
-	if !content.equal(w.last) {
+func (w *watch) sendIfChanged(ctx context.Context) {
+	if content := Read(w.path); !content.equal(w.last) {
 		select {
 		case w.contents <- content:
 			w.last = content
 		case <-ctx.Done():
 		}
 	}
-	return pollPeriod
 }

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 
@@ -105,25 +104,20 @@ func TestWatchSendsEachSaveOnce(t *testing.T) {
 	w.expect("last")
 }
 
-func TestWatchWaitsForASlowWriter(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux tells whether a file is open for writing")
-	}
+func TestWatchEndsOnTheWholeOfAFileThatIsWrittenInParts(t *testing.T) {
 	w := newWatched(t)
 	w.saveByRename(w.path, "first")
 	w.start()
 	file, err := os.OpenFile(w.path, os.O_WRONLY|os.O_TRUNC, 0)
 	w.must(err)
-	for _, half := range []string{"one half, ", "and the other"} {
-		select {
-		case content := <-w.contents:
-			t.Fatalf("got %q from a file that is still being written", content.Text)
-		case <-time.After(time.Second):
-		}
-		_, err = file.WriteString(half)
-		w.must(err)
+	defer file.Close()
+	_, err = file.WriteString("one half, ")
+	w.must(err)
+	for string(w.next().Text) != "one half, " {
+		t.Log("the watch saw the file while it was empty")
 	}
-	w.must(file.Close())
+	_, err = file.WriteString("and the other")
+	w.must(err)
 	w.expect("one half, and the other")
 }
 

@@ -1,5 +1,5 @@
-// Package yamltext reads YAML as people and their editors save it, into nodes
-// that remember their lines.
+// Package yamltext decodes YAML files in the encodings and line endings that editors save,
+// and parses them into nodes with line numbers. Its errors name the usual mistakes.
 package yamltext
 
 import (
@@ -13,12 +13,11 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Error is a fault at a place in the text. Document and Line count from 1, and are 0 if unknown.
+// Error is a mistake in the text, with its position. Document and Line count from 1, and are 0 if unknown.
 type Error struct {
 	Document int
 	Line     int
@@ -32,24 +31,24 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
 }
 
-// Normalize returns data as UTF-8 with no byte order mark and with Unix line ends.
+// Normalize returns data as UTF-8 with no byte order mark and with Unix line endings.
+// It reads UTF-8, and UTF-16 that starts with a byte order mark. The error is an *Error.
 func Normalize(data []byte) (string, error) {
-	var fallback transform.Transformer = encoding.Nop.NewDecoder()
-	if len(data) >= 2 && data[0] != 0 && data[1] == 0 {
-		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(fallback), bytes.TrimPrefix(data, []byte(byteOrderMark)))
+	// After a UTF-8 byte order mark, the decoder would replace invalid bytes silently, so that mark is removed first.
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), bytes.TrimPrefix(data, []byte(byteOrderMark)))
 	if err != nil {
 		return "", &Error{Cause: "the text is neither UTF-8 nor UTF-16: save it as UTF-8"}
 	}
 	// Files that were joined with cat keep their marks at the start of a line.
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	text = strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
-	if !utf8.ValidString(text) {
-		for i, line := range strings.Split(text, "\n") {
-			if !utf8.ValidString(line) {
-				return "", &Error{Line: i + 1, Cause: "the text is not UTF-8: save it as UTF-8"}
-			}
+	number := 0
+	for line := range strings.Lines(text) {
+		switch number++; {
+		case strings.Contains(line, "\x00"):
+			return "", &Error{Line: number, Cause: "the text has NUL bytes, so it may be UTF-16 without a byte order mark: save it as UTF-8"}
+		case !utf8.ValidString(line):
+			return "", &Error{Line: number, Cause: "the text is not UTF-8: save it as UTF-8"}
 		}
 	}
 	return text, nil
@@ -57,18 +56,18 @@ func Normalize(data []byte) (string, error) {
 
 const byteOrderMark = "\ufeff"
 
-// Document is one document of a text that is not empty.
+// Document is one of the YAML documents in a text.
 type Document struct {
-	// Number counts the documents that are not empty, from 1.
+	// Number is its position in the text, from 1. Empty documents are not counted.
 	Number int
 	// Node is the document node, which carries the comments around Root.
 	Node *yaml.Node
-	// Root is its content.
+	// Root is the document's top-level value.
 	Root *yaml.Node
 }
 
 // Documents parses a normalized text and leaves out its empty documents. It
-// refuses one whose aliases would expand it beyond maxExpanded bytes, without
+// refuses a text whose aliases would expand it beyond maxExpanded bytes, without
 // expanding them. The error is an *Error.
 func Documents(text string, maxExpanded int) ([]Document, error) {
 	var documents []Document
@@ -104,7 +103,7 @@ func (e expansion) size(node *yaml.Node) int {
 		if size, done := e.sizes[node.Alias]; done {
 			return size
 		}
-		return e.limit + 1 // An alias inside its own anchor never ends.
+		return e.limit + 1 // The alias is inside its own anchor, so it would expand forever.
 	}
 	size := len(node.Value) + 2
 	for _, child := range node.Content {
@@ -135,7 +134,7 @@ func syntaxError(text string, document int, err error) *Error {
 			}
 		}
 	}
-	// The parser often names the line before the one at fault.
+	// The parser often names the line before the one with the mistake.
 	for i := fault.Line - 1; i < min(fault.Line+1, len(lines)); i++ {
 		indent := lines[i][:len(lines[i])-len(strings.TrimLeft(lines[i], " \t\u00a0"))]
 		switch {
@@ -144,10 +143,10 @@ func syntaxError(text string, document int, err error) *Error {
 		case strings.Contains(indent, "\u00a0"):
 			return &Error{Document: document, Line: i + 1, Cause: "a non-breaking space is used for indentation: YAML needs plain spaces"}
 		case strings.HasPrefix(lines[i], "```"):
-			return &Error{Document: document, Line: i + 1, Cause: "this is a Markdown fence, not YAML: take out the lines of backticks"}
+			return &Error{Document: document, Line: i + 1, Cause: "this is a Markdown fence, not YAML: remove the lines of backticks"}
 		}
 	}
-	// The parser does not read such a line as a key, and fails only on the next line.
+	// With a non-breaking space after its colon, a line is not read as a key, and the parser fails only on the next line.
 	for i := max(fault.Line-2, 0); i < min(fault.Line+1, len(lines)); i++ {
 		if strings.Contains(lines[i], ":\u00a0") {
 			return &Error{Document: document, Line: i + 1, Cause: "a non-breaking space follows a colon: YAML needs a plain one"}

@@ -24,3 +24,16 @@ func TestWhatPastingLeavesBehindIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEncodingThatCannotBeReadIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"a\x00:\x00 \x00\xe9\x00\n\x00": "line 1: the text has NUL bytes, so it may be UTF-16 without a byte order mark",
+		"\x00a\x00:\x00 \x001\x00\n":    "line 1: the text has NUL bytes",
+		"a: 1\nb: caf\xe9\n":            "line 2: the text is not UTF-8",
+		"\ufeffa: 1\nb: caf\xe9\n":      "line 2: the text is not UTF-8",
+	} {
+		if _, err := yamltext.Normalize([]byte(text)); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}

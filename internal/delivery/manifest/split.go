@@ -41,7 +41,7 @@ func split(manifests string) ([]document, error) {
 		parsed, err = yamltext.Documents(text, MaxExpandedSize)
 	}
 	if fault := new(yamltext.Error); errors.As(err, &fault) {
-		// JSON has a few escapes that YAML lacks.
+		// The YAML parser refuses some valid JSON, such as \/ and surrogate pairs. It still goes first, because only it gives line numbers.
 		if json.Valid([]byte(text)) {
 			return splitJSON([]byte(text), Place{Field: manifestsField, Document: 1, Line: 1})
 		}
