@@ -269,6 +269,15 @@ data:
       # A verbosity for single controllers, by their name under controllers. (live)
       controllers: {}
 
+    # The history of this configuration, and whether an edit that harms the fleet is undone.
+    reload:
+      # How many revisions of the configuration are kept. (live)
+      historyLimit: 20
+      # For this long after an edit, undo it if it harms the fleet; 0s is off. (live)
+      probation: 0s
+      # How many of the Clusters that were healthy before an edit it may harm: a number, or a share such as 10%. (live)
+      maxHarmed: "10%"
+
     # How hard the manager may use the API server.
     clientConnection:
       # Requests a second, for all controllers together. (live)

@@ -15,10 +15,11 @@ import (
 
 // Change is a setting that differs between two configurations. A list, a map or a selector is one setting.
 type Change struct {
-	Path  string
-	Class configv1.Class
+	Path  string         `json:"path"`
+	Class configv1.Class `json:"class"`
 	// Old and New are one line each, and empty where a configuration lacks the setting.
-	Old, New string
+	Old string `json:"old"`
+	New string `json:"new"`
 }
 
 // String returns the change in the form that the log uses.

@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
@@ -97,6 +98,8 @@ func typeName(t reflect.Type) string {
 		return "label selector"
 	case t == reflect.TypeFor[resource.Quantity]():
 		return "quantity"
+	case t == reflect.TypeFor[intstr.IntOrString]():
+		return "integer or percentage"
 	case t.Kind() == reflect.Pointer:
 		return typeName(t.Elem())
 	case hasOwnJSONForm(t):

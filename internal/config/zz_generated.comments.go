@@ -52,6 +52,8 @@ func generatedComment(declaration string) string {
 		return "The listener for /metrics and /configz."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Plugins":
 		return "The plugins, which run on each Cluster that they select."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Reload":
+		return "The history of this configuration, and whether an edit that harms the fleet is undone."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.TLS":
 		return "TLS for every listener."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Webhook":
@@ -160,6 +162,12 @@ func generatedComment(declaration string) string {
 		return "Where to push, such as registry.example.com/fleet, with http:// in front for no TLS; empty is off."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.SecretName":
 		return "A Secret in the manager's namespace with .dockerconfigjson, ca.crt or both, for pushing."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.HistoryLimit":
+		return "How many revisions of the configuration are kept."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.MaxHarmed":
+		return "How many of the Clusters that were healthy before an edit it may harm: a number, or a share such as 10%."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.Probation":
+		return "For this long after an edit, undo it if it harms the fleet; 0s is off."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.CipherSuites":
 		return "The cipher suites below TLS 1.3, by Go's names; empty is Go's choice."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.MinVersion":

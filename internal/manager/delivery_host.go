@@ -19,7 +19,6 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/controllers/delivery"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
-	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/serve"
 	"github.com/tenderfleet/tender/internal/delivery/state"
@@ -45,7 +44,7 @@ func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, er
 		identity:  &identity.Reconciler{Reader: p.outer.GetAPIReader(), Writer: p.outer.GetClient(), Namespace: p.namespace, Settings: settings},
 		builder:   artifact.NewBuilder(),
 		artifacts: &serve.Store{Now: time.Now},
-		states:    &state.Store{Now: time.Now, DisconnectAfter: func() time.Duration { return patience(settings()) }},
+		states:    &state.Store{Now: time.Now, DisconnectAfter: func() time.Duration { return settings().DisconnectAfter() }},
 		metrics:   delivery.NewMetrics(),
 	}
 	h.states.Identity = h.currentIdentity
@@ -58,15 +57,6 @@ func (h *deliveryHost) currentIdentity() state.HubIdentity {
 		return state.HubIdentity{}
 	}
 	return state.HubIdentity{Fingerprint: hub.Origin.Fingerprint, AlwaysRecorded: hub.Origin.Annotated}
-}
-
-// patience covers three missed polls, or with a registry three missed reports, and half of one for Flux's jitter.
-func patience(settings configv1.Delivery) time.Duration {
-	interval := settings.PollInterval.Duration
-	if settings.Registry.Repository != "" {
-		interval = flux.ReportInterval
-	}
-	return interval * 7 / 2
 }
 
 // keepIdentity runs on every replica, so that a standby is ready to take over.

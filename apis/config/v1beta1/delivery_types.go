@@ -1,6 +1,13 @@
 package v1beta1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ReportInterval is how often a cluster repairs drift, and so reports on each release.
+const ReportInterval = 10 * time.Minute
 
 // Delivery configures the endpoint that clusters dial.
 type Delivery struct {
@@ -18,6 +25,16 @@ type Delivery struct {
 	PollInterval metav1.Duration `json:"pollInterval" default:"1m" minimum:"1s" maximum:"24h"`
 	// An OCI registry that carries the fleet's polls in place of the endpoint.
 	Registry Registry `json:"registry" class:"rebuild"`
+}
+
+// DisconnectAfter is how long a cluster may be silent before it counts as disconnected. That is three polls, or with a registry three
+// reports, and half of another to allow for Flux's jitter.
+func (d Delivery) DisconnectAfter() time.Duration {
+	interval := d.PollInterval.Duration
+	if d.Registry.Repository != "" {
+		interval = ReportInterval
+	}
+	return interval * 7 / 2
 }
 
 // Registry configures the registry publisher.

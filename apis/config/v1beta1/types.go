@@ -13,6 +13,8 @@ type ControllerManagerConfiguration struct {
 
 	// What the manager logs.
 	Logging Logging `json:"logging" class:"live"`
+	// The history of this configuration, and whether an edit that harms the fleet is undone.
+	Reload Reload `json:"reload" class:"live"`
 	// How hard the manager may use the API server.
 	ClientConnection ClientConnection `json:"clientConnection" class:"live"`
 	// What the controllers watch.

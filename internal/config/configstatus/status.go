@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -62,6 +63,20 @@ type Replica struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Behind explains why the mounted file differs from the ConfigMap.
 	Behind string `json:"behind,omitempty"`
+	// Probation is set if the newest valid file is or was on probation.
+	Probation *Probation `json:"probation,omitempty"`
+	// Admitted are the latest edits that this replica's webhook admitted, oldest first. The leader takes a revision's author from them.
+	Admitted []Admission `json:"admitted,omitempty"`
+}
+
+// Admission is an edit of the configuration's ConfigMap that a webhook admitted. The API server may still have refused it afterwards.
+type Admission struct {
+	// File is the Digest of the new text.
+	File string `json:"file"`
+	User string `json:"user"`
+	// Replaces is the resourceVersion of the ConfigMap before the edit. It is empty if the edit created the ConfigMap.
+	Replaces string    `json:"replaces,omitempty"`
+	Time     time.Time `json:"time"`
 }
 
 // Status is the data of the status ConfigMap.

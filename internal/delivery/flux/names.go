@@ -1,7 +1,11 @@
 // Package flux has the names that Tender and Flux agree on: those of Tender's objects on a cluster, and the annotations that Flux reads.
 package flux
 
-import "time"
+import (
+	"time"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+)
 
 // The names of Tender's own objects on a cluster.
 const (
@@ -44,7 +48,7 @@ const (
 const RoleLabel = "tenderfleet.io/role"
 
 // ReportInterval is how often a cluster repairs drift, and so reports on each release.
-const ReportInterval = 10 * time.Minute
+const ReportInterval = configv1.ReportInterval
 
 // DefaultTimeout is how long Flux may take to apply a release that sets no timeout.
 const DefaultTimeout = 2 * time.Minute
