@@ -15,11 +15,11 @@ import (
 // setupCluster adds whichever of the cluster and kubeconfig controllers are
 // enabled. The two share the caches of providers' and Config Connector's kinds.
 func setupCluster(in *inner) error {
-	kinds := clusterclient.NewKinds(in.Manager, func() cache.Options { return cacheOptions(in.cfg) })
+	kinds := clusterclient.NewKindCache(in.Manager, func() cache.Options { return cacheOptions(in.cfg) })
 	enabled := in.cfg.Controllers
 	if enabled.Kubeconfig.Enabled {
-		c := &kubeconfig.Controller{Settings: func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig }, PerCluster: in.perCluster}
-		if err := c.Setup(in.Manager, kinds, in.options("kubeconfig", enabled.Kubeconfig.Concurrency)); err != nil {
+		c := &kubeconfig.Reconciler{Settings: func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig }, PerCluster: in.perCluster}
+		if err := c.SetupWithManager(in.Manager, kinds, in.options("kubeconfig", enabled.Kubeconfig.Concurrency)); err != nil {
 			return err
 		}
 	}
@@ -31,6 +31,6 @@ func setupCluster(in *inner) error {
 	if err != nil {
 		return err
 	}
-	c := &cluster.Controller{Settings: settings, Plugins: runner, Kubeconfigs: enabled.Kubeconfig.Enabled}
-	return c.Setup(in.Manager, kinds, in.options("cluster", enabled.Cluster.Concurrency))
+	c := &cluster.Reconciler{Settings: settings, Plugins: runner, WaitForKubeconfig: enabled.Kubeconfig.Enabled}
+	return c.SetupWithManager(in.Manager, kinds, in.options("cluster", enabled.Cluster.Concurrency))
 }

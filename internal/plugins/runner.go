@@ -212,7 +212,7 @@ func runRecovering(ctx context.Context, cl client.Client, cluster *fleetv1.Clust
 		}
 	}()
 	var asked ctrl.Result
-	err := retry.OnError(retry.DefaultBackoff, clusterclient.Raced, func() (err error) {
+	err := retry.OnError(retry.DefaultBackoff, clusterclient.IsTransientConflict, func() (err error) {
 		asked, err = run(ctx, cl, log.FromContext(ctx), cluster.DeepCopy())
 		if wait.Interrupted(err) {
 			return errors.New(err.Error()) // OnError would take it for its own time-out, and drop it.

@@ -40,8 +40,8 @@ func Annotate(obj *unstructured.Unstructured, key, value string) {
 	obj.SetAnnotations(annotations.Annotations)
 }
 
-// Place puts an object in a project, and keeps Config Connector from writing Google's state into its spec.
-func Place(obj *unstructured.Unstructured, project string) {
+// SetProject puts an object in a project, and keeps Config Connector from writing Google's state into its spec.
+func SetProject(obj *unstructured.Unstructured, project string) {
 	Annotate(obj, ProjectAnnotation, project)
 	Annotate(obj, StateIntoSpecAnnotation, "absent")
 }
@@ -87,8 +87,8 @@ func merge(into, from map[string]any) {
 	}
 }
 
-// Text returns a string field, or nothing.
-func Text(obj *unstructured.Unstructured, path ...string) string {
+// StringField returns a string field, or nothing.
+func StringField(obj *unstructured.Unstructured, path ...string) string {
 	text, _, _ := unstructured.NestedString(obj.Object, path...)
 	return text
 }
@@ -102,8 +102,8 @@ type Readiness struct {
 	Reason, Message string
 }
 
-// Read returns an object's Ready condition, which counts only at its current generation.
-func Read(obj *unstructured.Unstructured) Readiness {
+// ReadinessOf returns an object's Ready condition, which counts only at its current generation.
+func ReadinessOf(obj *unstructured.Unstructured) Readiness {
 	what := obj.GetKind() + " " + obj.GetName()
 	var status struct {
 		ObservedGeneration int64 `json:"observedGeneration"`

@@ -46,10 +46,10 @@ func Version(crdLabels map[string]string, served []string) (string, bool) {
 type Report struct {
 	// Done is true once infrastructure is provisioned, or a control plane initialized.
 	Done bool
-	// Awaited is the field that will say so.
-	Awaited string
-	// Complaint is the reason and message of a summary condition that is false.
-	Complaint string
+	// DoneField is the field that will say so.
+	DoneField string
+	// Problem is the reason and message of a summary condition that is false.
+	Problem string
 	// FailureReason and FailureMessage are set for a failure that needs a person.
 	FailureReason, FailureMessage string
 	Endpoint                      fleetv1.Endpoint
@@ -67,10 +67,10 @@ func ControlPlane(obj *unstructured.Unstructured) Report {
 
 // read takes done fields and summary conditions newest first: the first that is present decides.
 func read(obj *unstructured.Unstructured, doneFields []string, summaries ...string) Report {
-	report := Report{Awaited: strings.Join(doneFields, " or "), Endpoint: endpoint(obj)}
+	report := Report{DoneField: strings.Join(doneFields, " or "), Endpoint: endpoint(obj)}
 	for _, path := range doneFields {
 		if done, found := field[bool](obj.Object, path); found {
-			report.Done, report.Awaited = done, path
+			report.Done, report.DoneField = done, path
 			break
 		}
 	}
@@ -78,7 +78,7 @@ func read(obj *unstructured.Unstructured, doneFields []string, summaries ...stri
 	report.FailureMessage = text(obj.Object, "status.failureMessage", "status.errorMessage", "status.deprecated.v1beta1.failureMessage")
 	if summary := condition(obj, summaries); text(summary, "status") == string(metav1.ConditionFalse) {
 		reason, message := cmp.Or(text(summary, "reason"), "Not"+text(summary, "type")), text(summary, "message")
-		report.Complaint = strings.TrimSuffix(reason+": "+message, ": ")
+		report.Problem = strings.TrimSuffix(reason+": "+message, ": ")
 		if text(summary, "severity") == "Error" && report.FailureReason+report.FailureMessage == "" {
 			report.FailureReason, report.FailureMessage = reason, message
 		}

@@ -44,7 +44,7 @@ type Plan struct {
 // objects that exist (either may be nil), the fleet's defaults. So a new default
 // never moves or resizes a cluster, even after a restore that lost the status.
 func NewPlan(cluster *fleetv1.Cluster, containerCluster, nodePool *unstructured.Unstructured, defaults configv1.GKE) (Plan, error) {
-	spec, status, found := cluster.Spec.GKE, cluster.Status.GKE, describe(containerCluster, nodePool)
+	spec, status, found := cluster.Spec.GKE, cluster.Status.GKE, observedSettings(containerCluster, nodePool)
 	generatedName := fleetv1.ExternalName(cluster.Namespace, cluster.Name, nameLimit)
 	plan := Plan{Autoscaling: spec.NodePool.Autoscaling, ReleaseChannel: defaults.ReleaseChannel, GKEStatus: fleetv1.GKEStatus{
 		ProjectID:   cmp.Or(spec.ProjectID, status.ProjectID, found.ProjectID, defaults.ProjectID),
@@ -69,28 +69,28 @@ func NewPlan(cluster *fleetv1.Cluster, containerCluster, nodePool *unstructured.
 	return plan, nil
 }
 
-func describe(containerCluster, nodePool *unstructured.Unstructured) (found fleetv1.GKEStatus) {
+func observedSettings(containerCluster, nodePool *unstructured.Unstructured) (found fleetv1.GKEStatus) {
 	if containerCluster != nil {
 		found.ProjectID = configconnector.Project(containerCluster)
-		found.Location = configconnector.Text(containerCluster, "spec", "location")
-		found.Name = cmp.Or(configconnector.Text(containerCluster, "spec", "resourceID"), containerCluster.GetName())
+		found.Location = configconnector.StringField(containerCluster, "spec", "location")
+		found.Name = cmp.Or(configconnector.StringField(containerCluster, "spec", "resourceID"), containerCluster.GetName())
 	}
 	if nodePool != nil {
 		number := func(path ...string) int32 {
 			n, _, _ := unstructured.NestedInt64(nodePool.Object, path...)
 			return int32(n)
 		}
-		found.MachineType = configconnector.Text(nodePool, "spec", "nodeConfig", "machineType")
+		found.MachineType = configconnector.StringField(nodePool, "spec", "nodeConfig", "machineType")
 		found.DiskSizeGB = number("spec", "nodeConfig", "diskSizeGb")
 		found.NodeCount = cmp.Or(number("spec", "nodeCount"), number("spec", "initialNodeCount"))
 	}
 	return found
 }
 
-// CheckSame fails if a new Cluster finds the ContainerCluster that an earlier one
+// CheckSameCluster fails if a new Cluster finds the ContainerCluster that an earlier one
 // of its name left behind, and that is another cluster at Google than it asks for.
-func CheckSame(cluster *fleetv1.Cluster, containerCluster *unstructured.Unstructured) error {
-	spec, found := cluster.Spec.GKE, describe(containerCluster, nil)
+func CheckSameCluster(cluster *fleetv1.Cluster, containerCluster *unstructured.Unstructured) error {
+	spec, found := cluster.Spec.GKE, observedSettings(containerCluster, nil)
 	agrees := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
 	if cluster.Status.GKE.Name != "" || agrees(spec.ProjectID, found.ProjectID) && agrees(spec.Location, found.Location) && agrees(spec.Name, found.Name) {
 		return nil
@@ -111,7 +111,7 @@ type clusterSpec struct {
 
 // Cluster brings a ContainerCluster, new or existing, to the planned state.
 func (p Plan) Cluster(obj *unstructured.Unstructured) error {
-	configconnector.Place(obj, p.ProjectID)
+	configconnector.SetProject(obj, p.ProjectID)
 	configconnector.Protect(obj)
 	spec := clusterSpec{ResourceID: p.Name, Location: p.Location}
 	spec.ReleaseChannel.Channel = p.ReleaseChannel
@@ -126,7 +126,7 @@ func (p Plan) Cluster(obj *unstructured.Unstructured) error {
 
 // Endpoint is a ContainerCluster's, once it has one.
 func Endpoint(obj *unstructured.Unstructured) fleetv1.Endpoint {
-	if host := configconnector.Text(obj, "status", "endpoint"); host != "" {
+	if host := configconnector.StringField(obj, "status", "endpoint"); host != "" {
 		return fleetv1.Endpoint{Host: host, Port: apiServerPort}
 	}
 	return fleetv1.Endpoint{}
@@ -134,7 +134,7 @@ func Endpoint(obj *unstructured.Unstructured) fleetv1.Endpoint {
 
 // CertificateAuthority is a ContainerCluster's, in PEM, once it has one.
 func CertificateAuthority(obj *unstructured.Unstructured) []byte {
-	text := configconnector.Text(obj, "status", "observedState", "masterAuth", "clusterCaCertificate")
+	text := configconnector.StringField(obj, "status", "observedState", "masterAuth", "clusterCaCertificate")
 	decoded, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
 		return []byte(text) // Whoever parses it says what is wrong.

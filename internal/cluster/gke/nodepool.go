@@ -36,7 +36,7 @@ type autoscalingSpec struct {
 
 // NodePool brings a ContainerNodePool, new or existing, to the planned state. It has its ContainerCluster's name.
 func (p Plan) NodePool(obj *unstructured.Unstructured) error {
-	configconnector.Place(obj, p.ProjectID)
+	configconnector.SetProject(obj, p.ProjectID)
 	configconnector.Protect(obj)
 	spec := nodePoolSpec{ResourceID: poolName, Location: p.Location, ClusterRef: configconnector.Ref{Name: obj.GetName()}}
 	spec.NodeConfig.MachineType, spec.NodeConfig.DiskSizeGB = p.MachineType, p.DiskSizeGB
@@ -59,7 +59,7 @@ func (p Plan) NodePool(obj *unstructured.Unstructured) error {
 	// off, the limits are removed: Google reports none for such a pool, so Config Connector would update the cluster at every pass.
 	spec.NodeCount = &p.NodeCount
 	switch {
-	case hasZeroLimits(obj) && configconnector.Read(obj).Ready:
+	case hasZeroLimits(obj) && configconnector.ReadinessOf(obj).Ready:
 		unstructured.RemoveNestedField(obj.Object, "spec", "autoscaling")
 	case hasSpecField(obj, "autoscaling") || mayAutoscaleUntracked(obj):
 		spec.Autoscaling = zeroLimits(obj)

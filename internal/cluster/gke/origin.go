@@ -14,7 +14,7 @@ import (
 //
 // Tender cannot look at Google itself, and an object's initial node count is immutable, so the cure is to replace the object.
 func CorrectedOrigin(obj *unstructured.Unstructured) fleetv1.GKEOrigin {
-	readiness := configconnector.Read(obj)
+	readiness := configconnector.ReadinessOf(obj)
 	if !readiness.Failed {
 		return ""
 	}

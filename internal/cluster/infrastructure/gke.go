@@ -27,7 +27,7 @@ func observeGKE(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.C
 		Infrastructure: observeGKEObject(ctx, c, cluster, gke.NodePoolKind()),
 	}
 	if obj := state.ControlPlane.Object; obj != nil {
-		if err := gke.CheckSame(cluster, obj); err != nil {
+		if err := gke.CheckSameCluster(cluster, obj); err != nil {
 			other := Part{Reason: fleetv1.NameTakenReason, Message: err.Error()}
 			return State{Infrastructure: other, ControlPlane: other}
 		}
@@ -42,20 +42,20 @@ func observeGKEObject(ctx context.Context, c *clusterclient.Client, cluster *fle
 	obj := clusterclient.Object(kind, key)
 	err := c.Get(ctx, key, obj)
 	if err == nil && !owner.Owns(obj) {
-		err = &owned.TakenError{Kind: kind.Kind, Name: key.Name, Labels: owner.Labels()}
+		err = &owned.NameTakenError{Kind: kind.Kind, Name: key.Name, Labels: owner.Labels()}
 	}
 	switch {
 	case apierrors.IsNotFound(err):
 		return Part{Reason: fleetv1.ObjectMissingReason, Message: kind.Kind + " " + key.Name + " is not created yet"}
 	case err != nil:
-		return GKEFailed(err)
+		return PartFromGKEError(err)
 	}
 	return GKEPart(obj)
 }
 
-// GKEFailed explains an error in reading or writing one of the two objects.
-func GKEFailed(err error) Part {
-	part := Failed(err)
+// PartFromGKEError explains an error in reading or writing one of the two objects.
+func PartFromGKEError(err error) Part {
+	part := PartFromError(err)
 	if part.Reason == fleetv1.CRDMissingReason {
 		part.Message += ": install Config Connector"
 	}
@@ -64,7 +64,7 @@ func GKEFailed(err error) Part {
 
 // GKEPart is the state of one of the two objects.
 func GKEPart(obj *unstructured.Unstructured) Part {
-	readiness := configconnector.Read(obj)
+	readiness := configconnector.ReadinessOf(obj)
 	part := Part{Reason: fleetv1.ProvisioningReason, Message: readiness.Message, Object: obj}
 	switch {
 	case readiness.Failed:

@@ -63,12 +63,12 @@ func Observe(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Clus
 	return state
 }
 
-// Failed explains an error in reading or writing an object.
-func Failed(err error) Part {
-	if _, taken := errors.AsType[*owned.TakenError](err); taken {
+// PartFromError explains an error in reading or writing an object.
+func PartFromError(err error) Part {
+	if _, taken := errors.AsType[*owned.NameTakenError](err); taken {
 		return Part{Reason: fleetv1.NameTakenReason, Message: err.Error()}
 	}
-	if _, missing := errors.AsType[*clusterclient.MissingError](err); missing {
+	if _, missing := errors.AsType[*clusterclient.MissingCRDError](err); missing {
 		return Part{Reason: fleetv1.CRDMissingReason, Message: err.Error()}
 	}
 	return Part{Reason: fleetv1.RequestFailedReason, Message: err.Error(), Err: err}

@@ -33,7 +33,7 @@ func observeProvider(
 ) Part {
 	definition, err := c.Definition(ctx, ref.GroupKind())
 	if err != nil {
-		return ProviderFailed(err)
+		return PartFromProviderError(err)
 	}
 	// This check keeps whoever may write a Cluster from reading or deleting any object with the manager's rights.
 	version, follows := contract.Version(definition.Labels, definition.Versions)
@@ -46,14 +46,14 @@ func observeProvider(
 	if err := c.Get(ctx, key, obj); apierrors.IsNotFound(err) {
 		return Part{Reason: fleetv1.ObjectMissingReason, Message: fmt.Sprintf("%s does not exist in this namespace: create it, or correct the reference", ref)}
 	} else if err != nil {
-		part := ProviderFailed(err)
+		part := PartFromProviderError(err)
 		if part.Reason == fleetv1.ForbiddenReason {
 			part.Err = nil // The cache keeps trying, and says when it has loaded.
 		}
 		return part
 	}
 	if rival, err := claimedBy(ctx, c, cluster, ref, obj); err != nil {
-		return ProviderFailed(err)
+		return PartFromProviderError(err)
 	} else if rival != "" {
 		return Part{Reason: fleetv1.NameTakenReason, Message: fmt.Sprintf(
 			"%s belongs to Cluster %s, so it is left alone: give each Cluster an object of its own", ref, rival)}
@@ -94,18 +94,18 @@ func providerPart(ref fleetv1.ProviderRef, report contract.Report) Part {
 		part.Message = fmt.Sprintf("%s has failed: %s", ref, strings.Trim(report.FailureReason+": "+report.FailureMessage, ": "))
 	case !report.Done:
 		part.Reason = fleetv1.ProvisioningReason
-		part.Message = strings.TrimSuffix(fmt.Sprintf("waiting for the provider to set %s on %s: %s", report.Awaited, ref, report.Complaint), ": ")
-	case report.Complaint != "":
-		part.Reason, part.Message = fleetv1.DegradedReason, fmt.Sprintf("%s is provisioned, but its provider reports %s", ref, report.Complaint)
+		part.Message = strings.TrimSuffix(fmt.Sprintf("waiting for the provider to set %s on %s: %s", report.DoneField, ref, report.Problem), ": ")
+	case report.Problem != "":
+		part.Reason, part.Message = fleetv1.DegradedReason, fmt.Sprintf("%s is provisioned, but its provider reports %s", ref, report.Problem)
 	default:
 		part.Reason, part.Message = fleetv1.ProvisionedReason, ref.String()+" is provisioned"
 	}
 	return part
 }
 
-// ProviderFailed explains an error in reading or writing a provider's object.
-func ProviderFailed(err error) Part {
-	part := Failed(err)
+// PartFromProviderError explains an error in reading or writing a provider's object.
+func PartFromProviderError(err error) Part {
+	part := PartFromError(err)
 	if part.Reason == fleetv1.CRDMissingReason {
 		part.Message += ": install its provider, or correct the reference"
 	} else if apierrors.IsForbidden(err) {

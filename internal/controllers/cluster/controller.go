@@ -20,22 +20,22 @@ import (
 	"github.com/tenderfleet/tender/internal/plugins"
 )
 
-// Controller is the cluster controller.
-type Controller struct {
+// Reconciler is the cluster controller.
+type Reconciler struct {
 	Settings func() configv1.ClusterController
 	Plugins  *plugins.Runner
-	// Kubeconfigs says that the kubeconfig controller runs, so that Ready may wait for it.
-	Kubeconfigs bool
+	// WaitForKubeconfig says that the kubeconfig controller runs, so that Ready may wait for it.
+	WaitForKubeconfig bool
 
-	uncached client.Reader
-	recorder events.EventRecorder
-	started  time.Time
+	apiReader client.Reader
+	recorder  events.EventRecorder
+	started   time.Time
 }
 
-// Setup adds the controller to a manager.
-func (c *Controller) Setup(mgr ctrl.Manager, kinds *clusterclient.Kinds, options reconciler.Options) error {
-	c.uncached, c.recorder, c.started = mgr.GetAPIReader(), mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)), time.Now()
-	return errors.Join(mgr.Add(c.Plugins), kinds.Add(clusterclient.Loop{
+// SetupWithManager adds the controller to a manager.
+func (c *Reconciler) SetupWithManager(mgr ctrl.Manager, kinds *clusterclient.KindCache, options reconciler.Options) error {
+	c.apiReader, c.recorder, c.started = mgr.GetAPIReader(), mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)), time.Now()
+	return errors.Join(mgr.Add(c.Plugins), kinds.AddController(clusterclient.Controller{
 		Options: options, Condition: fleetv1.ReadyCondition, Reconcile: c.reconcile, Changed: kubeconfigChanged,
 	}))
 }
@@ -49,31 +49,31 @@ func kubeconfigChanged(old, cluster *fleetv1.Cluster) bool {
 	return before.Reason != after.Reason || before.Message != after.Message
 }
 
-// pass is one reconcile of one Cluster. Its steps record what they find, and one that fails stops no other.
-type pass struct {
-	*Controller
+// reconcileScope is one reconcile of one Cluster. Its steps record what they find, and one that fails stops no other.
+type reconcileScope struct {
+	*Reconciler
 	client   *clusterclient.Client
 	cluster  *fleetv1.Cluster
 	settings configv1.ClusterController
 
 	state infrastructure.State
 	gke   fleetv1.GKEStatus
-	// fault is a problem that has no condition of its own, and so shows in Ready.
-	fault infrastructure.Part
+	// problem is a problem that has no condition of its own, and so shows in Ready.
+	problem infrastructure.Part
 	// ranPlugins is true once the plugins have been run, even if none selected the Cluster.
-	ranPlugins bool
-	results    []plugins.Result
-	// awaited lists what a deleted Cluster is still waiting for.
-	awaited      []string
-	requeueAfter time.Duration
+	ranPlugins    bool
+	pluginResults []plugins.Result
+	// deletionBlockers lists what a deleted Cluster is still waiting for.
+	deletionBlockers []string
+	requeueAfter     time.Duration
 }
 
-func (c *Controller) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
-	p := &pass{Controller: c, client: cl, cluster: cluster, settings: c.Settings(), gke: cluster.Status.GKE}
+func (c *Reconciler) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
+	p := &reconcileScope{Reconciler: c, client: cl, cluster: cluster, settings: c.Settings(), gke: cluster.Status.GKE}
 	p.state = infrastructure.Observe(ctx, cl, cluster)
 	switch {
 	case cluster.DeletionTimestamp != nil:
-		if gone := p.delete(ctx); gone {
+		if gone := p.reconcileDelete(ctx); gone {
 			return ctrl.Result{}, nil
 		}
 	case !p.addFinalizers(ctx):
@@ -87,11 +87,11 @@ func (c *Controller) reconcile(ctx context.Context, cl *clusterclient.Client, cl
 		p.configureFluentBit(ctx)
 		p.runPlugins(ctx)
 	}
-	return p.finish(ctx)
+	return p.writeStatus(ctx)
 }
 
 // requeue asks for another pass. The shortest delay that is asked for wins.
-func (p *pass) requeue(after time.Duration) {
+func (p *reconcileScope) requeue(after time.Duration) {
 	if after > 0 && (p.requeueAfter == 0 || after < p.requeueAfter) {
 		p.requeueAfter = after
 	}

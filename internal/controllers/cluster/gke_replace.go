@@ -13,7 +13,7 @@ import (
 )
 
 // replaceRefusedGKEObjects deletes a GKE object that was written for the wrong origin, so that provisionGKE creates it anew.
-func (p *pass) replaceRefusedGKEObjects(ctx context.Context) {
+func (p *reconcileScope) replaceRefusedGKEObjects(ctx context.Context) {
 	if p.cluster.Spec.GKE == nil || p.gke.Name == "" {
 		return
 	}
@@ -23,7 +23,7 @@ func (p *pass) replaceRefusedGKEObjects(ctx context.Context) {
 
 // replaceIfRefused takes two passes. The first records the right origin in the status, where it outlives both the object
 // and a restart of the manager. The second deletes the object, which is protected, so nothing is deleted at Google.
-func (p *pass) replaceIfRefused(ctx context.Context, part *infrastructure.Part, recorded *fleetv1.GKEOrigin) {
+func (p *reconcileScope) replaceIfRefused(ctx context.Context, part *infrastructure.Part, recorded *fleetv1.GKEOrigin) {
 	obj := part.Object
 	if obj == nil || obj.GetDeletionTimestamp() != nil || !configconnector.Protected(obj) {
 		return
@@ -40,10 +40,10 @@ func (p *pass) replaceIfRefused(ctx context.Context, part *infrastructure.Part, 
 	*part = infrastructure.Part{Reason: fleetv1.ProvisioningReason, Message: message, Object: obj}
 	if *recorded != origin {
 		*recorded = origin
-		p.requeue(clusterclient.RetrySoon)
+		p.requeue(clusterclient.CacheRetryInterval)
 		return
 	}
-	if !p.fail(owned.Delete(ctx, p.client, obj)) {
+	if !p.recordError(owned.Delete(ctx, p.client, obj)) {
 		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, message)
 	}
 }

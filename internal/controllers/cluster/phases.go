@@ -28,7 +28,7 @@ import (
 // +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=create;update;delete
 
 // claimProviders labels the providers' objects, and passes a pause on to them.
-func (p *pass) claimProviders(ctx context.Context) {
+func (p *reconcileScope) claimProviders(ctx context.Context) {
 	if p.cluster.Spec.GKE != nil {
 		return
 	}
@@ -37,7 +37,7 @@ func (p *pass) claimProviders(ctx context.Context) {
 			continue
 		}
 		before := metav1.ObjectMeta{Labels: part.Object.GetLabels(), Annotations: part.Object.GetAnnotations()}
-		after := claimed(before, p.cluster)
+		after := claimedMetadata(before, p.cluster)
 		if maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) {
 			continue
 		}
@@ -48,15 +48,15 @@ func (p *pass) claimProviders(ctx context.Context) {
 		patch := client.MergeFromWithOptions(obj.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		obj.Labels, obj.Annotations = after.Labels, after.Annotations
 		if err := p.client.Patch(ctx, obj, patch, statuswriter.SkipFieldValidation); err != nil {
-			*part = infrastructure.ProviderFailed(fmt.Errorf("labelling %s: %w", describe(part.Object), err))
+			*part = infrastructure.PartFromProviderError(fmt.Errorf("labelling %s: %w", describe(part.Object), err))
 		} else {
 			part.Object.SetResourceVersion(obj.ResourceVersion)
 		}
 	}
 }
 
-// claimed returns a provider object's metadata as it should be. What others put there stays.
-func claimed(before metav1.ObjectMeta, cluster *fleetv1.Cluster) metav1.ObjectMeta {
+// claimedMetadata returns a provider object's metadata as it should be. What others put there stays.
+func claimedMetadata(before metav1.ObjectMeta, cluster *fleetv1.Cluster) metav1.ObjectMeta {
 	after := *before.DeepCopy()
 	metav1.SetMetaDataLabel(&after, fleetv1.ClusterLabel, cluster.Name)
 	if name := before.Labels[contract.ClusterNameLabel]; name == "" || name == before.Labels[fleetv1.ClusterLabel] {
@@ -72,7 +72,7 @@ func claimed(before metav1.ObjectMeta, cluster *fleetv1.Cluster) metav1.ObjectMe
 }
 
 // provisionGKE creates the cluster and its node pool, or brings them back to the plan.
-func (p *pass) provisionGKE(ctx context.Context) {
+func (p *reconcileScope) provisionGKE(ctx context.Context) {
 	cluster, pool := &p.state.ControlPlane, &p.state.Infrastructure
 	writable := func(part *infrastructure.Part) bool {
 		return part.Object != nil || part.Reason == fleetv1.ObjectMissingReason
@@ -89,18 +89,18 @@ func (p *pass) provisionGKE(ctx context.Context) {
 		*cluster = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
 		return
 	}
-	if p.keepGKEObject(ctx, cluster, gke.ClusterKind(), plan.Cluster) && writable(pool) {
+	if p.ensureGKEObject(ctx, cluster, gke.ClusterKind(), plan.Cluster) && writable(pool) {
 		p.gke = plan.GKEStatus
-		p.keepGKEObject(ctx, pool, gke.NodePoolKind(), plan.NodePool)
+		p.ensureGKEObject(ctx, pool, gke.NodePoolKind(), plan.NodePool)
 	}
 }
 
-func (p *pass) keepGKEObject(ctx context.Context, part *infrastructure.Part, kind schema.GroupVersionKind, shape func(*unstructured.Unstructured) error) bool {
+func (p *reconcileScope) ensureGKEObject(ctx context.Context, part *infrastructure.Part, kind schema.GroupVersionKind, shape func(*unstructured.Unstructured) error) bool {
 	owner := infrastructure.Owner(p.cluster)
 	obj := clusterclient.Object(kind, owner.Key(p.cluster.Name))
 	result, err := owner.Ensure(ctx, p.client, obj, func() error { return shape(obj) })
 	if err != nil {
-		*part = infrastructure.GKEFailed(err)
+		*part = infrastructure.PartFromGKEError(err)
 		return false
 	}
 	switch *part = infrastructure.GKEPart(obj); result {
@@ -112,7 +112,7 @@ func (p *pass) keepGKEObject(ctx context.Context, part *infrastructure.Part, kin
 	return true
 }
 
-func (p *pass) configureFluentBit(ctx context.Context) {
+func (p *reconcileScope) configureFluentBit(ctx context.Context) {
 	settings := p.settings.FluentBit
 	if !settings.Enabled || p.cluster.Spec.GKE != nil {
 		return
@@ -124,33 +124,33 @@ func (p *pass) configureFluentBit(ctx context.Context) {
 	}
 	text, renderErr := fluentbit.Render(p.cluster, settings)
 	if err := errors.Join(err, renderErr); err != nil {
-		p.fault = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
+		p.problem = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
 		return
 	}
-	p.fail(infrastructure.Owner(p.cluster).Deliver(ctx, p.client, owned.Delivery{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
+	p.recordError(infrastructure.Owner(p.cluster).Deliver(ctx, p.client, owned.Delivery{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
 		owned.Namespace(fluentbit.Namespace),
 		owned.ConfigMap(fluentbit.Namespace, fluentbit.ConfigMap, map[string]string{fluentbit.Key: text}),
 	}}))
 }
 
-func (p *pass) runPlugins(ctx context.Context) {
+func (p *reconcileScope) runPlugins(ctx context.Context) {
 	// A plugin sees what this pass found, not what the last one wrote.
 	current := *p.cluster
 	current.Status.Phase, current.Status.ControlPlaneEndpoint, current.Status.GKE = p.phase(), p.endpoint(), p.gke
-	p.results, p.ranPlugins = p.Plugins.Reconcile(ctx, p.pluginClient, &current), true
-	for _, result := range p.results {
+	p.pluginResults, p.ranPlugins = p.Plugins.Reconcile(ctx, p.pluginClient, &current), true
+	for _, result := range p.pluginResults {
 		p.requeue(result.RequeueAfter)
 	}
 }
 
-func (p *pass) pluginClient(plugin string, watches []schema.GroupKind) client.Client {
+func (p *reconcileScope) pluginClient(plugin string, watches []schema.GroupKind) client.Client {
 	return p.client.ForPlugin(plugin, watches)
 }
 
-// fail records an error that belongs to neither part, and reports whether there was one.
-func (p *pass) fail(err error) bool {
+// recordError records an error that belongs to neither part, and reports whether there was one.
+func (p *reconcileScope) recordError(err error) bool {
 	if err != nil {
-		p.fault = infrastructure.Failed(err)
+		p.problem = infrastructure.PartFromError(err)
 	}
 	return err != nil
 }

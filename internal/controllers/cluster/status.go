@@ -25,23 +25,23 @@ import (
 // kubeconfigWait is how long a first status waits for a kubeconfig that is on its way.
 const kubeconfigWait = time.Minute
 
-// finish writes the status, once, if it has changed.
-func (p *pass) finish(ctx context.Context) (ctrl.Result, error) {
-	err := errors.Join(p.state.Err(), p.fault.Err)
-	if clusterclient.Raced(err) || ctx.Err() != nil {
+// writeStatus writes the status, once, if it has changed.
+func (p *reconcileScope) writeStatus(ctx context.Context) (ctrl.Result, error) {
+	err := errors.Join(p.state.Err(), p.problem.Err)
+	if clusterclient.IsTransientConflict(err) || ctx.Err() != nil {
 		return ctrl.Result{}, err
 	}
 	status := p.status(ctx)
-	if hold := p.holdBack(status); hold > 0 {
+	if hold := p.firstStatusDelay(status); hold > 0 {
 		log.FromContext(ctx).V(2).Info("Holding back a first status that is about to change", "atMost", hold)
 		p.requeue(hold)
-	} else if p.differs(&status) {
+	} else if p.statusChanged(&status) {
 		if writeErr := p.client.ApplyStatus(ctx, p.cluster, status); writeErr != nil {
 			return ctrl.Result{}, errors.Join(err, writeErr)
 		}
-		p.announce(ctx, status.Conditions)
+		p.recordConditionEvents(ctx, status.Conditions)
 	}
-	for _, result := range p.results {
+	for _, result := range p.pluginResults {
 		if result.Err != nil && result.Outcome != plugins.Waits {
 			err = errors.Join(err, fmt.Errorf("plugin %s: %s", result.Plugin, result.Err.Error()))
 		}
@@ -49,7 +49,7 @@ func (p *pass) finish(ctx context.Context) (ctrl.Result, error) {
 	return ctrl.Result{RequeueAfter: p.requeueAfter}, err
 }
 
-func (p *pass) status(ctx context.Context) fleetv1.ClusterStatus {
+func (p *reconcileScope) status(ctx context.Context) fleetv1.ClusterStatus {
 	infra, controlPlane := p.state.Infrastructure, p.state.ControlPlane
 	if p.cluster.Spec.GKE != nil && !controlPlane.Ready() && (infra.FailureReason == "" || controlPlane.FailureReason != "") {
 		infra = controlPlane // The pool only waits for its cluster.
@@ -71,14 +71,14 @@ func (p *pass) status(ctx context.Context) fleetv1.ClusterStatus {
 }
 
 // endpoint keeps the last that was known while its source cannot be read.
-func (p *pass) endpoint() fleetv1.Endpoint {
+func (p *reconcileScope) endpoint() fleetv1.Endpoint {
 	if p.state.Infrastructure.Unknown() || p.state.ControlPlane.Unknown() {
 		return cmp.Or(p.state.Endpoint, p.cluster.Status.ControlPlaneEndpoint)
 	}
 	return p.state.Endpoint
 }
 
-func (p *pass) phase() fleetv1.ClusterPhase {
+func (p *reconcileScope) phase() fleetv1.ClusterPhase {
 	infra, controlPlane := p.state.Infrastructure, p.state.ControlPlane
 	either := func(reason string) bool { return infra.Reason == reason || controlPlane.Reason == reason }
 	exists := func(part infrastructure.Part) bool { return part.Ready() || part.Reason == fleetv1.DegradedReason }
@@ -95,7 +95,7 @@ func (p *pass) phase() fleetv1.ClusterPhase {
 	return fleetv1.ClusterPending
 }
 
-func (p *pass) partCondition(conditionType string, part infrastructure.Part) metav1.Condition {
+func (p *reconcileScope) partCondition(conditionType string, part infrastructure.Part) metav1.Condition {
 	if part.Reason == fleetv1.ObjectMissingReason {
 		if p.cluster.DeletionTimestamp != nil {
 			return conditions.New(conditionType, false, fleetv1.DeletingReason, "its object is gone")
@@ -107,7 +107,7 @@ func (p *pass) partCondition(conditionType string, part infrastructure.Part) met
 	return conditions.New(conditionType, part.Ready(), part.Reason, part.Message)
 }
 
-func (p *pass) pluginsCondition() metav1.Condition {
+func (p *reconcileScope) pluginsCondition() metav1.Condition {
 	if !p.ranPlugins {
 		if last := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.PluginsReadyCondition); last != nil {
 			return *last
@@ -118,7 +118,7 @@ func (p *pass) pluginsCondition() metav1.Condition {
 		}
 	}
 	var succeeded, waiting, failed []string
-	for _, result := range p.results {
+	for _, result := range p.pluginResults {
 		switch result.Outcome {
 		case plugins.Succeeded:
 			succeeded = append(succeeded, result.Plugin)
@@ -139,7 +139,7 @@ func (p *pass) pluginsCondition() metav1.Condition {
 	return conditions.New(fleetv1.PluginsReadyCondition, true, fleetv1.NoPluginsReason, "no enabled plugin selects this Cluster")
 }
 
-func (p *pass) pausedCondition() metav1.Condition {
+func (p *reconcileScope) pausedCondition() metav1.Condition {
 	if p.cluster.Spec.Paused {
 		return conditions.New(fleetv1.PausedCondition, true, fleetv1.ClusterPausedReason, "nothing is changed until spec.paused is false")
 	}
@@ -147,17 +147,17 @@ func (p *pass) pausedCondition() metav1.Condition {
 }
 
 // readyCondition repeats the first thing that needs a person, or else the first that needs time.
-func (p *pass) readyCondition(ctx context.Context, parts []metav1.Condition) metav1.Condition {
+func (p *reconcileScope) readyCondition(ctx context.Context, parts []metav1.Condition) metav1.Condition {
 	if p.cluster.DeletionTimestamp != nil {
-		awaited := slices.DeleteFunc(append([]string{p.fault.Message}, p.awaited...), func(message string) bool { return message == "" })
+		awaited := slices.DeleteFunc(append([]string{p.problem.Message}, p.deletionBlockers...), func(message string) bool { return message == "" })
 		message := cmp.Or(strings.Join(awaited, "; "), "waiting for the finalizers "+strings.Join(p.cluster.Finalizers, ", "))
 		return conditions.New(fleetv1.ReadyCondition, false, fleetv1.DeletingReason, message)
 	}
 	obstacles := slices.DeleteFunc(slices.Clone(parts), func(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue })
-	if p.fault.Reason != "" {
-		obstacles = append(obstacles, metav1.Condition{Reason: p.fault.Reason, Message: p.fault.Message})
+	if p.problem.Reason != "" {
+		obstacles = append(obstacles, metav1.Condition{Reason: p.problem.Reason, Message: p.problem.Message})
 	}
-	if obstacle := p.kubeconfigObstacle(ctx); obstacle != nil {
+	if obstacle := p.kubeconfigBlocker(ctx); obstacle != nil {
 		obstacles = append(obstacles, *obstacle)
 	}
 	if len(obstacles) == 0 {
@@ -167,11 +167,11 @@ func (p *pass) readyCondition(ctx context.Context, parts []metav1.Condition) met
 	return conditions.New(fleetv1.ReadyCondition, false, first.Reason, first.Message)
 }
 
-// kubeconfigObstacle is nil if the kubeconfig works, or none is due: many edge clusters cannot be dialled at all.
-func (p *pass) kubeconfigObstacle(ctx context.Context) *metav1.Condition {
+// kubeconfigBlocker is nil if the kubeconfig works, or none is due: many edge clusters cannot be dialled at all.
+func (p *reconcileScope) kubeconfigBlocker(ctx context.Context) *metav1.Condition {
 	verdict := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition)
 	switch {
-	case !p.Kubeconfigs || verdict != nil && verdict.Status == metav1.ConditionTrue:
+	case !p.WaitForKubeconfig || verdict != nil && verdict.Status == metav1.ConditionTrue:
 		return nil
 	case verdict != nil && conditions.IsFailure(verdict.Reason):
 		return verdict
@@ -191,30 +191,30 @@ func (p *pass) kubeconfigObstacle(ctx context.Context) *metav1.Condition {
 	return pending
 }
 
-// holdBack says how long a new Cluster's status may wait, to spare a write that the next pass would replace.
-func (p *pass) holdBack(status fleetv1.ClusterStatus) time.Duration {
+// firstStatusDelay says how long a new Cluster's status may wait, to spare a write that the next pass would replace.
+func (p *reconcileScope) firstStatusDelay(status fleetv1.ClusterStatus) time.Duration {
 	has := func(conditionType string) bool {
 		return meta.FindStatusCondition(p.cluster.Status.Conditions, conditionType) != nil
 	}
 	switch reason := meta.FindStatusCondition(status.Conditions, fleetv1.ReadyCondition).Reason; {
 	case has(fleetv1.ReadyCondition):
 	case reason == fleetv1.ObjectMissingReason:
-		return clusterclient.Settling(p.cluster)
+		return clusterclient.RemainingGracePeriod(p.cluster)
 	case reason == fleetv1.KubeconfigPendingReason && !p.cluster.Spec.Paused:
 		return max(time.Until(p.cluster.CreationTimestamp.Add(kubeconfigWait)), time.Until(p.started.Add(kubeconfigWait)))
 	}
 	return 0
 }
 
-func (p *pass) differs(status *fleetv1.ClusterStatus) bool {
+func (p *reconcileScope) statusChanged(status *fleetv1.ClusterStatus) bool {
 	old := p.cluster.Status
 	return statuswriter.CompleteConditions(p.cluster, old.Conditions, status.Conditions) ||
 		old.Phase != status.Phase || old.ControlPlaneEndpoint != status.ControlPlaneEndpoint || old.GKE != status.GKE ||
 		old.FailureReason != status.FailureReason || old.FailureMessage != status.FailureMessage
 }
 
-// announce records an Event for each condition that changed. It skips a new Cluster's healthy conditions, and repeated messages.
-func (p *pass) announce(ctx context.Context, wanted []metav1.Condition) {
+// recordConditionEvents records an Event for each condition that changed. It skips a new Cluster's healthy conditions, and repeated messages.
+func (p *reconcileScope) recordConditionEvents(ctx context.Context, wanted []metav1.Condition) {
 	first := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.ReadyCondition) == nil
 	var told []string
 	if kubeconfig := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition); kubeconfig != nil {

@@ -27,8 +27,8 @@ import (
 // a start. It is longer than the first reconcile of every Cluster in a large fleet takes.
 const urgentRenewalWindow = 10 * time.Minute
 
-// Controller is the kubeconfig controller.
-type Controller struct {
+// Reconciler is the kubeconfig controller.
+type Reconciler struct {
 	Settings func() configv1.KubeconfigController
 	// PerCluster says whether the expiry metric has a series for each Cluster.
 	PerCluster func() bool
@@ -41,14 +41,14 @@ type Controller struct {
 	lastStates reconciler.ObjectMap[kubeconfigState]
 }
 
-// Setup adds the controller to a manager.
-func (c *Controller) Setup(mgr ctrl.Manager, kinds *clusterclient.Kinds, options reconciler.Options) error {
+// SetupWithManager adds the controller to a manager.
+func (c *Reconciler) SetupWithManager(mgr ctrl.Manager, kinds *clusterclient.KindCache, options reconciler.Options) error {
 	c.name, c.recorder = options.Name, mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
 	c.expiries = newExpiries(c.PerCluster)
 	c.generated = reconciler.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "tender_kubeconfig_generated_total", Help: "Kubeconfigs that were generated, by cause.",
 	}, []string{"cause"}))
-	return errors.Join(mgr.Add(c.expiries), kinds.Add(clusterclient.Loop{
+	return errors.Join(mgr.Add(c.expiries), kinds.AddController(clusterclient.Controller{
 		Options: options, Condition: fleetv1.KubeconfigReadyCondition, Reconcile: c.reconcile, Urgent: renewalIsNear, Forget: c.forget,
 	}))
 }
@@ -58,7 +58,7 @@ func renewalIsNear(cluster *fleetv1.Cluster) bool {
 	return !renewAt.IsZero() && time.Until(renewAt.Time) < urgentRenewalWindow
 }
 
-func (c *Controller) forget(key client.ObjectKey) {
+func (c *Reconciler) forget(key client.ObjectKey) {
 	c.lastStates.Forget(key)
 	c.expiries.Forget(key)
 }
@@ -76,7 +76,7 @@ type inputs struct {
 
 // reconcileScope holds what one reconcile of one Cluster works with.
 type reconcileScope struct {
-	*Controller
+	*Reconciler
 	client  *clusterclient.Client
 	cluster *fleetv1.Cluster
 	owner   owned.Owner
@@ -84,11 +84,11 @@ type reconcileScope struct {
 	inputs  inputs
 }
 
-func (c *Controller) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
+func (c *Reconciler) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
 	if cluster.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil // Garbage collection may already have taken the Secret.
 	}
-	s := &reconcileScope{Controller: c, client: cl, cluster: cluster, owner: owned.Owner{Cluster: cluster, Component: c.name}, now: time.Now()}
+	s := &reconcileScope{Reconciler: c, client: cl, cluster: cluster, owner: owned.Owner{Cluster: cluster, Component: c.name}, now: time.Now()}
 	if err := s.readInputs(ctx); err != nil {
 		return ctrl.Result{}, err
 	}

@@ -48,7 +48,7 @@ func (s *reconcileScope) report(ctx context.Context, state kubeconfigState) (res
 	first := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition) == nil
 	expectsMore := state.reason == fleetv1.NoCertificateAuthorityReason ||
 		state.reason == fleetv1.NoEndpointReason && (s.cluster.Spec.InfrastructureRef != nil || s.cluster.Spec.ControlPlaneRef != nil)
-	if settling := clusterclient.Settling(s.cluster); first && expectsMore && settling > 0 {
+	if settling := clusterclient.RemainingGracePeriod(s.cluster); first && expectsMore && settling > 0 {
 		return ctrl.Result{RequeueAfter: settling}, nil
 	}
 
@@ -73,7 +73,7 @@ func (s *reconcileScope) report(ctx context.Context, state kubeconfigState) (res
 
 // reportFailure puts a failed request into the status. A kubeconfig that was ready stays ready until it expires.
 func (s *reconcileScope) reportFailure(ctx context.Context, cause error) error {
-	if clusterclient.Raced(cause) || ctx.Err() != nil {
+	if clusterclient.IsTransientConflict(cause) || ctx.Err() != nil {
 		return cause
 	}
 	old := s.cluster.Status

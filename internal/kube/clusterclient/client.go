@@ -55,7 +55,7 @@ func (c *Client) ForPlugin(plugin string, kinds []schema.GroupKind) *Client {
 
 // Definition looks a kind up without watching its objects. The Cluster is reconciled when its CRD changes.
 func (c *Client) Definition(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
-	c.tracker.track(c.cluster, reference{kind: kind})
+	c.tracker.recordRead(c.cluster, reference{kind: kind})
 	return c.tracker.kinds.definition(ctx, kind)
 }
 
@@ -70,18 +70,18 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	if key.Namespace != c.cluster.Namespace || !c.watches(ref.kind) {
 		return live.Get(ctx, key, obj, opts...)
 	}
-	c.tracker.track(c.cluster, ref)
+	c.tracker.recordRead(c.cluster, ref)
 	cached, err := c.cached(ctx, kind, key)
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	if err != nil {
-		if c.tracker.behind(ref, "") {
+		if c.tracker.cacheIsStale(ref, "") {
 			return live.Get(ctx, key, obj, opts...)
 		}
 		return err
 	}
-	if c.tracker.behind(ref, cached.GetResourceVersion()) {
+	if c.tracker.cacheIsStale(ref, cached.GetResourceVersion()) {
 		return live.Get(ctx, key, obj, opts...)
 	}
 	if _, onlyMetadata := obj.(*metav1.PartialObjectMetadata); ref.kind == SecretKind() && !onlyMetadata {
@@ -107,7 +107,7 @@ func (c *Client) cached(ctx context.Context, kind schema.GroupVersionKind, key c
 		if err != nil {
 			return nil, err
 		}
-		if err := s.ready(ctx, kind.GroupKind()); err != nil {
+		if err := s.waitUntilLoaded(ctx, kind.GroupKind()); err != nil {
 			return nil, err
 		}
 		obj, reader = Object(kind, key), s
@@ -120,10 +120,10 @@ func copyInto(from, to client.Object) error {
 		reflect.ValueOf(to).Elem().Set(reflect.ValueOf(from).Elem())
 		return nil
 	}
-	return viaJSON(from, to)
+	return convertViaJSON(from, to)
 }
 
-func viaJSON[From, To any](from From, to To) error {
+func convertViaJSON[From, To any](from From, to To) error {
 	data, err := json.Marshal(from)
 	if err != nil {
 		return err
@@ -151,17 +151,17 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 // Create labels an object and creates it.
 func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
 	c.label(obj)
-	return c.remember(obj, c.Client.Create(ctx, obj, opts...))
+	return c.recordWrite(obj, c.Client.Create(ctx, obj, opts...))
 }
 
 // Update replaces an object.
 func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
-	return c.remember(obj, c.Client.Update(ctx, obj, opts...))
+	return c.recordWrite(obj, c.Client.Update(ctx, obj, opts...))
 }
 
 // Patch changes an object.
 func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	return c.remember(obj, c.Client.Patch(ctx, obj, patch, opts...))
+	return c.recordWrite(obj, c.Client.Patch(ctx, obj, patch, opts...))
 }
 
 // Delete deletes an object.
@@ -170,39 +170,39 @@ func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.D
 	read, _ := strconv.ParseUint(obj.GetResourceVersion(), 10, 64)
 	deleted := obj.DeepCopyObject().(client.Object)
 	deleted.SetResourceVersion(strconv.FormatUint(read+1, 10))
-	return c.remember(deleted, c.Client.Delete(ctx, obj, opts...))
+	return c.recordWrite(deleted, c.Client.Delete(ctx, obj, opts...))
 }
 
 // Apply labels an object and applies it, server-side.
 func (c *Client) Apply(ctx context.Context, configuration runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
 	obj := &unstructured.Unstructured{}
-	if err := viaJSON(configuration, obj); err != nil {
+	if err := convertViaJSON(configuration, obj); err != nil {
 		return err
 	}
 	c.label(obj)
-	if err := c.remember(obj, c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), opts...)); err != nil {
+	if err := c.recordWrite(obj, c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), opts...)); err != nil {
 		return err
 	}
-	return viaJSON(obj, configuration)
+	return convertViaJSON(obj, configuration)
 }
 
 func (c *Client) label(obj client.Object) {
 	obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{fleetv1.ClusterLabel: c.cluster.Name, fleetv1.ComponentLabel: c.component}))
 }
 
-func (c *Client) remember(obj client.Object, err error) error {
+func (c *Client) recordWrite(obj client.Object, err error) error {
 	if err != nil {
 		return err
 	}
 	kind, err := c.GroupVersionKindFor(obj)
 	if err == nil {
-		c.tracker.wrote(reference{kind.GroupKind(), client.ObjectKeyFromObject(obj)}, obj.GetResourceVersion())
+		c.tracker.recordWrite(reference{kind.GroupKind(), client.ObjectKeyFromObject(obj)}, obj.GetResourceVersion())
 	}
 	return err
 }
 
-// Raced reports whether an error only means that another writer came first.
+// IsTransientConflict reports whether an error only means that another writer came first.
 // A retry resolves it, so it is not shown in a status.
-func Raced(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, ErrOvertaken)
+func IsTransientConflict(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errCRDChanged)
 }

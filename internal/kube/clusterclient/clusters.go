@@ -25,20 +25,20 @@ import (
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters/status,verbs=patch
 
 const (
-	// RetrySoon is the wait for a cache to catch up.
-	RetrySoon = 100 * time.Millisecond
-	// firstBackoff and lastBackoff bound the wait after an error, which may have come from an outside service.
-	firstBackoff = 250 * time.Millisecond
-	lastBackoff  = 5 * time.Minute
+	// CacheRetryInterval is the wait for a cache to catch up.
+	CacheRetryInterval = 100 * time.Millisecond
+	// minBackoff and lastBackoff bound the wait after an error, which may have come from an outside service.
+	minBackoff = 250 * time.Millisecond
+	maxBackoff = 5 * time.Minute
 )
 
 func clusterKind() schema.GroupKind {
 	return schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.ClusterKind}
 }
 
-// Settling is how much longer the objects that were applied with a new Cluster may
+// RemainingGracePeriod is how much longer the objects that were applied with a new Cluster may
 // take to reach their caches. Until then, their absence is not worth a status.
-func Settling(cluster *fleetv1.Cluster) time.Duration {
+func RemainingGracePeriod(cluster *fleetv1.Cluster) time.Duration {
 	const while = 2 * time.Second
 	// The API server's clock may be ahead of ours, and then there is no telling.
 	if age := time.Since(cluster.CreationTimestamp.Time); age >= 0 && age < while {
@@ -47,8 +47,8 @@ func Settling(cluster *fleetv1.Cluster) time.Duration {
 	return 0
 }
 
-// Loop is a controller of Clusters.
-type Loop struct {
+// Controller is a controller of Clusters.
+type Controller struct {
 	reconciler.Options
 	// Condition is the one that it sets on every Cluster.
 	Condition string
@@ -62,10 +62,10 @@ type Loop struct {
 	Forget func(client.ObjectKey)
 }
 
-// Add adds a controller to the manager, which has not started yet.
-func (k *Kinds) Add(loop Loop) error {
+// AddController adds a controller to the manager, which has not started yet.
+func (k *KindCache) AddController(loop Controller) error {
 	t, mgr, options := k.newTracker(), k.mgr, loop.Controller
-	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstBackoff, lastBackoff)
+	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff)
 	options.Reconciler = reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		return t.reconcile(ctx, loop, request.NamespacedName)
 	})
@@ -81,7 +81,7 @@ func (k *Kinds) Add(loop Loop) error {
 	return nil
 }
 
-func (t *tracker) reconcile(ctx context.Context, loop Loop, key client.ObjectKey) (reconcile.Result, error) {
+func (t *tracker) reconcile(ctx context.Context, loop Controller, key client.ObjectKey) (reconcile.Result, error) {
 	cluster := &fleetv1.Cluster{}
 	err := t.kinds.mgr.GetCache().Get(ctx, key, cluster)
 	switch {
@@ -93,17 +93,17 @@ func (t *tracker) reconcile(ctx context.Context, loop Loop, key client.ObjectKey
 		return reconcile.Result{}, nil
 	case err != nil:
 		return reconcile.Result{}, err
-	case t.behind(reference{clusterKind(), key}, cluster.ResourceVersion):
-		return reconcile.Result{RequeueAfter: RetrySoon}, nil
+	case t.cacheIsStale(reference{clusterKind(), key}, cluster.ResourceVersion):
+		return reconcile.Result{RequeueAfter: CacheRetryInterval}, nil
 	}
 
 	result, err := loop.Reconcile(ctx, t.client(key, loop.Name), cluster)
 	switch {
 	case ctx.Err() != nil:
 		return reconcile.Result{}, nil // The manager is stopping, and the next one starts over.
-	case Raced(err):
+	case IsTransientConflict(err):
 		log.FromContext(ctx).V(2).Info("Another writer was quicker; trying again", "cause", err.Error())
-		return reconcile.Result{RequeueAfter: RetrySoon}, nil
+		return reconcile.Result{RequeueAfter: CacheRetryInterval}, nil
 	case err != nil && result.RequeueAfter > 0:
 		// controller-runtime would drop the requeue for the back-off, which may be longer.
 		t.requeueAfter(key, result.RequeueAfter)
@@ -117,11 +117,11 @@ func (t *tracker) reconcile(ctx context.Context, loop Loop, key client.ObjectKey
 // ApplyStatus applies the controller's part of the Cluster's status.
 func (c *Client) ApplyStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
 	version, err := statuswriter.Apply(ctx, c.Client, c.component, cluster, status)
-	c.tracker.wrote(reference{clusterKind(), c.cluster}, version)
+	c.tracker.recordWrite(reference{clusterKind(), c.cluster}, version)
 	return err
 }
 
-func (t *tracker) handler(l Loop) handler.TypedEventHandler[*fleetv1.Cluster, reconcile.Request] {
+func (t *tracker) handler(l Controller) handler.TypedEventHandler[*fleetv1.Cluster, reconcile.Request] {
 	// One Cluster reads another where both claim an object.
 	tellReaders := func(cluster *fleetv1.Cluster) {
 		t.objectChanged(reference{clusterKind(), client.ObjectKeyFromObject(cluster)})
@@ -147,13 +147,13 @@ func (t *tracker) handler(l Loop) handler.TypedEventHandler[*fleetv1.Cluster, re
 }
 
 // urgent picks out the Clusters that were created or edited while no manager ran.
-func (l Loop) urgent(cluster *fleetv1.Cluster) bool {
+func (l Controller) urgent(cluster *fleetv1.Cluster) bool {
 	condition := meta.FindStatusCondition(cluster.Status.Conditions, l.Condition)
 	return condition == nil || condition.ObservedGeneration != cluster.Generation || l.Urgent != nil && l.Urgent(cluster)
 }
 
 // changed runs on each of a rollout's status writes, and allocates nothing.
-func (l Loop) changed(old, cluster *fleetv1.Cluster) bool {
+func (l Controller) changed(old, cluster *fleetv1.Cluster) bool {
 	has := func(c *fleetv1.Cluster) bool {
 		return meta.FindStatusCondition(c.Status.Conditions, l.Condition) != nil
 	}

@@ -36,17 +36,17 @@ type Definition struct {
 	Namespaced bool
 }
 
-// MissingError says that the hub does not serve a kind, or not at the version asked for.
-type MissingError struct{ Kind schema.GroupVersionKind }
+// MissingCRDError says that the hub does not serve a kind, or not at the version asked for.
+type MissingCRDError struct{ Kind schema.GroupVersionKind }
 
-func (e *MissingError) Error() string {
+func (e *MissingCRDError) Error() string {
 	group := strings.TrimSuffix(e.Kind.Group+"/"+e.Kind.Version, "/")
 	return fmt.Sprintf("the hub has no CRD for %s in %s", e.Kind.Kind, group)
 }
 
-// Kinds looks kinds up and caches their objects, each from the first time that it
+// KindCache looks kinds up and caches their objects, each from the first time that it
 // is asked for. One serves all the controllers of a manager.
-type Kinds struct {
+type KindCache struct {
 	mgr     ctrl.Manager
 	options func() cache.Options
 
@@ -59,22 +59,22 @@ type Kinds struct {
 	stores      map[schema.GroupVersionKind]*store
 }
 
-// NewKinds returns a Kinds whose caches have the given options, and stop with mgr.
-func NewKinds(mgr ctrl.Manager, options func() cache.Options) *Kinds {
-	return &Kinds{mgr: mgr, options: options, definitions: map[schema.GroupKind]*Definition{}, stores: map[schema.GroupVersionKind]*store{}}
+// NewKindCache returns a Kinds whose caches have the given options, and stop with mgr.
+func NewKindCache(mgr ctrl.Manager, options func() cache.Options) *KindCache {
+	return &KindCache{mgr: mgr, options: options, definitions: map[schema.GroupKind]*Definition{}, stores: map[schema.GroupVersionKind]*store{}}
 }
 
 func crdMetadata() *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"}}
 }
 
-func (k *Kinds) definition(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
+func (k *KindCache) definition(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.definitionLocked(ctx, kind)
 }
 
-func (k *Kinds) definitionLocked(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
+func (k *KindCache) definitionLocked(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
 	definition, known := k.definitions[kind]
 	if !known {
 		var err error
@@ -84,13 +84,13 @@ func (k *Kinds) definitionLocked(ctx context.Context, kind schema.GroupKind) (*D
 		k.definitions[kind] = definition
 	}
 	if definition == nil {
-		return nil, &MissingError{Kind: kind.WithVersion("")}
+		return nil, &MissingCRDError{Kind: kind.WithVersion("")}
 	}
 	return definition, nil
 }
 
 // lookUp reads CRDs rather than discovery, which lags behind them and lacks their labels.
-func (k *Kinds) lookUp(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
+func (k *KindCache) lookUp(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
 	crds := &metav1.PartialObjectMetadataList{TypeMeta: crdMetadata().TypeMeta}
 	if err := k.mgr.GetCache().List(ctx, crds, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
@@ -110,13 +110,13 @@ func (k *Kinds) lookUp(ctx context.Context, kind schema.GroupKind) (*Definition,
 			return nil, err
 		}
 		if err == nil && crd.Spec.Names.Kind == kind.Kind && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
-			return define(crd), nil
+			return definitionOf(crd), nil
 		}
 	}
 	return k.builtIn(kind)
 }
 
-func (k *Kinds) readCRD(ctx context.Context, name string) (*apiextensionsv1.CustomResourceDefinition, error) {
+func (k *KindCache) readCRD(ctx context.Context, name string) (*apiextensionsv1.CustomResourceDefinition, error) {
 	raw, crd := &unstructured.Unstructured{}, &apiextensionsv1.CustomResourceDefinition{}
 	raw.SetGroupVersionKind(crdMetadata().GroupVersionKind())
 	if err := k.mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: name}, raw); err != nil {
@@ -125,7 +125,7 @@ func (k *Kinds) readCRD(ctx context.Context, name string) (*apiextensionsv1.Cust
 	return crd, runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, crd)
 }
 
-func define(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
+func definitionOf(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
 	definition := &Definition{CRD: crd.Name, Labels: crd.Labels, Resource: crd.Spec.Names.Plural, Namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped}
 	for _, version := range crd.Spec.Versions {
 		if version.Served {
@@ -135,7 +135,7 @@ func define(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
 	return definition
 }
 
-func (k *Kinds) builtIn(kind schema.GroupKind) (*Definition, error) {
+func (k *KindCache) builtIn(kind schema.GroupKind) (*Definition, error) {
 	if len(k.mgr.GetScheme().VersionsForGroupKind(kind)) == 0 {
 		return nil, nil
 	}
@@ -151,7 +151,7 @@ func (k *Kinds) builtIn(kind schema.GroupKind) (*Definition, error) {
 }
 
 // store returns the cache of a kind, which it starts if need be.
-func (k *Kinds) store(ctx context.Context, kind schema.GroupVersionKind) (*store, error) {
+func (k *KindCache) store(ctx context.Context, kind schema.GroupVersionKind) (*store, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if s := k.stores[kind]; s != nil {
@@ -162,7 +162,7 @@ func (k *Kinds) store(ctx context.Context, kind schema.GroupVersionKind) (*store
 		return nil, err
 	}
 	if !slices.Contains(definition.Versions, kind.Version) {
-		return nil, &MissingError{Kind: kind}
+		return nil, &MissingCRDError{Kind: kind}
 	}
 	s, err := k.startStore(ctx, kind, definition)
 	if err != nil {
@@ -174,7 +174,7 @@ func (k *Kinds) store(ctx context.Context, kind schema.GroupVersionKind) (*store
 
 // crdChanged forgets what was known of a CRD's group. If what the CRD serves may
 // have changed, its caches stop, or they would ask for a lost version for ever.
-func (k *Kinds) crdChanged(name string, servesOther bool) {
+func (k *KindCache) crdChanged(name string, servesOther bool) {
 	_, group, _ := strings.Cut(name, ".")
 	k.mu.Lock()
 	maps.DeleteFunc(k.definitions, func(kind schema.GroupKind, _ *Definition) bool { return kind.Group == group })
@@ -188,7 +188,7 @@ func (k *Kinds) crdChanged(name string, servesOther bool) {
 	k.groupChanged(group)
 }
 
-func (k *Kinds) groupChanged(group string) {
+func (k *KindCache) groupChanged(group string) {
 	for _, tracker := range k.trackers {
 		tracker.groupChanged(group)
 	}

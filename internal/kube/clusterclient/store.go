@@ -21,8 +21,8 @@ import (
 // cacheSyncTimeout is how long after its start a cache that has not loaded keeps readers waiting.
 const cacheSyncTimeout = 30 * time.Second
 
-// ErrOvertaken says that a kind's CRD changed during a read, which is best made again.
-var ErrOvertaken = errors.New("the kind's CRD changed while it was read")
+// errCRDChanged says that a kind's CRD changed during a read, which is best made again.
+var errCRDChanged = errors.New("the kind's CRD changed while it was read")
 
 // store caches one kind. It stands apart from the manager's cache, where a kind
 // that the manager may not list would hold up every controller.
@@ -36,7 +36,7 @@ type store struct {
 	failure  atomic.Pointer[error]
 }
 
-func (k *Kinds) startStore(ctx context.Context, kind schema.GroupVersionKind, definition *Definition) (*store, error) {
+func (k *KindCache) startStore(ctx context.Context, kind schema.GroupVersionKind, definition *Definition) (*store, error) {
 	running, stop := context.WithCancel(context.Background())
 	starting, settle := context.WithTimeout(running, cacheSyncTimeout)
 	s := &store{crd: definition.CRD, stop: stop, starting: starting}
@@ -84,7 +84,7 @@ func mapper(kind schema.GroupVersionKind, definition *Definition) meta.RESTMappe
 	return mapper
 }
 
-func (s *store) build(ctx context.Context, k *Kinds, kind schema.GroupVersionKind, options cache.Options) (err error) {
+func (s *store) build(ctx context.Context, k *KindCache, kind schema.GroupVersionKind, options cache.Options) (err error) {
 	if s.Cache, err = cache.New(k.mgr.GetConfig(), options); err != nil {
 		return err
 	}
@@ -111,8 +111,8 @@ func (s *store) build(ctx context.Context, k *Kinds, kind schema.GroupVersionKin
 	return err
 }
 
-// ready waits until the cache can be read, or says why it cannot.
-func (s *store) ready(ctx context.Context, kind schema.GroupKind) error {
+// waitUntilLoaded waits until the cache can be read, or says why it cannot.
+func (s *store) waitUntilLoaded(ctx context.Context, kind schema.GroupKind) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -126,7 +126,7 @@ func (s *store) ready(ctx context.Context, kind schema.GroupKind) error {
 	case errors.Is(s.starting.Err(), context.DeadlineExceeded):
 		return fmt.Errorf("the API server has not listed %s within %s", kind, cacheSyncTimeout)
 	}
-	return ErrOvertaken
+	return errCRDChanged
 }
 
 // Object returns an empty object of a kind, with a name.

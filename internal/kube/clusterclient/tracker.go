@@ -23,9 +23,9 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters;syncedobjects,verbs=get;list;watch
 
-// writeMemory is how long a write is remembered. After that the cache is trusted again, even if
+// writeRetention is how long a write is remembered. After that the cache is trusted again, even if
 // it never catches up with the write, as after etcd is restored.
-const writeMemory = 30 * time.Second
+const writeRetention = 30 * time.Second
 
 // SecretKind is the kind Secret.
 func SecretKind() schema.GroupKind { return schema.GroupKind{Kind: "Secret"} }
@@ -43,7 +43,7 @@ type reference struct {
 
 // tracker remembers, for one controller, what was read for each Cluster and what was written.
 type tracker struct {
-	kinds *Kinds
+	kinds *KindCache
 	// written maps a reference to the resourceVersion of the controller's latest write.
 	written *expiring.Expiring
 
@@ -54,7 +54,7 @@ type tracker struct {
 	readers map[reference][]string
 }
 
-func (k *Kinds) newTracker() *tracker {
+func (k *KindCache) newTracker() *tracker {
 	t := &tracker{kinds: k, written: expiring.NewExpiring(), reads: map[client.ObjectKey][]reference{}, readers: map[reference][]string{}}
 	k.trackers = append(k.trackers, t)
 	return t
@@ -104,8 +104,8 @@ func onChange(changed func(old, obj client.Object)) handler.EventHandler {
 	}
 }
 
-// track comes before the read, so that no change falls between the two.
-func (t *tracker) track(cluster client.ObjectKey, ref reference) {
+// recordRead comes before the read, so that no change falls between the two.
+func (t *tracker) recordRead(cluster client.ObjectKey, ref reference) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if slices.Contains(t.reads[cluster], ref) {
@@ -153,14 +153,14 @@ func (t *tracker) groupChanged(group string) {
 	}
 }
 
-func (t *tracker) wrote(ref reference, version string) {
+func (t *tracker) recordWrite(ref reference, version string) {
 	if version != "" {
-		t.written.Set(ref, version, writeMemory)
+		t.written.Set(ref, version, writeRetention)
 	}
 }
 
-// behind reports whether a cached version, empty for an absent object, is older than the latest write.
-func (t *tracker) behind(ref reference, cached string) bool {
+// cacheIsStale reports whether a cached version, empty for an absent object, is older than the latest write.
+func (t *tracker) cacheIsStale(ref reference, cached string) bool {
 	written, ok := t.written.Get(ref)
 	if !ok {
 		return false

@@ -41,14 +41,14 @@ func (o Owner) Key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: o.Cluster.Namespace, Name: name}
 }
 
-// TakenError says that a derived name belongs to somebody else's object.
-type TakenError struct {
+// NameTakenError says that a derived name belongs to somebody else's object.
+type NameTakenError struct {
 	Kind, Name string
 	// Labels are those that would hand the object over to the owner.
 	Labels labels.Set
 }
 
-func (e *TakenError) Error() string {
+func (e *NameTakenError) Error() string {
 	return fmt.Sprintf("%s %s exists and is not this Cluster's, so it is left alone: delete it, or hand it over with the labels %s", e.Kind, e.Name, e.Labels)
 }
 
@@ -64,7 +64,7 @@ func (o Owner) Ensure(ctx context.Context, c client.Client, obj client.Object, m
 		if obj.GetResourceVersion() == "" {
 			obj.SetLabels(labels.Merge(obj.GetLabels(), o.Labels()))
 		} else if !o.Owns(obj) {
-			return &TakenError{Kind: kind.Kind, Name: obj.GetName(), Labels: o.Labels()}
+			return &NameTakenError{Kind: kind.Kind, Name: obj.GetName(), Labels: o.Labels()}
 		}
 		return mutate()
 	})

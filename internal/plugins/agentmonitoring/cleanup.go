@@ -54,7 +54,7 @@ func (p *Plugin) CleanUp(ctx context.Context, cl client.Client, _ logr.Logger, c
 // find reads an object, and reports whether it exists and is the plugin's.
 func find(ctx context.Context, cl client.Client, owner owned.Owner, obj *unstructured.Unstructured) (bool, error) {
 	err := cl.Get(ctx, client.ObjectKeyFromObject(obj), obj)
-	if _, missing := errors.AsType[*clusterclient.MissingError](err); missing || apierrors.IsNotFound(err) {
+	if _, missing := errors.AsType[*clusterclient.MissingCRDError](err); missing || apierrors.IsNotFound(err) {
 		return false, nil
 	}
 	return err == nil && owner.Owns(obj), err
@@ -70,7 +70,7 @@ func remove(ctx context.Context, cl client.Client, obj *unstructured.Unstructure
 	if err := owned.Delete(ctx, cl, obj); err != nil {
 		return err
 	}
-	if readiness := configconnector.Read(obj); readiness.Failed && obj.GetDeletionTimestamp() != nil {
+	if readiness := configconnector.ReadinessOf(obj); readiness.Failed && obj.GetDeletionTimestamp() != nil {
 		return errors.New(readiness.Message)
 	}
 	return plugins.Waiting(fmt.Sprintf("waiting for Config Connector to delete %s %s", obj.GetKind(), obj.GetName()))

@@ -77,7 +77,7 @@ func (p *Plugin) project(cluster *fleetv1.Cluster, account, key *unstructured.Un
 
 // checkReady returns nil once every object is ready. The account comes first, since the others fail for as long as it is missing.
 func (o iamObjects) checkReady() error {
-	if readiness := configconnector.Read(o.account); readiness.Failed {
+	if readiness := configconnector.ReadinessOf(o.account); readiness.Failed {
 		return errors.New(readiness.Message)
 	} else if !readiness.Ready {
 		return plugins.Waiting(readiness.Message)
@@ -94,7 +94,7 @@ func (o iamObjects) checkDependent(obj *unstructured.Unstructured) error {
 	if obj.GetKind() == memberKind().Kind && refersToAccountByName(obj) {
 		return plugins.Waiting("waiting for Config Connector to release IAMPolicyMember " + obj.GetName() + ", which is being replaced; the role stays granted")
 	}
-	readiness := configconnector.Read(obj)
+	readiness := configconnector.ReadinessOf(obj)
 	mentions := func(text string) bool { return strings.Contains(readiness.Message, text) }
 	switch {
 	case readiness.Ready:

@@ -139,7 +139,7 @@ func checkKey(secret *corev1.Secret, accountID string, key *unstructured.Unstruc
 		return fmt.Errorf("the Secret %s has no %s of the account %s, so it is left alone: delete it, for Config Connector to write its own",
 			secret.Name, keyFile, accountID)
 	}
-	if name := configconnector.Text(key, "status", "name"); name != "" && path.Base(name) != file.ID {
+	if name := configconnector.StringField(key, "status", "name"); name != "" && path.Base(name) != file.ID {
 		return plugins.Waiting("Secret " + secret.Name + " still has an earlier key; if this lasts, delete it, for Config Connector to write the new one")
 	}
 	return nil

@@ -61,7 +61,7 @@ type accountSpec struct {
 // when the namespace is deleted, Config Connector may drop that key's object without revoking it. The key's spec is immutable,
 // and replacing the object would change the key on the cluster. So the account is then deleted at Google, which ends its keys.
 func shapeAccount(obj, key *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
-	configconnector.Place(obj, project)
+	configconnector.SetProject(obj, project)
 	if refersToAccountByName(key) {
 		configconnector.Unprotect(obj)
 	} else {
@@ -75,8 +75,8 @@ func shapeAccount(obj, key *unstructured.Unstructured, cluster *fleetv1.Cluster,
 // refersToAccountByName recognizes a key or a policy member of Tender's first release. Newer ones give the account's
 // email address instead, so that Config Connector can revoke them after the IAMServiceAccount is gone.
 func refersToAccountByName(obj *unstructured.Unstructured) bool {
-	return configconnector.Text(obj, "spec", "serviceAccountRef", "name") != "" ||
-		configconnector.Text(obj, "spec", "memberFrom", "serviceAccountRef", "name") != ""
+	return configconnector.StringField(obj, "spec", "serviceAccountRef", "name") != "" ||
+		configconnector.StringField(obj, "spec", "memberFrom", "serviceAccountRef", "name") != ""
 }
 
 type memberSpec struct {
@@ -106,7 +106,7 @@ type keySpec struct {
 // shapeKey leaves the key unprotected. Config Connector cannot adopt a key, so
 // one that outlived its object would stay valid with nobody to revoke it.
 func shapeKey(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
-	configconnector.Place(obj, project)
+	configconnector.SetProject(obj, project)
 	if refersToAccountByName(obj) {
 		return nil // The spec is immutable.
 	}

@@ -56,7 +56,7 @@ func (p *Plugin) Close() error { return p.secrets.Close() }
 func (p *Plugin) Reconcile(ctx context.Context, cl client.Client, _ logr.Logger, cluster *fleetv1.Cluster) (ctrl.Result, error) {
 	owner := owned.Owner{Cluster: cluster, Component: component}
 	objects, err := p.ensureIAMObjects(ctx, cl, owner)
-	if _, missing := errors.AsType[*clusterclient.MissingError](err); missing {
+	if _, missing := errors.AsType[*clusterclient.MissingCRDError](err); missing {
 		return ctrl.Result{}, plugins.Waiting(fmt.Sprintf("the hub has no CRDs for %s: install Config Connector", accountKind().Group))
 	}
 	if err != nil {

@@ -61,7 +61,7 @@ spec:
 		stored := sent.DeepCopy()
 		harness.Must(t, fill(sent))
 		harness.Eventually(t, func() error { return f.Hub.Get(t.Context(), client.ObjectKeyFromObject(stored), stored) })
-		if diff := cmp.Diff(sent.Object["spec"], stored.Object["spec"]); diff != "" || configconnector.Text(stored, "spec", "location") != "europe-west1" {
+		if diff := cmp.Diff(sent.Object["spec"], stored.Object["spec"]); diff != "" || configconnector.StringField(stored, "spec", "location") != "europe-west1" {
 			t.Errorf("the %s's spec is %v (-sent +stored):\n%s", kind.Kind, stored.Object["spec"], diff)
 		}
 	}

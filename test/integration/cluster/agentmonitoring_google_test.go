@@ -119,10 +119,10 @@ func (c *fakeConnector) awaitRolesReplaced(cluster *fleetv1.Cluster) {
 	a := c.accountOf(cluster)
 	c.runUntil(
 		func() bool {
-			return c.get(a.logs) == nil && field(a.logs, "spec.member") != "" && configconnector.Read(a.logs).Ready
+			return c.get(a.logs) == nil && field(a.logs, "spec.member") != "" && configconnector.ReadinessOf(a.logs).Ready
 		},
 		func() bool {
-			return c.get(a.metrics) == nil && field(a.metrics, "spec.member") != "" && configconnector.Read(a.metrics).Ready
+			return c.get(a.metrics) == nil && field(a.metrics, "spec.member") != "" && configconnector.ReadinessOf(a.metrics).Ready
 		},
 		c.isReady(cluster))
 }

@@ -54,7 +54,7 @@ func (c *fakeConnector) applyCluster(obj *unstructured.Unstructured) error {
 }
 
 func (c *fakeConnector) applyNodePool(obj *unstructured.Unstructured) error {
-	if parent := c.google("ContainerCluster", field(obj, "spec.clusterRef.name")); c.get(parent) != nil || !configconnector.Read(parent).Ready {
+	if parent := c.google("ContainerCluster", field(obj, "spec.clusterRef.name")); c.get(parent) != nil || !configconnector.ReadinessOf(parent).Ready {
 		return errDependencyNotReady
 	}
 	initial, _ := specNumber(obj, "initialNodeCount")

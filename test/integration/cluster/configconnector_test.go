@@ -219,7 +219,7 @@ func (c *fakeConnector) resolveAccount(email, objectName string) (string, error)
 		return email, nil
 	}
 	account := c.google("IAMServiceAccount", objectName)
-	if c.get(account) != nil || !configconnector.Read(account).Ready {
+	if c.get(account) != nil || !configconnector.ReadinessOf(account).Ready {
 		return "", errDependencyNotReady
 	}
 	return accountEmail(account), nil

@@ -27,7 +27,7 @@ func (f fleet) createAsFirstRelease(obj *unstructured.Unstructured, cluster, com
 	obj.Object["spec"] = withSpec.Object["spec"]
 	obj.SetLabels(map[string]string{fleetv1.ClusterLabel: cluster, fleetv1.ComponentLabel: component})
 	if obj.GetKind() != "IAMPolicyMember" {
-		configconnector.Place(obj, project)
+		configconnector.SetProject(obj, project)
 	}
 	if obj.GetKind() != "IAMServiceAccountKey" {
 		configconnector.Protect(obj)
@@ -65,7 +65,7 @@ func (c *fakeConnector) awaitFixedSize(cluster *fleetv1.Cluster, nodes int64) {
 		func() bool { return c.nodePool != nil && c.nodePool.maxNodeCount == 0 && c.nodePool.nodeCount == nodes },
 		// Config Connector would take limits of 0 for a difference, and update the cluster at each of its passes.
 		func() bool {
-			return c.get(nodePool) == nil && field(nodePool, "spec.autoscaling") == "" && configconnector.Read(nodePool).Ready
+			return c.get(nodePool) == nil && field(nodePool, "spec.autoscaling") == "" && configconnector.ReadinessOf(nodePool).Ready
 		},
 		c.isReady(cluster))
 }
@@ -135,7 +135,9 @@ func TestGKEAdoptionThatFailedUnderTheFirstReleaseCompletes(t *testing.T) {
 	containerCluster, _ := f.firstReleaseGKEObjects("stuck", `"nodeCount":1`)
 	connector, existing := f.newConnector("stuck"), &googleCluster{initialNodeCount: 3}
 	connector.gkeCluster = existing
-	connector.runUntil(func() bool { return f.get(containerCluster) == nil && configconnector.Read(containerCluster).Failed })
+	connector.runUntil(func() bool {
+		return f.get(containerCluster) == nil && configconnector.ReadinessOf(containerCluster).Failed
+	})
 	// Replacing the object must not delete the cluster, even if its protection was taken off.
 	f.patch(containerCluster, `{"metadata":{"annotations":{%q:null}}}`, configconnector.DeletionPolicyAnnotation)
 
