@@ -397,6 +397,11 @@ spec:
                       HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last
                       heard from the cluster. The hub tells by it that the Secret has been lost or replaced.
                     type: string
+                  pollInterval:
+                    description: |-
+                      PollInterval is the interval in the last index that the cluster fetched. The hub measures the cluster's
+                      silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
+                    type: string
                   releases:
                     description: Releases are those in the index, by name.
                     items:

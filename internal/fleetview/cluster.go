@@ -57,7 +57,7 @@ func ClusterState(cluster *fleetv1.Cluster) (state State, message string) {
 	if applied != nil && applied.Reason == fleetv1.HeldReason && delivery.PublishFailure == "" && WorseFirst(Held, state) < 0 {
 		state, message = Held, applied.Message
 	}
-	// What the hub has not done comes before what the cluster has not done about it.
+	// A problem on the hub is reported first, because the cluster cannot make progress until it is solved.
 	if state != Failed && state != Held {
 		message = cmp.Or(FirstMessage(conditions, metav1.ConditionFalse, fleetv1.ReadyCondition, fleetv1.PublishedCondition), message)
 	}

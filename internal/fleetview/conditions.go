@@ -16,7 +16,7 @@ func CurrentCondition(obj metav1.Object, conditions []metav1.Condition, conditio
 	return nil
 }
 
-// Conditions returns a copy of an object's conditions in which those about an older generation are Unknown, so that none passes for current.
+// Conditions returns a copy of an object's conditions in which those about an older generation are Unknown, so that none looks current.
 func Conditions(obj metav1.Object, conditions []metav1.Condition) []metav1.Condition {
 	current := make([]metav1.Condition, len(conditions))
 	for i, c := range conditions {

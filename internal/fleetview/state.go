@@ -11,7 +11,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// State is how a release stands on a cluster, or how a cluster stands as a whole.
+// State is the state of a release on a cluster, or of a cluster as a whole.
 type State string
 
 // The states are those that a Cluster's status has for a release, and Offline.
@@ -32,7 +32,7 @@ func WorseFirst(a, b State) int {
 	return cmp.Compare(slices.Index(States(), a), slices.Index(States(), b))
 }
 
-// Delivery holds the facts about a cluster that bear on every one of its releases.
+// Delivery holds the facts about a cluster that affect every one of its releases.
 // tenderctl reads them from a Cluster's status with [DeliveryOf]. The controller has them in memory, before they are written there.
 type Delivery struct {
 	// Offline says that the cluster is not connected, and OfflineMessage says why.

@@ -26,7 +26,7 @@ func ParseSources(objects []fleetv1.SyncedObject) Sources {
 	return sources
 }
 
-// For returns those that a cluster's plan needs: the ones that may select it, and the ones that it has its releases from.
+// For returns the Sources that a cluster's plan needs: those that may select it, and those that supply its current releases.
 func (s Sources) For(cluster *fleetv1.Cluster) []*render.Source {
 	sources := slices.Concat(s.byCluster[""], s.byCluster[cluster.Name])
 	for _, release := range cluster.Status.Delivery.Releases {
@@ -37,7 +37,7 @@ func (s Sources) For(cluster *fleetv1.Cluster) []*render.Source {
 	return sources
 }
 
-// Targets is how the Clusters that a SyncedObject selects are shared out between it and the others of its release.
+// Targets divides the Clusters that a SyncedObject selects between it and the other SyncedObjects of its release.
 type Targets struct {
 	// Targeted get the release from it. Outranked get it from another.
 	Targeted, Outranked ClusterGroup

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -26,7 +27,8 @@ import (
 	"github.com/tenderfleet/tender/internal/logging"
 )
 
-// deliveryHost is the part of delivery that outlives a rebuild, so that clusters are answered throughout.
+// deliveryHost has the parts of delivery that are kept when a change of configuration rebuilds the controllers, so that clusters
+// are served throughout.
 type deliveryHost struct {
 	log       logr.Logger
 	identity  *identity.Reconciler
@@ -44,11 +46,24 @@ func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, er
 		identity:  &identity.Reconciler{Reader: p.outer.GetAPIReader(), Writer: p.outer.GetClient(), Namespace: p.namespace, Settings: settings},
 		builder:   artifact.NewBuilder(),
 		artifacts: &serve.Store{Now: time.Now},
-		states:    &state.Store{Now: time.Now, DisconnectAfter: func() time.Duration { return settings().DisconnectAfter() }},
+		states:    newStateStore(settings),
 		metrics:   delivery.NewMetrics(),
 	}
 	h.states.Identity = h.currentIdentity
-	return h, errors.Join(h.keepIdentity(p), h.serve(p, tlsOptions))
+	return h, errors.Join(h.setupIdentity(p), h.serve(p, tlsOptions))
+}
+
+// newStateStore returns a store that measures each cluster's silence by the poll interval that the cluster last fetched.
+func newStateStore(settings func() configv1.Delivery) *state.Store {
+	return &state.Store{
+		Now:          time.Now,
+		PollInterval: func() time.Duration { return settings().PollInterval.Duration },
+		DisconnectAfter: func(fetched time.Duration) time.Duration {
+			current := settings()
+			current.PollInterval.Duration = cmp.Or(fetched, current.PollInterval.Duration)
+			return current.DisconnectAfter()
+		},
+	}
 }
 
 func (h *deliveryHost) currentIdentity() state.HubIdentity {
@@ -59,8 +74,9 @@ func (h *deliveryHost) currentIdentity() state.HubIdentity {
 	return state.HubIdentity{Fingerprint: hub.Origin.Fingerprint, AlwaysRecorded: hub.Origin.Annotated}
 }
 
-// keepIdentity runs on every replica, so that a standby is ready to take over.
-func (h *deliveryHost) keepIdentity(p *process) error {
+// setupIdentity adds the controller that loads the hub's identity. It runs on every replica, so that a standby is ready to take
+// over.
+func (h *deliveryHost) setupIdentity(p *process) error {
 	refresh := func(_ context.Context, queue reconciler.Queue) { queue.Add(reconcile.Request{}) }
 	options := controller.Options{NeedLeaderElection: new(false), LogConstructor: func(*reconcile.Request) logr.Logger { return h.log }}
 	return ctrl.NewControllerManagedBy(p.outer).Named("identity").WithOptions(options).
@@ -75,6 +91,7 @@ func (h *deliveryHost) keepIdentity(p *process) error {
 		Complete(h.identity)
 }
 
+// serve adds the listener on which clusters pull their artifacts and post their events.
 func (h *deliveryHost) serve(p *process, tlsOptions []func(*tls.Config)) error {
 	endpoint := serve.NewEndpoint(h.artifacts, h.states, h.identity.Current)
 	receiver := state.NewReceiver(h.states, func(cluster types.NamespacedName, generation int64) (string, error) {
@@ -84,6 +101,7 @@ func (h *deliveryHost) serve(p *process, tlsOptions []func(*tls.Config)) error {
 		}
 		return hub.Token(cluster, generation), nil
 	})
+	endpoint.Log, receiver.Log = h.log, h.log
 	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, receiver.Events, state.NewMetrics(h.states, p.perCluster))...)
 	mux := http.NewServeMux()
 	endpoint.Register(mux)

@@ -30,9 +30,9 @@ func setupDelivery(in *inner) error {
 	if err := in.Add(sources); err != nil {
 		return err
 	}
-	summing := syncedobject.Parts{Sources: sources}
+	syncedObjects := &syncedobject.Reconciler{Sources: sources}
 	if enabled.Delivery.Enabled {
-		summing.States = h.states
+		syncedObjects.States = h.states
 		if err := setupPublishing(in, sources); err != nil {
 			return err
 		}
@@ -40,9 +40,10 @@ func setupDelivery(in *inner) error {
 	if !enabled.SyncedObject.Enabled {
 		return nil
 	}
-	return syncedobject.Setup(in, in.options("syncedObject", enabled.SyncedObject.Concurrency), summing)
+	return syncedObjects.SetupWithManager(in, in.options("syncedObject", enabled.SyncedObject.Concurrency))
 }
 
+// setupPublishing adds the delivery controller, with a cache of its own for the Secrets that may be copied to clusters.
 func setupPublishing(in *inner, sources *sourcecache.Cache) error {
 	h := in.delivery
 	options := cacheOptions(in.cfg)
@@ -55,24 +56,26 @@ func setupPublishing(in *inner, sources *sourcecache.Cache) error {
 	if err := in.Add(ctrlmanager.RunnableFunc(syncable.Start)); err != nil {
 		return err
 	}
-	parts := delivery.Parts{
-		Sources: sources, Syncable: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
+	r := &delivery.Reconciler{
+		Sources: sources, SyncableSecrets: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
 		Publisher: h.artifacts, Embedded: true, AllowSecrets: true,
 	}
 	if settings := in.cfg.Delivery.Registry; settings.Repository != "" {
-		parts.Publisher, parts.Embedded, parts.AllowSecrets = registry.NewPublisher(settings.Repository, h.identity.Current, time.Now), false, settings.AllowSecrets
+		r.Publisher = registry.NewPublisher(settings.Repository, h.identity.Current, time.Now)
+		r.Embedded, r.AllowSecrets = false, settings.AllowSecrets
 	}
-	return delivery.Setup(in, in.options("delivery", in.cfg.Controllers.Delivery.Concurrency), parts)
+	return r.SetupWithManager(in, in.options("delivery", in.cfg.Controllers.Delivery.Concurrency))
 }
 
-// switchEndpoint opens or closes the hub's own endpoint, as a configuration that is known to work requires.
+// switchEndpoint opens or closes the hub's own endpoint. It is called once a new configuration is known to work.
 func switchEndpoint(ctx context.Context, h *deliveryHost, cfg *configuration) {
-	// The first index must have this configuration's addresses. If this fails, the identity Reconciler's own controller tries again, and each Cluster says why.
+	// The first index must have this configuration's addresses. If this fails, the identity controller tries again, and each
+	// Cluster's status says why.
 	_, _ = h.identity.Reconcile(ctx, reconcile.Request{})
 	switch {
 	case !cfg.Controllers.Delivery.Enabled:
 		h.artifacts.Close("the hub's delivery controller is switched off")
-		// Nothing keeps the records current now, not even for a revoked token.
+		// No controller updates the records now, so they would go on accepting a token that is revoked.
 		h.states.Clear()
 	case cfg.Delivery.Registry.Repository != "":
 		h.artifacts.Close("the hub publishes to a registry: run `tenderctl cluster join` again for this cluster")

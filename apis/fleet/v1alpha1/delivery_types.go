@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Token selects the credential that the hub derives for a cluster.
 type Token struct {
 	// Generation is raised to rotate the token. It cannot be lowered.
@@ -47,6 +49,11 @@ type DeliveryStatus struct {
 	// heard from the cluster. The hub tells by it that the Secret has been lost or replaced.
 	// +optional
 	HubIdentity string `json:"hubIdentity,omitempty"`
+
+	// PollInterval is the interval in the last index that the cluster fetched. The hub measures the cluster's
+	// silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
+	// +optional
+	PollInterval metav1.Duration `json:"pollInterval,omitzero"`
 
 	// Releases are those in the index, by name.
 	// +listType=atomic

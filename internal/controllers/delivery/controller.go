@@ -1,8 +1,8 @@
-// Package delivery publishes what each cluster is to pull, and writes down what it reports.
+// Package delivery is the controller that publishes what each cluster should pull, and records what each cluster reports.
 //
-// It is two loops, so that no API write ever holds publishing up. The publisher
-// reads the cache and fills the Publisher and the Store. The reporter reads the
-// Store and writes each Cluster's status and credentials.
+// It runs two reconcile loops, so that a slow write to the API server never delays publishing. [Reconciler] reads the cache,
+// publishes a cluster's index and updates its record in the state store. statusReconciler reads that record and writes the
+// Cluster's status and its credentials Secret.
 package delivery
 
 import (
@@ -12,9 +12,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
@@ -30,39 +32,44 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// Parts are what the controller works with.
-type Parts struct {
+// Reconciler plans, builds and publishes the index of each Cluster.
+type Reconciler struct {
+	// Sources has the parsed SyncedObjects.
 	Sources *sourcecache.Cache
-	// Syncable is a cache of the Secrets that may be copied, with their data.
-	Syncable  cache.Cache
+	// SyncableSecrets caches the Secrets that may be copied to clusters, with their data.
+	SyncableSecrets cache.Cache
+	// Identity provides the hub's CA, and derives each cluster's token.
 	Identity  *identity.Reconciler
 	Builder   *artifact.Builder
 	Publisher artifact.Publisher
-	States    *state.Store
-	Metrics   *Metrics
-	// Embedded says that clusters poll the hub itself, and AllowSecrets that the Publisher may be given Secrets.
-	Embedded, AllowSecrets bool
+	// States records what each cluster was offered and what it has reported.
+	States  *state.Store
+	Metrics *Metrics
+	// Embedded is true if clusters poll the hub itself, and false if they poll a registry.
+	Embedded bool
+	// AllowSecrets is true if the Publisher may be given artifacts that contain Secrets.
+	AllowSecrets bool
+
+	options  reconciler.Options
+	cache    cache.Cache
+	removals *removalCheck
+	// retries schedules another attempt after a failure. Returning the error instead would log it: hundreds of lines a second in an outage.
+	retries workqueue.TypedRateLimiter[reconcile.Request]
 }
 
-// Setup adds both loops to a manager.
-func Setup(mgr ctrl.Manager, options reconciler.Options, parts Parts) error {
-	fleet := fleet{Options: options, cache: mgr.GetCache()}
-	return errors.Join(
-		(&publisher{Parts: parts, fleet: fleet, removals: newRemovalCheck(mgr.GetAPIReader(), parts.Sources), retries: retries()}).setup(mgr),
-		(&reporter{Parts: parts, fleet: fleet, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}).setup(mgr),
-	)
+// SetupWithManager adds the publishing loop and the status loop to a manager.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
+	r.options, r.cache = options, mgr.GetCache()
+	r.removals, r.retries = newRemovalCheck(mgr.GetAPIReader(), r.Sources), newRetryLimiter()
+	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
+	return errors.Join(r.setupPublishing(mgr), status.setup(mgr))
 }
 
-// fleet reads the Clusters that this manager looks after. They are the cache's own copies, not to be changed.
-type fleet struct {
-	reconciler.Options
-	cache cache.Cache
-}
-
-// get returns nil for a Cluster that is gone, or is another manager's.
-func (f fleet) get(ctx context.Context, key types.NamespacedName) (*fleetv1.Cluster, error) {
+// getCluster returns the cache's own copy of a Cluster, which must not be changed.
+// It returns nil if the Cluster does not exist, or if the watch filter leaves it to another manager.
+func (r *Reconciler) getCluster(ctx context.Context, key types.NamespacedName) (*fleetv1.Cluster, error) {
 	cluster := &fleetv1.Cluster{}
-	if err := f.cache.Get(ctx, key, cluster, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) || err == nil && !f.Watches(cluster) {
+	if err := r.cache.Get(ctx, key, cluster, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) || err == nil && !r.options.Watches(cluster) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the Cluster %s: %w", key, err)

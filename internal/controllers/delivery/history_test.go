@@ -47,7 +47,7 @@ type history struct {
 	log     []string
 	losses  map[string]int
 	builder *artifact.Builder
-	ledger  *state.Store
+	states  *state.Store
 	layers  map[string][]byte
 	objects map[string]*synced
 	members []*member
@@ -88,7 +88,7 @@ func newHistory(t *testing.T, seed uint64, builder *artifact.Builder, losses map
 	h := &history{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), log: []string{fmt.Sprint("seed ", seed)}, losses: losses, builder: builder,
 		layers: map[string][]byte{}, objects: map[string]*synced{}, hub: newLaggingHub(t),
-		ledger: &state.Store{Now: time.Now, DisconnectAfter: func() time.Duration { return time.Hour }},
+		states: &state.Store{Now: time.Now, DisconnectAfter: func(time.Duration) time.Duration { return time.Hour }},
 	}
 	for _, ring := range []string{"stable", "canary"} {
 		h.members = append(h.members, &member{
@@ -130,7 +130,8 @@ func (h *history) act(action, name string, m *member) {
 		h.objects[name] = object
 	case action == "break" && object != nil && !object.deleting:
 		// The same edit may also drop objects or move the selector, and none of it may count.
-		object.fault, object.names, object.ring = pick(h, "syntax", "empty", "twice", "value", "dependency", "paused"), []string{"other"}, pick(h, object.ring, "typo")
+		object.fault, object.names, object.ring = pick(h, "syntax", "empty", "twice", "value", "dependency", "paused"), []string{"other"},
+			pick(h, object.ring, "typo")
 		if object.fault == "value" || object.fault == "dependency" {
 			object.ring = ""
 		}
@@ -146,7 +147,7 @@ func (h *history) act(action, name string, m *member) {
 		m.cluster.Status = fleetv1.ClusterStatus{}
 		fallthrough
 	case action == "restart":
-		h.ledger.Clear()
+		h.states.Clear()
 		h.hub.restart()
 	}
 	h.log = append(h.log, fmt.Sprintf("%s %s %+v; %s %v paused=%t", action, name, h.objects[name], m.cluster.Name, m.cluster.Labels, m.cluster.Spec.Paused))
@@ -175,7 +176,7 @@ func (h *history) step() {
 		if h.lagging || pick(h, true, true, false) {
 			h.poll(m)
 		}
-		if record, _ := h.ledger.Get(m.key()); pick(h, true, true, false) {
+		if record, _ := h.states.Get(m.key()); pick(h, true, true, false) {
 			m.cluster.Status = statusOf(m.cluster, &record, nil)
 		}
 	}
@@ -232,8 +233,8 @@ func (h *history) noteWishes(m *member) {
 func (h *history) publish(m *member) bool {
 	cluster := h.hub.cachedClusters[m.cluster.Name].DeepCopy()
 	cluster.Status = m.cluster.Status
-	record := h.ledger.Track(cluster)
-	view := h.hub.catalog.View(m.key(), record.Previous())
+	record := h.states.Track(cluster)
+	view := h.hub.sourceCache.View(m.key(), record.Previous())
 	releases := plan.Releases(plan.Input{Cluster: cluster, Sources: view.Sources, Previous: record.Previous()})
 	if err := h.hub.removals.allow(h.t.Context(), cluster, view, &record, releases); errors.Is(err, errCacheBehind) && !h.hub.caughtUp() {
 		h.losses["a wait"]++
@@ -247,7 +248,7 @@ func (h *history) publish(m *member) bool {
 		h.layers[artifact.Digest] = artifact.Layer
 	}
 	h.hub.removals.published(m.key(), releases)
-	h.ledger.Published(m.key(), time.Now(), packed.Index.Digest, entries, true)
+	h.states.Published(m.key(), time.Now(), packed.Index.Digest, entries, true)
 
 	m.index = packed.Index
 	if !h.hub.caughtUp() {
@@ -278,7 +279,7 @@ func (w wishes) explain(release, id string) string {
 
 func (h *history) poll(m *member) {
 	h.log = append(h.log, "  poll by "+m.cluster.Name)
-	h.ledger.Polled(m.key(), 1)
+	h.states.Polled(m.key(), 1, 0)
 	var err error
 	if m.flux.Index != m.index.Digest {
 		err = m.flux.ApplyIndex(m.index.Digest, m.index.Layer)
@@ -286,7 +287,7 @@ func (h *history) poll(m *member) {
 	for _, name := range m.flux.Due() {
 		err = errors.Join(err, m.flux.ApplyRelease(name, func(digest string) ([]byte, error) { return h.layers[digest], nil }))
 		if pick(h, true, true, false) {
-			h.ledger.Report(m.key(), 1, simulated.Succeeded(name, m.flux.Releases[name].Applied))
+			h.states.Report(m.key(), 1, simulated.Succeeded(name, m.flux.Releases[name].Applied))
 		}
 	}
 	if err != nil {

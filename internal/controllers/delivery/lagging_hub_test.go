@@ -27,7 +27,7 @@ type laggingHub struct {
 	created       int
 
 	cachedClusters map[string]*fleetv1.Cluster
-	catalog        *sourcecache.Cache
+	sourceCache    *sourcecache.Cache
 	informer       *controllertest.FakeInformer
 	// undelivered are the events of SyncedObjects that the source cache has not seen.
 	undelivered []func()
@@ -43,9 +43,9 @@ func newLaggingHub(t *testing.T) *laggingHub {
 	}
 	hub := &laggingHub{
 		clusters: map[string]*fleetv1.Cluster{}, syncedObjects: map[string]*fleetv1.SyncedObject{},
-		catalog: sourcecache.New(informers), informer: informer,
+		sourceCache: sourcecache.New(informers), informer: informer,
 	}
-	if err := hub.catalog.Start(t.Context()); err != nil {
+	if err := hub.sourceCache.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return hub
@@ -54,8 +54,8 @@ func newLaggingHub(t *testing.T) *laggingHub {
 // restart gives the controller fresh caches, and makes it forget the rest.
 func (h *laggingHub) restart() {
 	h.deliver(true, true)
-	h.removals = newRemovalCheck(h, h.catalog)
-	h.removals.catalogWait = 0
+	h.removals = newRemovalCheck(h, h.sourceCache)
+	h.removals.sourceCacheWait = 0
 }
 
 func (h *laggingHub) deliver(clusters, syncedObjects bool) {

@@ -2,7 +2,8 @@ package delivery
 
 import "github.com/prometheus/client_golang/prometheus"
 
-// Metrics count the publisher's work. They outlive a rebuild.
+// Metrics count published indexes and failed attempts. They keep their values when a change of configuration rebuilds the
+// controllers.
 type Metrics struct {
 	indexes, failures prometheus.Counter
 }
@@ -19,7 +20,7 @@ func NewMetrics() *Metrics {
 	}
 }
 
-// Collectors returns them for a registry.
+// Collectors returns the counters, to be registered with Prometheus.
 func (m *Metrics) Collectors() []prometheus.Collector {
 	return []prometheus.Collector{m.indexes, m.failures}
 }

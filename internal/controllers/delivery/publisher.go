@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -21,55 +20,51 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
-// publisher builds and publishes one cluster's index.
-type publisher struct {
-	Parts
-	fleet    fleet
-	removals *removalCheck
-	// retries times the attempts that failed. Returning their errors would log each: hundreds a second in an outage.
-	retries workqueue.TypedRateLimiter[reconcile.Request]
-}
-
-// Reconcile leaves the cluster's last index in place whenever it cannot be sure of the next.
-func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile publishes one cluster's index. If any step fails, the cluster's last index stays in place.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	cluster, err := p.fleet.get(ctx, key)
+	cluster, err := r.getCluster(ctx, key)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 	if cluster == nil {
 		log.FromContext(ctx).V(1).Info("No longer serving the cluster, which keeps what it has")
-		p.withdraw(key)
+		r.withdraw(key)
 		return reconcile.Result{}, nil
 	}
 
-	record := p.States.Track(cluster)
+	record := r.States.Track(cluster)
 	previous := record.Previous()
-	view := p.Sources.View(key, previous)
-	releases, err := p.plan(ctx, cluster, view, previous)
+	view := r.Sources.View(key, previous)
+	releases, err := r.plan(ctx, cluster, view, previous)
 	if err == nil {
-		err = p.removals.allow(ctx, cluster, view, &record, releases)
+		err = r.removals.allow(ctx, cluster, view, &record, releases)
+	}
+	if logger := log.FromContext(ctx).V(2); logger.Enabled() && !errors.Is(err, errCacheBehind) {
+		r.logPlan(logger, cluster, view, previous, releases)
 	}
 	if err == nil {
-		err = p.publish(ctx, cluster, view.At, &record, releases)
+		err = r.publish(ctx, cluster, view.At, &record, releases)
 	}
-	return reconcile.Result{RequeueAfter: p.conclude(ctx, request, view.At, record.Fault, err)}, nil
+	return reconcile.Result{RequeueAfter: r.recordOutcome(ctx, request, view.At, record.Fault, err)}, nil
 }
 
-func (p *publisher) withdraw(key types.NamespacedName) {
-	p.Publisher.Withdraw(key)
-	p.States.Forget(key)
-	p.removals.forget(key)
-	p.retries.Forget(reconcile.Request{NamespacedName: key})
+// withdraw stops serving a cluster, and forgets all that is known about it.
+func (r *Reconciler) withdraw(key types.NamespacedName) {
+	r.Publisher.Withdraw(key)
+	r.States.Forget(key)
+	r.removals.forget(key)
+	r.retries.Forget(reconcile.Request{NamespacedName: key})
 }
 
-func (p *publisher) plan(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, previous []fleetv1.ReleaseStatus) ([]plan.Release, error) {
+// plan decides which releases the cluster gets. It fails only if a Secret cannot be read from the cache.
+func (r *Reconciler) plan(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, previous []fleetv1.ReleaseStatus) ([]plan.Release, error) {
 	var failed error
 	releases := plan.Releases(plan.Input{
-		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !p.AllowSecrets, DigestOf: p.Builder.DigestOf,
+		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.Builder.DigestOf,
 		Secrets: func(name string) *corev1.Secret {
 			secret := &corev1.Secret{}
-			err := p.Syncable.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: name}, secret, client.UnsafeDisableDeepCopy)
+			err := r.SyncableSecrets.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: name}, secret, client.UnsafeDisableDeepCopy)
 			if err != nil {
 				failed = errors.Join(failed, client.IgnoreNotFound(err))
 				return nil
@@ -80,39 +75,43 @@ func (p *publisher) plan(ctx context.Context, cluster *fleetv1.Cluster, view sou
 	return releases, failed
 }
 
-func (p *publisher) publish(ctx context.Context, cluster *fleetv1.Cluster, built time.Time, record *state.Record, releases []plan.Release) error {
-	hub, err := p.Identity.Current()
+// publish builds the artifacts and hands them to the Publisher. built is when the plan's inputs were read.
+func (r *Reconciler) publish(ctx context.Context, cluster *fleetv1.Cluster, built time.Time, record *state.Record, releases []plan.Release) error {
+	hub, err := r.Identity.Current()
 	if err != nil {
 		return err
 	}
 	key, token := client.ObjectKeyFromObject(cluster), cluster.Spec.Token
-	// The new token travels only until it is used: Flux would go on restoring it, even over a later join.
-	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && p.AllowSecrets
-	packed := p.Builder.Build(releases, hub.Credentials(key, token.Generation), rotate)
+	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later
+	// join.
+	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets
+	packed := r.Builder.Build(releases, hub.Credentials(key, token.Generation), rotate)
 
 	publication, entries := describe(packed, releases, record)
-	if err := p.Publisher.Publish(ctx, key, publication); err != nil {
+	if err := r.Publisher.Publish(ctx, key, publication); err != nil {
 		return err
 	}
-	p.removals.published(key, releases)
-	p.States.Published(key, built, packed.Index.Digest, entries, p.Embedded)
+	r.removals.published(key, releases)
+	r.States.Published(key, built, packed.Index.Digest, entries, r.Embedded)
 
 	logger := log.FromContext(ctx)
 	if packed.Index.Digest == record.Index {
 		logger.V(3).Info("The index is unchanged")
 	} else {
-		p.Metrics.indexes.Inc()
+		r.Metrics.indexes.Inc()
 		logger.V(1).Info("Published a new index", "digest", packed.Index.Digest, "releases", len(entries), "rotating", rotate)
 	}
 	if logger := logger.V(2); logger.Enabled() {
 		for _, entry := range entries {
-			logger.Info("Planned a release", "release", entry.Name, "syncedObject", entry.SyncedObject, "digest", entry.Digest, "held", entry.Held, "removing", entry.Removing)
+			if entry.Held == "" {
+				logger.Info("Offering a release", "release", entry.Name, "syncedObject", entry.SyncedObject, "digest", entry.Digest, "removing", entry.Removing)
+			}
 		}
 	}
 	return nil
 }
 
-// describe says what a bundle is to the Publisher and to the Store.
+// describe turns built artifacts into the publication for the Publisher and the release records for the state store.
 func describe(packed artifact.Set, releases []plan.Release, record *state.Record) (artifact.Publication, []state.ReleaseRecord) {
 	publication := artifact.Publication{Index: packed.Index, Releases: make([]*artifact.Artifact, 0, len(releases))}
 	entries := make([]state.ReleaseRecord, len(releases))
@@ -144,27 +143,28 @@ func describe(packed artifact.Set, releases []plan.Release, record *state.Record
 	return publication, entries
 }
 
-// conclude records why nothing was published, if so, and says when to try again. last is the fault of the attempt before.
-func (p *publisher) conclude(ctx context.Context, request reconcile.Request, built time.Time, last state.Fault, err error) time.Duration {
+// recordOutcome records why nothing was published, if that is so, and returns when to try again. last is the fault of the previous
+// attempt.
+func (r *Reconciler) recordOutcome(ctx context.Context, request reconcile.Request, built time.Time, last state.Fault, err error) time.Duration {
 	logger, key := log.FromContext(ctx), request.NamespacedName
 	frozen, isFrozen := errors.AsType[frozenError](err)
 	switch {
 	case err == nil || ctx.Err() != nil:
-		p.retries.Forget(request)
+		r.retries.Forget(request)
 		return 0
 	case errors.Is(err, errCacheBehind) || errors.Is(err, identity.ErrNotLoaded):
 		logger.V(2).Info("Not publishing yet", "cause", err.Error())
 		return 50 * time.Millisecond
 	case isFrozen:
 		logger.V(1).Info("The index is frozen", "cause", frozen.Error())
-		p.States.NotPublished(key, built, state.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
+		r.States.NotPublished(key, built, state.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
 		return frozenRetryInterval
 	}
 	fault := state.Fault{Reason: fleetv1.PublishFailedReason, Message: message.Printable(err.Error())}
 	if fault != last {
 		logger.Error(err, "Could not publish the index")
 	}
-	p.Metrics.failures.Inc()
-	p.States.NotPublished(key, built, fault)
-	return p.retries.When(request)
+	r.Metrics.failures.Inc()
+	r.States.NotPublished(key, built, fault)
+	return r.retries.When(request)
 }

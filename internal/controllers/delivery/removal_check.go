@@ -17,7 +17,7 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
-// frozenRetryInterval is how often the API server is asked whether a teardown is over.
+// frozenRetryInterval is how often the API server is asked whether the namespace or a CRD is still being deleted.
 const frozenRetryInterval = 5 * time.Second
 
 // frozenError names the namespace or CRD that is being deleted.
@@ -37,10 +37,10 @@ var errCacheBehind = errors.New("a change that may remove objects waits until th
 // published only if the API server had that Cluster and those SyncedObjects at the same moment.
 // The check looks only at the plan and its inputs, so the order of events does not matter to it.
 type removalCheck struct {
-	uncached client.Reader
-	catalog  *sourcecache.Cache
-	// catalogWait is how long the source cache gets to catch up with a list, before the list is given up.
-	catalogWait time.Duration
+	uncached    client.Reader
+	sourceCache *sourcecache.Cache
+	// sourceCacheWait is how long the source cache gets to catch up with a list, before the list is given up.
+	sourceCacheWait time.Duration
 
 	// offered has the set of objects that each release of a cluster was last published with.
 	offered reconciler.ObjectMap[[]offeredRelease]
@@ -54,8 +54,8 @@ type offeredRelease struct {
 	objects plan.ObjectSet
 }
 
-func newRemovalCheck(uncached client.Reader, catalog *sourcecache.Cache) *removalCheck {
-	return &removalCheck{uncached: uncached, catalog: catalog, catalogWait: time.Second, namespaces: map[string]*namespaceReads{}}
+func newRemovalCheck(uncached client.Reader, sourceCache *sourcecache.Cache) *removalCheck {
+	return &removalCheck{uncached: uncached, sourceCache: sourceCache, sourceCacheWait: time.Second, namespaces: map[string]*namespaceReads{}}
 }
 
 func (c *removalCheck) readsOf(namespace string) *namespaceReads {
@@ -71,10 +71,10 @@ func (c *removalCheck) readsOf(namespace string) *namespaceReads {
 // It returns a frozenError during a teardown, and errCacheBehind if they must be planned again.
 func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, releases []plan.Release) error {
 	key := client.ObjectKeyFromObject(cluster)
-	mayPrune, lastChange := c.mayPrune(key, record, releases), view.Changed
+	mayPrune, lastChange := c.mayPrune(key, record, releases), view.LastChange
 	// Any deletion in the namespace counts as a change, so it is left out where it cannot matter.
-	if view.Shrunk.After(lastChange) && (mayPrune || mayLoseRelease(record, releases)) {
-		lastChange = view.Shrunk
+	if view.LastDeletion.After(lastChange) && (mayPrune || mayLoseRelease(record, releases)) {
+		lastChange = view.LastDeletion
 	}
 
 	reads := c.readsOf(cluster.Namespace)
@@ -87,8 +87,8 @@ func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view
 	if err := reads.confirm(ctx, cluster, view.Sources, lastChange); err != nil {
 		return err
 	}
-	// The catalog has now caught up with the API server. The plan stands if that brought nothing new for this cluster.
-	if !slices.Equal(c.catalog.View(key, record.Previous()).Sources, view.Sources) {
+	// The source cache has now caught up with the API server. The plan stands if that brought nothing new for this cluster.
+	if !slices.Equal(c.sourceCache.View(key, record.Previous()).Sources, view.Sources) {
 		return errCacheBehind
 	}
 	return nil
@@ -126,8 +126,8 @@ func mayLoseRelease(record *state.Record, releases []plan.Release) bool {
 	return kept < len(record.Releases) || record.Built.IsZero()
 }
 
-// published notes the releases of a cluster's new index. One that has left the index stays
-// noted, because a cluster that has not polled since then still has it.
+// published remembers which objects the releases of a cluster's new index have. A release that has left the index is remembered
+// too, because a cluster that has not polled since then still has it.
 func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.Release) {
 	offered := c.offered.Get(cluster) // Only the worker that reconciles this cluster uses the slice.
 	if offered == nil {

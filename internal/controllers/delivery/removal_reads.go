@@ -56,7 +56,8 @@ func versionOf(cluster metav1.Object) clusterVersion {
 	return clusterVersion{cluster.GetUID(), cluster.GetGeneration(), labels.Set(cluster.GetLabels()).String()}
 }
 
-// forgetOtherVersion drops the read of a Cluster that has changed. Labels can change back, and the old read must not vouch for them then.
+// forgetOtherVersion drops the read of a Cluster that has changed since. Its labels could change back, and the old read would then
+// look current.
 func (r *namespaceReads) forgetOtherVersion(cluster *fleetv1.Cluster) {
 	if read, known := r.clusters[cluster.Name]; known && read.version != versionOf(cluster) {
 		delete(r.clusters, cluster.Name)
@@ -110,7 +111,7 @@ func (r *namespaceReads) read(ctx context.Context, cluster *fleetv1.Cluster, las
 	if !all && clusters[cluster.Name].version != versionOf(cluster) {
 		return errCacheBehind
 	}
-	syncedObjects, err := r.waitForCatalog(ctx)
+	syncedObjects, err := r.waitForSourceCache(ctx)
 	if err != nil {
 		return err
 	}
@@ -122,23 +123,23 @@ func (r *namespaceReads) read(ctx context.Context, cluster *fleetv1.Cluster, las
 	return nil
 }
 
-// waitForCatalog lists the SyncedObjects, and returns their names once the source cache has each at that generation or a later one.
-func (r *namespaceReads) waitForCatalog(ctx context.Context) (sets.Set[string], error) {
-	inCatalog := func(live *metav1.PartialObjectMetadata) bool {
-		entry := r.check.catalog.Get(client.ObjectKeyFromObject(live))
+// waitForSourceCache lists the SyncedObjects, and returns their names once the source cache has each at that generation or a later one.
+func (r *namespaceReads) waitForSourceCache(ctx context.Context) (sets.Set[string], error) {
+	isCached := func(live *metav1.PartialObjectMetadata) bool {
+		entry := r.check.sourceCache.Get(client.ObjectKeyFromObject(live))
 		return entry != nil && entry.UID == live.UID && entry.Generation >= live.Generation
 	}
 	names, missing := sets.New[string](), []*metav1.PartialObjectMetadata{}
 	if err := r.list(ctx, fleetv1.SyncedObjectKind, metav1.ListOptions{}, func(live *metav1.PartialObjectMetadata) {
-		if names.Insert(live.Name); !inCatalog(live) {
+		if names.Insert(live.Name); !isCached(live) {
 			missing = append(missing, live)
 		}
 	}); err != nil {
 		return nil, err
 	}
-	// The catalog is usually a moment behind. Waiting for it spares listing again during a stream of edits.
-	if wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, r.check.catalogWait, true, func(context.Context) (bool, error) {
-		missing = slices.DeleteFunc(missing, inCatalog)
+	// The source cache is usually a moment behind. Waiting for it spares listing again during a stream of edits.
+	if wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, r.check.sourceCacheWait, true, func(context.Context) (bool, error) {
+		missing = slices.DeleteFunc(missing, isCached)
 		return len(missing) == 0, nil
 	}) != nil {
 		return nil, errCacheBehind
@@ -151,7 +152,8 @@ func (r *namespaceReads) list(ctx context.Context, kind string, options metav1.L
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page := &metav1.PartialObjectMetadataList{}
 		page.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(kind + "List"))
-		return page, r.check.uncached.List(ctx, page, &client.ListOptions{Namespace: r.namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options})
+		paging := &client.ListOptions{Namespace: r.namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options}
+		return page, r.check.uncached.List(ctx, page, paging)
 	})
 	pages.PageBufferSize = 0
 	if err := pages.EachListItem(ctx, options, func(item runtime.Object) error {

@@ -8,17 +8,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// retries are soon enough after an outage, and spread enough during one.
-func retries() workqueue.TypedRateLimiter[reconcile.Request] {
-	return scattered{workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 5*time.Second)}
+// newRetryLimiter returns a backoff that is short enough to recover soon after an outage, and spreads the retries during one.
+func newRetryLimiter() workqueue.TypedRateLimiter[reconcile.Request] {
+	return jitteredLimiter{workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 5*time.Second)}
 }
 
-// scattered makes each wait up to four times as long, at random. A fleet fails all at once,
-// and would come back all at once: a registry's rate limit would let in one burst a round.
-type scattered struct {
+// jitteredLimiter makes each wait up to four times as long, at random. All clusters fail together, and without jitter they would
+// retry together, so that a registry's rate limit would admit only one burst in each round.
+type jitteredLimiter struct {
 	workqueue.TypedRateLimiter[reconcile.Request]
 }
 
-func (s scattered) When(request reconcile.Request) time.Duration {
+func (s jitteredLimiter) When(request reconcile.Request) time.Duration {
 	return wait.Jitter(s.TypedRateLimiter.When(request), 3)
 }

@@ -10,7 +10,7 @@ import (
 
 func TestAFleetThatFailsTogetherComesBackApart(t *testing.T) {
 	const clusters, failures = 5000, 10
-	limiter, bySecond := retries(), map[time.Duration]int{}
+	limiter, bySecond := newRetryLimiter(), map[time.Duration]int{}
 	for i := range clusters {
 		var request reconcile.Request
 		request.Name = fmt.Sprint("store-", i)

@@ -17,15 +17,16 @@ import (
 
 // Only the first few releases have their messages in full, so that a status stays small when all fail.
 const (
-	fullMessages = 5
-	shortMessage = 100
+	maxFullMessages    = 5
+	shortMessageLength = 100
 )
 
-// statusOf is delivery's part of a Cluster's status.
+// statusOf returns delivery's part of a Cluster's status.
 func statusOf(cluster *fleetv1.Cluster, record *state.Record, credentialsErr error) fleetv1.ClusterStatus {
 	delivery := fleetv1.DeliveryStatus{
 		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity,
-		Releases: make([]fleetv1.ReleaseStatus, 0, len(record.Releases)),
+		PollInterval: metav1.Duration{Duration: record.PollInterval},
+		Releases:     make([]fleetv1.ReleaseStatus, 0, len(record.Releases)),
 	}
 	messages := 0
 	for i := range record.Releases {
@@ -34,19 +35,19 @@ func statusOf(cluster *fleetv1.Cluster, record *state.Record, credentialsErr err
 		}
 		release := record.Releases[i].Status()
 		if release.Message != "" {
-			if messages++; messages > fullMessages {
-				release.Message, release.Held = message.Shorten(release.Message, shortMessage), message.Shorten(release.Held, shortMessage)
+			if messages++; messages > maxFullMessages {
+				release.Message, release.Held = message.Shorten(release.Message, shortMessageLength), message.Shorten(release.Held, shortMessageLength)
 			}
 		}
 		delivery.Releases = append(delivery.Releases, release)
 	}
 	return fleetv1.ClusterStatus{
 		Delivery:   delivery,
-		Conditions: []metav1.Condition{published(record, credentialsErr), connected(cluster, record), applied(record)},
+		Conditions: []metav1.Condition{publishedCondition(record, credentialsErr), connectedCondition(cluster, record), appliedCondition(record)},
 	}
 }
 
-func published(record *state.Record, credentialsErr error) metav1.Condition {
+func publishedCondition(record *state.Record, credentialsErr error) metav1.Condition {
 	switch {
 	case record.Fault != state.Fault{}:
 		return conditions.New(fleetv1.PublishedCondition, false, record.Fault.Reason, record.Fault.Message)
@@ -56,7 +57,7 @@ func published(record *state.Record, credentialsErr error) metav1.Condition {
 	return conditions.New(fleetv1.PublishedCondition, true, fleetv1.PublishedReason, "the cluster's index can be pulled")
 }
 
-func connected(cluster *fleetv1.Cluster, record *state.Record) metav1.Condition {
+func connectedCondition(cluster *fleetv1.Cluster, record *state.Record) metav1.Condition {
 	switch last := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition); {
 	case record.Connected():
 		return conditions.New(fleetv1.ConnectedCondition, true, fleetv1.ConnectedReason, "the hub hears from the cluster")
@@ -76,7 +77,8 @@ func connected(cluster *fleetv1.Cluster, record *state.Record) metav1.Condition 
 		", and keeps what it has: check its link, and run `flux get source oci tender` there")
 }
 
-// explainRefusal uses nothing from the refused request, which anyone could have sent.
+// explainRefusal returns the message for the reason TokenRefused. It quotes nothing from the refused request, which anyone could
+// have sent.
 func explainRefusal(cluster *fleetv1.Cluster, record *state.Record) string {
 	join := fmt.Sprintf("apply the output of `tenderctl cluster join %s -n %s` there", cluster.Name, cluster.Namespace)
 	switch {
@@ -89,17 +91,17 @@ func explainRefusal(cluster *fleetv1.Cluster, record *state.Record) string {
 		"; if the hub was rebuilt, restore the Secret " + identity.SecretName + " and the Cluster's spec.token.generation instead"
 }
 
-// applied names the worst state of any release, and the first release in it.
-func applied(record *state.Record) metav1.Condition {
-	not := func(reason, message string) metav1.Condition {
+// appliedCondition reports the worst state that any release is in, and names the first release in that state.
+func appliedCondition(record *state.Record) metav1.Condition {
+	notApplied := func(reason, message string) metav1.Condition {
 		return conditions.New(fleetv1.AppliedCondition, false, reason, message)
 	}
 	if record.IndexFailure != "" {
-		return not(fleetv1.IndexFailedReason, record.IndexFailure)
+		return notApplied(fleetv1.IndexFailedReason, record.IndexFailure)
 	}
 	for _, worst := range []struct {
-		state           fleetv1.ReleaseState
-		reason, without string
+		state                  fleetv1.ReleaseState
+		reason, defaultMessage string
 	}{
 		{fleetv1.ReleaseFailed, fleetv1.ApplyFailedReason, "Flux gave no message"},
 		{fleetv1.ReleaseHeld, fleetv1.HeldReason, ""},
@@ -113,21 +115,21 @@ func applied(record *state.Record) metav1.Condition {
 				continue
 			}
 			if count++; count == 1 {
-				first = release.Name + ": " + cmp.Or(release.Message, worst.without)
+				first = release.Name + ": " + cmp.Or(release.Message, worst.defaultMessage)
 				if release.Held != "" {
 					first += ": " + release.Held
 				}
 			}
 		}
 		if count > 0 {
-			return not(worst.reason, fmt.Sprintf("%d of %d releases %s; %s", count, len(record.Releases), worst.state, first))
+			return notApplied(worst.reason, fmt.Sprintf("%d of %d releases %s; %s", count, len(record.Releases), worst.state, first))
 		}
 	}
 	switch {
 	case record.Fault != state.Fault{}:
-		return not(fleetv1.ApplyPendingReason, "the current index is not published: "+record.Fault.Message)
+		return notApplied(fleetv1.ApplyPendingReason, "the current index is not published: "+record.Fault.Message)
 	case !record.Joined():
-		return not(fleetv1.ApplyPendingReason, "waiting for the cluster to join")
+		return notApplied(fleetv1.ApplyPendingReason, "waiting for the cluster to join")
 	}
 	return conditions.New(fleetv1.AppliedCondition, true, fleetv1.AppliedReason, "every release is applied")
 }

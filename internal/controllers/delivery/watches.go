@@ -20,103 +20,106 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
-// What happens to one cluster, such as a revocation, goes before what happens to all.
+// The queue priorities. A change to one cluster, such as a revoked token, is handled before a change to the whole fleet.
 const (
-	one  = 0
-	many = -10
+	singleClusterPriority = 0
+	fleetWidePriority     = -10
 )
 
-func (p *publisher) setup(mgr ctrl.Manager) error {
-	if err := mgr.Add(reconciler.AfterWarmup(p.sweep)); err != nil {
+func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
+	if err := mgr.Add(reconciler.AfterWarmup(r.sweep)); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(mgr).Named(p.fleet.Name).WithOptions(p.fleet.Controller).
+	return ctrl.NewControllerManagedBy(mgr).Named(r.options.Name).WithOptions(r.options.Controller).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
-				reconciler.Enqueue(queue, one, 0, client.ObjectKeyFromObject(e.Object))
+				reconciler.Enqueue(queue, singleClusterPriority, 0, client.ObjectKeyFromObject(e.Object))
 			},
-			UpdateFunc: p.onCluster,
+			UpdateFunc: r.onCluster,
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
-				reconciler.Enqueue(queue, one, 0, client.ObjectKeyFromObject(e.Object))
+				reconciler.Enqueue(queue, singleClusterPriority, 0, client.ObjectKeyFromObject(e.Object))
 			},
 		}).
-		WatchesRawSource(p.Sources.Source(p.onSyncedObject)).
-		WatchesRawSource(source.Kind(p.Syncable, client.Object(&corev1.Secret{}), handler.Funcs{
+		WatchesRawSource(r.Sources.Source(r.onSyncedObject)).
+		WatchesRawSource(source.Kind(r.SyncableSecrets, client.Object(&corev1.Secret{}), handler.Funcs{
 			CreateFunc: func(ctx context.Context, e event.CreateEvent, queue reconciler.Queue) {
 				if !e.IsInInitialList {
-					p.onSecret(ctx, e.Object, queue)
+					r.onSecret(ctx, e.Object, queue)
 				}
 			},
 			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 				if e.ObjectOld.GetResourceVersion() != e.ObjectNew.GetResourceVersion() {
-					p.onSecret(ctx, e.ObjectNew, queue)
+					r.onSecret(ctx, e.ObjectNew, queue)
 				}
 			},
 			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue reconciler.Queue) {
-				p.onSecret(ctx, e.Object, queue)
+				r.onSecret(ctx, e.Object, queue)
 			},
 		})).
-		WatchesRawSource(p.fleet.OnReload(p.enqueueAll)).
+		// A change of log level counts as a reload, so that raising it explains a settled cluster without any edit.
+		WatchesRawSource(r.options.OnReload(r.enqueueAll)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
-			p.Identity.Changes.Subscribe(ctx, func(struct{}) { go p.enqueueAll(ctx, queue) })
-			p.States.Changes.Subscribe(ctx, func(change *state.Change) {
+			r.Identity.Changes.Subscribe(ctx, func(struct{}) { go r.enqueueAll(ctx, queue) })
+			r.States.Changes.Subscribe(ctx, func(change *state.Change) {
 				if change.Reindex {
-					reconciler.Enqueue(queue, one, 0, change.Cluster)
+					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
 				}
 			})
 			return nil
 		})).
-		Complete(p)
+		Complete(r)
 }
 
-// onCluster passes over changes of status, of which a rollout makes thousands.
-func (p *publisher) onCluster(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
+// onCluster ignores updates that change only the status, because a rollout makes thousands of those.
+func (r *Reconciler) onCluster(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 	before, after := e.ObjectOld, e.ObjectNew
 	switch key := client.ObjectKeyFromObject(after); {
 	case before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() || !maps.Equal(before.GetLabels(), after.GetLabels()):
-		reconciler.Enqueue(queue, one, 0, key)
+		reconciler.Enqueue(queue, singleClusterPriority, 0, key)
 	case before.GetResourceVersion() == after.GetResourceVersion(): // cache.syncPeriod
 		reconciler.Enqueue(queue, handler.LowPriority, 0, key)
 	}
 }
 
-func (p *publisher) onSyncedObject(ctx context.Context, change sourcecache.Change, queue reconciler.Queue) {
+// onSyncedObject enqueues the Clusters that the SyncedObject selects, selected before, or still supplies.
+func (r *Reconciler) onSyncedObject(ctx context.Context, change sourcecache.Change, queue reconciler.Queue) {
 	if names, ok := change.OnlyClusters(); ok {
 		for _, name := range names {
-			reconciler.Enqueue(queue, one, 0, types.NamespacedName{Namespace: change.Namespace, Name: name})
+			reconciler.Enqueue(queue, singleClusterPriority, 0, types.NamespacedName{Namespace: change.Namespace, Name: name})
 		}
 		return
 	}
-	p.enqueueWhere(ctx, queue, change.Namespace, func(cluster *fleetv1.Cluster) bool {
+	r.enqueueWhere(ctx, queue, change.Namespace, func(cluster *fleetv1.Cluster) bool {
 		for _, entry := range []*sourcecache.Entry{change.Old, change.New} {
-			// An invalid one may hold clusters that it cannot be said to select.
+			// An invalid SyncedObject can hold a release on clusters that its selector does not match.
 			if entry != nil && (entry.Err != nil || entry.Selects(cluster)) {
 				return true
 			}
 		}
-		record, _ := p.States.Get(client.ObjectKeyFromObject(cluster))
+		record, _ := r.States.Get(client.ObjectKeyFromObject(cluster))
 		return record.Built.IsZero() || record.From(change.Name) != nil
 	})
 }
 
-func (p *publisher) onSecret(ctx context.Context, secret client.Object, queue reconciler.Queue) {
-	for _, entry := range p.Sources.Copying(client.ObjectKeyFromObject(secret)) {
+// onSecret enqueues the Clusters that get a copy of the Secret.
+func (r *Reconciler) onSecret(ctx context.Context, secret client.Object, queue reconciler.Queue) {
+	for _, entry := range r.Sources.Copying(client.ObjectKeyFromObject(secret)) {
 		if entry.ClusterName != "" {
-			reconciler.Enqueue(queue, one, 0, types.NamespacedName{Namespace: secret.GetNamespace(), Name: entry.ClusterName})
+			reconciler.Enqueue(queue, singleClusterPriority, 0, types.NamespacedName{Namespace: secret.GetNamespace(), Name: entry.ClusterName})
 			continue
 		}
-		p.enqueueWhere(ctx, queue, secret.GetNamespace(), func(cluster *fleetv1.Cluster) bool {
+		r.enqueueWhere(ctx, queue, secret.GetNamespace(), func(cluster *fleetv1.Cluster) bool {
 			return entry.Selects(cluster) && entry.Copies(secret.GetName(), cluster)
 		})
 	}
 }
 
-func (p *publisher) enqueueAll(ctx context.Context, queue reconciler.Queue) {
-	p.enqueueWhere(ctx, queue, "", func(*fleetv1.Cluster) bool { return true })
+func (r *Reconciler) enqueueAll(ctx context.Context, queue reconciler.Queue) {
+	r.enqueueWhere(ctx, queue, "", func(*fleetv1.Cluster) bool { return true })
 }
 
-func (p *publisher) enqueueWhere(ctx context.Context, queue reconciler.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {
-	clusters, err := p.fleet.Clusters(ctx, p.fleet.cache, namespace)
+func (r *Reconciler) enqueueWhere(ctx context.Context, queue reconciler.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {
+	clusters, err := r.options.Clusters(ctx, r.cache, namespace)
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Could not find the Clusters that a change affects")
 	}
@@ -126,15 +129,15 @@ func (p *publisher) enqueueWhere(ctx context.Context, queue reconciler.Queue, na
 			keys = append(keys, client.ObjectKeyFromObject(&clusters[i]))
 		}
 	}
-	reconciler.Enqueue(queue, many, 0, keys...)
+	reconciler.Enqueue(queue, fleetWidePriority, 0, keys...)
 }
 
-// sweep first lets go of the clusters that left while no controller was watching,
-// or that a new configuration leaves out. Then it looks for those that have gone silent.
-func (p *publisher) sweep(ctx context.Context) error {
+// sweep first withdraws the clusters that were deleted while no controller was watching, or that a new configuration leaves out.
+// Then it checks every second for clusters that have gone silent.
+func (r *Reconciler) sweep(ctx context.Context) error {
 	gone := map[types.NamespacedName]bool{}
-	p.States.Each(func(key types.NamespacedName, _ *state.Record) { gone[key] = true })
-	clusters, err := p.fleet.Clusters(ctx, p.fleet.cache, "")
+	r.States.Each(func(key types.NamespacedName, _ *state.Record) { gone[key] = true })
+	clusters, err := r.options.Clusters(ctx, r.cache, "")
 	if err != nil && ctx.Err() == nil {
 		return err
 	}
@@ -142,11 +145,11 @@ func (p *publisher) sweep(ctx context.Context) error {
 		delete(gone, client.ObjectKeyFromObject(&clusters[i]))
 	}
 	for key := range gone {
-		if cluster, _ := p.fleet.get(ctx, key); cluster == nil && ctx.Err() == nil {
-			p.withdraw(key)
+		if cluster, _ := r.getCluster(ctx, key); cluster == nil && ctx.Err() == nil {
+			r.withdraw(key)
 		}
 	}
-	for tick := time.Tick(time.Second); ; p.States.Sweep() {
+	for tick := time.Tick(time.Second); ; r.States.Sweep() {
 		select {
 		case <-ctx.Done():
 			return nil

@@ -12,7 +12,7 @@ import (
 )
 
 // cachedCluster points at the cache's own copy of a Cluster, which must not be changed.
-// The other fields are what a count needs of every cluster. They are worked out once and kept side by side, which makes it quicker.
+// The other fields are computed once for each version of the Cluster, because every count reads them for every cluster.
 type cachedCluster struct {
 	*fleetv1.Cluster
 	key               types.NamespacedName

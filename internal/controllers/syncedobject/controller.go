@@ -22,19 +22,17 @@ import (
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters,verbs=get;list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// unpublishedRecountInterval is how often a SyncedObject is counted while it is outranked on a cluster whose index cannot be published.
-// That cluster's record stands still meanwhile, so nothing else would tell that the SyncedObject has taken the cluster over.
+// unpublishedRecountInterval is how often a SyncedObject is counted again while it is outranked on a cluster whose index cannot be
+// published. That cluster's record does not change meanwhile, so no event would show that the SyncedObject now wins there.
 const unpublishedRecountInterval = 10 * time.Second
 
-// Parts are what the controller works with.
-type Parts struct {
+// Reconciler writes the status of each SyncedObject, and manages its finalizer.
+type Reconciler struct {
+	// Sources has the parsed SyncedObjects.
 	Sources *sourcecache.Cache
-	// States is nil while the delivery controller is off.
+	// States has what each cluster was offered and has reported. It is nil while the delivery controller is disabled.
 	States *state.Store
-}
 
-type r struct {
-	Parts
 	options  reconciler.Options
 	client   client.Client
 	uncached client.Reader
@@ -44,7 +42,8 @@ type r struct {
 	replacedVersions reconciler.ObjectMap[string]
 }
 
-func (r *r) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile counts the clusters of one SyncedObject by their state, and writes the result to its status.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	// This is the cache's own copy, which may be a megabyte: nothing below changes it.
 	so := &fleetv1.SyncedObject{}
 	if err := r.client.Get(ctx, request.NamespacedName, so, client.UnsafeDisableDeepCopy); err != nil {
@@ -53,7 +52,7 @@ func (r *r) Reconcile(ctx context.Context, request reconcile.Request) (reconcile
 	}
 	entry := r.Sources.Get(request.NamespacedName)
 	if entry == nil || entry.UID != so.UID || entry.Generation != so.Generation {
-		log.FromContext(ctx).V(4).Info("The catalog has not parsed this generation yet")
+		log.FromContext(ctx).V(4).Info("The source cache has not parsed this generation yet")
 		return reconcile.Result{RequeueAfter: recountDelay}, nil
 	}
 	if entry.Deleting {

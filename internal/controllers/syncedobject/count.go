@@ -13,7 +13,7 @@ import (
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// clusterCount is how one SyncedObject stands on its clusters, by what delivery holds in memory.
+// clusterCount is the state of one SyncedObject on its clusters, counted from the state store.
 type clusterCount struct {
 	fleetview.Tally
 	// hash identifies the clusters that were counted.
@@ -27,7 +27,7 @@ type clusterCount struct {
 }
 
 // candidateClusters returns the Clusters that a SyncedObject may supply now, or may have supplied before.
-func (r *r) candidateClusters(namespace string, entry *sourcecache.Entry) []*cachedCluster {
+func (r *Reconciler) candidateClusters(namespace string, entry *sourcecache.Entry) []*cachedCluster {
 	// One that is invalid, paused or being deleted may still have clusters that it once named.
 	if entry.ClusterName == "" || entry.Err != nil || entry.Paused || entry.Deleting {
 		return r.clusters.list(namespace)
@@ -38,7 +38,8 @@ func (r *r) candidateClusters(namespace string, entry *sourcecache.Entry) []*cac
 	return nil
 }
 
-func (r *r) countClusters(namespace string, entry *sourcecache.Entry) *clusterCount {
+// countClusters counts the clusters that get their release from the SyncedObject, and those on which it is outranked.
+func (r *Reconciler) countClusters(namespace string, entry *sourcecache.Entry) *clusterCount {
 	count := &clusterCount{}
 	if r.States == nil {
 		return count
@@ -48,7 +49,7 @@ func (r *r) countClusters(namespace string, entry *sourcecache.Entry) *clusterCo
 		release := record.From(entry.Name)
 		supplied := release != nil && !release.Removing
 		concerned := supplied || entry.Selects(cluster.Cluster)
-		switch built := record.UID == cluster.uid && record.Built.After(entry.Since); {
+		switch built := record.UID == cluster.uid && record.Built.After(entry.ParsedAt); {
 		case record.Built.IsZero() && entry.Err != nil, !built && concerned:
 			count.unbuilt++
 		case !concerned:
@@ -71,7 +72,7 @@ func (r *r) countClusters(namespace string, entry *sourcecache.Entry) *clusterCo
 }
 
 // countUnpublished counts a cluster whose record describes an index before the current one, which may name another supplier.
-func (r *r) countUnpublished(count *clusterCount, entry *sourcecache.Entry, cluster *cachedCluster, record *state.Record) {
+func (r *Reconciler) countUnpublished(count *clusterCount, entry *sourcecache.Entry, cluster *cachedCluster, record *state.Record) {
 	last := record.Release(entry.Release)
 	var previous []fleetv1.ReleaseStatus
 	if last != nil {

@@ -22,7 +22,7 @@ import (
 
 // finalize removes the finalizer of a deleted SyncedObject once the status of each of its Clusters records the removal.
 // Delivery carries the removal out from that record, so this never waits for a cluster to answer.
-func (r *r) finalize(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry) (reconcile.Result, error) {
+func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry) (reconcile.Result, error) {
 	if !controllerutil.ContainsFinalizer(so, fleetv1.RemovalFinalizer) {
 		return reconcile.Result{}, nil
 	}
@@ -32,12 +32,12 @@ func (r *r) finalize(ctx context.Context, so *fleetv1.SyncedObject, entry *sourc
 		return reconcile.Result{}, err
 	}
 	if teardown != "" || !entry.Removes {
-		logger.Info("Letting go without removing anything from clusters", "beingDeleted", teardown, "deletionPolicy", so.Spec.DeletionPolicy)
+		logger.Info("Removing the finalizer, and leaving the objects on the clusters", "beingDeleted", teardown, "deletionPolicy", so.Spec.DeletionPolicy)
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
 	}
 	unrecorded, fault := r.countUnrecordedRemovals(so.Namespace, entry)
 	if unrecorded == 0 {
-		logger.Info("Every Cluster has the removal on record")
+		logger.Info("Removing the finalizer, because every Cluster has recorded the removal")
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
 	}
 	logger.V(1).Info("Waiting for Clusters to record the removal", "clusters", unrecorded)
@@ -50,7 +50,7 @@ func (r *r) finalize(ctx context.Context, so *fleetv1.SyncedObject, entry *sourc
 	return reconcile.Result{RequeueAfter: recountDelay / 2}, nil
 }
 
-func (r *r) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject, wanted bool) error {
+func (r *Reconciler) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject, wanted bool) error {
 	if controllerutil.ContainsFinalizer(so, fleetv1.RemovalFinalizer) == wanted {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (r *r) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject, wanted b
 
 // countUnrecordedRemovals counts the Clusters whose status does not yet show the SyncedObject's deletion.
 // It also returns the fault that keeps it from being shown, if there is one.
-func (r *r) countUnrecordedRemovals(namespace string, entry *sourcecache.Entry) (count int, fault state.Fault) {
+func (r *Reconciler) countUnrecordedRemovals(namespace string, entry *sourcecache.Entry) (count int, fault state.Fault) {
 	for _, cluster := range r.candidateClusters(namespace, entry) {
 		var written fleetv1.ReleaseStatus
 		if at := slices.IndexFunc(cluster.Status.Delivery.Releases, func(s fleetv1.ReleaseStatus) bool { return s.Name == entry.Release }); at >= 0 {
@@ -90,7 +90,7 @@ func (r *r) countUnrecordedRemovals(namespace string, entry *sourcecache.Entry) 
 		}
 		record, _ := r.States.Get(cluster.key)
 		release := record.From(entry.Name)
-		if release != nil && !release.Removed() || concerned && (record.Fault != state.Fault{} || !record.Built.After(entry.Since)) {
+		if release != nil && !release.Removed() || concerned && (record.Fault != state.Fault{} || !record.Built.After(entry.ParsedAt)) {
 			count, fault = count+1, pickFault(fault, record.Fault)
 		}
 	}

@@ -22,7 +22,7 @@ func deliveryDisabled() state.Fault {
 	return state.Fault{Reason: fleetv1.DeliveryDisabledReason, Message: "nothing is published: set controllers.delivery.enabled to true"}
 }
 
-func (r *r) statusOf(entry *sourcecache.Entry, count *clusterCount) fleetv1.SyncedObjectStatus {
+func (r *Reconciler) statusOf(entry *sourcecache.Entry, count *clusterCount) fleetv1.SyncedObjectStatus {
 	fault := count.fault
 	switch {
 	case entry.Err != nil:
@@ -42,7 +42,7 @@ func (r *r) statusOf(entry *sourcecache.Entry, count *clusterCount) fleetv1.Sync
 }
 
 // writeStatus writes a status that differs from the one that the object has, and records an Event for each new fault in it.
-func (r *r) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, status fleetv1.SyncedObjectStatus) error {
+func (r *Reconciler) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, status fleetv1.SyncedObjectStatus) error {
 	key, current := client.ObjectKeyFromObject(so), so.Status
 	changed := statuswriter.CompleteConditions(so, current.Conditions, status.Conditions) ||
 		current.ObservedGeneration != status.ObservedGeneration || current.ObservedClusters != status.ObservedClusters ||

@@ -28,16 +28,14 @@ const (
 	recountPriority = handler.LowPriority / 2
 )
 
-// Setup adds the controller to a manager.
-func Setup(mgr ctrl.Manager, options reconciler.Options, parts Parts) error {
-	r := &r{
-		Parts: parts, options: options, client: mgr.GetClient(), uncached: mgr.GetAPIReader(),
-		events:   mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)),
-		clusters: clusterIndex{byNamespace: map[string]map[string]*cachedCluster{}},
-	}
+// SetupWithManager adds the controller to a manager.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
+	r.options, r.client, r.uncached = options, mgr.GetClient(), mgr.GetAPIReader()
+	r.events = mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
+	r.clusters.byNamespace = map[string]map[string]*cachedCluster{}
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		Watches(&fleetv1.SyncedObject{}, handler.Funcs{
-			// The catalog announces nothing until it has parsed the initial list, so it may pass over an object that is created meanwhile.
+			// The source cache announces nothing until it has parsed the initial list, so it may miss an object that is created meanwhile.
 			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
 				delay := recountDelay
 				if e.IsInInitialList {
@@ -50,7 +48,7 @@ func Setup(mgr ctrl.Manager, options reconciler.Options, parts Parts) error {
 				reconciler.Enqueue(queue, handler.LowPriority, recountDelay, client.ObjectKeyFromObject(e.ObjectNew))
 			},
 		}).
-		WatchesRawSource(parts.Sources.Source(func(_ context.Context, change sourcecache.Change, queue reconciler.Queue) {
+		WatchesRawSource(r.Sources.Source(func(_ context.Context, change sourcecache.Change, queue reconciler.Queue) {
 			reconciler.Enqueue(queue, 0, 0, change.NamespacedName)
 		})).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
@@ -69,20 +67,20 @@ func Setup(mgr ctrl.Manager, options reconciler.Options, parts Parts) error {
 			},
 		}).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
-			if parts.States != nil {
-				parts.States.Changes.Subscribe(ctx, func(change *state.Change) { r.onRecordChange(queue, change) })
+			if r.States != nil {
+				r.States.Changes.Subscribe(ctx, func(change *state.Change) { r.onRecordChange(queue, change) })
 			}
 			return nil
 		})).
 		// A settled SyncedObject logs nothing at a raised verbosity until it is reconciled again.
 		WatchesRawSource(options.OnReload(func(_ context.Context, queue reconciler.Queue) {
-			reconciler.Enqueue(queue, handler.LowPriority, 0, parts.Sources.Keys()...)
+			reconciler.Enqueue(queue, handler.LowPriority, 0, r.Sources.Keys()...)
 		})).
 		Complete(r)
 }
 
 // indexCluster brings the index up to date, and returns the Cluster as it was and is there. Either is nil if it is absent.
-func (r *r) indexCluster(obj client.Object, exists bool) (before, after *cachedCluster) {
+func (r *Reconciler) indexCluster(obj client.Object, exists bool) (before, after *cachedCluster) {
 	key, cluster := client.ObjectKeyFromObject(obj), obj.(*fleetv1.Cluster)
 	before = r.clusters.get(key)
 	if exists && r.options.Watches(cluster) {
@@ -98,7 +96,7 @@ func (r *r) indexCluster(obj client.Object, exists bool) (before, after *cachedC
 }
 
 // onClusterChange enqueues the SyncedObjects that count a Cluster differently now. A rollout's status writes enqueue nothing.
-func (r *r) onClusterChange(queue reconciler.Queue, before, after *cachedCluster) {
+func (r *Reconciler) onClusterChange(queue reconciler.Queue, before, after *cachedCluster) {
 	cluster, inBoth := cmp.Or(after, before), before != nil && after != nil
 	newProblem := inBoth && before.connectionProblem != after.connectionProblem
 	if cluster == nil || inBoth && before.hash == after.hash && !newProblem {
@@ -115,7 +113,7 @@ func (r *r) onClusterChange(queue reconciler.Queue, before, after *cachedCluster
 }
 
 // onRecordChange enqueues the SyncedObjects whose status depends on what changed in a cluster's record.
-func (r *r) onRecordChange(queue reconciler.Queue, change *state.Change) {
+func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change) {
 	keys := suppliersAffectedBy(change)
 	// While an index cannot be published, the record lacks the SyncedObjects that are new in it.
 	if change.Before.Fault != change.After.Fault {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"time"
 	"weak"
 
 	// The output of the standard library's gzip may change with the Go release, and every digest would change with it.
@@ -38,6 +39,8 @@ type Artifact struct {
 	Manifest    []byte
 	LayerDigest string
 	Layer       []byte
+	// PollInterval is how often an index tells the cluster to poll. It is zero for a release.
+	PollInterval time.Duration
 }
 
 // Builder packs artifacts. Equal content is packed once, and shared for as long

@@ -69,10 +69,12 @@ func TestEqualContentIsOneArtifact(t *testing.T) {
 }
 
 func BenchmarkBuild(b *testing.B) {
-	in := plan.Input{Sources: []*render.Source{fixture.Source("values", fixture.WithManifests(build.ConfigMaps("${cluster.name}", "values")), build.Substituting)}}
+	in := plan.Input{Sources: []*render.Source{fixture.Source("values", fixture.WithManifests(build.ConfigMaps("${cluster.name}", "values")),
+		build.Substituting)}}
 	for i := range 19 {
 		name := fmt.Sprint("release-", i)
-		in.Sources = append(in.Sources, fixture.Source(name, fixture.WithManifests(build.ConfigMaps(strings.Repeat("x", 500), name+"a", name+"b", name+"c", name+"d", name+"e"))))
+		in.Sources = append(in.Sources,
+			fixture.Source(name, fixture.WithManifests(build.ConfigMaps(strings.Repeat("x", 500), name+"a", name+"b", name+"c", name+"d", name+"e"))))
 	}
 	builder := artifact.NewBuilder()
 	var last artifact.Set

@@ -62,7 +62,8 @@ func TestTheIndexHasAGateForEachDependency(t *testing.T) {
 		sources sources
 		want    map[string]string
 	}{
-		"none without dependsOn": {sources{migrate, fixture.Source("api", build.Paused), fixture.Source("web", fixture.WithManifests("{"))}, map[string]string{}},
+		"none without dependsOn": {sources{migrate, fixture.Source("api", build.Paused), fixture.Source("web", fixture.WithManifests("{"))},
+			map[string]string{}},
 		"a chain": {sources{migrate, api, web}, map[string]string{
 			"tender.migrate": "digest of migrate", "tender.api": "digest of api",
 			"tender-api": "tender.migrate tender-migrate", "tender-web": "tender.api tender-api tender.migrate tender-migrate",
@@ -70,9 +71,10 @@ func TestTheIndexHasAGateForEachDependency(t *testing.T) {
 		"a held dependency keeps its gate, and is not waited for by digest": {sources{fixture.Source("migrate", build.Paused), api}, map[string]string{
 			"tender.migrate": "placeholder", "tender-api": "tender-migrate",
 		}},
-		"a held dependent still needs the gate": {sources{migrate, fixture.Source("api", build.DependingOn("migrate"), fixture.WithManifests("{"))}, map[string]string{
-			"tender.migrate": "digest of migrate",
-		}},
+		"a held dependent still needs the gate": {sources{migrate, fixture.Source("api", build.DependingOn("migrate"), fixture.WithManifests("{"))},
+			map[string]string{
+				"tender.migrate": "digest of migrate",
+			}},
 		"one whose dependsOn was not read may need any": {sources{migrate, fixture.Source("api", build.Selecting("not a key=x"))}, map[string]string{
 			"tender.migrate": "placeholder", "tender.api": "placeholder",
 		}},

@@ -20,15 +20,15 @@ type Set struct {
 	Releases []*Artifact
 }
 
-// Build packs a cluster's releases, as [Plan] returns them, and its index. With
+// Build packs a cluster's releases, as [plan.Releases] returns them, and its index. With
 // rotate, the index also carries the token of these credentials.
 func (b *Builder) Build(releases []plan.Release, credentials join.Credentials, rotate bool) Set {
-	bundle := Set{Releases: make([]*Artifact, len(releases))}
+	set := Set{Releases: make([]*Artifact, len(releases))}
 	for i := range releases {
-		bundle.Releases[i] = b.Release(&releases[i])
+		set.Releases[i] = b.Release(&releases[i])
 	}
 	url := "oci://" + credentials.ReleaseRepository()
-	bundle.Index = b.pack("", func(text *bytes.Buffer) {
+	set.Index = b.pack("", func(text *bytes.Buffer) {
 		// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
 		fmt.Fprintf(text, pollIntervalFormat, credentials.PollInterval)
 		text.WriteString(pullErrorsAlert)
@@ -47,12 +47,13 @@ func (b *Builder) Build(releases []plan.Release, credentials join.Credentials, r
 			case release.Removing:
 				writeEntry(text, release.Name, url, b.empty.Digest, &render.Options{Timeout: flux.DefaultTimeout}, nil)
 			default:
-				writeEntry(text, release.Name, url, bundle.Releases[i].Digest, &release.Options, fluxDependencies(releases, release))
+				writeEntry(text, release.Name, url, set.Releases[i].Digest, &release.Options, fluxDependencies(releases, release))
 			}
 		}
-		writeGates(text, releases, bundle.Releases)
+		writeGates(text, releases, set.Releases)
 	}, emptyFolder)
-	return bundle
+	set.Index.PollInterval = credentials.PollInterval
+	return set
 }
 
 const (

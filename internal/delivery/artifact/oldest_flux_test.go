@@ -31,7 +31,8 @@ func TestTheJoinAndTheIndexUseOnlyWhatFlux26Has(t *testing.T) {
 	joined := fixture.Credentials()
 	joined.ServiceAccount = "tender"
 	releases := plan.Releases(plan.Input{Cluster: build.Cluster("stores", "store-1"), Sources: []*render.Source{
-		fixture.Source("base"), fixture.Source("pos", build.DependingOn("base")), fixture.Source("held", build.Paused), fixture.Source("waiting", build.DependingOn("held")),
+		fixture.Source("base"), fixture.Source("pos", build.DependingOn("base")), fixture.Source("held", build.Paused),
+		fixture.Source("waiting", build.DependingOn("held")),
 	}})
 	index, _, _ := strings.Cut(unpack(t, artifact.NewBuilder().Build(releases, joined, true).Index), "## kustomization.yaml")
 

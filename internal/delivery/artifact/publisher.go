@@ -14,16 +14,16 @@ type Publication struct {
 	// Applied are the digests that the cluster last applied, where the index names
 	// another or none. Flux fetches them again when its pod is replaced.
 	Applied []string
-	// Held is the content of held releases, where it is known. It may be one of those.
+	// Held is the content of held releases, where it is known. One of the Applied digests may be among them.
 	Held []*Artifact
-	// Unpullable are those of the above that the cluster reports it cannot pull.
+	// Unpullable are the artifacts that the cluster has reported it cannot pull.
 	Unpullable []*Artifact
 }
 
-// Publisher is the seam between the hub and whatever Flux pulls from.
+// Publisher puts artifacts where Flux pulls them from: the hub's own endpoint, or a registry.
 type Publisher interface {
 	// Publish makes an index the cluster's current one, once its releases can be pulled.
 	Publish(ctx context.Context, cluster types.NamespacedName, publication Publication) error
-	// Withdraw stops looking after a cluster. The cluster keeps what it has.
+	// Withdraw stops publishing for a cluster. The cluster keeps what it has.
 	Withdraw(cluster types.NamespacedName)
 }

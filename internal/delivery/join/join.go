@@ -62,7 +62,8 @@ func (c Credentials) Manifests(registryLogin []byte) []byte {
 	objects = append(objects,
 		fluxObject(flux.NotificationAPI, "Provider", provider),
 		fluxObject(flux.NotificationAPI, "Alert", manifest.Fields{
-			"providerRef": manifest.Fields{"name": flux.RootName}, "eventSeverity": "info", "eventSources": []manifest.Fields{reporting("index"), reporting("release")},
+			"providerRef": manifest.Fields{"name": flux.RootName}, "eventSeverity": "info",
+			"eventSources": []manifest.Fields{reporting("index"), reporting("release")},
 		}),
 		repository,
 		c.indexKustomization(host, releasePatch),
@@ -115,7 +116,8 @@ func (c Credentials) RotationSecrets() []manifest.Fields {
 
 func (c Credentials) dockerConfig(host string) string {
 	auth := base64.StdEncoding.EncodeToString([]byte(c.Username + ":" + c.Password))
-	return string(manifest.Encode(manifest.Fields{"auths": manifest.Fields{host: manifest.Fields{"username": c.Username, "password": c.Password, "auth": auth}}}))
+	return string(manifest.Encode(manifest.Fields{"auths": manifest.Fields{host: manifest.Fields{"username": c.Username, "password": c.Password,
+		"auth": auth}}}))
 }
 
 func (c Credentials) eventsSecret() manifest.Fields {

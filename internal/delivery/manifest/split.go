@@ -124,7 +124,8 @@ func convertDocument(root *yaml.Node) (any, *yamltext.Error) {
 		}
 	}
 	if count["kind"] > 1 && count["metadata"] > 1 {
-		return nil, &yamltext.Error{Line: firstRepeated.Line, Cause: fmt.Sprintf("the key %q is defined twice: put --- between two objects", firstRepeated.Value)}
+		return nil,
+			&yamltext.Error{Line: firstRepeated.Line, Cause: fmt.Sprintf("the key %q is defined twice: put --- between two objects", firstRepeated.Value)}
 	}
 	return convert(root)
 }

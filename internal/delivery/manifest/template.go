@@ -42,7 +42,8 @@ type templateField struct {
 }
 
 // meaningfulMetadata are the labels and annotations whose values decide whether an object is delivered, or pruned.
-var meaningfulMetadata = []string{localConfigAnnotation, fleetv1.PruneAnnotation, helmResourcePolicy, flux.PruneAnnotation, fluxReconcile, flux.SSAAnnotation, fluxDecrypt}
+var meaningfulMetadata = []string{localConfigAnnotation, fleetv1.PruneAnnotation, helmResourcePolicy, flux.PruneAnnotation, fluxReconcile,
+	flux.SSAAnnotation, fluxDecrypt}
 
 // newTemplate returns nil for an object that is the same on every cluster.
 func newTemplate(object Object, source document, scopes scopes) (*template, error) {

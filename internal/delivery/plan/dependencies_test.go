@@ -34,17 +34,20 @@ func TestAHeldUpdateHoldsTheUpdatesThatDependOnIt(t *testing.T) {
 		"nothing is held":                        {sources{fixture.Source("migrate", edited("migrate")), newAPI, newWeb}, applied, nil},
 		"paused at what the cluster runs":        {sources{fixture.Source("migrate", build.Paused), newAPI, newWeb}, applied, nil},
 		"and still so once the status says Held": {sources{fixture.Source("migrate", build.Paused), newAPI, newWeb}, inState(fleetv1.ReleaseHeld), nil},
-		"paused before the cluster applied it":   {sources{fixture.Source("migrate", build.Paused), newAPI, web}, inState(fleetv1.ReleasePending), []string{"api"}},
-		"paused after it failed":                 {sources{fixture.Source("migrate", build.Paused), newAPI, web}, inState(fleetv1.ReleaseFailed), []string{"api"}},
-		"paused with an edit":                    {sources{pausedEdit, newAPI, newWeb}, applied, []string{"api", "web"}},
-		"invalid":                                {sources{fixture.Source("migrate", fixture.WithManifests("{")), newAPI, web}, applied, []string{"api"}},
-		"unchanged dependents are not held":      {sources{pausedEdit, api, web}, applied, nil},
-		"through an unchanged release":           {sources{pausedEdit, api, newWeb}, applied, []string{"web"}},
-		"with no record of the cluster":          {sources{fixture.Source("migrate", build.Paused), api, web}, nil, []string{"api", "web"}},
+		"paused before the cluster applied it": {sources{fixture.Source("migrate", build.Paused), newAPI, web}, inState(fleetv1.ReleasePending),
+			[]string{"api"}},
+		"paused after it failed": {sources{fixture.Source("migrate", build.Paused), newAPI, web}, inState(fleetv1.ReleaseFailed),
+			[]string{"api"}},
+		"paused with an edit":               {sources{pausedEdit, newAPI, newWeb}, applied, []string{"api", "web"}},
+		"invalid":                           {sources{fixture.Source("migrate", fixture.WithManifests("{")), newAPI, web}, applied, []string{"api"}},
+		"unchanged dependents are not held": {sources{pausedEdit, api, web}, applied, nil},
+		"through an unchanged release":      {sources{pausedEdit, api, newWeb}, applied, []string{"web"}},
+		"with no record of the cluster":     {sources{fixture.Source("migrate", build.Paused), api, web}, nil, []string{"api", "web"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var waiting []string
-			in := plan.Input{Cluster: build.Cluster("stores", "store-1"), Sources: test.sources, Previous: test.previous, DigestOf: artifact.NewBuilder().DigestOf}
+			in := plan.Input{Cluster: build.Cluster("stores", "store-1"), Sources: test.sources, Previous: test.previous,
+				DigestOf: artifact.NewBuilder().DigestOf}
 			for _, release := range plan.Releases(in) {
 				if release.Name == "migrate" || release.Held == "" {
 					continue

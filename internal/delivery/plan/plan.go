@@ -1,4 +1,5 @@
-// Package plan decides which releases a cluster gets: which SyncedObject supplies each, and which are held or removed. It is pure.
+// Package plan decides which releases a cluster gets: which SyncedObject supplies each, and which are held or removed. It is pure,
+// so the controller and tenderctl get the same answer from the same objects.
 package plan
 
 import (
@@ -41,7 +42,7 @@ type Release struct {
 	Held string
 	// Removing says that the release is emptied, so that the cluster prunes it.
 	Removing bool
-	// OverLimit says that it is held because the index is full, and so is left out of it.
+	// OverLimit says that the release is held because the index already has MaxReleases, and so is left out of the index.
 	OverLimit bool
 
 	// key is zero if Objects have changed since they were rendered.

@@ -40,10 +40,10 @@ func sharedObjects(releases []Release) [][]objectIndex {
 	var once, twice bloomFilter
 	for r := range releases {
 		for o := range releases[r].Objects {
-			if slot := releases[r].Objects[o].IDHash; once.mayContain(slot) {
-				twice.add(slot)
+			if hash := releases[r].Objects[o].IDHash; once.mayContain(hash) {
+				twice.add(hash)
 			} else {
-				once.add(slot)
+				once.add(hash)
 			}
 		}
 	}
@@ -51,16 +51,16 @@ func sharedObjects(releases []Release) [][]objectIndex {
 	first, groupOf := map[uint64]objectIndex{}, map[uint64]int{}
 	for r := range releases {
 		for o := range releases[r].Objects {
-			slot, here := releases[r].Objects[o].IDHash, objectIndex{int32(r), int32(o)}
-			if !twice.mayContain(slot) {
+			hash, here := releases[r].Objects[o].IDHash, objectIndex{int32(r), int32(o)}
+			if !twice.mayContain(hash) {
 				continue
 			}
-			if earlier, shared := first[slot]; !shared {
-				first[slot] = here
-			} else if group, grouped := groupOf[slot]; grouped {
+			if earlier, shared := first[hash]; !shared {
+				first[hash] = here
+			} else if group, grouped := groupOf[hash]; grouped {
 				groups[group] = append(groups[group], here)
 			} else {
-				groupOf[slot], groups = len(groups), append(groups, []objectIndex{earlier, here})
+				groupOf[hash], groups = len(groups), append(groups, []objectIndex{earlier, here})
 			}
 		}
 	}
@@ -70,8 +70,8 @@ func sharedObjects(releases []Release) [][]objectIndex {
 // bloomFilter is a set of hashes that may report one that was never added, but never misses one that was.
 type bloomFilter [256]uint64
 
-func (f *bloomFilter) add(slot uint64) { f[uint8(slot>>6)] |= 1 << (slot % 64) }
+func (f *bloomFilter) add(hash uint64) { f[uint8(hash>>6)] |= 1 << (hash % 64) }
 
-func (f *bloomFilter) mayContain(slot uint64) bool {
-	return f[uint8(slot>>6)]&(1<<(slot%64)) != 0
+func (f *bloomFilter) mayContain(hash uint64) bool {
+	return f[uint8(hash>>6)]&(1<<(hash%64)) != 0
 }

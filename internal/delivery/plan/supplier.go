@@ -5,7 +5,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
-// Supplier names the SyncedObject from which [Plan] would give the cluster a release, without rendering anything.
+// Supplier names the SyncedObject from which [Releases] would give the cluster a release, without rendering anything.
 // It returns "" if the cluster would not get the release, or would remove it.
 func Supplier(release string, cluster *fleetv1.Cluster, sources []*render.Source, previous []fleetv1.ReleaseStatus) string {
 	in := Input{Cluster: cluster, Sources: sources, Previous: previous}

@@ -14,6 +14,7 @@ import (
 // Secrets finds a Secret of the Cluster's namespace, or returns nil.
 type Secrets func(name string) *corev1.Secret
 
+// secretRef is an entry of spec.secretRefs. Each of its names may refer to a cluster's values.
 type secretRef struct {
 	name, targetNamespace, targetName manifest.Pattern
 }
@@ -25,7 +26,8 @@ func (s *Source) readSecretRefs(spec *fleetv1.SyncedObjectSpec) error {
 	}
 	for i, ref := range spec.SecretRefs {
 		field := fmt.Sprintf("spec.secretRefs[%d]", i)
-		id := manifest.ID{Kind: "Secret", Namespace: cmp.Or(ref.TargetNamespace, spec.TargetNamespace, manifest.DefaultNamespace), Name: cmp.Or(ref.TargetName, ref.Name)}
+		namespace := cmp.Or(ref.TargetNamespace, spec.TargetNamespace, manifest.DefaultNamespace)
+		id := manifest.ID{Kind: "Secret", Namespace: namespace, Name: cmp.Or(ref.TargetName, ref.Name)}
 		// Replacing each reference with a valid value shows the mistakes in the text around it.
 		sample := func(text string) string { return manifest.ReplaceReferences(text, "x") }
 		if err := checkSecretNames(sample(ref.Name), sample(id.Namespace), sample(id.Name)); err != nil {
@@ -90,7 +92,8 @@ func (r secretRef) copy(cluster *fleetv1.Cluster, secrets Secrets) (manifest.Obj
 	}
 	secret := secrets(name)
 	if secret == nil || secret.Labels[fleetv1.SyncableLabel] != "true" {
-		return manifest.Object{}, fmt.Errorf("there is no Secret %s/%s with the label %s=true: create it, or label it", cluster.Namespace, name, fleetv1.SyncableLabel)
+		return manifest.Object{}, fmt.Errorf("there is no Secret %s/%s with the label %s=true: create it, or label it",
+			cluster.Namespace, name, fleetv1.SyncableLabel)
 	}
 	return manifest.NewSecret(id, secret)
 }

@@ -17,15 +17,17 @@ import (
 
 // Source is a SyncedObject, parsed once for all its clusters. It is immutable.
 type Source struct {
-	// Name is the SyncedObject's, and Release is what it supplies.
+	// Name is the SyncedObject's name, and Release is the name of the release that it supplies.
 	Name, Release string
 	// ClusterName is set if it selects that one Cluster.
 	ClusterName string
 	// Deleting says that the SyncedObject is being deleted, and Removes that its deletionPolicy is Delete.
 	Deleting, Removes bool
-	// Paused is the spec's.
+	// Priority is spec.priority.
+	Priority int32
+	// Paused is spec.paused.
 	Paused bool
-	// Err is why it is invalid: an *Error, or nil.
+	// Err says why the SyncedObject is invalid. It is a *manifest.Error, or nil.
 	Err error
 	// Objects are as written, with their namespace and without substitution.
 	Objects []manifest.Object
@@ -33,9 +35,8 @@ type Source struct {
 	// Options are zero if the SyncedObject is invalid and they were not read.
 	Options Options
 
-	// selector is nil with ClusterName, and if it is invalid.
+	// selector is nil if ClusterName is set, or if the selector is invalid.
 	selector labels.Selector
-	priority int32
 	secrets  []secretRef
 	// definitions has an entry for each of Objects.
 	definitions []manifest.Definition
@@ -52,7 +53,7 @@ type Options struct {
 	DependsOn []string
 }
 
-// Validate returns why a SyncedObject is invalid: an *Error, or nil.
+// Validate returns a *manifest.Error that says why a SyncedObject is invalid, or nil.
 func Validate(so *fleetv1.SyncedObject) error { return Parse(so).Err }
 
 // Parse reads a SyncedObject. An invalid one gives a Source too, with Err set, so that its clusters keep what they have.
@@ -61,7 +62,7 @@ func Parse(so *fleetv1.SyncedObject) *Source {
 	s := &Source{
 		Name: so.Name, Release: so.ReleaseName(), ClusterName: spec.ClusterName,
 		Deleting: so.DeletionTimestamp != nil, Removes: spec.DeletionPolicy == fleetv1.DeletionPolicyDelete,
-		Paused: spec.Paused, priority: spec.Priority,
+		Paused: spec.Paused, Priority: spec.Priority,
 	}
 	for _, step := range []func(*fleetv1.SyncedObjectSpec) error{s.readSelector, s.readOptions, s.readObjects, s.readSecretRefs} {
 		if s.Err = step(spec); s.Err != nil {
@@ -82,12 +83,15 @@ func (s *Source) Selects(cluster *fleetv1.Cluster) bool {
 	return s.selector != nil && s.selector.Matches(labels.Set(cluster.Labels))
 }
 
+// Selector returns the label selector. It is nil if the SyncedObject names one cluster, or if its selector is invalid.
+func (s *Source) Selector() labels.Selector { return s.selector }
+
 // HasInvalidSelector reports whether it is unknown which clusters the SyncedObject was meant to select.
 func (s *Source) HasInvalidSelector() bool { return s.selector == nil && s.ClusterName == "" }
 
-// Outranks reports whether s wins over another Source of its release.
+// Outranks reports whether s wins over another Source of its release: by a higher priority, or else by the earlier name.
 func (s *Source) Outranks(other *Source) bool {
-	return s.priority > other.priority || s.priority == other.priority && s.Name < other.Name
+	return s.Priority > other.Priority || s.Priority == other.Priority && s.Name < other.Name
 }
 
 func (s *Source) readSelector(spec *fleetv1.SyncedObjectSpec) error {

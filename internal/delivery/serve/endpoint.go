@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,21 +15,25 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/message"
+	"github.com/tenderfleet/tender/internal/logging"
 )
 
 // Endpoint serves the pull half of the OCI distribution API from a Store, with
 // one repository for each cluster, which only that cluster can read.
 type Endpoint struct {
 	store  *Store
-	ledger *state.Store
+	states *state.Store
 	hub    func() (*identity.Hub, error)
 	// Requests counts them by route and status.
 	Requests *prometheus.CounterVec
+	// Log gets a line for each pull and each refusal at verbosity 2. The zero Logger discards them.
+	Log logr.Logger
 }
 
-// NewEndpoint returns an Endpoint that takes the tokens which hub derives and ledger allows.
-func NewEndpoint(store *Store, ledger *state.Store, hub func() (*identity.Hub, error)) *Endpoint {
-	return &Endpoint{store: store, ledger: ledger, hub: hub, Requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+// NewEndpoint returns an Endpoint that accepts the tokens which hub derives and states allows.
+func NewEndpoint(store *Store, states *state.Store, hub func() (*identity.Hub, error)) *Endpoint {
+	return &Endpoint{store: store, states: states, hub: hub, Requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "tender_delivery_requests_total",
 		Help: "Requests to the OCI endpoint, by route and HTTP status.",
 	}, []string{"route", "code"})}
@@ -46,16 +51,20 @@ func (e *Endpoint) Register(mux *http.ServeMux) {
 	}))
 }
 
-// caller is a cluster that has proved who it is.
+// caller is the cluster in whose name a request was made.
 type caller struct {
 	cluster    types.NamespacedName
 	generation int64
+	// verified is true if the request had a token that the hub derived for that cluster. Otherwise anyone may have sent it.
+	verified bool
 }
 
 type reply struct {
 	status            int
 	mediaType, digest string
 	body              []byte
+	// reason says, for the log, why a request failed. It can be more exact than what the caller is told, and never quotes the request.
+	reason string
 }
 
 func (e *Endpoint) route(name string, serve func(who caller, reference string) reply) http.Handler {
@@ -74,42 +83,69 @@ func (e *Endpoint) route(name string, serve func(who caller, reference string) r
 			header.Set("Www-Authenticate", `Basic realm="tender"`)
 		}
 		e.Requests.WithLabelValues(name, strconv.Itoa(answer.status)).Inc()
+		if logger := e.Log.V(2); logger.Enabled() {
+			e.logRequest(logger.WithValues("route", name, "from", request.RemoteAddr), request, who, answer)
+		}
 		w.WriteHeader(answer.status)
 		_, _ = w.Write(answer.body) // A cluster that hangs up asks again.
 	})
 }
 
-// authorize returns the caller, or a refusal that depends on nothing but the caller's own token.
-func (e *Endpoint) authorize(request *http.Request) (caller, reply) {
-	refused := func() (caller, reply) {
-		return caller{}, failure(http.StatusUnauthorized, "UNAUTHORIZED", "the token is missing, wrong or revoked: run `tenderctl cluster join` for this cluster")
+// logRequest logs one request. Anyone can send one, so the line names a cluster only if the hub has a Cluster of that name or
+// the token proves the name, and it quotes the request only in the second case.
+func (e *Endpoint) logRequest(logger logr.Logger, request *http.Request, who caller, answer reply) {
+	if _, known := e.states.Get(who.cluster); known || who.verified {
+		logger = logger.WithValues(logging.ClusterKey, who.cluster.String())
 	}
+	if who.verified {
+		logger = logger.WithValues("method", message.Printable(request.Method), "reference", message.Printable(request.PathValue("reference")),
+			"tokenGeneration", who.generation)
+	}
+	if answer.status == http.StatusOK {
+		logger.Info("Served a pull", "digest", answer.digest)
+	} else {
+		logger.Info("Refused a pull", "status", answer.status, "reason", answer.reason)
+	}
+}
+
+// authorize identifies the caller. It returns a reply with a status if the request is refused. What that reply tells the
+// caller depends only on the caller's own token, so that nobody can learn which clusters exist.
+func (e *Endpoint) authorize(request *http.Request) (caller, reply) {
+	asked := types.NamespacedName{Namespace: request.PathValue("namespace"), Name: request.PathValue("cluster")}
 	username, token, ok := request.BasicAuth()
 	if !ok {
-		return refused()
+		return caller{cluster: asked}, unauthorized("the request has no credentials")
 	}
 	hub, err := e.hub()
 	if err != nil {
-		return caller{}, unavailable("the hub has not loaded its identity")
+		return caller{cluster: asked}, unavailable("the hub has not loaded its identity")
 	}
 	var who caller
-	if who.cluster, who.generation, ok = hub.Verify(username, token); !ok {
-		e.ledger.Refused(who.cluster)
-		return refused()
+	if who.cluster, who.generation, who.verified = hub.Verify(username, token); !who.verified {
+		e.states.Refused(who.cluster)
+		return who, unauthorized("the token is wrong: it is mistyped, or belongs to another cluster or to another identity of the hub")
 	}
-	oldest, newest, known := e.ledger.Tokens(who.cluster)
-	asked := types.NamespacedName{Namespace: request.PathValue("namespace"), Name: request.PathValue("cluster")}
-	switch {
-	case known && (who.generation < oldest || who.generation > newest):
-		e.ledger.Refused(who.cluster)
-		return refused()
+	switch oldest, newest, known := e.states.Tokens(who.cluster); {
+	case known && who.generation < oldest:
+		e.states.Refused(who.cluster)
+		return who, unauthorized("the token has been revoked, or replaced by a newer one")
+	case known && who.generation > newest:
+		e.states.Refused(who.cluster)
+		return who, unauthorized("the token's generation is higher than the Cluster's spec.token.generation")
 	case asked.Name != "" && asked != who.cluster:
-		return caller{}, failure(http.StatusForbidden, "DENIED", "a cluster can read only its own repository")
+		return who, failure(http.StatusForbidden, "DENIED", "a cluster can read only its own repository")
 	case !known:
 		_, why := e.store.lookup(who.cluster, "")
-		return caller{}, unavailable(cmp.Or(why, notBuilt))
+		return who, unavailable(cmp.Or(why, notBuilt))
 	}
 	return who, reply{}
+}
+
+// unauthorized gives every caller the same answer, and keeps the exact reason for the log.
+func unauthorized(reason string) reply {
+	answer := failure(http.StatusUnauthorized, "UNAUTHORIZED", "the token is missing, wrong or revoked: run `tenderctl cluster join` for this cluster")
+	answer.reason = reason
+	return answer
 }
 
 func (e *Endpoint) manifest(who caller, reference string) reply {
@@ -118,11 +154,11 @@ func (e *Endpoint) manifest(who caller, reference string) reply {
 	case why != "":
 		return unavailable(why)
 	case reference == flux.IndexTag:
-		e.ledger.Polled(who.cluster, who.generation)
+		e.states.Polled(who.cluster, who.generation, packed.PollInterval)
 	case packed == nil || packed.Digest != reference:
 		return failure(http.StatusNotFound, "MANIFEST_UNKNOWN", notOffered)
 	}
-	return reply{http.StatusOK, artifact.ManifestMediaType, packed.Digest, packed.Manifest}
+	return reply{status: http.StatusOK, mediaType: artifact.ManifestMediaType, digest: packed.Digest, body: packed.Manifest}
 }
 
 func (e *Endpoint) blob(who caller, digest string) reply {
@@ -132,11 +168,11 @@ func (e *Endpoint) blob(who caller, digest string) reply {
 	case why != "":
 		return unavailable(why)
 	case digest == artifact.ConfigDigest:
-		return reply{http.StatusOK, mediaType, digest, []byte(artifact.Config)}
+		return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: []byte(artifact.Config)}
 	case packed == nil || packed.LayerDigest != digest:
 		return failure(http.StatusNotFound, "BLOB_UNKNOWN", notOffered)
 	}
-	return reply{http.StatusOK, mediaType, digest, packed.Layer}
+	return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: packed.Layer}
 }
 
 const notOffered = "the cluster's index does not name this digest, or no longer does"
@@ -152,14 +188,16 @@ func tags(who caller, _ string) reply {
 func unavailable(why string) reply { return failure(http.StatusServiceUnavailable, "UNAVAILABLE", why) }
 
 // failure is an OCI error, whose message Flux shows in the OCIRepository's status.
-func failure(status int, code, message string) reply {
+func failure(status int, code, text string) reply {
 	type entry struct {
 		Code    string `json:"code"`
 		Message string `json:"message"`
 	}
-	return jsonReply(status, struct {
+	answer := jsonReply(status, struct {
 		Errors []entry `json:"errors"`
-	}{[]entry{{code, message}}})
+	}{[]entry{{code, text}}})
+	answer.reason = text
+	return answer
 }
 
 func jsonReply[T any](status int, value T) reply {

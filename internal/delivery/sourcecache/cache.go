@@ -1,4 +1,5 @@
-// Package sourcecache keeps every SyncedObject parsed, once for both controllers that read it.
+// Package sourcecache parses each generation of a SyncedObject once, and shares the result between the delivery and syncedObject
+// controllers.
 package sourcecache
 
 import (
@@ -27,20 +28,20 @@ type Entry struct {
 	*render.Source
 	UID        types.UID
 	Generation int64
-	// Since is when the source cache took it in. Whatever was built from a later View has it.
-	Since time.Time
+	// ParsedAt is when the entry was added. Every View that is taken later includes it.
+	ParsedAt time.Time
 	// UsesClusterValues says that what it delivers may depend on a Cluster's labels and values.
 	UsesClusterValues bool
 }
 
-// Change is a SyncedObject that came, went or has a new spec. Old or New may be nil.
+// Change describes a SyncedObject that was created, was deleted or has a new spec. Old or New may be nil.
 type Change struct {
 	types.NamespacedName
 	Old, New *Entry
 }
 
-// OnlyClusters returns the names of the only Clusters that the change can affect, if they
-// can be known without looking at each. One that held or removed may have others in its past.
+// OnlyClusters returns the names of the Clusters that the change can affect, if that is known without looking at every Cluster. It
+// is not known for a SyncedObject that was invalid, paused or removing: it may still supply clusters that it named earlier.
 func (c Change) OnlyClusters() (names []string, ok bool) {
 	if old := c.Old; old != nil && (old.Err != nil || old.Paused || old.Removes) {
 		return nil, false
@@ -53,7 +54,7 @@ func (c Change) OnlyClusters() (names []string, ok bool) {
 	return names, !slices.Contains(names, "")
 }
 
-// Cache follows the SyncedObjects of a manager's cache.
+// Cache has an Entry for each SyncedObject in a manager's informer cache.
 type Cache struct {
 	informers cache.Informers
 	synced    chan struct{}
@@ -100,7 +101,7 @@ func New(informers cache.Informers) *Cache {
 	return &Cache{informers: informers, synced: make(chan struct{}), namespaces: map[string]*namespaceEntries{}}
 }
 
-// Start fills the source cache, which then follows the cache.
+// Start parses the existing SyncedObjects, and subscribes to their changes.
 func (c *Cache) Start(ctx context.Context) error {
 	informer, err := c.informers.GetInformer(ctx, &fleetv1.SyncedObject{}, cache.BlockUntilSynced(false))
 	if err != nil {
@@ -150,7 +151,7 @@ func (c *Cache) replace(key types.NamespacedName, entry *Entry) {
 	if entry == nil {
 		s.lastDeletion = now
 	} else {
-		entry.Since, s.byName[key.Name] = now, entry
+		entry.ParsedAt, s.byName[key.Name] = now, entry
 		s.byCluster[entry.ClusterName] = append(s.byCluster[entry.ClusterName], entry)
 	}
 	c.mu.Unlock()
@@ -167,12 +168,14 @@ func (c *Cache) Get(key types.NamespacedName) *Entry {
 	return nil
 }
 
-// View is the source cache as one cluster sees it, at one moment.
+// View is a snapshot of the SyncedObjects that matter to one cluster.
 type View struct {
+	// At is when the snapshot was taken.
 	At      time.Time
 	Sources []*render.Source
-	// Changed is when the newest of them came in, and Shrunk when any of the namespace last went.
-	Changed, Shrunk time.Time
+	// LastChange is when the newest of Sources was parsed. LastDeletion is when any SyncedObject of the namespace was last
+	// deleted.
+	LastChange, LastDeletion time.Time
 }
 
 // View returns the Sources that may select a cluster, and those that its previous releases name.
@@ -183,13 +186,32 @@ func (c *Cache) View(cluster types.NamespacedName, previous []fleetv1.ReleaseSta
 	if s == nil {
 		return view
 	}
-	view.Sources, view.Shrunk = make([]*render.Source, 0, len(s.byCluster[""])+len(s.byCluster[cluster.Name])), s.lastDeletion
+	view.Sources, view.LastDeletion = make([]*render.Source, 0, len(s.byCluster[""])+len(s.byCluster[cluster.Name])), s.lastDeletion
 	for entry := range s.candidates(cluster.Name, previous) {
-		if view.Sources = append(view.Sources, entry.Source); entry.Since.After(view.Changed) {
-			view.Changed = entry.Since
+		if view.Sources = append(view.Sources, entry.Source); entry.ParsedAt.After(view.LastChange) {
+			view.LastChange = entry.ParsedAt
 		}
 	}
 	return view
+}
+
+// ForOtherClusters counts the SyncedObjects of a cluster's namespace that name another cluster, and returns them if there are at most limit.
+func (c *Cache) ForOtherClusters(cluster types.NamespacedName, limit int) (sources []*render.Source, count int) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	s := c.namespaces[cluster.Namespace]
+	if s == nil {
+		return nil, 0
+	}
+	if count = len(s.byName) - len(s.byCluster[""]) - len(s.byCluster[cluster.Name]); count > limit {
+		return nil, count
+	}
+	for _, entry := range s.byName {
+		if entry.ClusterName != "" && entry.ClusterName != cluster.Name {
+			sources = append(sources, entry.Source)
+		}
+	}
+	return sources, count
 }
 
 // SourcesOfRelease returns those Sources of a cluster's [View] that belong to one release.
@@ -248,23 +270,23 @@ func (c *Cache) Copying(secret types.NamespacedName) []*Entry {
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Source has enqueue called for each change once the source cache is complete. It keeps
-// its controller from starting until then: a missing SyncedObject looks deleted.
+// Source returns a controller source that calls enqueue for each change. It keeps the controller from starting until every
+// SyncedObject has been parsed, because one that is missing would look deleted.
 func (c *Cache) Source(enqueue func(context.Context, Change, queue)) source.SyncingSource {
 	return &changeSource{c, enqueue}
 }
 
 type changeSource struct {
-	catalog *Cache
+	cache   *Cache
 	enqueue func(context.Context, Change, queue)
 }
 
-func (s *changeSource) String() string { return "the catalog of SyncedObjects" }
+func (s *changeSource) String() string { return "the parsed SyncedObjects" }
 
 func (s *changeSource) Start(ctx context.Context, q queue) error {
-	s.catalog.changes.Subscribe(ctx, func(change Change) {
+	s.cache.changes.Subscribe(ctx, func(change Change) {
 		select {
-		case <-s.catalog.synced:
+		case <-s.cache.synced:
 			s.enqueue(ctx, change, q)
 		default: // The controller has not started, and its own watches enqueue every object for it.
 		}
@@ -274,7 +296,7 @@ func (s *changeSource) Start(ctx context.Context, q queue) error {
 
 func (s *changeSource) WaitForSync(ctx context.Context) error {
 	select {
-	case <-s.catalog.synced:
+	case <-s.cache.synced:
 		return nil
 	case <-ctx.Done():
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -54,62 +54,66 @@ func (r *Record) oldestToken() int64 {
 	return min(max(r.TokenGeneration, 1), r.tracked.token.Generation)
 }
 
-// Tokens returns the generations that a cluster may use, and false if it has no record.
-func (l *Store) Tokens(cluster types.NamespacedName) (oldest, newest int64, known bool) {
-	record, known := l.Get(cluster)
+// Tokens returns the range of token generations that a cluster may use. known is false if the cluster has no record.
+func (s *Store) Tokens(cluster types.NamespacedName) (oldest, newest int64, known bool) {
+	record, known := s.Get(cluster)
 	return record.oldestToken(), record.tracked.token.Generation, known
 }
 
-// Polled records that a cluster asked for its index with the token of that generation.
-func (l *Store) Polled(cluster types.NamespacedName, generation int64) {
-	l.update(cluster, func(record *Record) (bool, bool) {
+// Polled records that a cluster fetched its index with the token of that generation. pollInterval is the interval that the index
+// sets.
+func (s *Store) Polled(cluster types.NamespacedName, generation int64, pollInterval time.Duration) {
+	s.update(cluster, func(record *Record) (bool, bool) {
 		record.dropOvertakenReports()
-		return l.hear(record, generation)
+		newInterval := record.PollInterval != pollInterval
+		record.PollInterval = pollInterval
+		changed, reindex := s.recordContact(record, generation)
+		return changed || newInterval, reindex
 	})
 }
 
 // Refused records that a request in a cluster's name had a wrong token. Anyone can
 // send one, so it only explains a silence: a cluster that the hub hears from stays connected.
-func (l *Store) Refused(cluster types.NamespacedName) {
-	l.update(cluster, func(record *Record) (bool, bool) {
-		now := l.Now()
-		record.contact.refusedUntil = now.Add(max(refusalLifetime, l.DisconnectAfter()))
+func (s *Store) Refused(cluster types.NamespacedName) {
+	s.update(cluster, func(record *Record) (bool, bool) {
+		now := s.Now()
+		record.contact.refusedUntil = now.Add(max(refusalLifetime, s.DisconnectAfter(record.PollInterval)))
 		if record.TokenRevoked() {
 			record.contact.connectedUntil = time.Time{}
 		}
-		return record.updateConnection(now, l.identity()), false
+		return record.updateConnection(now, s.identity()), false
 	})
 }
 
 // Sweep updates the clusters that have been silent for too long, and those that a change of the hub's identity affects.
-func (l *Store) Sweep() {
-	now, identity := l.Now(), l.identity()
+func (s *Store) Sweep() {
+	now, identity := s.Now(), s.identity()
 	var outdated []types.NamespacedName
-	l.Each(func(cluster types.NamespacedName, record *Record) {
+	s.Each(func(cluster types.NamespacedName, record *Record) {
 		if trial := *record; trial.updateConnection(now, identity) {
 			outdated = append(outdated, cluster)
 		}
 	})
 	for _, cluster := range outdated {
-		l.update(cluster, func(record *Record) (bool, bool) { return record.updateConnection(now, l.identity()), false })
+		s.update(cluster, func(record *Record) (bool, bool) { return record.updateConnection(now, s.identity()), false })
 	}
 }
 
-// hear records a request with a good token. The first use of a new token takes that token out of the index.
-func (l *Store) hear(record *Record, generation int64) (changed, reindex bool) {
-	now, identity := l.Now(), l.identity()
+// recordContact records a request with a good token. The first use of a new token takes that token out of the index.
+func (s *Store) recordContact(record *Record, generation int64) (changed, reindex bool) {
+	now, identity := s.Now(), s.identity()
 	rotated := generation > record.TokenGeneration
 	changed = rotated || record.Identity != identity.Fingerprint
 	record.TokenGeneration, record.Identity, record.LastHeard = max(generation, record.TokenGeneration), identity.Fingerprint, now
-	record.contact = contact{joined: true, connectedUntil: now.Add(l.DisconnectAfter())}
+	record.contact = contact{joined: true, connectedUntil: now.Add(s.DisconnectAfter(record.PollInterval))}
 	return record.updateConnection(now, identity) || changed, rotated
 }
 
-func (l *Store) identity() HubIdentity {
-	if l.Identity == nil {
+func (s *Store) identity() HubIdentity {
+	if s.Identity == nil {
 		return HubIdentity{}
 	}
-	return l.Identity()
+	return s.Identity()
 }
 
 // updateConnection works out Connection and IdentityLost, and reports whether either changed.
@@ -136,21 +140,25 @@ func (r *Record) updateConnection(now time.Time, identity HubIdentity) (changed 
 	return r.Connection != connection || r.IdentityLost != lost
 }
 
-// resumeConnection takes a new record's connection from the Cluster's status, and counts its time from now.
-func (l *Store) resumeConnection(record *Record, cluster *fleetv1.Cluster) {
+// resumeConnection initializes a new record's connection from the Cluster's status. Silence is counted from now.
+func (s *Store) resumeConnection(record *Record, cluster *fleetv1.Cluster) {
 	record.Connection, record.contact.joined = fleetv1.NeverConnectedReason, record.TokenGeneration > 0
+	record.PollInterval = cluster.Status.Delivery.PollInterval.Duration
+	if record.PollInterval == 0 && record.contact.joined && s.PollInterval != nil {
+		record.PollInterval = s.PollInterval()
+	}
 	condition := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
 	if condition == nil {
 		return
 	}
 	switch record.Connection = condition.Reason; {
 	case condition.Reason == fleetv1.ConnectedReason:
-		record.contact = contact{joined: true, connectedUntil: l.Now().Add(l.DisconnectAfter())}
+		record.contact = contact{joined: true, connectedUntil: s.Now().Add(s.DisconnectAfter(record.PollInterval))}
 	case condition.Reason == fleetv1.DisconnectedReason:
 		record.contact.joined = true
 	case strings.HasPrefix(condition.Message, IdentityLostMessage):
 		record.contact.joined, record.IdentityLost = true, true
 	case condition.Reason == fleetv1.TokenRefusedReason:
-		record.contact.refusedUntil = l.Now().Add(max(refusalLifetime, l.DisconnectAfter()))
+		record.contact.refusedUntil = s.Now().Add(max(refusalLifetime, s.DisconnectAfter(record.PollInterval)))
 	}
 }

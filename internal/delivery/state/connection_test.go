@@ -22,12 +22,12 @@ func (h *hub) expectConnection(t *testing.T, after time.Duration, want string) {
 
 func TestAWrongTokenOnlyExplainsASilence(t *testing.T) {
 	h := newHub(t)
-	h.Polled(store, 1)
+	h.Polled(store, 1, 0)
 	for i := range 1000 {
 		h.Refused(store)
 		h.Refused(types.NamespacedName{Namespace: "stores", Name: fmt.Sprint("nobody-", i)})
 		h.expectConnection(t, time.Minute, fleetv1.ConnectedReason)
-		h.Polled(store, 1)
+		h.Polled(store, 1, 0)
 	}
 	h.expectConnection(t, 4*time.Minute, fleetv1.DisconnectedReason)
 	for range 1000 {
@@ -59,7 +59,7 @@ func TestAnIdentityIsLostOnlyToClustersThatJoinedWithAnother(t *testing.T) {
 		h := newHub(t)
 		h.Identity = func() state.HubIdentity { return state.HubIdentity{Fingerprint: test.recorded} }
 		if test.joined {
-			h.Polled(store, 1)
+			h.Polled(store, 1, 0)
 		}
 		h.Identity = func() state.HubIdentity { return test.hub }
 		h.Sweep()

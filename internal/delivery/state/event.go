@@ -69,31 +69,55 @@ func (e *Event) report() (report, bool) {
 	return r, e.InvolvedObject.Namespace == flux.Namespace && len(r.revision) <= maxRevision && message.Printable(r.revision) == r.revision
 }
 
-// Report takes in an event that was signed with the cluster's token of that generation. It returns whether the event counted.
-func (l *Store) Report(cluster types.NamespacedName, generation int64, event *Event) (counted bool) {
-	next, decisive := event.report()
-	at := positionOf(event, l.Now())
-	releaseName, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
+// The reasons for which an event is ignored.
+const (
+	ignoredNoOutcome      = "it reports no outcome of a pull or an apply of Tender's objects"
+	ignoredUnknownRelease = "the cluster's index has no such release"
+	ignoredOtherRevision  = "it is about a revision that the cluster is not offered"
+	ignoredOutdated       = "the hub already has a later or more conclusive report"
+)
 
-	l.update(cluster, func(record *Record) (changed, reindex bool) {
-		changed, reindex = l.hear(record, generation)
+// Report records an event that was signed with the cluster's token of that generation. If the event does not count, it also returns why.
+func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Event) (counted bool, whyIgnored string) {
+	next, hasOutcome := event.report()
+	at := positionOf(event, s.Now())
+	releaseName, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
+	pullFailure := next.ofPull && next.state == fleetv1.ReleaseFailed
+
+	whyIgnored = ignoredUnknownRelease
+	s.update(cluster, func(record *Record) (changed, reindex bool) {
+		changed, reindex = s.recordContact(record, generation)
 		switch last := record.Release(releaseName); {
-		case !decisive:
+		case !hasOutcome:
+			whyIgnored = ignoredNoOutcome
 		case event.InvolvedObject.Name == flux.RootName:
+			whyIgnored = whyNotAccepted(pullFailure || next.revision == record.Index)
 			failure, pullFailed := record.IndexFailure, record.IndexPullFailed
-			counted = record.takeIndexReport(next, at)
+			counted = record.acceptIndexReport(next, at)
 			changed = changed || record.IndexFailure != failure || record.IndexPullFailed != pullFailed
 		case ofRelease && last != nil:
+			whyIgnored = whyNotAccepted(last.isCurrent(next.revision))
 			release := *last
-			if counted = release.take(next, at); counted {
+			if counted = release.accept(next, at); counted {
 				changed = changed || release.Status() != last.Status()
 				reindex = reindex || release.Removed()
 				record.replaceRelease(release)
 			}
 		}
-		// Each failed pull has the publisher look whether the registry has lost the artifact.
-		reindex = reindex || counted && next.ofPull && next.state == fleetv1.ReleaseFailed
+		// After each failed pull, the publisher checks whether the registry has lost the artifact.
+		reindex = reindex || counted && pullFailure
 		return changed || reindex, reindex
 	})
-	return counted
+	if counted {
+		return true, ""
+	}
+	return false, whyIgnored
+}
+
+// whyNotAccepted returns the reason for ignoring a report on a known release or on the index.
+func whyNotAccepted(aboutCurrentRevision bool) string {
+	if aboutCurrentRevision {
+		return ignoredOutdated
+	}
+	return ignoredOtherRevision
 }

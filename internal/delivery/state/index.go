@@ -19,12 +19,12 @@ type indexReports struct {
 	applyAt, pullAt position
 }
 
-// takeIndexReport records a report on the index, and returns false if it is about another index or out of date.
-func (r *Record) takeIndexReport(next report, at position) bool {
+// acceptIndexReport records a report on the index, and returns false if it is about another index or out of date.
+func (r *Record) acceptIndexReport(next report, at position) bool {
 	failed := next.state == fleetv1.ReleaseFailed
 	switch {
 	case next.ofPull && failed:
-		return r.takeIndexPullFailure(next.message, at)
+		return r.acceptIndexPullFailure(next.message, at)
 	case next.revision != r.Index:
 		return false
 	case next.ofPull:
@@ -50,8 +50,8 @@ func (r *Record) takeIndexReport(next report, at position) bool {
 	return true
 }
 
-// takeIndexPullFailure has no digest to check, because the index is pulled by its tag.
-func (r *Record) takeIndexPullFailure(message string, at position) bool {
+// acceptIndexPullFailure has no digest to check, because the index is pulled by its tag.
+func (r *Record) acceptIndexPullFailure(message string, at position) bool {
 	if !at.follows(r.index.pullAt) {
 		return false
 	}

@@ -11,15 +11,15 @@ import (
 
 // Metrics counts the fleet when it is scraped.
 type Metrics struct {
-	ledger                          *Store
+	store                           *Store
 	perCluster                      func() bool
 	clusters, unpublished, releases *prometheus.Desc
 }
 
 // NewMetrics returns a collector for a Store. No label names a cluster unless perCluster says so.
-func NewMetrics(ledger *Store, perCluster func() bool) *Metrics {
+func NewMetrics(store *Store, perCluster func() bool) *Metrics {
 	return &Metrics{
-		ledger: ledger, perCluster: perCluster,
+		store: store, perCluster: perCluster,
 		clusters: prometheus.NewDesc("tender_delivery_clusters",
 			"Clusters by the reason of their Connected condition.", []string{"namespace", "cluster", "connection"}, nil),
 		unpublished: prometheus.NewDesc("tender_delivery_unpublished_clusters",
@@ -42,7 +42,7 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	clusters, unpublished := map[connection]float64{}, 0.0
 	// The Store is locked only to gather the releases: publishing would wait while they are counted.
 	perCluster, gathered := m.perCluster(), map[string][][]ReleaseRecord{}
-	m.ledger.Each(func(cluster types.NamespacedName, record *Record) {
+	m.store.Each(func(cluster types.NamespacedName, record *Record) {
 		if !perCluster {
 			cluster.Name = "" // To Prometheus, an empty label is none.
 		}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,83 +11,126 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenderfleet/tender/internal/kube/message"
+	"github.com/tenderfleet/tender/internal/logging"
 )
 
 // EventsPattern is the route of a Receiver.
 const EventsPattern = "POST /events/{namespace}/{cluster}"
 
 const (
-	// maxEvent bounds a body. notification-controller takes events of up to 3 MiB, and adds a little to them.
-	maxEvent = 4 << 20
+	// maxEventSize bounds a body. notification-controller takes events of up to 3 MiB, and adds a little to them.
+	maxEventSize = 4 << 20
 	// recentTokens is how many of the newest generations a signature is tried against, beside the oldest.
 	recentTokens = 4
 )
 
-// Receiver takes in the events that clusters post.
+// Receiver is the HTTP handler for the events that Flux posts from each cluster.
 type Receiver struct {
-	ledger *Store
-	token  func(types.NamespacedName, int64) (string, error)
-	// Events counts them by result.
+	store *Store
+	token func(types.NamespacedName, int64) (string, error)
+	// Events counts the events by result.
 	Events *prometheus.CounterVec
+	// Log gets a line for each event at verbosity 2. The zero Logger discards them.
+	Log logr.Logger
 }
 
 // NewReceiver returns a Receiver that checks signatures with the tokens that token derives.
-func NewReceiver(ledger *Store, token func(cluster types.NamespacedName, generation int64) (string, error)) *Receiver {
-	return &Receiver{ledger: ledger, token: token, Events: prometheus.NewCounterVec(prometheus.CounterOpts{
+func NewReceiver(store *Store, token func(cluster types.NamespacedName, generation int64) (string, error)) *Receiver {
+	return &Receiver{store: store, token: token, Events: prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "tender_delivery_events_total",
 		Help: "Events posted by clusters, by result: counted, ignored, refused, malformed or early.",
 	}, []string{"result"})}
 }
 
+// outcome is what became of one posted event.
+type outcome struct {
+	// result is the label of the Events counter.
+	result string
+	status int
+	// reason says why the event did not count. It never quotes the request.
+	reason string
+	// event is set once its signature has been verified and it has been decoded.
+	event *Event
+}
+
 func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	// Flux opens a connection for each event, and would leave it idle.
 	w.Header().Set("Connection", "close")
-	result, status := r.receive(w, request)
-	r.Events.WithLabelValues(result).Inc()
-	w.WriteHeader(status)
+	cluster := types.NamespacedName{Namespace: request.PathValue("namespace"), Name: request.PathValue("cluster")}
+	got := r.receive(w, request, cluster)
+	r.Events.WithLabelValues(got.result).Inc()
+	if logger := r.Log.V(2); logger.Enabled() {
+		r.logOutcome(logger.WithValues("from", request.RemoteAddr), cluster, got)
+	}
+	w.WriteHeader(got.status)
 }
 
-func (r *Receiver) receive(w http.ResponseWriter, request *http.Request) (result string, status int) {
-	cluster := types.NamespacedName{Namespace: request.PathValue("namespace"), Name: request.PathValue("cluster")}
-	oldest, newest, known := r.ledger.Tokens(cluster)
+// logOutcome logs one event. Anyone can send a request, so the line names the cluster only if the hub has a Cluster
+// of that name, and quotes the event only if the cluster signed it.
+func (r *Receiver) logOutcome(logger logr.Logger, cluster types.NamespacedName, got outcome) {
+	if _, known := r.store.Get(cluster); known {
+		logger = logger.WithValues(logging.ClusterKey, cluster.String())
+	}
+	if got.event == nil {
+		logger.Info("Refused an event", "status", got.status, "reason", got.reason)
+		return
+	}
+	event := got.event
+	logger = logger.WithValues("object", message.Printable(event.InvolvedObject.Kind+"/"+event.InvolvedObject.Name),
+		"fluxReason", message.Printable(event.Reason), "revision", message.Printable(cmp.Or(event.Metadata.Revision, event.Metadata.Digest)))
+	if got.reason != "" {
+		logger.Info("Ignored an event", "reason", got.reason)
+	} else if event.Severity == "error" {
+		logger.Info("Recorded an event", "failure", message.Printable(event.Message))
+	} else {
+		logger.Info("Recorded an event")
+	}
+}
+
+// receive checks the signature of one request, and passes its event to the Store.
+func (r *Receiver) receive(w http.ResponseWriter, request *http.Request, cluster types.NamespacedName) outcome {
+	oldest, newest, known := r.store.Tokens(cluster)
 	if !known {
 		oldest, newest = 1, recentTokens
 	}
 	check, err := r.newSignatureCheck(cluster, oldest, newest)
 	if err != nil {
-		return "early", http.StatusServiceUnavailable
+		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: "the hub has not loaded its identity"}
 	}
 	var body eventBody
-	if _, err := io.CopyBuffer(io.MultiWriter(&body, check), http.MaxBytesReader(w, request.Body, maxEvent), make([]byte, 4<<10)); err != nil {
-		return "malformed", http.StatusRequestEntityTooLarge
+	if _, err := io.CopyBuffer(io.MultiWriter(&body, check), http.MaxBytesReader(w, request.Body, maxEventSize), make([]byte, 4<<10)); err != nil {
+		return outcome{result: "malformed", status: http.StatusRequestEntityTooLarge, reason: "the body is larger than 4 MiB, or was cut off"}
 	}
 	signature, _ := hex.DecodeString(strings.TrimPrefix(request.Header.Get("X-Signature"), "sha256="))
 	generation := check.signer(signature)
 	var event Event
 	switch {
+	case len(signature) == 0:
+		return outcome{result: "refused", status: http.StatusUnauthorized, reason: "it is not signed"}
 	case generation == 0:
-		if len(signature) > 0 {
-			r.ledger.Refused(cluster)
-		}
-		return "refused", http.StatusUnauthorized
+		r.store.Refused(cluster)
+		return outcome{result: "refused", status: http.StatusUnauthorized, reason: "it is signed with a token that is wrong or revoked"}
 	case !known:
-		// The hub is still starting, or has no such Cluster. Only the token's holder learns that.
-		return "early", http.StatusServiceUnavailable
+		// Only a sender with a valid token learns this.
+		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: "the hub is still starting, or has no such Cluster"}
 	case !r.accepts(cluster, generation):
-		// The token was revoked while the body was under way.
-		return "refused", http.StatusUnauthorized
+		return outcome{result: "refused", status: http.StatusUnauthorized, reason: "its token was revoked while the body was being read"}
 	case json.Unmarshal(body.json(), &event) != nil:
-		return "malformed", http.StatusBadRequest
-	case r.ledger.Report(cluster, generation, &event):
-		return "counted", http.StatusAccepted
+		return outcome{result: "malformed", status: http.StatusBadRequest, reason: "the body is not a Flux event in JSON"}
 	}
-	return "ignored", http.StatusAccepted
+	if counted, why := r.store.Report(cluster, generation, &event); !counted {
+		return outcome{result: "ignored", status: http.StatusAccepted, reason: why, event: &event}
+	}
+	return outcome{result: "counted", status: http.StatusAccepted, event: &event}
 }
 
 func (r *Receiver) accepts(cluster types.NamespacedName, generation int64) bool {
-	oldest, _, _ := r.ledger.Tokens(cluster)
+	oldest, _, _ := r.store.Tokens(cluster)
 	return generation >= oldest
 }
 

@@ -40,7 +40,7 @@ type hub struct {
 
 func newHub(t testing.TB) *hub {
 	h := &hub{mux: http.NewServeMux(), now: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
-	h.Store = &state.Store{Now: func() time.Time { return h.now }, DisconnectAfter: func() time.Duration { return 3 * time.Minute }}
+	h.Store = &state.Store{Now: func() time.Time { return h.now }, DisconnectAfter: func(time.Duration) time.Duration { return 3 * time.Minute }}
 	h.mux.Handle(state.EventsPattern, state.NewReceiver(h.Store, func(cluster types.NamespacedName, generation int64) (string, error) {
 		if cluster == store && generation == 1 {
 			return token, nil
@@ -149,7 +149,7 @@ func TestRealFluxEventsInOrderAndShuffled(t *testing.T) {
 func TestARefusalGivesNoHintOfWhatExists(t *testing.T) {
 	h := newHub(t)
 	h.offer("index", "a=1")
-	h.Polled(store, 1)
+	h.Polled(store, 1, 0)
 	body, _ := json.Marshal(simulated.Succeeded("a", "1"))
 	for name, code := range map[string]int{
 		"no signature":       h.post(store.String(), "", body),
@@ -194,7 +194,7 @@ func TestARepeatedReportChangesNothing(t *testing.T) {
 		h.send(simulated.Succeeded("a", "1"), 0)
 		h.send(simulated.Failed("b", "1", "health check failed after "+took), 0)
 		h.send(simulated.Failed("c", "1", "failed after "+took+strings.Repeat(" and so on", 1000)), 0)
-		h.Polled(store, 1)
+		h.Polled(store, 1, 0)
 	}
 	report("30.01s")
 	before := h.changes

@@ -11,8 +11,8 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Record is all that the hub knows about one cluster's delivery. The Store hands out
-// copies, and never changes the Releases of one that it has handed out.
+// Record is all that the hub knows about delivery to one cluster. The Store returns copies, and never changes the Releases of a
+// copy that it has returned.
 type Record struct {
 	UID types.UID
 	// Built is when the inputs of the last attempt to publish were read. It is zero before the first attempt.
@@ -32,6 +32,9 @@ type Record struct {
 	// Connection is a reason of the Connected condition. LastHeard is zero if this process has not heard from the cluster.
 	Connection string
 	LastHeard  time.Time
+	// PollInterval is the interval in the last index that the cluster fetched, by which its silence is measured.
+	// It is zero if the cluster has not polled, or polls a registry.
+	PollInterval time.Duration
 
 	// TokenGeneration is the newest token that the cluster has used.
 	TokenGeneration int64
@@ -40,7 +43,7 @@ type Record struct {
 	Identity     string
 	IdentityLost bool
 
-	// tracked is the Cluster as the attempt under way sees it. Its token counts at once.
+	// tracked is the Cluster as the current attempt to publish sees it. Its token is accepted at once, even if that attempt fails.
 	tracked struct {
 		generation int64
 		token      fleetv1.Token
@@ -108,7 +111,7 @@ func (r *Record) dropOvertakenReports() {
 	}
 }
 
-// recordFromStatus continues from a Cluster's status, so that a restart changes nothing.
+// recordFromStatus rebuilds a record from a Cluster's status, so that a restart of the manager changes nothing.
 func recordFromStatus(cluster *fleetv1.Cluster) *Record {
 	delivery := &cluster.Status.Delivery
 	r := &Record{UID: cluster.UID, Index: delivery.Digest, TokenGeneration: delivery.TokenGeneration, Identity: delivery.HubIdentity}
@@ -116,12 +119,12 @@ func recordFromStatus(cluster *fleetv1.Cluster) *Record {
 	if applied != nil && applied.Reason == fleetv1.IndexFailedReason {
 		r.IndexFailure, r.IndexPullFailed = applied.Message, strings.HasPrefix(applied.Message, indexPullFailedPrefix)
 	}
-	awaited := r.IndexPullFailed
+	awaitingCluster := r.IndexPullFailed
 	for _, status := range delivery.Releases {
 		r.Releases = append(r.Releases, releaseFromStatus(status))
-		awaited = awaited || status.State == fleetv1.ReleasePending || status.State == fleetv1.ReleaseRemoving
+		awaitingCluster = awaitingCluster || status.State == fleetv1.ReleasePending || status.State == fleetv1.ReleaseRemoving
 	}
-	if !awaited {
+	if !awaitingCluster {
 		r.index.pulled = r.Index
 	}
 	return r

@@ -7,7 +7,7 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
-// These frame Flux's message in a status. After a restart, the prefix tells a failed pull from a failed apply.
+// These are added to Flux's message in a status. After a restart, the prefix distinguishes a failed pull from a failed apply.
 const (
 	releasePullFailedPrefix = "the cluster cannot pull the release: "
 	heldSuffix              = " (the release is also held)"
@@ -30,7 +30,8 @@ type reported struct {
 	lastApply report
 	// failedPull is the last report of the OCIRepository, for as long as that is a failure.
 	failedPull report
-	// applyAt and pullAt outlive those reports, so that no older event counts.
+	// applyAt and pullAt are the positions of the last accepted reports. They are kept when a report is dropped, so that no older
+	// event counts.
 	applyAt, pullAt position
 	// applied is the last revision that the cluster applied.
 	applied string
@@ -76,18 +77,18 @@ func (r *ReleaseRecord) isCurrent(revision string) bool {
 	return revision != "" && (r.Held != "" || revision == r.Digest)
 }
 
-// take records a report, and returns false if it is about another revision or out of date.
-func (r *ReleaseRecord) take(next report, at position) bool {
+// accept records a report, and returns false if it is about another revision or out of date.
+func (r *ReleaseRecord) accept(next report, at position) bool {
 	switch {
 	case !r.isCurrent(next.revision):
 		return false
 	case next.ofPull:
-		return r.takePull(next, at)
+		return r.acceptPull(next, at)
 	}
-	return r.takeApply(next, at)
+	return r.acceptApply(next, at)
 }
 
-func (r *ReleaseRecord) takePull(next report, at position) bool {
+func (r *ReleaseRecord) acceptPull(next report, at position) bool {
 	failed := next.state == fleetv1.ReleaseFailed
 	pulledSince := r.isCurrent(r.lastApply.revision) && !at.follows(r.applyAt)
 	if !at.follows(r.pullAt) || failed && pulledSince {
@@ -103,7 +104,7 @@ func (r *ReleaseRecord) takePull(next report, at position) bool {
 	return true
 }
 
-func (r *ReleaseRecord) takeApply(next report, at position) bool {
+func (r *ReleaseRecord) acceptApply(next report, at position) bool {
 	last := r.lastApply
 	// A release that waits while its dependency is updated is still as applied, or as failed, as it was.
 	waitsAgain := next.state == fleetv1.ReleasePending && next.revision == last.revision && last.state != fleetv1.ReleasePending
@@ -139,7 +140,8 @@ func (r *ReleaseRecord) isOvertaken(last *report) bool {
 
 // releaseFromStatus is the reverse of Status.
 func releaseFromStatus(status fleetv1.ReleaseStatus) ReleaseRecord {
-	release := ReleaseRecord{Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision, Removing: status.State == fleetv1.ReleaseRemoving}
+	release := ReleaseRecord{Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision}
+	release.Removing = status.State == fleetv1.ReleaseRemoving
 	last := report{revision: status.Revision, state: status.State, message: status.Message}
 	switch {
 	case status.Held != "":

@@ -55,7 +55,7 @@ func TestAHoldDoesNotHideAFailure(t *testing.T) {
 				h.offer("first", "a=1")
 				h.send(simulated.Succeeded("a", "1"), 0)
 				h.offer("second", "a=2")
-				h.Polled(store, 1)
+				h.Polled(store, 1, 0)
 				for step := range strings.FieldsSeq(order) {
 					switch step {
 					case "fail":
@@ -106,7 +106,7 @@ func TestAFailedPullFailsTheReleaseUntilItHeals(t *testing.T) {
 	const failed = "a Failed the cluster cannot"
 	h, reindexes := newHub(t), 0
 	h.offer("index", "a=2")
-	h.Polled(store, 1)
+	h.Polled(store, 1, 0)
 	h.Changes.Subscribe(t.Context(), func(change *state.Change) {
 		if change.Reindex && change.After.Releases[0].PullFailed() {
 			reindexes++
@@ -192,7 +192,7 @@ func TestReportsCountAfterTheClockIsSetBackAndLateOnesDoNot(t *testing.T) {
 			h.now = h.now.Add(step.wait)
 			for _, event := range []*state.Event{simulated.Failed("a", "1", "no"), simulated.Failed("", "index", "no")} {
 				event.Timestamp = h.now.Add(-step.age)
-				if got := h.Report(store, 1, atVersion(event, step.version)); got != step.counts {
+				if got, _ := h.Report(store, 1, atVersion(event, step.version)); got != step.counts {
 					t.Errorf("%s: event %d of %s counted: %t", name, i, event.InvolvedObject.Name, got)
 				}
 			}

@@ -1,5 +1,5 @@
-// Package state knows what each cluster was offered, what it has reported, and
-// when it was last heard. The controllers write that down; nothing here talks to the API server.
+// Package state keeps in memory what each cluster was offered, what it has reported, and when the hub last heard from it. It
+// receives the events that Flux posts. It never calls the API server: the controllers write its records to statuses.
 package state
 
 import (
@@ -21,11 +21,14 @@ type Change struct {
 	Reindex bool
 }
 
-// Store holds a Record for each cluster, in memory. It outlives a rebuild of the controllers.
+// Store holds a Record for each cluster. It keeps them when a change of configuration rebuilds the controllers.
 type Store struct {
-	// DisconnectAfter is how long a cluster may be silent before it counts as disconnected.
-	DisconnectAfter func() time.Duration
-	Now             func() time.Time
+	// DisconnectAfter returns how long a cluster that polls at an interval may be silent before it counts as disconnected. The
+	// interval is zero if it is not known.
+	DisconnectAfter func(pollInterval time.Duration) time.Duration
+	// PollInterval, if set, returns the configured interval. It is assumed for a cluster that has joined and whose status records none.
+	PollInterval func() time.Duration
+	Now          func() time.Time
 	// Identity returns the hub's current identity. Without it, no identity counts as lost.
 	Identity func() HubIdentity
 	Changes  notify.Topic[*Change]
@@ -35,90 +38,90 @@ type Store struct {
 }
 
 // Get returns a cluster's record.
-func (l *Store) Get(cluster types.NamespacedName) (Record, bool) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if record := l.records[cluster]; record != nil {
+func (s *Store) Get(cluster types.NamespacedName) (Record, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if record := s.records[cluster]; record != nil {
 		return *record, true
 	}
 	return Record{}, false
 }
 
 // Len is the number of records.
-func (l *Store) Len() int {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return len(l.records)
+func (s *Store) Len() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.records)
 }
 
 // Each calls visit for every record. visit must not call the Store, nor keep the pointer.
-func (l *Store) Each(visit func(types.NamespacedName, *Record)) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	for cluster, record := range l.records {
+func (s *Store) Each(visit func(types.NamespacedName, *Record)) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for cluster, record := range s.records {
 		visit(cluster, record)
 	}
 }
 
 // Track returns a Cluster's record, which it creates from the status if there is none.
 // From then on, the tokens that the Cluster's spec allows are accepted.
-func (l *Store) Track(cluster *fleetv1.Cluster) Record {
+func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 	key := types.NamespacedName{Namespace: cluster.Namespace, Name: cluster.Name}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	record := l.records[key]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	record := s.records[key]
 	if record == nil || record.UID != cluster.UID {
 		record = recordFromStatus(cluster)
-		l.resumeConnection(record, cluster)
-		if l.records == nil {
-			l.records = map[types.NamespacedName]*Record{}
+		s.resumeConnection(record, cluster)
+		if s.records == nil {
+			s.records = map[types.NamespacedName]*Record{}
 		}
-		l.records[key] = record
+		s.records[key] = record
 	}
 	record.tracked.generation, record.tracked.token = cluster.Generation, cluster.Spec.Token
 	return *record
 }
 
 // Forget drops a cluster's record.
-func (l *Store) Forget(cluster types.NamespacedName) {
-	l.mu.Lock()
-	record := l.records[cluster]
-	delete(l.records, cluster)
-	l.mu.Unlock()
+func (s *Store) Forget(cluster types.NamespacedName) {
+	s.mu.Lock()
+	record := s.records[cluster]
+	delete(s.records, cluster)
+	s.mu.Unlock()
 	if record != nil {
-		l.Changes.Publish(&Change{Cluster: cluster, Before: *record})
+		s.Changes.Publish(&Change{Cluster: cluster, Before: *record})
 	}
 }
 
 // Clear drops every record, without publishing a Change.
-func (l *Store) Clear() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.records = nil
+func (s *Store) Clear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.records = nil
 }
 
 // update edits a record, and publishes a Change if edit says that there was one.
 // edit must replace Releases rather than change it in place.
-func (l *Store) update(cluster types.NamespacedName, edit func(*Record) (changed, reindex bool)) {
-	l.mu.Lock()
-	record := l.records[cluster]
+func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed, reindex bool)) {
+	s.mu.Lock()
+	record := s.records[cluster]
 	if record == nil {
-		l.mu.Unlock()
+		s.mu.Unlock()
 		return
 	}
 	before := *record
 	changed, reindex := edit(record)
 	after := *record
-	l.mu.Unlock()
+	s.mu.Unlock()
 	if changed {
-		l.Changes.Publish(&Change{Cluster: cluster, Before: before, After: after, Reindex: reindex})
+		s.Changes.Publish(&Change{Cluster: cluster, Before: before, After: after, Reindex: reindex})
 	}
 }
 
 // Published records a cluster's new index. The caller must not use releases afterwards.
 // polled says that the hub sees each poll, and so knows that a cluster which has not polled still has its old index.
-func (l *Store) Published(cluster types.NamespacedName, built time.Time, index string, releases []ReleaseRecord, polled bool) {
-	l.update(cluster, func(record *Record) (bool, bool) {
+func (s *Store) Published(cluster types.NamespacedName, built time.Time, index string, releases []ReleaseRecord, polled bool) {
+	s.update(cluster, func(record *Record) (bool, bool) {
 		for i := range releases {
 			if last := record.Release(releases[i].Name); last != nil {
 				releases[i].reported = last.reported
@@ -128,9 +131,10 @@ func (l *Store) Published(cluster types.NamespacedName, built time.Time, index s
 			record.IndexFailure, record.IndexPullFailed = "", false
 		}
 		record.attempted(built, Fault{})
-		record.updateConnection(l.Now(), l.identity())
+		record.updateConnection(s.Now(), s.identity())
 		record.Index, record.Releases = index, releases
 		if !polled {
+			record.PollInterval = 0
 			record.dropOvertakenReports()
 		}
 		return true, false
@@ -138,8 +142,8 @@ func (l *Store) Published(cluster types.NamespacedName, built time.Time, index s
 }
 
 // NotPublished records why a cluster's index was left as it is.
-func (l *Store) NotPublished(cluster types.NamespacedName, built time.Time, fault Fault) {
-	l.update(cluster, func(record *Record) (bool, bool) {
+func (s *Store) NotPublished(cluster types.NamespacedName, built time.Time, fault Fault) {
+	s.update(cluster, func(record *Record) (bool, bool) {
 		record.attempted(built, fault)
 		return true, false
 	})

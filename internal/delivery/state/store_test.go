@@ -22,7 +22,7 @@ func TestAnEditThatTheClusterNeverSawLeavesItApplied(t *testing.T) {
 		h.expect(t, "a Applied")
 	}
 	h.offer("second", "a=2")
-	h.Polled(store, 1)
+	h.Polled(store, 1, 0)
 	h.offer("first", "a=1")
 	h.expect(t, "a Pending")
 }
@@ -38,7 +38,7 @@ func TestConnectedFlipsOnlyAfterPatienceRunsOut(t *testing.T) {
 		}
 	}
 	after(time.Hour, fleetv1.NeverConnectedReason)
-	h.Polled(store, 1)
+	h.Polled(store, 1, 0)
 	after(3*time.Minute, fleetv1.ConnectedReason)
 	after(time.Second, fleetv1.DisconnectedReason)
 	after(time.Hour, fleetv1.DisconnectedReason)

@@ -29,52 +29,53 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
-// reporter writes a Cluster's credentials, and delivery's part of its status.
-type reporter struct {
-	Parts
-	fleet  fleet
+// statusReconciler writes a Cluster's credentials Secret, and delivery's part of its status.
+type statusReconciler struct {
+	*Reconciler
 	client client.Client
 	events events.EventRecorder
 
-	writes   reconciler.ObjectMap[string]
-	verified reconciler.ObjectMap[verified]
-	// warnedOf is the last Hub whose Secret got an Event because clusters have joined with another identity.
-	warnedOf atomic.Pointer[identity.Hub]
+	// replacedVersions has the resourceVersion that each Cluster had before its last status write. A cache that still shows it is behind.
+	replacedVersions reconciler.ObjectMap[string]
+	verified         reconciler.ObjectMap[verifiedSecret]
+	// warnedAbout is the last Hub whose Secret got an Event because clusters have joined with another identity.
+	warnedAbout atomic.Pointer[identity.Hub]
 }
 
-func (r *reporter) setup(mgr ctrl.Manager) error {
-	options := r.fleet.Controller
-	options.RateLimiter = retries()
-	return ctrl.NewControllerManagedBy(mgr).Named(r.fleet.Name+"-status").WithOptions(options).
+func (r *statusReconciler) setup(mgr ctrl.Manager) error {
+	options := r.options.Controller
+	options.RateLimiter = newRetryLimiter()
+	return ctrl.NewControllerManagedBy(mgr).Named(r.options.Name+"-status").WithOptions(options).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
 			// This restores a status that was lost, and rechecks one that this controller has just written.
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
-				reconciler.Enqueue(queue, many, r.coalesce(), client.ObjectKeyFromObject(e.ObjectNew))
+				reconciler.Enqueue(queue, fleetWidePriority, r.statusDelay(), client.ObjectKeyFromObject(e.ObjectNew))
 			},
 		}).
 		Watches(reconciler.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.ownerOfSecret)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
 			r.States.Changes.Subscribe(ctx, func(change *state.Change) {
 				if isNew := change.Before.Index == ""; isNew || !change.Before.Built.IsZero() && change.Before.Token != change.After.Token {
-					reconciler.Enqueue(queue, one, 0, change.Cluster)
+					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
 				} else {
-					reconciler.Enqueue(queue, many, r.coalesce(), change.Cluster)
+					reconciler.Enqueue(queue, fleetWidePriority, r.statusDelay(), change.Cluster)
 				}
 			})
-			// The publisher may have been quicker than this subscription.
-			r.States.Each(func(key types.NamespacedName, _ *state.Record) { reconciler.Enqueue(queue, many, 0, key) })
+			// Indexes may have been published before this subscription began.
+			r.States.Each(func(key types.NamespacedName, _ *state.Record) { reconciler.Enqueue(queue, fleetWidePriority, 0, key) })
 			return nil
 		})).
 		Complete(r)
 }
 
-// coalesce is how long a status waits for the rest of a burst of events. It grows with
-// the fleet, so that an edit is published to all before its statuses compete for the processor.
-func (r *reporter) coalesce() time.Duration {
+// statusDelay is how long a status write waits, so that a burst of events costs one write. It grows with the fleet, so that an
+// edit is published to every cluster before the status writes compete for CPU.
+func (r *statusReconciler) statusDelay() time.Duration {
 	return time.Second + time.Duration(r.States.Len())*time.Millisecond/2
 }
 
-func (r *reporter) ownerOfSecret(_ context.Context, secret client.Object) []reconcile.Request {
+// ownerOfSecret maps a credentials Secret to its Cluster, unless that version of the Secret has been verified already.
+func (r *statusReconciler) ownerOfSecret(_ context.Context, secret client.Object) []reconcile.Request {
 	name, ok := strings.CutSuffix(secret.GetName(), fleetv1.DeliverySecretName(""))
 	key := types.NamespacedName{Namespace: secret.GetNamespace(), Name: name}
 	if last := r.verified.Get(key); !ok || last.resourceVersion == secret.GetResourceVersion() && r.secretVersion(key) != "" {
@@ -83,16 +84,16 @@ func (r *reporter) ownerOfSecret(_ context.Context, secret client.Object) []reco
 	return []reconcile.Request{{NamespacedName: key}}
 }
 
-// Reconcile writes nothing until the publisher has handled this generation of the Cluster, so a restart changes no status.
-func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile writes nothing until an index has been built for this generation of the Cluster, so a restart changes no status.
+func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
 	record, known := r.States.Get(key)
 	if !known {
-		r.writes.Forget(key)
+		r.replacedVersions.Forget(key)
 		r.verified.Forget(key)
 		return reconcile.Result{}, nil
 	}
-	cluster, err := r.fleet.get(ctx, key)
+	cluster, err := r.getCluster(ctx, key)
 	if cluster == nil || record.UID != cluster.UID || record.Generation != cluster.Generation {
 		return reconcile.Result{}, err
 	}
@@ -102,39 +103,42 @@ func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (re
 		credentialsErr = r.ensureCredentials(ctx, cluster)
 	}
 	err = r.writeStatus(ctx, cluster, statusOf(cluster, &record, credentialsErr))
-	if _, lasting := errors.AsType[lastingError](credentialsErr); !lasting {
+	if _, permanent := errors.AsType[permanentError](credentialsErr); !permanent {
 		err = errors.Join(err, credentialsErr)
 	}
 	return reconcile.Result{}, err
 }
 
-func (r *reporter) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
+// writeStatus writes the status if it differs from the one that the Cluster has.
+func (r *statusReconciler) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
 	key, have, want := client.ObjectKeyFromObject(cluster), cluster.Status.Delivery, status.Delivery
 	changed := statuswriter.CompleteConditions(cluster, cluster.Status.Conditions, status.Conditions) ||
 		have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || have.HubIdentity != want.HubIdentity ||
 		!slices.Equal(have.Releases, want.Releases)
+	// A status from an earlier release of Tender has no poll interval. It gains one with the next write that happens anyway.
+	changed = changed || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
 	switch {
 	case !changed:
 		log.FromContext(ctx).V(4).Info("The status is current")
 		return nil
-	case r.writes.Get(key) == cluster.ResourceVersion:
+	case r.replacedVersions.Get(key) == cluster.ResourceVersion:
 		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
 		return nil
 	}
-	version, err := statuswriter.Apply(ctx, r.client, r.fleet.Name, cluster, status)
+	version, err := statuswriter.Apply(ctx, r.client, r.options.Name, cluster, status)
 	if err != nil {
 		return err
 	}
 	if version != cluster.ResourceVersion {
-		r.writes.Set(key, cluster.ResourceVersion)
+		r.replacedVersions.Set(key, cluster.ResourceVersion)
 	}
 	log.FromContext(ctx).V(2).Info("Wrote the status", "conditions", status.Conditions)
-	r.announceConnection(ctx, cluster, status.Conditions)
+	r.recordConnectionEvent(ctx, cluster, status.Conditions)
 	return nil
 }
 
-// announceConnection records an Event if the Connected condition has another reason, or a refusal has another cause.
-func (r *reporter) announceConnection(ctx context.Context, cluster *fleetv1.Cluster, wanted []metav1.Condition) {
+// recordConnectionEvent records an Event if the Connected condition has another reason, or a refusal has another cause.
+func (r *statusReconciler) recordConnectionEvent(ctx context.Context, cluster *fleetv1.Cluster, wanted []metav1.Condition) {
 	before := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
 	after := meta.FindStatusCondition(wanted, fleetv1.ConnectedCondition)
 	if before == nil || before.Reason == after.Reason && (after.Reason != fleetv1.TokenRefusedReason || before.Message == after.Message) {
@@ -147,9 +151,9 @@ func (r *reporter) announceConnection(ctx context.Context, cluster *fleetv1.Clus
 }
 
 // warnOfLostIdentity records one Event on the identity's Secret, however many clusters are cut off.
-func (r *reporter) warnOfLostIdentity(ctx context.Context) {
+func (r *statusReconciler) warnOfLostIdentity(ctx context.Context) {
 	hub, err := r.Identity.Current()
-	if err != nil || r.warnedOf.Swap(hub) == hub {
+	if err != nil || r.warnedAbout.Swap(hub) == hub {
 		return
 	}
 	const message = "the Secret " + identity.SecretName + " was missing or has been replaced, so the clusters that joined before cannot connect: " +
