@@ -71,7 +71,7 @@ spec:
             properties:
               controlPlaneEndpoint:
                 description: ControlPlaneEndpoint is where the cluster's API server
-                  listens. It wins over what GKE or a provider reports.
+                  listens. It overrides the endpoint that GKE or a provider reports.
                 properties:
                   host:
                     description: Host is a DNS name or an IP address, with no scheme,
@@ -95,8 +95,8 @@ spec:
                     or brackets
                   rule: self.host.matches('^[-A-Za-z0-9_.]+$') || self.host.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')
               controlPlaneRef:
-                description: ControlPlaneRef names a provider's object, in this namespace,
-                  that stands for the cluster's control plane.
+                description: ControlPlaneRef names the Cluster API provider's object,
+                  in this namespace, that manages the cluster's control plane.
                 properties:
                   apiGroup:
                     description: APIGroup is the kind's group, without a version.
@@ -123,15 +123,16 @@ spec:
                 type: object
               deletionPolicy:
                 default: Orphan
-                description: DeletionPolicy is Delete if deleting the Cluster deletes
-                  its infrastructure.
+                description: 'DeletionPolicy says what deleting the Cluster does to
+                  its infrastructure: Orphan leaves it running, and Delete deletes
+                  it.'
                 enum:
                 - Orphan
                 - Delete
                 type: string
               gke:
-                description: GKE describes the cluster at Google. It is set exactly
-                  when the type is GKE.
+                description: GKE describes the cluster at Google. It is required if
+                  the type is GKE, and not allowed otherwise.
                 properties:
                   location:
                     description: Location is a region or a zone. It is immutable.
@@ -155,13 +156,13 @@ spec:
                           to nodeCount.
                         properties:
                           maxNodeCount:
-                            description: MaxNodeCount is the most nodes.
+                            description: MaxNodeCount is the maximum number of nodes.
                             format: int32
                             minimum: 1
                             type: integer
                           minNodeCount:
                             default: 0
-                            description: MinNodeCount is the fewest nodes.
+                            description: MinNodeCount is the minimum number of nodes.
                             format: int32
                             minimum: 0
                             type: integer
@@ -218,8 +219,8 @@ spec:
                     a new Cluster instead'
                   rule: '!has(oldSelf.name) || (has(self.name) && self.name == oldSelf.name)'
               infrastructureRef:
-                description: InfrastructureRef names a provider's object, in this
-                  namespace, that stands for the cluster's infrastructure.
+                description: InfrastructureRef names the Cluster API provider's object,
+                  in this namespace, that manages the cluster's infrastructure.
                 properties:
                   apiGroup:
                     description: APIGroup is the kind's group, without a version.
@@ -245,8 +246,8 @@ spec:
                 - name
                 type: object
               paused:
-                description: 'Paused stops every change to the cluster: it keeps what
-                  it has.'
+                description: Paused stops Tender from changing the cluster, which
+                  keeps running what it has.
                 type: boolean
               token:
                 default: {}
@@ -255,8 +256,8 @@ spec:
                 properties:
                   generation:
                     default: 1
-                    description: Generation is raised to rotate the token. It cannot
-                      be lowered.
+                    description: Generation numbers the token. Increase it to rotate
+                      the token. It cannot be lowered.
                     format: int64
                     minimum: 1
                     type: integer
@@ -271,8 +272,9 @@ spec:
                     type: boolean
                 type: object
               type:
-                description: Type is GKE, or any other word for a cluster that Tender
-                  does not create. It is immutable.
+                description: |-
+                  Type is GKE for a cluster that Tender creates at Google. Any other word, such as k3s, describes a cluster that it does not
+                  create. It is immutable.
                 maxLength: 63
                 minLength: 1
                 type: string
@@ -300,11 +302,11 @@ spec:
                 controlPlaneRef'
               rule: self.type != 'GKE' || !(has(self.infrastructureRef) || has(self.controlPlaneRef))
           status:
-            description: Status is what the hub knows of it.
+            description: Status is the observed state of the cluster.
             properties:
               conditions:
-                description: Conditions say what holds, what does not, and what to
-                  do about it.
+                description: Conditions describe the cluster's state. The message
+                  of a false condition gives the cause and the fix.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -365,8 +367,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               controlPlaneEndpoint:
-                description: ControlPlaneEndpoint is the spec's, or else the one that
-                  GKE or a provider reports.
+                description: ControlPlaneEndpoint is the endpoint in the spec, or
+                  else the one that GKE or a provider reports.
                 properties:
                   host:
                     description: Host is a DNS name or an IP address, with no scheme,
@@ -386,16 +388,17 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               delivery:
-                description: Delivery is what the cluster is offered, and what it
-                  has reported.
+                description: Delivery lists the releases that the cluster is offered,
+                  and what it has reported about them.
                 properties:
                   digest:
-                    description: Digest identifies the cluster's current index.
+                    description: Digest identifies the cluster's current index, which
+                      is the artifact that lists its releases.
                     type: string
                   hubIdentity:
                     description: |-
-                      HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last
-                      heard from the cluster. The hub tells by it that the Secret has been lost or replaced.
+                      HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
+                      it to detect that the Secret has been lost or replaced.
                     type: string
                   pollInterval:
                     description: |-
@@ -403,7 +406,8 @@ spec:
                       silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
                     type: string
                   releases:
-                    description: Releases are those in the index, by name.
+                    description: Releases are the releases in the index, sorted by
+                      name.
                     items:
                       description: ReleaseStatus is one release on one cluster.
                       properties:
@@ -413,7 +417,8 @@ spec:
                             It is empty in the state Held, where Message says why.
                           type: string
                         message:
-                          description: Message says why it is held, waiting or failed.
+                          description: Message says why the release is held, is waiting
+                            or has failed.
                           type: string
                         name:
                           description: Name is the release's name.
@@ -424,7 +429,7 @@ spec:
                             the one that fails on the cluster, or else the last that the cluster applied.
                           type: string
                         state:
-                          description: State is how far the release has come.
+                          description: State is the release's state on this cluster.
                           enum:
                           - Pending
                           - Applied
@@ -433,8 +438,8 @@ spec:
                           - Removing
                           type: string
                         syncedObject:
-                          description: SyncedObject is the one that supplies the release
-                            to this cluster, or that asked for its removal.
+                          description: SyncedObject names the SyncedObject that supplies
+                            the release to this cluster, or that asked for its removal.
                           type: string
                       required:
                       - name
@@ -459,13 +464,13 @@ spec:
                   Connector.
                 type: string
               gke:
-                description: GKE is what the cluster was created with at Google, defaults
-                  included.
+                description: GKE has the settings that the cluster was created with
+                  at Google, including defaults.
                 properties:
                   clusterOrigin:
                     description: |-
-                      ClusterOrigin says whether Tender creates the cluster or adopts it. It is set only once Google has
-                      refused what Tender assumed: that a cluster named in spec.gke.name exists, and that any other is new.
+                      ClusterOrigin says whether Tender creates the cluster or adopts it. Tender assumes that a cluster named in spec.gke.name
+                      exists, and that any other is new. This field is set only after Google has shown that assumption to be wrong.
                     enum:
                     - Created
                     - Adopted
@@ -505,22 +510,22 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               kubeconfig:
-                description: Kubeconfig has the dates of the kubeconfig in the Secret
-                  <cluster>-kubeconfig.
+                description: Kubeconfig says when the kubeconfig in the Secret <cluster>-kubeconfig
+                  expires and is renewed.
                 properties:
                   expiresAt:
                     description: ExpiresAt is when the first of its certificates expires.
                     format: date-time
                     type: string
                   renewAt:
-                    description: RenewAt is when Tender replaces its client certificate.
-                      It is absent if Tender does not.
+                    description: RenewAt is when Tender will replace the client certificate.
+                      It is absent if Tender does not renew this kubeconfig.
                     format: date-time
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
               phase:
-                description: Phase sums up the conditions, for display.
+                description: Phase summarizes the conditions, for display.
                 enum:
                 - Pending
                 - Provisioning
@@ -684,8 +689,8 @@ spec:
               deletionPolicy:
                 default: Orphan
                 description: |-
-                  DeletionPolicy is Delete if a cluster that is no longer selected, or every cluster
-                  once this object is deleted, removes the objects.
+                  DeletionPolicy says what happens to the objects on a cluster that is no longer selected, and on every cluster when the
+                  SyncedObject is deleted: Orphan leaves them, and Delete removes them.
                 enum:
                 - Orphan
                 - Delete
@@ -710,8 +715,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               manifests:
-                description: 'Manifests is YAML text as projects publish it: many
-                  documents, lists, anchors.'
+                description: Manifests are Kubernetes objects as YAML text, which
+                  may have several documents, lists and anchors.
                 type: string
               objects:
                 description: Objects are Kubernetes objects, inline.
@@ -721,26 +726,26 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               paused:
-                description: 'Paused holds the release: its clusters keep what they
-                  have.'
+                description: Paused stops delivery of the release. Its clusters keep
+                  what they have.
                 type: boolean
               priority:
                 description: |-
-                  Priority decides among the SyncedObjects of one release that select a cluster:
-                  the highest wins, then the first by name.
+                  Priority decides which SyncedObject a cluster gets when several of the same release select it. The highest priority wins,
+                  and the first by name breaks a tie.
                 format: int32
                 type: integer
               release:
                 description: |-
-                  Release names what is delivered. SyncedObjects that share a release replace one
-                  another on a cluster, in place. It defaults to the object's name, and is immutable.
+                  Release is the name under which clusters get the objects. If several SyncedObjects have the same release, a cluster gets one
+                  of them, and moving to another updates the objects in place. It defaults to the SyncedObject's name, and is immutable.
                 maxLength: 56
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               secretRefs:
                 description: |-
-                  SecretRefs copies Secrets of this namespace that are labelled
-                  tenderfleet.io/syncable: "true", and follows their changes.
+                  SecretRefs names Secrets of this namespace to copy to the clusters and keep up to date. Each must have the label
+                  tenderfleet.io/syncable: "true".
                 items:
                   description: SecretRef copies one Secret from the hub. Its fields
                     may use ${cluster...}.
@@ -767,20 +772,20 @@ spec:
                 x-kubernetes-list-type: atomic
               substitute:
                 description: |-
-                  Substitute fills ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and
-                  ${cluster.values.KEY} inside the objects' strings.
+                  Substitute replaces ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY} in the objects'
+                  strings with each cluster's own values.
                 type: boolean
               targetNamespace:
                 default: default
-                description: TargetNamespace is given to objects that name no namespace
-                  and are known to need one.
+                description: TargetNamespace is the namespace for objects that specify
+                  none and whose kind is known to be namespaced.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
               timeout:
                 default: 2m
-                description: Timeout bounds one attempt to apply and become healthy.
-                  Flux counts less than 30s as 30s.
+                description: Timeout limits one attempt to apply the objects and see
+                  them healthy. Flux treats less than 30s as 30s.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -788,7 +793,8 @@ spec:
                   rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
               wait:
                 default: true
-                description: Wait makes applied mean healthy.
+                description: Wait makes the release count as applied only once its
+                  objects are healthy.
                 type: boolean
             type: object
             x-kubernetes-validations:
@@ -797,37 +803,40 @@ spec:
               rule: '[has(self.clusterSelector), has(self.clusterName), has(self.allClusters)
                 && self.allClusters].exists_one(set, set)'
           status:
-            description: Status sums up what the clusters report.
+            description: Status summarizes what the clusters report.
             properties:
               clusters:
                 description: Clusters counts the targeted clusters by state.
                 properties:
                   applied:
-                    description: Applied have reported this content as applied.
+                    description: Applied counts the clusters that have reported this
+                      content as applied.
                     format: int32
                     type: integer
                   failed:
-                    description: Failed are connected, and have reported a failure
-                      of the release or of their index. A pause does not clear it.
+                    description: |-
+                      Failed counts the connected clusters that have reported a failure of the release or of their index. Pausing does not clear a
+                      failure.
                     format: int32
                     type: integer
                   held:
-                    description: Held keep what they had, whether they are connected
-                      or not.
+                    description: Held counts the clusters, connected or not, that
+                      are offered no update and keep what they have.
                     format: int32
                     type: integer
                   offline:
-                    description: Offline are not connected, and have not applied this
-                      content.
+                    description: Offline counts the clusters that are not connected
+                      and have not applied this content.
                     format: int32
                     type: integer
                   pending:
-                    description: Pending are connected, and have not reported yet.
+                    description: Pending counts the connected clusters that have not
+                      reported yet.
                     format: int32
                     type: integer
                   targeted:
-                    description: Targeted are selected, and not taken by another SyncedObject
-                      of the release.
+                    description: Targeted counts the selected clusters on which no
+                      other SyncedObject of the release wins.
                     format: int32
                     type: integer
                 required:
@@ -905,9 +914,9 @@ spec:
                   counts, as observedGeneration identifies the spec.
                 properties:
                   hash:
-                    description: Hash is opaque. It changes when a Cluster joins or
-                      leaves the targeted ones, is paused or resumed, or changes what
-                      is substituted for it.
+                    description: |-
+                      Hash is opaque. It changes when a Cluster becomes or stops being targeted, is paused or resumed, or changes the values that
+                      are substituted for it.
                     type: string
                   watchFilter:
                     description: WatchFilter is the manager's cache.watchFilter. If
@@ -923,8 +932,8 @@ spec:
                 format: int64
                 type: integer
               problems:
-                description: Problems are at most ten clusters where the release is
-                  not running, worst first.
+                description: Problems lists up to ten clusters on which the release
+                  is not running, worst first.
                 items:
                   description: Problem is one cluster where a release is not running.
                   properties:
@@ -932,7 +941,7 @@ spec:
                       description: Cluster is the Cluster's name.
                       type: string
                     message:
-                      description: Message says why.
+                      description: Message explains the state.
                       type: string
                     state:
                       description: State is Failed, Held, Pending or Offline.

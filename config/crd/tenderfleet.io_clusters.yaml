@@ -72,7 +72,7 @@ spec:
             properties:
               controlPlaneEndpoint:
                 description: ControlPlaneEndpoint is where the cluster's API server
-                  listens. It wins over what GKE or a provider reports.
+                  listens. It overrides the endpoint that GKE or a provider reports.
                 properties:
                   host:
                     description: Host is a DNS name or an IP address, with no scheme,
@@ -96,8 +96,8 @@ spec:
                     or brackets
                   rule: self.host.matches('^[-A-Za-z0-9_.]+$') || self.host.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')
               controlPlaneRef:
-                description: ControlPlaneRef names a provider's object, in this namespace,
-                  that stands for the cluster's control plane.
+                description: ControlPlaneRef names the Cluster API provider's object,
+                  in this namespace, that manages the cluster's control plane.
                 properties:
                   apiGroup:
                     description: APIGroup is the kind's group, without a version.
@@ -124,15 +124,16 @@ spec:
                 type: object
               deletionPolicy:
                 default: Orphan
-                description: DeletionPolicy is Delete if deleting the Cluster deletes
-                  its infrastructure.
+                description: 'DeletionPolicy says what deleting the Cluster does to
+                  its infrastructure: Orphan leaves it running, and Delete deletes
+                  it.'
                 enum:
                 - Orphan
                 - Delete
                 type: string
               gke:
-                description: GKE describes the cluster at Google. It is set exactly
-                  when the type is GKE.
+                description: GKE describes the cluster at Google. It is required if
+                  the type is GKE, and not allowed otherwise.
                 properties:
                   location:
                     description: Location is a region or a zone. It is immutable.
@@ -156,13 +157,13 @@ spec:
                           to nodeCount.
                         properties:
                           maxNodeCount:
-                            description: MaxNodeCount is the most nodes.
+                            description: MaxNodeCount is the maximum number of nodes.
                             format: int32
                             minimum: 1
                             type: integer
                           minNodeCount:
                             default: 0
-                            description: MinNodeCount is the fewest nodes.
+                            description: MinNodeCount is the minimum number of nodes.
                             format: int32
                             minimum: 0
                             type: integer
@@ -219,8 +220,8 @@ spec:
                     a new Cluster instead'
                   rule: '!has(oldSelf.name) || (has(self.name) && self.name == oldSelf.name)'
               infrastructureRef:
-                description: InfrastructureRef names a provider's object, in this
-                  namespace, that stands for the cluster's infrastructure.
+                description: InfrastructureRef names the Cluster API provider's object,
+                  in this namespace, that manages the cluster's infrastructure.
                 properties:
                   apiGroup:
                     description: APIGroup is the kind's group, without a version.
@@ -246,8 +247,8 @@ spec:
                 - name
                 type: object
               paused:
-                description: 'Paused stops every change to the cluster: it keeps what
-                  it has.'
+                description: Paused stops Tender from changing the cluster, which
+                  keeps running what it has.
                 type: boolean
               token:
                 default: {}
@@ -256,8 +257,8 @@ spec:
                 properties:
                   generation:
                     default: 1
-                    description: Generation is raised to rotate the token. It cannot
-                      be lowered.
+                    description: Generation numbers the token. Increase it to rotate
+                      the token. It cannot be lowered.
                     format: int64
                     minimum: 1
                     type: integer
@@ -272,8 +273,9 @@ spec:
                     type: boolean
                 type: object
               type:
-                description: Type is GKE, or any other word for a cluster that Tender
-                  does not create. It is immutable.
+                description: |-
+                  Type is GKE for a cluster that Tender creates at Google. Any other word, such as k3s, describes a cluster that it does not
+                  create. It is immutable.
                 maxLength: 63
                 minLength: 1
                 type: string
@@ -301,11 +303,11 @@ spec:
                 controlPlaneRef'
               rule: self.type != 'GKE' || !(has(self.infrastructureRef) || has(self.controlPlaneRef))
           status:
-            description: Status is what the hub knows of it.
+            description: Status is the observed state of the cluster.
             properties:
               conditions:
-                description: Conditions say what holds, what does not, and what to
-                  do about it.
+                description: Conditions describe the cluster's state. The message
+                  of a false condition gives the cause and the fix.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -365,8 +367,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               controlPlaneEndpoint:
-                description: ControlPlaneEndpoint is the spec's, or else the one that
-                  GKE or a provider reports.
+                description: ControlPlaneEndpoint is the endpoint in the spec, or
+                  else the one that GKE or a provider reports.
                 properties:
                   host:
                     description: Host is a DNS name or an IP address, with no scheme,
@@ -386,16 +388,17 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               delivery:
-                description: Delivery is what the cluster is offered, and what it
-                  has reported.
+                description: Delivery lists the releases that the cluster is offered,
+                  and what it has reported about them.
                 properties:
                   digest:
-                    description: Digest identifies the cluster's current index.
+                    description: Digest identifies the cluster's current index, which
+                      is the artifact that lists its releases.
                     type: string
                   hubIdentity:
                     description: |-
-                      HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last
-                      heard from the cluster. The hub tells by it that the Secret has been lost or replaced.
+                      HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
+                      it to detect that the Secret has been lost or replaced.
                     type: string
                   pollInterval:
                     description: |-
@@ -403,7 +406,8 @@ spec:
                       silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
                     type: string
                   releases:
-                    description: Releases are those in the index, by name.
+                    description: Releases are the releases in the index, sorted by
+                      name.
                     items:
                       description: ReleaseStatus is one release on one cluster.
                       properties:
@@ -413,7 +417,8 @@ spec:
                             It is empty in the state Held, where Message says why.
                           type: string
                         message:
-                          description: Message says why it is held, waiting or failed.
+                          description: Message says why the release is held, is waiting
+                            or has failed.
                           type: string
                         name:
                           description: Name is the release's name.
@@ -424,7 +429,7 @@ spec:
                             the one that fails on the cluster, or else the last that the cluster applied.
                           type: string
                         state:
-                          description: State is how far the release has come.
+                          description: State is the release's state on this cluster.
                           enum:
                           - Pending
                           - Applied
@@ -433,8 +438,8 @@ spec:
                           - Removing
                           type: string
                         syncedObject:
-                          description: SyncedObject is the one that supplies the release
-                            to this cluster, or that asked for its removal.
+                          description: SyncedObject names the SyncedObject that supplies
+                            the release to this cluster, or that asked for its removal.
                           type: string
                       required:
                       - name
@@ -459,13 +464,13 @@ spec:
                   Connector.
                 type: string
               gke:
-                description: GKE is what the cluster was created with at Google, defaults
-                  included.
+                description: GKE has the settings that the cluster was created with
+                  at Google, including defaults.
                 properties:
                   clusterOrigin:
                     description: |-
-                      ClusterOrigin says whether Tender creates the cluster or adopts it. It is set only once Google has
-                      refused what Tender assumed: that a cluster named in spec.gke.name exists, and that any other is new.
+                      ClusterOrigin says whether Tender creates the cluster or adopts it. Tender assumes that a cluster named in spec.gke.name
+                      exists, and that any other is new. This field is set only after Google has shown that assumption to be wrong.
                     enum:
                     - Created
                     - Adopted
@@ -505,22 +510,22 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               kubeconfig:
-                description: Kubeconfig has the dates of the kubeconfig in the Secret
-                  <cluster>-kubeconfig.
+                description: Kubeconfig says when the kubeconfig in the Secret <cluster>-kubeconfig
+                  expires and is renewed.
                 properties:
                   expiresAt:
                     description: ExpiresAt is when the first of its certificates expires.
                     format: date-time
                     type: string
                   renewAt:
-                    description: RenewAt is when Tender replaces its client certificate.
-                      It is absent if Tender does not.
+                    description: RenewAt is when Tender will replace the client certificate.
+                      It is absent if Tender does not renew this kubeconfig.
                     format: date-time
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
               phase:
-                description: Phase sums up the conditions, for display.
+                description: Phase summarizes the conditions, for display.
                 enum:
                 - Pending
                 - Provisioning

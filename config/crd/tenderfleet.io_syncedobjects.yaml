@@ -130,8 +130,8 @@ spec:
               deletionPolicy:
                 default: Orphan
                 description: |-
-                  DeletionPolicy is Delete if a cluster that is no longer selected, or every cluster
-                  once this object is deleted, removes the objects.
+                  DeletionPolicy says what happens to the objects on a cluster that is no longer selected, and on every cluster when the
+                  SyncedObject is deleted: Orphan leaves them, and Delete removes them.
                 enum:
                 - Orphan
                 - Delete
@@ -156,8 +156,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               manifests:
-                description: 'Manifests is YAML text as projects publish it: many
-                  documents, lists, anchors.'
+                description: Manifests are Kubernetes objects as YAML text, which
+                  may have several documents, lists and anchors.
                 type: string
               objects:
                 description: Objects are Kubernetes objects, inline.
@@ -167,26 +167,26 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               paused:
-                description: 'Paused holds the release: its clusters keep what they
-                  have.'
+                description: Paused stops delivery of the release. Its clusters keep
+                  what they have.
                 type: boolean
               priority:
                 description: |-
-                  Priority decides among the SyncedObjects of one release that select a cluster:
-                  the highest wins, then the first by name.
+                  Priority decides which SyncedObject a cluster gets when several of the same release select it. The highest priority wins,
+                  and the first by name breaks a tie.
                 format: int32
                 type: integer
               release:
                 description: |-
-                  Release names what is delivered. SyncedObjects that share a release replace one
-                  another on a cluster, in place. It defaults to the object's name, and is immutable.
+                  Release is the name under which clusters get the objects. If several SyncedObjects have the same release, a cluster gets one
+                  of them, and moving to another updates the objects in place. It defaults to the SyncedObject's name, and is immutable.
                 maxLength: 56
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               secretRefs:
                 description: |-
-                  SecretRefs copies Secrets of this namespace that are labelled
-                  tenderfleet.io/syncable: "true", and follows their changes.
+                  SecretRefs names Secrets of this namespace to copy to the clusters and keep up to date. Each must have the label
+                  tenderfleet.io/syncable: "true".
                 items:
                   description: SecretRef copies one Secret from the hub. Its fields
                     may use ${cluster...}.
@@ -213,20 +213,20 @@ spec:
                 x-kubernetes-list-type: atomic
               substitute:
                 description: |-
-                  Substitute fills ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and
-                  ${cluster.values.KEY} inside the objects' strings.
+                  Substitute replaces ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY} in the objects'
+                  strings with each cluster's own values.
                 type: boolean
               targetNamespace:
                 default: default
-                description: TargetNamespace is given to objects that name no namespace
-                  and are known to need one.
+                description: TargetNamespace is the namespace for objects that specify
+                  none and whose kind is known to be namespaced.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
               timeout:
                 default: 2m
-                description: Timeout bounds one attempt to apply and become healthy.
-                  Flux counts less than 30s as 30s.
+                description: Timeout limits one attempt to apply the objects and see
+                  them healthy. Flux treats less than 30s as 30s.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -234,7 +234,8 @@ spec:
                   rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
               wait:
                 default: true
-                description: Wait makes applied mean healthy.
+                description: Wait makes the release count as applied only once its
+                  objects are healthy.
                 type: boolean
             type: object
             x-kubernetes-validations:
@@ -243,37 +244,40 @@ spec:
               rule: '[has(self.clusterSelector), has(self.clusterName), has(self.allClusters)
                 && self.allClusters].exists_one(set, set)'
           status:
-            description: Status sums up what the clusters report.
+            description: Status summarizes what the clusters report.
             properties:
               clusters:
                 description: Clusters counts the targeted clusters by state.
                 properties:
                   applied:
-                    description: Applied have reported this content as applied.
+                    description: Applied counts the clusters that have reported this
+                      content as applied.
                     format: int32
                     type: integer
                   failed:
-                    description: Failed are connected, and have reported a failure
-                      of the release or of their index. A pause does not clear it.
+                    description: |-
+                      Failed counts the connected clusters that have reported a failure of the release or of their index. Pausing does not clear a
+                      failure.
                     format: int32
                     type: integer
                   held:
-                    description: Held keep what they had, whether they are connected
-                      or not.
+                    description: Held counts the clusters, connected or not, that
+                      are offered no update and keep what they have.
                     format: int32
                     type: integer
                   offline:
-                    description: Offline are not connected, and have not applied this
-                      content.
+                    description: Offline counts the clusters that are not connected
+                      and have not applied this content.
                     format: int32
                     type: integer
                   pending:
-                    description: Pending are connected, and have not reported yet.
+                    description: Pending counts the connected clusters that have not
+                      reported yet.
                     format: int32
                     type: integer
                   targeted:
-                    description: Targeted are selected, and not taken by another SyncedObject
-                      of the release.
+                    description: Targeted counts the selected clusters on which no
+                      other SyncedObject of the release wins.
                     format: int32
                     type: integer
                 required:
@@ -350,9 +354,9 @@ spec:
                   counts, as observedGeneration identifies the spec.
                 properties:
                   hash:
-                    description: Hash is opaque. It changes when a Cluster joins or
-                      leaves the targeted ones, is paused or resumed, or changes what
-                      is substituted for it.
+                    description: |-
+                      Hash is opaque. It changes when a Cluster becomes or stops being targeted, is paused or resumed, or changes the values that
+                      are substituted for it.
                     type: string
                   watchFilter:
                     description: WatchFilter is the manager's cache.watchFilter. If
@@ -368,8 +372,8 @@ spec:
                 format: int64
                 type: integer
               problems:
-                description: Problems are at most ten clusters where the release is
-                  not running, worst first.
+                description: Problems lists up to ten clusters on which the release
+                  is not running, worst first.
                 items:
                   description: Problem is one cluster where a release is not running.
                   properties:
@@ -377,7 +381,7 @@ spec:
                       description: Cluster is the Cluster's name.
                       type: string
                     message:
-                      description: Message says why.
+                      description: Message explains the state.
                       type: string
                     state:
                       description: State is Failed, Held, Pending or Offline.

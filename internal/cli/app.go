@@ -19,7 +19,7 @@ import (
 // fieldManager is the name under which tenderctl writes.
 const fieldManager = "tenderctl"
 
-// app is what every command works with.
+// app holds what every command needs: the streams, the configuration loader and kubectl's flags.
 type app struct {
 	genericiooptions.IOStreams
 	loader config.Loader
@@ -32,18 +32,18 @@ func (a *app) client() (client.WithWatch, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding the hub: %w", err)
 	}
-	restConfig.QPS = -1 // The API server's own fairness is the limit.
+	restConfig.QPS = -1 // No client-side rate limit: API Priority and Fairness protects the server.
 	restConfig.WarningHandler = rest.NewWarningWriter(a.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
 	return client.NewWithWatch(restConfig, client.Options{Scheme: scheme.New(), FieldOwner: fieldManager})
 }
 
-// namespace is where Clusters and SyncedObjects are: --namespace, or the context's.
+// namespace returns the namespace of the Clusters and SyncedObjects: --namespace, or else that of the current context.
 func (a *app) namespace() (string, error) {
 	namespace, _, err := a.kube.ToRawKubeConfigLoader().Namespace()
 	return namespace, err
 }
 
-// managerNamespace is where Tender is installed: --namespace, or the usual place.
+// managerNamespace returns the namespace that Tender is installed in: --namespace, or else the default one.
 func (a *app) managerNamespace() string { return cmp.Or(*a.kube.Namespace, manifests.Namespace) }
 
 // read returns the content of a file, or of standard input for "-".

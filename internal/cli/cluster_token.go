@@ -63,7 +63,8 @@ func (a *app) rotateToken(ctx context.Context, f fleet, cluster *fleetv1.Cluster
 		return err
 	}
 	if generation := rotated.Spec.Token.Generation; revoke {
-		fmt.Fprintf(a.Out, "%s has token %d, and older ones are refused. Join it again with `tenderctl cluster join -n %s %[1]s`.\n", cluster.Name, generation, cluster.Namespace)
+		fmt.Fprintf(a.Out, "%s has token %d, and older ones are refused. Join it again with `tenderctl cluster join -n %s %[1]s`.\n", cluster.Name,
+			generation, cluster.Namespace)
 	} else {
 		fmt.Fprintf(a.Out, "%s has token %d. Its old one works until it uses the new.\n", cluster.Name, generation)
 	}

@@ -19,20 +19,21 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// fleet is one namespace of the hub, or all of them if namespace is empty.
+// fleet is a client for the Clusters and SyncedObjects of one namespace of the hub, or of all namespaces if namespace is empty.
 type fleet struct {
 	client.WithWatch
 	namespace string
 }
 
+// fleet connects to the hub, and checks that Tender is installed there.
 func (a *app) fleet() (fleet, error) {
 	hub, err := a.client()
 	if err != nil {
 		return fleet{}, err
 	}
-	// A person who works with a hub and its clusters soon runs a command in the wrong context.
+	// It is easy to run a command in the context of a member cluster by mistake.
 	if _, err := hub.RESTMapper().RESTMapping(fleetv1.GroupVersion.WithKind(fleetv1.ClusterKind).GroupKind()); meta.IsNoMatchError(err) {
-		return fleet{}, errors.New("this is not a hub, for it has no Cluster kind: name the hub with --context, or install Tender with `tenderctl init`")
+		return fleet{}, errors.New("this is not a hub, because it has no Cluster kind: name the hub with --context, or install Tender with `tenderctl init`")
 	} else if err != nil {
 		return fleet{}, fmt.Errorf("reaching the hub: %w", err)
 	}
@@ -44,7 +45,7 @@ func (f fleet) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: f.namespace, Name: name}
 }
 
-// find reads a Cluster or a SyncedObject. If there is none, it says what was probably meant.
+// find reads a Cluster or a SyncedObject. If it does not exist, the error suggests a similar name or another namespace.
 func (f fleet) find(ctx context.Context, name string, obj client.Object) error {
 	err := f.Get(ctx, f.key(name), obj)
 	if !apierrors.IsNotFound(err) {
@@ -55,7 +56,7 @@ func (f fleet) find(ctx context.Context, name string, obj client.Object) error {
 		return err
 	}
 	missing := fmt.Sprintf("there is no %s %q in namespace %s", gvk.Kind, name, f.namespace)
-	// Guessing is a courtesy, which the user's permissions may not allow.
+	// The suggestion is optional, so it does not matter if the user may not list.
 	everywhere, _ := fleet{WithWatch: f.WithWatch}.metadata(ctx, gvk.Kind)
 	if i := slices.IndexFunc(everywhere, func(other metav1.PartialObjectMetadata) bool { return other.Name == name }); i >= 0 {
 		return fmt.Errorf("%s: did you mean --namespace %s?", missing, everywhere[i].Namespace)
@@ -72,6 +73,7 @@ func (f fleet) find(ctx context.Context, name string, obj client.Object) error {
 	return errors.New(missing)
 }
 
+// metadata lists the objects of a kind without their specs, which can be large.
 func (f fleet) metadata(ctx context.Context, kind string) ([]metav1.PartialObjectMetadata, error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(kind + "List"))
@@ -79,7 +81,7 @@ func (f fleet) metadata(ctx context.Context, kind string) ([]metav1.PartialObjec
 	return list.Items, err
 }
 
-// clusterChoice is how the cluster commands are told which Clusters: by name, by label, or all.
+// clusterChoice holds the flags with which the cluster commands select Clusters, as an alternative to naming them.
 type clusterChoice struct {
 	selector string
 	all      bool
@@ -130,7 +132,7 @@ func (a *app) chosenClusters(ctx context.Context, choice clusterChoice, names []
 	}
 }
 
-// completeNames offers the shell the names of a kind's objects, each behind a prefix.
+// completeNames returns a shell completion for the names of a kind's objects, each with a prefix.
 func (a *app) completeNames(kind, prefix string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		f, err := a.fleet()
@@ -148,7 +150,7 @@ func (a *app) completeNames(kind, prefix string) cobra.CompletionFunc {
 	}
 }
 
-// manifestOf is an object as its author would keep it in Git.
+// manifestOf returns an object as YAML to keep in Git: its name, namespace and spec.
 func manifestOf[Spec fleetv1.ClusterSpec | fleetv1.SyncedObjectSpec](kind string, obj metav1.Object, spec Spec) (string, error) {
 	text, err := yaml.Marshal(struct {
 		metav1.TypeMeta `json:",inline"`

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// followInterval is the least time between two checks. It gathers the thousands of changes of a rollout into a few.
+	// followInterval is the least time between two checks, so that the thousands of changes of a rollout cause only a few.
 	followInterval = 250 * time.Millisecond
 	// longestRecheckDelay bounds the backoff of a check that returns errRecheck.
 	longestRecheckDelay = 15 * time.Second
@@ -23,15 +23,15 @@ const (
 // errRecheck is returned by a check that depends on objects which are not followed, to be called again even if nothing changes.
 var errRecheck = errors.New("check again later")
 
-// followed are the kinds to follow. An object that has a name stands for that one alone.
-type followed []client.Object
+// watchedKinds has an empty object for each kind to watch. If the object has a name, only that one is watched.
+type watchedKinds []client.Object
 
-// follow keeps a copy of some of a fleet's objects, and calls check at first and after they
-// change. It returns when check is done or fails, or with the cause of the context's end.
-func (a *app) follow(ctx context.Context, f fleet, kinds followed, check func(client.Reader) (done bool, err error)) error {
+// follow caches some of a fleet's objects, and calls check once at the start and again after they change. It returns when check is
+// done or fails, or when the context ends.
+func (a *app) follow(ctx context.Context, f fleet, kinds watchedKinds, check func(client.Reader) (done bool, err error)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	mirror, err := a.mirror(f, kinds, stop)
+	cached, err := a.newWatchCache(f, kinds, stop)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (a *app) follow(ctx context.Context, f fleet, kinds followed, check func(cl
 		}
 	}
 	for _, kind := range kinds {
-		informer, err := mirror.GetInformer(ctx, kind)
+		informer, err := cached.GetInformer(ctx, kind)
 		if err != nil {
 			return err
 		}
@@ -53,13 +53,13 @@ func (a *app) follow(ctx context.Context, f fleet, kinds followed, check func(cl
 			return err
 		}
 	}
-	go func() { stop(mirror.Start(ctx)) }()
-	mirror.WaitForCacheSync(ctx)
+	go func() { stop(cached.Start(ctx)) }()
+	cached.WaitForCacheSync(ctx)
 
 	recheckDelay := time.Second
-	for pace := rate.NewLimiter(rate.Every(followInterval), 1); pace.Wait(ctx) == nil; {
+	for limiter := rate.NewLimiter(rate.Every(followInterval), 1); limiter.Wait(ctx) == nil; {
 		var recheck <-chan time.Time
-		if done, err := check(mirror); errors.Is(err, errRecheck) {
+		if done, err := check(cached); errors.Is(err, errRecheck) {
 			recheck = time.After(recheckDelay)
 		} else if ctx.Err() == nil && (done || err != nil) {
 			return err
@@ -75,8 +75,8 @@ func (a *app) follow(ctx context.Context, f fleet, kinds followed, check func(cl
 	return context.Cause(ctx)
 }
 
-// mirror returns a cache that outlasts a hub's restart, and calls refused if it may not read.
-func (a *app) mirror(f fleet, kinds followed, refused func(error)) (cache.Cache, error) {
+// newWatchCache returns a cache that survives a restart of the API server. It calls refused if the user may not read the objects.
+func (a *app) newWatchCache(f fleet, kinds watchedKinds, refused func(error)) (cache.Cache, error) {
 	restConfig, err := a.kube.ToRESTConfig()
 	if err != nil {
 		return nil, err

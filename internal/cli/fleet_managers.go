@@ -18,7 +18,7 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// managerConfigs are the configurations in force of the managers that look after a namespace.
+// managerConfigs are the configurations in force of the managers that are responsible for a namespace.
 // There are several if their watch filters differ, and none if the user may not read them.
 type managerConfigs []*configv1.ControllerManagerConfiguration
 

@@ -23,7 +23,7 @@ type planner struct {
 	fleet    fleet
 	sources  fleetview.Sources
 	managers managerConfigs
-	// secrets has those that were read so far. One that does not exist is nil.
+	// secrets caches the Secrets that have been read. One that does not exist is nil.
 	secrets map[string]*corev1.Secret
 }
 
@@ -36,7 +36,10 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &planner{fleet: f, sources: fleetview.ParseSources(objects.Items), managers: managers, secrets: map[string]*corev1.Secret{}, builder: artifact.NewBuilder()}, nil
+	return &planner{
+		builder: artifact.NewBuilder(), fleet: f, sources: fleetview.ParseSources(objects.Items),
+		managers: managers, secrets: map[string]*corev1.Secret{},
+	}, nil
 }
 
 // plan returns a cluster's releases. If edited is not nil, it takes the place of the Source of its name.

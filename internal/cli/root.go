@@ -1,4 +1,4 @@
-// Package cli holds tenderctl's commands.
+// Package cli implements the commands of tenderctl.
 package cli
 
 import (
@@ -21,7 +21,7 @@ import (
 func Main(loader config.Loader) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	ctrllog.SetLogger(logr.Discard()) // Whatever matters to the user comes back as an error.
+	ctrllog.SetLogger(logr.Discard()) // Anything that the user needs to know is returned as an error.
 	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
 	if err := New(loader, streams).ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(streams.ErrOut, "error:", printable(err.Error()))
@@ -35,7 +35,7 @@ func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Comman
 	a := &app{IOStreams: streams, loader: loader, kube: genericclioptions.NewConfigFlags(true)}
 	root := &cobra.Command{
 		Use:           "tenderctl",
-		Short:         "Install Tender, and look after its fleet",
+		Short:         "Install Tender and manage a fleet of clusters",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -49,14 +49,14 @@ func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Comman
 			a.configDefaultsCommand(), a.configValidateCommand(), a.configMigrateCommand(), a.configSchemaCommand(),
 			a.configViewCommand(), a.configStatusCommand(), a.configSetCommand()),
 		a.logLevelCommand(),
-		group("cluster", "Join clusters, and read what the hub has for them",
+		group("cluster", "Join clusters to the hub, and inspect their credentials and releases",
 			a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand()),
 		a.syncCommand(), a.unsyncCommand(), a.fleetStatusCommand(),
 	)
 	return root
 }
 
-// group returns a command that only holds others.
+// group returns a command that only has subcommands.
 func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name, Short: summary,

@@ -17,7 +17,7 @@ import (
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// statusQuery is what `tenderctl status` is asked.
+// statusQuery holds the arguments and flags of `tenderctl status`.
 type statusQuery struct {
 	// kind and name are empty for the whole fleet.
 	kind, name    string
@@ -36,7 +36,7 @@ func (a *app) fleetStatusCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "status [cluster/NAME | syncedobject/NAME]",
-		Short: "Show where things are not running, and why",
+		Short: "Show the state of clusters and releases, and why any is not running",
 		Long: `Show the state of the fleet, of one Cluster's releases, or of one SyncedObject on each of its clusters.
 
 The fleet's table leaves out the SyncedObjects that Tender generates for single clusters, unless -o is given.`,
@@ -54,11 +54,11 @@ The fleet's table leaves out the SyncedObjects that Tender generates for single 
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&states, "state", nil, "Only what is in one of these states: "+strings.Join(stateNames(), ", "))
-	flags.StringVarP(&selector, "selector", "l", "", "Only the Clusters that have these labels")
-	flags.BoolVarP(&query.allNamespaces, "all-namespaces", "A", false, "The fleets of every namespace")
-	flags.StringVarP(&query.output, "output", "o", "", "json, yaml, or wide for whole messages and more columns")
-	flags.BoolVarP(&watch, "watch", "w", false, "Show it again whenever it changes")
+	flags.StringSliceVar(&states, "state", nil, "Show only what is in one of these states: "+strings.Join(stateNames(), ", "))
+	flags.StringVarP(&selector, "selector", "l", "", "Show only the Clusters that have these labels")
+	flags.BoolVarP(&query.allNamespaces, "all-namespaces", "A", false, "Show every namespace")
+	flags.StringVarP(&query.output, "output", "o", "", "The output format: json, yaml, or wide for full messages and more columns")
+	flags.BoolVarP(&watch, "watch", "w", false, "Keep running, and print the status again whenever it changes")
 	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(stateNames(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml", "wide"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -66,7 +66,7 @@ The fleet's table leaves out the SyncedObjects that Tender generates for single 
 
 func (a *app) completeStatusSubject(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	word, _, named := strings.Cut(typed, "/")
-	switch kind := kindCalled(word); {
+	switch kind := parseKind(word); {
 	case len(given) > 0:
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	case named && kind != "":
@@ -76,8 +76,8 @@ func (a *app) completeStatusSubject(cmd *cobra.Command, given []string, typed st
 	}
 }
 
-// kindCalled knows the names that kubectl accepts and prints for the two kinds.
-func kindCalled(word string) string {
+// parseKind returns the kind for any name that kubectl accepts or prints for it, or "" for another word.
+func parseKind(word string) string {
 	switch strings.TrimSuffix(strings.ToLower(word), "."+fleetv1.Group) {
 	case "cluster", "clusters", "tcl":
 		return fleetv1.ClusterKind
@@ -90,7 +90,7 @@ func kindCalled(word string) string {
 
 func (q *statusQuery) parse(subject string, states []string, selector string) (err error) {
 	word, name, _ := strings.Cut(subject, "/")
-	if q.kind, q.name = kindCalled(word), name; subject != "" && q.kind == "" {
+	if q.kind, q.name = parseKind(word), name; subject != "" && q.kind == "" {
 		name := subject[strings.LastIndexByte(subject, '/')+1:]
 		return fmt.Errorf("say what %q is: cluster/%s or syncedobject/%[2]s", subject, name)
 	}
@@ -134,7 +134,7 @@ func (a *app) showFleetStatus(ctx context.Context, query statusQuery, watch bool
 		return err
 	}
 	if len(text) == 0 {
-		fmt.Fprintln(a.ErrOut, query.nothing(f.namespace))
+		fmt.Fprintln(a.ErrOut, query.emptyMessage(f.namespace))
 	}
 	_, err = a.Out.Write(text)
 	return err
@@ -147,7 +147,8 @@ func (q statusQuery) subject() client.Object {
 	return &fleetv1.SyncedObject{}
 }
 
-func (q statusQuery) nothing(namespace string) string {
+// emptyMessage is printed when the query matches no object.
+func (q statusQuery) emptyMessage(namespace string) string {
 	switch {
 	case len(q.states) > 0 || !q.selector.Empty():
 		return "Nothing matches."

@@ -27,7 +27,7 @@ func stateNames() []string {
 	return names
 }
 
-// The reports are what -o json and -o yaml print. Their messages are printable.
+// The reports are what -o json and -o yaml print. Their messages have no control characters.
 type (
 	fleetReport struct {
 		Clusters      []clusterReport      `json:"clusters"`
@@ -91,7 +91,7 @@ func reportFleet(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, q s
 	}
 	for i := range objects {
 		obj := reportSyncedObject(&objects[i])
-		// There are as many of these as there are Clusters, whose rows already say how they fare.
+		// There are as many of these as there are Clusters, whose rows already show their state.
 		hidden := objects[i].Labels[fleetv1.ComponentLabel] != "" && q.output == "" && q.kind == ""
 		selected := q.selector.Empty() || q.kind == fleetv1.SyncedObjectKind || supplying[[2]string{obj.Namespace, obj.Name}]
 		inState := len(q.states) == 0 || slices.ContainsFunc(q.states, func(state fleetview.State) bool { return fleetview.SyncedObjectIs(&objects[i], state) })
@@ -185,11 +185,6 @@ func reportConditions(obj metav1.Object, conditions []metav1.Condition) []metav1
 		reported[i].Message = printable(reported[i].Message)
 	}
 	return reported
-}
-
-// firstFault is the message of the first of the named conditions that has the status.
-func firstFault(conditions []metav1.Condition, status metav1.ConditionStatus, types ...string) string {
-	return fleetview.FirstMessage(conditions, status, types...)
 }
 
 func describeTarget(spec fleetv1.SyncedObjectSpec) string {

@@ -14,7 +14,7 @@ import (
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// overviewMessageWidth keeps a fleet's table readable. The page of one object has whole messages.
+// overviewMessageWidth shortens messages to keep the fleet's table readable. The status of a single object shows them in full.
 const overviewMessageWidth = 72
 
 func (r fleetReport) write(w io.Writer, q statusQuery) {
@@ -125,7 +125,7 @@ func revisionCell(digest string, whole bool) string {
 	return cmp.Or(digest, "-")
 }
 
-// describeCounts is such as "2 of 5 applied, 1 pending, 2 offline".
+// describeCounts returns a text such as "2 of 5 applied, 1 pending, 2 offline".
 func describeCounts(c fleetv1.ClusterCounts) string {
 	text := fmt.Sprintf("%d of %d applied", c.Applied, c.Targeted)
 	for _, part := range []struct {

@@ -13,7 +13,7 @@ import (
 
 // watchFleetStatus prints the answer to a query whenever it changes, until it is interrupted.
 func (a *app) watchFleetStatus(ctx context.Context, f fleet, query statusQuery) error {
-	kinds := followed{&fleetv1.Cluster{}, &fleetv1.SyncedObject{}}
+	kinds := watchedKinds{&fleetv1.Cluster{}, &fleetv1.SyncedObject{}}
 	switch query.kind {
 	case fleetv1.ClusterKind:
 		kinds = kinds[:1]
@@ -22,9 +22,9 @@ func (a *app) watchFleetStatus(ctx context.Context, f fleet, query statusQuery) 
 		kinds[1].SetName(query.name)
 	}
 	shown := ""
-	err := a.follow(ctx, f, kinds, func(mirror client.Reader) (bool, error) {
-		answer, err := query.answer(ctx, mirror, f.namespace)
-		if text := cmp.Or(string(answer), query.nothing(f.namespace)+"\n"); err == nil && text != shown {
+	err := a.follow(ctx, f, kinds, func(cached client.Reader) (bool, error) {
+		answer, err := query.answer(ctx, cached, f.namespace)
+		if text := cmp.Or(string(answer), query.emptyMessage(f.namespace)+"\n"); err == nil && text != shown {
 			a.redraw(text, query, shown == "")
 			shown = text
 		}
@@ -36,7 +36,7 @@ func (a *app) watchFleetStatus(ctx context.Context, f fleet, query statusQuery) 
 	return err
 }
 
-// redraw replaces the picture on a terminal with as much as fits, and adds to it anywhere else.
+// redraw replaces the screen of a terminal with as much of text as fits. If the output is not a terminal, it appends text.
 func (a *app) redraw(text string, query statusQuery, first bool) {
 	table := query.output == "" || query.output == "wide"
 	_, height, terminal := terminalSize(a.Out)

@@ -34,10 +34,10 @@ func (a *app) syncCommand() *cobra.Command {
 		Short: "Deliver manifests to clusters",
 		Long: `Create or update a SyncedObject that delivers the objects in some files to the clusters that it selects.
 
-The files replace all that it delivered before, so the clusters prune an object that is no longer among them.
-For a SyncedObject that exists, a flag that is left out, -f included, leaves its field as it is.
+The files replace everything that it delivered before, so the clusters prune any object that is no longer in them.
+When you update a SyncedObject, each flag that you leave out, including -f, keeps its current value.
 
---namespace is the namespace of the Clusters on the hub. The one on the clusters is --target-namespace.`,
+--namespace is the namespace of the Clusters on the hub. --target-namespace is where the objects go on the clusters.`,
 		Example: `  tenderctl sync -n stores pos -f pos/ --all --dry-run
   kustomize build pos | tenderctl sync -n stores pos -f - --all --wait
   tenderctl sync -n stores pos-canary --release pos --priority 10 -f next/ --selector ring=canary
@@ -52,22 +52,23 @@ For a SyncedObject that exists, a flag that is left out, -f included, leaves its
 			if err := o.check(args); err != nil {
 				return err
 			}
-			o.files = append(o.files, args[1:]...) // As the shell leaves -f *.yaml.
+			o.files = append(o.files, args[1:]...) // The shell expands -f *.yaml to one flag value and further arguments.
 			return a.sync(cmd.Context(), args[0], o)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file or folder of manifests, or - for standard input")
-	flags.BoolVarP(&o.recursive, "recursive", "R", false, "Read the folders inside a folder too")
+	flags.BoolVarP(&o.recursive, "recursive", "R", false, "Also read the subfolders of each folder")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "Change nothing, and show which clusters would gain, change or lose which objects")
-	flags.StringVarP(&o.output, "output", "o", "", "With --dry-run, yaml prints the SyncedObject instead, to keep in Git")
+	flags.StringVarP(&o.output, "output", "o", "", "With --dry-run, yaml prints the SyncedObject instead, so that you can keep it in Git")
 	flags.BoolVar(&o.wait, "wait", false, "Wait until every connected cluster has applied it, and exit with 1 if one fails or any is held")
-	flags.DurationVar(&o.timeout, "timeout", defaultRolloutTimeout, "How long --wait waits")
+	flags.DurationVar(&o.timeout, "timeout", defaultRolloutTimeout, "How long --wait waits before it gives up")
 	_ = cmd.MarkFlagFilename("filename", manifestExtensions()...)
 	a.addSpecFlags(cmd, &o.spec)
 	return cmd
 }
 
+// check catches the usual mistakes in the arguments, before anything is read.
 func (o syncOptions) check(args []string) error {
 	isFile := func(name string) bool {
 		_, err := os.Stat(name)
@@ -86,6 +87,7 @@ func (o syncOptions) check(args []string) error {
 	return nil
 }
 
+// sync creates or updates the SyncedObject, after validating it as the hub would.
 func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) {
 	var files *manifestFiles
 	if len(o.files) > 0 {
@@ -123,7 +125,7 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 
 	outcome := "unchanged"
 	if !equality.Semantic.DeepEqual(old.Spec, obj.Spec) || old.DeletionTimestamp != nil {
-		if err := checkOursToSync(old); err != nil {
+		if err := checkEditable(old); err != nil {
 			return err
 		}
 		if outcome, err = saveSyncedObject(ctx, f, old, obj); err != nil {
@@ -146,8 +148,8 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 	return nil
 }
 
-// checkOursToSync refuses an edit that someone else would undo.
-func checkOursToSync(old *fleetv1.SyncedObject) error {
+// checkEditable refuses an edit that a GitOps tool or the hub would revert, or of a SyncedObject that is being deleted.
+func checkEditable(old *fleetv1.SyncedObject) error {
 	if owner := gitOpsOwner(old); owner != "" {
 		return fmt.Errorf("%s owns syncedobject/%s and would undo this: add --dry-run -o yaml, and commit that at its source", owner, old.Name)
 	}
@@ -161,7 +163,7 @@ func checkOursToSync(old *fleetv1.SyncedObject) error {
 	return nil
 }
 
-// saveSyncedObject creates or updates obj, and says which.
+// saveSyncedObject creates or updates obj, and returns "created" or "updated".
 func saveSyncedObject(ctx context.Context, hub client.Writer, old, obj *fleetv1.SyncedObject) (outcome string, err error) {
 	if old.UID == "" {
 		return "created", hub.Create(ctx, obj)
@@ -177,6 +179,7 @@ func (f fleet) countSelected(ctx context.Context, source *render.Source) (int, e
 	})), err
 }
 
+// previewSync is sync with --dry-run. It prints the changes on each cluster, or the SyncedObject itself if output is set.
 func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.SyncedObject, output string) error {
 	// The API server has rules of its own, such as for names and for what is immutable.
 	if _, err := saveSyncedObject(ctx, client.NewDryRunClient(f), old, obj.DeepCopy()); err != nil {

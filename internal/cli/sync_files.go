@@ -12,7 +12,7 @@ import (
 	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
-// manifestFiles are files joined into one text, which remembers where each begins.
+// manifestFiles is several files joined into one text, with the position at which each begins.
 type manifestFiles struct {
 	text   string
 	starts []fileStart
@@ -50,8 +50,8 @@ func (a *app) readManifests(paths []string, recursive bool) (*manifestFiles, err
 			}
 			next.name = displayName(name)
 			content, documents, err := manifestText(data)
-			if fault := new(yamltext.Error); errors.As(err, &fault) {
-				return nil, fmt.Errorf("%s: %s", manifest.Place{Field: next.name, Document: fault.Document, Line: fault.Line}, fault.Cause)
+			if problem := new(yamltext.Error); errors.As(err, &problem) {
+				return nil, fmt.Errorf("%s: %s", manifest.Place{Field: next.name, Document: problem.Document, Line: problem.Line}, problem.Cause)
 			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", next.name, err)
 			}
@@ -114,15 +114,15 @@ func jsonDocuments(text string) (documents []string, ok bool) {
 	return documents, strings.TrimSpace(text[decoder.InputOffset():]) == ""
 }
 
-// locate rewrites a fault in the joined text as one in the file that it came from.
+// locate translates the position of an error in the joined text to the file and line that it came from.
 func (m *manifestFiles) locate(err error) error {
-	var fault *manifest.Error
-	if m == nil || !errors.As(err, &fault) {
+	var problem *manifest.Error
+	if m == nil || !errors.As(err, &problem) {
 		return err
 	}
-	located := &manifest.Error{Place: m.place(fault.Place), Cause: fault.Cause}
-	if fault.First != nil {
-		located.First = new(m.place(*fault.First))
+	located := &manifest.Error{Place: m.place(problem.Place), Cause: problem.Cause}
+	if problem.First != nil {
+		located.First = new(m.place(*problem.First))
 	}
 	return located
 }

@@ -17,7 +17,7 @@ type manifestFinder struct {
 	warnf     func(format string, args ...any)
 	// found are the folders and files that have been listed. A link that leads to one of them again adds nothing, which also ends loops.
 	found []fs.FileInfo
-	// names are the files that each path of the command line stands for.
+	// names are the files that each path on the command line expands to.
 	names [][]string
 	// links are the links to folders that are still to be followed.
 	links []location
@@ -27,11 +27,11 @@ type manifestFinder struct {
 type location struct {
 	path     string
 	argument int
-	// linked says that the way to it went through a link to a folder.
+	// linked is true if it was reached through a symbolic link to a folder.
 	linked bool
 }
 
-// findManifests returns the files that each path stands for: the path itself, or the manifests in it if it is a folder.
+// findManifests returns the files that each path expands to: the path itself, or the manifests in it if it is a folder.
 func (a *app) findManifests(paths []string, recursive bool) ([][]string, error) {
 	finder := manifestFinder{recursive: recursive, warnf: a.warnf, names: make([][]string, len(paths))}
 	for i, path := range paths {

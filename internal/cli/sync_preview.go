@@ -16,8 +16,8 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
-// namesShown is how many clusters are named above a change that they share.
-const namesShown = 10
+// maxNamesShown is how many clusters are named above a change that they share.
+const maxNamesShown = 10
 
 // previewChanges prints what the namespace's clusters would gain, change or lose if
 // obj were on the hub as given. Clusters with the same changes are named together.
@@ -52,9 +52,9 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 	}
 	for _, changes := range order {
 		names := clustersByChanges[changes]
-		heading := strings.Join(names[:min(len(names), namesShown)], ", ")
-		if len(names) > namesShown {
-			heading += fmt.Sprintf(" and %d more", len(names)-namesShown)
+		heading := strings.Join(names[:min(len(names), maxNamesShown)], ", ")
+		if len(names) > maxNamesShown {
+			heading += fmt.Sprintf(" and %d more", len(names)-maxNamesShown)
 		}
 		fmt.Fprintf(a.Out, "%s\n%s\n", heading, changes)
 	}
@@ -113,6 +113,7 @@ func releaseChanges(before, after plan.Release) (lines []string) {
 	return append(lines, objectChanges(before.Objects, after.Objects)...)
 }
 
+// objectChanges lists the objects that are added (+), changed (~), pruned (-) or left behind (=).
 func objectChanges(before, after []manifest.Object) (lines []string) {
 	unmatched := make(map[manifest.ID][]byte, len(before))
 	for _, object := range before {

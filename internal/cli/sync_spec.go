@@ -16,6 +16,7 @@ import (
 
 // specFlags are the flags of `tenderctl sync` that set a field of the spec.
 type specFlags struct {
+	// given reports whether a flag was set on the command line.
 	given func(flag string) bool
 
 	cluster, selector, release, targetNamespace, deletionPolicy string
@@ -31,23 +32,23 @@ func (a *app) addSpecFlags(cmd *cobra.Command, s *specFlags) {
 	flags.StringVar(&s.cluster, "cluster", "", "Deliver to this Cluster")
 	flags.StringVarP(&s.selector, "selector", "l", "", "Deliver to the Clusters that have these labels, such as ring=canary")
 	flags.BoolVar(&s.all, "all", false, "Deliver to every Cluster of the namespace")
-	flags.StringVar(&s.release, "release", "", "The release that it supplies, if that is not NAME; immutable")
-	flags.Int32Var(&s.priority, "priority", 0, "Of a release's SyncedObjects that select a cluster, the highest wins")
-	flags.StringVar(&s.targetNamespace, "target-namespace", "default", "The namespace, on the clusters, of objects that name none")
+	flags.StringVar(&s.release, "release", "", "The name of the release, if it differs from NAME; it cannot be changed later")
+	flags.Int32Var(&s.priority, "priority", 0, "When several SyncedObjects of a release select a cluster, the highest priority wins")
+	flags.StringVar(&s.targetNamespace, "target-namespace", "default", "The namespace on the clusters for objects that do not specify one")
 	flags.BoolVar(&s.substitute, "substitute", false, "Fill in ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY}")
-	flags.StringSliceVar(&s.dependsOn, "depends-on", nil, `Releases that a cluster applies first; "" for none`)
+	flags.StringSliceVar(&s.dependsOn, "depends-on", nil, `Releases that a cluster must apply before this one; "" for none`)
 	flags.StringSliceVar(&s.secrets, "secret", nil, `Secrets to copy from the hub, each as NAME or NAME=[NAMESPACE/]TARGET; "" for none`)
-	flags.BoolVar(&s.healthCheck, "health-check", true, "Count it as applied only once its objects are healthy")
-	flags.DurationVar(&s.healthTimeout, "health-timeout", 2*time.Minute, "How long a cluster gives one attempt to apply it and see it healthy")
-	flags.BoolVar(&s.paused, "paused", false, "Hold it: its clusters keep what they have")
+	flags.BoolVar(&s.healthCheck, "health-check", true, "Count the release as applied only once its objects are healthy")
+	flags.DurationVar(&s.healthTimeout, "health-timeout", 2*time.Minute, "How long one attempt to apply the release and pass the health check may take")
+	flags.BoolVar(&s.paused, "paused", false, "Pause delivery: the clusters keep what they have")
 	flags.StringVar(&s.deletionPolicy, "deletion-policy", string(fleetv1.DeletionPolicyOrphan),
-		"Orphan, or Delete if a cluster that it stops selecting removes its objects")
+		"What a cluster that is no longer selected does with the objects: Orphan keeps them, Delete removes them")
 	_ = cmd.RegisterFlagCompletionFunc("cluster", a.completeNames(fleetv1.ClusterKind, ""))
 	_ = cmd.RegisterFlagCompletionFunc("deletion-policy", cobra.FixedCompletions(
 		[]string{string(fleetv1.DeletionPolicyOrphan), string(fleetv1.DeletionPolicyDelete)}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// applyTo sets the fields whose flags were given. Forgetting a flag must not take a Secret or a cluster away.
+// applyTo sets only the fields whose flags were given, so that forgetting a flag never removes a Secret or deselects a cluster.
 func (s *specFlags) applyTo(spec *fleetv1.SyncedObjectSpec) error {
 	for flag, set := range map[string]func(){
 		"release":          func() { spec.Release = s.release },
@@ -76,6 +77,7 @@ func (s *specFlags) applyTo(spec *fleetv1.SyncedObjectSpec) error {
 	return s.applyTarget(spec)
 }
 
+// applyTarget sets which clusters the SyncedObject selects. A new one needs exactly one of the three flags for that.
 func (s *specFlags) applyTarget(spec *fleetv1.SyncedObjectSpec) (err error) {
 	targeted := spec.ClusterName != "" || spec.ClusterSelector != nil || spec.AllClusters
 	switch ways := countTrue(s.given("cluster"), s.given("selector"), s.given("all")); {
@@ -91,7 +93,7 @@ func (s *specFlags) applyTarget(spec *fleetv1.SyncedObjectSpec) (err error) {
 	return err
 }
 
-// labelSelector reads kubectl's syntax. metav1.ParseToLabelSelector has no != and drops a repeated key.
+// labelSelector parses kubectl's selector syntax. metav1.ParseToLabelSelector would reject != and drop a repeated key.
 func labelSelector(text string) (*metav1.LabelSelector, error) {
 	requirements, err := labels.ParseToRequirements(text)
 	if err != nil {
@@ -125,6 +127,7 @@ func releaseRefs(names []string) (refs []fleetv1.ReleaseRef) {
 	return refs
 }
 
+// secretRefs parses the values of --secret.
 func secretRefs(values []string) (refs []fleetv1.SecretRef) {
 	for _, value := range values {
 		var ref fleetv1.SecretRef

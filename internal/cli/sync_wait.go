@@ -15,7 +15,7 @@ import (
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// waitForRollout shows how one generation of a SyncedObject fares, until its connected clusters have all answered.
+// waitForRollout shows the progress of one generation of a SyncedObject, until all its connected clusters have reported.
 func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.SyncedObject, timeout time.Duration) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -23,9 +23,9 @@ func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.Synce
 
 	var verdict rolloutVerdict
 	obj := synced.DeepCopy()
-	err := a.follow(waiting, f, followed{synced}, func(mirror client.Reader) (bool, error) {
-		err := mirror.Get(waiting, f.key(synced.Name), obj)
-		if apierrors.IsNotFound(err) { // The copy can be older than the object.
+	err := a.follow(waiting, f, watchedKinds{synced}, func(cached client.Reader) (bool, error) {
+		err := cached.Get(waiting, f.key(synced.Name), obj)
+		if apierrors.IsNotFound(err) { // The cache may not have the new object yet.
 			err = f.Get(waiting, f.key(synced.Name), obj)
 		}
 		switch {
@@ -128,7 +128,7 @@ func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets fleetview.Targets) 
 		return rolloutVerdict{done: true}
 	case counts.Targeted == 0 && targets.Outranked.Total == 0:
 		return failed("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), obj.Namespace)
-	// A canary that was given no priority loses on all its clusters, and that must not pass for success.
+	// A canary that was given no priority loses on all its clusters, and that must not look like success.
 	case counts.Targeted == 0 && (targets.Tied || !onlyOthersConnected):
 		return failed("every cluster that it selects gets release %s from another, such as %s: unsync that, or raise --priority",
 			obj.ReleaseName(), targets.Rival)

@@ -96,12 +96,12 @@ func (a *app) waitForRemoval(ctx context.Context, f fleet, removed *fleetv1.Sync
 	defer progress.finish()
 
 	most := 0
-	err := a.follow(waiting, f, followed{removed, &fleetv1.Cluster{}}, func(mirror client.Reader) (bool, error) {
+	err := a.follow(waiting, f, watchedKinds{removed, &fleetv1.Cluster{}}, func(cached client.Reader) (bool, error) {
 		var (
 			objects  fleetv1.SyncedObjectList
 			clusters fleetv1.ClusterList
 		)
-		if err := errors.Join(mirror.List(waiting, &objects), mirror.List(waiting, &clusters)); err != nil {
+		if err := errors.Join(cached.List(waiting, &objects), cached.List(waiting, &clusters)); err != nil {
 			return true, err
 		}
 		connected, offline := 0, 0

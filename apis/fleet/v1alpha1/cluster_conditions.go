@@ -2,7 +2,7 @@ package v1alpha1
 
 // The conditions that the cluster and kubeconfig controllers set.
 const (
-	// ReadyCondition is true on a Cluster once the hub has done its part, and on a
+	// ReadyCondition is true on a Cluster once the hub has nothing more to provision for it, and on a
 	// SyncedObject that is valid and published.
 	ReadyCondition = "Ready"
 	// InfrastructureReadyCondition mirrors the GKE node pool or the infrastructure provider's object.
@@ -33,7 +33,7 @@ const (
 	RequestFailedReason      = "RequestFailed"
 )
 
-// Reasons of a Cluster's Ready condition. It also repeats the reason of the first condition that holds it back.
+// Reasons of a Cluster's Ready condition. It also repeats the reason of the first condition that keeps it false.
 const (
 	ReadyReason             = "Ready"
 	KubeconfigPendingReason = "KubeconfigPending"
@@ -67,7 +67,7 @@ const (
 	CertificateExpiredReason          = "CertificateExpired"
 )
 
-// Reasons of Events that tell of a write. Any other Event of a Cluster has the reason of the condition that changed.
+// Reasons of Events that report a write. Any other Event of a Cluster has the reason of the condition that changed.
 const (
 	ObjectCreatedReason     = "Created"
 	ObjectUpdatedReason     = "Updated"

@@ -62,13 +62,13 @@ type NodePool struct {
 //
 // +kubebuilder:validation:XValidation:rule="self.minNodeCount <= self.maxNodeCount",message="minNodeCount cannot be above maxNodeCount"
 type Autoscaling struct {
-	// MinNodeCount is the fewest nodes.
+	// MinNodeCount is the minimum number of nodes.
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	MinNodeCount int32 `json:"minNodeCount"`
 
-	// MaxNodeCount is the most nodes.
+	// MaxNodeCount is the maximum number of nodes.
 	// +kubebuilder:validation:Minimum=1
 	MaxNodeCount int32 `json:"maxNodeCount"`
 }
@@ -104,8 +104,8 @@ type GKEStatus struct {
 	// +optional
 	NodeCount int32 `json:"nodeCount,omitempty"`
 
-	// ClusterOrigin says whether Tender creates the cluster or adopts it. It is set only once Google has
-	// refused what Tender assumed: that a cluster named in spec.gke.name exists, and that any other is new.
+	// ClusterOrigin says whether Tender creates the cluster or adopts it. Tender assumes that a cluster named in spec.gke.name
+	// exists, and that any other is new. This field is set only after Google has shown that assumption to be wrong.
 	// +optional
 	ClusterOrigin GKEOrigin `json:"clusterOrigin,omitempty"`
 

@@ -11,8 +11,8 @@ import (
 // ClusterTypeGKE is the one type of cluster that Tender creates itself.
 const ClusterTypeGKE = "GKE"
 
-// DeletionPolicy says whether deleting an object on the hub also removes what
-// it stands for.
+// DeletionPolicy says whether deleting an object on the hub also deletes what it manages: a Cluster's infrastructure, or a
+// SyncedObject's objects on the clusters.
 // +kubebuilder:validation:Enum=Orphan;Delete
 type DeletionPolicy string
 
@@ -28,18 +28,19 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.type == 'GKE' || !has(self.gke)",message="gke is only for type GKE: remove it, or change the type"
 // +kubebuilder:validation:XValidation:rule="self.type != 'GKE' || !(has(self.infrastructureRef) || has(self.controlPlaneRef))",message="a GKE cluster has no provider: remove infrastructureRef and controlPlaneRef"
 type ClusterSpec struct {
-	// Type is GKE, or any other word for a cluster that Tender does not create. It is immutable.
+	// Type is GKE for a cluster that Tender creates at Google. Any other word, such as k3s, describes a cluster that it does not
+	// create. It is immutable.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="type is immutable: register a new Cluster instead"
 	// +kubebuilder:validation:XValidation:rule="self == 'GKE' || self.lowerAscii() != 'gke'",message="write the type as GKE, in capitals"
 	Type string `json:"type"`
 
-	// Paused stops every change to the cluster: it keeps what it has.
+	// Paused stops Tender from changing the cluster, which keeps running what it has.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
-	// DeletionPolicy is Delete if deleting the Cluster deletes its infrastructure.
+	// DeletionPolicy says what deleting the Cluster does to its infrastructure: Orphan leaves it running, and Delete deletes it.
 	// +kubebuilder:default=Orphan
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
@@ -49,20 +50,20 @@ type ClusterSpec struct {
 	// +optional
 	Values map[string]string `json:"values,omitempty"`
 
-	// ControlPlaneEndpoint is where the cluster's API server listens. It wins over what GKE or a provider reports.
+	// ControlPlaneEndpoint is where the cluster's API server listens. It overrides the endpoint that GKE or a provider reports.
 	// +kubebuilder:validation:XValidation:rule="self.host.matches('^[-A-Za-z0-9_.]+$') || self.host.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')",message="host is a DNS name or an IP address, with no scheme, port or brackets",fieldPath=.host
 	// +optional
 	ControlPlaneEndpoint Endpoint `json:"controlPlaneEndpoint,omitzero"`
 
-	// InfrastructureRef names a provider's object, in this namespace, that stands for the cluster's infrastructure.
+	// InfrastructureRef names the Cluster API provider's object, in this namespace, that manages the cluster's infrastructure.
 	// +optional
 	InfrastructureRef *ProviderRef `json:"infrastructureRef,omitempty"`
 
-	// ControlPlaneRef names a provider's object, in this namespace, that stands for the cluster's control plane.
+	// ControlPlaneRef names the Cluster API provider's object, in this namespace, that manages the cluster's control plane.
 	// +optional
 	ControlPlaneRef *ProviderRef `json:"controlPlaneRef,omitempty"`
 
-	// GKE describes the cluster at Google. It is set exactly when the type is GKE.
+	// GKE describes the cluster at Google. It is required if the type is GKE, and not allowed otherwise.
 	// +optional
 	GKE *GKESpec `json:"gke,omitempty"`
 
@@ -90,7 +91,7 @@ type Endpoint struct {
 // IsZero reports whether no endpoint is known.
 func (e Endpoint) IsZero() bool { return e.Host == "" }
 
-// URL is the endpoint as a kubeconfig has it.
+// URL returns the endpoint as the server address of a kubeconfig.
 func (e Endpoint) URL() string {
 	return "https://" + net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port)))
 }
@@ -122,7 +123,7 @@ func (r ProviderRef) GroupKind() schema.GroupKind {
 // String names the object for a message.
 func (r ProviderRef) String() string { return r.Kind + " " + r.Name }
 
-// ClusterPhase sums up a Cluster for display. Programs read the conditions.
+// ClusterPhase summarizes a Cluster for display. Programs should read the conditions instead.
 // +kubebuilder:validation:Enum=Pending;Provisioning;Provisioned;Deleting;Failed
 type ClusterPhase string
 
@@ -134,19 +135,19 @@ const (
 	ClusterProvisioning ClusterPhase = "Provisioning"
 	// ClusterProvisioned has its infrastructure and its control plane.
 	ClusterProvisioned ClusterPhase = "Provisioned"
-	// ClusterDeleting waits for what is deleted with it.
+	// ClusterDeleting waits until the objects that are deleted with the Cluster are gone.
 	ClusterDeleting ClusterPhase = "Deleting"
 	// ClusterFailed has a failure that Config Connector or a provider reported.
 	ClusterFailed ClusterPhase = "Failed"
 )
 
-// ClusterStatus is what the hub knows of a cluster.
+// ClusterStatus is the observed state of a cluster.
 type ClusterStatus struct {
-	// Phase sums up the conditions, for display.
+	// Phase summarizes the conditions, for display.
 	// +optional
 	Phase ClusterPhase `json:"phase,omitempty"`
 
-	// ControlPlaneEndpoint is the spec's, or else the one that GKE or a provider reports.
+	// ControlPlaneEndpoint is the endpoint in the spec, or else the one that GKE or a provider reports.
 	// +structType=atomic
 	// +optional
 	ControlPlaneEndpoint Endpoint `json:"controlPlaneEndpoint,omitzero"`
@@ -159,35 +160,35 @@ type ClusterStatus struct {
 	// +optional
 	FailureMessage string `json:"failureMessage,omitempty"`
 
-	// GKE is what the cluster was created with at Google, defaults included.
+	// GKE has the settings that the cluster was created with at Google, including defaults.
 	// +structType=atomic
 	// +optional
 	GKE GKEStatus `json:"gke,omitzero"`
 
-	// Kubeconfig has the dates of the kubeconfig in the Secret <cluster>-kubeconfig.
+	// Kubeconfig says when the kubeconfig in the Secret <cluster>-kubeconfig expires and is renewed.
 	// +structType=atomic
 	// +optional
 	Kubeconfig KubeconfigStatus `json:"kubeconfig,omitzero"`
 
-	// Conditions say what holds, what does not, and what to do about it.
+	// Conditions describe the cluster's state. The message of a false condition gives the cause and the fix.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// Delivery is what the cluster is offered, and what it has reported.
+	// Delivery lists the releases that the cluster is offered, and what it has reported about them.
 	// +structType=atomic
 	// +optional
 	Delivery DeliveryStatus `json:"delivery,omitzero"`
 }
 
-// KubeconfigStatus has the dates of a kubeconfig.
+// KubeconfigStatus says when a kubeconfig expires and is renewed.
 type KubeconfigStatus struct {
 	// ExpiresAt is when the first of its certificates expires.
 	// +optional
 	ExpiresAt metav1.Time `json:"expiresAt,omitzero"`
 
-	// RenewAt is when Tender replaces its client certificate. It is absent if Tender does not.
+	// RenewAt is when Tender will replace the client certificate. It is absent if Tender does not renew this kubeconfig.
 	// +optional
 	RenewAt metav1.Time `json:"renewAt,omitzero"`
 }
@@ -213,7 +214,7 @@ type Cluster struct {
 
 	// Spec describes the cluster.
 	Spec ClusterSpec `json:"spec"`
-	// Status is what the hub knows of it.
+	// Status is the observed state of the cluster.
 	// +optional
 	Status ClusterStatus `json:"status,omitzero"`
 }

@@ -16,7 +16,7 @@ const (
 	PublishedReason     = "Published"
 	PublishFailedReason = "PublishFailed"
 	FrozenReason        = "Frozen"
-	// CredentialsNotWrittenReason: the index is served, but <cluster>-delivery could not be written.
+	// CredentialsNotWrittenReason means that the index is served, but the Secret <cluster>-delivery could not be written.
 	CredentialsNotWrittenReason = "CredentialsNotWritten"
 	InvalidReason               = "Invalid"
 	DeliveryDisabledReason      = "DeliveryDisabled"
@@ -28,11 +28,11 @@ const (
 	ConnectedReason      = "Connected"
 	NeverConnectedReason = "NeverConnected"
 	DisconnectedReason   = "Disconnected"
-	// TokenRefusedReason: the cluster's token is revoked or wrong, or is from an identity that the hub no longer has.
+	// TokenRefusedReason means that the cluster's token is revoked or wrong, or is from an identity that the hub no longer has.
 	TokenRefusedReason = "TokenRefused"
 )
 
-// IdentityLostReason is that of a warning Event on the Secret tender-identity: clusters have joined with another identity.
+// IdentityLostReason is the reason of a warning Event on the Secret tender-identity: clusters have joined with another identity.
 const IdentityLostReason = "IdentityLost"
 
 // Reasons of the Applied condition.

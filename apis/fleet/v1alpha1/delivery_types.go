@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Token selects the credential that the hub derives for a cluster.
 type Token struct {
-	// Generation is raised to rotate the token. It cannot be lowered.
+	// Generation numbers the token. Increase it to rotate the token. It cannot be lowered.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:XValidation:rule="self >= oldSelf",message="token.generation cannot be lowered: that would bring an old token back to life"
@@ -17,27 +17,27 @@ type Token struct {
 	RevokeOlder bool `json:"revokeOlder,omitempty"`
 }
 
-// ReleaseState is how far a release has come on one cluster.
+// ReleaseState is the state of a release on one cluster.
 // +kubebuilder:validation:Enum=Pending;Applied;Failed;Held;Removing
 type ReleaseState string
 
 // The states of a release.
 const (
-	// ReleasePending is published, and not yet reported on.
+	// ReleasePending means that the release is published, and the cluster has not reported on it yet.
 	ReleasePending ReleaseState = "Pending"
-	// ReleaseApplied is reported as applied, and healthy if it asks for that.
+	// ReleaseApplied means that the cluster has applied the release and, if spec.wait is true, found it healthy.
 	ReleaseApplied ReleaseState = "Applied"
-	// ReleaseFailed could not be pulled or applied. It stays failed if it is then held.
+	// ReleaseFailed means that the cluster could not pull or apply the release. It stays failed if it is then held.
 	ReleaseFailed ReleaseState = "Failed"
-	// ReleaseHeld cannot be updated, so the cluster keeps what it has.
+	// ReleaseHeld means that the hub offers no update of the release, so the cluster keeps what it has.
 	ReleaseHeld ReleaseState = "Held"
-	// ReleaseRemoving is emptied, until the cluster confirms that it has pruned it.
+	// ReleaseRemoving means that the cluster is offered an empty release, and has not yet confirmed that it pruned the objects.
 	ReleaseRemoving ReleaseState = "Removing"
 )
 
 // DeliveryStatus is what a cluster is offered, and what it has reported.
 type DeliveryStatus struct {
-	// Digest identifies the cluster's current index.
+	// Digest identifies the cluster's current index, which is the artifact that lists its releases.
 	// +optional
 	Digest string `json:"digest,omitempty"`
 
@@ -45,8 +45,8 @@ type DeliveryStatus struct {
 	// +optional
 	TokenGeneration int64 `json:"tokenGeneration,omitempty"`
 
-	// HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last
-	// heard from the cluster. The hub tells by it that the Secret has been lost or replaced.
+	// HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
+	// it to detect that the Secret has been lost or replaced.
 	// +optional
 	HubIdentity string `json:"hubIdentity,omitempty"`
 
@@ -55,7 +55,7 @@ type DeliveryStatus struct {
 	// +optional
 	PollInterval metav1.Duration `json:"pollInterval,omitzero"`
 
-	// Releases are those in the index, by name.
+	// Releases are the releases in the index, sorted by name.
 	// +listType=atomic
 	// +optional
 	Releases []ReleaseStatus `json:"releases,omitempty"`
@@ -66,7 +66,7 @@ type ReleaseStatus struct {
 	// Name is the release's name.
 	Name string `json:"name"`
 
-	// SyncedObject is the one that supplies the release to this cluster, or that asked for its removal.
+	// SyncedObject names the SyncedObject that supplies the release to this cluster, or that asked for its removal.
 	SyncedObject string `json:"syncedObject"`
 
 	// Revision is the digest of the release's artifact. While the release is held, it is
@@ -74,10 +74,10 @@ type ReleaseStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// State is how far the release has come.
+	// State is the release's state on this cluster.
 	State ReleaseState `json:"state"`
 
-	// Message says why it is held, waiting or failed.
+	// Message says why the release is held, is waiting or has failed.
 	// +optional
 	Message string `json:"message,omitempty"`
 

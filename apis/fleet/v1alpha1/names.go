@@ -12,22 +12,22 @@ const KubeconfigKey = "value"
 // FluentBitRelease is the release that carries a cluster's Fluent Bit configuration.
 const FluentBitRelease = "fluent-bit"
 
-// KubeconfigSecretName is the Secret that holds a Cluster's kubeconfig.
+// KubeconfigSecretName returns the name of the Secret that holds a Cluster's kubeconfig.
 func KubeconfigSecretName(cluster string) string { return cluster + "-kubeconfig" }
 
-// CASecretName is the Secret that holds a cluster's certificate authority.
+// CASecretName returns the name of the Secret that holds a cluster's certificate authority.
 func CASecretName(cluster string) string { return cluster + "-ca" }
 
-// ClientCASecretName is the Secret that holds the authority for clients, where they have their own.
+// ClientCASecretName returns the name of the Secret that holds the certificate authority for clients, if that is a separate one.
 func ClientCASecretName(cluster string) string { return cluster + "-client-ca" }
 
-// DeliverySecretName is the Secret that holds what a cluster needs to join.
+// DeliverySecretName returns the name of the Secret that holds what a cluster needs to join.
 func DeliverySecretName(cluster string) string { return cluster + "-delivery" }
 
-// SyncedObjectName is the SyncedObject that delivers a release to one cluster alone.
+// SyncedObjectName returns the name of the SyncedObject that delivers a release to one cluster alone.
 func SyncedObjectName(cluster, release string) string { return cluster + "-" + release }
 
-// ExternalName names something of a Cluster's in a system that has no namespaces.
+// ExternalName returns a name for a Cluster's resource in a system that has no namespaces, such as Google Cloud.
 // It has at most limit characters, starts with a letter, and ends in a hash of
 // the namespace and the whole name, so that no two Clusters share it.
 func ExternalName(namespace, cluster string, limit int) string {

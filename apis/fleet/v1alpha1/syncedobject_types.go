@@ -26,15 +26,15 @@ type SyncedObjectSpec struct {
 	// +optional
 	AllClusters bool `json:"allClusters,omitempty"`
 
-	// Release names what is delivered. SyncedObjects that share a release replace one
-	// another on a cluster, in place. It defaults to the object's name, and is immutable.
+	// Release is the name under which clusters get the objects. If several SyncedObjects have the same release, a cluster gets one
+	// of them, and moving to another updates the objects in place. It defaults to the SyncedObject's name, and is immutable.
 	// +kubebuilder:validation:MaxLength=56
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	// +optional
 	Release string `json:"release,omitempty"`
 
-	// Priority decides among the SyncedObjects of one release that select a cluster:
-	// the highest wins, then the first by name.
+	// Priority decides which SyncedObject a cluster gets when several of the same release select it. The highest priority wins,
+	// and the first by name breaks a tie.
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
 
@@ -44,26 +44,26 @@ type SyncedObjectSpec struct {
 	// +optional
 	Objects []runtime.RawExtension `json:"objects,omitempty"`
 
-	// Manifests is YAML text as projects publish it: many documents, lists, anchors.
+	// Manifests are Kubernetes objects as YAML text, which may have several documents, lists and anchors.
 	// +optional
 	Manifests string `json:"manifests,omitempty"`
 
-	// SecretRefs copies Secrets of this namespace that are labelled
-	// tenderfleet.io/syncable: "true", and follows their changes.
+	// SecretRefs names Secrets of this namespace to copy to the clusters and keep up to date. Each must have the label
+	// tenderfleet.io/syncable: "true".
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	SecretRefs []SecretRef `json:"secretRefs,omitempty"`
 
-	// TargetNamespace is given to objects that name no namespace and are known to need one.
+	// TargetNamespace is the namespace for objects that specify none and whose kind is known to be namespaced.
 	// +kubebuilder:default=default
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional
 	TargetNamespace string `json:"targetNamespace,omitempty"`
 
-	// Substitute fills ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and
-	// ${cluster.values.KEY} inside the objects' strings.
+	// Substitute replaces ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY} in the objects'
+	// strings with each cluster's own values.
 	// +optional
 	Substitute bool `json:"substitute,omitempty"`
 
@@ -74,12 +74,12 @@ type SyncedObjectSpec struct {
 	// +optional
 	DependsOn []ReleaseRef `json:"dependsOn,omitempty"`
 
-	// Wait makes applied mean healthy.
+	// Wait makes the release count as applied only once its objects are healthy.
 	// +kubebuilder:default=true
 	// +optional
 	Wait *bool `json:"wait,omitempty"`
 
-	// Timeout bounds one attempt to apply and become healthy. Flux counts less than 30s as 30s.
+	// Timeout limits one attempt to apply the objects and see them healthy. Flux treats less than 30s as 30s.
 	// +kubebuilder:default="2m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -87,12 +87,12 @@ type SyncedObjectSpec struct {
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// Paused holds the release: its clusters keep what they have.
+	// Paused stops delivery of the release. Its clusters keep what they have.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
-	// DeletionPolicy is Delete if a cluster that is no longer selected, or every cluster
-	// once this object is deleted, removes the objects.
+	// DeletionPolicy says what happens to the objects on a cluster that is no longer selected, and on every cluster when the
+	// SyncedObject is deleted: Orphan leaves them, and Delete removes them.
 	// +kubebuilder:default=Orphan
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
@@ -124,7 +124,7 @@ type ReleaseRef struct {
 	Name string `json:"name"`
 }
 
-// SyncedObjectStatus sums up what the targeted clusters report.
+// SyncedObjectStatus summarizes what the targeted clusters report.
 type SyncedObjectStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
@@ -140,7 +140,7 @@ type SyncedObjectStatus struct {
 	// +optional
 	Clusters ClusterCounts `json:"clusters"`
 
-	// Problems are at most ten clusters where the release is not running, worst first.
+	// Problems lists up to ten clusters on which the release is not running, worst first.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10
 	// +optional
@@ -155,26 +155,28 @@ type SyncedObjectStatus struct {
 
 // ObservedClusters lets a client tell whether a status was written before or after a change to the Clusters.
 type ObservedClusters struct {
-	// Hash is opaque. It changes when a Cluster joins or leaves the targeted ones, is paused or resumed, or changes what is substituted for it.
+	// Hash is opaque. It changes when a Cluster becomes or stops being targeted, is paused or resumed, or changes the values that
+	// are substituted for it.
 	Hash string `json:"hash"`
 	// WatchFilter is the manager's cache.watchFilter. If it is set, only Clusters with that watch-filter label are counted.
 	// +optional
 	WatchFilter string `json:"watchFilter,omitempty"`
 }
 
-// ClusterCounts puts each targeted cluster in exactly one state.
+// ClusterCounts counts the targeted clusters. Each is in exactly one of the states.
 type ClusterCounts struct {
-	// Targeted are selected, and not taken by another SyncedObject of the release.
+	// Targeted counts the selected clusters on which no other SyncedObject of the release wins.
 	Targeted int32 `json:"targeted"`
-	// Applied have reported this content as applied.
+	// Applied counts the clusters that have reported this content as applied.
 	Applied int32 `json:"applied"`
-	// Pending are connected, and have not reported yet.
+	// Pending counts the connected clusters that have not reported yet.
 	Pending int32 `json:"pending"`
-	// Offline are not connected, and have not applied this content.
+	// Offline counts the clusters that are not connected and have not applied this content.
 	Offline int32 `json:"offline"`
-	// Failed are connected, and have reported a failure of the release or of their index. A pause does not clear it.
+	// Failed counts the connected clusters that have reported a failure of the release or of their index. Pausing does not clear a
+	// failure.
 	Failed int32 `json:"failed"`
-	// Held keep what they had, whether they are connected or not.
+	// Held counts the clusters, connected or not, that are offered no update and keep what they have.
 	Held int32 `json:"held"`
 }
 
@@ -191,7 +193,7 @@ type Problem struct {
 	Cluster string `json:"cluster"`
 	// State is Failed, Held, Pending or Offline.
 	State ProblemState `json:"state"`
-	// Message says why.
+	// Message explains the state.
 	Message string `json:"message"`
 }
 
@@ -215,7 +217,7 @@ type SyncedObject struct {
 
 	// Spec is what to deliver, and where.
 	Spec SyncedObjectSpec `json:"spec"`
-	// Status sums up what the clusters report.
+	// Status summarizes what the clusters report.
 	// +optional
 	Status SyncedObjectStatus `json:"status,omitzero"`
 }
