@@ -9,7 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -22,12 +24,13 @@ type liveConfig struct {
 }
 
 // fetchLiveConfig connects to the hub and reads the configuration once.
-func (a *app) fetchLiveConfig(ctx context.Context) (*liveConfig, error) {
-	c, err := a.client()
+func (a *app) fetchLiveConfig(ctx context.Context) (client.Client, *liveConfig, error) {
+	hub, err := a.client()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return a.readLiveConfig(ctx, c)
+	live, err := a.readLiveConfig(ctx, hub)
+	return hub, live, err
 }
 
 func (a *app) readLiveConfig(ctx context.Context, c client.Reader) (*liveConfig, error) {
@@ -56,16 +59,16 @@ func (a *app) configViewCommand() *cobra.Command {
 		Use:   "view",
 		Short: "Print the configuration in force",
 		Long: "Print the configuration that the leader's controllers run on, with every field written out.\n" +
-			"It differs from the ConfigMap while an edit is rejected or waits for a restart.",
+			"It differs from the ConfigMap while an edit is rejected or undone, or waits for a restart.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			live, err := a.fetchLiveConfig(cmd.Context())
+			hub, live, err := a.fetchLiveConfig(cmd.Context())
 			if err != nil {
 				return err
 			}
 			text := live.text
 			if !written {
-				text = a.configInForce(live)
+				text = a.configInForce(cmd.Context(), hub, live)
 			}
 			_, err = fmt.Fprint(a.Out, text)
 			return err
@@ -76,17 +79,50 @@ func (a *app) configViewCommand() *cobra.Command {
 }
 
 // configInForce returns the configuration that the leader runs on, and warns if the ConfigMap differs.
-func (a *app) configInForce(live *liveConfig) string {
-	for _, replica := range live.status.Replicas() {
-		text := live.status.LastGood(replica.Release)
-		if !replica.Leader || text == "" {
-			continue
-		}
-		if replica.File != live.digest || replica.State != configstatus.Applied || len(replica.Pending) > 0 {
-			a.warnf("the ConfigMap differs from what is in force; `tenderctl config status` says why")
-		}
-		return text
+func (a *app) configInForce(ctx context.Context, hub client.Reader, live *liveConfig) string {
+	text := a.leaderText(ctx, hub, live)
+	if text == "" {
+		a.warnf("no leader is running its controllers, so this is the ConfigMap's text")
+		return live.text
 	}
-	a.warnf("no leader is running its controllers, so this is the ConfigMap's text")
-	return live.text
+	if leader, _ := live.leader(); leader.File != live.digest || leader.State != configstatus.Applied || len(leader.Pending) > 0 {
+		a.warnf("the ConfigMap differs from what is in force; `tenderctl config status` says why")
+	}
+	return text
+}
+
+func (l *liveConfig) leader() (configstatus.Replica, bool) {
+	for _, replica := range l.status.Replicas() {
+		if replica.Leader {
+			return replica, true
+		}
+	}
+	return configstatus.Replica{}, false
+}
+
+// leaderText returns the configuration that the leader's controllers run on, with every field written out. It is empty if none run.
+func (a *app) leaderText(ctx context.Context, hub client.Reader, live *liveConfig) string {
+	leader, ok := live.leader()
+	if !ok {
+		return ""
+	}
+	lastGood := live.status.LastGood(leader.Release)
+	if leader.Probation == nil || leader.Probation.Verdict != configstatus.Pending {
+		return lastGood
+	}
+	// An edit on probation is in force, but is not yet the last good configuration.
+	text := live.text
+	if leader.Probation.File != live.digest {
+		recorded, _ := a.readConfigHistory(ctx, hub) // Without the history, the last good configuration is the best that is known.
+		revision, _ := history.LastInForce(recorded.Revisions)
+		text = revision.Text
+	}
+	running, runningErr := a.loader.Load([]byte(lastGood))
+	edited, editedErr := a.loader.Load([]byte(text))
+	if runningErr == nil && editedErr == nil {
+		if full, err := a.loader.Marshal(config.KeepRestartFields(running.Config, edited.Config)); err == nil {
+			return string(full)
+		}
+	}
+	return lastGood
 }

@@ -2,132 +2,89 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenderfleet/tender/internal/config/configstatus"
-	"github.com/tenderfleet/tender/manifests"
+	"github.com/tenderfleet/tender/internal/config"
 )
 
 func (a *app) configSetCommand() *cobra.Command {
-	var dryRun, waits bool
-	var timeout time.Duration
+	var options editOptions
 	cmd := &cobra.Command{
 		Use:   "set PATH=VALUE...",
 		Short: "Change fields of the configuration, and wait until every replica has them",
-		Long: "Change fields in the ConfigMap, keeping its comments. An invalid result is refused.\n" +
-			"If Flux, Argo CD or Helm owns the ConfigMap, print the diff to commit instead.",
+		Long:  "Change fields in the ConfigMap, keeping its comments. An invalid result is refused.\n" + editHelp,
 		Example: "  tenderctl config set logging.verbosity=2\n" +
 			"  tenderctl config set plugins.cluster-info.enabled=true 'cache.namespaces=[stores, factories]'",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, assignments []string) error {
-			c, err := a.client()
-			if err != nil {
-				return err
-			}
-			var digest string
-			if err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-				digest, err = a.setConfig(cmd.Context(), c, assignments, dryRun)
-				return err
-			}); err != nil || dryRun || !waits {
-				return err
-			}
-			return a.awaitReplicas(cmd.Context(), c, digest, timeout)
+			return a.editConfig(cmd.Context(), options, a.assignFields(assignments))
 		},
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Print the diff, and change nothing")
-	cmd.Flags().BoolVar(&waits, "wait", true, "Wait until every replica has the change")
-	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "How long to wait")
+	options.addFlags(cmd)
+	options.addAcceptFlag(cmd)
 	return cmd
 }
 
-// setConfig edits the ConfigMap and returns the digest of its new text.
-func (a *app) setConfig(ctx context.Context, c client.Client, assignments []string, dryRun bool) (string, error) {
-	live, err := a.readLiveConfig(ctx, c)
-	if err != nil {
-		return "", err
-	}
-	text, err := a.loader.Set([]byte(live.text), assignments...)
-	if err != nil {
-		return "", fmt.Errorf("nothing was changed:\n%w", err)
-	}
-	if string(text) == live.text {
-		fmt.Fprintln(a.ErrOut, "The ConfigMap has those values already.")
-		return live.digest, nil
-	}
-	if before, err := a.loader.Load([]byte(live.text)); err == nil && before.From != before.Config.APIVersion {
-		a.warnf("this also migrates the text from %s to %s", before.From, before.Config.APIVersion)
-		a.warnAll(before.Warnings)
-	}
-	if owner := gitOpsOwner(live.configMap); owner != "" || dryRun {
-		fmt.Fprint(a.Out, unifiedDiff(manifests.ConfigKey, live.text, string(text)))
-		if dryRun {
-			return configstatus.Digest(text), nil
-		}
-		return "", fmt.Errorf("nothing was changed: %s owns ConfigMap %s and would undo it; commit the diff above instead", owner, manifests.ConfigMap)
-	}
-
-	configstatus.SetText(live.configMap, manifests.ConfigKey, string(text))
-	if err := c.Update(ctx, live.configMap); err != nil {
-		return "", fmt.Errorf("writing the configuration: %w", err)
-	}
-	fmt.Fprintf(a.Out, "ConfigMap %s is changed.\n", client.ObjectKeyFromObject(live.configMap))
-	return configstatus.Digest(text), nil
-}
-
-// awaitReplicas waits until every replica has applied or rejected the text with that digest, or has reported that it cannot get it.
-func (a *app) awaitReplicas(ctx context.Context, c client.Reader, digest string, timeout time.Duration) error {
-	var replicas []configstatus.Replica
-	var undecided []string
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
-		live, err := a.readLiveConfig(ctx, c)
+// assignFields returns the edit that applies PATH=VALUE arguments to the ConfigMap's text.
+func (a *app) assignFields(assignments []string) textEdit {
+	return func(_ context.Context, _ client.Reader, live *liveConfig) (string, error) {
+		text, err := a.loader.Set([]byte(live.text), assignments...)
 		if err != nil {
-			return false, err
+			return "", err
 		}
-		if live.digest != digest {
-			return false, errors.New("someone else has changed the ConfigMap meanwhile; see `tenderctl config status`")
+		if before, err := a.loader.Load([]byte(live.text)); err == nil && before.From != before.Config.APIVersion {
+			a.warnf("this also migrates the text from %s to %s", before.From, before.Config.APIVersion)
+			a.warnAll(before.Warnings)
 		}
-		replicas, undecided = live.status.Replicas(), nil
-		for _, replica := range replicas {
-			read := replica.File == digest && replica.State != configstatus.Starting
-			cannotRead := replica.ConfigMap == digest && replica.Behind != ""
-			if !read && !cannotRead {
-				undecided = append(undecided, replica.Name)
-			}
+		if live.isUndone() && string(text) != live.text {
+			a.warnf("this builds on the ConfigMap's text, which has an edit that was undone; `tenderctl config rollback` takes that edit back")
 		}
-		return len(undecided) == 0, nil
-	})
-	if err != nil && len(undecided) > 0 && errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("after %s, still waiting for %s; see `tenderctl config status`", timeout, strings.Join(undecided, ", "))
-	} else if err != nil {
-		return err
+		return string(text), nil
 	}
-	return a.printReplicaResults(replicas)
 }
 
-func (a *app) printReplicaResults(replicas []configstatus.Replica) error {
-	if len(replicas) == 0 {
-		a.warnf("no replica is running; the change takes effect when one starts")
+func (a *app) configApplyCommand() *cobra.Command {
+	var options editOptions
+	var file string
+	cmd := &cobra.Command{
+		Use:   "apply -f FILE",
+		Short: "Replace the configuration with a file, and wait until every replica has it",
+		Long: "Replace the ConfigMap's text with a file, comments included. A field that the file\n" +
+			"leaves out goes back to its default. An invalid file is refused.\n" + editHelp,
+		Example: "  tenderctl config view --as-written > config.yaml\n" +
+			"  tenderctl config apply -f config.yaml",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			edit, err := a.replaceWithFile(file)
+			if err != nil {
+				return err
+			}
+			return a.editConfig(cmd.Context(), options, edit)
+		},
 	}
-	var faults []error
-	for _, replica := range replicas {
-		switch {
-		case replica.Behind != "":
-			faults = append(faults, fmt.Errorf("%s does not have it: %s", replica.Name, replica.Behind))
-		case replica.State == configstatus.Rejected:
-			faults = append(faults, fmt.Errorf("%s rejected it, and runs on the last good configuration:\n%s", replica.Name, replica.Rejection))
-		case len(replica.Pending) > 0:
-			fmt.Fprintf(a.Out, "%s has it, but must restart for %s.\n", replica.Name, strings.Join(replica.Pending, ", "))
-		default:
-			fmt.Fprintf(a.Out, "%s has it in force.\n", replica.Name)
-		}
+	addConfigFileFlag(cmd, &file)
+	_ = cmd.MarkFlagRequired("filename") // The flag exists.
+	options.addFlags(cmd)
+	options.addAcceptFlag(cmd)
+	return cmd
+}
+
+func addConfigFileFlag(cmd *cobra.Command, file *string) {
+	cmd.Flags().StringVarP(file, "filename", "f", "", "A configuration of any version, a ConfigMap that holds one, or - for standard input")
+}
+
+// replaceWithFile reads and validates a file, and returns the edit that replaces the ConfigMap's text with it.
+func (a *app) replaceWithFile(file string) (textEdit, error) {
+	name, data, err := a.readConfigFile(file)
+	if err != nil {
+		return nil, err
 	}
-	return errors.Join(faults...)
+	// The whole file is loaded before it is unwrapped, so that an error has the file's line number.
+	if _, err := a.loader.Load(data); err != nil {
+		return nil, invalidConfigFile(name, err)
+	}
+	text, err := config.Unwrap(data)
+	return func(context.Context, client.Reader, *liveConfig) (string, error) { return string(text), nil }, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/preview"
 )
 
 // configReport is what `config status` prints.
@@ -19,22 +20,27 @@ type configReport struct {
 	ConfigMap string                 `json:"configMap"`
 	Replicas  []configstatus.Replica `json:"replicas"`
 	LogLevels []configstatus.Raise   `json:"logLevels,omitempty"`
+	// Probation is that of the ConfigMap's text, if it has had one.
+	Probation configstatus.Probation `json:"probation,omitzero"`
 }
 
 func (a *app) configStatusCommand() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show what each replica made of the configuration",
+		Short: "Show whether each replica has applied the configuration",
 		Long: "Show, for each replica, the configuration in force, a rejection, and the fields that wait for a restart.\n" +
-			"The exit code is 1 if no replica runs, or one has rejected its file or does not follow the ConfigMap.",
-		Args: cobra.NoArgs,
+			"Also show until when an edit is on probation, or why it was undone.\n\n" +
+			"The exit code is 1 if no replica runs, if the edit was rejected or undone, or if a replica does not\n" +
+			"follow the ConfigMap. It is 0 while an edit is on probation.",
+		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return checkOutputFormat(output) }),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			live, err := a.fetchLiveConfig(cmd.Context())
+			_, live, err := a.fetchLiveConfig(cmd.Context())
 			if err != nil {
 				return err
 			}
-			report := configReport{ConfigMap: live.digest, Replicas: live.status.Replicas()}
+			report := configReport{ConfigMap: live.digest, Replicas: live.status.Replicas(), Probation: live.probation()}
+			a.warnAll(preview.StrayKeys(live.configMap))
 			if report.LogLevels, err = configstatus.Raises(live.configMap, time.Now()); err != nil {
 				a.warnf("%v", err)
 			}
@@ -53,6 +59,9 @@ func (r configReport) checkReplicas(namespace string) error {
 	if len(r.Replicas) == 0 {
 		return fmt.Errorf("no replica is running; `kubectl describe pods -n %s` shows why one ended", namespace)
 	}
+	if r.Probation.Verdict == configstatus.Undone {
+		return errors.New("the edit in the ConfigMap was undone")
+	}
 	if slices.ContainsFunc(r.Replicas, func(replica configstatus.Replica) bool { return replica.Rejection != "" || replica.Behind != "" }) {
 		return errors.New("not every replica uses the ConfigMap's configuration")
 	}
@@ -60,14 +69,11 @@ func (r configReport) checkReplicas(namespace string) error {
 }
 
 func (r configReport) print(out io.Writer, format string) error {
-	switch format {
-	case "":
-		r.printTable(out)
-		return nil
-	case "json", "yaml":
+	if format != "" {
 		return writeData(out, format, r)
 	}
-	return fmt.Errorf("--output is json or yaml, not %q", format)
+	r.printTable(out)
+	return nil
 }
 
 func (r configReport) printTable(out io.Writer) {
@@ -76,6 +82,12 @@ func (r configReport) printTable(out io.Writer) {
 		role, state := "standby", string(replica.State)
 		if replica.Leader {
 			role = "leader"
+		}
+		switch probationOf(replica, replica.File).Verdict {
+		case configstatus.Pending:
+			state += ", on probation"
+		case configstatus.Undone:
+			state += ", undone"
 		}
 		if len(replica.Pending) > 0 {
 			state += ", restart pending"
@@ -92,8 +104,17 @@ func (r configReport) printTable(out io.Writer) {
 			fmt.Fprintf(out, "\n%s:\n  %s\n", heading, strings.ReplaceAll(printable(body), "\n", "\n  "))
 		}
 	}
+	if sentence := describeProbation(r.Probation); sentence != "" {
+		fmt.Fprintf(out, "\n%s\n", sentence)
+	}
+	undoneShown := false
 	for _, replica := range r.Replicas {
-		paragraph(replica.Name+" rejected its file, and runs on the last good configuration", replica.Rejection)
+		if probationOf(replica, replica.File).Verdict != configstatus.Undone {
+			paragraph(replica.Name+" rejected its file, and runs on the last good configuration", replica.Rejection)
+		} else if !undoneShown { // Every replica gives the same reason.
+			paragraph("The configuration from before the edit is in force", replica.Rejection)
+			undoneShown = true
+		}
 		paragraph(replica.Name+" must restart for", strings.Join(replica.Pending, "\n"))
 		paragraph(replica.Name+" does not follow the ConfigMap", replica.Behind)
 		paragraph(replica.Name+" warns", strings.Join(replica.Warnings, "\n"))

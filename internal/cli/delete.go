@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -83,18 +81,8 @@ func (a *app) confirmLosses(ctx context.Context, removal *install.Removal, yes b
 	if yes {
 		return nil
 	}
-	fmt.Fprint(a.ErrOut, "Delete it? [y/N] ")
-	answer := make(chan string, 1)
-	go func() { // Reading cannot be cancelled, and Ctrl-C has to work.
-		line, _ := bufio.NewReader(a.In).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case line := <-answer:
-		if line == "y" || line == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
+	if a.confirm(ctx, "Delete it?") {
+		return nil
 	}
 	return errors.New("nothing was deleted: answer yes, or pass --yes")
 }

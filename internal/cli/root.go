@@ -45,9 +45,10 @@ func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Comman
 	a.kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(
 		a.initCommand(), a.upgradeCommand(), a.deleteCommand(), a.versionCommand(),
-		group("config", "Check, migrate, read and change the manager's configuration",
+		group("config", "Check, preview, change and roll back the manager's configuration",
 			a.configDefaultsCommand(), a.configValidateCommand(), a.configMigrateCommand(), a.configSchemaCommand(),
-			a.configViewCommand(), a.configStatusCommand(), a.configSetCommand()),
+			a.configViewCommand(), a.configStatusCommand(), a.configPlanCommand(), a.configSetCommand(), a.configApplyCommand(),
+			a.configHistoryCommand(), a.configDiffCommand(), a.configRollbackCommand(), a.configAcceptCommand()),
 		a.logLevelCommand(),
 		group("cluster", "Join clusters to the hub, and inspect their credentials and releases",
 			a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand()),

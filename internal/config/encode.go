@@ -25,7 +25,7 @@ func encodeIn(value reflect.Value, inSection bool) *yaml.Node {
 	case t.Kind() == reflect.Pointer:
 		return encodeIn(value.Elem(), false)
 	case isDuration(t):
-		return scalarNode("!!str", formatDuration(time.Duration(value.Field(0).Int())))
+		return scalarNode("!!str", FormatDuration(time.Duration(value.Field(0).Int())))
 	case hasOwnJSONForm(t):
 		data, err := json.Marshal(addressable(value).Addr().Interface())
 		if err != nil {
@@ -65,8 +65,8 @@ func encodeIn(value reflect.Value, inSection bool) *yaml.Node {
 	}
 }
 
-// formatDuration writes 10h where Go writes 10h0m0s.
-func formatDuration(d time.Duration) string {
+// FormatDuration writes 10h where Go writes 10h0m0s.
+func FormatDuration(d time.Duration) string {
 	text := d.String()
 	if strings.HasSuffix(text, "m0s") {
 		text = strings.TrimSuffix(text, "0s")

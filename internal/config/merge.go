@@ -32,7 +32,8 @@ func (l Loader) Merge(userText, oldDefaults []byte) (merged []byte, warnings []s
 		// A new default may break a rule that ties it to one of the user's values.
 		conflict := err
 		if r, result, err = l.readWithNewDefaults(userText, old, false); err == nil {
-			result.Warnings = append(result.Warnings, "no value follows a new default, since that would give: "+strings.ReplaceAll(conflict.Error(), "\n", "; "))
+			result.Warnings = append(result.Warnings,
+				"no value follows a new default, since that would give: "+strings.ReplaceAll(conflict.Error(), "\n", "; "))
 		}
 	}
 	if err != nil {

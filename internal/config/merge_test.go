@@ -107,7 +107,8 @@ func TestMigratingKeepsEveryComment(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			migrated := migrate(t, text)
 			equal(t, 18, strings.Count(migrated, "# c0")+strings.Count(migrated, "# c1"))
-			contains(t, migrated, "# c01 top\n# c02 above the header\n# Tender's", "    # c06 above an item\n    - a # c07 beside an item\n", "watchFilter: blue # c10\n")
+			contains(t, migrated, "# c01 top\n# c02 above the header\n# Tender's",
+				"    # c06 above an item\n    - a # c07 beside an item\n", "watchFilter: blue # c10\n")
 		})
 	}
 }

@@ -88,7 +88,8 @@ func TestAChangeHasBothValues(t *testing.T) {
 }
 
 func TestAnyTextSurvivesMarshalAndLoad(t *testing.T) {
-	pieces := []string{"a", "no", "null", "~", "0042", "1e3", "2001-01-01", "<<", " ", "\n", "\n", "\t", "\r", ": ", " #", "- ", `"`, "'", `\`, "*", "é", "\u2028", "\u00a0", "\x00", "${X}", "---"}
+	pieces := []string{"a", "no", "null", "~", "0042", "1e3", "2001-01-01", "<<", " ", "\n", "\n",
+		"\t", "\r", ": ", " #", "- ", `"`, "'", `\`, "*", "é", "\u2028", "\u00a0", "\x00", "${X}", "---"}
 	forSeeds(t, 40, func(t *testing.T, random *rand.Rand) {
 		fill := randfill.NewWithSeed(random.Int64()).NilChance(0).NumElements(1, 4).Funcs(func(s *string, c randfill.Continue) {
 			for range 1 + c.Intn(4) {

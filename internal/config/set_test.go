@@ -16,7 +16,8 @@ func set(t *testing.T, text string, assignments ...string) string {
 
 func TestSetChangesOnlyItsOwnLines(t *testing.T) {
 	for _, c := range []struct{ assignment, before, after string }{
-		{"logging.verbosity=4", "logging:\n\n    # why\n    verbosity: 1 # low\n\n    # how\n    format:   text\n", "logging:\n\n    # why\n    verbosity: 4 # low\n\n    # how\n    format:   text\n"},
+		{"logging.verbosity=4", "logging:\n\n    # why\n    verbosity: 1 # low\n\n    # how\n    format:   text\n",
+			"logging:\n\n    # why\n    verbosity: 4 # low\n\n    # how\n    format:   text\n"},
 		{"logging.verbosity=4", "logging:\n  format: text\n\n# next\ntls: {}\n", "logging:\n  format: text\n  verbosity: 4\n\n# next\ntls: {}\n"},
 		{"logging.verbosity=4", "tls: {}", "tls: {}\nlogging:\n  verbosity: 4\n"},
 		{"logging.verbosity=4", "logging:\n#  format: text\ntls: {}\n", "logging:\n  verbosity: 4\n#  format: text\ntls: {}\n"},
@@ -32,7 +33,8 @@ func TestSetChangesOnlyItsOwnLines(t *testing.T) {
 		{"cache.namespaces[0]=null", "cache:\n  namespaces: [a, b]\n", "cache:\n  namespaces: [b]\n"},
 		{"cache.watchFilter=0042", "", "cache:\n  watchFilter: \"0042\"\n"},
 		{"webhook.certDir=/a #b: c=d", "webhook:\n  certDir: |\n    x\n    # y\ntls: {}\n", "webhook:\n  certDir: \"/a #b: c=d\"\ntls: {}\n"},
-		{"plugins.backup.clusterSelector.matchLabels.example.com/ring=canary", "", "plugins:\n  backup:\n    clusterSelector:\n      matchLabels:\n        example.com/ring: canary\n"},
+		{"plugins.backup.clusterSelector.matchLabels.example.com/ring=canary", "",
+			"plugins:\n  backup:\n    clusterSelector:\n      matchLabels:\n        example.com/ring: canary\n"},
 		{"plugins.backup.config.targets[0].port=2", "", "plugins:\n  backup:\n    config:\n      targets:\n        - host: vault\n          port: 2\n"},
 	} {
 		t.Run(c.assignment, func(t *testing.T) { equal(t, head+c.after, set(t, head+c.before, c.assignment)) })

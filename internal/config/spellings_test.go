@@ -23,7 +23,8 @@ controllers:
   syncedObject: {concurrency: 3}
   delivery: {concurrency: 3}
 `
-	want := []string{"logging.verbosity=4", "logging.format=text", "metrics.secure=false", "controllers.syncedObject.concurrency=3", "controllers.delivery.concurrency=3"}
+	want := []string{"logging.verbosity=4", "logging.format=text", "metrics.secure=false",
+		"controllers.syncedObject.concurrency=3", "controllers.delivery.concurrency=3"}
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
 		text, err := unicode.UTF16(order, mark).NewEncoder().String(with("\n", "\r\n"))

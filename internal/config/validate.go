@@ -115,7 +115,7 @@ func (f *problemList) warnOfUnsafeSettings(cfg *configv1.ControllerManagerConfig
 	warnIf(cfg.TLS.MinVersion == "VersionTLS13" && len(cfg.TLS.CipherSuites) > 0, "tls.cipherSuites", "has no effect on TLS 1.3, whose suites are fixed")
 	probation, silence := cfg.Reload.Probation.Duration, cfg.Delivery.DisconnectAfter()
 	warnIf(probation > 0 && probation < silence, "reload.probation", fmt.Sprintf(
-		"a cluster counts as disconnected only after %s of silence, so a shorter probation misses an edit that cuts clusters off", formatDuration(silence)))
+		"a cluster counts as disconnected only after %s of silence, so a shorter probation misses an edit that cuts clusters off", FormatDuration(silence)))
 	for _, name := range cfg.TLS.CipherSuites {
 		warnIf(slices.Contains(cliflag.InsecureTLSCipherNames(), name), "tls.cipherSuites", name+" is not safe")
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // PreviousKey is the key of the configuration's ConfigMap that holds the text which the last upgrade or downgrade replaced.
-const PreviousKey = "config.previous.yaml"
+const PreviousKey = configstatus.PreviousKey
 
 // These annotations name the release that each of the two texts is written for. They change in the same write as the texts,
 // so a second run knows what the first has done. The Deployment has releaseAnnotation too.

@@ -147,6 +147,7 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 	if cfg.Webhook.Enabled {
 		errs = append(errs, webhook.Setup(p.outer, webhook.Options{
 			Webhook: cfg.Webhook, Namespace: p.namespace, TLS: secure, Controller: options, Review: r.review,
+			Loader: env.loader, InForce: r.config,
 		}))
 	}
 	return status, errors.Join(errs...)

@@ -47,7 +47,7 @@ func main() {
 	flag.DurationVar(&b.rest, "rest", 5*time.Minute, "how long the fleet is watched at rest")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
-	only := flag.String("only", "register,everything,fleet,polls,secrets,registry", "the parts to run")
+	only := flag.String("only", "register,everything,fleet,polls,secrets,registry,plan", "the parts to run")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	flag.Parse()
 
@@ -57,7 +57,7 @@ func main() {
 	}
 	parts := map[string]func(){
 		"register": b.register, "everything": b.registerWithEverything, "fleet": b.deliver,
-		"polls": b.polls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry,
+		"polls": b.polls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry, "plan": b.configPlan,
 	}
 	chosen := strings.Split(*only, ",")
 	for _, name := range chosen {

@@ -35,20 +35,14 @@ type file struct {
 // Render returns the configuration file. It fails if an output needs a label or value that the Cluster lacks,
 // or if Fluent Bit would misread some text and has no way to escape it.
 func Render(cluster *fleetv1.Cluster, settings configv1.FluentBit) (string, error) {
-	fields, err := clusterFields(cluster, settings)
+	pipeline, err := Build(cluster, settings)
 	if err != nil {
-		return "", fmt.Errorf("controllers.cluster.fluentBit, %w", err)
+		return "", err
 	}
 	f := file{Env: escapeVariables(), Service: service()}
 	f.Pipeline.Inputs = []section{containerLogs()}
-	f.Pipeline.Filters = []section{podMetadata(), fields}
-	for i, configured := range settings.Outputs {
-		out, err := renderOutput(cluster, configured, settings.BufferMB)
-		if err != nil {
-			return "", fmt.Errorf("controllers.cluster.fluentBit.outputs[%d], %w", i, err)
-		}
-		f.Pipeline.Outputs = append(f.Pipeline.Outputs, out)
-	}
+	f.Pipeline.Filters = []section{podMetadata(), pipeline.fields}
+	f.Pipeline.Outputs = pipeline.outputs
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)

@@ -11,6 +11,9 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
+// PreviousKey is the key of the configuration's ConfigMap that holds the text which the last upgrade or downgrade replaced.
+const PreviousKey = "config.previous.yaml"
+
 // Digest identifies the exact bytes of a configuration file, including its comments.
 func Digest(text []byte) string {
 	sum := sha256.Sum256(text)

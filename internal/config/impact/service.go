@@ -38,14 +38,27 @@ func NoLongerServed(before, after *configv1.ControllerManagerConfiguration, clus
 	repository := func(cfg *configv1.ControllerManagerConfiguration) string {
 		return strings.TrimSuffix(cfg.Delivery.Registry.Repository, "/")
 	}
-	connected := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
-	switch joined := connected != nil && connected.Reason != fleetv1.NeverConnectedReason; {
+	switch {
 	case !before.Controllers.Delivery.Enabled:
 		return ""
 	case !after.Controllers.Delivery.Enabled:
 		return "controllers.delivery.enabled is false"
-	case joined && repository(before) != repository(after):
+	case hasJoined(cluster) && repository(before) != repository(after):
 		return "delivery.registry.repository changed, and the cluster keeps pulling from where it joined"
 	}
 	return ""
+}
+
+func hasJoined(cluster *fleetv1.Cluster) bool {
+	connected := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
+	return connected != nil && connected.Reason != fleetv1.NeverConnectedReason
+}
+
+// ProbationSettings returns the settings that judge an edit. They are those from before it, so that an edit cannot exempt
+// itself, or its own if probation was off.
+func ProbationSettings(before, after *configv1.ControllerManagerConfiguration) configv1.Reload {
+	if before.Reload.Probation.Duration > 0 {
+		return before.Reload
+	}
+	return after.Reload
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,35 +13,45 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/preview"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/version"
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// configValidator refuses a configuration that the manager would reject.
+// configValidator refuses a configuration that the manager would reject, and warns of what a valid one would do.
 type configValidator struct {
 	namespace string
 	review    func([]byte) ([]string, error)
+	previewer previewer
 }
 
-func (v configValidator) ValidateCreate(_ context.Context, configMap *corev1.ConfigMap) (admission.Warnings, error) {
-	return v.validate(&corev1.ConfigMap{}, configMap)
+func (v configValidator) ValidateCreate(ctx context.Context, configMap *corev1.ConfigMap) (admission.Warnings, error) {
+	return v.validate(ctx, &corev1.ConfigMap{}, configMap)
 }
 
-func (v configValidator) ValidateUpdate(_ context.Context, old, configMap *corev1.ConfigMap) (admission.Warnings, error) {
+func (v configValidator) ValidateUpdate(ctx context.Context, old, configMap *corev1.ConfigMap) (admission.Warnings, error) {
 	before, _ := configstatus.Text(old)
 	if after, _ := configstatus.Text(configMap); bytes.Equal(before, after) {
-		return nil, nil // A text that is already invalid must not block changes to labels or annotations.
+		// A text that is already invalid must not block changes to labels or annotations. An edit of another key was probably meant for it.
+		if !v.isOurs(configMap) || equality.Semantic.DeepEqual(old.Data, configMap.Data) && equality.Semantic.DeepEqual(old.BinaryData, configMap.BinaryData) {
+			return nil, nil
+		}
+		return preview.StrayKeys(configMap), nil
 	}
-	return v.validate(old, configMap)
+	return v.validate(ctx, old, configMap)
 }
 
 func (configValidator) ValidateDelete(context.Context, *corev1.ConfigMap) (admission.Warnings, error) {
 	return nil, nil
 }
 
-func (v configValidator) validate(old, configMap *corev1.ConfigMap) (admission.Warnings, error) {
-	if configMap.Namespace != v.namespace || configMap.Name != manifests.ConfigMap {
+func (v configValidator) isOurs(configMap *corev1.ConfigMap) bool {
+	return configMap.Namespace == v.namespace && configMap.Name == manifests.ConfigMap
+}
+
+func (v configValidator) validate(ctx context.Context, old, configMap *corev1.ConfigMap) (admission.Warnings, error) {
+	if !v.isOurs(configMap) {
 		return nil, nil
 	}
 	text, ok := configstatus.Text(configMap)
@@ -49,7 +60,7 @@ func (v configValidator) validate(old, configMap *corev1.ConfigMap) (admission.W
 	}
 	warnings, err := v.review(text)
 	if err == nil {
-		return warnings, nil
+		return slices.Concat(v.previewer.warnings(ctx, old, configMap), warnings, preview.StrayKeys(configMap)), nil
 	}
 	// An upgrade writes the next release's configuration while this release still runs.
 	release := configMap.Annotations[configstatus.ReleaseAnnotation]

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/config"
 )
 
 // The paths that the registration in config/webhook names.
@@ -34,6 +35,9 @@ type Options struct {
 	Controller controller.Options
 	// Review is what a reload would say to a configuration's text.
 	Review func(text []byte) (warnings []string, err error)
+	// Loader and InForce give the two configurations that the preview of an edit compares.
+	Loader  config.Loader
+	InForce func() *configv1.ControllerManagerConfiguration
 }
 
 // Setup serves the webhook from every replica of a manager.
@@ -53,8 +57,9 @@ func Setup(mgr ctrl.Manager, options Options) error {
 		}
 		serving.TLSOpts = append(serving.TLSOpts, func(c *tls.Config) { c.GetCertificate = reconciler.getCertificate })
 	}
+	validator := configValidator{options.Namespace, options.Review, previewer{mgr.GetAPIReader(), options.Loader, options.InForce}}
 	server := ctrlwebhook.NewServer(serving)
-	server.Register(configPath, admission.WithValidator(mgr.GetScheme(), configValidator{options.Namespace, options.Review}))
+	server.Register(configPath, admission.WithValidator(mgr.GetScheme(), validator))
 	server.Register(syncedObjectPath, admission.WithValidator(mgr.GetScheme(), syncedObjectValidator{}))
 	return mgr.Add(server)
 }

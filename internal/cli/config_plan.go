@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/config/impact"
+	"github.com/tenderfleet/tender/internal/config/preview"
+)
+
+// maxNamedClusters is how many clusters the text of a plan names for each effect.
+const maxNamedClusters = 10
+
+// configPlan is what `config plan` prints.
+type configPlan struct {
+	preview.Preview `json:",inline"`
+	// Warnings are those about the file and the ConfigMap. The ones about the fleet are among the Effects.
+	Warnings []string `json:"warnings,omitempty"`
+	// Reload has the settings that would judge the edit.
+	Reload configv1.Reload `json:"reload"`
+}
+
+func (a *app) configPlanCommand() *cobra.Command {
+	var file, output string
+	cmd := &cobra.Command{
+		Use:   "plan (-f FILE | PATH=VALUE...)",
+		Short: "Show what an edit of the configuration would do to the fleet",
+		Long: `Show what "config apply" or "config set" would do, and change nothing.
+
+It lists each field that would differ from the configuration in force, with its class.
+It then names the clusters that would be cut off, held, left behind or changed.
+The text names a few clusters for each effect, and --output names them all.
+
+The exit code is 1 if the result is invalid, or if the Clusters cannot be listed.`,
+		Example: "  tenderctl config plan 'cache.namespaces=[stores]'\n" +
+			"  tenderctl config plan -f config.yaml -o json",
+		Args: func(_ *cobra.Command, assignments []string) error {
+			if (file == "") == (len(assignments) == 0) {
+				return errors.New("give the edit in one way: as -f FILE, or as PATH=VALUE arguments")
+			}
+			return checkOutputFormat(output)
+		},
+		RunE: func(cmd *cobra.Command, assignments []string) error {
+			plan, err := a.planEdit(cmd.Context(), file, assignments)
+			if err != nil {
+				return err
+			}
+			a.warnAll(plan.Warnings)
+			if output == "" {
+				plan.print(a.Out)
+			} else if err := writeData(a.Out, output, plan); err != nil {
+				return err
+			}
+			if plan.Incomplete != "" {
+				return errors.New(plan.incompleteWarning())
+			}
+			return nil
+		},
+	}
+	addConfigFileFlag(cmd, &file)
+	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml")
+	return cmd
+}
+
+func checkOutputFormat(format string) error {
+	if format != "" && format != "json" && format != "yaml" {
+		return fmt.Errorf("--output is json or yaml, not %q", format)
+	}
+	return nil
+}
+
+// planEdit plans the edit that a file, or else the assignments, would make.
+func (a *app) planEdit(ctx context.Context, file string, assignments []string) (plan *configPlan, err error) {
+	edit := a.assignFields(assignments)
+	if file != "" {
+		if edit, err = a.replaceWithFile(file); err != nil {
+			return nil, err
+		}
+	}
+	hub, live, err := a.fetchLiveConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	text, err := edit(ctx, hub, live)
+	if err != nil {
+		return nil, fmt.Errorf("the edit would be refused:\n%w", err)
+	}
+	return a.planConfig(ctx, hub, live, text)
+}
+
+// planConfig compares a new text with the configuration in force.
+func (a *app) planConfig(ctx context.Context, hub client.Reader, live *liveConfig, text string) (*configPlan, error) {
+	after, err := a.loader.Load([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	plan := &configPlan{Warnings: append(after.Warnings, preview.StrayKeys(live.configMap)...)}
+	before := a.configBeforeEdit(ctx, hub, live)
+	if before == nil {
+		before = a.loader.Default()
+		plan.Warnings = append(plan.Warnings, "the ConfigMap is invalid and no leader reports a configuration, so the edit is compared with the defaults")
+	}
+	plan.Preview, plan.Reload = preview.Of(ctx, hub, live.configMap.Namespace, before, after.Config), impact.ProbationSettings(before, after.Config)
+	if pending := preview.PendingRestart(plan.Changes); pending != "" {
+		plan.Warnings = append(plan.Warnings, pending)
+	}
+	return plan, nil
+}
+
+// configBeforeEdit returns the configuration that an edit would replace, or nil if that is unknown. It is the ConfigMap's, even
+// if the manager is still loading it, unless the manager has rejected it.
+func (a *app) configBeforeEdit(ctx context.Context, hub client.Reader, live *liveConfig) *configv1.ControllerManagerConfiguration {
+	texts := []string{live.text}
+	if leader, ok := live.leader(); ok && (leader.Rejection != "" || leader.Behind != "") {
+		texts = []string{a.leaderText(ctx, hub, live), live.text}
+	}
+	for _, text := range texts {
+		if loaded, err := a.loader.Load([]byte(text)); err == nil {
+			return loaded.Config
+		}
+	}
+	return nil
+}
+
+func (p *configPlan) incompleteWarning() string {
+	return "the edit may have effects that are not shown: " + p.Incomplete
+}
+
+// probationOutlook says whether the manager would undo the edit if it did harm.
+func (p *configPlan) probationOutlook() string {
+	if p.Reload.Probation.Duration == 0 {
+		return "Probation is off (reload.probation), so only `tenderctl config rollback` would undo this edit."
+	}
+	return fmt.Sprintf("For %s after this edit, the manager undoes it if it harms more than %s of the healthy Clusters, unless you pass --accept.",
+		config.FormatDuration(p.Reload.Probation.Duration), p.Reload.MaxHarmed.String())
+}
+
+func (p *configPlan) print(out io.Writer) {
+	if len(p.Changes) == 0 {
+		fmt.Fprintln(out, "No field would change.")
+		return
+	}
+	fmt.Fprintf(out, "%s would change:\n", counted(len(p.Changes), "field"))
+	for _, change := range p.Changes {
+		fmt.Fprintf(out, "  %s\n", printable(change.String()))
+	}
+	for _, effect := range p.Effects {
+		label := ""
+		if effect.IsWarning() {
+			label = "Warning: "
+		}
+		fmt.Fprintf(out, "\n%s%s:\n  %s\n", label, effect.Headline(), printable(effect.Message))
+		if len(effect.Clusters) > 0 {
+			fmt.Fprintf(out, "  Clusters: %s\n", effect.Examples(maxNamedClusters))
+		}
+	}
+	if len(p.Effects) == 0 && p.Incomplete == "" {
+		fmt.Fprintln(out, "\nNo cluster would be changed, held or cut off.")
+	}
+	if len(p.Preview.Warnings()) > 0 || p.Reload.Probation.Duration > 0 {
+		fmt.Fprintf(out, "\n%s\n", p.probationOutlook())
+	}
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// isInteractive reports whether a person can see a question and answer it.
+func (a *app) isInteractive() bool {
+	in, inIsFile := a.In.(*os.File)
+	errOut, errOutIsFile := a.ErrOut.(*os.File)
+	return inIsFile && errOutIsFile && term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(errOut.Fd()))
+}
+
+// confirm asks a question on standard error, and reports whether the answer is yes.
+func (a *app) confirm(ctx context.Context, question string) bool {
+	fmt.Fprintf(a.ErrOut, "%s [y/N] ", question)
+	answer := make(chan string, 1)
+	go func() { // Reading cannot be cancelled, and Ctrl-C has to work.
+		line, _ := bufio.NewReader(a.In).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-answer:
+		return line == "y" || line == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}
