@@ -3,10 +3,10 @@ package config
 
 import "fmt"
 
-// Older is a version of the configuration that has a successor.
+// Older is a version of the configuration that can be converted to a newer one.
 type Older interface {
 	// Upgrade returns a pointer to the same configuration in the next version,
-	// with that version's defaults for whatever this one does not say.
+	// with that version's defaults for the fields that this one does not set.
 	Upgrade(report *Report) any
 }
 
@@ -21,7 +21,7 @@ type Report struct {
 // Move is a field's path in one version and in the next.
 type Move struct{ From, To string }
 
-// Loss is a value that did not reach the next version as it was.
+// Loss is a value that the conversion dropped or changed.
 type Loss struct{ Path, Why string }
 
 // Moved records a field's new place.

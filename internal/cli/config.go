@@ -106,8 +106,8 @@ func oneConfigFile(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// readConfigFile reads a configuration from a file or standard input, and also returns a name for messages. It stops reading just past the
-// size that the loader accepts.
+// readConfigFile reads a configuration from a file or standard input, and returns it with a name to use in messages.
+// It stops reading just past the size limit, which is enough for the loader to refuse a larger file.
 func (a *app) readConfigFile(file string) (name string, data []byte, err error) {
 	name, in := "standard input", a.In
 	if file != "-" {

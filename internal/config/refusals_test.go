@@ -39,25 +39,32 @@ func TestABadValueIsRefusedWithLinePathAndCause(t *testing.T) {
 		"cache: {watchFilter: a b}":                 `line 3: cache.watchFilter: "a b" is not valid`,
 		"cache:\n  watchFilter: !blue":              `line 4: cache.watchFilter: YAML takes "!blue" for a tag`,
 
-		"leaderElection:\n  leaseDuration: 10s\n  renewDeadline: 10s": `line 4: leaderElection.leaseDuration: "10s" is not valid: must be longer than renewDeadline`,
-		"leaderElection:\n  renewDeadline: 2s\n  retryPeriod: 2s":     `line 4: leaderElection.renewDeadline: "2s" is not valid: must be longer than 2.4s`,
-		"leaderElection: {resourceLock: endpoints}":                   `line 3: leaderElection.resourceLock: "endpoints" is not supported: use one of leases`,
-		"leaderElection: {resourceName: My Lease}":                    `line 3: leaderElection.resourceName: "My Lease" is not valid`,
-		`leaderElection: {resourceName: ""}`:                          `line 3: leaderElection.resourceName: required value`,
+		"leaderElection:\n  leaseDuration: 10s\n  renewDeadline: 10s": `line 4: ` +
+			`leaderElection.leaseDuration: "10s" is not valid: must be longer than renewDeadline`,
+		"leaderElection:\n  renewDeadline: 2s\n  retryPeriod: 2s": `line 4: leaderElection.renewDeadline: "2s" is not valid: must be longer than 2.4s`,
+		"leaderElection: {resourceLock: endpoints}":               `line 3: leaderElection.resourceLock: "endpoints" is not supported: use one of leases`,
+		"leaderElection: {resourceName: My Lease}":                `line 3: leaderElection.resourceName: "My Lease" is not valid`,
+		`leaderElection: {resourceName: ""}`:                      `line 3: leaderElection.resourceName: required value`,
 
 		"health: {bindAddress: 8081}":           `line 3: health.bindAddress: "8081" is not valid: must be host:port`,
 		"health: {bindAddress: ':99999'}":       `line 3: health.bindAddress: ":99999" is not valid: the port`,
 		"health: {bindAddress: '10.0.0.300:1'}": `line 3: health.bindAddress: "10.0.0.300:1" is not valid: the host`,
 		"webhook: {bindAddress: '0'}":           `line 3: webhook.bindAddress: "0" is not valid`,
 
-		"tls: {minVersion: '1.2'}":                                     `line 3: tls.minVersion: "1.2" is not supported: use one of VersionTLS10`,
-		"tls: {cipherSuites: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA265]}": `line 3: tls.cipherSuites[0]: "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA265" is not supported: did you mean "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"?`,
-		"tls: {cipherSuites: [TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384]}": `line 3: tls.cipherSuites: required value: Tender's own certificates need an ECDSA suite`,
+		"tls: {minVersion: '1.2'}": `line 3: tls.minVersion: "1.2" is not supported: use one of VersionTLS10`,
+		"tls: {cipherSuites: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA265]}": `line 3: ` +
+			`tls.cipherSuites[0]: "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA265" is not supported: did you mean "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"?`,
+		"tls: {cipherSuites: [TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384]}": `line 3: ` +
+			`tls.cipherSuites: required value: Tender's own certificates need an ECDSA suite`,
 
-		"controllers: {cluster: {fluentBit: {clusterSelector: {matchLabels: {ring: a b}}}}}":   `line 3: controllers.cluster.fluentBit.clusterSelector.matchLabels: "a b" is not valid`,
-		"plugins: {backup: {clusterSelector: ring=canary}}":                                    `line 3: plugins.backup.clusterSelector: must be keys and values, not "ring=canary": write it as {matchLabels`,
-		"plugins: {backup: {clusterSelector: {ring: canary}}}":                                 `line 3: plugins.backup.clusterSelector.ring: unknown field: use one of matchLabels`,
-		"plugins: {backup: {config: {skip: {matchExpressions: [{key: ring, operator: In}]}}}}": `line 3: plugins.backup.config.skip.matchExpressions[0].values: required value`,
+		"controllers: {cluster: {fluentBit: {clusterSelector: {matchLabels: {ring: a b}}}}}": `line 3: ` +
+			`controllers.cluster.fluentBit.clusterSelector.matchLabels: "a b" is not valid`,
+		"plugins: {backup: {clusterSelector: ring=canary}}": `line 3: ` +
+			`plugins.backup.clusterSelector: must be keys and values, not "ring=canary": write it as {matchLabels`,
+		"plugins: {backup: {clusterSelector: {ring: canary}}}": `line 3: ` +
+			`plugins.backup.clusterSelector.ring: unknown field: use one of matchLabels`,
+		"plugins: {backup: {config: {skip: {matchExpressions: [{key: ring, operator: In}]}}}}": `line 3: ` +
+			`plugins.backup.config.skip.matchExpressions[0].values: required value`,
 
 		"plugins: {bakup: {}}":                                       `line 3: plugins.bakup: unknown field: did you mean "backup"?`,
 		"plugins: {no-settings: {config: {a: 1}}}":                   `line 3: plugins.no-settings.config.a: unknown field: remove it`,

@@ -74,8 +74,10 @@ func TestOldValuesKeepTheirMeaning(t *testing.T) {
 		"leaderElection: {leaseDuration: 0s}": {},
 		"gracefulShutDown: 0s":                {[]string{"gracefulShutdownTimeout=1s"}, []string{"line 3: gracefulShutDown: changed from 0s to 1s"}},
 		"gracefulShutDown: -1s":               {nil, []string{"line 3: gracefulShutDown: dropped"}},
-		"gracefulShutdown: 5s":                {nil, []string{`line 3: gracefulShutdown: dropped: this version has no such field; did you mean "gracefulShutDown"?`}},
-		"syncPeriod: 1h\nsyncPeriod: 2h":      {[]string{"cache.syncPeriod=2h"}, []string{"line 3: syncPeriod: dropped: line 4 sets it again"}},
+		"gracefulShutdown: 5s": {
+			nil, []string{`line 3: gracefulShutdown: dropped: this version has no such field; did you mean "gracefulShutDown"?`},
+		},
+		"syncPeriod: 1h\nsyncPeriod: 2h": {[]string{"cache.syncPeriod=2h"}, []string{"line 3: syncPeriod: dropped: line 4 sets it again"}},
 	} {
 		t.Run(body, func(t *testing.T) {
 			result := load(t, "apiVersion: config.tenderfleet.io/v1alpha1\nkind: ControllerManagerConfiguration\n"+body)
@@ -101,7 +103,9 @@ func TestRealOldFilesLoadAndMigrate(t *testing.T) {
 		"cloud-sql-proxy.yaml":    {values: scaffold(`"76941ffa.cloud.google.com"`)},
 		"nfd-configmap.yaml":      {values: scaffold(`"39f5e5c3.nodefeaturediscoveries.nfd.kubernetes.io"`)},
 		"kubebuilder-labels.yaml": {scaffold(`"80807133.tutorial.kubebuilder.io"`), []string{"line 3: metadata: dropped", "line 20: clusterName: dropped"}},
-		"controller-runtime.yaml": {values: []string{`cache.namespaces=["default"]`, "leaderElection.leaderElect=false", `metrics.bindAddress=":9091"`, "metrics.secure=false"}},
+		"controller-runtime.yaml": {
+			values: []string{`cache.namespaces=["default"]`, "leaderElection.leaderElect=false", `metrics.bindAddress=":9091"`, "metrics.secure=false"},
+		},
 	}
 	dir := harness.SharedData(t, "legacy-configs")
 	files, err := os.ReadDir(dir)

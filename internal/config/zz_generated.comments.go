@@ -5,47 +5,47 @@ package config
 func generatedComment(declaration string) string {
 	switch declaration {
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Cache.Namespaces":
-		return "The namespaces to look after; empty is all of them."
+		return "The namespaces to watch. An empty list means all namespaces."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Cache.SyncPeriod":
-		return "How often every object is reconciled without a change."
+		return "How often every object is reconciled, even if it has not changed."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Cache.SyncTimeout":
 		return "How long the controllers get to load their caches and start."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Cache.WatchFilter":
-		return "If set, only Clusters whose label tenderfleet.io/watch-filter has this value."
+		return "If set, the manager only reconciles Clusters whose label tenderfleet.io/watch-filter has this value."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClientConnection.Burst":
-		return "Requests that may be sent at once above that rate."
+		return "Requests that may be sent in a burst, above that rate."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClientConnection.QPS":
-		return "Requests a second, for all controllers together."
+		return "Requests per second, for all controllers together."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.Concurrency":
-		return "How many Clusters it works on at once."
+		return "How many Clusters it reconciles concurrently."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.Enabled":
-		return "Whether it runs; switching it off removes nothing."
+		return "Whether it runs. Disabling it deletes nothing."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.FluentBit":
 		return "The Fluent Bit configuration that clusters other than GKE receive."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.GKE":
-		return "What a GKE Cluster gets where its spec is silent."
+		return "Defaults for the fields that a GKE Cluster's spec does not set."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ClusterController.PluginTimeout":
-		return "How long one plugin may take over one Cluster."
+		return "How long a plugin may take to reconcile one Cluster."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controller.Concurrency":
-		return "How many objects it works on at once."
+		return "How many objects it reconciles concurrently."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controller.Enabled":
-		return "Whether it runs; switching it off removes nothing."
+		return "Whether it runs. Disabling it deletes nothing."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Cache":
 		return "What the controllers watch."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.ClientConnection":
-		return "How hard the manager may use the API server."
+		return "The rate limit on the manager's requests to the API server."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Controllers":
 		return "The built-in controllers."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Debugging":
 		return "Profiling, served on the metrics listener."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Delivery":
-		return "How clusters pull their objects and report back."
+		return "The endpoint from which clusters pull their objects, and to which they report."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.GracefulShutdownTimeout":
 		return "How long the controllers get to stop, on shutdown or a rebuild."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Health":
 		return "The liveness and readiness probes."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.LeaderElection":
-		return "The lease that lets one replica lead; change it only with every replica stopped."
+		return "Leader election. Stop every replica before you change it."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Logging":
 		return "What the manager logs."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Metrics":
@@ -57,127 +57,127 @@ func generatedComment(declaration string) string {
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.TLS":
 		return "TLS for every listener."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.ControllerManagerConfiguration.Webhook":
-		return "The admission webhook that refuses a bad configuration or SyncedObject."
+		return "The admission webhook, which refuses an invalid configuration or SyncedObject."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controllers.Cluster":
 		return "Provisions or configures each Cluster, and runs the plugins."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controllers.Delivery":
 		return "Builds and publishes what each cluster pulls."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controllers.Kubeconfig":
-		return "Keeps a working kubeconfig for each Cluster."
+		return "Generates, checks and renews each Cluster's kubeconfig."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Controllers.SyncedObject":
-		return "Validates SyncedObjects and sums up what clusters report."
+		return "Validates SyncedObjects, and summarizes the clusters' reports in their status."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Debugging.EnableContentionProfiling":
-		return "Whether those profiles include blocking and mutex contention."
+		return "Whether the profiles include blocking and mutex contention."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Debugging.EnableProfiling":
 		return "Whether /debug/pprof is served."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.BindAddress":
-		return "Where the endpoint listens."
+		return "The address that the endpoint listens on."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.ExtraHostnames":
-		return "More names and addresses for its certificate, such as one that clusters joined with earlier."
+		return "Additional DNS names and IP addresses for the endpoint's certificate."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.PlainHTTP":
-		return "Whether it serves without TLS, behind a proxy that ends TLS."
+		return "Whether to serve plain HTTP, behind a proxy that terminates TLS."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.PollInterval":
-		return "How often each cluster asks for its index."
+		return "How often each cluster checks for changes."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.Registry":
-		return "An OCI registry that carries the fleet's polls in place of the endpoint."
+		return "An OCI registry that clusters pull from instead of the endpoint."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.TLSSecretName":
-		return "A TLS Secret in the manager's namespace; empty is a certificate from Tender's own CA."
+		return "A TLS Secret in the manager's namespace. If empty, Tender issues a certificate from its own CA."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.URL":
-		return "How clusters reach it, such as https://hub.example.com; empty is the Service's DNS name."
+		return "The URL that clusters connect to, such as https://hub.example.com. If empty, the Service's DNS name is used."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.BufferMB":
-		return "Megabytes of disk, on each node, in which each output keeps logs while the link is down."
+		return "The megabytes of disk that each output may use on each node, to buffer logs while the network is down."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.ClusterSelector":
-		return "The Clusters that get it; empty is all but GKE."
+		return "The Clusters that get it. An empty selector matches all of them, except GKE Clusters."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.Enabled":
-		return "Whether it is generated; switching it off removes nothing."
+		return "Whether the configuration is generated. Disabling it deletes nothing."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.Outputs":
-		return "Where logs go: each has the name of a Fluent Bit output, and may have match, properties and lists."
+		return "Where logs are sent. Each item has the name of a Fluent Bit output, and may have match, properties and lists."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.RecordLabels":
-		return "Keys of a Cluster's labels to put on every record, beside its name and namespace."
+		return "The keys of the Cluster's labels to add to every log record. Its name and namespace are always added."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.RecordValues":
-		return "Keys of a Cluster's spec.values to put on every record."
+		return "The keys of the Cluster's spec.values to add to every log record."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Lists":
 		return "Its properties that have several values, such as header."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Match":
-		return "The tags that it takes; empty is all."
+		return "The tags of the records that it receives. If empty, it receives all records."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Name":
 		return "Fluent Bit's name for the output, such as forward, loki, http or stackdriver."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Properties":
-		return "Its properties, as Fluent Bit names them; values may use ${cluster.name} and the like."
+		return "Its properties, as Fluent Bit names them. Values may use variables such as ${cluster.name}."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.DiskSizeGB":
 		return "The disk size of new clusters' nodes."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.Location":
-		return "The region or zone of new clusters; if empty, each Cluster names its own."
+		return "The region or zone of new clusters. If empty, each Cluster must set its own."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.MachineType":
 		return "The machine type of new clusters."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.NodeCount":
-		return "The nodes in each zone of new clusters."
+		return "The number of nodes in each zone of new clusters."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.ProjectID":
-		return "The project of new clusters; if empty, each Cluster names its own."
+		return "The project of new clusters. If empty, each Cluster must set its own."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.GKE.ReleaseChannel":
-		return "The release channel of every cluster, new or not."
+		return "The release channel of every cluster, including existing ones."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Health.BindAddress":
-		return "Where /healthz and /readyz are served; \"0\" is off."
+		return "The address that serves /healthz and /readyz. \"0\" disables them."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.KubeconfigController.Concurrency":
-		return "How many Clusters it works on at once."
+		return "How many Clusters it reconciles concurrently."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.KubeconfigController.Enabled":
-		return "Whether it runs; switching it off removes nothing."
+		return "Whether it runs. Disabling it deletes nothing."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.KubeconfigController.Validity":
-		return "How long a generated client certificate lasts; it is renewed at half that."
+		return "How long a generated client certificate is valid. It is renewed halfway through."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.LeaderElect":
-		return "Whether to take a lease before leading; needed with more than one replica."
+		return "Whether to use leader election, which is required with more than one replica."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.LeaseDuration":
-		return "How long a standby waits for a silent leader."
+		return "How long a standby waits before it takes over a lease that is not renewed."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.RenewDeadline":
-		return "How long the leader tries to renew before it exits."
+		return "How long the leader tries to renew the lease before it exits."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.ResourceLock":
-		return "The kind of lock; client-go has only one."
+		return "The kind of object that holds the lock."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.ResourceName":
 		return "The Lease's name."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.ResourceNamespace":
-		return "The Lease's namespace; empty is the manager's own."
+		return "The Lease's namespace. If empty, the manager's namespace is used."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.LeaderElection.RetryPeriod":
 		return "The wait between attempts to take or renew the lease."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Controllers":
-		return "A verbosity for single controllers, by their name under controllers."
+		return "The verbosity of individual controllers, by name, such as {delivery: 2}."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Format":
 		return "The format of a log line."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Verbosity":
-		return "0 logs what changes, 1 to 5 explain decisions, 6 and more add API requests."
+		return "Level 0 logs changes, levels 1 to 5 also explain decisions, and 6 and above add API requests."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.BindAddress":
-		return "Where it listens; \"0\" is off."
+		return "The address to listen on. \"0\" disables the listener."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.PerCluster":
 		return "Whether the fleet's gauges have a series for each Cluster, rather than for each namespace."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.Secure":
-		return "Whether it uses HTTPS and has the API server authorize each request."
+		return "Whether to use HTTPS, and have the API server authorize each request."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Plugin.ClusterSelector":
-		return "The Clusters that it runs on; empty is all of them."
+		return "The Clusters that it runs on. An empty selector matches all of them."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Plugin.Config":
 		return "The plugin's own settings."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Plugin.Enabled":
-		return "Whether it runs; switching it off removes nothing."
+		return "Whether it runs. Disabling it deletes nothing."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.AllowSecrets":
-		return "Whether Secrets and new tokens may be pushed, for whoever can read the registry."
+		return "Whether Secrets and new tokens may be pushed. Anyone who can read the registry can then read them."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.Repository":
-		return "Where to push, such as registry.example.com/fleet, with http:// in front for no TLS; empty is off."
+		return "Where to push, such as registry.example.com/fleet. Prefix it with http:// for no TLS. If empty, no registry is used."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Registry.SecretName":
 		return "A Secret in the manager's namespace with .dockerconfigjson, ca.crt or both, for pushing."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.HistoryLimit":
 		return "How many revisions of the configuration are kept."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.MaxHarmed":
-		return "How many of the Clusters that were healthy before an edit it may harm: a number, or a share such as 10%."
+		return "How many healthy Clusters an edit may harm without being undone: a number, or a percentage such as 10%."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.Probation":
-		return "For this long after an edit, undo it if it harms the fleet; 0s is off."
+		return "For this long after an edit, the manager undoes it if it harms the fleet. 0s disables probation."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.CipherSuites":
-		return "The cipher suites below TLS 1.3, by Go's names; empty is Go's choice."
+		return "The cipher suites for versions before TLS 1.3, by their names in Go. If empty, Go's defaults are used."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.MinVersion":
-		return "The oldest version that is accepted."
+		return "The oldest TLS version that is accepted."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Webhook.BindAddress":
-		return "Where it listens."
+		return "The address to listen on."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Webhook.CertDir":
-		return "A folder with tls.crt and tls.key; empty is a certificate that Tender issues and renews."
+		return "A directory with tls.crt and tls.key. If empty, Tender issues and renews a certificate."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Webhook.Enabled":
-		return "Whether it is served."
+		return "Whether the webhook is served."
 	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.SecretManagerSettings.Endpoint":
 		return "The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials."
 	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.SecretManagerSettings.ProjectID":

@@ -102,7 +102,7 @@ func (w Webhook) upgrade(report *config.Report, next *v1beta1.Webhook) {
 	next.BindAddress = net.JoinHostPort(w.Host, port)
 }
 
-// move puts a value, if it is set, in its new place.
+// move copies a value to its field in the next version, if it is set.
 func move[T comparable](report *config.Report, from string, value T, to string, target *T) {
 	if value != *new(T) {
 		*target = value

@@ -1,5 +1,5 @@
 // Package v1alpha1 is the configuration file that controller-runtime shipped
-// and then removed. As there, a zero value means that a field is not set.
+// and later removed. As in controller-runtime, a zero value means that a field is not set.
 //
 // +kubebuilder:skip
 package v1alpha1
@@ -24,7 +24,7 @@ var (
 
 // The kinds that files of this version have.
 const (
-	// Kind is controller-runtime's.
+	// Kind is the kind that controller-runtime defined.
 	Kind = "ControllerManagerConfiguration"
 	// ScaffoldKind is the one that kubebuilder wrote.
 	ScaffoldKind = "ControllerManagerConfig"

@@ -12,13 +12,13 @@ import (
 
 // ClusterController configures the cluster controller.
 type ClusterController struct {
-	// Whether it runs; switching it off removes nothing.
+	// Whether it runs. Disabling it deletes nothing.
 	Enabled bool `json:"enabled" default:"true" class:"rebuild"`
-	// How many Clusters it works on at once.
+	// How many Clusters it reconciles concurrently.
 	Concurrency int32 `json:"concurrency" default:"50" minimum:"1" maximum:"1000" class:"rebuild"`
-	// How long one plugin may take over one Cluster.
+	// How long a plugin may take to reconcile one Cluster.
 	PluginTimeout metav1.Duration `json:"pluginTimeout" default:"30s" minimum:"1s" maximum:"10m"`
-	// What a GKE Cluster gets where its spec is silent.
+	// Defaults for the fields that a GKE Cluster's spec does not set.
 	GKE GKE `json:"gke"`
 	// The Fluent Bit configuration that clusters other than GKE receive.
 	FluentBit FluentBit `json:"fluentBit"`
@@ -26,21 +26,21 @@ type ClusterController struct {
 
 // GKE holds the fleet's defaults for GKE clusters.
 type GKE struct {
-	// The project of new clusters; if empty, each Cluster names its own.
+	// The project of new clusters. If empty, each Cluster must set its own.
 	ProjectID string `json:"projectID"`
-	// The region or zone of new clusters; if empty, each Cluster names its own.
+	// The region or zone of new clusters. If empty, each Cluster must set its own.
 	Location string `json:"location"`
 	// The machine type of new clusters.
 	MachineType string `json:"machineType" default:"e2-standard-4"`
 	// The disk size of new clusters' nodes.
 	DiskSizeGB int32 `json:"diskSizeGB" default:"100" minimum:"10"`
-	// The nodes in each zone of new clusters.
+	// The number of nodes in each zone of new clusters.
 	NodeCount int32 `json:"nodeCount" default:"1" minimum:"1"`
-	// The release channel of every cluster, new or not.
+	// The release channel of every cluster, including existing ones.
 	ReleaseChannel string `json:"releaseChannel" default:"REGULAR" enum:"RAPID,REGULAR,STABLE,EXTENDED"`
 }
 
-// Validate checks that each name could be one of Google's.
+// Validate checks the format of the project, the location and the machine type.
 func (g GKE) Validate(path *field.Path) field.ErrorList {
 	errs := ValidateProjectID(path.Child("projectID"), g.ProjectID)
 	name := regexp.MustCompile(`^[a-z][-a-z0-9]{0,61}[a-z0-9]$`)
@@ -63,21 +63,21 @@ func ValidateProjectID(path *field.Path, id string) field.ErrorList {
 
 // FluentBit configures log shipping on edge clusters.
 type FluentBit struct {
-	// Whether it is generated; switching it off removes nothing.
+	// Whether the configuration is generated. Disabling it deletes nothing.
 	Enabled bool `json:"enabled" default:"true"`
-	// The Clusters that get it; empty is all but GKE.
+	// The Clusters that get it. An empty selector matches all of them, except GKE Clusters.
 	ClusterSelector metav1.LabelSelector `json:"clusterSelector"`
-	// Keys of a Cluster's labels to put on every record, beside its name and namespace.
+	// The keys of the Cluster's labels to add to every log record. Its name and namespace are always added.
 	RecordLabels []string `json:"recordLabels"`
-	// Keys of a Cluster's spec.values to put on every record.
+	// The keys of the Cluster's spec.values to add to every log record.
 	RecordValues []string `json:"recordValues"`
-	// Megabytes of disk, on each node, in which each output keeps logs while the link is down.
+	// The megabytes of disk that each output may use on each node, to buffer logs while the network is down.
 	BufferMB int32 `json:"bufferMB" default:"2048" minimum:"1"`
-	// Where logs go: each has the name of a Fluent Bit output, and may have match, properties and lists.
+	// Where logs are sent. Each item has the name of a Fluent Bit output, and may have match, properties and lists.
 	Outputs []FluentBitOutput `json:"outputs" default:"[{name: stdout, match: '*'}]"`
 }
 
-// Validate checks that logs have somewhere to go.
+// Validate checks that there is at least one output.
 func (f FluentBit) Validate(path *field.Path) field.ErrorList {
 	if f.Enabled && len(f.Outputs) == 0 {
 		return field.ErrorList{field.Required(path.Child("outputs"), "name at least one output, or set enabled: false")}
@@ -93,15 +93,15 @@ const FluentBitVariable = `\$\{cluster\.(name|namespace|(?:labels|values)\.[^}:|
 type FluentBitOutput struct {
 	// Fluent Bit's name for the output, such as forward, loki, http or stackdriver.
 	Name string `json:"name"`
-	// The tags that it takes; empty is all.
+	// The tags of the records that it receives. If empty, it receives all records.
 	Match string `json:"match,omitempty"`
-	// Its properties, as Fluent Bit names them; values may use ${cluster.name} and the like.
+	// Its properties, as Fluent Bit names them. Values may use variables such as ${cluster.name}.
 	Properties map[string]string `json:"properties,omitempty"`
 	// Its properties that have several values, such as header.
 	Lists map[string][]string `json:"lists,omitempty"`
 }
 
-// Validate checks that the output has a name, and each property one meaning.
+// Validate checks that the output has a valid name, and that each property is set once and uses valid variables.
 func (o FluentBitOutput) Validate(path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	word := regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9_.]*$`)
@@ -120,7 +120,8 @@ func (o FluentBitOutput) Validate(path *field.Path) field.ErrorList {
 		if !word.MatchString(key) {
 			errs = append(errs, field.Invalid(path.Key(key), key, "must be the name of a property, such as tls.verify"))
 		} else if seen[strings.ToLower(key)] {
-			errs = append(errs, field.Invalid(path.Key(key), key, "is already set: Fluent Bit ignores letter case, and name and match have fields of their own"))
+			errs = append(errs,
+				field.Invalid(path.Key(key), key, "is already set: Fluent Bit ignores letter case, and name and match have fields of their own"))
 		}
 		seen[strings.ToLower(key)] = true
 	}
@@ -135,10 +136,10 @@ func (o FluentBitOutput) Validate(path *field.Path) field.ErrorList {
 
 // KubeconfigController configures the kubeconfig controller.
 type KubeconfigController struct {
-	// Whether it runs; switching it off removes nothing.
+	// Whether it runs. Disabling it deletes nothing.
 	Enabled bool `json:"enabled" default:"true" class:"rebuild"`
-	// How many Clusters it works on at once.
+	// How many Clusters it reconciles concurrently.
 	Concurrency int32 `json:"concurrency" default:"10" minimum:"1" maximum:"1000" class:"rebuild"`
-	// How long a generated client certificate lasts; it is renewed at half that.
+	// How long a generated client certificate is valid. It is renewed halfway through.
 	Validity metav1.Duration `json:"validity" default:"8760h" minimum:"2s"`
 }

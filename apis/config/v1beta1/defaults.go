@@ -46,12 +46,12 @@ func SetDefaults(value reflect.Value) {
 	}
 }
 
-// overlay decodes text onto target, so that the structs which it brings into
-// being have the defaults of their own fields, as they would in a file.
+// overlay decodes text onto target, so that any struct which it creates
+// gets the defaults of its own fields, as it would in a file.
 func overlay(text []byte, target reflect.Value) error {
 	switch {
 	case target.Kind() <= reflect.Float64:
-		return json.Unmarshal(text, target.Addr().Interface()) // The same for a boolean or a number, and far cheaper.
+		return json.Unmarshal(text, target.Addr().Interface()) // For a boolean or a number, JSON gives the same result much faster.
 	case target.Kind() == reflect.Pointer:
 		target.Set(reflect.New(target.Type().Elem()))
 		SetDefaults(target.Elem())

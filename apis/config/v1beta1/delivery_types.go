@@ -9,21 +9,21 @@ import (
 // ReportInterval is how often a cluster repairs drift, and so reports on each release.
 const ReportInterval = 10 * time.Minute
 
-// Delivery configures the endpoint that clusters dial.
+// Delivery configures the endpoint that clusters connect to.
 type Delivery struct {
-	// Where the endpoint listens.
+	// The address that the endpoint listens on.
 	BindAddress string `json:"bindAddress" default:":5443" class:"restart"`
-	// Whether it serves without TLS, behind a proxy that ends TLS.
+	// Whether to serve plain HTTP, behind a proxy that terminates TLS.
 	PlainHTTP bool `json:"plainHTTP" class:"restart"`
-	// How clusters reach it, such as https://hub.example.com; empty is the Service's DNS name.
+	// The URL that clusters connect to, such as https://hub.example.com. If empty, the Service's DNS name is used.
 	URL string `json:"url"`
-	// More names and addresses for its certificate, such as one that clusters joined with earlier.
+	// Additional DNS names and IP addresses for the endpoint's certificate.
 	ExtraHostnames []string `json:"extraHostnames"`
-	// A TLS Secret in the manager's namespace; empty is a certificate from Tender's own CA.
+	// A TLS Secret in the manager's namespace. If empty, Tender issues a certificate from its own CA.
 	TLSSecretName string `json:"tlsSecretName"`
-	// How often each cluster asks for its index.
+	// How often each cluster checks for changes.
 	PollInterval metav1.Duration `json:"pollInterval" default:"1m" minimum:"1s" maximum:"24h"`
-	// An OCI registry that carries the fleet's polls in place of the endpoint.
+	// An OCI registry that clusters pull from instead of the endpoint.
 	Registry Registry `json:"registry" class:"rebuild"`
 }
 
@@ -39,10 +39,10 @@ func (d Delivery) DisconnectAfter() time.Duration {
 
 // Registry configures the registry publisher.
 type Registry struct {
-	// Where to push, such as registry.example.com/fleet, with http:// in front for no TLS; empty is off.
+	// Where to push, such as registry.example.com/fleet. Prefix it with http:// for no TLS. If empty, no registry is used.
 	Repository string `json:"repository"`
 	// A Secret in the manager's namespace with .dockerconfigjson, ca.crt or both, for pushing.
 	SecretName string `json:"secretName"`
-	// Whether Secrets and new tokens may be pushed, for whoever can read the registry.
+	// Whether Secrets and new tokens may be pushed. Anyone who can read the registry can then read them.
 	AllowSecrets bool `json:"allowSecrets"`
 }

@@ -1,7 +1,7 @@
 // Package v1beta1 is the current version of the manager's configuration.
 //
 // A field is declared once, here. Its comment is its documentation, and its
-// tags say the rest:
+// tags declare everything else:
 //
 //	default:"…"  its default, in YAML; without it, the zero value
 //	class:"…"    how an edit takes effect; a struct's fields inherit it
@@ -9,9 +9,9 @@
 //	minimum:"…"  and maximum:"…", its bounds, in its own notation
 //
 // On a list or a map, enum and the bounds apply to each element. A list or a map
-// is one setting, with one class, and what a file gives replaces its default whole.
+// is one setting, with one class, and a file's value replaces the whole default.
 //
-// A rule that tags cannot state is a method of the struct: see [Validator].
+// A rule that tags cannot express is a method of the struct: see [Validator].
 //
 // +kubebuilder:object:generate=true
 // +kubebuilder:skip
@@ -35,7 +35,7 @@ type Class string
 const (
 	// Live fields apply to the running controllers.
 	Live Class = "live"
-	// Rebuild fields stop the controllers and start them anew, in the same process.
+	// Rebuild fields restart the controllers inside the running process.
 	Rebuild Class = "rebuild"
 	// Restart fields wait until the pod restarts.
 	Restart Class = "restart"

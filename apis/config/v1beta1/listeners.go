@@ -22,7 +22,7 @@ type Listener struct {
 	Name, Address string
 }
 
-// Listeners returns those that are switched on.
+// Listeners returns the listeners that are enabled.
 func (c *ControllerManagerConfiguration) Listeners() []Listener {
 	var on []Listener
 	add := func(name, address string, served bool) {
@@ -37,7 +37,7 @@ func (c *ControllerManagerConfiguration) Listeners() []Listener {
 	return on
 }
 
-// Validate implements [Validator]. It checks the listeners, which must not get in each other's way.
+// Validate implements [Validator]. It checks each listener's address, and that no two use the same port.
 func (c *ControllerManagerConfiguration) Validate(path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	var taken []socket
@@ -49,7 +49,7 @@ func (c *ControllerManagerConfiguration) Validate(path *field.Path) field.ErrorL
 		}
 		for _, other := range taken {
 			if s.overlaps(other) {
-				// Either may be the one that the file sets, so both are named.
+				// The file may set either of the two, so both get an error.
 				errs = append(errs, s.clash(other), other.clash(s))
 			}
 		}

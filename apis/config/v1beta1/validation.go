@@ -15,7 +15,7 @@ import (
 	basevalidation "k8s.io/component-base/config/validation"
 )
 
-// ControllerNames returns the keys under controllers, and config, which has no settings.
+// ControllerNames returns the name of every controller: the keys under controllers, and config, which has no settings.
 func ControllerNames() []string {
 	var names []string
 	for controller := range reflect.TypeFor[Controllers]().Fields() {
@@ -61,12 +61,13 @@ func (l *LeaderElection) Validate(path *field.Path) field.ErrorList {
 	errs := basevalidation.ValidateLeaderElectionConfiguration(&baseconfig.LeaderElectionConfiguration{
 		LeaderElect: true, LeaseDuration: l.LeaseDuration, RenewDeadline: l.RenewDeadline, RetryPeriod: l.RetryPeriod,
 		ResourceLock: l.ResourceLock, ResourceName: l.ResourceName,
-		ResourceNamespace: "own", // component-base demands one, where ours may be empty.
+		ResourceNamespace: "own", // component-base requires a namespace, but ours may be empty.
 	}, path)
 	for _, err := range errs {
 		// component-base quotes the wrong field's value here, and names the other as Go does.
 		if strings.Contains(err.Detail, "RenewDeadline") {
-			err.BadValue, err.Detail = l.LeaseDuration.Duration.String(), fmt.Sprintf("must be longer than renewDeadline, which is %s", l.RenewDeadline.Duration)
+			err.BadValue, err.Detail = l.LeaseDuration.Duration.String(),
+				fmt.Sprintf("must be longer than renewDeadline, which is %s", l.RenewDeadline.Duration)
 		}
 	}
 	// component-base lacks this rule of client-go's, which would otherwise stop the manager as it starts.
@@ -99,7 +100,7 @@ func (t *TLS) Validate(path *field.Path) field.ErrorList {
 	return errs
 }
 
-// invalidIf turns the complaints of one of apimachinery's checks into at most one error.
+// invalidIf joins the messages from one of apimachinery's checks into at most one error.
 func invalidIf(path *field.Path, value string, complaints []string) field.ErrorList {
 	if len(complaints) == 0 {
 		return nil

@@ -1,16 +1,9 @@
 package config_test
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"strings"
-	"sync"
 	"testing"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/manifests"
@@ -19,27 +12,9 @@ import (
 
 // mount copies the ConfigMap to the managers' files as it changes, in place of a kubelet, until the test ends.
 func mount(t *testing.T, managers ...manager) {
-	ctx, cancel := context.WithCancel(t.Context())
-	m := managers[0]
-	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: m.configMap(t, manifests.ConfigMap).ResourceVersion}}
-	watch, err := m.Hub.Watch(ctx, &corev1.ConfigMapList{}, from, client.InNamespace(m.Namespace), client.MatchingFields{"metadata.name": manifests.ConfigMap})
-	harness.Must(t, err)
-	var copying sync.WaitGroup
-	t.Cleanup(func() {
-		cancel()
-		copying.Wait()
-	})
-	copying.Go(func() {
-		for event := range watch.ResultChan() {
-			if configMap, ok := event.Object.(*corev1.ConfigMap); ok {
-				for _, m := range managers {
-					if err := os.WriteFile(m.File, []byte(configMap.Data[manifests.ConfigKey]), 0o600); err != nil {
-						t.Error(err)
-					}
-				}
-			}
-		}
-	})
+	for _, m := range managers {
+		m.Mount(t)
+	}
 }
 
 func TestTwoReplicas(t *testing.T) {
