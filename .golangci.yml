@@ -32,6 +32,10 @@ linters:
           files: ["**/apis/**"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal, desc: a public package imports no internal one}
+        built-in-plugins:
+          files: ["**/internal/plugins/agentmonitoring/**", "**/internal/plugins/clusterinfo/**"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal, desc: a built-in plugin uses only what a plugin in another module can}
         entry-points:
           files: ["**/internal/**", "!**/internal/manager/**", "!$test"]
           deny:

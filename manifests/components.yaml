@@ -534,6 +534,27 @@ spec:
                 - Deleting
                 - Failed
                 type: string
+              plugins:
+                description: Plugins lists the plugins that run on the Cluster, and
+                  those that used to.
+                items:
+                  description: PluginStatus says whether a plugin still keeps the
+                    objects that it created for a Cluster up to date.
+                  properties:
+                    name:
+                      description: Name is the plugin's name.
+                      type: string
+                    state:
+                      description: |-
+                        State is Active if the plugin runs on the Cluster. Otherwise it is Disabled, NotSelected or NotInstalled:
+                        what the plugin created is still there, but is no longer kept current.
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
@@ -1000,6 +1021,8 @@ data:
       format: json
       # The verbosity of individual controllers, by name, such as {delivery: 2}. (live)
       controllers: {}
+      # A verbosity for single plugins, by their name under plugins; the others have that of the cluster controller. (live)
+      plugins: {}
 
     # The history of this configuration, and whether an edit that harms the fleet is undone.
     reload:
@@ -1179,7 +1202,7 @@ data:
         clusterSelector: {}
         # The plugin's own settings.
         config:
-          # The ConfigMap's namespace on each cluster, which is that of the Kustomizations that read it. (rebuild)
+          # The ConfigMap's namespace, which is that of the Kustomizations that read it. (rebuild)
           namespace: flux-system
           # The ConfigMap's name. (rebuild)
           name: cluster-info
@@ -1201,7 +1224,7 @@ data:
           secretManager:
             # The project of new secrets; empty is that of each account. (rebuild)
             projectID: ""
-            # The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials. (rebuild)
+            # Its host:port, or http://127.0.0.1:PORT for a local proxy. (rebuild)
             endpoint: "secretmanager.googleapis.com:443"
 kind: ConfigMap
 metadata:
@@ -1472,36 +1495,38 @@ data:
 
     # What the manager logs.
     logging:
-      # 0 logs what changes, 1 to 5 explain decisions, 6 and more add API requests. (live)
+      # Level 0 logs changes, levels 1 to 5 also explain decisions, and 6 and above add API requests. (live)
       verbosity: 0
       # The format of a log line. (live)
       format: json
-      # A verbosity for single controllers, by their name under controllers. (live)
+      # The verbosity of individual controllers, by name, such as {delivery: 2}. (live)
       controllers: {}
+      # A verbosity for single plugins, by their name under plugins; the others have that of the cluster controller. (live)
+      plugins: {}
 
     # The history of this configuration, and whether an edit that harms the fleet is undone.
     reload:
       # How many revisions of the configuration are kept. (live)
       historyLimit: 20
-      # For this long after an edit, undo it if it harms the fleet; 0s is off. (live)
+      # For this long after an edit, the manager undoes it if it harms the fleet. 0s disables probation. (live)
       probation: 0s
-      # How many of the Clusters that were healthy before an edit it may harm: a number, or a share such as 10%. (live)
+      # How many healthy Clusters an edit may harm without being undone: a number, or a percentage such as 10%. (live)
       maxHarmed: "10%"
 
-    # How hard the manager may use the API server.
+    # The rate limit on the manager's requests to the API server.
     clientConnection:
-      # Requests a second, for all controllers together. (live)
+      # Requests per second, for all controllers together. (live)
       qps: 200
-      # Requests that may be sent at once above that rate. (live)
+      # Requests that may be sent in a burst, above that rate. (live)
       burst: 400
 
     # What the controllers watch.
     cache:
-      # The namespaces to look after; empty is all of them. (rebuild)
+      # The namespaces to watch. An empty list means all namespaces. (rebuild)
       namespaces: []
-      # If set, only Clusters whose label tenderfleet.io/watch-filter has this value. (rebuild)
+      # If set, the manager only reconciles Clusters whose label tenderfleet.io/watch-filter has this value. (rebuild)
       watchFilter: ""
-      # How often every object is reconciled without a change. (rebuild)
+      # How often every object is reconciled, even if it has not changed. (rebuild)
       syncPeriod: 10h
       # How long the controllers get to load their caches and start. (rebuild)
       syncTimeout: 2m
@@ -1509,163 +1534,163 @@ data:
     # How long the controllers get to stop, on shutdown or a rebuild. (rebuild)
     gracefulShutdownTimeout: 30s
 
-    # The lease that lets one replica lead; change it only with every replica stopped.
+    # Leader election. Stop every replica before you change it.
     leaderElection:
-      # Whether to take a lease before leading; needed with more than one replica. (restart)
+      # Whether to use leader election, which is required with more than one replica. (restart)
       leaderElect: true
       # The Lease's name. (restart)
       resourceName: tender
-      # The Lease's namespace; empty is the manager's own. (restart)
+      # The Lease's namespace. If empty, the manager's namespace is used. (restart)
       resourceNamespace: ""
-      # The kind of lock; client-go has only one. (restart)
+      # The kind of object that holds the lock. (restart)
       resourceLock: leases
-      # How long a standby waits for a silent leader. (restart)
+      # How long a standby waits before it takes over a lease that is not renewed. (restart)
       leaseDuration: 15s
-      # How long the leader tries to renew before it exits. (restart)
+      # How long the leader tries to renew the lease before it exits. (restart)
       renewDeadline: 10s
       # The wait between attempts to take or renew the lease. (restart)
       retryPeriod: 2s
 
     # The liveness and readiness probes.
     health:
-      # Where /healthz and /readyz are served; "0" is off. (restart)
+      # The address that serves /healthz and /readyz. "0" disables them. (restart)
       bindAddress: ":8081"
 
     # The listener for /metrics and /configz.
     metrics:
-      # Where it listens; "0" is off. (restart)
+      # The address to listen on. "0" disables the listener. (restart)
       bindAddress: ":8443"
-      # Whether it uses HTTPS and has the API server authorize each request. (restart)
+      # Whether to use HTTPS, and have the API server authorize each request. (restart)
       secure: true
       # Whether the fleet's gauges have a series for each Cluster, rather than for each namespace. (live)
       perCluster: false
 
-    # The admission webhook that refuses a bad configuration or SyncedObject.
+    # The admission webhook, which refuses an invalid configuration or SyncedObject.
     webhook:
-      # Whether it is served. (restart)
+      # Whether the webhook is served. (restart)
       enabled: true
-      # Where it listens. (restart)
+      # The address to listen on. (restart)
       bindAddress: ":9443"
-      # A folder with tls.crt and tls.key; empty is a certificate that Tender issues and renews. (restart)
+      # A directory with tls.crt and tls.key. If empty, Tender issues and renews a certificate. (restart)
       certDir: ""
 
     # TLS for every listener.
     tls:
-      # The oldest version that is accepted. (restart)
+      # The oldest TLS version that is accepted. (restart)
       minVersion: VersionTLS12
-      # The cipher suites below TLS 1.3, by Go's names; empty is Go's choice. (restart)
+      # The cipher suites for versions before TLS 1.3, by their names in Go. If empty, Go's defaults are used. (restart)
       cipherSuites: []
 
     # Profiling, served on the metrics listener.
     debugging:
       # Whether /debug/pprof is served. (restart)
       enableProfiling: false
-      # Whether those profiles include blocking and mutex contention. (restart)
+      # Whether the profiles include blocking and mutex contention. (restart)
       enableContentionProfiling: false
 
-    # How clusters pull their objects and report back.
+    # The endpoint from which clusters pull their objects, and to which they report.
     delivery:
-      # Where the endpoint listens. (restart)
+      # The address that the endpoint listens on. (restart)
       bindAddress: ":5443"
-      # Whether it serves without TLS, behind a proxy that ends TLS. (restart)
+      # Whether to serve plain HTTP, behind a proxy that terminates TLS. (restart)
       plainHTTP: false
-      # How clusters reach it, such as https://hub.example.com; empty is the Service's DNS name. (live)
+      # The URL that clusters connect to, such as https://hub.example.com. If empty, the Service's DNS name is used. (live)
       url: ""
-      # More names and addresses for its certificate, such as one that clusters joined with earlier. (live)
+      # Additional DNS names and IP addresses for the endpoint's certificate. (live)
       extraHostnames: []
-      # A TLS Secret in the manager's namespace; empty is a certificate from Tender's own CA. (live)
+      # A TLS Secret in the manager's namespace. If empty, Tender issues a certificate from its own CA. (live)
       tlsSecretName: ""
-      # How often each cluster asks for its index. (live)
+      # How often each cluster checks for changes. (live)
       pollInterval: 1m
-      # An OCI registry that carries the fleet's polls in place of the endpoint.
+      # An OCI registry that clusters pull from instead of the endpoint.
       registry:
-        # Where to push, such as registry.example.com/fleet, with http:// in front for no TLS; empty is off. (rebuild)
+        # Where to push, such as registry.example.com/fleet. Prefix it with http:// for no TLS. If empty, no registry is used. (rebuild)
         repository: ""
         # A Secret in the manager's namespace with .dockerconfigjson, ca.crt or both, for pushing. (rebuild)
         secretName: ""
-        # Whether Secrets and new tokens may be pushed, for whoever can read the registry. (rebuild)
+        # Whether Secrets and new tokens may be pushed. Anyone who can read the registry can then read them. (rebuild)
         allowSecrets: false
 
     # The built-in controllers.
     controllers:
       # Provisions or configures each Cluster, and runs the plugins.
       cluster:
-        # Whether it runs; switching it off removes nothing. (rebuild)
+        # Whether it runs. Disabling it deletes nothing. (rebuild)
         enabled: true
-        # How many Clusters it works on at once. (rebuild)
+        # How many Clusters it reconciles concurrently. (rebuild)
         concurrency: 50
-        # How long one plugin may take over one Cluster. (live)
+        # How long a plugin may take to reconcile one Cluster. (live)
         pluginTimeout: 30s
-        # What a GKE Cluster gets where its spec is silent.
+        # Defaults for the fields that a GKE Cluster's spec does not set.
         gke:
-          # The project of new clusters; if empty, each Cluster names its own. (live)
+          # The project of new clusters. If empty, each Cluster must set its own. (live)
           projectID: ""
-          # The region or zone of new clusters; if empty, each Cluster names its own. (live)
+          # The region or zone of new clusters. If empty, each Cluster must set its own. (live)
           location: ""
           # The machine type of new clusters. (live)
           machineType: e2-standard-4
           # The disk size of new clusters' nodes. (live)
           diskSizeGB: 100
-          # The nodes in each zone of new clusters. (live)
+          # The number of nodes in each zone of new clusters. (live)
           nodeCount: 1
-          # The release channel of every cluster, new or not. (live)
+          # The release channel of every cluster, including existing ones. (live)
           releaseChannel: REGULAR
         # The Fluent Bit configuration that clusters other than GKE receive.
         fluentBit:
-          # Whether it is generated; switching it off removes nothing. (live)
+          # Whether the configuration is generated. Disabling it deletes nothing. (live)
           enabled: true
-          # The Clusters that get it; empty is all but GKE. (live)
+          # The Clusters that get it. An empty selector matches all of them, except GKE Clusters. (live)
           clusterSelector: {}
-          # Keys of a Cluster's labels to put on every record, beside its name and namespace. (live)
+          # The keys of the Cluster's labels to add to every log record. Its name and namespace are always added. (live)
           recordLabels: []
-          # Keys of a Cluster's spec.values to put on every record. (live)
+          # The keys of the Cluster's spec.values to add to every log record. (live)
           recordValues: []
-          # Megabytes of disk, on each node, in which each output keeps logs while the link is down. (live)
+          # The megabytes of disk that each output may use on each node, to buffer logs while the network is down. (live)
           bufferMB: 2048
-          # Where logs go: each has the name of a Fluent Bit output, and may have match, properties and lists. (live)
+          # Where logs are sent. Each item has the name of a Fluent Bit output, and may have match, properties and lists. (live)
           outputs:
             - name: stdout
               match: "*"
-      # Keeps a working kubeconfig for each Cluster.
+      # Generates, checks and renews each Cluster's kubeconfig.
       kubeconfig:
-        # Whether it runs; switching it off removes nothing. (rebuild)
+        # Whether it runs. Disabling it deletes nothing. (rebuild)
         enabled: true
-        # How many Clusters it works on at once. (rebuild)
+        # How many Clusters it reconciles concurrently. (rebuild)
         concurrency: 10
-        # How long a generated client certificate lasts; it is renewed at half that. (live)
+        # How long a generated client certificate is valid. It is renewed halfway through. (live)
         validity: 8760h
-      # Validates SyncedObjects and sums up what clusters report.
+      # Validates SyncedObjects, and summarizes the clusters' reports in their status.
       syncedObject:
-        # Whether it runs; switching it off removes nothing. (rebuild)
+        # Whether it runs. Disabling it deletes nothing. (rebuild)
         enabled: true
-        # How many objects it works on at once. (rebuild)
+        # How many objects it reconciles concurrently. (rebuild)
         concurrency: 10
       # Builds and publishes what each cluster pulls.
       delivery:
-        # Whether it runs; switching it off removes nothing. (rebuild)
+        # Whether it runs. Disabling it deletes nothing. (rebuild)
         enabled: true
-        # How many objects it works on at once. (rebuild)
+        # How many objects it reconciles concurrently. (rebuild)
         concurrency: 10
 
     # The plugins, which run on each Cluster that they select.
     plugins:
       # Delivers a ConfigMap with the Cluster's name, labels and values, for Flux's substituteFrom.
       cluster-info:
-        # Whether it runs; switching it off removes nothing. (rebuild)
+        # Whether it runs. Disabling it deletes nothing. (rebuild)
         enabled: false
-        # The Clusters that it runs on; empty is all of them. (rebuild)
+        # The Clusters that it runs on. An empty selector matches all of them. (rebuild)
         clusterSelector: {}
         # The plugin's own settings.
         config:
-          # The ConfigMap's namespace on each cluster, which is that of the Kustomizations that read it. (rebuild)
+          # The ConfigMap's namespace, which is that of the Kustomizations that read it. (rebuild)
           namespace: flux-system
           # The ConfigMap's name. (rebuild)
           name: cluster-info
       # Gives each cluster a Google service account for its logs and metrics, through Config Connector.
       agent-monitoring-sa:
-        # Whether it runs; switching it off removes nothing. (rebuild)
+        # Whether it runs. Disabling it deletes nothing. (rebuild)
         enabled: false
-        # The Clusters that it runs on; empty is all of them. (rebuild)
+        # The Clusters that it runs on. An empty selector matches all of them. (rebuild)
         clusterSelector: {}
         # The plugin's own settings.
         config:
@@ -1679,7 +1704,7 @@ data:
           secretManager:
             # The project of new secrets; empty is that of each account. (rebuild)
             projectID: ""
-            # The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials. (rebuild)
+            # Its host:port, or http://127.0.0.1:PORT for a local proxy. (rebuild)
             endpoint: "secretmanager.googleapis.com:443"
   inventory.txt: |
     ServiceAccount tender-system/tender

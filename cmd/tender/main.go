@@ -4,9 +4,9 @@ package main
 import (
 	"os"
 
-	"github.com/tenderfleet/tender/internal/manager"
+	"github.com/tenderfleet/tender/cmd/tender/app"
 )
 
 func main() {
-	os.Exit(manager.Main(os.Args[1:]))
+	os.Exit(app.Run(app.NewCommand()))
 }

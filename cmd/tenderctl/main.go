@@ -4,10 +4,9 @@ package main
 import (
 	"os"
 
-	"github.com/tenderfleet/tender/internal/cli"
-	"github.com/tenderfleet/tender/internal/plugins/builtin"
+	"github.com/tenderfleet/tender/cmd/tenderctl/app"
 )
 
 func main() {
-	os.Exit(cli.Main(builtin.Loader()))
+	os.Exit(app.Run(app.NewCommand()))
 }

@@ -533,6 +533,27 @@ spec:
                 - Deleting
                 - Failed
                 type: string
+              plugins:
+                description: Plugins lists the plugins that run on the Cluster, and
+                  those that used to.
+                items:
+                  description: PluginStatus says whether a plugin still keeps the
+                    objects that it created for a Cluster up to date.
+                  properties:
+                    name:
+                      description: Name is the plugin's name.
+                      type: string
+                    state:
+                      description: |-
+                        State is Active if the plugin runs on the Cluster. Otherwise it is Disabled, NotSelected or NotInstalled:
+                        what the plugin created is still there, but is no longer kept current.
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

@@ -13,6 +13,8 @@ logging:
   format: json
   # The verbosity of individual controllers, by name, such as {delivery: 2}. (live)
   controllers: {}
+  # A verbosity for single plugins, by their name under plugins; the others have that of the cluster controller. (live)
+  plugins: {}
 
 # The history of this configuration, and whether an edit that harms the fleet is undone.
 reload:
@@ -192,7 +194,7 @@ plugins:
     clusterSelector: {}
     # The plugin's own settings.
     config:
-      # The ConfigMap's namespace on each cluster, which is that of the Kustomizations that read it. (rebuild)
+      # The ConfigMap's namespace, which is that of the Kustomizations that read it. (rebuild)
       namespace: flux-system
       # The ConfigMap's name. (rebuild)
       name: cluster-info
@@ -214,5 +216,5 @@ plugins:
       secretManager:
         # The project of new secrets; empty is that of each account. (rebuild)
         projectID: ""
-        # The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials. (rebuild)
+        # Its host:port, or http://127.0.0.1:PORT for a local proxy. (rebuild)
         endpoint: "secretmanager.googleapis.com:443"

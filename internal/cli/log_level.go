@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -27,10 +30,11 @@ func (a *app) logLevelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log-level N",
 		Short: "Raise the manager's verbosity for a while",
-		Long: "Raise the verbosity for everything, one controller or one Cluster. It ends by itself, and GitOps tools leave it alone.\n" +
+		Long: "Raise the verbosity for everything, one controller, one plugin or one Cluster. It ends by itself, and GitOps tools leave it alone.\n" +
 			"1 to 5 explain decisions, and 6 to 10 add API requests. 0 ends a raise early, or all of them if none is named.",
 		Example: "  tenderctl log-level 4 --cluster stores/store-0042\n" +
 			"  tenderctl log-level 6 --controller kubeconfig --for 5m\n" +
+			"  tenderctl log-level 2 --plugin cluster-info\n" +
 			"  tenderctl log-level 0",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -48,6 +52,8 @@ func (a *app) logLevelCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&raise.Controller, "controller", "", "Only this controller: "+strings.Join(configv1.ControllerNames(), ", "))
+	cmd.Flags().StringVar(&raise.Plugin, "plugin", "", "Only this plugin, by its name in the configuration")
+	cmd.MarkFlagsMutuallyExclusive("controller", "plugin")
 	cmd.Flags().StringVar(&raise.Cluster, "cluster", "", "Only this Cluster, as `NAMESPACE/NAME`")
 	cmd.Flags().DurationVar(&duration, "for", time.Hour, "How long it lasts")
 	// It fails only for a flag that does not exist.
@@ -74,6 +80,11 @@ func (a *app) raiseVerbosity(ctx context.Context, raise configstatus.Raise) erro
 		if err != nil {
 			return err
 		}
+		if raise.Plugin != "" && raise.Verbosity > 0 {
+			if err := a.checkPluginExists(raise.Plugin, live); err != nil {
+				return err
+			}
+		}
 		raises, _ = configstatus.Raises(live.configMap, time.Now()) // What cannot be read is replaced.
 		raises = withRaise(raises, raise)
 		if err := configstatus.SetRaises(live.configMap, raises); err != nil {
@@ -92,9 +103,22 @@ func (a *app) raiseVerbosity(ctx context.Context, raise configstatus.Raise) erro
 	return nil
 }
 
+// checkPluginExists also accepts a plugin that only the hub's configuration has, because the manager may have more plugins than tenderctl.
+func (a *app) checkPluginExists(name string, live *liveConfig) error {
+	var hub struct {
+		Plugins map[string]json.RawMessage `json:"plugins"`
+	}
+	_ = yaml.Unmarshal([]byte(live.text), &hub) // If the text is invalid, only tenderctl's own plugins are known.
+	known := sets.KeySet(a.loader.Default().Plugins).Union(sets.KeySet(hub.Plugins))
+	if !known.Has(name) {
+		return fmt.Errorf("there is no plugin %q; there are %s", name, strings.Join(sets.List(known), ", "))
+	}
+	return nil
+}
+
 // withRaise replaces the raise of the same scope. Level 0 only removes: that one, or all if it has no scope.
 func withRaise(raises []configstatus.Raise, raise configstatus.Raise) []configstatus.Raise {
-	if raise.Verbosity == 0 && raise.Controller == "" && raise.Cluster == "" {
+	if raise.Verbosity == 0 && raise.Controller == "" && raise.Plugin == "" && raise.Cluster == "" {
 		return nil
 	}
 	raises = slices.DeleteFunc(raises, func(old configstatus.Raise) bool { return old.Scope() == raise.Scope() })

@@ -17,14 +17,13 @@ import (
 	"github.com/tenderfleet/tender/internal/config"
 )
 
-// Main runs tenderctl on the process's arguments and returns its exit code.
-func Main(loader config.Loader) int {
+// Run executes the root command, prints its error if it fails, and returns the exit code.
+func Run(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctrllog.SetLogger(logr.Discard()) // Anything that the user needs to know is returned as an error.
-	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
-	if err := New(loader, streams).ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(streams.ErrOut, "error:", printable(err.Error()))
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(root.ErrOrStderr(), "error:", printable(err.Error()))
 		return 1
 	}
 	return 0

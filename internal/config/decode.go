@@ -109,6 +109,10 @@ func (d decoder) decodeStruct(node *yaml.Node, target reflect.Value, path *field
 		switch {
 		case d.full():
 			d.record(problem)
+		case path.String() == "plugins":
+			// Unlike an unknown field, a plugin is never dropped: the manager on the hub may have been built with it.
+			problem.Cause = explainUnknownPlugin(e.key.Value, keysOf(target.Type()))
+			d.record(problem)
 		case d.lenient:
 			problem.Cause = "dropped: this version has no such field"
 			if name, ok := closestChoice(e.key.Value, keysOf(target.Type())); ok {

@@ -88,7 +88,7 @@ func (l Loader) documentOf(cfg *configv1.ControllerManagerConfiguration, f *prob
 		path := field.NewPath("plugins", name)
 		m, ok := structFieldByKey(plugins.Type(), name)
 		if !ok {
-			f.refuse(path, "unknown plugin: %s", suggestChoice(name, keysOf(plugins.Type())))
+			f.refuse(path, "%s", explainUnknownPlugin(name, keysOf(plugins.Type())))
 			continue
 		}
 		plugin := cfg.Plugins[name]

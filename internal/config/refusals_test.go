@@ -66,7 +66,7 @@ func TestABadValueIsRefusedWithLinePathAndCause(t *testing.T) {
 		"plugins: {backup: {config: {skip: {matchExpressions: [{key: ring, operator: In}]}}}}": `line 3: ` +
 			`plugins.backup.config.skip.matchExpressions[0].values: required value`,
 
-		"plugins: {bakup: {}}":                                       `line 3: plugins.bakup: unknown field: did you mean "backup"?`,
+		"plugins: {bakup: {}}":                                       `line 3: plugins.bakup: unknown plugin: did you mean "backup"?`,
 		"plugins: {no-settings: {config: {a: 1}}}":                   `line 3: plugins.no-settings.config.a: unknown field: remove it`,
 		"plugins: {backup: {config: {evry: 1h}}}":                    `line 3: plugins.backup.config.evry: unknown field: did you mean "every"?`,
 		"plugins: {backup: {config: {quota: lots}}}":                 `line 3: plugins.backup.config.quota: "lots" is not valid`,

@@ -90,6 +90,9 @@ func parsePath(path string, root reflect.Value) ([]pathStep, error) {
 			return nil, fmt.Errorf("%s is a single value, with no field %s", walked, quote(key))
 		case t.Kind() == reflect.Struct:
 			m, ok := structFieldByKey(t, key)
+			if !ok && walked == "plugins" {
+				return nil, errors.New(explainUnknownPlugin(key, keysOf(t)))
+			}
 			if !ok {
 				return nil, fmt.Errorf("unknown field %s: %s", quote(joinPath(walked, key)), suggestField(key, t, root.Type()))
 			}

@@ -52,7 +52,7 @@ func (f *problemList) validate(value reflect.Value, path *field.Path, tag reflec
 	case *metav1.LabelSelector:
 		f.addAll(metavalidation.ValidateLabelSelector(rules, metavalidation.LabelSelectorValidationOptions{}, path))
 	case configv1.Validator:
-		f.addAll(rules.Validate(path))
+		f.addAll(callValidator(rules, path))
 	}
 }
 

@@ -142,6 +142,8 @@ func generatedComment(declaration string) string {
 		return "The verbosity of individual controllers, by name, such as {delivery: 2}."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Format":
 		return "The format of a log line."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Plugins":
+		return "A verbosity for single plugins, by their name under plugins; the others have that of the cluster controller."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Verbosity":
 		return "Level 0 logs changes, levels 1 to 5 also explain decisions, and 6 and above add API requests."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.BindAddress":
@@ -178,22 +180,6 @@ func generatedComment(declaration string) string {
 		return "A directory with tls.crt and tls.key. If empty, Tender issues and renews a certificate."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Webhook.Enabled":
 		return "Whether the webhook is served."
-	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.SecretManagerSettings.Endpoint":
-		return "The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials."
-	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.SecretManagerSettings.ProjectID":
-		return "The project of new secrets; empty is that of each account."
-	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.Settings.ProjectID":
-		return "The project of new accounts for clusters other than GKE, which have one of their own."
-	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.Settings.SecretManager":
-		return "Where a copy of each key is kept."
-	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.Settings.TargetName":
-		return "The name of the key's Secret on each cluster."
-	case "github.com/tenderfleet/tender/internal/plugins/agentmonitoring.Settings.TargetNamespace":
-		return "The namespace of the key's Secret on each cluster."
-	case "github.com/tenderfleet/tender/internal/plugins/clusterinfo.Settings.Name":
-		return "The ConfigMap's name."
-	case "github.com/tenderfleet/tender/internal/plugins/clusterinfo.Settings.Namespace":
-		return "The ConfigMap's namespace on each cluster, which is that of the Kustomizations that read it."
 	}
 	return ""
 }

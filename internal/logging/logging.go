@@ -28,6 +28,8 @@ import (
 const (
 	// ControllerKey has a controller's name.
 	ControllerKey = "controller"
+	// PluginKey has a plugin's name.
+	PluginKey = "plugin"
 	// ClusterKey has a Cluster's namespace/name.
 	ClusterKey = "cluster"
 )
@@ -101,21 +103,25 @@ func (l *Log) change(edit func(*rules)) {
 	l.rules.Store(&next)
 	if l.installed {
 		// klog.V asks klog's own level before it asks the sink. Set fails only on what is not a number.
-		_ = new(klog.Level).Set(strconv.Itoa(min(next.verbosity("", ""), maxKlogVerbosity)))
+		_ = new(klog.Level).Set(strconv.Itoa(min(next.verbosity("", "", ""), maxKlogVerbosity)))
 	}
 }
 
 // anyCluster stands for a Cluster that a line may yet name.
 const anyCluster = "*"
 
-// verbosity is the highest level that is logged for a controller and a Cluster, either of which may be empty.
-func (r *rules) verbosity(controller, cluster string) int {
+// verbosity is the highest level that is logged for a controller, a plugin and a Cluster, any of which may be empty.
+func (r *rules) verbosity(controller, plugin, cluster string) int {
 	level, own := r.Controllers[controller]
 	if !own {
 		level = r.Verbosity
 	}
+	if pluginLevel, own := r.Plugins[plugin]; own {
+		level = pluginLevel
+	}
 	for _, raise := range r.raises {
 		if (raise.Controller == "" || raise.Controller == controller) &&
+			(raise.Plugin == "" || raise.Plugin == plugin) &&
 			(raise.Cluster == "" || raise.Cluster == cluster || cluster == anyCluster) &&
 			raise.Verbosity > level && time.Now().Before(raise.Until) {
 			level = raise.Verbosity

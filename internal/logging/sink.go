@@ -12,18 +12,18 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// sink gates lines by controller and Cluster. It encodes nothing until a line is
+// sink gates lines by controller, plugin and Cluster. It encodes nothing until a line is
 // written, so the logger that each reconcile derives costs a few small allocations.
 type sink struct {
-	log                       *Log
-	name, controller, cluster string
-	values                    []any
+	log                               *Log
+	name, controller, plugin, cluster string
+	values                            []any
 }
 
 func (*sink) Init(logr.RuntimeInfo) {}
 
 func (s *sink) Enabled(level int) bool {
-	return level <= s.log.rules.Load().verbosity(s.controller, cmp.Or(s.cluster, anyCluster))
+	return level <= s.log.rules.Load().verbosity(s.controller, s.plugin, cmp.Or(s.cluster, anyCluster))
 }
 
 func (s *sink) Info(level int, message string, values ...any) {
@@ -32,7 +32,7 @@ func (s *sink) Info(level int, message string, values ...any) {
 		return
 	}
 	line := s.with(values)
-	if rules := s.log.rules.Load(); level <= rules.verbosity(line.controller, line.cluster) {
+	if rules := s.log.rules.Load(); level <= rules.verbosity(line.controller, line.plugin, line.cluster) {
 		line.encoder().Info(level, message, line.fields()...)
 	}
 }
@@ -68,6 +68,8 @@ func (s *sink) with(values []any) *sink {
 		switch key, value := pair[0], nameOnly(pair[1]); key {
 		case ControllerKey:
 			child.controller = text(value)
+		case PluginKey:
+			child.plugin = text(value)
 		case ClusterKey:
 			child.cluster = text(value)
 		default:
@@ -86,12 +88,15 @@ func (s *sink) encoder() logr.LogSink {
 }
 
 func (s *sink) fields() []any {
-	fields := make([]any, 0, 4+len(s.values))
+	fields := make([]any, 0, 6+len(s.values))
 	if s.controller != "" {
 		fields = append(fields, ControllerKey, s.controller)
 	}
 	if s.cluster != "" {
 		fields = append(fields, ClusterKey, s.cluster)
+	}
+	if s.plugin != "" {
+		fields = append(fields, PluginKey, s.plugin)
 	}
 	return append(fields, s.values...)
 }

@@ -10,7 +10,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/tenderfleet/tender/internal/logging"
-	"github.com/tenderfleet/tender/internal/plugins/builtin"
+	"github.com/tenderfleet/tender/internal/plugins"
 	"github.com/tenderfleet/tender/internal/version"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -21,10 +21,10 @@ Every other setting is a field of the configuration file, which is reloaded as i
 changes: "tenderctl config defaults" prints them all. The manager's own namespace
 is $POD_NAMESPACE, or else ` + manifests.Namespace + ".\n\n"
 
-// Main runs the manager on a command line until it gets SIGTERM or SIGINT, and returns its exit code.
-func Main(args []string) int {
+// Main runs the manager with the given arguments and plugins until it gets SIGTERM or SIGINT, and returns its exit code.
+func Main(args []string, registry plugins.Registry) int {
 	env := &environment{namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), manifests.Namespace), podName: os.Getenv("POD_NAME")}
-	env.plugins, env.loader = builtin.Registry(), builtin.Loader()
+	env.plugins, env.loader = registry, registry.Loader()
 	flags := flag.NewFlagSet("tender", flag.ContinueOnError)
 	flags.Usage = func() {
 		fmt.Fprint(flags.Output(), usage)

@@ -12,18 +12,21 @@ import (
 	"github.com/tenderfleet/tender/internal/plugins"
 )
 
-// setupCluster adds whichever of the cluster and kubeconfig controllers are
-// enabled. The two share the caches of providers' and Config Connector's kinds.
+// setupCluster adds the cluster and kubeconfig controllers, if they are enabled. They share one cache of the kinds that are watched on demand.
 func setupCluster(in *inner) error {
 	kinds := clusterclient.NewKindCache(in.Manager, func() cache.Options { return cacheOptions(in.cfg) })
-	enabled := in.cfg.Controllers
-	if enabled.Kubeconfig.Enabled {
-		c := &kubeconfig.Reconciler{Settings: func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig }, PerCluster: in.perCluster}
-		if err := c.SetupWithManager(in.Manager, kinds, in.options("kubeconfig", enabled.Kubeconfig.Concurrency)); err != nil {
+	controllers := in.cfg.Controllers
+	if controllers.Kubeconfig.Enabled {
+		r := &kubeconfig.Reconciler{
+			Kinds:      kinds,
+			Settings:   func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig },
+			PerCluster: in.perCluster,
+		}
+		if err := r.SetupWithManager(in.Manager, in.options("kubeconfig", controllers.Kubeconfig.Concurrency)); err != nil {
 			return err
 		}
 	}
-	if !enabled.Cluster.Enabled {
+	if !controllers.Cluster.Enabled {
 		return nil
 	}
 	settings := func() configv1.ClusterController { return in.config().Controllers.Cluster }
@@ -31,6 +34,6 @@ func setupCluster(in *inner) error {
 	if err != nil {
 		return err
 	}
-	c := &cluster.Reconciler{Settings: settings, Plugins: runner, WaitForKubeconfig: enabled.Kubeconfig.Enabled}
-	return c.SetupWithManager(in.Manager, kinds, in.options("cluster", enabled.Cluster.Concurrency))
+	r := &cluster.Reconciler{Kinds: kinds, Settings: settings, Plugins: runner, WaitForKubeconfig: controllers.Kubeconfig.Enabled}
+	return r.SetupWithManager(in.Manager, in.options("cluster", controllers.Cluster.Concurrency))
 }

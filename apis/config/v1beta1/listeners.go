@@ -37,8 +37,8 @@ func (c *ControllerManagerConfiguration) Listeners() []Listener {
 	return on
 }
 
-// Validate implements [Validator]. It checks each listener's address, and that no two use the same port.
-func (c *ControllerManagerConfiguration) Validate(path *field.Path) field.ErrorList {
+// validateListeners checks each listener's address, and that no two use the same port.
+func (c *ControllerManagerConfiguration) validateListeners(path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	var taken []socket
 	for _, listener := range c.Listeners() {

@@ -24,6 +24,17 @@ func ControllerNames() []string {
 	return append(names, "config")
 }
 
+// Validate implements [Validator]. It checks the rules that involve more than one section.
+func (c *ControllerManagerConfiguration) Validate(path *field.Path) field.ErrorList {
+	errs := c.validateListeners(path)
+	for _, name := range slices.Sorted(maps.Keys(c.Logging.Plugins)) {
+		if _, known := c.Plugins[name]; !known {
+			errs = append(errs, field.NotSupported(path.Child("logging", "plugins").Key(name), name, slices.Sorted(maps.Keys(c.Plugins))))
+		}
+	}
+	return errs
+}
+
 // Validate implements [Validator].
 func (l *Logging) Validate(path *field.Path) field.ErrorList {
 	var errs field.ErrorList

@@ -170,6 +170,11 @@ type ClusterStatus struct {
 	// +optional
 	Kubeconfig KubeconfigStatus `json:"kubeconfig,omitzero"`
 
+	// Plugins lists the plugins that run on the Cluster, and those that used to.
+	// +listType=atomic
+	// +optional
+	Plugins []PluginStatus `json:"plugins,omitempty"`
+
 	// Conditions describe the cluster's state. The message of a false condition gives the cause and the fix.
 	// +listType=map
 	// +listMapKey=type

@@ -1,4 +1,4 @@
-// Package configconnector knows what all of Config Connector's kinds have in common.
+// Package configconnector reads and writes the annotations and the status that all of Config Connector's kinds share.
 package configconnector
 
 import (
@@ -26,7 +26,7 @@ func Kind(service, kind string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: service + ".cnrm.cloud.google.com", Version: "v1beta1", Kind: kind}
 }
 
-// Ref is a reference to an object on the hub, by name, or to something at Google.
+// Ref refers to an object on the hub by its name, or to a resource at Google by its external ID.
 type Ref struct {
 	Kind     string `json:"kind,omitempty"`
 	Name     string `json:"name,omitempty"`
@@ -40,7 +40,7 @@ func Annotate(obj *unstructured.Unstructured, key, value string) {
 	obj.SetAnnotations(annotations.Annotations)
 }
 
-// SetProject puts an object in a project, and keeps Config Connector from writing Google's state into its spec.
+// SetProject puts an object in a Google project, and keeps Config Connector from copying Google's state into its spec.
 func SetProject(obj *unstructured.Unstructured, project string) {
 	Annotate(obj, ProjectAnnotation, project)
 	Annotate(obj, StateIntoSpecAnnotation, "absent")
@@ -49,10 +49,10 @@ func SetProject(obj *unstructured.Unstructured, project string) {
 // Project returns the project that an object is in.
 func Project(obj *unstructured.Unstructured) string { return obj.GetAnnotations()[ProjectAnnotation] }
 
-// Protect makes the deletion of an object leave alone what it stands for at Google.
+// Protect makes Config Connector keep the resource at Google when the object is deleted.
 func Protect(obj *unstructured.Unstructured) { Annotate(obj, DeletionPolicyAnnotation, abandon) }
 
-// Protected reports whether Protect is in force.
+// Protected reports whether an object has been protected with Protect.
 func Protected(obj *unstructured.Unstructured) bool {
 	return obj.GetAnnotations()[DeletionPolicyAnnotation] == abandon
 }
@@ -87,13 +87,13 @@ func merge(into, from map[string]any) {
 	}
 }
 
-// StringField returns a string field, or nothing.
+// StringField returns a string field, or "" if there is none.
 func StringField(obj *unstructured.Unstructured, path ...string) string {
 	text, _, _ := unstructured.NestedString(obj.Object, path...)
 	return text
 }
 
-// Readiness is what Config Connector says of an object.
+// Readiness is the state that Config Connector reports for an object.
 type Readiness struct {
 	Ready bool
 	// Failed is true for an error, and false for work in progress.
@@ -102,7 +102,7 @@ type Readiness struct {
 	Reason, Message string
 }
 
-// ReadinessOf returns an object's Ready condition, which counts only at its current generation.
+// ReadinessOf reads the Ready condition of an object. A condition about an earlier generation is ignored.
 func ReadinessOf(obj *unstructured.Unstructured) Readiness {
 	what := obj.GetKind() + " " + obj.GetName()
 	var status struct {

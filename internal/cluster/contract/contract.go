@@ -1,5 +1,5 @@
-// Package contract has every path into a provider's object, and the names that
-// Cluster API gives to labels and Secrets. It reads current and older fields alike.
+// Package contract reads a provider's objects according to Cluster API's contract, in its current and older versions.
+// It also has the names that Cluster API gives to labels and Secrets.
 package contract
 
 import (
@@ -29,8 +29,7 @@ const (
 	SecretType corev1.SecretType = Group + "/secret"
 )
 
-// Version returns the version at which to read a kind: of those that its CRD
-// serves, the last that its newest contract label lists.
+// Version returns the API version at which to read a kind. That is the last served version in the CRD's newest contract label that has one.
 func Version(crdLabels map[string]string, served []string) (string, bool) {
 	for _, label := range []string{CurrentLabel, Group + "/v1beta1", Group + "/v1alpha4", Group + "/v1alpha3", Group + "/v1alpha2"} {
 		for _, version := range slices.Backward(strings.Split(crdLabels[label], "_")) {
@@ -42,15 +41,15 @@ func Version(crdLabels map[string]string, served []string) (string, bool) {
 	return "", false
 }
 
-// Report is what a provider says of its object.
+// Report is the state that a provider reports in its object.
 type Report struct {
 	// Done is true once infrastructure is provisioned, or a control plane initialized.
 	Done bool
-	// DoneField is the field that will say so.
+	// DoneField is the path of the field that Done is read from.
 	DoneField string
 	// Problem is the reason and message of a summary condition that is false.
 	Problem string
-	// FailureReason and FailureMessage are set for a failure that needs a person.
+	// FailureReason and FailureMessage are set for a failure that the provider cannot recover from.
 	FailureReason, FailureMessage string
 	Endpoint                      fleetv1.Endpoint
 }
@@ -65,7 +64,7 @@ func ControlPlane(obj *unstructured.Unstructured) Report {
 	return read(obj, []string{"status.initialization.controlPlaneInitialized", "status.initialized", "status.ready"}, "Available", "Ready")
 }
 
-// read takes done fields and summary conditions newest first: the first that is present decides.
+// read takes the candidate fields and condition types in the order from the newest contract to the oldest, and uses the first that is present.
 func read(obj *unstructured.Unstructured, doneFields []string, summaries ...string) Report {
 	report := Report{DoneField: strings.Join(doneFields, " or "), Endpoint: endpoint(obj)}
 	for _, path := range doneFields {
@@ -121,7 +120,7 @@ func field[T any](fields map[string]any, path string) (T, bool) {
 	return typed, ok
 }
 
-// text returns the first string that is not empty.
+// text returns the first non-empty string at the given paths.
 func text(fields map[string]any, paths ...string) string {
 	for _, path := range paths {
 		if value, _ := field[string](fields, path); value != "" {

@@ -31,7 +31,7 @@ func NodePoolKind() schema.GroupVersionKind {
 	return configconnector.Kind("container", "ContainerNodePool")
 }
 
-// Plan is everything that the two objects are made from.
+// Plan holds the settings of the ContainerCluster and the ContainerNodePool.
 type Plan struct {
 	fleetv1.GKEStatus
 	Autoscaling    *fleetv1.Autoscaling
@@ -40,9 +40,8 @@ type Plan struct {
 	AdoptCluster bool
 }
 
-// NewPlan takes each value from the first that has it: the spec, the status, the
-// objects that exist (either may be nil), the fleet's defaults. So a new default
-// never moves or resizes a cluster, even after a restore that lost the status.
+// NewPlan takes each value from the first source that has it: the spec, the status, the existing objects (either may be nil), and
+// the configured defaults. So a new default never moves or resizes a cluster, even after a restore that lost the status.
 func NewPlan(cluster *fleetv1.Cluster, containerCluster, nodePool *unstructured.Unstructured, defaults configv1.GKE) (Plan, error) {
 	spec, status, found := cluster.Spec.GKE, cluster.Status.GKE, observedSettings(containerCluster, nodePool)
 	generatedName := fleetv1.ExternalName(cluster.Namespace, cluster.Name, nameLimit)
@@ -69,6 +68,7 @@ func NewPlan(cluster *fleetv1.Cluster, containerCluster, nodePool *unstructured.
 	return plan, nil
 }
 
+// observedSettings reads the settings back from the existing objects, either of which may be nil.
 func observedSettings(containerCluster, nodePool *unstructured.Unstructured) (found fleetv1.GKEStatus) {
 	if containerCluster != nil {
 		found.ProjectID = configconnector.Project(containerCluster)
@@ -87,8 +87,8 @@ func observedSettings(containerCluster, nodePool *unstructured.Unstructured) (fo
 	return found
 }
 
-// CheckSameCluster fails if a new Cluster finds the ContainerCluster that an earlier one
-// of its name left behind, and that is another cluster at Google than it asks for.
+// CheckSameCluster returns an error if a new Cluster finds a ContainerCluster that an earlier Cluster of the same name left behind,
+// and that object represents another cluster at Google than the new spec asks for.
 func CheckSameCluster(cluster *fleetv1.Cluster, containerCluster *unstructured.Unstructured) error {
 	spec, found := cluster.Spec.GKE, observedSettings(containerCluster, nil)
 	agrees := func(wanted, actual string) bool { return wanted == "" || wanted == actual }

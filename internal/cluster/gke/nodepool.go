@@ -56,7 +56,7 @@ func (p Plan) NodePool(obj *unstructured.Unstructured) error {
 	}
 
 	// Config Connector leaves an absent field as it is at Google, so autoscaling has to be switched off by limits of 0. Once it is
-	// off, the limits are removed: Google reports none for such a pool, so Config Connector would update the cluster at every pass.
+	// off, the limits are removed: Google reports none for such a pool, so Config Connector would update the cluster at every reconcile.
 	spec.NodeCount = &p.NodeCount
 	switch {
 	case hasZeroLimits(obj) && configconnector.ReadinessOf(obj).Ready:

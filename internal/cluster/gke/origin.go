@@ -12,7 +12,7 @@ import (
 // CorrectedOrigin recognizes a ContainerCluster or ContainerNodePool that has failed because it was written to create something that
 // exists, or to adopt something that does not. It returns the origin that the failure shows, and nothing for any other object.
 //
-// Tender cannot look at Google itself, and an object's initial node count is immutable, so the cure is to replace the object.
+// Tender cannot look at Google itself, and an object's initial node count is immutable, so the only fix is to replace the object.
 func CorrectedOrigin(obj *unstructured.Unstructured) fleetv1.GKEOrigin {
 	readiness := configconnector.ReadinessOf(obj)
 	if !readiness.Failed {

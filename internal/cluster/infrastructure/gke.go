@@ -16,7 +16,7 @@ import (
 
 // +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=get;list;watch
 
-// Owner is the cluster controller, as the owner of what it derives from a Cluster.
+// Owner returns the owner of the objects that the cluster controller creates for a Cluster.
 func Owner(cluster *fleetv1.Cluster) owned.Owner {
 	return owned.Owner{Cluster: cluster, Component: "cluster"}
 }
@@ -38,7 +38,7 @@ func observeGKE(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.C
 
 func observeGKEObject(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Cluster, kind schema.GroupVersionKind) Part {
 	owner := Owner(cluster)
-	key := owner.Key(cluster.Name)
+	key := c.Key(cluster.Name)
 	obj := clusterclient.Object(kind, key)
 	err := c.Get(ctx, key, obj)
 	if err == nil && !owner.Owns(obj) {
@@ -53,7 +53,7 @@ func observeGKEObject(ctx context.Context, c *clusterclient.Client, cluster *fle
 	return GKEPart(obj)
 }
 
-// PartFromGKEError explains an error in reading or writing one of the two objects.
+// PartFromGKEError is PartFromError for a ContainerCluster or ContainerNodePool, with advice on what to do.
 func PartFromGKEError(err error) Part {
 	part := PartFromError(err)
 	if part.Reason == fleetv1.CRDMissingReason {
@@ -62,7 +62,7 @@ func PartFromGKEError(err error) Part {
 	return part
 }
 
-// GKEPart is the state of one of the two objects.
+// GKEPart returns the state of a ContainerCluster or ContainerNodePool.
 func GKEPart(obj *unstructured.Unstructured) Part {
 	readiness := configconnector.ReadinessOf(obj)
 	part := Part{Reason: fleetv1.ProvisioningReason, Message: readiness.Message, Object: obj}

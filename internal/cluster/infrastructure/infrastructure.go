@@ -1,6 +1,5 @@
-// Package infrastructure observes what a cluster runs on: Config Connector's objects,
-// or a provider's. It writes nothing. The cluster and kubeconfig controllers both
-// ask it, so that neither waits for the other's status.
+// Package infrastructure reads the state of what a cluster runs on, from Config Connector's objects or a provider's. It writes nothing.
+// The cluster and kubeconfig controllers both use it, so that neither has to wait for the other's status.
 package infrastructure
 
 import (
@@ -17,19 +16,19 @@ import (
 
 // Part is the state of a cluster's infrastructure or of its control plane.
 type Part struct {
-	// Reason and Message are those of its condition.
+	// Reason and Message go into the part's condition.
 	Reason, Message string
-	// FailureReason and FailureMessage are the provider's own.
+	// FailureReason and FailureMessage are copied from the provider.
 	FailureReason, FailureMessage string
-	// Object is nil unless it exists and is the Cluster's to change and delete.
+	// Object is nil unless it exists and belongs to the Cluster, so that Tender may change and delete it.
 	Object *unstructured.Unstructured
-	// Err is a request that failed, and is worth another try.
+	// Err is the error of a failed request that should be retried.
 	Err error
 
 	endpoint fleetv1.Endpoint
 }
 
-// Ready reports whether the part needs nothing more.
+// Ready reports whether the part is provisioned, or is not managed by Tender.
 func (p Part) Ready() bool {
 	return p.Reason == fleetv1.ProvisionedReason || p.Reason == fleetv1.NotManagedReason
 }
@@ -42,9 +41,9 @@ func (p Part) Unknown() bool {
 // State is what was observed. For GKE, the node pool is the infrastructure and the cluster is the control plane.
 type State struct {
 	Infrastructure, ControlPlane Part
-	// Endpoint is the spec's, else the infrastructure's, else the control plane's.
+	// Endpoint comes from the first that has one: the Cluster's spec, the infrastructure, the control plane.
 	Endpoint fleetv1.Endpoint
-	// CertificateAuthority is GKE's, in PEM.
+	// CertificateAuthority is the CA certificate of a GKE cluster, in PEM.
 	CertificateAuthority []byte
 }
 
@@ -63,7 +62,7 @@ func Observe(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Clus
 	return state
 }
 
-// PartFromError explains an error in reading or writing an object.
+// PartFromError returns the state of a part whose object could not be read or written.
 func PartFromError(err error) Part {
 	if _, taken := errors.AsType[*owned.NameTakenError](err); taken {
 		return Part{Reason: fleetv1.NameTakenReason, Message: err.Error()}

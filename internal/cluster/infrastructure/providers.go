@@ -35,9 +35,9 @@ func observeProvider(
 	if err != nil {
 		return PartFromProviderError(err)
 	}
-	// This check keeps whoever may write a Cluster from reading or deleting any object with the manager's rights.
-	version, follows := contract.Version(definition.Labels, definition.Versions)
-	if !follows || !definition.Namespaced {
+	// This check stops someone who may write a Cluster from using the manager's permissions to read or delete an arbitrary object.
+	version, followsContract := contract.Version(definition.Labels, definition.Versions)
+	if !followsContract || !definition.Namespaced {
 		return Part{Reason: fleetv1.NotAProviderReason, Message: fmt.Sprintf(
 			"%s is left alone: a provider's kind is namespaced, and its CRD names a served version in a label such as %s", ref, contract.CurrentLabel)}
 	}
@@ -48,15 +48,15 @@ func observeProvider(
 	} else if err != nil {
 		part := PartFromProviderError(err)
 		if part.Reason == fleetv1.ForbiddenReason {
-			part.Err = nil // The cache keeps trying, and says when it has loaded.
+			part.Err = nil // The cache retries by itself, and the Cluster is reconciled once it has loaded.
 		}
 		return part
 	}
-	if rival, err := claimedBy(ctx, c, cluster, ref, obj); err != nil {
+	if other, err := claimedBy(ctx, c, cluster, ref, obj); err != nil {
 		return PartFromProviderError(err)
-	} else if rival != "" {
+	} else if other != "" {
 		return Part{Reason: fleetv1.NameTakenReason, Message: fmt.Sprintf(
-			"%s belongs to Cluster %s, so it is left alone: give each Cluster an object of its own", ref, rival)}
+			"%s belongs to Cluster %s, so it is left alone: give each Cluster an object of its own", ref, other)}
 	}
 
 	part := providerPart(ref, read(obj))
@@ -74,11 +74,11 @@ func claimedBy(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Cl
 	if name == "" || name == cluster.Name {
 		return "", nil
 	}
-	rival := &fleetv1.Cluster{}
-	if err := c.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: name}, rival); err != nil {
+	other := &fleetv1.Cluster{}
+	if err := c.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: name}, other); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
-	for _, theirs := range []*fleetv1.ProviderRef{rival.Spec.InfrastructureRef, rival.Spec.ControlPlaneRef} {
+	for _, theirs := range []*fleetv1.ProviderRef{other.Spec.InfrastructureRef, other.Spec.ControlPlaneRef} {
 		if theirs != nil && *theirs == ref {
 			return name, nil
 		}
@@ -103,7 +103,7 @@ func providerPart(ref fleetv1.ProviderRef, report contract.Report) Part {
 	return part
 }
 
-// PartFromProviderError explains an error in reading or writing a provider's object.
+// PartFromProviderError is PartFromError for a provider's object, with advice on what to do.
 func PartFromProviderError(err error) Part {
 	part := PartFromError(err)
 	if part.Reason == fleetv1.CRDMissingReason {

@@ -21,6 +21,8 @@ type Raise struct {
 	Verbosity int32 `json:"verbosity"`
 	// Controller, if set, limits the increase to that controller's log lines.
 	Controller string `json:"controller,omitempty"`
+	// Plugin, if set, limits the increase to that plugin's log lines.
+	Plugin string `json:"plugin,omitempty"`
 	// Cluster, if set, limits the increase to log lines about the Cluster with that namespace/name.
 	Cluster string    `json:"cluster,omitempty"`
 	Until   time.Time `json:"until"`
@@ -29,6 +31,10 @@ type Raise struct {
 // Scope says in words what the raise covers.
 func (r Raise) Scope() string {
 	switch {
+	case r.Plugin != "" && r.Cluster != "":
+		return fmt.Sprintf("Cluster %s in the %s plugin", r.Cluster, r.Plugin)
+	case r.Plugin != "":
+		return fmt.Sprintf("the %s plugin", r.Plugin)
 	case r.Controller != "" && r.Cluster != "":
 		return fmt.Sprintf("Cluster %s in the %s controller", r.Cluster, r.Controller)
 	case r.Controller != "":

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -22,9 +23,12 @@ import (
 
 // Reconciler is the cluster controller.
 type Reconciler struct {
+	// Kinds caches the objects of providers, Config Connector and plugins.
+	Kinds *clusterclient.KindCache
+	// Settings returns the controller's current settings, which may change at any time.
 	Settings func() configv1.ClusterController
 	Plugins  *plugins.Runner
-	// WaitForKubeconfig says that the kubeconfig controller runs, so that Ready may wait for it.
+	// WaitForKubeconfig makes the Ready condition wait for a kubeconfig. Set it only if the kubeconfig controller runs.
 	WaitForKubeconfig bool
 
 	apiReader client.Reader
@@ -33,13 +37,14 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the controller to a manager.
-func (c *Reconciler) SetupWithManager(mgr ctrl.Manager, kinds *clusterclient.KindCache, options reconciler.Options) error {
-	c.apiReader, c.recorder, c.started = mgr.GetAPIReader(), mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)), time.Now()
-	return errors.Join(mgr.Add(c.Plugins), kinds.AddController(clusterclient.Controller{
-		Options: options, Condition: fleetv1.ReadyCondition, Reconcile: c.reconcile, Changed: kubeconfigChanged,
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
+	r.apiReader, r.recorder, r.started = mgr.GetAPIReader(), mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)), time.Now()
+	return errors.Join(mgr.Add(r.Plugins), r.Kinds.AddController(clusterclient.Controller{
+		Options: options, Condition: fleetv1.ReadyCondition, Reconcile: r.reconcile, Changed: kubeconfigChanged,
 	}))
 }
 
+// kubeconfigChanged reports whether the KubeconfigReady condition has changed, since the Ready condition depends on it.
 func kubeconfigChanged(old, cluster *fleetv1.Cluster) bool {
 	before := meta.FindStatusCondition(old.Status.Conditions, fleetv1.KubeconfigReadyCondition)
 	after := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition)
@@ -49,7 +54,7 @@ func kubeconfigChanged(old, cluster *fleetv1.Cluster) bool {
 	return before.Reason != after.Reason || before.Message != after.Message
 }
 
-// reconcileScope is one reconcile of one Cluster. Its steps record what they find, and one that fails stops no other.
+// reconcileScope holds the state of one reconcile of one Cluster. Each step records its result here, so one that fails does not stop the others.
 type reconcileScope struct {
 	*Reconciler
 	client   *clusterclient.Client
@@ -58,41 +63,46 @@ type reconcileScope struct {
 
 	state infrastructure.State
 	gke   fleetv1.GKEStatus
-	// problem is a problem that has no condition of its own, and so shows in Ready.
+	// problem is a failure that has no condition of its own, and so is reported in Ready.
 	problem infrastructure.Part
 	// ranPlugins is true once the plugins have been run, even if none selected the Cluster.
-	ranPlugins    bool
-	pluginResults []plugins.Result
-	// deletionBlockers lists what a deleted Cluster is still waiting for.
+	ranPlugins     bool
+	pluginResults  []plugins.Result
+	pluginStatuses []fleetv1.PluginStatus
+	// deletionBlockers describe what a deleted Cluster is still waiting for.
 	deletionBlockers []string
 	requeueAfter     time.Duration
 }
 
-func (c *Reconciler) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
-	p := &reconcileScope{Reconciler: c, client: cl, cluster: cluster, settings: c.Settings(), gke: cluster.Status.GKE}
-	p.state = infrastructure.Observe(ctx, cl, cluster)
+func (r *Reconciler) reconcile(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
+	s := &reconcileScope{
+		Reconciler: r, client: c, cluster: cluster, settings: r.Settings(),
+		gke: cluster.Status.GKE, pluginStatuses: cluster.Status.Plugins,
+	}
+	s.state = infrastructure.Observe(ctx, c, cluster)
 	switch {
 	case cluster.DeletionTimestamp != nil:
-		if gone := p.reconcileDelete(ctx); gone {
+		if gone := s.reconcileDelete(ctx); gone {
 			return ctrl.Result{}, nil
 		}
-	case !p.addFinalizers(ctx):
-		// Without its finalizers, a deletion would leave behind whatever this pass created.
+	case !s.addFinalizers(ctx):
+		// Without its finalizers, a deletion would leave behind whatever the steps below created.
 	case cluster.Spec.Paused:
-		p.claimProviders(ctx)
+		log.FromContext(ctx).V(2).Info("Skipping provisioning, Fluent Bit and all plugins, because the Cluster is paused")
+		s.claimProviders(ctx)
 	default:
-		p.claimProviders(ctx)
-		p.provisionGKE(ctx)
-		p.replaceRefusedGKEObjects(ctx)
-		p.configureFluentBit(ctx)
-		p.runPlugins(ctx)
+		s.claimProviders(ctx)
+		s.provisionGKE(ctx)
+		s.replaceRefusedGKEObjects(ctx)
+		s.configureFluentBit(ctx)
+		s.runPlugins(ctx)
 	}
-	return p.writeStatus(ctx)
+	return s.writeStatus(ctx)
 }
 
-// requeue asks for another pass. The shortest delay that is asked for wins.
-func (p *reconcileScope) requeue(after time.Duration) {
-	if after > 0 && (p.requeueAfter == 0 || after < p.requeueAfter) {
-		p.requeueAfter = after
+// requeue asks for another reconcile after a delay. If it is called more than once, the shortest delay applies.
+func (s *reconcileScope) requeue(after time.Duration) {
+	if after > 0 && (s.requeueAfter == 0 || after < s.requeueAfter) {
+		s.requeueAfter = after
 	}
 }

@@ -15,12 +15,11 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/conditions"
 	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
-	"github.com/tenderfleet/tender/internal/plugins"
 )
 
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters,verbs=patch
 
-// deletionPollInterval is how often a waiting deletion checks whether its namespace or a CRD is being deleted, which no watch reports.
+// deletionPollInterval is how often a blocked deletion checks whether its namespace or a CRD is being deleted. No watch reports that.
 const deletionPollInterval = 5 * time.Second
 
 func deletesInfrastructure(cluster *fleetv1.Cluster) bool {
@@ -32,153 +31,131 @@ func isTenderFinalizer(finalizer string) bool {
 	return finalizer == fleetv1.InfrastructureFinalizer || strings.HasPrefix(finalizer, fleetv1.PluginFinalizerPrefix)
 }
 
-// addFinalizers gives a Cluster one only where its deletion has work to do. A
-// plugin's stays when the plugin is switched off, since what it made stays too.
-func (p *reconcileScope) addFinalizers(ctx context.Context) bool {
-	add, remove := p.Plugins.Finalizers(p.cluster), []string{fleetv1.InfrastructureFinalizer}
-	if deletesInfrastructure(p.cluster) {
+// addFinalizers adds a finalizer only if there is work to do when the Cluster is deleted. It reports whether it succeeded.
+// A plugin's finalizer stays when the plugin is disabled, because the objects that the plugin created stay too.
+func (s *reconcileScope) addFinalizers(ctx context.Context) bool {
+	add, remove := s.Plugins.Finalizers(s.cluster), []string{fleetv1.InfrastructureFinalizer}
+	if deletesInfrastructure(s.cluster) {
 		add, remove = append(add, remove...), nil
 	}
-	return p.editFinalizers(ctx, add, remove)
+	return s.editFinalizers(ctx, add, remove)
 }
 
-func (p *reconcileScope) editFinalizers(ctx context.Context, add, remove []string) bool {
-	finalizers := slices.DeleteFunc(slices.Clone(p.cluster.Finalizers), func(f string) bool { return slices.Contains(remove, f) })
+// editFinalizers patches the Cluster if its finalizers need to change, and reports whether it succeeded.
+func (s *reconcileScope) editFinalizers(ctx context.Context, add, remove []string) bool {
+	finalizers := slices.DeleteFunc(slices.Clone(s.cluster.Finalizers), func(f string) bool { return slices.Contains(remove, f) })
 	for _, finalizer := range add {
 		if !slices.Contains(finalizers, finalizer) {
 			finalizers = append(finalizers, finalizer)
 		}
 	}
-	if slices.Equal(finalizers, p.cluster.Finalizers) {
+	if slices.Equal(finalizers, s.cluster.Finalizers) {
 		return true
 	}
-	edited := p.cluster.DeepCopy()
+	edited := s.cluster.DeepCopy()
 	edited.Finalizers = finalizers
-	if err := p.client.Patch(ctx, edited, client.MergeFromWithOptions(p.cluster, client.MergeFromWithOptimisticLock{})); err != nil {
-		p.recordError(fmt.Errorf("changing the Cluster's finalizers: %w", err))
+	if err := s.client.Patch(ctx, edited, client.MergeFromWithOptions(s.cluster, client.MergeFromWithOptimisticLock{})); err != nil {
+		s.recordError(fmt.Errorf("changing the Cluster's finalizers: %w", err))
 		return false
 	}
-	p.cluster.Finalizers, p.cluster.ResourceVersion = finalizers, edited.ResourceVersion
+	s.cluster.Finalizers, s.cluster.ResourceVersion = finalizers, edited.ResourceVersion
 	return true
 }
 
-// reconcileDelete takes the next step of a deletion, and reports whether there is no status to write.
-func (p *reconcileScope) reconcileDelete(ctx context.Context) (gone bool) {
-	if !slices.ContainsFunc(p.cluster.Finalizers, isTenderFinalizer) {
+// reconcileDelete takes the next step of a deletion. It returns true if the Cluster is gone or has changed, so that no status should be written.
+func (s *reconcileScope) reconcileDelete(ctx context.Context) (gone bool) {
+	if !slices.ContainsFunc(s.cluster.Finalizers, isTenderFinalizer) {
 		return false
 	}
-	p.requeue(deletionPollInterval)
+	s.requeue(deletionPollInterval)
 	// The Cluster is read again without the cache, because its deletion policy may just have been changed to Orphan.
 	live := &fleetv1.Cluster{}
-	if err := p.apiReader.Get(ctx, client.ObjectKeyFromObject(p.cluster), live); err != nil {
-		return !p.recordError(client.IgnoreNotFound(err))
+	if err := s.apiReader.Get(ctx, client.ObjectKeyFromObject(s.cluster), live); err != nil {
+		return !s.recordError(client.IgnoreNotFound(err))
 	}
-	if live.UID != p.cluster.UID || live.Generation != p.cluster.Generation {
-		return true // Its event is on the way.
+	if live.UID != s.cluster.UID || live.Generation != s.cluster.Generation {
+		return true // The watch will deliver the newer version.
 	}
-	p.cluster = live
-	teardown, err := reconciler.DeletedContainer(ctx, p.apiReader, p.cluster.Namespace)
-	if p.recordError(err) {
+	s.cluster = live
+	deletedContainer, err := reconciler.DeletedContainer(ctx, s.apiReader, s.cluster.Namespace)
+	if s.recordError(err) {
 		return false
 	}
 
 	var done []string
-	if teardown != "" {
-		done = p.orphan(ctx, teardown)
+	if deletedContainer != "" {
+		done = s.orphan(ctx, deletedContainer)
 	} else {
-		done = append(p.cleanUpPlugins(ctx), p.deleteInfrastructure(ctx)...)
+		done = append(s.cleanUpPlugins(ctx), s.deleteInfrastructure(ctx)...)
 	}
-	return p.editFinalizers(ctx, nil, done) && len(p.cluster.Finalizers) == 0
+	return s.editFinalizers(ctx, nil, done) && len(s.cluster.Finalizers) == 0
 }
 
-// orphan releases a Cluster that is deleted only because its namespace or CRD is. It returns the finalizers to remove.
-func (p *reconcileScope) orphan(ctx context.Context, teardown string) []string {
-	if !p.protectGKE(ctx) {
+// orphan deletes nothing, for a Cluster that is deleted only because its namespace or CRD is. It returns the finalizers to remove.
+func (s *reconcileScope) orphan(ctx context.Context, deletedContainer string) []string {
+	if !s.protectGKE(ctx) {
 		return nil
 	}
-	conditions.RecordEvent(ctx, p.recorder, p.cluster, "Delete", fleetv1.OrphanedReason, teardown+" is being deleted, so nothing is deleted with this Cluster")
-	return slices.DeleteFunc(slices.Clone(p.cluster.Finalizers), func(f string) bool { return !isTenderFinalizer(f) })
+	conditions.RecordEvent(ctx, s.recorder, s.cluster, "Delete", fleetv1.OrphanedReason,
+		deletedContainer+" is being deleted, so nothing is deleted with this Cluster")
+	return slices.DeleteFunc(slices.Clone(s.cluster.Finalizers), func(f string) bool { return !isTenderFinalizer(f) })
 }
 
-// protectGKE undoes a deletion that got no further than lifting an object's protection.
-func (p *reconcileScope) protectGKE(ctx context.Context) bool {
-	for _, part := range []infrastructure.Part{p.state.ControlPlane, p.state.Infrastructure} {
-		if p.cluster.Spec.GKE == nil || part.Object == nil || configconnector.Protected(part.Object) {
+// protectGKE restores the protection of the GKE objects, in case a deletion was cancelled after removing it. It reports whether it succeeded.
+func (s *reconcileScope) protectGKE(ctx context.Context) bool {
+	for _, part := range []infrastructure.Part{s.state.ControlPlane, s.state.Infrastructure} {
+		if s.cluster.Spec.GKE == nil || part.Object == nil || configconnector.Protected(part.Object) {
 			continue
 		}
 		configconnector.Protect(part.Object)
-		if p.recordError(client.IgnoreNotFound(p.client.Update(ctx, part.Object))) {
+		if s.recordError(client.IgnoreNotFound(s.client.Update(ctx, part.Object))) {
 			return false
 		}
 	}
 	return true
 }
 
-// cleanUpPlugins runs each plugin's clean-up, and returns the finalizers to remove.
-func (p *reconcileScope) cleanUpPlugins(ctx context.Context) (done []string) {
-	if p.cluster.Spec.Paused {
-		p.deletionBlockers = append(p.deletionBlockers, "the Cluster is paused: set spec.paused to false")
-		return nil
-	}
-	p.pluginResults = p.Plugins.CleanUp(ctx, p.pluginClient, p.cluster)
-	for _, finalizer := range p.cluster.Finalizers {
-		name, ok := strings.CutPrefix(finalizer, fleetv1.PluginFinalizerPrefix)
-		if !ok {
-			continue
-		}
-		switch i := slices.IndexFunc(p.pluginResults, func(r plugins.Result) bool { return r.Plugin == name }); {
-		case i < 0:
-			p.deletionBlockers = append(p.deletionBlockers, fmt.Sprintf("this manager has no plugin %s: clean up by hand, and remove the finalizer %s", name, finalizer))
-		case p.pluginResults[i].Err != nil:
-			p.deletionBlockers = append(p.deletionBlockers, fmt.Sprintf("%s: %v", name, p.pluginResults[i].Err))
-		default:
-			done = append(done, finalizer)
-		}
-	}
-	return done
-}
-
 // deleteInfrastructure deletes one object at a time. It returns the finalizers to remove.
-func (p *reconcileScope) deleteInfrastructure(ctx context.Context) []string {
+func (s *reconcileScope) deleteInfrastructure(ctx context.Context) []string {
 	done := []string{fleetv1.InfrastructureFinalizer}
-	if !deletesInfrastructure(p.cluster) || !slices.Contains(p.cluster.Finalizers, fleetv1.InfrastructureFinalizer) {
-		if !p.protectGKE(ctx) {
+	if !deletesInfrastructure(s.cluster) || !slices.Contains(s.cluster.Finalizers, fleetv1.InfrastructureFinalizer) {
+		if !s.protectGKE(ctx) {
 			return nil
 		}
 		return done
 	}
-	if p.claimProviders(ctx); p.cluster.Spec.Paused {
+	if s.claimProviders(ctx); s.cluster.Spec.Paused {
 		return nil
 	}
-	order := []infrastructure.Part{p.state.ControlPlane, p.state.Infrastructure}
-	if p.cluster.Spec.GKE != nil {
+	order := []infrastructure.Part{s.state.ControlPlane, s.state.Infrastructure}
+	if s.cluster.Spec.GKE != nil {
 		slices.Reverse(order) // Config Connector needs the cluster to find the pool.
 	}
 	for _, part := range order {
 		switch {
 		case part.Unknown():
-			p.deletionBlockers = append(p.deletionBlockers, part.Message)
+			s.deletionBlockers = append(s.deletionBlockers, part.Message)
 			return nil
 		case part.Object != nil:
-			p.deletePart(ctx, part)
+			s.deletePart(ctx, part)
 			return nil
 		}
 	}
 	return done
 }
 
-func (p *reconcileScope) deletePart(ctx context.Context, part infrastructure.Part) {
+func (s *reconcileScope) deletePart(ctx context.Context, part infrastructure.Part) {
 	obj := part.Object
-	message := "waiting for " + describe(obj) + " to go"
+	message := "waiting for " + describe(obj) + " to be deleted"
 	if part.FailureMessage != "" {
 		message += ": " + part.FailureMessage
 	}
-	p.deletionBlockers = append(p.deletionBlockers, message+"; to stop waiting, set spec.deletionPolicy to Orphan")
+	s.deletionBlockers = append(s.deletionBlockers, message+"; to stop waiting, set spec.deletionPolicy to Orphan")
 	// Even if somebody else began the object's deletion, the Cluster's policy now asks for the resource at Google to be deleted too.
-	if p.cluster.Spec.GKE != nil && configconnector.Unprotect(obj) && p.recordError(p.client.Update(ctx, obj)) {
+	if s.cluster.Spec.GKE != nil && configconnector.Unprotect(obj) && s.recordError(s.client.Update(ctx, obj)) {
 		return
 	}
-	if obj.GetDeletionTimestamp() == nil && !p.recordError(owned.Delete(ctx, p.client, obj)) {
-		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, "deleted "+describe(obj))
+	if obj.GetDeletionTimestamp() == nil && !s.recordError(owned.Delete(ctx, s.client, obj)) {
+		conditions.RecordWriteEvent(ctx, s.recorder, s.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, "deleted "+describe(obj))
 	}
 }

@@ -12,18 +12,19 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/owned"
 )
 
-// replaceRefusedGKEObjects deletes a GKE object that was written for the wrong origin, so that provisionGKE creates it anew.
-func (p *reconcileScope) replaceRefusedGKEObjects(ctx context.Context) {
-	if p.cluster.Spec.GKE == nil || p.gke.Name == "" {
+// replaceRefusedGKEObjects deletes a GKE object that Google refused because it tried to create what exists, or to adopt
+// what does not. provisionGKE then creates the object again, with the right origin.
+func (s *reconcileScope) replaceRefusedGKEObjects(ctx context.Context) {
+	if s.cluster.Spec.GKE == nil || s.gke.Name == "" {
 		return
 	}
-	p.replaceIfRefused(ctx, &p.state.ControlPlane, &p.gke.ClusterOrigin)
-	p.replaceIfRefused(ctx, &p.state.Infrastructure, &p.gke.NodePoolOrigin)
+	s.replaceIfRefused(ctx, &s.state.ControlPlane, &s.gke.ClusterOrigin)
+	s.replaceIfRefused(ctx, &s.state.Infrastructure, &s.gke.NodePoolOrigin)
 }
 
-// replaceIfRefused takes two passes. The first records the right origin in the status, where it outlives both the object
+// replaceIfRefused takes two reconciles. The first records the right origin in the status, where it outlives both the object
 // and a restart of the manager. The second deletes the object, which is protected, so nothing is deleted at Google.
-func (p *reconcileScope) replaceIfRefused(ctx context.Context, part *infrastructure.Part, recorded *fleetv1.GKEOrigin) {
+func (s *reconcileScope) replaceIfRefused(ctx context.Context, part *infrastructure.Part, recorded *fleetv1.GKEOrigin) {
 	obj := part.Object
 	if obj == nil || obj.GetDeletionTimestamp() != nil || !configconnector.Protected(obj) {
 		return
@@ -40,10 +41,10 @@ func (p *reconcileScope) replaceIfRefused(ctx context.Context, part *infrastruct
 	*part = infrastructure.Part{Reason: fleetv1.ProvisioningReason, Message: message, Object: obj}
 	if *recorded != origin {
 		*recorded = origin
-		p.requeue(clusterclient.CacheRetryInterval)
+		s.requeue(clusterclient.CacheRetryInterval)
 		return
 	}
-	if !p.recordError(owned.Delete(ctx, p.client, obj)) {
-		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, message)
+	if !s.recordError(owned.Delete(ctx, s.client, obj)) {
+		conditions.RecordWriteEvent(ctx, s.recorder, s.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, message)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -27,27 +28,27 @@ import (
 
 // +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=create;update;delete
 
-// claimProviders labels the providers' objects, and passes a pause on to them.
-func (p *reconcileScope) claimProviders(ctx context.Context) {
-	if p.cluster.Spec.GKE != nil {
+// claimProviders labels the providers' objects with the Cluster's name, and pauses them while the Cluster is paused.
+func (s *reconcileScope) claimProviders(ctx context.Context) {
+	if s.cluster.Spec.GKE != nil {
 		return
 	}
-	for _, part := range []*infrastructure.Part{&p.state.Infrastructure, &p.state.ControlPlane} {
+	for _, part := range []*infrastructure.Part{&s.state.Infrastructure, &s.state.ControlPlane} {
 		if part.Object == nil {
 			continue
 		}
 		before := metav1.ObjectMeta{Labels: part.Object.GetLabels(), Annotations: part.Object.GetAnnotations()}
-		after := claimedMetadata(before, p.cluster)
+		after := claimedMetadata(before, s.cluster)
 		if maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) {
 			continue
 		}
-		// As metadata alone, which spares both sides the encoding of the whole object.
+		// Patching only the metadata saves the manager and the API server from encoding the whole object.
 		obj := &metav1.PartialObjectMetadata{ObjectMeta: before}
 		obj.SetGroupVersionKind(part.Object.GroupVersionKind())
 		obj.Namespace, obj.Name, obj.ResourceVersion = part.Object.GetNamespace(), part.Object.GetName(), part.Object.GetResourceVersion()
 		patch := client.MergeFromWithOptions(obj.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		obj.Labels, obj.Annotations = after.Labels, after.Annotations
-		if err := p.client.Patch(ctx, obj, patch, statuswriter.SkipFieldValidation); err != nil {
+		if err := s.client.Patch(ctx, obj, patch, statuswriter.SkipFieldValidation); err != nil {
 			*part = infrastructure.PartFromProviderError(fmt.Errorf("labelling %s: %w", describe(part.Object), err))
 		} else {
 			part.Object.SetResourceVersion(obj.ResourceVersion)
@@ -55,14 +56,14 @@ func (p *reconcileScope) claimProviders(ctx context.Context) {
 	}
 }
 
-// claimedMetadata returns a provider object's metadata as it should be. What others put there stays.
+// claimedMetadata returns the metadata that a provider's object should have. It keeps the labels and annotations that others have set.
 func claimedMetadata(before metav1.ObjectMeta, cluster *fleetv1.Cluster) metav1.ObjectMeta {
 	after := *before.DeepCopy()
 	metav1.SetMetaDataLabel(&after, fleetv1.ClusterLabel, cluster.Name)
 	if name := before.Labels[contract.ClusterNameLabel]; name == "" || name == before.Labels[fleetv1.ClusterLabel] {
 		metav1.SetMetaDataLabel(&after, contract.ClusterNameLabel, cluster.Name)
 	}
-	// The annotation's value tells our pause from anyone else's.
+	// The annotation's value distinguishes Tender's pause from one that someone else set.
 	if by, paused := before.Annotations[contract.PausedAnnotation]; cluster.Spec.Paused && !paused {
 		metav1.SetMetaDataAnnotation(&after, contract.PausedAnnotation, fleetv1.Group)
 	} else if !cluster.Spec.Paused && by == fleetv1.Group {
@@ -71,86 +72,80 @@ func claimedMetadata(before metav1.ObjectMeta, cluster *fleetv1.Cluster) metav1.
 	return after
 }
 
-// provisionGKE creates the cluster and its node pool, or brings them back to the plan.
-func (p *reconcileScope) provisionGKE(ctx context.Context) {
-	cluster, pool := &p.state.ControlPlane, &p.state.Infrastructure
+// provisionGKE creates the ContainerCluster and the ContainerNodePool, or updates them to match the Cluster.
+func (s *reconcileScope) provisionGKE(ctx context.Context) {
+	cluster, pool := &s.state.ControlPlane, &s.state.Infrastructure
 	writable := func(part *infrastructure.Part) bool {
 		return part.Object != nil || part.Reason == fleetv1.ObjectMissingReason
 	}
-	if p.cluster.Spec.GKE == nil || !writable(cluster) {
+	if s.cluster.Spec.GKE == nil || !writable(cluster) {
 		return
 	}
 	if !writable(pool) && cluster.Object == nil {
-		*cluster = *pool // A cluster that can have no nodes is not worth paying for.
+		*cluster = *pool // Do not create a cluster, which costs money, if its node pool cannot be created.
 		return
 	}
-	plan, err := gke.NewPlan(p.cluster, cluster.Object, pool.Object, p.settings.GKE)
+	plan, err := gke.NewPlan(s.cluster, cluster.Object, pool.Object, s.settings.GKE)
 	if err != nil {
 		*cluster = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
 		return
 	}
-	if p.ensureGKEObject(ctx, cluster, gke.ClusterKind(), plan.Cluster) && writable(pool) {
-		p.gke = plan.GKEStatus
-		p.ensureGKEObject(ctx, pool, gke.NodePoolKind(), plan.NodePool)
+	if s.ensureGKEObject(ctx, cluster, gke.ClusterKind(), plan.Cluster) && writable(pool) {
+		s.gke = plan.GKEStatus
+		s.ensureGKEObject(ctx, pool, gke.NodePoolKind(), plan.NodePool)
 	}
 }
 
-func (p *reconcileScope) ensureGKEObject(ctx context.Context, part *infrastructure.Part, kind schema.GroupVersionKind, shape func(*unstructured.Unstructured) error) bool {
-	owner := infrastructure.Owner(p.cluster)
-	obj := clusterclient.Object(kind, owner.Key(p.cluster.Name))
-	result, err := owner.Ensure(ctx, p.client, obj, func() error { return shape(obj) })
+// ensureGKEObject creates or updates one GKE object, stores its state in part, and reports whether it succeeded.
+func (s *reconcileScope) ensureGKEObject(
+	ctx context.Context, part *infrastructure.Part, kind schema.GroupVersionKind, mutate func(*unstructured.Unstructured) error,
+) bool {
+	owner := infrastructure.Owner(s.cluster)
+	obj := clusterclient.Object(kind, s.client.Key(s.cluster.Name))
+	result, err := owner.Ensure(ctx, s.client, obj, func() error { return mutate(obj) })
 	if err != nil {
 		*part = infrastructure.PartFromGKEError(err)
 		return false
 	}
 	switch *part = infrastructure.GKEPart(obj); result {
 	case controllerutil.OperationResultCreated:
-		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Create", fleetv1.ObjectCreatedReason, "created "+describe(obj))
+		conditions.RecordWriteEvent(ctx, s.recorder, s.cluster, obj, "Create", fleetv1.ObjectCreatedReason, "created "+describe(obj))
 	case controllerutil.OperationResultUpdated:
-		conditions.RecordWriteEvent(ctx, p.recorder, p.cluster, obj, "Update", fleetv1.ObjectUpdatedReason, "brought "+describe(obj)+" in line with the Cluster")
+		conditions.RecordWriteEvent(ctx, s.recorder, s.cluster, obj, "Update", fleetv1.ObjectUpdatedReason, "updated "+describe(obj)+" to match the Cluster")
 	}
 	return true
 }
 
-func (p *reconcileScope) configureFluentBit(ctx context.Context) {
-	settings := p.settings.FluentBit
-	if !settings.Enabled || p.cluster.Spec.GKE != nil {
+// configureFluentBit delivers Fluent Bit's configuration to an edge cluster.
+func (s *reconcileScope) configureFluentBit(ctx context.Context) {
+	settings := s.settings.FluentBit
+	if !settings.Enabled || s.cluster.Spec.GKE != nil {
 		return
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&settings.ClusterSelector)
-	if err == nil && !selector.Matches(labels.Set(p.cluster.Labels)) {
-		log.FromContext(ctx).V(3).Info("Fluent Bit's clusterSelector does not select the Cluster")
+	if err == nil && !selector.Matches(labels.Set(s.cluster.Labels)) {
+		log.FromContext(ctx).V(2).Info("Skipping Fluent Bit, because its clusterSelector does not match the Cluster's labels",
+			"clusterSelector", selector, "labels", s.cluster.Labels)
 		return
 	}
-	text, renderErr := fluentbit.Render(p.cluster, settings)
+	text, renderErr := fluentbit.Render(s.cluster, settings)
 	if err := errors.Join(err, renderErr); err != nil {
-		p.problem = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
+		s.problem = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
 		return
 	}
-	p.recordError(infrastructure.Owner(p.cluster).Deliver(ctx, p.client, owned.Delivery{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
-		owned.Namespace(fluentbit.Namespace),
-		owned.ConfigMap(fluentbit.Namespace, fluentbit.ConfigMap, map[string]string{fluentbit.Key: text}),
+	s.recordError(infrastructure.Owner(s.cluster).Deliver(ctx, s.client, owned.Delivery{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fluentbit.Namespace}},
+		&corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: fluentbit.Namespace, Name: fluentbit.ConfigMap},
+			Data:       map[string]string{fluentbit.Key: text},
+		},
 	}}))
 }
 
-func (p *reconcileScope) runPlugins(ctx context.Context) {
-	// A plugin sees what this pass found, not what the last one wrote.
-	current := *p.cluster
-	current.Status.Phase, current.Status.ControlPlaneEndpoint, current.Status.GKE = p.phase(), p.endpoint(), p.gke
-	p.pluginResults, p.ranPlugins = p.Plugins.Reconcile(ctx, p.pluginClient, &current), true
-	for _, result := range p.pluginResults {
-		p.requeue(result.RequeueAfter)
-	}
-}
-
-func (p *reconcileScope) pluginClient(plugin string, watches []schema.GroupKind) client.Client {
-	return p.client.ForPlugin(plugin, watches)
-}
-
-// recordError records an error that belongs to neither part, and reports whether there was one.
-func (p *reconcileScope) recordError(err error) bool {
+// recordError records an error that has no condition of its own, and reports whether there was one.
+func (s *reconcileScope) recordError(err error) bool {
 	if err != nil {
-		p.problem = infrastructure.PartFromError(err)
+		s.problem = infrastructure.PartFromError(err)
 	}
 	return err != nil
 }

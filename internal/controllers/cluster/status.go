@@ -22,68 +22,69 @@ import (
 	"github.com/tenderfleet/tender/internal/plugins"
 )
 
-// kubeconfigWait is how long a first status waits for a kubeconfig that is on its way.
+// kubeconfigWait is how long a new Cluster's first status is delayed for a kubeconfig that is about to be generated.
 const kubeconfigWait = time.Minute
 
-// writeStatus writes the status, once, if it has changed.
-func (p *reconcileScope) writeStatus(ctx context.Context) (ctrl.Result, error) {
-	err := errors.Join(p.state.Err(), p.problem.Err)
+// writeStatus writes the status if it has changed, and returns the result of the whole reconcile.
+func (s *reconcileScope) writeStatus(ctx context.Context) (ctrl.Result, error) {
+	err := errors.Join(s.state.Err(), s.problem.Err)
 	if clusterclient.IsTransientConflict(err) || ctx.Err() != nil {
 		return ctrl.Result{}, err
 	}
-	status := p.status(ctx)
-	if hold := p.firstStatusDelay(status); hold > 0 {
-		log.FromContext(ctx).V(2).Info("Holding back a first status that is about to change", "atMost", hold)
-		p.requeue(hold)
-	} else if p.statusChanged(&status) {
-		if writeErr := p.client.ApplyStatus(ctx, p.cluster, status); writeErr != nil {
+	status := s.status(ctx)
+	conditions.LogUnmet(ctx, status.Conditions...)
+	if delay := s.firstStatusDelay(status); delay > 0 {
+		log.FromContext(ctx).V(2).Info("Delaying the first status, because it is about to change", "atMost", delay)
+		s.requeue(delay)
+	} else if s.statusChanged(&status) {
+		if writeErr := s.client.ApplyStatus(ctx, s.cluster, status); writeErr != nil {
 			return ctrl.Result{}, errors.Join(err, writeErr)
 		}
-		p.recordConditionEvents(ctx, status.Conditions)
+		s.recordConditionEvents(ctx, status.Conditions)
 	}
-	for _, result := range p.pluginResults {
-		if result.Err != nil && result.Outcome != plugins.Waits {
+	for _, result := range s.pluginResults {
+		if result.Err != nil && result.Outcome != plugins.Waiting {
 			err = errors.Join(err, fmt.Errorf("plugin %s: %s", result.Plugin, result.Err.Error()))
 		}
 	}
-	return ctrl.Result{RequeueAfter: p.requeueAfter}, err
+	return ctrl.Result{RequeueAfter: s.requeueAfter}, err
 }
 
-func (p *reconcileScope) status(ctx context.Context) fleetv1.ClusterStatus {
-	infra, controlPlane := p.state.Infrastructure, p.state.ControlPlane
-	if p.cluster.Spec.GKE != nil && !controlPlane.Ready() && (infra.FailureReason == "" || controlPlane.FailureReason != "") {
-		infra = controlPlane // The pool only waits for its cluster.
+func (s *reconcileScope) status(ctx context.Context) fleetv1.ClusterStatus {
+	infra, controlPlane := s.state.Infrastructure, s.state.ControlPlane
+	if s.cluster.Spec.GKE != nil && !controlPlane.Ready() && (infra.FailureReason == "" || controlPlane.FailureReason != "") {
+		infra = controlPlane // The node pool is only waiting for the cluster, so report the cluster's state for it.
 	}
 	failed := infra
 	if failed.Reason != fleetv1.ProvisioningFailedReason {
 		failed = controlPlane
 	}
 	parts := []metav1.Condition{
-		p.partCondition(fleetv1.InfrastructureReadyCondition, infra),
-		p.partCondition(fleetv1.ControlPlaneReadyCondition, controlPlane),
-		p.pluginsCondition(),
+		s.partCondition(fleetv1.InfrastructureReadyCondition, infra),
+		s.partCondition(fleetv1.ControlPlaneReadyCondition, controlPlane),
+		s.pluginsCondition(),
 	}
 	return fleetv1.ClusterStatus{
-		Phase: p.phase(), ControlPlaneEndpoint: p.endpoint(), GKE: p.gke,
+		Phase: s.phase(), ControlPlaneEndpoint: s.endpoint(), GKE: s.gke, Plugins: s.pluginStatuses,
 		FailureReason: conditions.Clip(failed.FailureReason), FailureMessage: conditions.Clip(failed.FailureMessage),
-		Conditions: append(parts, p.pausedCondition(), p.readyCondition(ctx, parts)),
+		Conditions: append(parts, s.pausedCondition(), s.readyCondition(ctx, parts)),
 	}
 }
 
-// endpoint keeps the last that was known while its source cannot be read.
-func (p *reconcileScope) endpoint() fleetv1.Endpoint {
-	if p.state.Infrastructure.Unknown() || p.state.ControlPlane.Unknown() {
-		return cmp.Or(p.state.Endpoint, p.cluster.Status.ControlPlaneEndpoint)
+// endpoint returns the control plane's endpoint. While the object that reports it cannot be read, that is the last known one.
+func (s *reconcileScope) endpoint() fleetv1.Endpoint {
+	if s.state.Infrastructure.Unknown() || s.state.ControlPlane.Unknown() {
+		return cmp.Or(s.state.Endpoint, s.cluster.Status.ControlPlaneEndpoint)
 	}
-	return p.state.Endpoint
+	return s.state.Endpoint
 }
 
-func (p *reconcileScope) phase() fleetv1.ClusterPhase {
-	infra, controlPlane := p.state.Infrastructure, p.state.ControlPlane
+func (s *reconcileScope) phase() fleetv1.ClusterPhase {
+	infra, controlPlane := s.state.Infrastructure, s.state.ControlPlane
 	either := func(reason string) bool { return infra.Reason == reason || controlPlane.Reason == reason }
 	exists := func(part infrastructure.Part) bool { return part.Ready() || part.Reason == fleetv1.DegradedReason }
 	switch {
-	case p.cluster.DeletionTimestamp != nil:
+	case s.cluster.DeletionTimestamp != nil:
 		return fleetv1.ClusterDeleting
 	case either(fleetv1.ProvisioningFailedReason):
 		return fleetv1.ClusterFailed
@@ -95,137 +96,107 @@ func (p *reconcileScope) phase() fleetv1.ClusterPhase {
 	return fleetv1.ClusterPending
 }
 
-func (p *reconcileScope) partCondition(conditionType string, part infrastructure.Part) metav1.Condition {
+func (s *reconcileScope) partCondition(conditionType string, part infrastructure.Part) metav1.Condition {
 	if part.Reason == fleetv1.ObjectMissingReason {
-		if p.cluster.DeletionTimestamp != nil {
+		if s.cluster.DeletionTimestamp != nil {
 			return conditions.New(conditionType, false, fleetv1.DeletingReason, "its object is gone")
 		}
-		if p.cluster.Spec.Paused && p.cluster.Spec.GKE != nil {
+		if s.cluster.Spec.Paused && s.cluster.Spec.GKE != nil {
 			return conditions.New(conditionType, false, fleetv1.ClusterPausedReason, part.Message+", since the Cluster is paused")
 		}
 	}
 	return conditions.New(conditionType, part.Ready(), part.Reason, part.Message)
 }
 
-func (p *reconcileScope) pluginsCondition() metav1.Condition {
-	if !p.ranPlugins {
-		if last := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.PluginsReadyCondition); last != nil {
-			return *last
-		}
-		if names := p.Plugins.Selecting(p.cluster); len(names) > 0 {
-			return conditions.New(fleetv1.PluginsReadyCondition, false, fleetv1.PluginWaitingReason,
-				strings.Join(names, ", ")+": not run yet; a paused Cluster runs none")
-		}
-	}
-	var succeeded, waiting, failed []string
-	for _, result := range p.pluginResults {
-		switch result.Outcome {
-		case plugins.Succeeded:
-			succeeded = append(succeeded, result.Plugin)
-		case plugins.Waits:
-			waiting = append(waiting, fmt.Sprintf("%s: %v", result.Plugin, result.Err))
-		default:
-			failed = append(failed, fmt.Sprintf("%s: %.500s", result.Plugin, result.Err.Error())) // Room for the next one.
-		}
-	}
-	switch {
-	case len(failed) > 0:
-		return conditions.New(fleetv1.PluginsReadyCondition, false, fleetv1.PluginFailedReason, strings.Join(append(failed, waiting...), "; "))
-	case len(waiting) > 0:
-		return conditions.New(fleetv1.PluginsReadyCondition, false, fleetv1.PluginWaitingReason, strings.Join(waiting, "; "))
-	case len(succeeded) > 0:
-		return conditions.New(fleetv1.PluginsReadyCondition, true, fleetv1.PluginsReconciledReason, "done: "+strings.Join(succeeded, ", "))
-	}
-	return conditions.New(fleetv1.PluginsReadyCondition, true, fleetv1.NoPluginsReason, "no enabled plugin selects this Cluster")
-}
-
-func (p *reconcileScope) pausedCondition() metav1.Condition {
-	if p.cluster.Spec.Paused {
+func (s *reconcileScope) pausedCondition() metav1.Condition {
+	if s.cluster.Spec.Paused {
 		return conditions.New(fleetv1.PausedCondition, true, fleetv1.ClusterPausedReason, "nothing is changed until spec.paused is false")
 	}
 	return conditions.New(fleetv1.PausedCondition, false, fleetv1.NotPausedReason, "changes are carried out")
 }
 
-// readyCondition repeats the first thing that needs a person, or else the first that needs time.
-func (p *reconcileScope) readyCondition(ctx context.Context, parts []metav1.Condition) metav1.Condition {
-	if p.cluster.DeletionTimestamp != nil {
-		awaited := slices.DeleteFunc(append([]string{p.problem.Message}, p.deletionBlockers...), func(message string) bool { return message == "" })
-		message := cmp.Or(strings.Join(awaited, "; "), "waiting for the finalizers "+strings.Join(p.cluster.Finalizers, ", "))
+// readyCondition summarizes the other conditions. It repeats the first failure, or if there is none, the first thing that is still in progress.
+func (s *reconcileScope) readyCondition(ctx context.Context, parts []metav1.Condition) metav1.Condition {
+	if s.cluster.DeletionTimestamp != nil {
+		messages := slices.DeleteFunc(append([]string{s.problem.Message}, s.deletionBlockers...), func(message string) bool { return message == "" })
+		message := cmp.Or(strings.Join(messages, "; "), "waiting for the finalizers "+strings.Join(s.cluster.Finalizers, ", "))
 		return conditions.New(fleetv1.ReadyCondition, false, fleetv1.DeletingReason, message)
 	}
-	obstacles := slices.DeleteFunc(slices.Clone(parts), func(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue })
-	if p.problem.Reason != "" {
-		obstacles = append(obstacles, metav1.Condition{Reason: p.problem.Reason, Message: p.problem.Message})
+	blockers := slices.DeleteFunc(slices.Clone(parts), func(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue })
+	if s.problem.Reason != "" {
+		blockers = append(blockers, metav1.Condition{Reason: s.problem.Reason, Message: s.problem.Message})
 	}
-	if obstacle := p.kubeconfigBlocker(ctx); obstacle != nil {
-		obstacles = append(obstacles, *obstacle)
+	if blocker := s.kubeconfigBlocker(ctx); blocker != nil {
+		blockers = append(blockers, *blocker)
 	}
-	if len(obstacles) == 0 {
+	if len(blockers) == 0 {
 		return conditions.New(fleetv1.ReadyCondition, true, fleetv1.ReadyReason, "the hub has done its part")
 	}
-	first := obstacles[max(0, slices.IndexFunc(obstacles, func(c metav1.Condition) bool { return conditions.IsFailure(c.Reason) }))]
+	first := blockers[max(0, slices.IndexFunc(blockers, func(c metav1.Condition) bool { return conditions.IsFailure(c.Reason) }))]
 	return conditions.New(fleetv1.ReadyCondition, false, first.Reason, first.Message)
 }
 
-// kubeconfigBlocker is nil if the kubeconfig works, or none is due: many edge clusters cannot be dialled at all.
-func (p *reconcileScope) kubeconfigBlocker(ctx context.Context) *metav1.Condition {
-	verdict := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition)
+// kubeconfigBlocker returns why the kubeconfig keeps the Cluster from being ready. It returns nil if the kubeconfig works,
+// or if none is expected, as for the many edge clusters that the hub cannot reach.
+func (s *reconcileScope) kubeconfigBlocker(ctx context.Context) *metav1.Condition {
+	kubeconfig := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition)
 	switch {
-	case !p.WaitForKubeconfig || verdict != nil && verdict.Status == metav1.ConditionTrue:
+	case !s.WaitForKubeconfig || kubeconfig != nil && kubeconfig.Status == metav1.ConditionTrue:
 		return nil
-	case verdict != nil && conditions.IsFailure(verdict.Reason):
-		return verdict
+	case kubeconfig != nil && conditions.IsFailure(kubeconfig.Reason):
+		return kubeconfig
 	}
 	exists := func(name string) bool {
-		version, err := p.client.SecretVersion(ctx, name)
+		version, err := s.client.SecretVersion(ctx, name)
 		return err != nil || version != ""
 	}
-	name := fleetv1.KubeconfigSecretName(p.cluster.Name)
-	if due := p.cluster.Spec.GKE != nil || exists(name) || !p.state.Endpoint.IsZero() && exists(fleetv1.CASecretName(p.cluster.Name)); !due {
+	name := fleetv1.KubeconfigSecretName(s.cluster.Name)
+	expected := s.cluster.Spec.GKE != nil || exists(name) || !s.state.Endpoint.IsZero() && exists(fleetv1.CASecretName(s.cluster.Name))
+	if !expected {
 		return nil
 	}
 	pending := &metav1.Condition{Reason: fleetv1.KubeconfigPendingReason, Message: "waiting for Secret " + name}
-	if verdict != nil {
-		pending.Message += ": " + verdict.Message
+	if kubeconfig != nil {
+		pending.Message += ": " + kubeconfig.Message
 	}
 	return pending
 }
 
-// firstStatusDelay says how long a new Cluster's status may wait, to spare a write that the next pass would replace.
-func (p *reconcileScope) firstStatusDelay(status fleetv1.ClusterStatus) time.Duration {
+// firstStatusDelay returns how long to delay a new Cluster's first status. That saves a write that the next reconcile would replace.
+func (s *reconcileScope) firstStatusDelay(status fleetv1.ClusterStatus) time.Duration {
 	has := func(conditionType string) bool {
-		return meta.FindStatusCondition(p.cluster.Status.Conditions, conditionType) != nil
+		return meta.FindStatusCondition(s.cluster.Status.Conditions, conditionType) != nil
 	}
 	switch reason := meta.FindStatusCondition(status.Conditions, fleetv1.ReadyCondition).Reason; {
 	case has(fleetv1.ReadyCondition):
 	case reason == fleetv1.ObjectMissingReason:
-		return clusterclient.RemainingGracePeriod(p.cluster)
-	case reason == fleetv1.KubeconfigPendingReason && !p.cluster.Spec.Paused:
-		return max(time.Until(p.cluster.CreationTimestamp.Add(kubeconfigWait)), time.Until(p.started.Add(kubeconfigWait)))
+		return clusterclient.RemainingGracePeriod(s.cluster)
+	case reason == fleetv1.KubeconfigPendingReason && !s.cluster.Spec.Paused:
+		return max(time.Until(s.cluster.CreationTimestamp.Add(kubeconfigWait)), time.Until(s.started.Add(kubeconfigWait)))
 	}
 	return 0
 }
 
-func (p *reconcileScope) statusChanged(status *fleetv1.ClusterStatus) bool {
-	old := p.cluster.Status
-	return statuswriter.CompleteConditions(p.cluster, old.Conditions, status.Conditions) ||
+func (s *reconcileScope) statusChanged(status *fleetv1.ClusterStatus) bool {
+	old := s.cluster.Status
+	return statuswriter.CompleteConditions(s.cluster, old.Conditions, status.Conditions) ||
 		old.Phase != status.Phase || old.ControlPlaneEndpoint != status.ControlPlaneEndpoint || old.GKE != status.GKE ||
-		old.FailureReason != status.FailureReason || old.FailureMessage != status.FailureMessage
+		old.FailureReason != status.FailureReason || old.FailureMessage != status.FailureMessage || !slices.Equal(old.Plugins, status.Plugins)
 }
 
 // recordConditionEvents records an Event for each condition that changed. It skips a new Cluster's healthy conditions, and repeated messages.
-func (p *reconcileScope) recordConditionEvents(ctx context.Context, wanted []metav1.Condition) {
-	first := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.ReadyCondition) == nil
-	var told []string
-	if kubeconfig := meta.FindStatusCondition(p.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition); kubeconfig != nil {
-		told = append(told, kubeconfig.Message)
+func (s *reconcileScope) recordConditionEvents(ctx context.Context, wanted []metav1.Condition) {
+	first := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.ReadyCondition) == nil
+	var reported []string
+	if kubeconfig := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition); kubeconfig != nil {
+		reported = append(reported, kubeconfig.Message)
 	}
 	for _, condition := range wanted {
 		healthy := (condition.Status == metav1.ConditionTrue) != (condition.Type == fleetv1.PausedCondition)
-		if conditions.Changed(p.cluster, condition) && (!first || !healthy) &&
-			condition.Reason != fleetv1.KubeconfigPendingReason && !slices.Contains(told, condition.Message) {
-			conditions.RecordEvent(ctx, p.recorder, p.cluster, condition.Type, condition.Reason, condition.Message)
-			told = append(told, condition.Message)
+		if conditions.Changed(s.cluster, condition) && (!first || !healthy) &&
+			condition.Reason != fleetv1.KubeconfigPendingReason && !slices.Contains(reported, condition.Message) {
+			conditions.RecordEvent(ctx, s.recorder, s.cluster, condition.Type, condition.Reason, condition.Message)
+			reported = append(reported, condition.Message)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (s *reconcileScope) clientCASecret(ctx context.Context, server *corev1.Secr
 	belongsTo := secret.Labels[contract.ClusterNameLabel]
 	if belongsTo == "" {
 		other := &fleetv1.Cluster{}
-		if err := s.client.Get(ctx, s.owner.Key(s.cluster.Name+"-client"), other); client.IgnoreNotFound(err) != nil {
+		if err := s.client.Get(ctx, s.client.Key(s.cluster.Name+"-client"), other); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
 		belongsTo = other.Name
@@ -105,7 +105,7 @@ func (s *reconcileScope) checkExpiry(expiry time.Time) (problem string) {
 // getSecret returns nil if the Secret does not exist. The cache knows that, so it costs no request.
 func (s *reconcileScope) getSecret(ctx context.Context, name string) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}
-	if err := s.client.Get(ctx, s.owner.Key(name), secret); apierrors.IsNotFound(err) {
+	if err := s.client.Get(ctx, s.client.Key(name), secret); apierrors.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading Secret %s: %w", name, err)

@@ -29,6 +29,9 @@ const urgentRenewalWindow = 10 * time.Minute
 
 // Reconciler is the kubeconfig controller.
 type Reconciler struct {
+	// Kinds caches the objects of providers and Config Connector.
+	Kinds *clusterclient.KindCache
+	// Settings returns the controller's current settings, which may change at any time.
 	Settings func() configv1.KubeconfigController
 	// PerCluster says whether the expiry metric has a series for each Cluster.
 	PerCluster func() bool
@@ -42,14 +45,14 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the controller to a manager.
-func (c *Reconciler) SetupWithManager(mgr ctrl.Manager, kinds *clusterclient.KindCache, options reconciler.Options) error {
-	c.name, c.recorder = options.Name, mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
-	c.expiries = newExpiries(c.PerCluster)
-	c.generated = reconciler.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
+	r.name, r.recorder = options.Name, mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
+	r.expiries = newExpiries(r.PerCluster)
+	r.generated = reconciler.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "tender_kubeconfig_generated_total", Help: "Kubeconfigs that were generated, by cause.",
 	}, []string{"cause"}))
-	return errors.Join(mgr.Add(c.expiries), kinds.AddController(clusterclient.Controller{
-		Options: options, Condition: fleetv1.KubeconfigReadyCondition, Reconcile: c.reconcile, Urgent: renewalIsNear, Forget: c.forget,
+	return errors.Join(mgr.Add(r.expiries), r.Kinds.AddController(clusterclient.Controller{
+		Options: options, Condition: fleetv1.KubeconfigReadyCondition, Reconcile: r.reconcile, Urgent: renewalIsNear, Forget: r.forget,
 	}))
 }
 
@@ -58,9 +61,9 @@ func renewalIsNear(cluster *fleetv1.Cluster) bool {
 	return !renewAt.IsZero() && time.Until(renewAt.Time) < urgentRenewalWindow
 }
 
-func (c *Reconciler) forget(key client.ObjectKey) {
-	c.lastStates.Forget(key)
-	c.expiries.Forget(key)
+func (r *Reconciler) forget(key client.ObjectKey) {
+	r.lastStates.Forget(key)
+	r.expiries.Forget(key)
 }
 
 // inputs are everything that a kubeconfigState depends on, apart from the time. They all come from caches.
@@ -84,26 +87,26 @@ type reconcileScope struct {
 	inputs  inputs
 }
 
-func (c *Reconciler) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
+func (r *Reconciler) reconcile(ctx context.Context, cl *clusterclient.Client, cluster *fleetv1.Cluster) (ctrl.Result, error) {
 	if cluster.DeletionTimestamp != nil {
-		return ctrl.Result{}, nil // Garbage collection may already have taken the Secret.
+		return ctrl.Result{}, nil // Garbage collection may already have deleted the Secret.
 	}
-	s := &reconcileScope{Reconciler: c, client: cl, cluster: cluster, owner: owned.Owner{Cluster: cluster, Component: c.name}, now: time.Now()}
+	s := &reconcileScope{Reconciler: r, client: cl, cluster: cluster, owner: owned.Owner{Cluster: cluster, Component: r.name}, now: time.Now()}
 	if err := s.readInputs(ctx); err != nil {
 		return ctrl.Result{}, err
 	}
 	key := client.ObjectKeyFromObject(cluster)
-	if last := c.lastStates.Get(key); last.isCurrent(s.inputs, s.now) {
+	if last := r.lastStates.Get(key); last.isCurrent(s.inputs, s.now) {
 		log.FromContext(ctx).V(4).Info("Nothing that the kubeconfig depends on has changed")
 		return s.report(ctx, last)
 	}
-	v, err := s.reconcileSecret(ctx)
+	state, err := s.reconcileSecret(ctx)
 	if err != nil {
 		return ctrl.Result{}, s.reportFailure(ctx, err)
 	}
-	v.inputs = s.inputs
-	c.lastStates.Set(key, v)
-	return s.report(ctx, v)
+	state.inputs = s.inputs
+	r.lastStates.Set(key, state)
+	return s.report(ctx, state)
 }
 
 func (s *reconcileScope) readInputs(ctx context.Context) error {

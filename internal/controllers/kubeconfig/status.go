@@ -46,13 +46,14 @@ func (s *reconcileScope) report(ctx context.Context, state kubeconfigState) (res
 		result.RequeueAfter = max(time.Until(until), time.Millisecond)
 	}
 	first := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition) == nil
-	expectsMore := state.reason == fleetv1.NoCertificateAuthorityReason ||
+	inputsMayArrive := state.reason == fleetv1.NoCertificateAuthorityReason ||
 		state.reason == fleetv1.NoEndpointReason && (s.cluster.Spec.InfrastructureRef != nil || s.cluster.Spec.ControlPlaneRef != nil)
-	if settling := clusterclient.RemainingGracePeriod(s.cluster); first && expectsMore && settling > 0 {
-		return ctrl.Result{RequeueAfter: settling}, nil
+	if grace := clusterclient.RemainingGracePeriod(s.cluster); first && inputsMayArrive && grace > 0 {
+		return ctrl.Result{RequeueAfter: grace}, nil
 	}
 
 	condition := conditions.New(fleetv1.KubeconfigReadyCondition, state.ready, state.reason, state.message)
+	conditions.LogUnmet(ctx, condition)
 	status := fleetv1.ClusterStatus{
 		Conditions: []metav1.Condition{condition},
 		Kubeconfig: fleetv1.KubeconfigStatus{ExpiresAt: metav1.NewTime(state.expiresAt), RenewAt: metav1.NewTime(state.renewAt)},

@@ -21,12 +21,11 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
-// Client works on one Cluster for one controller or plugin.
+// Client is the client of one controller or plugin for one Cluster.
 //
-// A Get of a watched kind in the Cluster's namespace comes from a cache, is never
-// older than the controller's own writes, and has the Cluster reconciled whenever
-// that object appears, changes or goes. Any other read asks the API server.
-// What the Client creates or applies is labelled with the Cluster and the component.
+// A Get of a watched kind in the Cluster's namespace is served from a cache, and is never older than the controller's own writes. It also
+// makes the controller reconcile the Cluster whenever that object is created, changed or deleted. Any other read goes to the API server.
+// The objects that the Client creates or applies are labelled with the Cluster and the component.
 type Client struct {
 	client.Client
 	tracker   *tracker
@@ -53,22 +52,27 @@ func (c *Client) ForPlugin(plugin string, kinds []schema.GroupKind) *Client {
 	}
 }
 
-// Definition looks a kind up without watching its objects. The Cluster is reconciled when its CRD changes.
+// Key returns the key of the named object in the Cluster's namespace.
+func (c *Client) Key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: c.cluster.Namespace, Name: name}
+}
+
+// Definition looks up a kind without watching its objects. The Cluster is reconciled again when the kind's CRD changes.
 func (c *Client) Definition(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
 	c.tracker.recordRead(c.cluster, reference{kind: kind})
 	return c.tracker.kinds.definition(ctx, kind)
 }
 
-// Get reads an object. For a watched kind that has no CRD, it returns a *MissingError.
+// Get reads an object. For a watched kind that has no CRD, it returns a *MissingCRDError.
 func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	kind, err := c.GroupVersionKindFor(obj)
 	if err != nil {
 		return err
 	}
-	live := c.tracker.kinds.mgr.GetAPIReader()
+	apiReader := c.tracker.kinds.mgr.GetAPIReader()
 	ref := reference{kind.GroupKind(), key}
 	if key.Namespace != c.cluster.Namespace || !c.watches(ref.kind) {
-		return live.Get(ctx, key, obj, opts...)
+		return apiReader.Get(ctx, key, obj, opts...)
 	}
 	c.tracker.recordRead(c.cluster, ref)
 	cached, err := c.cached(ctx, kind, key)
@@ -77,21 +81,21 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	}
 	if err != nil {
 		if c.tracker.cacheIsStale(ref, "") {
-			return live.Get(ctx, key, obj, opts...)
+			return apiReader.Get(ctx, key, obj, opts...)
 		}
 		return err
 	}
 	if c.tracker.cacheIsStale(ref, cached.GetResourceVersion()) {
-		return live.Get(ctx, key, obj, opts...)
+		return apiReader.Get(ctx, key, obj, opts...)
 	}
 	if _, onlyMetadata := obj.(*metav1.PartialObjectMetadata); ref.kind == SecretKind() && !onlyMetadata {
-		// That version or a later one will do, which the API server has without asking etcd.
-		return live.Get(ctx, key, obj, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: cached.GetResourceVersion()}})
+		// The cache has no Secret data. Accepting this version or a later one lets the API server answer without reading from etcd.
+		return apiReader.Get(ctx, key, obj, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: cached.GetResourceVersion()}})
 	}
 	return copyInto(cached, obj)
 }
 
-// cached returns a copy of an object in whatever form its cache holds it.
+// cached returns a copy of an object, as the Go type that its cache uses.
 func (c *Client) cached(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey) (client.Object, error) {
 	var obj client.Object
 	reader := client.Reader(c.tracker.kinds.mgr.GetCache())
@@ -131,16 +135,15 @@ func convertViaJSON[From, To any](from From, to To) error {
 	return json.Unmarshal(data, to)
 }
 
-// SecretVersion returns the resourceVersion of a Secret beside the Cluster, or
-// nothing if there is none, without asking the API server for it.
+// SecretVersion returns the resourceVersion of a Secret in the Cluster's namespace, or "" if there is none. It reads from the cache.
 func (c *Client) SecretVersion(ctx context.Context, name string) (string, error) {
 	secret := reconciler.SecretMetadata()
-	err := c.Get(ctx, client.ObjectKey{Namespace: c.cluster.Namespace, Name: name}, secret)
+	err := c.Get(ctx, c.Key(name), secret)
 	return secret.ResourceVersion, client.IgnoreNotFound(err)
 }
 
-// List asks the API server, because the manager's client would start to cache the whole kind. SyncedObjects are cached
-// anyway: a caller that can do with a list that may lag, and will not change it, gets one by passing client.UnsafeDisableDeepCopy.
+// List reads from the API server, because the manager's client would start to cache the whole kind. SyncedObjects are cached anyway,
+// so a caller that accepts a stale list of them, and will not modify it, can get one by passing client.UnsafeDisableDeepCopy.
 func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	if _, cached := list.(*fleetv1.SyncedObjectList); cached && slices.Contains(opts, client.ListOption(client.UnsafeDisableDeepCopy)) {
 		return c.tracker.kinds.mgr.GetCache().List(ctx, list, opts...)
@@ -166,7 +169,7 @@ func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patc
 
 // Delete deletes an object.
 func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
-	// The answer has no resourceVersion, but any that shows the deletion is above the one that was read.
+	// The response has no resourceVersion, but any version that shows the deletion is higher than the one that was read.
 	read, _ := strconv.ParseUint(obj.GetResourceVersion(), 10, 64)
 	deleted := obj.DeepCopyObject().(client.Object)
 	deleted.SetResourceVersion(strconv.FormatUint(read+1, 10))
@@ -190,6 +193,7 @@ func (c *Client) label(obj client.Object) {
 	obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{fleetv1.ClusterLabel: c.cluster.Name, fleetv1.ComponentLabel: c.component}))
 }
 
+// recordWrite remembers an object's resourceVersion after a successful write. It returns the write's error.
 func (c *Client) recordWrite(obj client.Object, err error) error {
 	if err != nil {
 		return err
@@ -201,8 +205,7 @@ func (c *Client) recordWrite(obj client.Object, err error) error {
 	return err
 }
 
-// IsTransientConflict reports whether an error only means that another writer came first.
-// A retry resolves it, so it is not shown in a status.
+// IsTransientConflict reports whether an error only means that someone else wrote first. A retry resolves it, so it is not shown in a status.
 func IsTransientConflict(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errCRDChanged)
 }

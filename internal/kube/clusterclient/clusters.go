@@ -25,9 +25,9 @@ import (
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters/status,verbs=patch
 
 const (
-	// CacheRetryInterval is the wait for a cache to catch up.
+	// CacheRetryInterval is how long to wait for a cache to catch up.
 	CacheRetryInterval = 100 * time.Millisecond
-	// minBackoff and lastBackoff bound the wait after an error, which may have come from an outside service.
+	// minBackoff and maxBackoff bound the delay after an error, which may have come from an outside service.
 	minBackoff = 250 * time.Millisecond
 	maxBackoff = 5 * time.Minute
 )
@@ -36,59 +36,59 @@ func clusterKind() schema.GroupKind {
 	return schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.ClusterKind}
 }
 
-// RemainingGracePeriod is how much longer the objects that were applied with a new Cluster may
-// take to reach their caches. Until then, their absence is not worth a status.
+// RemainingGracePeriod returns how much longer the objects that were applied together with a new Cluster may take to reach the caches.
+// Until then, a missing object should not be reported in the status.
 func RemainingGracePeriod(cluster *fleetv1.Cluster) time.Duration {
-	const while = 2 * time.Second
-	// The API server's clock may be ahead of ours, and then there is no telling.
-	if age := time.Since(cluster.CreationTimestamp.Time); age >= 0 && age < while {
-		return while - age
+	const gracePeriod = 2 * time.Second
+	// A negative age means that the API server's clock is ahead of ours, so the real age is unknown.
+	if age := time.Since(cluster.CreationTimestamp.Time); age >= 0 && age < gracePeriod {
+		return gracePeriod - age
 	}
 	return 0
 }
 
-// Controller is a controller of Clusters.
+// Controller describes a controller of Clusters.
 type Controller struct {
 	reconciler.Options
-	// Condition is the one that it sets on every Cluster.
+	// Condition is the type of the condition that the controller sets on every Cluster.
 	Condition string
 	// Reconcile works on a copy of a Cluster that is no older than the controller's own writes.
 	Reconcile func(context.Context, *Client, *fleetv1.Cluster) (reconcile.Result, error)
-	// Changed, if set, reports an update that matters although the spec and metadata are the same.
+	// Changed, if set, reports whether an update needs a reconcile although the spec and metadata are the same.
 	Changed func(old, cluster *fleetv1.Cluster) bool
-	// Urgent, if set, reports a settled Cluster that should not wait for the rest of the initial list.
+	// Urgent, if set, reports whether an unchanged Cluster should still be reconciled first after a start.
 	Urgent func(*fleetv1.Cluster) bool
-	// Forget, if set, hears of a Cluster that has gone, or is no longer this manager's.
+	// Forget, if set, is called for a Cluster that was deleted, or no longer matches the watch filter.
 	Forget func(client.ObjectKey)
 }
 
-// AddController adds a controller to the manager, which has not started yet.
-func (k *KindCache) AddController(loop Controller) error {
-	t, mgr, options := k.newTracker(), k.mgr, loop.Controller
+// AddController adds a controller to the manager, which must not have started yet.
+func (k *KindCache) AddController(c Controller) error {
+	t, mgr, options := k.newTracker(), k.mgr, c.Controller
 	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff)
 	options.Reconciler = reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		return t.reconcile(ctx, loop, request.NamespacedName)
+		return t.reconcile(ctx, c, request.NamespacedName)
 	})
-	c, err := controller.New(loop.Name, mgr, options)
+	added, err := controller.New(c.Name, mgr, options)
 	if err != nil {
 		return err
 	}
-	for _, src := range append(t.sources(), source.Kind(mgr.GetCache(), &fleetv1.Cluster{}, t.handler(loop)), loop.OnReload(t.requeueAll)) {
-		if err := c.Watch(src); err != nil {
+	for _, src := range append(t.sources(), source.Kind(mgr.GetCache(), &fleetv1.Cluster{}, t.handler(c)), c.OnReload(t.requeueAll)) {
+		if err := added.Watch(src); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *tracker) reconcile(ctx context.Context, loop Controller, key client.ObjectKey) (reconcile.Result, error) {
+func (t *tracker) reconcile(ctx context.Context, c Controller, key client.ObjectKey) (reconcile.Result, error) {
 	cluster := &fleetv1.Cluster{}
 	err := t.kinds.mgr.GetCache().Get(ctx, key, cluster)
 	switch {
-	case apierrors.IsNotFound(err) || err == nil && !loop.Watches(cluster):
+	case apierrors.IsNotFound(err) || err == nil && !c.Watches(cluster):
 		t.forget(key)
-		if loop.Forget != nil {
-			loop.Forget(key)
+		if c.Forget != nil {
+			c.Forget(key)
 		}
 		return reconcile.Result{}, nil
 	case err != nil:
@@ -97,19 +97,19 @@ func (t *tracker) reconcile(ctx context.Context, loop Controller, key client.Obj
 		return reconcile.Result{RequeueAfter: CacheRetryInterval}, nil
 	}
 
-	result, err := loop.Reconcile(ctx, t.client(key, loop.Name), cluster)
+	result, err := c.Reconcile(ctx, t.client(key, c.Name), cluster)
 	switch {
 	case ctx.Err() != nil:
 		return reconcile.Result{}, nil // The manager is stopping, and the next one starts over.
 	case IsTransientConflict(err):
-		log.FromContext(ctx).V(2).Info("Another writer was quicker; trying again", "cause", err.Error())
+		log.FromContext(ctx).V(2).Info("Retrying after a conflict with another writer", "cause", err.Error())
 		return reconcile.Result{RequeueAfter: CacheRetryInterval}, nil
 	case err != nil && result.RequeueAfter > 0:
-		// controller-runtime would drop the requeue for the back-off, which may be longer.
+		// After an error, controller-runtime ignores RequeueAfter and uses the backoff, which may be longer.
 		t.requeueAfter(key, result.RequeueAfter)
 		return reconcile.Result{}, err
 	}
-	// What is due later must not inherit the low priority of the initial list.
+	// A scheduled requeue must not inherit the low priority of the initial list.
 	result.Priority = new(0)
 	return result, err
 }
@@ -121,52 +121,52 @@ func (c *Client) ApplyStatus(ctx context.Context, cluster *fleetv1.Cluster, stat
 	return err
 }
 
-func (t *tracker) handler(l Controller) handler.TypedEventHandler[*fleetv1.Cluster, reconcile.Request] {
-	// One Cluster reads another where both claim an object.
-	tellReaders := func(cluster *fleetv1.Cluster) {
+func (t *tracker) handler(c Controller) handler.TypedEventHandler[*fleetv1.Cluster, reconcile.Request] {
+	// A reconcile reads another Cluster when both refer to the same object.
+	enqueueReaders := func(cluster *fleetv1.Cluster) {
 		t.objectChanged(reference{clusterKind(), client.ObjectKeyFromObject(cluster)})
 	}
 	return handler.TypedFuncs[*fleetv1.Cluster, reconcile.Request]{
 		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[*fleetv1.Cluster], queue reconciler.Queue) {
-			if l.Watches(e.Object) {
-				enqueue(queue, e.Object, !e.IsInInitialList || l.urgent(e.Object))
+			if c.Watches(e.Object) {
+				enqueue(queue, e.Object, !e.IsInInitialList || c.urgent(e.Object))
 			}
-			tellReaders(e.Object)
+			enqueueReaders(e.Object)
 		},
 		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[*fleetv1.Cluster], queue reconciler.Queue) {
-			if resync := e.ObjectOld.ResourceVersion == e.ObjectNew.ResourceVersion; resync || l.changed(e.ObjectOld, e.ObjectNew) {
+			if resync := e.ObjectOld.ResourceVersion == e.ObjectNew.ResourceVersion; resync || c.changed(e.ObjectOld, e.ObjectNew) {
 				enqueue(queue, e.ObjectNew, !resync)
-				tellReaders(e.ObjectNew)
+				enqueueReaders(e.ObjectNew)
 			}
 		},
 		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*fleetv1.Cluster], queue reconciler.Queue) {
 			enqueue(queue, e.Object, true)
-			tellReaders(e.Object)
+			enqueueReaders(e.Object)
 		},
 	}
 }
 
-// urgent picks out the Clusters that were created or edited while no manager ran.
-func (l Controller) urgent(cluster *fleetv1.Cluster) bool {
-	condition := meta.FindStatusCondition(cluster.Status.Conditions, l.Condition)
-	return condition == nil || condition.ObservedGeneration != cluster.Generation || l.Urgent != nil && l.Urgent(cluster)
+// urgent reports whether a Cluster in the initial list should be reconciled first, as one that was created or edited while no manager ran should.
+func (c Controller) urgent(cluster *fleetv1.Cluster) bool {
+	condition := meta.FindStatusCondition(cluster.Status.Conditions, c.Condition)
+	return condition == nil || condition.ObservedGeneration != cluster.Generation || c.Urgent != nil && c.Urgent(cluster)
 }
 
-// changed runs on each of a rollout's status writes, and allocates nothing.
-func (l Controller) changed(old, cluster *fleetv1.Cluster) bool {
-	has := func(c *fleetv1.Cluster) bool {
-		return meta.FindStatusCondition(c.Status.Conditions, l.Condition) != nil
+// changed reports whether an update of a Cluster needs a reconcile. It runs for every status write of a rollout, so it must not allocate.
+func (c Controller) changed(old, cluster *fleetv1.Cluster) bool {
+	has := func(version *fleetv1.Cluster) bool {
+		return meta.FindStatusCondition(version.Status.Conditions, c.Condition) != nil
 	}
 	return old.Generation != cluster.Generation || old.UID != cluster.UID ||
 		!maps.Equal(old.Labels, cluster.Labels) || !maps.Equal(old.Annotations, cluster.Annotations) ||
 		len(old.Finalizers) > len(cluster.Finalizers) || has(old) && !has(cluster) ||
-		l.Changed != nil && l.Changed(old, cluster)
+		c.Changed != nil && c.Changed(old, cluster)
 }
 
 func (t *tracker) requeueAll(ctx context.Context, queue reconciler.Queue) {
 	var clusters fleetv1.ClusterList
 	if err := t.kinds.mgr.GetCache().List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
-		log.FromContext(ctx).Error(err, "Listing the Clusters to apply new settings to")
+		log.FromContext(ctx).Error(err, "Failed to list the Clusters to apply new settings to")
 	}
 	for i := range clusters.Items {
 		enqueue(queue, &clusters.Items[i], false)

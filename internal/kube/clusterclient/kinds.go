@@ -1,5 +1,5 @@
-// Package clusterclient reads the objects around a Cluster, and reconciles the Cluster
-// again when one of them changes. Their kinds need not exist when the manager starts.
+// Package clusterclient runs controllers of Clusters. It gives them a client that remembers which objects they read for each Cluster,
+// and reconciles the Cluster again when one of those changes. The objects' CRDs need not exist when the manager starts.
 package clusterclient
 
 import (
@@ -24,19 +24,19 @@ import (
 
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;list;watch
 
-// Definition is what the hub knows of a kind.
+// Definition describes a kind that the hub serves.
 type Definition struct {
-	// CRD is the name of its CRD, and Labels are that CRD's. A built-in kind has neither.
+	// CRD is the name of the kind's CRD, and Labels are that CRD's labels. A built-in kind has neither.
 	CRD    string
 	Labels map[string]string
-	// Resource is its plural name.
+	// Resource is the kind's plural name.
 	Resource string
-	// Versions are those that are served.
+	// Versions are the served versions.
 	Versions   []string
 	Namespaced bool
 }
 
-// MissingCRDError says that the hub does not serve a kind, or not at the version asked for.
+// MissingCRDError reports that the hub does not serve a kind, or not at the requested version.
 type MissingCRDError struct{ Kind schema.GroupVersionKind }
 
 func (e *MissingCRDError) Error() string {
@@ -44,13 +44,17 @@ func (e *MissingCRDError) Error() string {
 	return fmt.Sprintf("the hub has no CRD for %s in %s", e.Kind.Kind, group)
 }
 
-// KindCache looks kinds up and caches their objects, each from the first time that it
-// is asked for. One serves all the controllers of a manager.
+// Unwrap makes meta.IsNoMatchError recognize the error, as it does when the API server is asked for such a kind.
+func (e *MissingCRDError) Unwrap() error {
+	return &meta.NoKindMatchError{GroupKind: e.Kind.GroupKind()}
+}
+
+// KindCache looks up kinds, and starts to cache the objects of each when they are first read. The controllers of a manager share one.
 type KindCache struct {
 	mgr     ctrl.Manager
 	options func() cache.Options
 
-	// trackers is complete before the manager starts.
+	// trackers has one entry for each controller. It does not change after the manager starts, so it needs no lock.
 	trackers []*tracker
 
 	mu sync.Mutex
@@ -59,13 +63,15 @@ type KindCache struct {
 	stores      map[schema.GroupVersionKind]*store
 }
 
-// NewKindCache returns a Kinds whose caches have the given options, and stop with mgr.
+// NewKindCache returns a KindCache whose caches have the given options, and stop when mgr stops.
 func NewKindCache(mgr ctrl.Manager, options func() cache.Options) *KindCache {
 	return &KindCache{mgr: mgr, options: options, definitions: map[schema.GroupKind]*Definition{}, stores: map[schema.GroupVersionKind]*store{}}
 }
 
 func crdMetadata() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"}}
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	return crd
 }
 
 func (k *KindCache) definition(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
@@ -89,13 +95,13 @@ func (k *KindCache) definitionLocked(ctx context.Context, kind schema.GroupKind)
 	return definition, nil
 }
 
-// lookUp reads CRDs rather than discovery, which lags behind them and lacks their labels.
+// lookUp returns nil if the kind does not exist. It reads CRDs rather than discovery, which lags behind them and lacks their labels.
 func (k *KindCache) lookUp(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
 	crds := &metav1.PartialObjectMetadataList{TypeMeta: crdMetadata().TypeMeta}
 	if err := k.mgr.GetCache().List(ctx, crds, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	// Only the whole CRD, which may be large, names its kind: try first those whose plural resembles it.
+	// A CRD's metadata does not name its kind, and a whole CRD may be large. So read first those whose plural resembles the kind.
 	var likely, others []string
 	for _, crd := range crds.Items {
 		if plural, group, _ := strings.Cut(crd.Name, "."); group == kind.Group && strings.HasPrefix(plural, strings.ToLower(kind.Kind)) {
@@ -126,7 +132,9 @@ func (k *KindCache) readCRD(ctx context.Context, name string) (*apiextensionsv1.
 }
 
 func definitionOf(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
-	definition := &Definition{CRD: crd.Name, Labels: crd.Labels, Resource: crd.Spec.Names.Plural, Namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped}
+	definition := &Definition{
+		CRD: crd.Name, Labels: crd.Labels, Resource: crd.Spec.Names.Plural, Namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
+	}
 	for _, version := range crd.Spec.Versions {
 		if version.Served {
 			definition.Versions = append(definition.Versions, version.Name)
@@ -135,6 +143,7 @@ func definitionOf(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
 	return definition
 }
 
+// builtIn returns the definition of one of Kubernetes' own kinds, or nil for any other.
 func (k *KindCache) builtIn(kind schema.GroupKind) (*Definition, error) {
 	if len(k.mgr.GetScheme().VersionsForGroupKind(kind)) == 0 {
 		return nil, nil
@@ -150,7 +159,7 @@ func (k *KindCache) builtIn(kind schema.GroupKind) (*Definition, error) {
 	return definition, nil
 }
 
-// store returns the cache of a kind, which it starts if need be.
+// store returns the cache of a kind, and starts it if necessary.
 func (k *KindCache) store(ctx context.Context, kind schema.GroupVersionKind) (*store, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -172,14 +181,14 @@ func (k *KindCache) store(ctx context.Context, kind schema.GroupVersionKind) (*s
 	return s, nil
 }
 
-// crdChanged forgets what was known of a CRD's group. If what the CRD serves may
-// have changed, its caches stop, or they would ask for a lost version for ever.
-func (k *KindCache) crdChanged(name string, servesOther bool) {
+// crdChanged forgets the definitions in a CRD's group. If the served versions may have changed, it also stops the CRD's caches,
+// which would otherwise keep asking for a version that no longer exists.
+func (k *KindCache) crdChanged(name string, versionsMayDiffer bool) {
 	_, group, _ := strings.Cut(name, ".")
 	k.mu.Lock()
 	maps.DeleteFunc(k.definitions, func(kind schema.GroupKind, _ *Definition) bool { return kind.Group == group })
 	for kind, s := range k.stores {
-		if servesOther && s.crd == name {
+		if versionsMayDiffer && s.crd == name {
 			s.stop()
 			delete(k.stores, kind)
 		}

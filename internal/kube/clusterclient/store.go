@@ -18,19 +18,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// cacheSyncTimeout is how long after its start a cache that has not loaded keeps readers waiting.
+// cacheSyncTimeout is how long reads wait for a new cache to load. After that they fail at once, until it has loaded.
 const cacheSyncTimeout = 30 * time.Second
 
-// errCRDChanged says that a kind's CRD changed during a read, which is best made again.
+// errCRDChanged reports that a kind's CRD changed during a read. The read should be retried.
 var errCRDChanged = errors.New("the kind's CRD changed while it was read")
 
-// store caches one kind. It stands apart from the manager's cache, where a kind
-// that the manager may not list would hold up every controller.
+// store caches one kind. It is separate from the manager's cache, where a kind that the manager is not allowed to list would block every controller.
 type store struct {
 	cache.Cache
 	crd  string
 	stop context.CancelFunc
-	// starting ends once the cache has loaded, or is not worth waiting for.
+	// starting is done once the cache has loaded, has timed out, or has been denied access.
 	starting context.Context
 	loaded   atomic.Bool
 	failure  atomic.Pointer[error]
@@ -38,7 +37,7 @@ type store struct {
 
 func (k *KindCache) startStore(ctx context.Context, kind schema.GroupVersionKind, definition *Definition) (*store, error) {
 	running, stop := context.WithCancel(context.Background())
-	starting, settle := context.WithTimeout(running, cacheSyncTimeout)
+	starting, stopWaiting := context.WithTimeout(running, cacheSyncTimeout)
 	s := &store{crd: definition.CRD, stop: stop, starting: starting}
 
 	options := k.options()
@@ -46,7 +45,7 @@ func (k *KindCache) startStore(ctx context.Context, kind schema.GroupVersionKind
 	options.DefaultWatchErrorHandler = func(ctx context.Context, reflector *toolscache.Reflector, err error) {
 		s.failure.Store(&err)
 		if apierrors.IsForbidden(err) {
-			settle()
+			stopWaiting()
 		}
 		toolscache.DefaultWatchErrorHandler(ctx, reflector, err)
 	}
@@ -55,10 +54,10 @@ func (k *KindCache) startStore(ctx context.Context, kind schema.GroupVersionKind
 		err = k.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			defer context.AfterFunc(ctx, stop)()
 			go func() {
-				defer settle()
+				defer stopWaiting()
 				if s.WaitForCacheSync(running) {
 					s.loaded.Store(true)
-					if starting.Err() != nil { // Readers were turned away.
+					if starting.Err() != nil { // Earlier reads have failed, so reconcile their Clusters again.
 						k.groupChanged(kind.Group)
 					}
 				}
@@ -67,7 +66,7 @@ func (k *KindCache) startStore(ctx context.Context, kind schema.GroupVersionKind
 		}))
 	}
 	if err != nil {
-		settle()
+		stopWaiting()
 		stop()
 		return nil, err
 	}
@@ -101,7 +100,7 @@ func (s *store) build(ctx context.Context, k *KindCache, kind schema.GroupVersio
 	}
 	_, err = informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(obj any, initial bool) {
-			if !initial { // Nobody reads before the cache has loaded.
+			if !initial { // No read succeeds before the cache has loaded, so nobody has missed these objects.
 				changed(obj)
 			}
 		},
@@ -111,7 +110,7 @@ func (s *store) build(ctx context.Context, k *KindCache, kind schema.GroupVersio
 	return err
 }
 
-// waitUntilLoaded waits until the cache can be read, or says why it cannot.
+// waitUntilLoaded waits until the cache can be read, or returns why it cannot.
 func (s *store) waitUntilLoaded(ctx context.Context, kind schema.GroupKind) error {
 	select {
 	case <-ctx.Done():
@@ -129,7 +128,7 @@ func (s *store) waitUntilLoaded(ctx context.Context, kind schema.GroupKind) erro
 	return errCRDChanged
 }
 
-// Object returns an empty object of a kind, with a name.
+// Object returns an empty object with the given kind, namespace and name.
 func Object(kind schema.GroupVersionKind, key client.ObjectKey) *unstructured.Unstructured {
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(kind)

@@ -23,19 +23,19 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=clusters;syncedobjects,verbs=get;list;watch
 
-// writeRetention is how long a write is remembered. After that the cache is trusted again, even if
-// it never catches up with the write, as after etcd is restored.
+// writeRetention is how long a write is remembered. After that the cache is trusted again, even if it never
+// catches up with the write, as happens when etcd is restored from a backup.
 const writeRetention = 30 * time.Second
 
-// SecretKind is the kind Secret.
+// SecretKind returns the kind Secret.
 func SecretKind() schema.GroupKind { return schema.GroupKind{Kind: "Secret"} }
 
-// SyncedObjectKind is the kind SyncedObject.
+// SyncedObjectKind returns the kind SyncedObject.
 func SyncedObjectKind() schema.GroupKind {
 	return schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.SyncedObjectKind}
 }
 
-// reference names an object; with no name, it stands for the definition of its kind.
+// reference identifies an object. With an empty key, it identifies the kind's CRD.
 type reference struct {
 	kind schema.GroupKind
 	key  client.ObjectKey
@@ -50,7 +50,7 @@ type tracker struct {
 	mu    sync.Mutex
 	queue reconciler.Queue
 	reads map[client.ObjectKey][]reference
-	// readers has the names of Clusters, which are in the object's namespace.
+	// readers maps an object to the names of the Clusters that read it. They are all in the object's namespace.
 	readers map[reference][]string
 }
 
@@ -60,7 +60,7 @@ func (k *KindCache) newTracker() *tracker {
 	return t
 }
 
-// sources are the kinds that the manager's own cache holds.
+// sources returns the watches of the kinds that the manager's own cache holds.
 func (t *tracker) sources() []source.Source {
 	cache := t.kinds.mgr.GetCache()
 	return []source.Source{
@@ -77,7 +77,7 @@ func (t *tracker) sources() []source.Source {
 			t.objectChanged(reference{SecretKind(), client.ObjectKeyFromObject(secret)})
 		})),
 		source.Kind[client.Object](cache, &fleetv1.SyncedObject{}, onChange(func(old, synced client.Object) {
-			// A rollout rewrites the status of thousands.
+			// Status updates are ignored, because a rollout makes thousands of them.
 			if old == nil || old.GetGeneration() != synced.GetGeneration() || !maps.Equal(old.GetLabels(), synced.GetLabels()) {
 				t.objectChanged(reference{SyncedObjectKind(), client.ObjectKeyFromObject(synced)})
 			}
@@ -85,7 +85,7 @@ func (t *tracker) sources() []source.Source {
 	}
 }
 
-// onChange leaves out the initial list and resyncs. old is nil for an object that came or went.
+// onChange calls changed for every event but those of the initial list and of resyncs. old is nil if the object was created or deleted.
 func onChange(changed func(old, obj client.Object)) handler.EventHandler {
 	return handler.Funcs{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, _ reconciler.Queue) {
@@ -104,7 +104,7 @@ func onChange(changed func(old, obj client.Object)) handler.EventHandler {
 	}
 }
 
-// recordRead comes before the read, so that no change falls between the two.
+// recordRead makes a change of an object reconcile a Cluster. Call it before the read, so that no change is missed in between.
 func (t *tracker) recordRead(cluster client.ObjectKey, ref reference) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -117,7 +117,7 @@ func (t *tracker) recordRead(cluster client.ObjectKey, ref reference) {
 	}
 }
 
-// forget drops what was read for a Cluster that has gone.
+// forget drops the reads that were recorded for a deleted Cluster.
 func (t *tracker) forget(cluster client.ObjectKey) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -159,7 +159,7 @@ func (t *tracker) recordWrite(ref reference, version string) {
 	}
 }
 
-// cacheIsStale reports whether a cached version, empty for an absent object, is older than the latest write.
+// cacheIsStale reports whether a cached resourceVersion is older than the controller's latest write. It is empty if the cache lacks the object.
 func (t *tracker) cacheIsStale(ref reference, cached string) bool {
 	written, ok := t.written.Get(ref)
 	if !ok {

@@ -1,4 +1,4 @@
-// Package notify lets what outlives a rebuild tell the controllers of the moment about a change.
+// Package notify lets a long-lived component send changes to controllers, which are replaced whenever the manager rebuilds them.
 package notify
 
 import (
@@ -12,7 +12,7 @@ type Topic[T any] struct {
 	subscribers map[*func(T)]struct{}
 }
 
-// Subscribe has receive called until ctx ends. It runs on the publisher's goroutine, so it should only enqueue.
+// Subscribe calls receive with each published value until ctx ends. receive runs on the publisher's goroutine, so it should only enqueue.
 func (t *Topic[T]) Subscribe(ctx context.Context, receive func(T)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

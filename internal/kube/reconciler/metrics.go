@@ -7,8 +7,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// RegisterOnce registers a collector, or returns the one that a controller
-// registered before it was rebuilt. Like MustRegister, it panics on a bad one.
+// RegisterOnce registers a collector. If a controller registered an equal one before it was rebuilt, it returns that one instead.
+// Like MustRegister, it panics if the collector is invalid.
 func RegisterOnce[C prometheus.Collector](collector C) C {
 	err := metrics.Registry.Register(collector)
 	if earlier, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {

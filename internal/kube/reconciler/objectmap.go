@@ -7,21 +7,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// ObjectMap is what a controller remembers of each object between reconciles, none
-// of which it needs after a restart. The zero ObjectMap is ready for use.
+// ObjectMap holds a value for each object between reconciles. It is lost at a restart, so a controller must be able to do without it.
+// It is safe for concurrent use, and the zero ObjectMap is ready for use.
 type ObjectMap[V any] struct {
 	mu     sync.Mutex
 	values map[types.NamespacedName]V
 }
 
-// Get returns the zero value for an object that is not remembered.
+// Get returns the value for an object, or the zero value if there is none.
 func (m *ObjectMap[V]) Get(key types.NamespacedName) V {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.values[key]
 }
 
-// Set remembers a value.
+// Set stores the value for an object.
 func (m *ObjectMap[V]) Set(key types.NamespacedName, value V) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -31,14 +31,14 @@ func (m *ObjectMap[V]) Set(key types.NamespacedName, value V) {
 	m.values[key] = value
 }
 
-// All returns a copy of all that is remembered.
+// All returns a copy of the map.
 func (m *ObjectMap[V]) All() map[types.NamespacedName]V {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return maps.Clone(m.values)
 }
 
-// Forget drops an object.
+// Forget removes the value for an object.
 func (m *ObjectMap[V]) Forget(key types.NamespacedName) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

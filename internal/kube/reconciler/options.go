@@ -18,25 +18,25 @@ import (
 // Queue is a controller's work queue.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Options is what a controller is built with, beside its own settings.
+// Options are the settings that every controller takes in SetupWithManager.
 type Options struct {
 	// Name is the controller's name under `controllers:`, and in logs and metrics.
 	Name string
-	// Controller has its concurrency and its logger.
+	// Controller holds the controller's concurrency and logger.
 	Controller controller.Options
-	// WatchFilter, if set, is the watch-filter label of the Clusters to look after.
+	// WatchFilter, if set, limits the controller to the Clusters whose watch-filter label has this value.
 	WatchFilter string
 	// Reloads returns a channel that receives after each change of a live field, until ctx ends.
 	Reloads func(ctx context.Context) <-chan struct{}
 }
 
-// Watches reports whether a Cluster is this manager's to look after.
+// Watches reports whether this manager is responsible for a Cluster, according to its watch filter.
 func (o Options) Watches(cluster client.Object) bool {
 	return o.WatchFilter == "" || cluster.GetLabels()[fleetv1.WatchFilterLabel] == o.WatchFilter
 }
 
-// Clusters lists, from a cache, those of a namespace, or of all, that are this manager's
-// to look after. They share their fields with the cache's own copies: change none.
+// Clusters lists the Clusters that this manager is responsible for, in one namespace, or in all if namespace is empty.
+// They share memory with the cache, so the caller must not modify them.
 func (o Options) Clusters(ctx context.Context, cache client.Reader, namespace string) ([]fleetv1.Cluster, error) {
 	var list fleetv1.ClusterList
 	if err := cache.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
@@ -63,7 +63,7 @@ type AfterWarmup func(context.Context) error
 // Start implements manager.Runnable.
 func (task AfterWarmup) Start(ctx context.Context) error { return task(ctx) }
 
-// Warmup has nothing to prepare. Having the method is what makes the manager hold the task back.
+// Warmup has nothing to prepare. The manager delays every task that has this method.
 func (AfterWarmup) Warmup(context.Context) error { return nil }
 
 // OnReload is a source that calls requeue after each change of a live field.

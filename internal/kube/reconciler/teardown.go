@@ -14,10 +14,9 @@ import (
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get
 
-// DeletedContainer says what is being deleted around the objects of a namespace: the
-// namespace itself, or one of Tender's CRDs. It is empty if nothing is. Objects
-// that vanish in a teardown were not asked to go, so nothing may follow from it.
-// The reader must be uncached: a cache may show the objects going first.
+// DeletedContainer returns the kind and name of the namespace, or of one of Tender's CRDs, if that is being deleted, and otherwise "".
+// Kubernetes then deletes the objects inside it although nobody asked for each of them, so their deletion must not remove anything else.
+// The reader must be uncached, because a cache may show the objects' deletion before their container's.
 func DeletedContainer(ctx context.Context, uncached client.Reader, namespace string) (string, error) {
 	crd := metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
 	for _, obj := range []metav1.PartialObjectMetadata{

@@ -10,7 +10,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// New returns a scheme with Kubernetes' own kinds, CRDs, and the fleet's.
+// New returns a scheme with Kubernetes' own kinds, CRDs, and Tender's kinds.
 func New() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, fleetv1.AddToScheme)

@@ -14,16 +14,15 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// SkipFieldValidation is for a patch made from Go types, which has no repeated or misspelt
-// field. The API server would parse it a second time to look for one.
+// SkipFieldValidation saves the API server from parsing a patch a second time to look for duplicate or unknown fields.
+// Use it for a patch that is built from Go types, which cannot have any.
 const SkipFieldValidation = client.FieldValidation(metav1.FieldValidationIgnore)
 
-// FieldManager is the name under which a controller writes.
+// FieldManager returns the field manager name of a controller.
 func FieldManager(controller string) string { return "tender-" + controller }
 
-// CompleteConditions completes the conditions that a controller wants on obj: each gets the
-// object's generation, and keeps its transition time if its status is unchanged.
-// It reports whether any differs from what obj has, which is current.
+// CompleteConditions sets the observed generation and the transition time of the conditions that a controller wants obj to have.
+// A condition whose status is unchanged keeps its transition time. It reports whether any wanted condition differs from the current one.
 func CompleteConditions(obj client.Object, current, wanted []metav1.Condition) (changed bool) {
 	now := metav1.Now().Rfc3339Copy()
 	for i := range wanted {
@@ -38,9 +37,8 @@ func CompleteConditions(obj client.Object, current, wanted []metav1.Condition) (
 	return changed
 }
 
-// Apply applies one controller's part of obj's status, server-side, and
-// returns the new resourceVersion. It leaves obj alone, so obj may be the cache's
-// own copy. An object that has gone, or was replaced, is no error.
+// Apply writes one controller's part of obj's status with server-side apply, and returns the new resourceVersion.
+// It does not modify obj, so obj may be the cache's own copy. It is not an error if the object has been deleted or replaced.
 func Apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
 	ctx context.Context, c client.Client, controller string, obj client.Object, status S,
 ) (string, error) {
@@ -49,7 +47,7 @@ func Apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
 		return "", err
 	}
 	apply := func(status *S) (*metav1.PartialObjectMetadata, error) {
-		// Asking for metadata alone spares both sides the encoding of the whole object.
+		// Asking for only the metadata in the response saves both sides from encoding the whole object.
 		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()}}
 		target.SetGroupVersionKind(gvk)
 		patch, err := json.Marshal(struct {
@@ -59,11 +57,12 @@ func Apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
 		if err != nil {
 			return target, err
 		}
-		return target, c.Status().Patch(ctx, target, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(FieldManager(controller)), client.ForceOwnership, SkipFieldValidation)
+		return target, c.Status().Patch(ctx, target, client.RawPatch(types.ApplyPatchType, patch),
+			client.FieldOwner(FieldManager(controller)), client.ForceOwnership, SkipFieldValidation)
 	}
 	written, err := apply(&status)
 	if err == nil && written.UID != obj.GetUID() {
-		// The status of a custom resource takes no UID as a precondition, so this one reached a successor. Take it back.
+		// A status patch of a custom resource cannot have a UID precondition, so this one reached a new object of the same name. Undo it.
 		written, err = apply(nil)
 	}
 	if client.IgnoreNotFound(err) != nil {

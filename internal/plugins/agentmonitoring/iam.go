@@ -11,9 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/cluster/configconnector"
-	"github.com/tenderfleet/tender/internal/kube/owned"
-	"github.com/tenderfleet/tender/internal/plugins"
+	"github.com/tenderfleet/tender/apis/plugin"
 )
 
 // iamObjects are the Config Connector objects of one Cluster.
@@ -23,22 +21,22 @@ type iamObjects struct {
 }
 
 // ensureIAMObjects creates or repairs the account, its roles and its key.
-func (p *Plugin) ensureIAMObjects(ctx context.Context, cl client.Client, owner owned.Owner) (iamObjects, error) {
+func (p *Plugin) ensureIAMObjects(ctx context.Context, c client.Client, owner plugin.Owner) (iamObjects, error) {
 	cluster := owner.Cluster
 	account, key := object(cluster, accountKind(), ""), object(cluster, keyKind(), "")
 	existingKey := key.DeepCopy()
-	if found, err := find(ctx, cl, owner, existingKey); err != nil {
+	if found, err := find(ctx, c, owner, existingKey); err != nil {
 		return iamObjects{}, err
 	} else if !found {
-		existingKey = key.DeepCopy() // It may have been somebody else's.
+		existingKey = key.DeepCopy() // Discard what was read, which may be someone else's object.
 	}
 
 	var project string
-	if _, err := owner.Ensure(ctx, cl, account, func() (err error) {
+	if _, err := owner.Ensure(ctx, c, account, func() (err error) {
 		if project, err = p.project(cluster, account, existingKey); err != nil {
 			return err
 		}
-		return shapeAccount(account, existingKey, cluster, project)
+		return mutateAccount(account, existingKey, cluster, project)
 	}); err != nil {
 		return iamObjects{}, err
 	}
@@ -46,28 +44,28 @@ func (p *Plugin) ensureIAMObjects(ctx context.Context, cl client.Client, owner o
 	objects := iamObjects{account: account, key: key}
 	for _, grant := range grants() {
 		member := object(cluster, memberKind(), grant.suffix)
-		if _, err := owner.Ensure(ctx, cl, member, func() error { return shapeMember(member, cluster, project, grant.role) }); err != nil {
+		if _, err := owner.Ensure(ctx, c, member, func() error { return mutateMember(member, cluster, project, grant.role) }); err != nil {
 			return iamObjects{}, err
 		}
 		if refersToAccountByName(member) {
 			// Its spec is immutable. The role stays at Google, and the object that a later call creates takes it over.
-			if err := owned.Delete(ctx, cl, member); err != nil {
+			if err := deleteIfUnchanged(ctx, c, member); err != nil {
 				return iamObjects{}, err
 			}
 		}
 		objects.members = append(objects.members, member)
 	}
-	_, err := owner.Ensure(ctx, cl, key, func() error { return shapeKey(key, cluster, project) })
+	_, err := owner.Ensure(ctx, c, key, func() error { return mutateKey(key, cluster, project) })
 	return objects, err
 }
 
-// project never changes while the account or its key exists, since Google cannot move an account.
+// project returns the account's Google project. It never changes while the account or its key exists, since Google cannot move an account.
 func (p *Plugin) project(cluster *fleetv1.Cluster, account, key *unstructured.Unstructured) (string, error) {
-	if project := cmp.Or(configconnector.Project(account), configconnector.Project(key), cluster.Status.GKE.ProjectID); project != "" {
+	if project := cmp.Or(projectOf(account), projectOf(key), cluster.Status.GKE.ProjectID); project != "" {
 		return project, nil
 	}
 	if cluster.Spec.GKE != nil {
-		return "", plugins.Waiting("waiting for the GKE cluster, whose project the account goes in")
+		return "", plugin.Waiting("waiting for the GKE cluster, whose project the account goes in")
 	}
 	if p.settings.ProjectID == "" {
 		return "", errors.New("the cluster has no project of its own: set plugins." + component + ".config.projectID")
@@ -77,40 +75,36 @@ func (p *Plugin) project(cluster *fleetv1.Cluster, account, key *unstructured.Un
 
 // checkReady returns nil once every object is ready. The account comes first, since the others fail for as long as it is missing.
 func (o iamObjects) checkReady() error {
-	if readiness := configconnector.ReadinessOf(o.account); readiness.Failed {
-		return errors.New(readiness.Message)
-	} else if !readiness.Ready {
-		return plugins.Waiting(readiness.Message)
+	if err := checkObjectReady(o.account); err != nil {
+		return err
 	}
 	var problems []error
 	for _, member := range o.members {
 		problems = append(problems, o.checkDependent(member))
 	}
-	return firstProblem(append(problems, o.checkDependent(o.key))...)
+	return mostSevere(append(problems, o.checkDependent(o.key))...)
 }
 
 // checkDependent explains why a policy member or the key is not ready.
 func (o iamObjects) checkDependent(obj *unstructured.Unstructured) error {
 	if obj.GetKind() == memberKind().Kind && refersToAccountByName(obj) {
-		return plugins.Waiting("waiting for Config Connector to release IAMPolicyMember " + obj.GetName() + ", which is being replaced; the role stays granted")
+		return plugin.Waiting("waiting for Config Connector to release IAMPolicyMember " + obj.GetName() + ", which is being replaced; the role stays granted")
 	}
-	readiness := configconnector.ReadinessOf(obj)
-	mentions := func(text string) bool { return strings.Contains(readiness.Message, text) }
+	err := checkObjectReady(obj)
+	mentions := func(text string) bool { return strings.Contains(err.Error(), text) }
 	switch {
-	case readiness.Ready:
-		return nil
-	case !readiness.Failed:
-		return plugins.Waiting(readiness.Message)
+	case !isFailure(err):
+		return err
 	case mentions("members in the policy"):
 		// Google's own message is left out: it gives the cause only after several hundred characters.
 		return fmt.Errorf("the IAM policy of project %s is full, so IAMPolicyMember %s cannot grant its role. Google's limit is 1,500 principals and each "+
 			"cluster takes two, so a project holds at most 750 clusters: remove principals that are no longer needed, or use another project "+
-			"(plugins.%s.config.projectID, or a GKE cluster's spec.gke.projectID)", configconnector.Project(o.account), obj.GetName(), component)
+			"(plugins.%s.config.projectID, or a GKE cluster's spec.gke.projectID)", projectOf(o.account), obj.GetName(), component)
 	case mentions("no longer exists") && obj.GetKind() == keyKind().Kind:
 		return fmt.Errorf("the key was deleted at Google: delete IAMServiceAccountKey %s to get a new one", obj.GetName())
 	case mentions("does not exist"):
 		// Config Connector tried before the account was there, and will try again.
-		return plugins.Waiting(readiness.Message)
+		return plugin.Waiting(err.Error())
 	}
-	return errors.New(readiness.Message)
+	return err
 }

@@ -20,9 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/cluster/configconnector"
-	"github.com/tenderfleet/tender/internal/kube/owned"
-	"github.com/tenderfleet/tender/internal/plugins"
+	"github.com/tenderfleet/tender/apis/plugin"
 )
 
 const (
@@ -40,10 +38,10 @@ const (
 //
 // Config Connector's Secret cannot be delivered directly: Config Connector replaces all of it every few minutes, which removes
 // the syncable label. The copy is written only after the key is stored, so it is also the record that Google need not be asked again.
-func (p *Plugin) deliverKey(ctx context.Context, cl client.Client, owner owned.Owner, objects iamObjects) error {
+func (p *Plugin) deliverKey(ctx context.Context, c client.Client, owner plugin.Owner, objects iamObjects) error {
 	source := &corev1.Secret{}
-	if err := cl.Get(ctx, client.ObjectKeyFromObject(objects.key), source); apierrors.IsNotFound(err) {
-		return plugins.Waiting("waiting for Config Connector to write Secret " + objects.key.GetName())
+	if err := c.Get(ctx, client.ObjectKeyFromObject(objects.key), source); apierrors.IsNotFound(err) {
+		return plugin.Waiting("waiting for Config Connector to write Secret " + objects.key.GetName())
 	} else if err != nil {
 		return fmt.Errorf("reading Secret %s: %w", objects.key.GetName(), err)
 	}
@@ -53,10 +51,10 @@ func (p *Plugin) deliverKey(ctx context.Context, cl client.Client, owner owned.O
 
 	key := source.Data[keyFile]
 	keyCopy := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name + copySuffix}}
-	result, err := owner.Ensure(ctx, cl, keyCopy, func() error {
+	result, err := owner.Ensure(ctx, c, keyCopy, func() error {
 		stored := bytes.Equal(keyCopy.Data[keyFile], key) || source.Annotations[storedHashAnnotation] == fmt.Sprintf("sha256:%x", sha256.Sum256(key))
 		if !stored || objects.account.GetAnnotations()[storedAtAnnotation] == "" {
-			if err := p.storeKey(ctx, cl, owner.Cluster, objects.account, key); err != nil {
+			if err := p.storeKey(ctx, c, owner.Cluster, objects.account, key); err != nil {
 				return err
 			}
 		}
@@ -70,27 +68,27 @@ func (p *Plugin) deliverKey(ctx context.Context, cl client.Client, owner owned.O
 	}
 	if result == controllerutil.OperationResultCreated {
 		// A SyncedObject that reached the delivery controller before its Secret would be held. The Secret's watch event brings the next call.
-		return plugins.Waiting("about to deliver Secret " + keyCopy.Name)
+		return plugin.Waiting("about to deliver Secret " + keyCopy.Name)
 	}
-	err = owner.Deliver(ctx, cl, owned.Delivery{
+	err = owner.Deliver(ctx, c, plugin.Delivery{
 		Name:       component,
-		Objects:    []client.Object{owned.Namespace(p.settings.TargetNamespace)},
+		Objects:    []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.settings.TargetNamespace}}},
 		SecretRefs: []fleetv1.SecretRef{{Name: keyCopy.Name, TargetNamespace: p.settings.TargetNamespace, TargetName: p.settings.TargetName}},
 	})
 	if err != nil {
 		return err
 	}
-	return labelIfReferenced(ctx, cl, owner, source)
+	return labelIfReferenced(ctx, c, owner, source)
 }
 
 // labelIfReferenced keeps Config Connector's Secret syncable for as long as a user's own SyncedObject refers to it, as was
 // possible with Tender's first release. That SyncedObject is still held for a moment at each rewrite, until it refers to the copy.
-func labelIfReferenced(ctx context.Context, cl client.Client, owner owned.Owner, source *corev1.Secret) error {
+func labelIfReferenced(ctx context.Context, c client.Client, owner plugin.Owner, source *corev1.Secret) error {
 	if source.Labels[fleetv1.SyncableLabel] == "true" {
 		return nil
 	}
 	var list fleetv1.SyncedObjectList
-	if err := cl.List(ctx, &list, client.InNamespace(source.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := c.List(ctx, &list, client.InNamespace(source.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("listing SyncedObjects: %w", err)
 	}
 	refersToSource := func(ref fleetv1.SecretRef) bool {
@@ -102,19 +100,19 @@ func labelIfReferenced(ctx context.Context, cl client.Client, owner owned.Owner,
 		return nil
 	}
 	metav1.SetMetaDataLabel(&source.ObjectMeta, fleetv1.SyncableLabel, "true")
-	if err := cl.Update(ctx, source); err != nil {
+	if err := c.Update(ctx, source); err != nil {
 		return fmt.Errorf("labelling Secret %s: %w", source.Name, err)
 	}
 	return nil
 }
 
 // storeKey puts the key in Secret Manager. It first notes the place on the account, so that a clean-up finds it whatever happens next.
-func (p *Plugin) storeKey(ctx context.Context, cl client.Client, cluster *fleetv1.Cluster, account *unstructured.Unstructured, key []byte) error {
+func (p *Plugin) storeKey(ctx context.Context, c client.Client, cluster *fleetv1.Cluster, account *unstructured.Unstructured, key []byte) error {
 	storedAt := account.GetAnnotations()[storedAtAnnotation]
 	if storedAt == "" {
-		storedAt = secretName(cluster, cmp.Or(p.settings.SecretManager.ProjectID, configconnector.Project(account)))
-		configconnector.Annotate(account, storedAtAnnotation, storedAt)
-		if err := cl.Update(ctx, account); err != nil {
+		storedAt = secretName(cluster, cmp.Or(p.settings.SecretManager.ProjectID, projectOf(account)))
+		annotate(account, storedAtAnnotation, storedAt)
+		if err := c.Update(ctx, account); err != nil {
 			return fmt.Errorf("annotating IAMServiceAccount %s: %w", account.GetName(), err)
 		}
 	}
@@ -139,8 +137,8 @@ func checkKey(secret *corev1.Secret, accountID string, key *unstructured.Unstruc
 		return fmt.Errorf("the Secret %s has no %s of the account %s, so it is left alone: delete it, for Config Connector to write its own",
 			secret.Name, keyFile, accountID)
 	}
-	if name := configconnector.StringField(key, "status", "name"); name != "" && path.Base(name) != file.ID {
-		return plugins.Waiting("Secret " + secret.Name + " still has an earlier key; if this lasts, delete it, for Config Connector to write the new one")
+	if name := stringField(key, "status.name"); name != "" && path.Base(name) != file.ID {
+		return plugin.Waiting("Secret " + secret.Name + " still has an earlier key; if this lasts, delete it, for Config Connector to write the new one")
 	}
 	return nil
 }

@@ -8,19 +8,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/cluster/configconnector"
-	"github.com/tenderfleet/tender/internal/kube/clusterclient"
 )
 
-// The longest ID of a service account, and one that is ample for a secret.
+// The maximum lengths of generated IDs. The first is Google's limit, and the second is well within Google's.
 const (
 	accountIDLimit = 30
 	secretIDLimit  = 100
 )
 
-func accountKind() schema.GroupVersionKind { return configconnector.Kind("iam", "IAMServiceAccount") }
-func memberKind() schema.GroupVersionKind  { return configconnector.Kind("iam", "IAMPolicyMember") }
-func keyKind() schema.GroupVersionKind     { return configconnector.Kind("iam", "IAMServiceAccountKey") }
+func iamKind(kind string) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: "iam.cnrm.cloud.google.com", Version: "v1beta1", Kind: kind}
+}
+
+func accountKind() schema.GroupVersionKind { return iamKind("IAMServiceAccount") }
+func memberKind() schema.GroupVersionKind  { return iamKind("IAMPolicyMember") }
+func keyKind() schema.GroupVersionKind     { return iamKind("IAMServiceAccountKey") }
 
 // grant is a role of the account, with the suffix of its IAMPolicyMember's name.
 type grant struct{ suffix, role string }
@@ -32,8 +34,13 @@ func grants() []grant {
 // objectName is the name of the account and of the key, and so of the Secret that Config Connector writes.
 func objectName(cluster *fleetv1.Cluster) string { return cluster.Name + "-" + component }
 
+// object returns an empty object with the name that it has for a Cluster.
 func object(cluster *fleetv1.Cluster, kind schema.GroupVersionKind, suffix string) *unstructured.Unstructured {
-	return clusterclient.Object(kind, client.ObjectKey{Namespace: cluster.Namespace, Name: objectName(cluster) + suffix})
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(kind)
+	obj.SetNamespace(cluster.Namespace)
+	obj.SetName(objectName(cluster) + suffix)
+	return obj
 }
 
 func accountID(cluster *fleetv1.Cluster) string {
@@ -52,63 +59,51 @@ func accountEmail(cluster *fleetv1.Cluster, project string) string {
 	return accountID(cluster) + "@" + project + ".iam.gserviceaccount.com"
 }
 
-type accountSpec struct {
-	ResourceID  string `json:"resourceID"`
-	Description string `json:"description"`
-}
-
-// shapeAccount normally lets the account outlive its object. The exception is an account whose key refers to it by name:
+// mutateAccount normally lets the account outlive its object. The exception is an account whose key refers to it by name:
 // when the namespace is deleted, Config Connector may drop that key's object without revoking it. The key's spec is immutable,
 // and replacing the object would change the key on the cluster. So the account is then deleted at Google, which ends its keys.
-func shapeAccount(obj, key *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
-	configconnector.SetProject(obj, project)
+func mutateAccount(obj, key *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
+	setProject(obj, project)
 	if refersToAccountByName(key) {
-		configconnector.Unprotect(obj)
+		unprotect(obj)
 	} else {
-		configconnector.Protect(obj)
+		protect(obj)
 	}
-	return configconnector.MergeSpec(obj, accountSpec{
-		ResourceID: accountID(cluster), Description: "Writes the logs and metrics of Tender's Cluster " + client.ObjectKeyFromObject(cluster).String(),
+	return setSpecFields(obj, map[string]string{
+		"resourceID":  accountID(cluster),
+		"description": "Writes the logs and metrics of Tender's Cluster " + client.ObjectKeyFromObject(cluster).String(),
 	})
 }
 
 // refersToAccountByName recognizes a key or a policy member of Tender's first release. Newer ones give the account's
 // email address instead, so that Config Connector can revoke them after the IAMServiceAccount is gone.
 func refersToAccountByName(obj *unstructured.Unstructured) bool {
-	return configconnector.StringField(obj, "spec", "serviceAccountRef", "name") != "" ||
-		configconnector.StringField(obj, "spec", "memberFrom", "serviceAccountRef", "name") != ""
+	return stringField(obj, "spec.serviceAccountRef.name") != "" ||
+		stringField(obj, "spec.memberFrom.serviceAccountRef.name") != ""
 }
 
-type memberSpec struct {
-	Member      string              `json:"member"`
-	Role        string              `json:"role"`
-	ResourceRef configconnector.Ref `json:"resourceRef"`
-}
-
-// shapeMember leaves the member unprotected, so that deleting it, alone or with its namespace, revokes the role.
+// mutateMember leaves the member unprotected, so that deleting it, alone or with its namespace, revokes the role.
 // A member of the first release is protected instead, since it is about to be replaced and the role must stay meanwhile.
-func shapeMember(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project, role string) error {
+func mutateMember(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project, role string) error {
 	if refersToAccountByName(obj) {
-		configconnector.Protect(obj)
+		protect(obj)
 		return nil
 	}
-	configconnector.Unprotect(obj)
-	return configconnector.MergeSpec(obj, memberSpec{
-		Member: "serviceAccount:" + accountEmail(cluster, project), Role: role,
-		ResourceRef: configconnector.Ref{Kind: "Project", External: "projects/" + project},
+	unprotect(obj)
+	return setSpecFields(obj, map[string]string{
+		"member":               "serviceAccount:" + accountEmail(cluster, project),
+		"role":                 role,
+		"resourceRef.kind":     "Project",
+		"resourceRef.external": "projects/" + project,
 	})
 }
 
-type keySpec struct {
-	ServiceAccountRef configconnector.Ref `json:"serviceAccountRef"`
-}
-
-// shapeKey leaves the key unprotected. Config Connector cannot adopt a key, so
+// mutateKey leaves the key unprotected. Config Connector cannot adopt a key, so
 // one that outlived its object would stay valid with nobody to revoke it.
-func shapeKey(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
-	configconnector.SetProject(obj, project)
+func mutateKey(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
+	setProject(obj, project)
 	if refersToAccountByName(obj) {
 		return nil // The spec is immutable.
 	}
-	return configconnector.MergeSpec(obj, keySpec{configconnector.Ref{External: accountEmail(cluster, project)}})
+	return setSpecFields(obj, map[string]string{"serviceAccountRef.external": accountEmail(cluster, project)})
 }

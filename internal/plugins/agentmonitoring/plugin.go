@@ -9,14 +9,13 @@ import (
 	"fmt"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/kube/clusterclient"
-	"github.com/tenderfleet/tender/internal/kube/owned"
-	"github.com/tenderfleet/tender/internal/plugins"
+	"github.com/tenderfleet/tender/apis/plugin"
 )
 
 // +kubebuilder:rbac:groups=iam.cnrm.cloud.google.com,resources=iamserviceaccounts;iamserviceaccountkeys,verbs=get;list;watch;create;update;delete
@@ -32,8 +31,8 @@ type Plugin struct {
 }
 
 var _ interface {
-	plugins.Watcher
-	plugins.Cleaner
+	plugin.Watcher
+	plugin.Cleaner
 } = (*Plugin)(nil)
 
 // New returns the plugin.
@@ -41,41 +40,50 @@ func New(settings Settings) *Plugin {
 	return &Plugin{settings: settings, secrets: &googleSecretManager{endpoint: settings.SecretManager.Endpoint}}
 }
 
-// Component names the plugin, and its release.
+// Component returns the name of the plugin, which is also the name of its release.
 func (*Plugin) Component() string { return component }
 
 // Watches lets the plugin follow Config Connector's progress, and revert a manual edit of its own objects.
 func (*Plugin) Watches() []schema.GroupKind {
-	return []schema.GroupKind{accountKind().GroupKind(), memberKind().GroupKind(), keyKind().GroupKind(), clusterclient.SecretKind(), clusterclient.SyncedObjectKind()}
+	return []schema.GroupKind{
+		accountKind().GroupKind(), memberKind().GroupKind(), keyKind().GroupKind(),
+		{Kind: "Secret"}, {Group: fleetv1.Group, Kind: fleetv1.SyncedObjectKind},
+	}
 }
 
 // Close releases the connection to Secret Manager.
 func (p *Plugin) Close() error { return p.secrets.Close() }
 
-// Reconcile takes a Cluster as far as Config Connector's progress allows.
-func (p *Plugin) Reconcile(ctx context.Context, cl client.Client, _ logr.Logger, cluster *fleetv1.Cluster) (ctrl.Result, error) {
-	owner := owned.Owner{Cluster: cluster, Component: component}
-	objects, err := p.ensureIAMObjects(ctx, cl, owner)
-	if _, missing := errors.AsType[*clusterclient.MissingCRDError](err); missing {
-		return ctrl.Result{}, plugins.Waiting(fmt.Sprintf("the hub has no CRDs for %s: install Config Connector", accountKind().Group))
+// Reconcile creates a Cluster's IAM objects, and delivers the key once Config Connector has issued it.
+func (p *Plugin) Reconcile(ctx context.Context, c client.Client, _ logr.Logger, cluster *fleetv1.Cluster) (reconcile.Result, error) {
+	owner := plugin.Owner{Cluster: cluster, Component: component}
+	objects, err := p.ensureIAMObjects(ctx, c, owner)
+	if meta.IsNoMatchError(err) {
+		return reconcile.Result{}, plugin.Waiting(fmt.Sprintf("the hub has no CRDs for %s: install Config Connector", accountKind().Group))
 	}
 	if err != nil {
-		return ctrl.Result{}, err
+		return reconcile.Result{}, err
 	}
-	// A cluster's first key waits until it can be used. From then on, trouble with a role does not keep the key from being current.
+	// The first key is delivered only when the roles are granted. Later keys are delivered even if there is a problem with a role.
 	notReady := objects.checkReady()
 	if notReady != nil && objects.account.GetAnnotations()[storedAtAnnotation] == "" {
-		return ctrl.Result{}, notReady
+		return reconcile.Result{}, notReady
 	}
-	return ctrl.Result{}, firstProblem(notReady, p.deliverKey(ctx, cl, owner, objects))
+	return reconcile.Result{}, mostSevere(notReady, p.deliverKey(ctx, c, owner, objects))
 }
 
-// firstProblem returns the first error that is a failure, or else the first that is a plugins.Waiting.
-func firstProblem(errs ...error) error {
+// mostSevere returns the first error that is a failure, or else the first that is a plugin.Waiting.
+func mostSevere(errs ...error) error {
 	for _, err := range errs {
-		if _, waiting := errors.AsType[plugins.Waiting](err); err != nil && !waiting {
+		if isFailure(err) {
 			return err
 		}
 	}
 	return cmp.Or(errs...)
+}
+
+// isFailure reports whether err is an error other than a plugin.Waiting.
+func isFailure(err error) bool {
+	_, waiting := errors.AsType[plugin.Waiting](err)
+	return err != nil && !waiting
 }

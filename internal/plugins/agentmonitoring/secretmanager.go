@@ -27,7 +27,7 @@ type SecretManagerProvider interface {
 	Close() error
 }
 
-// The label by which Tender knows its own secrets.
+// This label marks the secrets that Tender created.
 const (
 	managedByLabel = "managed-by"
 	managedBy      = "tender"
@@ -77,34 +77,34 @@ func (g *googleSecretManager) Store(ctx context.Context, name string, payload []
 		Replication: &secretmanagerpb.Replication{Replication: &secretmanagerpb.Replication_Automatic_{Automatic: &secretmanagerpb.Replication_Automatic{}}},
 	}})
 	if status.Code(err) == codes.AlreadyExists {
-		if stored, err := holds(ctx, client, name, payload); stored || err != nil {
+		if stored, err := isLatestVersion(ctx, client, name, payload); stored || err != nil {
 			return err
 		}
 	} else if err != nil {
-		return explain("creating", name, err)
+		return describeError("creating", name, err)
 	}
 	checksum := int64(crc32.Checksum(payload, crc32.MakeTable(crc32.Castagnoli)))
 	_, err = client.AddSecretVersion(ctx, &secretmanagerpb.AddSecretVersionRequest{
 		Parent: name, Payload: &secretmanagerpb.SecretPayload{Data: payload, DataCrc32C: &checksum},
 	})
-	return explain("adding a version to", name, err)
+	return describeError("adding a version to", name, err)
 }
 
-// holds reports whether a secret's newest version is payload, and fails if the secret is not ours.
-func holds(ctx context.Context, client *secretmanager.Client, name string, payload []byte) (bool, error) {
+// isLatestVersion reports whether a secret's newest version is payload, and fails if the secret is not ours.
+func isLatestVersion(ctx context.Context, client *secretmanager.Client, name string, payload []byte) (bool, error) {
 	secret, err := client.GetSecret(ctx, &secretmanagerpb.GetSecretRequest{Name: name})
 	if err != nil {
-		return false, explain("reading", name, err)
+		return false, describeError("reading", name, err)
 	}
 	if secret.GetLabels()[managedByLabel] != managedBy {
 		return false, fmt.Errorf("%s exists and is not Tender's, so it is left alone: delete it, or label it %s=%s", name, managedByLabel, managedBy)
 	}
 	latest, err := client.AccessSecretVersion(ctx, &secretmanagerpb.AccessSecretVersionRequest{Name: name + "/versions/latest"})
-	// The second is the answer for a version that is disabled or destroyed.
+	// Google returns FailedPrecondition for a version that is disabled or destroyed.
 	if code := status.Code(err); code == codes.NotFound || code == codes.FailedPrecondition {
 		return false, nil
 	}
-	return bytes.Equal(latest.GetPayload().GetData(), payload), explain("reading the newest version of", name, err)
+	return bytes.Equal(latest.GetPayload().GetData(), payload), describeError("reading the newest version of", name, err)
 }
 
 func (g *googleSecretManager) Delete(ctx context.Context, name string) error {
@@ -119,7 +119,7 @@ func (g *googleSecretManager) Delete(ctx context.Context, name string) error {
 	if status.Code(err) == codes.NotFound {
 		return nil
 	}
-	return explain("deleting", name, err)
+	return describeError("deleting", name, err)
 }
 
 func (g *googleSecretManager) Close() error {
@@ -131,8 +131,8 @@ func (g *googleSecretManager) Close() error {
 	return g.client.Close()
 }
 
-// explain leaves out an error's details, which differ from call to call and would rewrite the status each time.
-func explain(doing, name string, err error) error {
+// describeError adds advice to an error from Google. It leaves out the error's details, which differ from call to call and would rewrite the status each time.
+func describeError(doing, name string, err error) error {
 	if err == nil {
 		return nil
 	}

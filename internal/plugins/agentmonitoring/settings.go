@@ -16,14 +16,10 @@ const plaintextPrefix = "http://"
 
 // Settings configure the plugin.
 type Settings struct {
-	// The project of new accounts for clusters other than GKE, which have one of their own.
-	ProjectID string `json:"projectID"`
-	// The namespace of the key's Secret on each cluster.
-	TargetNamespace string `json:"targetNamespace" default:"logging"`
-	// The name of the key's Secret on each cluster.
-	TargetName string `json:"targetName" default:"agent-monitoring-sa"`
-	// Where a copy of each key is kept.
-	SecretManager SecretManagerSettings `json:"secretManager"`
+	ProjectID       string                `json:"projectID" description:"The project of new accounts for clusters other than GKE, which have one of their own."`
+	TargetNamespace string                `json:"targetNamespace" default:"logging" description:"The namespace of the key's Secret on each cluster."`
+	TargetName      string                `json:"targetName" default:"agent-monitoring-sa" description:"The name of the key's Secret on each cluster."`
+	SecretManager   SecretManagerSettings `json:"secretManager" description:"Where a copy of each key is kept."`
 }
 
 // Validate checks the project, and that a Secret can have that namespace and name.
@@ -40,10 +36,8 @@ func (s Settings) Validate(path *field.Path) field.ErrorList {
 
 // SecretManagerSettings configure Google Secret Manager.
 type SecretManagerSettings struct {
-	// The project of new secrets; empty is that of each account.
-	ProjectID string `json:"projectID"`
-	// The API's host and port; http://127.0.0.1:PORT is a local proxy, reached without TLS or credentials.
-	Endpoint string `json:"endpoint" default:"secretmanager.googleapis.com:443"`
+	ProjectID string `json:"projectID" description:"The project of new secrets; empty is that of each account."`
+	Endpoint  string `json:"endpoint" default:"secretmanager.googleapis.com:443" description:"Its host:port, or http://127.0.0.1:PORT for a local proxy."`
 }
 
 // Validate checks the project, and that keys never cross a network in the clear.

@@ -19,14 +19,16 @@ func TestTheGoAPIIsCompatible(t *testing.T) {
 func loadGoAPI(t *testing.T, dir string) *apidiff.Module {
 	t.Helper()
 	config := &packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes | packages.NeedModule}
-	loaded, err := packages.Load(config, "./apis/...", "./manifests/...")
+	loaded, err := packages.Load(config, "./apis/...", "./cmd/...", "./manifests/...")
 	harness.Must(t, err)
 	if packages.PrintErrors(loaded) > 0 || len(loaded) == 0 {
-		t.Fatalf("the packages under apis/ and manifests/ of %s do not load", dir)
+		t.Fatalf("the packages under apis/, cmd/ and manifests/ of %s do not load", dir)
 	}
 	module := &apidiff.Module{Path: loaded[0].Module.Path}
 	for _, pkg := range loaded {
-		module.Packages = append(module.Packages, pkg.Types)
+		if pkg.Name != "main" {
+			module.Packages = append(module.Packages, pkg.Types)
+		}
 	}
 	return module
 }

@@ -107,7 +107,7 @@ func (f fleet) firstReleaseInstallation(name string) (cluster *fleetv1.Cluster, 
 	})
 	f.ready(cluster)
 	harness.Must(f, owned.Owner{Cluster: cluster, Component: agentMonitoring}.Deliver(f.Context(), f.hub, owned.Delivery{
-		Name: agentMonitoring, Objects: []client.Object{owned.Namespace("logging")},
+		Name: agentMonitoring, Objects: []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "logging"}}},
 		SecretRefs: []fleetv1.SecretRef{{Name: secret.Name, TargetNamespace: "logging", TargetName: agentMonitoring}},
 	}))
 	return cluster, connector, func() { f.patch(cluster, `{"metadata":{"labels":{%q:"on"}}}`, agentMonitoring) }

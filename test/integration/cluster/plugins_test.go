@@ -41,7 +41,8 @@ func TestClusterInfoFollowsTheClustersThatItSelects(t *testing.T) {
 	f.delete(synced)
 	f.await(synced)
 	f.patch(cluster, `{"metadata":{"labels":{"cluster-info":null}}}`)
-	f.condition(cluster, fleetv1.PluginsReadyCondition, isTrue, fleetv1.NoPluginsReason)
+	f.condition(cluster, fleetv1.PluginsReadyCondition, isTrue, fleetv1.NoPluginsReason,
+		"cluster-info no longer selects this Cluster", "no longer kept current")
 	harness.Must(t, f.get(synced))
 }
 

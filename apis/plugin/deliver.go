@@ -1,13 +1,13 @@
-package owned
+package plugin
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,21 +17,21 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Changing an owner reference, as after a restore, takes the right to delete.
-// +kubebuilder:rbac:groups=tenderfleet.io,resources=syncedobjects,verbs=get;create;update;delete
-
-// Delivery is what one cluster is to receive.
+// Delivery is a release for one cluster: a set of objects that the cluster's Flux applies together.
 type Delivery struct {
+	// Name is the release's name. A plugin with one release uses its own name.
 	Name string
-	// Objects have their apiVersion and kind set.
-	Objects    []client.Object
+	// Objects are applied to the cluster. One with no namespace goes into the namespace default.
+	// An object needs its apiVersion and kind set only if the client does not know its Go type.
+	Objects []client.Object
+	// SecretRefs name the Secrets in the Cluster's namespace that are copied to the cluster. Each needs the label tenderfleet.io/syncable.
 	SecretRefs []fleetv1.SecretRef
 }
 
-// Deliver creates or updates the SyncedObject <cluster>-<release>. That object is deleted with the Cluster, which removes nothing
-// from the cluster itself. Users may pause, label and annotate it; any other edit of its spec is reverted.
+// Deliver creates or updates the SyncedObject <cluster>-<release>. That object is deleted with the Cluster, which removes nothing from the
+// cluster itself. Users may pause, label and annotate it. Any other edit is reverted, at once if the plugin watches SyncedObjects.
 func (o Owner) Deliver(ctx context.Context, c client.Client, release Delivery) error {
-	objects, err := encode(release.Objects)
+	objects, err := encode(c, release.Objects)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (o Owner) Deliver(ctx context.Context, c client.Client, release Delivery) e
 			objects = synced.Spec.Objects
 		}
 		o.Adopt(synced)
-		// The CRD's defaults are spelled out, or each comparison would find a difference.
+		// The CRD's defaults are set here too. Otherwise the spec would always differ from the stored one.
 		synced.Spec = fleetv1.SyncedObjectSpec{
 			ClusterName: o.Cluster.Name, Release: release.Name, Objects: objects, SecretRefs: release.SecretRefs,
 			TargetNamespace: metav1.NamespaceDefault, Wait: new(true), Timeout: &metav1.Duration{Duration: 2 * time.Minute},
@@ -53,14 +53,22 @@ func (o Owner) Deliver(ctx context.Context, c client.Client, release Delivery) e
 	return err
 }
 
-func encode(objects []client.Object) ([]runtime.RawExtension, error) {
+func encode(c client.Client, objects []client.Object) ([]runtime.RawExtension, error) {
 	var encoded []runtime.RawExtension
 	for _, obj := range objects {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj.DeepCopyObject())
+		typed := obj.DeepCopyObject()
+		if typed.GetObjectKind().GroupVersionKind().Empty() {
+			kind, err := c.GroupVersionKindFor(typed)
+			if err != nil {
+				return nil, fmt.Errorf("set the apiVersion and kind of %s: %w", obj.GetName(), err)
+			}
+			typed.GetObjectKind().SetGroupVersionKind(kind)
+		}
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 		if err != nil {
 			return nil, err
 		}
-		// A Go type has an empty status, and perhaps an empty spec, that its author never wrote.
+		// Converting a Go type adds an empty status, and sometimes an empty spec, which the caller did not ask for.
 		delete(fields, "status")
 		if spec, found, _ := unstructured.NestedMap(fields, "spec"); found && len(spec) == 0 {
 			delete(fields, "spec")
@@ -78,18 +86,4 @@ func encode(objects []client.Object) ([]runtime.RawExtension, error) {
 func sameJSON(a, b runtime.RawExtension) bool {
 	var x, y unstructured.Unstructured
 	return bytes.Equal(a.Raw, b.Raw) || x.UnmarshalJSON(a.Raw) == nil && y.UnmarshalJSON(b.Raw) == nil && equality.Semantic.DeepEqual(x, y)
-}
-
-// Namespace returns a Namespace with only a name, which a cluster creates if it lacks it.
-func Namespace(name string) *corev1.Namespace {
-	return &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name}}
-}
-
-// ConfigMap returns a ConfigMap to deliver.
-func ConfigMap(namespace, name string, data map[string]string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-		Data:       data,
-	}
 }
