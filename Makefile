@@ -4,6 +4,7 @@ SHELL := bash
 .DEFAULT_GOAL := help
 
 tool = "$$(test/tools/get $(1))/$(1)"
+example := docs/examples/plugin
 
 .PHONY: help
 help:
@@ -35,6 +36,12 @@ compat: ## Compare the Go API, commands, CRDs and configuration with the baselin
 lint: ## Run golangci-lint and go vet
 	$(call tool,golangci-lint) run
 	go vet ./...
+	lint=$(call tool,golangci-lint); cd $(example) && "$$lint" run && go vet ./...
+
+.PHONY: tidy
+tidy: ## Tidy go.mod, and that of the example plugin
+	go mod tidy
+	go mod tidy -C $(example)
 
 .PHONY: generate
 generate: ## Renew the generated code, RBAC, CRDs, manifests and references

@@ -1,0 +1,14 @@
+// Command tender is Tender's controller manager, built with the inventory plugin.
+package main
+
+import (
+	"os"
+
+	"example.com/tender-inventory/inventory"
+
+	"github.com/tenderfleet/tender/cmd/tender/app"
+)
+
+func main() {
+	os.Exit(app.Run(app.NewCommand(app.WithPlugin(inventory.New, inventory.Summary))))
+}
