@@ -1,4 +1,4 @@
-# Two shops. Each only dials out, so the hub needs no endpoint for it.
+# Two edge clusters, one in each shop. They connect to the hub, so the hub does not need their addresses.
 apiVersion: tenderfleet.io/v1alpha1
 kind: Cluster
 metadata:
@@ -19,7 +19,7 @@ spec:
   type: edge
   values: {storeID: "0107", tills: "2"}
 ---
-# On a hub with Config Connector, this creates a cluster at Google. On any other, it waits with the reason CRDMissing.
+# If Config Connector is installed on the hub, this creates a GKE cluster. Otherwise it waits, with the reason CRDMissing.
 apiVersion: tenderfleet.io/v1alpha1
 kind: Cluster
 metadata:

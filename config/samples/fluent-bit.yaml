@@ -1,4 +1,5 @@
-# Runs Fluent Bit on the configuration that Tender delivers as the release fluent-bit.
+# Runs Fluent Bit on every node of the selected clusters. Its configuration is not in this file: Tender generates one for
+# each cluster, and delivers it as the release fluent-bit. See docs/tasks/ship-logs.md.
 apiVersion: tenderfleet.io/v1alpha1
 kind: SyncedObject
 metadata:
@@ -9,7 +10,7 @@ spec:
     matchLabels: {tier: edge}
   dependsOn: [{name: fluent-bit}]
   targetNamespace: logging
-  # One node that is switched off should not mark the release as failed.
+  # Do not wait for the pods, because one node that is switched off would then fail the whole release.
   wait: false
   manifests: |
     apiVersion: v1
@@ -34,29 +35,41 @@ spec:
     metadata: {name: fluent-bit-reloader}
     data:
       reloader.sh: |
-        # Gives Fluent Bit a configuration only once every token and key that it uses has arrived.
-        # Without them, Fluent Bit would exit, or send requests that are refused and drop those logs.
-        #   reloader.sh prepare   waits for the first complete configuration
-        #   reloader.sh watch     has Fluent Bit reload whenever the configuration, a token or a key changes
+        # Passes a configuration to Fluent Bit only after every token and key that it uses has arrived.
+        # Without a key, Fluent Bit exits. Without a token, the server refuses its requests and the logs are dropped.
+        #   reloader.sh prepare   waits until the first configuration is complete (the init container)
+        #   reloader.sh watch     reloads Fluent Bit whenever the configuration, a token or a key changes (the sidecar)
         set -eu
         : "${CONFIG_DIR:=/etc/fluent-bit}" "${TOKEN_DIR:=/var/run/secrets/fluent-bit-env}" "${KEY_DIR:=/var/run/secrets/google}"
         : "${RUN_DIR:=/run/fluent-bit}" "${RELOAD_URL:=http://127.0.0.1:2020/api/v2/reload}" "${POLL_SECONDS:=5}"
         next=$RUN_DIR/next current=$RUN_DIR/current
         trap 'exit 1' TERM
 
+        # Copies the files of one folder to another. An empty file counts as a missing one.
         copy_files() {
           mkdir -p "$2"
           for file in "$1"/*; do
-            # An empty token counts as an absent one.
             if [ -n "$(cat "$file" 2>/dev/null)" ]; then cp -L "$file" "$2" || true; fi
           done
         }
 
-        # Takes a snapshot of the mounts. Its .main.yaml has Fluent Bit read each token from a file, which it does again at a reload.
+        # Copies the tokens without what an editor adds to a file, which Fluent Bit would send as part of the token:
+        # a byte order mark, the padding of UTF-16, carriage returns and final line breaks.
+        copy_tokens() {
+          mkdir -p "$2"
+          for file in "$1"/*; do
+            token=$(cat "$file" 2>/dev/null | LC_ALL=C tr -d '\000\r\376\377')
+            token=${token#"$(printf '\357\273\277')"}
+            if [ -n "$token" ]; then printf %s "$token" > "$2/${file##*/}"; fi
+          done
+        }
+
+        # Copies the mounted files to $next, and adds .main.yaml, which is the file that Fluent Bit starts from.
+        # It defines each token as a file:// variable, because Fluent Bit reads those again at every reload.
         take_snapshot() {
           rm -rf "$next"
           copy_files "$CONFIG_DIR" "$next"
-          copy_files "$TOKEN_DIR" "$next/.tokens"
+          copy_tokens "$TOKEN_DIR" "$next/.tokens"
           copy_files "$KEY_DIR" "$next/.keys"
           {
             ls "$next/.tokens" | sed -e '1i env:' -e "s|.*|  \"&\": file://$current/.tokens/&|"
@@ -64,7 +77,7 @@ spec:
           } > "$next/.main.yaml"
         }
 
-        # Prints what the snapshot's configuration uses and does not have.
+        # Prints the tokens and keys that the configuration in $next uses and that have not arrived.
         list_missing() {
           config=$next/fluent-bit.yaml
           if [ ! -f "$config" ]; then
@@ -81,6 +94,7 @@ spec:
           done
         }
 
+        # Logs what is missing, unless that is the same as last time.
         reported=
         snapshot_is_complete() {
           missing=$(list_missing)
@@ -95,8 +109,8 @@ spec:
         }
 
         if [ "$1" = prepare ]; then
-          # Fluent Bit's image has no tools, so its probes run this copy.
-          cp -f "$(command -v wget)" "$RUN_DIR/wget"
+          # Fluent Bit's image has no HTTP client, so its probes use this copy of wget.
+          cp -f "$(which wget)" "$RUN_DIR/wget"
           take_snapshot
           until snapshot_is_complete; do
             sleep "$POLL_SECONDS"
@@ -112,7 +126,7 @@ spec:
             touch "$RUN_DIR/reload-due"
             use_snapshot
           fi
-          # Fluent Bit may be starting, or busy with another reload, so this asks until it agrees.
+          # Fluent Bit may be starting, or busy with another reload, so the request is repeated until it succeeds.
           if [ -f "$RUN_DIR/reload-due" ] && timeout 10 wget -q -Y off -O /dev/null --post-data '{}' "$RELOAD_URL"; then
             rm "$RUN_DIR/reload-due"
             echo "Asked Fluent Bit to reload"
@@ -121,7 +135,7 @@ spec:
     ---
     apiVersion: apps/v1
     kind: DaemonSet
-    # The configuration skips the logs of pods named fluent-bit-*, so keep this name.
+    # Keep this name. The configuration excludes pods named fluent-bit-*, so that Fluent Bit does not read its own log.
     metadata: {name: fluent-bit}
     spec:
       selector:
@@ -137,7 +151,7 @@ spec:
               # The musl build is linked statically, so its wget also runs in Fluent Bit's container.
               image: &busybox docker.io/library/busybox:1.37.0-musl
               command: [sh, /opt/reloader/reloader.sh, prepare]
-              # Add further variables here. All three containers get them.
+              # Add your own environment variables here. All three containers share this list.
               env: &env
                 - name: NODE_NAME
                   valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -147,7 +161,7 @@ spec:
               securityContext: &restricted
                 allowPrivilegeEscalation: false
                 readOnlyRootFilesystem: true
-              # These are whole folders, because a subPath mount never sees a change.
+              # Whole folders are mounted, because the kubelet never updates a subPath mount.
               volumeMounts: &reloader-mounts
                 - {name: reloader, mountPath: /opt/reloader, readOnly: true}
                 - {name: config, mountPath: /etc/fluent-bit, readOnly: true}
@@ -156,24 +170,24 @@ spec:
                 - {name: run, mountPath: /run/fluent-bit}
           containers:
             - name: fluent-bit
-              # 4.0.3 can hang for ever on a reload. Do not go below 4.0.14.
+              # Use 4.0.14 or later. A reload can hang for ever in 4.0.3.
               image: cr.fluentbit.io/fluent/fluent-bit:4.0.14
               args: [--config=/run/fluent-bit/current/.main.yaml]
               env: *env
-              # For variables that an output reads without a ${NAME}, such as AWS_ACCESS_KEY_ID.
+              # Some outputs read environment variables directly, such as AWS_ACCESS_KEY_ID.
               envFrom:
                 - secretRef: {name: fluent-bit-env, optional: true}
-              # The server listens on loopback, where an httpGet probe cannot reach it. The probes avoid /api/v1/health,
-              # which counts failed deliveries: a restart does not bring back a link that is down.
+              # Fluent Bit listens on loopback, which an httpGet probe cannot reach. The probes do not use /api/v1/health,
+              # because that fails while the network is down, and a restart would not help.
               startupProbe:
-                exec: &answers
+                exec: &uptime-check
                   command: [/run/fluent-bit/wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:2020/api/v1/uptime"]
                 timeoutSeconds: 10
                 periodSeconds: 10
                 failureThreshold: 60
-              # A reload closes the server while it reads the buffer, which takes a while after a long outage.
+              # This allows three minutes. Fluent Bit does not answer while a reload reads the buffer, which is large after an outage.
               livenessProbe:
-                exec: *answers
+                exec: *uptime-check
                 timeoutSeconds: 10
                 periodSeconds: 30
                 failureThreshold: 6
@@ -199,13 +213,13 @@ spec:
               configMap: {name: fluent-bit-reloader}
             - name: config
               configMap: {name: fluent-bit}
-            # Tokens and passwords, which an output reads as ${NAME}.
+            # Tokens and passwords. An output refers to the key NAME of this Secret as ${NAME}.
             - name: tokens
               secret: {secretName: fluent-bit-env, optional: true}
-            # The key that the agent-monitoring-sa plugin delivers.
+            # The Google service account key that the agent-monitoring-sa plugin delivers.
             - name: google
               secret: {secretName: agent-monitoring-sa, optional: true}
-            # It holds copies of the tokens, so it stays in memory.
+            # This volume holds copies of the tokens, so it is kept in memory.
             - name: run
               emptyDir: {medium: Memory}
             - name: logs

@@ -1,4 +1,4 @@
-# One text for every shop, with each shop's own values filled in.
+# Delivers a ConfigMap to every Cluster with the label tier=edge. Each ${cluster...} is replaced with that Cluster's own value.
 apiVersion: tenderfleet.io/v1alpha1
 kind: SyncedObject
 metadata:

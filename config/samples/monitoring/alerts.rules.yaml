@@ -1,4 +1,4 @@
-# Prometheus rules for a hub. With the Prometheus Operator, they are the spec of a PrometheusRule.
+# Prometheus alerting rules for a hub. With the Prometheus Operator, use this file as the spec of a PrometheusRule.
 groups:
   - name: tender
     rules:

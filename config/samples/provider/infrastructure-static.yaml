@@ -1,6 +1,6 @@
-# A provider for clusters that something else builds, such as a pipeline or a
-# technician. Whoever built one sets its StaticCluster's status, so the bundle has
-# no controller; one that has adds its Namespace and Deployment here.
+# An infrastructure provider for clusters that are built outside the hub, for example by a pipeline or a technician.
+# Whoever builds a cluster sets the status of its StaticCluster, so this provider needs no controller.
+# A provider that has a controller would add its Namespace and Deployment to this file. To install it:
 #
 #   tenderctl init --provider config/samples/provider/infrastructure-static.yaml
 apiVersion: apiextensions.k8s.io/v1
@@ -9,7 +9,7 @@ metadata:
   name: staticclusters.infrastructure.example.com
   labels:
     cluster.x-k8s.io/provider: infrastructure-static
-    # The version of this kind that follows that version of the contract.
+    # Version v1alpha1 of this kind implements version v1beta2 of Cluster API's provider contract.
     cluster.x-k8s.io/v1beta2: v1alpha1
 spec:
   group: infrastructure.example.com
@@ -26,7 +26,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: StaticCluster stands for machines that were set up outside the hub.
+          description: StaticCluster represents machines that were set up outside the hub.
           properties:
             spec:
               type: object
@@ -60,6 +60,7 @@ rules:
     resources: [staticclusters]
     verbs: [get, list, watch, patch, delete]
 ---
+# Lets those who build the clusters update StaticClusters and their status.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
