@@ -15,7 +15,7 @@ import (
 	"github.com/tenderfleet/tender/internal/cluster/fluentbit"
 )
 
-// loadedOutput is an output as Fluent Bit has it once it has expanded the variables.
+// loadedOutput is an output as Fluent Bit sees it after expanding the variables.
 type loadedOutput struct {
 	properties map[string][]string
 	// fields are those that the output's processors add to each record.
@@ -42,7 +42,7 @@ func loadOutput(t *testing.T, output configv1.FluentBitOutput, value string) (lo
 		t.Fatalf("%v in:\n%s", err, text)
 	}
 	parsed.Env["TOKEN"] = "s3cret"
-	environment := file{Env: parsed.Env}
+	environment := configFile{Env: parsed.Env}
 	loaded := loadedOutput{properties: map[string][]string{}, fields: map[string]string{}}
 	for key, node := range parsed.Pipeline.Outputs[0] {
 		switch node.Kind {
@@ -198,7 +198,7 @@ func TestEmptyListsAndBlankValuesAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestADefaultYieldsToAPropertyInCamelCase(t *testing.T) {
+func TestAPropertyInCamelCaseOverridesTheDefault(t *testing.T) {
 	loaded, err := loadOutput(t, withProperty("http", "retryLimit", "5"), "")
 	if got, found := loaded.properties["retry_limit"]; found || err != nil {
 		t.Fatal(got, err)
@@ -236,7 +236,7 @@ func TestRandomValuesArriveAsWrittenOrAreRefused(t *testing.T) {
 	}
 }
 
-func TestLogsOutliveAPowerCutAndAReloadCannotHang(t *testing.T) {
+func TestTheServiceKeepsOpenChunksAndLimitsReloads(t *testing.T) {
 	var parsed struct{ Service map[string]string }
 	if err := yaml.Unmarshal([]byte(render(t, nil, func(*configv1.FluentBit) {})), &parsed); err != nil {
 		t.Fatal(err)

@@ -1,4 +1,8 @@
-// Package fluentbit writes a cluster's Fluent Bit configuration.
+// Package fluentbit generates the Fluent Bit configuration of a cluster.
+//
+// The hub's configuration lists the outputs, whose properties may refer to a Cluster's labels and values. Most of this package
+// makes sure that Fluent Bit reads such a value as plain text. Each property has its own syntax: a comma separates Loki's labels,
+// for example, and a space ends a URI. A value is escaped where the syntax allows that, and refused with an explanation where it does not.
 package fluentbit
 
 import (
@@ -12,17 +16,18 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Where the configuration is on a cluster.
+// Namespace, ConfigMap and Key say where the configuration is stored on a cluster.
 const (
 	Namespace = "logging"
 	ConfigMap = "fluent-bit"
 	Key       = "fluent-bit.yaml"
 )
 
-// stateDir is a folder on the node, so that offsets and buffered logs outlive the pod.
+// stateDir holds the read offsets and the buffered logs. It is a folder on the node, so that they survive the pod.
 const stateDir = "/var/lib/fluent-bit"
 
-type file struct {
+// configFile is the layout of Fluent Bit's YAML configuration.
+type configFile struct {
 	Env      section `yaml:"env"`
 	Service  section `yaml:"service"`
 	Pipeline struct {
@@ -32,16 +37,16 @@ type file struct {
 	} `yaml:"pipeline"`
 }
 
-// Render returns the configuration file. It fails if an output needs a label or value that the Cluster lacks,
-// or if Fluent Bit would misread some text and has no way to escape it.
+// Render returns the configuration file for a Cluster. It fails if an output refers to a label or value that
+// the Cluster does not have, or if Fluent Bit would misread a value and offers no way to escape it.
 func Render(cluster *fleetv1.Cluster, settings configv1.FluentBit) (string, error) {
 	pipeline, err := Build(cluster, settings)
 	if err != nil {
 		return "", err
 	}
-	f := file{Env: escapeVariables(), Service: service()}
-	f.Pipeline.Inputs = []section{containerLogs()}
-	f.Pipeline.Filters = []section{podMetadata(), pipeline.fields}
+	f := configFile{Env: escapeVariables(), Service: serviceSection()}
+	f.Pipeline.Inputs = []section{containerLogsInput()}
+	f.Pipeline.Filters = []section{podMetadataFilter(), pipeline.fields}
 	f.Pipeline.Outputs = pipeline.outputs
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
@@ -52,37 +57,37 @@ func Render(cluster *fleetv1.Cluster, settings configv1.FluentBit) (string, erro
 	return text.String(), nil
 }
 
-func service() section {
+func serviceSection() section {
 	return section{
 		scalar("flush", "5"),
-		// The server asks for no credentials, so only the reloader and the liveness probe, inside the pod, may reach it.
+		// The HTTP server has no authentication, so it listens on loopback. The reloader and the probes run inside the pod.
 		scalar("http_server", "on"),
 		scalar("http_listen", "127.0.0.1"),
 		scalar("http_port", "2020"),
 		scalar("hot_reload", "on"),
-		// Otherwise a reload waits for every retry, including those of a broken output that the reload would fix.
+		// With this on, a reload would wait for all retries to end, even those of the broken output that the reload is meant to fix.
 		scalar("hot_reload.ensure_thread_safety", "off"),
-		// A reload that takes more seconds than this ends the process, and the kubelet starts it again.
+		// If a reload takes more than this many seconds, Fluent Bit exits and the kubelet restarts it.
 		scalar("hot_reload.timeout", "300"),
-		// Once the link is back, the next attempt is at most this many seconds away.
+		// This is the longest wait between two retries, in seconds, so delivery resumes soon after an outage.
 		scalar("scheduler.cap", "300"),
 		scalar("storage.path", stateDir+"/buffer"),
 		scalar("storage.max_chunks_up", "32"),
 		scalar("storage.backlog.mem_limit", "16M"),
-		// A chunk gets its checksum only when it is closed. With checksums on, a power cut would discard every chunk that was open.
+		// A chunk gets its checksum only when it is closed. With checksums on, every chunk that was open at a power cut would be discarded.
 		scalar("storage.checksum", "off"),
-		// Closing a chunk waits until it is on the disk.
+		// Fluent Bit waits until a chunk is written to the disk when it closes the chunk.
 		scalar("storage.sync", "full"),
 		scalar("storage.delete_irrecoverable_chunks", "on"),
 	}
 }
 
-func containerLogs() section {
+func containerLogsInput() section {
 	return section{
 		scalar("name", "tail"),
 		scalar("tag", "kube.*"),
 		scalar("path", "/var/log/containers/*.log"),
-		// The stdout output would otherwise read back each line that it prints.
+		// Without this, Fluent Bit would read each line that its stdout output prints, and print it again.
 		scalar("exclude_path", "/var/log/containers/fluent-bit-*_"+Namespace+"_*.log"),
 		scalar("multiline.parser", "docker, cri"),
 		scalar("db", stateDir+"/tail.db"),
@@ -93,13 +98,13 @@ func containerLogs() section {
 	}
 }
 
-func podMetadata() section {
+func podMetadataFilter() section {
 	return section{scalar("name", "kubernetes"), scalar("match", "kube.*"), scalar("buffer_size", "256K"), scalar("annotations", "off")}
 }
 
-// clusterFields adds the Cluster's name, namespace and chosen labels and values to each record. It uses record_modifier,
-// because the modify filter compiles every value as a regular expression, and Fluent Bit would not start with a value such as "*".
-func clusterFields(cluster *fleetv1.Cluster, settings configv1.FluentBit) (section, error) {
+// clusterFieldsFilter adds the Cluster's name, namespace and chosen labels and values to each record. It uses record_modifier
+// instead of modify, because modify compiles every value as a regular expression, and a value such as "*" would stop Fluent Bit.
+func clusterFieldsFilter(cluster *fleetv1.Cluster, settings configv1.FluentBit) (section, error) {
 	fields := [][2]string{{"cluster_name", cluster.Name}, {"cluster_namespace", cluster.Namespace}}
 	for _, key := range settings.RecordLabels {
 		fields = append(fields, [2]string{"cluster_label_" + key, cluster.Labels[key]})
@@ -113,7 +118,7 @@ func clusterFields(cluster *fleetv1.Cluster, settings configv1.FluentBit) (secti
 		if value == "" {
 			continue
 		}
-		record, err := twoWords(plainText(name), plainText(value))
+		record, err := joinTwoWords(plainText(name), plainText(value))
 		if err != nil {
 			return nil, fmt.Errorf("field %s: %w", name, err)
 		}

@@ -16,7 +16,8 @@ import (
 	"github.com/tenderfleet/tender/internal/cluster/fluentbit"
 )
 
-type file struct {
+// configFile has the parts of a generated configuration that the tests look at.
+type configFile struct {
 	Env      map[string]string
 	Pipeline struct {
 		Inputs  []map[string]string
@@ -39,7 +40,7 @@ func render(t *testing.T, values map[string]string, edit func(*configv1.FluentBi
 	return text
 }
 
-func parse(t *testing.T, text string) (f file) {
+func parse(t *testing.T, text string) (f configFile) {
 	t.Helper()
 	if err := yaml.Unmarshal([]byte(text), &f); err != nil {
 		t.Fatalf("%v in:\n%s", err, text)
@@ -47,7 +48,7 @@ func parse(t *testing.T, text string) (f file) {
 	return f
 }
 
-func TestTheWholeFile(t *testing.T) {
+func TestRenderMatchesTheGoldenFile(t *testing.T) {
 	got := render(t, map[string]string{"storeID": "0042", "city": "Paris, France"}, func(s *configv1.FluentBit) {
 		s.RecordLabels, s.RecordValues = []string{"region", "absent"}, []string{"storeID"}
 		s.Outputs = append(s.Outputs, configv1.FluentBitOutput{
@@ -75,8 +76,8 @@ func TestFluentBitDoesNotReadItsOwnLog(t *testing.T) {
 	}
 }
 
-// expand stands in for Fluent Bit, which replaces each ${NAME} once. It gives up at a closing brace that comes before the next variable.
-func (f file) expand(text string) string {
+// expand imitates Fluent Bit, which replaces each ${NAME} once, and stops at a closing brace that comes before the next variable.
+func (f configFile) expand(text string) string {
 	start, end := strings.Index(text, "${"), strings.Index(text, "}")
 	if start < 0 || end <= start+2 {
 		return text
@@ -84,8 +85,8 @@ func (f file) expand(text string) string {
 	return text[:start] + f.Env[text[start+2:end]] + f.expand(text[end+1:])
 }
 
-// words stands in for Fluent Bit, which splits at spaces, but not within quotes. A quote after a backslash closes nothing,
-// and a word whose quote is never closed takes the rest of the text as it is.
+// words imitates Fluent Bit, which splits at the spaces outside quotes. A quote after a backslash does not end a word,
+// and a word with no closing quote runs to the end of the text.
 func words(text string) (split []string) {
 	for _, groups := range regexp.MustCompile(`(?s)"((?:.*?[^\\])?)"|"(.*)|([^ ]+)`).FindAllStringSubmatch(text, -1) {
 		split = append(split, strings.ReplaceAll(groups[1], `\"`, `"`)+groups[2]+groups[3])
@@ -93,7 +94,7 @@ func words(text string) (split []string) {
 	return split
 }
 
-func TestOddCharactersStayText(t *testing.T) {
+func TestSpecialCharactersInAValueArriveUnchanged(t *testing.T) {
 	for _, value := range []string{
 		"0042", "yes", "null", "1e3", "*", "(", "a b", " lead", `say "hi"`, `"`, `C:\tills\`, `a\"b`, "a: b # c", "- x", "one\ntwo", "\ttab",
 		`C:\my tills\`, "Paris, France", "$5 Store",

@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// labelList handles a list such as "job=logs, city=Paris, $stream". It leaves out a label whose value is empty.
-func labelList(escapeValue escapeFunc) escapeFunc {
+// escapeLabelList escapes a list such as "job=logs, city=Paris, $stream". It leaves out a label whose value is empty.
+func escapeLabelList(escapeValue escapeFunc) escapeFunc {
 	return func(t template) (template, error) {
 		var escaped template
-		for rest, more := t.asSyntaxIfWhole(), true; more; {
+		for rest, more := t.treatSoleValueAsSyntax(), true; more; {
 			var entry template
 			entry, rest, more = rest.cut(",")
 			label, err := escapeLabel(entry.trimSpace(), escapeValue)
@@ -32,14 +32,15 @@ func labelList(escapeValue escapeFunc) escapeFunc {
 	}
 }
 
+// escapeLabel escapes one entry of a label list, which is either name=value or a record accessor.
 func escapeLabel(entry template, escapeValue escapeFunc) (template, error) {
 	name, value, found := entry.cut("=")
 	switch {
 	case startsWithAccessor(entry):
-		return accessorList(entry)
+		return checkAccessorList(entry)
 	case !found && !entry.isBlank() && !entry.has(fromEnvironment) && !entry.has(fromCluster), found && name.isBlank():
-		return nil, fmt.Errorf("%.80q is not of the form name=value: a comma separates labels, "+
-			"so give a value that has one through a variable, as in city=${cluster.values.city:-Paris, France}", entry)
+		return nil, fmt.Errorf("%.80q is not of the form name=value: commas separate labels, "+
+			"so pass a value that contains a comma through a variable, as in city=${cluster.values.city:-Paris, France}", entry)
 	case !found:
 		return escapeUnnamedLabel(entry, escapeValue)
 	}
@@ -51,46 +52,47 @@ func escapeLabel(entry template, escapeValue escapeFunc) (template, error) {
 	return slices.Concat(name, plainText("="), value), err
 }
 
-// escapeUnnamedLabel handles an entry whose variables have to supply the name and the equals sign too.
+// escapeUnnamedLabel escapes an entry that has no equals sign of its own, so that a variable has to provide the whole name=value.
 func escapeUnnamedLabel(entry template, escapeValue escapeFunc) (template, error) {
 	if !entry.has(fromCluster) {
 		return entry, nil
 	}
-	if whole := entry.asSyntaxIfWhole(); !whole.has(fromCluster) {
-		return labelList(escapeValue)(whole)
+	if whole := entry.treatSoleValueAsSyntax(); !whole.has(fromCluster) {
+		return escapeLabelList(escapeValue)(whole)
 	}
 	return nil, fmt.Errorf("%.80q is not of the form name=value: write the label's name and the equals sign outside the variables", entry)
 }
 
-// labelOrField escapes a label's value for an output that can also take it from a field of the record.
-// Text that the output would split at a comma, or take for a field's name, travels in a field of its own.
-func (b *outputBuilder) labelOrField(value template) (template, error) {
+// escapeLabelValue escapes a label's value for an output that can read labels from the fields of a record.
+// The output would split a value at a comma, and would read a leading $ as the name of a field.
+// Such a value is therefore added to each record as a field, and the label refers to that field.
+func (b *outputBuilder) escapeLabelValue(value template) (template, error) {
 	if startsWithAccessor(value) {
-		return accessorList(value)
+		return checkAccessorList(value)
 	}
 	if value[0].origin != fromEnvironment && strings.HasPrefix(value[0].text, "$") || strings.Contains(value.String(), ",") {
-		name := fmt.Sprintf("tender_label_%d", len(b.fields)+1)
-		field, err := twoWords(plainText(name), value)
-		b.fields = append(b.fields, field.encode())
+		name := fmt.Sprintf("tender_label_%d", len(b.labelFields)+1)
+		field, err := joinTwoWords(plainText(name), value)
+		b.labelFields = append(b.labelFields, field.encode())
 		return plainText("$" + name), err
 	}
 	return value, nil
 }
 
 var (
-	// accessorStart is how a record accessor such as $kubernetes['pod_name'] starts. A $ before a digit names no field.
-	// The second form takes the field's name from the environment.
+	// accessorStart matches the start of a record accessor, which is Fluent Bit's reference to a field: $kubernetes['pod_name'],
+	// or $${NAME} with the field's name in an environment variable. A $ followed by a digit does not name a field.
 	accessorStart = regexp.MustCompile(`^\$(?:[A-Za-z_]|\$\{)`)
-	// unfinishedAccessor matches text whose last record accessor would take in what follows.
+	// unfinishedAccessor matches text that ends inside a record accessor, so that whatever follows becomes part of the accessor.
 	unfinishedAccessor = regexp.MustCompile(`\$(?:[^ .,"']|'[^']*')*(?:'[^']*)?$`)
 )
 
 func startsWithAccessor(t template) bool {
-	return len(t) > 0 && t[0].origin == fromAuthor && accessorStart.MatchString(t.String())
+	return len(t) > 0 && t[0].origin == fromConfig && accessorStart.MatchString(t.String())
 }
 
-// accessorTemplate handles text in which each $ starts a record accessor.
-func accessorTemplate(t template) (template, error) {
+// checkAccessorTemplate checks the Cluster's values in a property where each $ starts a record accessor.
+func checkAccessorTemplate(t template) (template, error) {
 	t = t.trimSpace()
 	for i, p := range t {
 		rule := withoutDollar
@@ -104,10 +106,10 @@ func accessorTemplate(t template) (template, error) {
 	return t, nil
 }
 
-// accessorList is accessorTemplate within a list that commas separate.
-func accessorList(t template) (template, error) {
+// checkAccessorList does the same for a comma-separated list.
+func checkAccessorList(t template) (template, error) {
 	if _, err := withoutComma.check(t); err != nil {
 		return nil, err
 	}
-	return accessorTemplate(t)
+	return checkAccessorTemplate(t)
 }

@@ -12,18 +12,18 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// outputBuilder collects the section of one output for one Cluster.
+// outputBuilder builds the section of one output for one Cluster.
 type outputBuilder struct {
 	cluster *fleetv1.Cluster
-	// name is the output plugin's, in lower case.
-	name    string
+	// plugin is the name of the output plugin, in lower case.
+	plugin  string
 	section section
-	// fields are the records of a record_modifier. They carry the labels that cannot be written in place.
-	fields []string
+	// labelFields are added to each record of this output. They carry the label values that cannot be written inline: see escapeLabelValue.
+	labelFields []string
 }
 
 func renderOutput(cluster *fleetv1.Cluster, configured configv1.FluentBitOutput, bufferMB int32) (section, error) {
-	b := &outputBuilder{cluster: cluster, name: strings.ToLower(configured.Name), section: section{scalar("name", configured.Name)}}
+	b := &outputBuilder{cluster: cluster, plugin: strings.ToLower(configured.Name), section: section{scalar("name", configured.Name)}}
 	if err := b.addScalar("match", cmp.Or(configured.Match, "*")); err != nil {
 		return nil, err
 	}
@@ -42,28 +42,28 @@ func renderOutput(cluster *fleetv1.Cluster, configured configv1.FluentBitOutput,
 	if out.isOn("tls") {
 		out = out.withDefault("tls.verify_hostname", "on")
 	}
-	if len(b.fields) > 0 {
-		out = append(out, logProcessor(section{scalar("name", "record_modifier"), list("record", b.fields)}))
+	if len(b.labelFields) > 0 {
+		out = append(out, logProcessor(section{scalar("name", "record_modifier"), list("record", b.labelFields)}))
 	}
 	return out, nil
 }
 
 func (b *outputBuilder) addScalar(key, text string) error {
-	values, err := b.encode(key, text)
+	values, err := b.renderValues(key, text)
 	if len(values) > 0 {
 		b.section = append(b.section, scalar(key, values[0]))
 	} else if text == "" && b.syntaxOf(key).escape == nil {
-		// An empty string switches off the default of some properties, such as json_date_key.
+		// An empty string is kept, because it switches off the default of some properties, such as json_date_key.
 		b.section = append(b.section, scalar(key, ""))
 	}
 	return err
 }
 
 func (b *outputBuilder) addList(key string, texts []string) error {
-	values, err := b.encode(key, texts...)
+	values, err := b.renderValues(key, texts...)
 	switch {
-	case len(values) == 0: // Fluent Bit exits on an empty list.
-	case b.syntaxOf(key).commaSeparated: // It also exits if such a property is set twice.
+	case len(values) == 0: // The property is left out, because an empty list makes Fluent Bit exit.
+	case b.syntaxOf(key).commaSeparated: // Fluent Bit exits if a comma-separated property is set twice.
 		b.section = append(b.section, scalar(key, strings.Join(values, ",")))
 	default:
 		b.section = append(b.section, list(key, values))
@@ -71,13 +71,13 @@ func (b *outputBuilder) addList(key string, texts []string) error {
 	return err
 }
 
-// encode fills in and escapes the values of a property. It leaves out those that are blank, on which Fluent Bit would exit.
-func (b *outputBuilder) encode(key string, texts ...string) (values []string, err error) {
+// renderValues fills in the variables in a property's values, and escapes them. It leaves out blank values, which make Fluent Bit exit.
+func (b *outputBuilder) renderValues(key string, texts ...string) (values []string, err error) {
 	syntax := b.syntaxOf(key)
 	for _, text := range texts {
 		t, err := parseTemplate(b.cluster, text)
 		if err == nil && syntax.required && t.isBlank() && text != "" {
-			err = errors.New("it is empty for this Cluster, so no logs would arrive: set the value, or give it another default")
+			err = errors.New("it is empty for this Cluster, so no logs would be delivered: set the value, or give it a default that is not empty")
 		}
 		if err == nil && syntax.escape != nil {
 			t, err = syntax.escape(t)

@@ -16,7 +16,7 @@ type Pipeline struct {
 
 // Build does the work of [Render] up to writing the YAML, which takes most of the time. It fails for the same reasons.
 func Build(cluster *fleetv1.Cluster, settings configv1.FluentBit) (Pipeline, error) {
-	fields, err := clusterFields(cluster, settings)
+	fields, err := clusterFieldsFilter(cluster, settings)
 	if err != nil {
 		return Pipeline{}, fmt.Errorf("controllers.cluster.fluentBit, %w", err)
 	}

@@ -58,14 +58,14 @@ type samplePod struct {
 	*testing.T
 	dir string
 	env []string
-	// busy is how many more reloads the server refuses, and reloads how many it has accepted.
-	busy, reloads atomic.Int32
+	// refusalsLeft is how many more reloads the server will refuse, and reloads is how many it has accepted.
+	refusalsLeft, reloads atomic.Int32
 }
 
 func newSamplePod(t *testing.T) *samplePod {
 	p := &samplePod{T: t, dir: t.TempDir()}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if request.Method != http.MethodPost || p.busy.Add(-1) >= 0 {
+		if request.Method != http.MethodPost || p.refusalsLeft.Add(-1) >= 0 {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
@@ -86,7 +86,8 @@ func (p *samplePod) write(name, text string) {
 	harness.Must(p, os.Rename(harness.WriteFile(p, p.dir, "incoming", []byte(text)), filepath.Join(p.dir, name)))
 }
 
-// configure delivers a configuration whose output has these properties. The Cluster's value only looks like a token and a key.
+// configure delivers a configuration whose output has these properties.
+// It also has a Cluster's value that looks like a token and a key file, which the script must not wait for.
 func (p *samplePod) configure(properties map[string]string) {
 	values := map[string]string{"motto": "${NOT_A_TOKEN} key: " + filepath.Join(p.dir, "KEY_DIR", "not-a-key")}
 	p.write("CONFIG_DIR/"+fluentbit.Key, render(p.T, values, func(s *configv1.FluentBit) {
@@ -156,6 +157,29 @@ func TestTheSampleStartsWithoutSecretsThatItDoesNotUse(t *testing.T) {
 	}
 }
 
+func TestTheSampleRemovesWhatAnEditorAddsToAToken(t *testing.T) {
+	p := newSamplePod(t)
+	p.configure(map[string]string{"bearer_token": "${PLAIN}"})
+	tokens := map[string]struct{ saved, want string }{
+		"PLAIN":      {"s3cret é", "s3cret é"},
+		"CRLF":       {"s3cret\r\n", "s3cret"},
+		"BLANK_LINE": {"s3cret\n\n", "s3cret"},
+		"BOM":        {"\ufeffs3cret\r\n", "s3cret"},
+		"UTF16":      {"\xff\xfes\x003\x00\r\x00\n\x00", "s3"},
+		"TWO_LINES":  {"one\r\ntwo\r\n", "one\ntwo"},
+	}
+	for name, token := range tokens {
+		p.write("TOKEN_DIR/"+name, token.saved)
+	}
+	p.awaitSuccess(p.start("prepare"))
+	variables, _ := p.loaded()
+	for name, token := range tokens {
+		if variables[name] != token.want {
+			t.Errorf("%q became %q, want %q", token.saved, variables[name], token.want)
+		}
+	}
+}
+
 func TestTheSampleWaitsForTokensAndKeysAndTakesNewOnes(t *testing.T) {
 	p := newSamplePod(t)
 	keyFile := filepath.Join(p.dir, "KEY_DIR", "key.json")
@@ -177,7 +201,7 @@ func TestTheSampleWaitsForTokensAndKeysAndTakesNewOnes(t *testing.T) {
 
 	t.Log("A new token is taken, even if Fluent Bit refuses the reload for a while. So is a new key.")
 	watch := p.start("watch")
-	p.busy.Store(3)
+	p.refusalsLeft.Store(3)
 	p.write("TOKEN_DIR/TOKEN", `second: "$&`)
 	p.awaitReloads(1)
 	mustHave(`second: "$&`, keyFile)

@@ -12,21 +12,23 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// template is the text of a property, in parts that remember where they came from.
-// Only what the configuration's author wrote counts as syntax: a comma in a Cluster's value separates nothing.
+// template is the text of a property, split into parts that each record where they came from.
+// Only the text from the hub's configuration counts as syntax. A comma in a Cluster's value, for example, is not a separator.
 type template []part
 
 type part struct {
 	origin origin
 	text   string
-	// variable is the ${cluster...} that the text replaced.
+	// variable is the ${cluster...} reference that the text replaced, for error messages.
 	variable string
 }
 
 type origin int
 
 const (
-	fromAuthor origin = iota
+	// fromConfig is literal text in the hub's configuration.
+	fromConfig origin = iota
+	// fromCluster is a Cluster's name, namespace, label or value, or the default that stands in for one.
 	fromCluster
 	// fromEnvironment is a ${NAME} that is left for Fluent Bit to expand.
 	fromEnvironment
@@ -36,7 +38,7 @@ var anyVariable = regexp.MustCompile(configv1.FluentBitVariable + `|\$\{[^${}]+\
 
 func plainText(text string) template { return template{{text: text}} }
 
-// parseTemplate fills in each ${cluster...}.
+// parseTemplate splits the text of a property into parts, and replaces each ${cluster...} with the Cluster's value.
 func parseTemplate(cluster *fleetv1.Cluster, text string) (template, error) {
 	var t template
 	for i, written := range splitAroundVariables(text) {
@@ -48,7 +50,7 @@ func parseTemplate(cluster *fleetv1.Cluster, text string) (template, error) {
 		case groups[1] == "":
 			t = append(t, part{origin: fromEnvironment, text: written})
 		default:
-			value := lookUp(cluster, groups[1])
+			value := clusterValue(cluster, groups[1])
 			if value == "" && groups[2] == "" {
 				return nil, fmt.Errorf("it uses %s, which this Cluster lacks: set it, or give a default as in ${cluster.%s:-none}", written, groups[1])
 			}
@@ -58,7 +60,7 @@ func parseTemplate(cluster *fleetv1.Cluster, text string) (template, error) {
 	return t, nil
 }
 
-// splitAroundVariables returns the variables at odd indexes, and the text around them at even ones.
+// splitAroundVariables returns literal text and variables in turn, so the variables are at the odd indexes.
 func splitAroundVariables(text string) (pieces []string) {
 	end := 0
 	for _, match := range anyVariable.FindAllStringIndex(text, -1) {
@@ -68,7 +70,8 @@ func splitAroundVariables(text string) (pieces []string) {
 	return append(pieces, text[end:])
 }
 
-func lookUp(cluster *fleetv1.Cluster, name string) string {
+// clusterValue resolves a name such as labels.region. It returns "" if the Cluster has no such label or value.
+func clusterValue(cluster *fleetv1.Cluster, name string) string {
 	switch field, key, _ := strings.Cut(name, "."); field {
 	case "name":
 		return cluster.Name
@@ -96,19 +99,20 @@ func (t template) has(origin origin) bool {
 	return slices.ContainsFunc(t, func(p part) bool { return p.origin == origin })
 }
 
-// asSyntaxIfWhole lets a Cluster's value that is the whole property supply that property's syntax, such as a list of labels.
-// It never supplies a ${NAME}, which some outputs expand a second time.
-func (t template) asSyntaxIfWhole() template {
+// treatSoleValueAsSyntax handles a property that consists of a single value of the Cluster, as in "labels: ${cluster.values.labels}".
+// Such a value is meant to use the property's syntax, so it is treated as if it were written in the hub's configuration.
+// A value that contains ${ is excluded, because some outputs expand variables a second time and would reveal a token.
+func (t template) treatSoleValueAsSyntax() template {
 	if len(t) == 1 && t[0].origin == fromCluster && !strings.Contains(t[0].text, "${") {
 		return plainText(t[0].text)
 	}
 	return t
 }
 
-// cut is strings.Cut for a separator that the author wrote.
+// cut works like strings.Cut, but only finds a separator that is in the hub's configuration.
 func (t template) cut(separator string) (before, after template, found bool) {
 	for i, p := range t {
-		if left, right, found := strings.Cut(p.text, separator); found && p.origin == fromAuthor {
+		if left, right, found := strings.Cut(p.text, separator); found && p.origin == fromConfig {
 			return slices.Concat(t[:i], plainText(left)), slices.Concat(plainText(right), t[i+1:]), true
 		}
 	}
@@ -131,7 +135,7 @@ func (t template) trimSpace() template {
 	return slices.DeleteFunc(t, func(p part) bool { return p.text == "" })
 }
 
-// replace edits the parts that have one of the given origins.
+// replace returns a copy in which edit has been applied to the parts with one of the given origins.
 func (t template) replace(edit func(string) string, origins ...origin) template {
 	t = slices.Clone(t)
 	for i, p := range t {
@@ -142,26 +146,28 @@ func (t template) replace(edit func(string) string, origins ...origin) template 
 	return t
 }
 
-// Fluent Bit has no escape for ${NAME}, but it expands a property only once, so what a variable yields stays text.
+// Fluent Bit has no escape for ${NAME}. However, it does not expand the result of a variable again,
+// so a literal $ or } can be written as a variable that has this character as its value.
 const (
 	dollarVariable = "TENDER_DOLLAR"
 	braceVariable  = "TENDER_BRACE"
 )
 
+// escapeVariables defines those variables, for the env section of the file.
 func escapeVariables() section {
 	return section{scalar(dollarVariable, "$"), scalar(braceVariable, "}")}
 }
 
-// Closing braces are hidden too, because Fluent Bit ends a variable at the first one, even if that comes before the variable's start.
+// variableEscaper also replaces each }, because Fluent Bit stops expanding if it finds one before the next ${.
 var variableEscaper = strings.NewReplacer("${", "${"+dollarVariable+"}{", "}", "${"+braceVariable+"}")
 
-// encode returns the text for the file, in which Fluent Bit expands the author's ${NAME} and nothing else.
+// encode returns the text to write to the file. Fluent Bit will expand only the ${NAME} variables that are in the hub's configuration.
 func (t template) encode() string {
-	t = t.replace(func(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }, fromAuthor, fromCluster)
+	t = t.replace(func(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }, fromConfig, fromCluster)
 	if !strings.Contains(t.String(), "${") {
 		return t.String()
 	}
-	// Neighbours are escaped together, since one may end in $ and the next start with {.
+	// Adjacent parts are escaped together, because one may end with $ while the next starts with {.
 	var encoded strings.Builder
 	start := 0
 	for i, p := range t {

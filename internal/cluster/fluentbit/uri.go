@@ -8,20 +8,20 @@ import (
 )
 
 var (
-	// endsInHost matches the start of a URL whose path has not begun.
+	// endsInHost matches the beginning of a URL that stops before the path.
 	endsInHost = regexp.MustCompile(`^[a-z]+://[^/?]*$`)
-	// unsafeInURI finds each character that a request line cannot carry. It also finds %XX, so that this is not encoded twice.
+	// unsafeInURI matches each character that is not allowed in a URI. It also matches %XX, so that escapeUnsafe can leave that alone.
 	unsafeInURI = regexp.MustCompile(`%[[:xdigit:]]{2}|[^-\w.~:/?@!$&'()*+,;=\[\]]`)
 )
 
-// escapeURI percent-encodes a path or a whole URL, which Fluent Bit copies into its requests as it is.
-// A Cluster's value is one segment of the path or one value of the query, unless the property starts with it.
+// escapeURI percent-encodes a path or a whole URL, because Fluent Bit copies it into its requests unchanged.
+// A Cluster's value is encoded as one path segment or one query value. If the property starts with it, it keeps its / and ?.
 func escapeURI(t template) (template, error) {
 	t = t.trimSpace()
 	for i, p := range t {
 		switch before := t[:i].String(); {
 		case p.origin == fromEnvironment:
-		case p.origin == fromAuthor || i == 0:
+		case p.origin == fromConfig || i == 0:
 			t[i].text = unsafeInURI.ReplaceAllStringFunc(p.text, escapeUnsafe)
 		case endsInHost.MatchString(before):
 			if err := hostName.checkPart(p); err != nil {
@@ -30,7 +30,7 @@ func escapeURI(t template) (template, error) {
 		case strings.Contains(before, "?"):
 			t[i].text = escapeQuery(p.text)
 		case p.text == "." || p.text == "..":
-			return nil, fmt.Errorf("%s is %q, which a server would take for another path: change that value", p.variable, p.text)
+			return nil, fmt.Errorf("%s is %q, which a server would resolve to a different path: change that value", p.variable, p.text)
 		default:
 			t[i].text = url.PathEscape(p.text)
 		}

@@ -7,11 +7,11 @@ import (
 	"unicode"
 )
 
-// nameAndRest handles a property such as header, whose first word is a name and whose remaining text is taken as it is.
-func nameAndRest(escapeRest escapeFunc) escapeFunc {
+// escapeNameAndRest escapes a property such as header. Fluent Bit reads its first word as a name, and all the rest as the value.
+func escapeNameAndRest(escapeRest escapeFunc) escapeFunc {
 	return func(t template) (template, error) {
 		if t.has(fromEnvironment) && !t.has(fromCluster) {
-			return escapeRest(t) // The variable may supply both words.
+			return escapeRest(t) // The environment variable may contain both the name and the value.
 		}
 		name, rest, err := splitFirstWord(t)
 		if err != nil || rest.isBlank() {
@@ -21,11 +21,11 @@ func nameAndRest(escapeRest escapeFunc) escapeFunc {
 	}
 }
 
-// wordPair handles a property of exactly two words, of which the second may be in quotes.
-func wordPair(escapeSecond escapeFunc) escapeFunc {
+// escapeWordPair escapes a property that Fluent Bit splits into exactly two words. A word that contains spaces has to be in quotes.
+func escapeWordPair(escapeSecond escapeFunc) escapeFunc {
 	return func(t template) (template, error) {
 		if t.has(fromEnvironment) && !t.has(fromCluster) {
-			return t, nil // The variable may supply both words.
+			return t, nil // The environment variable may contain both the name and the value.
 		}
 		first, second, err := splitFirstWord(t)
 		if err != nil {
@@ -34,13 +34,13 @@ func wordPair(escapeSecond escapeFunc) escapeFunc {
 		if second, err = escapeSecond(unquote(second.trimSpace())); err != nil || second.isBlank() {
 			return nil, err
 		}
-		return twoWords(unquote(first), second)
+		return joinTwoWords(unquote(first), second)
 	}
 }
 
-// splitFirstWord cuts at the first space that the author wrote outside quotes.
+// splitFirstWord splits a property at the first space that is in the hub's configuration and outside quotes.
 func splitFirstWord(t template) (first, rest template, err error) {
-	t = t.asSyntaxIfWhole().trimSpace()
+	t = t.treatSoleValueAsSyntax().trimSpace()
 	if strings.HasPrefix(t.String(), `"`) {
 		first, rest, _ = t.cut(`" `)
 		first = append(first, part{text: `"`})
@@ -51,8 +51,8 @@ func splitFirstWord(t template) (first, rest template, err error) {
 	return first, rest, err
 }
 
-// headerText refuses what would end a line of an HTTP request.
-func headerText(t template) (template, error) {
+// checkHeaderText refuses control characters, which would end the header or make the HTTP request invalid.
+func checkHeaderText(t template) (template, error) {
 	t = t.trimSpace()
 	for _, p := range t {
 		if strings.ContainsFunc(p.text, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
@@ -62,20 +62,20 @@ func headerText(t template) (template, error) {
 	return t, nil
 }
 
-// unquote removes the quotes that the author put around a word.
+// unquote removes the quotes that the hub's configuration has around a word.
 func unquote(t template) template {
 	last := len(t) - 1
-	if text := t.String(); len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' || t[0].origin != fromAuthor || t[last].origin != fromAuthor {
+	if text := t.String(); len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' || t[0].origin != fromConfig || t[last].origin != fromConfig {
 		return t
 	}
 	t = slices.Clone(t)
 	t[0].text = strings.TrimPrefix(t[0].text, `"`)
 	t[last].text = strings.TrimSuffix(t[last].text, `"`)
-	return t.replace(strings.NewReplacer(`\"`, `"`).Replace, fromAuthor)
+	return t.replace(strings.NewReplacer(`\"`, `"`).Replace, fromConfig)
 }
 
-// twoWords writes a property that Fluent Bit splits at spaces.
-func twoWords(first, second template) (template, error) {
+// joinTwoWords joins two words for a property that Fluent Bit splits at spaces, and quotes them where necessary.
+func joinTwoWords(first, second template) (template, error) {
 	first, err := quote(first, false)
 	if err != nil {
 		return nil, err
@@ -84,16 +84,18 @@ func twoWords(first, second template) (template, error) {
 	return slices.Concat(first, plainText(" "), second), err
 }
 
+// quote returns a word in a form that Fluent Bit reads back unchanged. isLast says that nothing follows it in the property.
 func quote(word template, isLast bool) (template, error) {
 	text := word.String()
 	switch {
 	case !strings.HasSuffix(text, `\`) && (strings.ContainsAny(text, " \"\t\r\n") || word.has(fromEnvironment)):
-		escaped := word.replace(strings.NewReplacer(`"`, `\"`).Replace, fromAuthor, fromCluster)
+		escaped := word.replace(strings.NewReplacer(`"`, `\"`).Replace, fromConfig, fromCluster)
 		return slices.Concat(plainText(`"`), escaped, plainText(`"`)), nil
 	case !strings.Contains(text, " ") && !strings.HasPrefix(text, `"`):
 		return word, nil
 	case isLast && !strings.Contains(text, `"`):
-		// Nothing escapes a backslash, and this one would escape the closing quote. Without that quote, the word ends with the text.
+		// The word ends with a backslash, which would escape a closing quote and cannot be escaped itself.
+		// The closing quote is left out instead: Fluent Bit then reads the word up to the end of the property.
 		return slices.Concat(plainText(`"`), word), nil
 	}
 	return nil, fmt.Errorf("%.80q needs quotes and ends in a backslash, which Fluent Bit cannot read: remove the backslash", text)

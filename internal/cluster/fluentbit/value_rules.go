@@ -5,19 +5,21 @@ import (
 	"regexp"
 )
 
-// rule restricts a Cluster's values in a place where Fluent Bit has no way to escape them.
-type rule struct {
+// valueRule says which of a Cluster's values are allowed in a place where Fluent Bit has no way to escape them.
+type valueRule struct {
 	allowed *regexp.Regexp
-	// why continues the sentence "The value is x, but ...".
-	why string
+	// explanation completes the error message "the value is x, but ...".
+	explanation string
 }
 
-func newRule(allowed, why string) rule { return rule{regexp.MustCompile(`^(?:` + allowed + `)$`), why} }
+func newRule(allowed, explanation string) valueRule {
+	return valueRule{regexp.MustCompile(`^(?:` + allowed + `)$`), explanation}
+}
 
 var (
 	withoutComma    = newRule(`[^,]*`, "Fluent Bit splits this property at every comma")
-	withoutDollar   = newRule(`[^$]*`, "Fluent Bit takes a $ in this property for the start of a field's name")
-	withoutWildcard = newRule(`[^*]*`, "Fluent Bit takes a * in this property for a wildcard")
+	withoutDollar   = newRule(`[^$]*`, "Fluent Bit reads a $ in this property as the start of a field's name")
+	withoutWildcard = newRule(`[^*]*`, "Fluent Bit reads a * in this property as a wildcard")
 	hostName        = newRule(`[-\w.:\[\]%]*`, "a host name has only letters, digits, dots and dashes")
 	plainName       = newRule(`[-\w.]*`, "this name may have only letters, digits, dots, dashes and underscores")
 	pathName        = newRule(`[-\w./]*`, "this path may have only letters, digits and the characters -_./")
@@ -34,8 +36,8 @@ var (
 	byteSize    = newRule(`(?i)\d+(\.\d+)?([kmg]b?)?|off|false|no`, "it must be a size such as 500M")
 )
 
-// check applies the rule to each value of the Cluster. White space around the property is dropped first, as Fluent Bit does.
-func (r rule) check(t template) (template, error) {
+// check applies the rule to each of the Cluster's values in a property. It first trims the property, as Fluent Bit does.
+func (r valueRule) check(t template) (template, error) {
 	t = t.trimSpace()
 	for _, p := range t {
 		if err := r.checkPart(p); err != nil {
@@ -45,18 +47,19 @@ func (r rule) check(t template) (template, error) {
 	return t, nil
 }
 
-func (r rule) checkPart(p part) error {
+func (r valueRule) checkPart(p part) error {
 	if p.origin == fromCluster && !r.allowed.MatchString(p.text) {
-		return fmt.Errorf("%s is %.80q, but %s: change that value, or use another one here", p.variable, p.text, r.why)
+		return fmt.Errorf("%s is %.80q, but %s: change that value, or use another one here", p.variable, p.text, r.explanation)
 	}
 	return nil
 }
 
-// checkWhole applies the rule to the whole property, if the Cluster has a share in it and none of it comes from Fluent Bit's environment.
-func (r rule) checkWhole(t template) (template, error) {
+// checkWhole applies the rule to the complete text of a property that uses a value of the Cluster.
+// A property that also uses an environment variable is not checked, because the hub does not know its final text.
+func (r valueRule) checkWhole(t template) (template, error) {
 	t = t.trimSpace()
 	if t.has(fromCluster) && !t.has(fromEnvironment) && !r.allowed.MatchString(t.String()) {
-		return nil, fmt.Errorf("it is %.80q for this Cluster, but %s: change the label or value that it uses", t, r.why)
+		return nil, fmt.Errorf("it is %.80q for this Cluster, but %s: change the label or value that it uses", t, r.explanation)
 	}
 	return t, nil
 }

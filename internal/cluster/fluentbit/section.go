@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// section holds the properties of one plugin, in order. To Fluent Bit every value is text.
+// section holds the properties of one Fluent Bit plugin, in order. Fluent Bit reads every value as a string.
 type section []property
 
 type property struct {
@@ -26,7 +26,7 @@ func list(key string, values []string) property {
 	return property{key, node}
 }
 
-// logProcessor runs a filter on the records of one output only.
+// logProcessor returns the property that makes an output run a filter on its own copy of the records.
 func logProcessor(filter section) property {
 	filters := &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{filter.node()}}
 	return property{"processors", section{{"logs", filters}}.node()}
@@ -37,7 +37,7 @@ var (
 	capital   = regexp.MustCompile(`[A-Z]`)
 )
 
-// canonicalKey returns a key as Fluent Bit compares it: Retry_Limit and retryLimit both mean retry_limit.
+// canonicalKey returns the form in which Fluent Bit compares keys. Retry_Limit and retryLimit both mean retry_limit.
 func canonicalKey(key string) string {
 	if camelCase.MatchString(key) {
 		key = capital.ReplaceAllString(key, "_$0")
@@ -54,7 +54,7 @@ func (s section) isOn(key string) bool {
 	return i >= 0 && slices.Contains([]string{"on", "true", "yes"}, strings.ToLower(strings.TrimSpace(s[i].value.Value)))
 }
 
-// withDefault adds a property unless the section has it.
+// withDefault adds a property, unless the section already sets it.
 func (s section) withDefault(key, value string) section {
 	if s.index(key) >= 0 {
 		return s
