@@ -252,6 +252,26 @@ func TestAFieldThatCannotChangeNamesTheWayOut(t *testing.T) {
 	}
 }
 
+func TestAPermissionThatFluxLacksNamesTheJoinFlag(t *testing.T) {
+	for cause, advised := range map[string]bool{
+		`is forbidden: User "system:serviceaccount:flux-system:default" cannot patch resource "ocirepositories"`: true,
+		`is forbidden: user "system:serviceaccount:flux-system:tender" is attempting to grant RBAC permissions`:  true,
+		"is forbidden: exceeded quota": false,
+	} {
+		h := newHub(t)
+		h.offer("index", "a=1")
+		h.send(simulated.Failed("a", "1", cause), 0)
+		ofIndex := simulated.Failed("a", "index", cause)
+		ofIndex.InvolvedObject.Name = "tender"
+		h.send(ofIndex, 0)
+		for _, got := range []string{h.record().IndexFailure, h.record().Releases[0].Status().Message} {
+			if !strings.Contains(got, cause) || strings.Contains(got, "--service-account") != advised {
+				t.Errorf("got %q", got)
+			}
+		}
+	}
+}
+
 func TestALargeUnsignedEventIsNotHeldInMemory(t *testing.T) {
 	h := newHub(t)
 	body, _ := json.Marshal(simulated.Failed("a", "1", strings.Repeat("x", 3<<20)))

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
@@ -13,10 +14,18 @@ var immutableField = regexp.MustCompile(`is immutable|immutable field|cannot cha
 
 const immutableFieldAdvice = "; rename the object, or have Flux delete and re-create it with the annotation kustomize.toolkit.fluxcd.io/force: enabled"
 
+// missingPermission matches the API server's refusal of a ServiceAccount that Flux impersonates.
+var missingPermission = regexp.MustCompile(`is forbidden: [Uu]ser "system:serviceaccount:` + flux.Namespace + ":")
+
+const missingPermissionAdvice = "; grant Flux's ServiceAccount that permission, or name another account with `tenderctl cluster join --service-account`"
+
 // explainFailure is the message of a failed apply, with the way out where no retry can help.
 func explainFailure(text string) string {
-	if immutableField.MatchString(text) {
+	switch {
+	case immutableField.MatchString(text):
 		text = strings.TrimSpace(text) + immutableFieldAdvice
+	case missingPermission.MatchString(text):
+		text = strings.TrimSpace(text) + missingPermissionAdvice
 	}
 	return message.Printable(text)
 }

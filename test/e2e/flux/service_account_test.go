@@ -13,7 +13,7 @@ func TestALockedDownFluxAppliesAsTheServiceAccountOfTheJoin(t *testing.T) {
 	f := fleetWithOwnEdge(t, "--default-service-account=default", "--no-cross-namespace-refs=true", "--no-remote-bases=true")
 	edge := f.north
 	edge.join(t)
-	f.Hub.WaitCondition(t, edge.cluster(), fleetv1.AppliedCondition, metav1.ConditionFalse, fleetv1.IndexFailedReason, "forbidden")
+	f.Hub.WaitCondition(t, edge.cluster(), fleetv1.AppliedCondition, metav1.ConditionFalse, fleetv1.IndexFailedReason, "forbidden", "--service-account")
 
 	edge.Kubectl(t, "", "create", "serviceaccount", "-n", flux.Namespace, "tender").OK(t)
 	edge.Kubectl(t, "", "create", "clusterrolebinding", "tender", "--clusterrole=cluster-admin", "--serviceaccount="+flux.Namespace+":tender").OK(t)

@@ -80,6 +80,8 @@ func TestAClusterThatJoinedTheBaselineCarriesOnAfterAnUpgrade(t *testing.T) {
 		t.Errorf("the cluster's token or CA changed (-before +after):\n%s", diff)
 	}
 
+	verifyFailedPullIsReported(h, e)
+
 	// Scripts may go on using the baseline's tenderctl.
 	wantContains(t, h.BaselineTenderctl(t, "", "cluster", "render", clusterName, "-n", fleetNamespace, "--release", "till").OK(t), "Lyon")
 
@@ -152,6 +154,21 @@ func deliverLaterEdits(h *hub, e *edge) {
 	h.WaitCondition(t, joinedCluster(), fleetv1.AppliedCondition, metav1.ConditionTrue, "")
 	// The new manager must release the finalizer that the baseline set.
 	h.Kubectl(t, "", "wait", "--for=delete", "-n", fleetNamespace, "tso/"+canary.Name, "--timeout", harness.Patience.String()).OK(t)
+}
+
+// verifyFailedPullIsReported checks a report that the baseline's join did not ask Flux for. The index has to bring the Alert for it.
+func verifyFailedPullIsReported(h *hub, e *edge) {
+	t := h.t
+	// The pull fails because the proxy's Secret does not exist. Flux leaves the field in place, unless its manager is kubectl.
+	patchSource := func(patch string) {
+		e.Kubectl(t, "", "patch", "-n", harness.FluxNamespace, "ocirepository", "tender-added",
+			"--field-manager=upgrade-test", "--type=merge", "-p", patch).OK(t)
+	}
+	patchSource(`{"spec": {"proxySecretRef": {"name": "absent"}}}`)
+	h.Tenderctl(t, build.ConfigMaps("newer", "added"), "sync", "added", "-n", fleetNamespace, "-f", "-").OK(t)
+	h.WaitCondition(t, joinedCluster(), fleetv1.AppliedCondition, metav1.ConditionFalse, fleetv1.ApplyFailedReason, "cannot pull the release")
+	patchSource(`{"spec": {"proxySecretRef": null}}`)
+	h.waitReleases(map[string]fleetv1.ReleaseState{"added": fleetv1.ReleaseApplied})
 }
 
 func TestAnUpgradeConvertsAStoredV1alpha1Configuration(t *testing.T) {
