@@ -91,7 +91,7 @@ func describeFields(p *page, parent schema, prefix string) {
 	}
 }
 
-// wellKnown names the types of Kubernetes' own, whose fields the page leaves out.
+// wellKnown lists Kubernetes' own types, whose fields the page leaves out.
 func wellKnown(s schema) string {
 	if _, ok := s.Properties["matchExpressions"]; ok {
 		return "label selector"

@@ -1,4 +1,4 @@
-// Command generate writes what follows from the Go types, the CRDs and the
+// Command generate writes the files that are derived from the Go types, the CRDs and the
 // commands: the configuration's comments, default file and schema, and the
 // reference pages.
 package main

@@ -36,7 +36,7 @@ func tenderctlPage(loader config.Loader) []byte {
 	return p.Bytes()
 }
 
-// leaves returns the commands that do something, as opposed to grouping others.
+// leaves returns the commands that have no subcommands.
 func leaves(parent *cobra.Command) []*cobra.Command {
 	var commands []*cobra.Command
 	for _, cmd := range parent.Commands() {

@@ -56,7 +56,7 @@ func pack(binary string, platform v1.Platform, version string) (v1.Image, error)
 	return mutate.AppendLayers(image, roots, executable)
 }
 
-// certificateRoots returns Mozilla's roots, but for those that it trusts only
+// certificateRoots returns Mozilla's roots, except those that it trusts only
 // under a condition, which a PEM file cannot express.
 func certificateRoots() []byte {
 	var roots []byte

@@ -13,12 +13,12 @@ import (
 // Cluster returns an edge Cluster. Each pair, written key=value, is both a label and a value.
 func Cluster(namespace, name string, pairs ...string) *fleetv1.Cluster {
 	return &fleetv1.Cluster{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: table(pairs)},
-		Spec:       fleetv1.ClusterSpec{Type: "edge", Values: table(pairs), Token: fleetv1.Token{Generation: 1}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: toMap(pairs)},
+		Spec:       fleetv1.ClusterSpec{Type: "edge", Values: toMap(pairs), Token: fleetv1.Token{Generation: 1}},
 	}
 }
 
-func table(pairs []string) map[string]string {
+func toMap(pairs []string) map[string]string {
 	entries := map[string]string{}
 	for _, pair := range pairs {
 		key, value, _ := strings.Cut(pair, "=")
@@ -30,7 +30,7 @@ func table(pairs []string) map[string]string {
 // Option changes a SyncedObject.
 type Option func(*fleetv1.SyncedObject)
 
-// SyncedObject returns one that delivers the manifests to every cluster, unless an option says otherwise.
+// SyncedObject returns a SyncedObject that delivers the manifests to every cluster, unless an option says otherwise.
 func SyncedObject(namespace, name, manifests string, options ...Option) *fleetv1.SyncedObject {
 	so := &fleetv1.SyncedObject{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
@@ -42,10 +42,10 @@ func SyncedObject(namespace, name, manifests string, options ...Option) *fleetv1
 	return so
 }
 
-// Selecting selects by labels, written key=value.
+// Selecting selects clusters by their labels, written key=value.
 func Selecting(pairs ...string) Option {
 	return func(so *fleetv1.SyncedObject) {
-		so.Spec.AllClusters, so.Spec.ClusterSelector = false, &metav1.LabelSelector{MatchLabels: table(pairs)}
+		so.Spec.AllClusters, so.Spec.ClusterSelector = false, &metav1.LabelSelector{MatchLabels: toMap(pairs)}
 	}
 }
 
@@ -77,7 +77,7 @@ func Substituting(so *fleetv1.SyncedObject) { so.Spec.Substitute = true }
 // Paused sets paused.
 func Paused(so *fleetv1.SyncedObject) { so.Spec.Paused = true }
 
-// Deleted gives it a deletion timestamp, as the API server would.
+// Deleted sets a deletion timestamp, as the API server would.
 func Deleted(so *fleetv1.SyncedObject) { so.DeletionTimestamp = new(metav1.Unix(1, 0)) }
 
 // ConfigMaps returns manifests with a ConfigMap of each name, all holding that value.

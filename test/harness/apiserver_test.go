@@ -9,7 +9,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// These are the process's first, so the race detector sees whatever the harness sets up for all of them.
+// These are the first API servers of the process, so the race detector also checks the harness's one-time setup.
 func TestAPIServersStartAtOnceAndShareNothing(t *testing.T) {
 	for _, name := range []string{"north", "south"} {
 		t.Run(name, func(t *testing.T) {

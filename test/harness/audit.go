@@ -19,12 +19,12 @@ rules:
 type Write struct {
 	Verb      string
 	ObjectRef struct{ APIGroup, Resource, Subresource, Namespace, Name string }
-	// At is when it was answered.
+	// At is when the API server responded.
 	At time.Time `json:"stageTimestamp"`
 }
 
 // Writes returns, from the audit log, every write that the service accounts of a
-// namespace have asked for, those of leases aside.
+// namespace have requested, except those of Leases.
 func (s *APIServer) Writes(t T, namespace string) []Write {
 	t.Helper()
 	data, err := os.ReadFile(s.auditLog)

@@ -8,12 +8,12 @@ import (
 	"github.com/tenderfleet/tender/internal/pki"
 )
 
-// DistributionOptions are what a registry has beside its storage. Each may be left out.
+// DistributionOptions configure a registry's TLS and authentication. All of them are optional.
 type DistributionOptions struct {
 	Certificate *pki.KeyPair
-	// Htpasswd has the logins that it asks for.
+	// Htpasswd holds the accepted user names and passwords.
 	Htpasswd []byte
-	// Realm is where it sends clients for a token instead, which TokenCA must have signed.
+	// Realm is the URL where clients get a token instead. TokenCA must have signed the token.
 	Realm   string
 	TokenCA []byte
 }

@@ -7,10 +7,9 @@ import (
 	"sync"
 )
 
-// Link is the network between a cluster and the hub: it passes connections on,
-// untouched, until it is cut.
+// Link is the network between a cluster and the hub: it forwards TCP connections until it is cut.
 type Link struct {
-	// Address leads to the far end.
+	// Address is where clients connect to reach the other end.
 	Address string
 
 	mu   sync.Mutex

@@ -2,7 +2,7 @@ package harness
 
 import "golang.org/x/sync/errgroup"
 
-// Parallel calls work for 0 to count-1, that many at once, and fails on the first error.
+// Parallel calls work for each number from 0 to count-1, with limited concurrency, and fails on the first error.
 func Parallel(t T, count, workers int, work func(i int) error) {
 	t.Helper()
 	var group errgroup.Group

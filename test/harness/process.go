@@ -92,7 +92,7 @@ func (p *Process) ExitCode() int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
-// Stop sends SIGTERM and returns the exit code. A process that lingers is killed.
+// Stop sends SIGTERM and returns the exit code. A process that does not exit in time is killed.
 func (p *Process) Stop() int {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM)
 	defer time.AfterFunc(Patience, p.Kill).Stop()

@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Registry is Distribution with a login, behind a proxy that ends TLS, counts requests, and can fail or limit them.
+// Registry is Distribution with a login, behind a proxy that terminates TLS, counts requests, and can fail or limit them.
 type Registry struct {
 	Host string
 	// Login and PullLogin are Docker configurations. With Tokens, the second cannot push.
@@ -41,7 +41,7 @@ type Traffic struct {
 	Pushes []string
 }
 
-// StartRegistry starts an empty one.
+// StartRegistry starts an empty registry.
 func StartRegistry(t T, auth RegistryAuth) *Registry {
 	t.Helper()
 	ca, certificate := LoopbackCertificate(t)
@@ -97,7 +97,7 @@ func (r *Registry) disguise(response *http.Response) error {
 	return nil
 }
 
-// TakeTraffic returns what was let through since the last call.
+// TakeTraffic returns the requests that were forwarded since the last call.
 func (r *Registry) TakeTraffic() (traffic Traffic) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -119,7 +119,7 @@ func (r *Registry) AnswerAbsent(status int) {
 	r.absent = status
 }
 
-// SetReadOnly makes it refuse every push while it still serves pulls, or take pushes again.
+// SetReadOnly makes it refuse every push while it still serves pulls, or accept pushes again.
 func (r *Registry) SetReadOnly(readOnly bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -137,7 +137,7 @@ func (r *Registry) DeleteManifest(t T, repository, digest string) {
 	Must(t, remote.Delete(reference, remote.WithTransport(transport), remote.WithAuth(&authn.Basic{Username: pusher, Password: password})))
 }
 
-// RetryAfter adds that header to its refusals.
+// RetryAfter makes it add a Retry-After header when it refuses a request.
 func (r *Registry) RetryAfter(value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -151,7 +151,7 @@ func (r *Registry) Limit(perSecond, burst int) {
 	r.limit = rate.NewLimiter(rate.Limit(perSecond), burst)
 }
 
-// PublishTo has a manager push to the registry's repository fleet.
+// PublishTo configures a manager to push to the repository named fleet in this registry.
 func (m *Manager) PublishTo(t T, registry *Registry) {
 	t.Helper()
 	m.Hub.MustCreate(t, &corev1.Secret{

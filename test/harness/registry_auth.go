@@ -14,13 +14,13 @@ import (
 	"github.com/tenderfleet/tender/internal/pki"
 )
 
-// RegistryAuth is how a registry knows its clients.
+// RegistryAuth is how a registry authenticates its clients.
 type RegistryAuth string
 
 const (
-	// Passwords come with each request.
+	// Passwords are sent with each request.
 	Passwords RegistryAuth = "passwords"
-	// Tokens are had for a password, each for one repository, as at hosted registries.
+	// Tokens are issued in exchange for a password, each for one repository, as at hosted registries.
 	Tokens RegistryAuth = "tokens"
 )
 
@@ -41,12 +41,12 @@ func htpasswd(t T) []byte {
 	return fmt.Appendf(nil, "%s:%s\n%s:%[2]s\n", pusher, hash, puller)
 }
 
-// tokenServer stands in for a hosted registry's. Distribution has none, and only checks what one signs.
+// tokenServer simulates a hosted registry's token service. Distribution has none, and only verifies tokens.
 type tokenServer struct{ signer *pki.KeyPair }
 
 type tokenClaims struct {
 	jwt.RegisteredClaims
-	// Audience hides the list of that name, which Distribution 2 cannot read.
+	// Audience replaces the embedded list of that name, which Distribution 2 cannot read.
 	Audience string  `json:"aud"`
 	Access   []grant `json:"access"`
 }

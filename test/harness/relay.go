@@ -27,7 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// These are notification-controller's own habits.
+// These values are the same as notification-controller's.
 const (
 	notificationAPIVersion = "notification.toolkit.fluxcd.io/v1beta3"
 	duplicateWindow        = 5 * time.Minute
@@ -92,7 +92,7 @@ type provider struct {
 	} `json:"spec"`
 }
 
-// StartRelay installs notification-controller's real CRDs, and starts a Relay that obeys their objects.
+// StartRelay installs notification-controller's real CRDs, and starts a Relay that acts on their objects.
 func (s *APIServer) StartRelay(t T) *Relay {
 	t.Helper()
 	var crds []string
@@ -120,7 +120,7 @@ func (s *APIServer) StartRelay(t T) *Relay {
 	return r
 }
 
-// Failures says why events were not delivered, oldest first.
+// Failures returns why events were not delivered, oldest first.
 func (r *Relay) Failures() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()

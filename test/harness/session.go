@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// Session is a T for what is not a single test: a program, or a package's TestMain.
+// Session is a T for use outside a test: in a program, or in a package's TestMain.
 type Session struct {
 	mu       sync.Mutex
 	cleanups []func()
@@ -55,7 +55,7 @@ func (s *Session) Exit(code int) {
 	os.Exit(code)
 }
 
-// Cleanup adds to what Close runs.
+// Cleanup registers a function for Close to run.
 func (s *Session) Cleanup(cleanup func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -91,5 +91,5 @@ func (s *Session) Fatalf(format string, args ...any) {
 	s.Exit(1)
 }
 
-// Skipf is Fatalf: a program cannot do without.
+// Skipf calls Fatalf, because a program cannot be skipped.
 func (s *Session) Skipf(format string, args ...any) { s.Fatalf(format, args...) }

@@ -13,7 +13,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Patience is how long a wait lasts before it fails. It measures nothing.
+// Patience is the timeout of every wait. It is generous, because no test asserts on speed.
 const Patience = 2 * time.Minute
 
 // Eventually waits until check returns nil, and fails with its last error if it never does.
@@ -22,33 +22,33 @@ func Eventually(t T, check func() error) {
 	EventuallyWithin(t, Patience, check)
 }
 
-// EventuallyWithin is Eventually for what takes longer.
-func EventuallyWithin(t T, patience time.Duration, check func() error) {
+// EventuallyWithin is like Eventually, with another timeout.
+func EventuallyWithin(t T, timeout time.Duration, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, 400*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("still, after %s: %v", patience, err)
+			t.Fatalf("still failing after %s: %v", timeout, err)
 		}
 		time.Sleep(pause)
 	}
 }
 
-// Consistently fails if check returns an error at any time during a while.
-func Consistently(t T, while time.Duration, check func() error) {
+// Consistently fails if check returns an error at any time during the given duration.
+func Consistently(t T, duration time.Duration, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(while); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(duration); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		Must(t, check())
 	}
 }
 
 // WaitCondition reads a Cluster or SyncedObject into obj until its condition is
 // about its current generation, has that status and reason, and its message has
-// each of the given parts. An empty reason is any.
+// each of the given parts. An empty reason matches any reason.
 func (s *APIServer) WaitCondition(t T, obj client.Object, conditionType string, status metav1.ConditionStatus, reason string, parts ...string) {
 	t.Helper()
 	Eventually(t, func() error {

@@ -34,7 +34,7 @@ func generated(t *testing.T, r kubeconfigSpec, now time.Time) []byte {
 	return file
 }
 
-func TestEachFlawIsNamedAndNoValueIsQuoted(t *testing.T) {
+func TestEachProblemIsNamedAndNoValueIsQuoted(t *testing.T) {
 	const secret = "s3cr3t-t0k3n"
 	r := newSpec(time.Now())
 	type (

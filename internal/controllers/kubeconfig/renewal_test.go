@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-func TestOursIsReplacedExactlyWhenItIsOutdated(t *testing.T) {
+func TestAGeneratedKubeconfigIsReplacedExactlyWhenItIsOutdated(t *testing.T) {
 	issued := time.Now().Truncate(time.Second)
 	original, other := newSpec(issued), newSpec(issued)
 	has := must(parse(generated(t, original, issued)))

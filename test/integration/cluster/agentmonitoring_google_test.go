@@ -38,15 +38,15 @@ func (f fleet) awaitKeyOffered(cluster *fleetv1.Cluster) (revision string) {
 	return revision
 }
 
-// timesKeyWasHeld searches the manager's log, which tells of each index, even one that was replaced before a status showed it.
+// timesKeyWasHeld searches the manager's log, which records every index, even one that was replaced before a status showed it.
 func (f fleet) timesKeyWasHeld(cluster *fleetv1.Cluster) int {
 	return strings.Count(f.manager.Log(), "there is no Secret "+f.namespace+"/"+cluster.Name+"-"+agentMonitoring)
 }
 
-// awaitAnotherPass returns once the cluster controller has reconciled the Cluster again.
-func (f fleet) awaitAnotherPass(cluster *fleetv1.Cluster) {
+// awaitAnotherReconcile returns once the cluster controller has reconciled the Cluster again.
+func (f fleet) awaitAnotherReconcile(cluster *fleetv1.Cluster) {
 	f.Helper()
-	f.poke(cluster)
+	f.triggerReconcile(cluster)
 	f.await(cluster, f.isReady(cluster))
 }
 
@@ -65,7 +65,7 @@ func TestConfigConnectorRewritingAKeysSecretHasNoEffect(t *testing.T) {
 		f.patch(theirs, `{"metadata":{"annotations":{"note":"%d"}}}`, i) // So that the rewrite is a change.
 		connector.runUntil()
 		f.await(theirs, func() bool { return len(theirs.Annotations) == 0 })
-		f.awaitAnotherPass(cluster)
+		f.awaitAnotherReconcile(cluster)
 		f.mustBeUntouched(theirs)
 	}
 	f.mustBeUntouched(ours)
@@ -82,7 +82,7 @@ func TestConfigConnectorRewritingAKeysSecretHasNoEffect(t *testing.T) {
 	equal(t, "the number of holds", f.timesKeyWasHeld(cluster), holds)
 }
 
-// firstReleaseInstallation registers a Cluster with all that the plugin's first release made for it.
+// firstReleaseInstallation registers a Cluster with every object that the plugin's first release created for it.
 // The plugin does not select the Cluster yet: upgrade lets this build's plugin see it.
 func (f fleet) firstReleaseInstallation(name string) (cluster *fleetv1.Cluster, connector *fakeConnector, upgrade func()) {
 	f.Helper()
@@ -127,18 +127,18 @@ func (c *fakeConnector) awaitRolesReplaced(cluster *fleetv1.Cluster) {
 		c.isReady(cluster))
 }
 
-func TestAKeyOfTheFirstReleaseMovesOverUnnoticed(t *testing.T) {
+func TestAKeyFromTheFirstReleaseIsMigratedWithoutChangingTheRelease(t *testing.T) {
 	f := gkeFleet(t)
 	cluster, connector, upgrade := f.firstReleaseInstallation("upgraded")
 	revision, keys := f.awaitKeyOffered(cluster), maps.Clone(connector.keys)
 	holds := f.timesKeyWasHeld(cluster)
 
 	upgrade()
-	// This needs nothing of Config Connector, whose next rewrite of the Secret may come at any time.
+	// The migration does not depend on Config Connector, whose next rewrite of the Secret may come at any time.
 	synced := f.release(cluster.Name, agentMonitoring)
 	f.await(synced, func() bool { return synced.Spec.SecretRefs[0].Name == f.keyCopy(cluster).Name })
 	connector.awaitRolesReplaced(cluster)
-	f.awaitAnotherPass(cluster)
+	f.awaitAnotherReconcile(cluster)
 
 	equal(t, "the number of holds", f.timesKeyWasHeld(cluster), holds)
 	f.mustHaveNoWarning(cluster)
@@ -178,7 +178,7 @@ func TestAUsersReferenceToConfigConnectorsSecretKeepsWorking(t *testing.T) {
 
 func TestDeletingTheNamespaceRevokesKeysAndRoles(t *testing.T) {
 	t.Parallel()
-	needConfigConnector(t)
+	installConfigConnectorCRDs(t)
 	f := fleetOf(t, suite.HubWithControllerManager(t).StartManager(t, withPlugins, withoutDelivery))
 	fresh := f.register("fresh", selectedBy(agentMonitoring))
 	freshConnector := f.newConnector(fresh.Name)
@@ -197,7 +197,7 @@ func TestDeletingTheNamespaceRevokesKeysAndRoles(t *testing.T) {
 		func() bool { return len(google().edit(f.storedAt(rotated, "acme-shops")).versions) == 2 },
 		func() bool { return f.get(a.account) == nil && configconnector.Protected(a.account) })
 
-	// Config Connector must manage alone: the manager may be deleted at the same time.
+	// Config Connector must revoke them without help, because the manager may be deleted at the same time.
 	f.manager.Stop()
 	f.delete(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.namespace}})
 	for cluster, connector := range map[*fleetv1.Cluster]*fakeConnector{fresh: freshConnector, upgraded: upgradedConnector, rotated: rotatedConnector} {
@@ -228,7 +228,7 @@ func TestAFullIAMPolicyIsExplained(t *testing.T) {
 	connector.runUntil(f.isReady(cluster))
 }
 
-func TestAnAccountThatGoogleDoesNotKnowYetIsNoFailure(t *testing.T) {
+func TestAnAccountThatGoogleDoesNotKnowYetIsNotAFailure(t *testing.T) {
 	f := gkeFleet(t)
 	cluster := f.register("eager", onGKE, selectedBy(agentMonitoring), func(c *fleetv1.Cluster) { c.Spec.GKE.ProjectID = "example.com:shops" })
 	a := f.accountOf(cluster)
@@ -244,7 +244,7 @@ func TestAnAccountThatGoogleDoesNotKnowYetIsNoFailure(t *testing.T) {
 
 func TestAnAccountMovesToAnotherProjectOnlyOnRequest(t *testing.T) {
 	t.Parallel()
-	needConfigConnector(t)
+	installConfigConnectorCRDs(t)
 	f := fleetOf(t, suite.Hub().StartManager(t, withPlugins, withoutDelivery))
 	cluster := f.register("moved", selectedBy(agentMonitoring))
 	a, connector := f.accountOf(cluster), f.newConnector(cluster.Name)

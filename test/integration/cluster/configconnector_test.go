@@ -27,7 +27,7 @@ import (
 
 const connectorFinalizer = "cnrm.cloud.google.com/finalizer"
 
-// fakeConnector plays Config Connector, and Google behind it, for the objects of one Cluster.
+// fakeConnector simulates Config Connector, and Google behind it, for the objects of one Cluster.
 // It acts only while a test waits in runUntil, so the test can read and set Google's state in between.
 type fakeConnector struct {
 	fleet
@@ -53,7 +53,7 @@ func (f fleet) newConnector(cluster string) *fakeConnector {
 	}
 }
 
-// connectorKind is how the stand-in treats one kind.
+// connectorKind says how the fakeConnector handles one kind.
 type connectorKind struct {
 	name            string
 	immutableFields []string
@@ -63,7 +63,7 @@ type connectorKind struct {
 	destroy func(*unstructured.Unstructured)
 }
 
-// kinds has the account first. That is the worst order for a deletion, since the objects that refer to it then find it gone.
+// kinds lists the account first. That is the worst order for a deletion, since the objects that refer to it then find it gone.
 func (c *fakeConnector) kinds() []connectorKind {
 	return []connectorKind{
 		{"IAMServiceAccount", []string{"spec.resourceID"}, c.applyAccount, c.destroyAccount},
@@ -196,7 +196,7 @@ func (c *fakeConnector) applyAccount(obj *unstructured.Unstructured) error {
 	return nil
 }
 
-// destroyAccount also ends the account's keys and roles, as Google does.
+// destroyAccount also removes the account's keys and roles, as Google does.
 func (c *fakeConnector) destroyAccount(obj *unstructured.Unstructured) {
 	email := accountEmail(obj)
 	c.accounts.Delete(email)

@@ -14,7 +14,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-func tally(writes []harness.Write) map[string]int {
+func countWrites(writes []harness.Write) map[string]int {
 	counts := map[string]int{}
 	for _, w := range writes {
 		counts[strings.TrimSuffix(w.Verb+" "+w.ObjectRef.Resource+"/"+w.ObjectRef.Subresource, "/")]++
@@ -22,7 +22,7 @@ func tally(writes []harness.Write) map[string]int {
 	return counts
 }
 
-func TestANewClusterCostsTheFewestWritesAndARestartNone(t *testing.T) {
+func TestANewClusterTakesTheMinimumOfWritesAndARestartTakesNone(t *testing.T) {
 	t.Parallel()
 	const size = 10
 	f := stoppedFleet(t, withPlugins, withoutDelivery)
@@ -32,7 +32,7 @@ func TestANewClusterCostsTheFewestWritesAndARestartNone(t *testing.T) {
 		name := fmt.Sprint("store-", i)
 		infra := metal.create(name)
 		f.patchStatus(infra, `{"ready":true,"apiEndpoints":[{"host":"192.0.2.10","port":6443}]}`)
-		f.supplyCA(fleetv1.CASecretName(name), f.hub.CA)
+		f.createCASecret(fleetv1.CASecretName(name), f.hub.CA)
 		clusters = append(clusters, f.register(name, metal.asInfrastructure(name), selectedBy(clusterInfo), func(c *fleetv1.Cluster) {
 			c.Spec.Values = map[string]string{"odd": "<é&\u2028>"}
 		}))
@@ -45,33 +45,33 @@ func TestANewClusterCostsTheFewestWritesAndARestartNone(t *testing.T) {
 	f.manager.Stop()
 	f.manager.Start(t)
 	f.awaitIdle(size)
-	passes, err := f.manager.Metric("controller_runtime_reconcile_total", `controller="cluster"`)
+	reconciles, err := f.manager.Metric("controller_runtime_reconcile_total", `controller="cluster"`)
 	harness.Must(t, err)
 
-	// A rollout's status writes are not these controllers' business. The edit behind them shows that they have been seen.
+	// A rollout's status writes must not trigger a reconcile. The reconcile of the later edit shows that the controller has seen them.
 	for _, cluster := range clusters {
 		f.patchStatus(cluster, `{"delivery":{"digest":"sha256:0"}}`)
 	}
 	f.patch(clusters[0], `{"metadata":{"annotations":{"note":"seen"}}}`)
-	f.awaitIdle(int(passes) + 1)
+	f.awaitIdle(int(reconciles) + 1)
 	after, err := f.manager.Metric("controller_runtime_reconcile_total", `controller="cluster"`)
 	harness.Must(t, err)
-	equal(t, "the passes that followed", after-passes, 1)
+	equal(t, "the reconciles that followed", after-reconciles, 1)
 
 	want := map[string]int{"patch things": size, "create secrets": size, "create syncedobjects": 2 * size, "patch clusters/status": 2 * size}
-	if diff := cmp.Diff(want, tally(f.writes())); diff != "" {
+	if diff := cmp.Diff(want, countWrites(f.writes())); diff != "" {
 		t.Fatal(diff)
 	}
 }
 
-func TestTheManagerHoldsNoUnrelatedSecretsData(t *testing.T) {
+func TestTheManagerDoesNotCacheTheDataOfUnrelatedSecrets(t *testing.T) {
 	t.Parallel()
 	// As much data as a few thousand ordinary Secrets, in far fewer requests.
 	const count, each = 100, 200_000
 	f := stoppedFleet(t, withoutDelivery, func(c *harness.Config) { c.Debugging.EnableProfiling = true })
 	f.manager.Start(t)
 	heapOnceSeen := func(name string) int {
-		f.supply(name+"-kubeconfig", nil)
+		f.createSecret(name+"-kubeconfig", nil)
 		f.notReady(f.register(name), fleetv1.MissingValueKeyReason)
 		profile, err := harness.Fetch("http://" + f.manager.Config.Metrics.BindAddress + "/debug/pprof/heap?gc=1&debug=1")
 		harness.Must(t, err)

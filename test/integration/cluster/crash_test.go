@@ -17,13 +17,13 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// fuse lets one write through in each life of the manager, and no answer to it.
+// fuse simulates a crash after a write. It lets one write through, withholds the response, and refuses later writes until it is replaced.
 type fuse struct {
 	mu    sync.Mutex
 	blown bool
 }
 
-// pass runs a write unless the fuse has blown. The write reports whether it counts.
+// pass runs a write unless the fuse has blown. A write that returns true blows the fuse.
 func (f *fuse) pass(write func() bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -45,25 +45,25 @@ func (f *fuse) isBlown() bool {
 func (f *fuse) guard(namespace string) func(http.Handler) http.Handler {
 	return func(forward http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			// A status or an Event is derived from the rest, and so is no step of its own.
+			// A status or an Event is derived from the other objects, so writing one does not blow the fuse.
 			if r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "/"+namespace+"/") || strings.Contains(r.URL.Path, "/events") ||
 				strings.HasSuffix(r.URL.Path, "/status") && !f.isBlown() {
 				forward.ServeHTTP(w, r)
 				return
 			}
 			f.pass(func() bool {
-				answer := httptest.NewRecorder()
-				forward.ServeHTTP(answer, r)
-				return answer.Code < http.StatusBadRequest
+				response := httptest.NewRecorder()
+				forward.ServeHTTP(response, r)
+				return response.Code < http.StatusBadRequest
 			})
-			http.Error(w, "the manager is as good as dead", http.StatusServiceUnavailable)
+			http.Error(w, "the manager is about to be killed", http.StatusServiceUnavailable)
 		})
 	}
 }
 
 func TestTheManagerMayBeKilledAfterEveryWrite(t *testing.T) {
 	t.Parallel()
-	needConfigConnector(t)
+	installConfigConnectorCRDs(t)
 	f := stoppedFleet(t, withPlugins, withoutDelivery, func(c *harness.Config) { c.LeaderElection.LeaderElect = false })
 	var fuse fuse
 	f.manager.Intercept(t, fuse.guard(f.namespace))
@@ -72,11 +72,11 @@ func TestTheManagerMayBeKilledAfterEveryWrite(t *testing.T) {
 	google().edit(stored, func(secret *googleSecret) {
 		secret.write = func(change func()) error {
 			fuse.pass(func() bool { change(); return true })
-			return status.Error(codes.Unavailable, "the manager is as good as dead")
+			return status.Error(codes.Unavailable, "the manager is about to be killed")
 		}
 	})
 
-	lives := 1
+	starts := 1
 	f.manager.Launch(t)
 	crashUntil := func(done func() bool) {
 		t.Helper()
@@ -90,8 +90,8 @@ func TestTheManagerMayBeKilledAfterEveryWrite(t *testing.T) {
 			if !finished {
 				f.manager.Kill()
 				fuse.replace()
-				if lives++; lives > 30 {
-					t.Fatalf("no end of writes: %v", tally(f.writes()))
+				if starts++; starts > 30 {
+					t.Fatalf("the manager keeps writing: %v", countWrites(f.writes()))
 				}
 				f.manager.Launch(t)
 			}
@@ -106,11 +106,11 @@ func TestTheManagerMayBeKilledAfterEveryWrite(t *testing.T) {
 	})
 
 	equal(t, "the versions", fmt.Sprint(google().edit(stored).versions), "["+file+"]")
-	writes := tally(f.writes())
+	writes := countWrites(f.writes())
 	for _, resource := range []string{"containerclusters", "containernodepools", "iamserviceaccounts", "iamserviceaccountkeys", "syncedobjects"} {
 		equal(t, "the number of "+resource+" created", writes["create "+resource], 1)
 	}
 	equal(t, "the number of Secrets created, for the kubeconfig and the key", writes["create secrets"], 2)
 	equal(t, "the finalizers", fmt.Sprint(cluster.Finalizers), fmt.Sprint([]string{fleetv1.PluginFinalizer(agentMonitoring), fleetv1.InfrastructureFinalizer}))
-	t.Logf("the manager was killed %d times", lives-1)
+	t.Logf("the manager was killed %d times", starts-1)
 }

@@ -46,7 +46,7 @@ func TestAnEdgeClusterGetsItsFluentBitConfiguration(t *testing.T) {
 	equal(t, "a person's pause", synced.Spec.Paused, true)
 }
 
-func TestAValueThatFluentBitCannotTakeHoldsOnlyItsCluster(t *testing.T) {
+func TestAnInvalidFluentBitValueAffectsOnlyItsCluster(t *testing.T) {
 	t.Parallel()
 	f := stoppedFleet(t, withoutDelivery, func(c *harness.Config) {
 		c.Controllers.Cluster.FluentBit.Outputs = []configv1.FluentBitOutput{{

@@ -12,7 +12,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-func TestGeneratedSyncedObjectsComeBackFromABackupAsPeopleLeftThem(t *testing.T) {
+func TestARestoreKeepsUsersEditsOfGeneratedSyncedObjects(t *testing.T) {
 	t.Parallel()
 	f := stoppedFleet(t, withPlugins, withoutDelivery)
 	f.manager.Start(t)

@@ -63,14 +63,14 @@ func (c *fakeConnector) awaitFixedSize(cluster *fleetv1.Cluster, nodes int64) {
 	nodePool := c.google("ContainerNodePool", cluster.Name)
 	c.runUntil(
 		func() bool { return c.nodePool != nil && c.nodePool.maxNodeCount == 0 && c.nodePool.nodeCount == nodes },
-		// Config Connector would take limits of 0 for a difference, and update the cluster at each of its passes.
+		// Config Connector would treat limits of 0 as a difference, and update the cluster at every reconcile.
 		func() bool {
 			return c.get(nodePool) == nil && field(nodePool, "spec.autoscaling") == "" && configconnector.ReadinessOf(nodePool).Ready
 		},
 		c.isReady(cluster))
 }
 
-func TestGKEAutoscalingGoesOffWhenItIsRemoved(t *testing.T) {
+func TestGKEAutoscalingIsDisabledWhenItIsRemovedFromTheSpec(t *testing.T) {
 	f := gkeFleet(t)
 	cluster := f.register("descaled", onGKE, autoscaled)
 	connector := f.newConnector(cluster.Name)
@@ -95,7 +95,7 @@ func TestGKEAutoscalingMayBeRemovedBeforeThePoolExists(t *testing.T) {
 	f.newConnector(cluster.Name).awaitFixedSize(cluster, 3)
 }
 
-func TestGKEAutoscalingThatTheFirstReleaseLeftOnGoesOff(t *testing.T) {
+func TestGKEAutoscalingThatTheFirstReleaseLeftEnabledIsDisabled(t *testing.T) {
 	f := gkeFleet(t)
 	_, nodePool := f.firstReleaseGKEObjects("left-on", `"nodeCount":1`)
 	connector := f.newConnector("left-on")
@@ -138,7 +138,7 @@ func TestGKEAdoptionThatFailedUnderTheFirstReleaseCompletes(t *testing.T) {
 	connector.runUntil(func() bool {
 		return f.get(containerCluster) == nil && configconnector.ReadinessOf(containerCluster).Failed
 	})
-	// Replacing the object must not delete the cluster, even if its protection was taken off.
+	// Replacing the object must not delete the cluster, even if its protection was removed.
 	f.patch(containerCluster, `{"metadata":{"annotations":{%q:null}}}`, configconnector.DeletionPolicyAnnotation)
 
 	connector.runUntil(f.isReady(f.register("stuck", onGKE, namedAtGoogle, deleting)))

@@ -12,14 +12,14 @@ import (
 )
 
 // This test is not parallel, so it runs before any other has installed the CRDs.
-func TestConfigConnectorMayArriveAfterTender(t *testing.T) {
+func TestConfigConnectorMayBeInstalledAfterTender(t *testing.T) {
 	f := sharedFleet(t)
 	cluster := f.register("early", onGKE, selectedBy(agentMonitoring))
 	f.condition(cluster, fleetv1.InfrastructureReadyCondition, isFalse, fleetv1.CRDMissingReason, "ContainerCluster", "install Config Connector")
 	f.condition(cluster, fleetv1.PluginsReadyCondition, isFalse, fleetv1.PluginWaitingReason, "install Config Connector")
 	equal(t, "the phase", cluster.Status.Phase, fleetv1.ClusterPending)
 
-	needConfigConnector(t)
+	installConfigConnectorCRDs(t)
 	f.gkeObjects(cluster)
 	f.condition(cluster, fleetv1.InfrastructureReadyCondition, isFalse, fleetv1.ProvisioningReason)
 	serviceAccount := f.accountOf(cluster).account
@@ -29,11 +29,11 @@ func TestConfigConnectorMayArriveAfterTender(t *testing.T) {
 
 func gkeFleet(t *testing.T) fleet {
 	t.Parallel()
-	needConfigConnector(t)
+	installConfigConnectorCRDs(t)
 	return sharedFleet(t)
 }
 
-func TestGKEIsProvisionedAndMirrored(t *testing.T) {
+func TestGKEIsProvisionedAndItsStateIsReported(t *testing.T) {
 	f := gkeFleet(t)
 	cluster := f.register("mirrored", onGKE)
 	containerCluster, nodePool := f.gkeObjects(cluster)
@@ -74,7 +74,7 @@ func TestGKEIsProvisionedAndMirrored(t *testing.T) {
 	equal(t, "the authority", string(kubeconfig.Clusters[cluster.Name].CertificateAuthorityData), string(f.hub.CA.CertPEM))
 	equal(t, "the program", kubeconfig.AuthInfos["mirrored-admin"].Exec.Command, "gke-gcloud-auth-plugin")
 
-	// Config Connector's word counts only for the generation that it saw.
+	// Config Connector's status applies only to the generation that it observed.
 	f.patch(cluster, `{"spec":{"gke":{"nodePool":{"nodeCount":3}}}}`)
 	f.condition(cluster, fleetv1.InfrastructureReadyCondition, isFalse, fleetv1.ProvisioningReason, "ContainerNodePool")
 }
@@ -114,15 +114,15 @@ func TestGKEDriftIsRepaired(t *testing.T) {
 		return configconnector.Protected(containerCluster) && field(containerCluster, "spec.releaseChannel.channel") == "REGULAR"
 	})
 	equal(t, "a field that Tender does not set", field(containerCluster, "spec.loggingService"), "none")
-	f.awaitEvent(cluster, "Normal Updated: brought ContainerNodePool")
-	f.awaitEvent(cluster, "Normal Updated: brought ContainerCluster")
+	f.awaitEvent(cluster, "Normal Updated: updated ContainerNodePool")
+	f.awaitEvent(cluster, "Normal Updated: updated ContainerCluster")
 
 	uid := nodePool.GetUID()
 	f.delete(nodePool)
 	f.await(nodePool, func() bool { return nodePool.GetUID() != uid })
 }
 
-// None of these writes changes the Cluster, and a recorder takes Events that differ only in their message for one.
+// None of these writes changes the Cluster, and a recorder merges Events that differ only in their message.
 func TestEachRenewalOfAnUnchangedClusterHasItsEvent(t *testing.T) {
 	f := gkeFleet(t)
 	cluster := f.register("steady", onGKE)
@@ -136,7 +136,7 @@ func TestEachRenewalOfAnUnchangedClusterHasItsEvent(t *testing.T) {
 	f.awaitEvent(cluster, renewed+"it was edited")
 }
 
-func TestGKEOrphanKeepsTheClusterForItsSuccessor(t *testing.T) {
+func TestGKEOrphanKeepsTheClusterForANewClusterOfTheSameName(t *testing.T) {
 	f := gkeFleet(t)
 	cluster := f.register("orphaned", onGKE)
 	containerCluster, nodePool := f.gkeObjects(cluster)
@@ -154,12 +154,12 @@ func TestGKEOrphanKeepsTheClusterForItsSuccessor(t *testing.T) {
 	f.mustBeUntouched(nodePool)
 }
 
-func TestGKEDeleteLiftsTheProtectionInOrder(t *testing.T) {
+func TestGKEDeleteRemovesTheNodePoolBeforeTheCluster(t *testing.T) {
 	f := gkeFleet(t)
 	cluster := f.register("deleted", onGKE, deleting)
 	containerCluster, nodePool := f.gkeObjects(cluster)
-	f.patch(containerCluster, hold)
-	f.patch(nodePool, hold)
+	f.patch(containerCluster, addFinalizer)
+	f.patch(nodePool, addFinalizer)
 
 	f.delete(cluster)
 	f.await(nodePool, func() bool { return nodePool.GetDeletionTimestamp() != nil })
@@ -169,19 +169,19 @@ func TestGKEDeleteLiftsTheProtectionInOrder(t *testing.T) {
 	equal(t, "the phase", cluster.Status.Phase, fleetv1.ClusterDeleting)
 	f.mustBeUntouched(containerCluster)
 
-	f.patch(nodePool, letGo)
+	f.patch(nodePool, removeFinalizer)
 	f.await(containerCluster, func() bool { return containerCluster.GetDeletionTimestamp() != nil })
 	equal(t, "the cluster's protection", configconnector.Protected(containerCluster), false)
-	f.patch(containerCluster, letGo)
+	f.patch(containerCluster, removeFinalizer)
 	f.awaitGone(cluster)
 	f.mustBeAbsent(nodePool)
 }
 
-func TestGKEDeleteCanBeTakenBack(t *testing.T) {
+func TestGKEDeleteCanBeCancelled(t *testing.T) {
 	f := gkeFleet(t)
 	cluster := f.register("reprieved", onGKE, deleting)
 	containerCluster, nodePool := f.gkeObjects(cluster)
-	f.patch(nodePool, hold)
+	f.patch(nodePool, addFinalizer)
 	f.delete(cluster)
 	f.notReady(cluster, fleetv1.DeletingReason, "set spec.deletionPolicy to Orphan")
 

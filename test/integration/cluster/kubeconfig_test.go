@@ -31,7 +31,7 @@ func at(server *harness.APIServer) option {
 	return func(c *fleetv1.Cluster) { c.Spec.ControlPlaneEndpoint = endpointOf(server) }
 }
 
-func (f fleet) supply(name string, data map[string][]byte) *corev1.Secret {
+func (f fleet) createSecret(name string, data map[string][]byte) *corev1.Secret {
 	f.Helper()
 	secret := f.secret(name)
 	exists := f.get(secret) == nil
@@ -43,9 +43,9 @@ func (f fleet) supply(name string, data map[string][]byte) *corev1.Secret {
 	return secret
 }
 
-func (f fleet) supplyCA(name string, ca *pki.KeyPair) *corev1.Secret {
+func (f fleet) createCASecret(name string, ca *pki.KeyPair) *corev1.Secret {
 	f.Helper()
-	return f.supply(name, map[string][]byte{corev1.TLSCertKey: ca.CertPEM, corev1.TLSPrivateKeyKey: ca.KeyPEM})
+	return f.createSecret(name, map[string][]byte{corev1.TLSCertKey: ca.CertPEM, corev1.TLSPrivateKeyKey: ca.KeyPEM})
 }
 
 func (f fleet) kubeconfig(cluster *fleetv1.Cluster) []byte {
@@ -55,7 +55,7 @@ func (f fleet) kubeconfig(cluster *fleetv1.Cluster) []byte {
 	return secret.Data[fleetv1.KubeconfigKey]
 }
 
-// awaitAccepted waits for a kubeconfig, other than the old one, with which an API server takes its holder for an administrator.
+// awaitAccepted waits for a kubeconfig, other than the old one, that an API server accepts as an administrator's.
 func (f fleet) awaitAccepted(cluster *fleetv1.Cluster, server string, old []byte) (file []byte) {
 	f.Helper()
 	harness.Eventually(f, func() error {
@@ -79,7 +79,7 @@ func (f fleet) awaitAccepted(cluster *fleetv1.Cluster, server string, old []byte
 	return file
 }
 
-func TestAKubeconfigIsGeneratedOnceItCanBe(t *testing.T) {
+func TestAKubeconfigIsGeneratedOnceItsInputsExist(t *testing.T) {
 	t.Parallel()
 	suite.HubWithControllerManager(t)
 	f := sharedFleet(t)
@@ -89,10 +89,10 @@ func TestAKubeconfigIsGeneratedOnceItCanBe(t *testing.T) {
 	f.patch(cluster, `{"spec":{"controlPlaneEndpoint":{"host":"127.0.0.1","port":%d}}}`, endpointOf(f.hub).Port)
 	f.condition(cluster, fleetv1.KubeconfigReadyCondition, isFalse, fleetv1.NoCertificateAuthorityReason, "generated-ca")
 	f.ready(cluster)
-	f.supply("generated-ca", map[string][]byte{"ca.crt": f.hub.CA.CertPEM})
+	f.createSecret("generated-ca", map[string][]byte{"ca.crt": f.hub.CA.CertPEM})
 	f.notReady(cluster, fleetv1.InvalidCertificateAuthorityReason, "tls.crt", `"ca.crt"`)
 
-	ca := f.supplyCA("generated-ca", f.hub.CA)
+	ca := f.createCASecret("generated-ca", f.hub.CA)
 	file := f.awaitAccepted(cluster, f.hub.Address, nil)
 	f.ready(cluster)
 	secret := f.secret("generated-kubeconfig")
@@ -128,7 +128,7 @@ func TestAKubeconfigIsGeneratedOnceItCanBe(t *testing.T) {
 func TestAKubeconfigFollowsTheEndpointAndBothAuthorities(t *testing.T) {
 	t.Parallel()
 	f := sharedFleet(t)
-	f.supplyCA("moving-ca", f.hub.CA)
+	f.createCASecret("moving-ca", f.hub.CA)
 	cluster := f.register("moving", at(f.hub))
 	file := f.awaitAccepted(cluster, f.hub.Address, nil)
 
@@ -138,31 +138,31 @@ func TestAKubeconfigFollowsTheEndpointAndBothAuthorities(t *testing.T) {
 
 	// Where clients have an authority of their own, the server's key need not leave the cluster.
 	f.patch(cluster, `{"spec":{"controlPlaneEndpoint":{"host":"127.0.0.1","port":%d}}}`, endpointOf(k3s()).Port)
-	f.supplyCA("moving-client-ca", f.hub.CA)
-	f.supply("moving-ca", map[string][]byte{corev1.TLSCertKey: k3s().CA.CertPEM})
+	f.createCASecret("moving-client-ca", f.hub.CA)
+	f.createSecret("moving-ca", map[string][]byte{corev1.TLSCertKey: k3s().CA.CertPEM})
 	harness.Eventually(t, func() error {
 		if file = f.kubeconfig(cluster); !bytes.Contains(file, []byte(base64.StdEncoding.EncodeToString(k3s().CA.CertPEM))) {
 			return fmt.Errorf("the kubeconfig of %s has the old server authority", cluster.Name)
 		}
 		return nil
 	})
-	f.supplyCA("moving-client-ca", k3s().ClientCA)
+	f.createCASecret("moving-client-ca", k3s().ClientCA)
 	f.awaitAccepted(cluster, k3s().Address, file)
 }
 
-func TestTheAuthorityOfANamesakeDoesNotSignClients(t *testing.T) {
+func TestTheCAOfASimilarlyNamedClusterDoesNotSignClients(t *testing.T) {
 	t.Parallel()
 	f := sharedFleet(t)
 	f.ready(f.register("twin-client"))
-	f.supplyCA("twin-client-ca", k3s().CA)
-	f.supplyCA("twin-ca", f.hub.CA)
+	f.createCASecret("twin-client-ca", k3s().CA)
+	f.createCASecret("twin-ca", f.hub.CA)
 	f.awaitAccepted(f.register("twin", at(f.hub)), f.hub.Address, nil)
 }
 
 func TestAPausedClusterKeepsItsKubeconfig(t *testing.T) {
 	t.Parallel()
 	f := sharedFleet(t)
-	f.supplyCA("resting-ca", f.hub.CA)
+	f.createCASecret("resting-ca", f.hub.CA)
 	cluster := f.register("resting", at(f.hub))
 	file := f.awaitAccepted(cluster, f.hub.Address, nil)
 	f.patch(cluster, `{"spec":{"paused":true,"controlPlaneEndpoint":{"host":"localhost"}}}`)
@@ -172,9 +172,9 @@ func TestAPausedClusterKeepsItsKubeconfig(t *testing.T) {
 	f.awaitAccepted(cluster, fmt.Sprint("localhost:", endpointOf(f.hub).Port), file)
 }
 
-// foreign returns a kubeconfig whose certificate expires after a while, which may be negative.
-func (f fleet) foreign(while time.Duration, edits ...func(*clientcmdapi.Config)) []byte {
-	pair, err := f.hub.CA.IssueClient("someone", nil, time.Now().Add(while-time.Hour), time.Hour)
+// userKubeconfig returns a kubeconfig that Tender did not generate. Its certificate expires after the duration, which may be negative.
+func (f fleet) userKubeconfig(validity time.Duration, edits ...func(*clientcmdapi.Config)) []byte {
+	pair, err := f.hub.CA.IssueClient("someone", nil, time.Now().Add(validity-time.Hour), time.Hour)
 	harness.Must(f, err)
 	config, err := clientcmd.LoadFromFile(f.hub.WriteKubeconfig(f, &clientcmdapi.AuthInfo{ClientCertificateData: pair.CertPEM, ClientKeyData: pair.KeyPEM}))
 	harness.Must(f, err)
@@ -186,13 +186,13 @@ func (f fleet) foreign(while time.Duration, edits ...func(*clientcmdapi.Config))
 	return file
 }
 
-// No resync comes within a test, so each verdict here follows from the Secret's own event or from a timer.
+// No resync happens during a test, so each condition here results from the Secret's own event or from a timer.
 func TestSomeoneElsesKubeconfigIsCheckedAndNeverChanged(t *testing.T) {
 	t.Parallel()
 	f := sharedFleet(t)
-	good := f.foreign(time.Hour)
-	f.supply("foreign-kubeconfig", map[string][]byte{"value": good})
-	f.supplyCA("foreign-ca", f.hub.CA)
+	good := f.userKubeconfig(time.Hour)
+	f.createSecret("foreign-kubeconfig", map[string][]byte{"value": good})
+	f.createCASecret("foreign-ca", f.hub.CA)
 	cluster := f.register("foreign", at(f.hub))
 	f.condition(cluster, fleetv1.KubeconfigReadyCondition, isTrue, fleetv1.KubeconfigProvidedReason)
 
@@ -205,19 +205,20 @@ func TestSomeoneElsesKubeconfigIsCheckedAndNeverChanged(t *testing.T) {
 		{"kubeconfig", good, fleetv1.MissingValueKeyReason, []string{"its keys are kubeconfig", "--from-file=value="}},
 		{"value", nil, fleetv1.InvalidKubeconfigReason, []string{"is empty: put", "its keys are value"}},
 		{"value", []byte(base64.StdEncoding.EncodeToString(good)), fleetv1.InvalidKubeconfigReason, []string{"encoded twice: encode it once"}},
-		{"value", f.foreign(time.Hour, func(c *clientcmdapi.Config) { c.Contexts = nil }), fleetv1.InvalidKubeconfigReason, []string{"no context: add one"}},
-		{"value", f.foreign(-time.Minute), fleetv1.CertificateExpiredReason, []string{"client certificate", "replace the kubeconfig"}},
+		{"value", f.userKubeconfig(time.Hour, func(c *clientcmdapi.Config) { c.Contexts = nil }),
+			fleetv1.InvalidKubeconfigReason, []string{"no context: add one"}},
+		{"value", f.userKubeconfig(-time.Minute), fleetv1.CertificateExpiredReason, []string{"client certificate", "replace the kubeconfig"}},
 	} {
-		secret := f.supply("foreign-kubeconfig", map[string][]byte{c.key: c.file})
+		secret := f.createSecret("foreign-kubeconfig", map[string][]byte{c.key: c.file})
 		f.condition(cluster, fleetv1.KubeconfigReadyCondition, isFalse, c.reason, c.parts...)
 		f.notReady(cluster, c.reason)
 		f.mustBeUntouched(secret)
 	}
 	f.awaitEvent(cluster, "Warning MissingValueKey")
 
-	f.supply("foreign-kubeconfig", map[string][]byte{"value": good})
+	f.createSecret("foreign-kubeconfig", map[string][]byte{"value": good})
 	f.ready(cluster)
-	secret := f.supply("foreign-kubeconfig", map[string][]byte{"value": f.foreign(3 * time.Second)})
+	secret := f.createSecret("foreign-kubeconfig", map[string][]byte{"value": f.userKubeconfig(3 * time.Second)})
 	f.notReady(cluster, fleetv1.CertificateExpiredReason)
 	f.mustBeUntouched(secret)
 }

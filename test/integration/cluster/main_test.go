@@ -1,5 +1,5 @@
 // Package cluster_test follows Clusters from registration to deletion, against a
-// real API server. The tests play Config Connector, the providers and Secret Manager.
+// real API server. The tests simulate Config Connector, the providers and Secret Manager.
 package cluster_test
 
 import (
@@ -35,11 +35,11 @@ const (
 var (
 	suite harness.Suite
 
-	// google is the one Secret Manager; tests keep apart by secret.
+	// google is the fake Secret Manager that all tests share. Each test uses secrets of its own.
 	google = sync.OnceValue(func() *secretManager { return startSecretManager(suite.Owner()) })
 
 	// sharedManager serves each test that neither reconfigures nor stops it. It logs
-	// verbosely, so that a search of its log for a key means something.
+	// verbosely, so that a test can check that no level logs a key.
 	sharedManager = sync.OnceValue(func() *harness.Manager {
 		return suite.Hub().StartManager(suite.Owner(), withPlugins, func(c *harness.Config) {
 			c.Logging.Verbosity, c.Metrics.PerCluster = 5, true
@@ -55,7 +55,7 @@ var (
 
 func TestMain(m *testing.M) { suite.Main(m) }
 
-// withPlugins has each plugin select the Clusters that have its name as a label.
+// withPlugins enables each plugin, and makes it select the Clusters that have its name as a label.
 func withPlugins(c *harness.Config) {
 	settings := configv1.DefaultOf[agentmonitoring.Settings]()
 	settings.ProjectID, settings.SecretManager.Endpoint = "acme-shops", "http://"+google().address
@@ -74,7 +74,7 @@ func withoutDelivery(c *harness.Config) {
 	c.Controllers.Delivery.Enabled, c.Controllers.SyncedObject.Enabled = false, false
 }
 
-// fleet is a test's view of one namespace that a manager looks after.
+// fleet is a test's view of one namespace that a manager watches.
 type fleet struct {
 	*testing.T
 	hub       *harness.APIServer
@@ -88,7 +88,7 @@ func fleetOf(t *testing.T, m *harness.Manager) fleet {
 
 func sharedFleet(t *testing.T) fleet { return fleetOf(t, sharedManager()) }
 
-// stoppedFleet has a manager of its own, which has yet to be started.
+// stoppedFleet has a manager of its own, which has not been started yet.
 func stoppedFleet(t *testing.T, edits ...func(*harness.Config)) fleet {
 	hub := suite.Hub()
 	namespace := hub.NewNamespace(t, "tender")
@@ -111,7 +111,7 @@ func selectedBy(plugin string) option {
 	return func(c *fleetv1.Cluster) { metav1.SetMetaDataLabel(&c.ObjectMeta, plugin, "on") }
 }
 
-// register creates an edge Cluster, or whatever the options make of it.
+// register creates an edge Cluster, unless an option changes its type.
 func (f fleet) register(name string, options ...option) *fleetv1.Cluster {
 	f.Helper()
 	cluster := &fleetv1.Cluster{ObjectMeta: f.meta(name), Spec: fleetv1.ClusterSpec{Type: "edge"}}
@@ -201,7 +201,7 @@ func (f fleet) mustBeUntouched(obj client.Object) {
 	}
 }
 
-// events returns a Cluster's, each as "type reason: note".
+// events returns a Cluster's Events, each as "type reason: note".
 func (f fleet) events(cluster *fleetv1.Cluster) (lines []string) {
 	f.Helper()
 	var events eventsv1.EventList
@@ -224,21 +224,21 @@ func (f fleet) awaitEvent(cluster *fleetv1.Cluster, prefix string) {
 	})
 }
 
-// writes are those of the manager in the fleet's namespace.
+// writes returns the manager's writes in the fleet's namespace.
 func (f fleet) writes() []harness.Write {
 	return slices.DeleteFunc(f.hub.Writes(f, f.manager.Namespace), func(w harness.Write) bool { return w.ObjectRef.Namespace != f.namespace })
 }
 
-// awaitIdle waits until both controllers have made at least so many passes, and have nothing left to do.
-func (f fleet) awaitIdle(passes int) {
+// awaitIdle waits until both controllers have finished at least that many reconciles, and have nothing left to do.
+func (f fleet) awaitIdle(reconciles int) {
 	f.Helper()
 	harness.Eventually(f, func() error {
 		for _, controller := range []string{`controller="cluster"`, `controller="kubeconfig"`} {
 			done, err := f.manager.Metric("controller_runtime_reconcile_total", controller)
 			queued, _ := f.manager.Metric("workqueue_depth", controller)
 			active, _ := f.manager.Metric("controller_runtime_active_workers", controller)
-			if err != nil || int(done) < passes || queued+active > 0 {
-				return fmt.Errorf("%s: %v passes, %v queued, %v active: %w", controller, done, queued, active, err)
+			if err != nil || int(done) < reconciles || queued+active > 0 {
+				return fmt.Errorf("%s: %v reconciles, %v queued, %v active: %w", controller, done, queued, active, err)
 			}
 		}
 		return nil

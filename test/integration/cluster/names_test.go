@@ -12,7 +12,7 @@ import (
 
 func TestDerivedNamesAreValidAndDistinct(t *testing.T) {
 	t.Parallel()
-	needConfigConnector(t)
+	installConfigConnectorCRDs(t)
 	second := suite.Hub().NewNamespace(t, "fleet")
 	f := fleetOf(t, suite.Hub().StartManager(t, withPlugins, withoutDelivery, func(c *harness.Config) {
 		c.Cache.Namespaces = append(c.Cache.Namespaces, second)
@@ -50,7 +50,7 @@ func TestDerivedNamesAreValidAndDistinct(t *testing.T) {
 	f.await(f.release(stem+"c.c", fleetv1.FluentBitRelease))
 }
 
-func TestALateStatusDoesNotStayOnASuccessor(t *testing.T) {
+func TestALateStatusDoesNotStayOnANewClusterOfTheSameName(t *testing.T) {
 	t.Parallel()
 	f := stoppedFleet(t)
 	old := f.register("reused")
@@ -65,7 +65,7 @@ func TestALateStatusDoesNotStayOnASuccessor(t *testing.T) {
 	}
 }
 
-func TestATakenNameIsAConditionAndItsObjectIsUntouched(t *testing.T) {
+func TestATakenNameIsReportedAndItsObjectIsNotChanged(t *testing.T) {
 	f := gkeFleet(t)
 	theirs := func(release string) *fleetv1.SyncedObject {
 		synced := f.release("squatted", release)

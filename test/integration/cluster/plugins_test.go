@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cluster/configconnector"
@@ -44,9 +45,14 @@ func TestClusterInfoFollowsTheClustersThatItSelects(t *testing.T) {
 	f.condition(cluster, fleetv1.PluginsReadyCondition, isTrue, fleetv1.NoPluginsReason,
 		"cluster-info no longer selects this Cluster", "no longer kept current")
 	harness.Must(t, f.get(synced))
+
+	f.patchStatus(cluster, `{"plugins":null}`)
+	f.await(cluster, func() bool {
+		return !strings.Contains(meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.PluginsReadyCondition).Message, clusterInfo)
+	})
 }
 
-func TestAFailingPluginStopsNoOther(t *testing.T) {
+func TestAFailingPluginDoesNotStopTheOthers(t *testing.T) {
 	f := gkeFleet(t)
 	cluster := f.register("clashing", selectedBy(clusterInfo), selectedBy(agentMonitoring), func(c *fleetv1.Cluster) {
 		c.Spec.Values = map[string]string{"till-count": "1", "till.count": "2"}
@@ -70,8 +76,8 @@ func failWith(code codes.Code) func(*googleSecret) {
 	return func(secret *googleSecret) { secret.fault = status.Error(code, "from Google") }
 }
 
-// poke has a Cluster reconciled, without waiting out a back-off.
-func (f fleet) poke(cluster *fleetv1.Cluster) {
+// triggerReconcile edits a Cluster, so that it is reconciled without waiting for a backoff.
+func (f fleet) triggerReconcile(cluster *fleetv1.Cluster) {
 	f.Helper()
 	f.patch(cluster, `{"spec":{"values":{"poke":"%s"}}}`, cluster.ResourceVersion)
 }
@@ -107,11 +113,11 @@ func TestAgentMonitoringStoresAndDeliversOneKey(t *testing.T) {
 	f.await(synced, func() bool { return synced.Status.Clusters.Targeted == 1 && synced.Status.Clusters.Held == 0 })
 
 	calls := google().edit(stored).calls
-	f.poke(cluster)
+	f.triggerReconcile(cluster)
 	f.ready(cluster)
 	equal(t, "the calls to Google", google().edit(stored).calls, calls)
 
-	// Without its copy, the plugin meets AlreadyExists, and finds its version there.
+	// Without its copy, the plugin stores the key again, gets AlreadyExists, and finds that the newest version is its own.
 	secret := f.keyCopy(cluster)
 	f.delete(secret)
 	f.await(secret, func() bool { return secret.Labels[fleetv1.SyncableLabel] == "true" })
@@ -126,9 +132,10 @@ func TestAgentMonitoringStoresAndDeliversOneKey(t *testing.T) {
 	}
 }
 
-func TestAgentMonitoringLeavesAloneWhatIsNotItsOwn(t *testing.T) {
+func TestAgentMonitoringDoesNotChangeSecretsThatItDidNotCreate(t *testing.T) {
 	f := gkeFleet(t)
-	password := f.supply("preceded-agent-monitoring-sa", map[string][]byte{"key.json": []byte(`{"client_email":"owner@acme-bank.iam.gserviceaccount.com"}`)})
+	password := f.createSecret("preceded-agent-monitoring-sa",
+		map[string][]byte{"key.json": []byte(`{"client_email":"owner@acme-bank.iam.gserviceaccount.com"}`)})
 	cluster := f.register("preceded", selectedBy(agentMonitoring))
 	a, stored := f.accountOf(cluster), f.storedAt(cluster, "acme-shops")
 	google().edit(stored, func(secret *googleSecret) { secret.exists, secret.versions = true, []string{"theirs"} })
@@ -150,7 +157,7 @@ func TestAgentMonitoringLeavesAloneWhatIsNotItsOwn(t *testing.T) {
 
 func TestDeletingAClusterRevokesItsKeyThoughThePluginIsOff(t *testing.T) {
 	t.Parallel()
-	needConfigConnector(t)
+	installConfigConnectorCRDs(t)
 	f := fleetOf(t, suite.Hub().StartManager(t, withPlugins, withoutDelivery))
 	cluster := f.register("revoked", selectedBy(agentMonitoring))
 	a, stored := f.accountOf(cluster), f.storedAt(cluster, "acme-shops")
@@ -158,7 +165,7 @@ func TestDeletingAClusterRevokesItsKeyThoughThePluginIsOff(t *testing.T) {
 	f.issueKey(a)
 	f.ready(cluster)
 	for _, obj := range a.all() {
-		f.patch(obj, hold)
+		f.patch(obj, addFinalizer)
 	}
 
 	f.manager.Edit(t, func(c *harness.Config) {
@@ -174,12 +181,12 @@ func TestDeletingAClusterRevokesItsKeyThoughThePluginIsOff(t *testing.T) {
 	f.delete(cluster)
 	for _, obj := range a.all()[1:] {
 		f.await(obj, func() bool { return obj.GetDeletionTimestamp() != nil && !configconnector.Protected(obj) })
-		f.patch(obj, letGo)
+		f.patch(obj, removeFinalizer)
 	}
 	f.notReady(cluster, fleetv1.DeletingReason, "agent-monitoring-sa: deleting "+stored+": Unavailable")
 	google().edit(stored, failWith(codes.OK))
 	f.await(a.account, func() bool { return a.account.GetDeletionTimestamp() != nil && !configconnector.Protected(a.account) })
 	equal(t, "the secret's existence", google().edit(stored).exists, false)
-	f.patch(a.account, letGo)
+	f.patch(a.account, removeFinalizer)
 	f.awaitGone(cluster)
 }

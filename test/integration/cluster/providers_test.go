@@ -7,7 +7,7 @@ import (
 	"github.com/tenderfleet/tender/internal/cluster/contract"
 )
 
-func TestProvidersOfBothGenerationsAreFollowed(t *testing.T) {
+func TestProvidersOfTheCurrentAndTheOlderContractAreSupported(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ contract, spec, provisioned, initialized, failure, recovery string }{
 		{
@@ -26,7 +26,7 @@ func TestProvidersOfBothGenerationsAreFollowed(t *testing.T) {
 			f, name := sharedFleet(t), "provided-"+c.contract
 			metal, planes := f.installedProvider("Metal", c.contract), f.installedProvider("Plane", c.contract)
 			infra, controlPlane := metal.create(name), planes.create(name)
-			f.supplyCA(fleetv1.CASecretName(name), f.hub.CA)
+			f.createCASecret(fleetv1.CASecretName(name), f.hub.CA)
 			cluster := f.register(name, metal.asInfrastructure(name), planes.asControlPlane(name))
 			f.notReady(cluster, fleetv1.ProvisioningReason, "Metal "+name)
 			f.await(infra, func() bool { return infra.GetLabels()[fleetv1.ClusterLabel] == name })
@@ -55,7 +55,7 @@ func TestProvidersOfBothGenerationsAreFollowed(t *testing.T) {
 	}
 }
 
-func TestAProviderMayArrivePieceByPiece(t *testing.T) {
+func TestAProvidersCRDRoleAndObjectMayBeInstalledOneByOne(t *testing.T) {
 	t.Parallel()
 	f := sharedFleet(t)
 	metal := f.newProvider("Metal")
@@ -128,12 +128,12 @@ func TestAnObjectThatIsNotOursIsNeverChanged(t *testing.T) {
 	f.await(rack, func() bool { return rack.GetLabels()[contract.ClusterNameLabel] == heir.Name })
 }
 
-func TestDeleteGoesControlPlaneThenInfrastructureAndWaitsWhilePaused(t *testing.T) {
+func TestDeleteRemovesTheControlPlaneFirstAndWaitsWhilePaused(t *testing.T) {
 	t.Parallel()
 	f := sharedFleet(t)
 	metal := f.installedProvider("Metal", "v1beta2")
 	infra, controlPlane := metal.create("rack"), metal.create("plane")
-	f.patch(infra, hold)
+	f.patch(infra, addFinalizer)
 	f.patch(controlPlane, `{"metadata":{"finalizers":["example.com/hold"],"annotations":{%q:"by-hand"}}}`, contract.PausedAnnotation)
 	cluster := f.register("retired", deleting, paused, metal.asInfrastructure("rack"), metal.asControlPlane("plane"))
 	f.await(infra, func() bool { return infra.GetAnnotations()[contract.PausedAnnotation] != "" })
@@ -150,9 +150,9 @@ func TestDeleteGoesControlPlaneThenInfrastructureAndWaitsWhilePaused(t *testing.
 	f.await(infra, func() bool { return infra.GetAnnotations()[contract.PausedAnnotation] == "" })
 	equal(t, "the infrastructure's deletion", infra.GetDeletionTimestamp(), nil)
 
-	f.patch(controlPlane, letGo)
+	f.patch(controlPlane, removeFinalizer)
 	f.notReady(cluster, fleetv1.DeletingReason, "Metal rack")
-	f.patch(infra, letGo)
+	f.patch(infra, removeFinalizer)
 	f.awaitGone(infra)
 	f.awaitGone(cluster)
 	f.awaitEvent(cluster, "Normal Deleted: deleted Metal plane")

@@ -27,15 +27,15 @@ type secretManager struct {
 	secrets map[string]*googleSecret
 }
 
-// googleSecret is the state of one name, which may not exist.
+// googleSecret is the state of one secret, which may not exist.
 type googleSecret struct {
 	exists   bool
 	labels   map[string]string
 	versions []string
 	calls    int
-	// fault answers every call, if it is set.
+	// fault, if it is set, is returned from every call.
 	fault error
-	// write, if it is set, runs each change and decides on the answer.
+	// write, if it is set, is called to make each change, and its error is the response.
 	write func(change func()) error
 }
 

@@ -17,7 +17,7 @@ func TestSettings(t *testing.T) {
 	m := suite.Hub().StartManager(t, withoutDelivery)
 
 	t.Run("GKE defaults reach new clusters only", func(t *testing.T) {
-		needConfigConnector(t)
+		installConfigConnectorCRDs(t)
 		f := fleetOf(t, m)
 		silent := func(c *fleetv1.Cluster) { c.Spec.GKE = &fleetv1.GKESpec{} }
 		older := f.register("older", onGKE, silent)
@@ -79,7 +79,7 @@ func TestSettings(t *testing.T) {
 
 	t.Run("a kubeconfig is renewed at half life with no event", func(t *testing.T) {
 		f := fleetOf(t, m)
-		f.supplyCA("renewed-ca", f.hub.CA)
+		f.createCASecret("renewed-ca", f.hub.CA)
 		cluster := f.register("renewed", at(f.hub))
 		file := f.awaitAccepted(cluster, f.hub.Address, nil)
 		validity := func(d time.Duration) {
@@ -96,11 +96,11 @@ func TestSettings(t *testing.T) {
 		}
 	})
 
-	t.Run("the watch filter and a controller that is off remove nothing", func(t *testing.T) {
+	t.Run("the watch filter and a disabled controller remove nothing", func(t *testing.T) {
 		f := fleetOf(t, m)
 		m.Edit(t, func(c *harness.Config) { c.Cache.WatchFilter, c.Controllers.Kubeconfig.Enabled = "blue", false })
 		// Ready does not wait for a kubeconfig that nobody will write, so this also waits for the rebuild.
-		f.supply("blue-kubeconfig", nil)
+		f.createSecret("blue-kubeconfig", nil)
 		f.ready(f.register("blue", func(c *fleetv1.Cluster) { c.Labels = map[string]string{fleetv1.WatchFilterLabel: "blue"} }))
 		green := f.register("green")
 		f.ready(f.register("blue-too", func(c *fleetv1.Cluster) { c.Labels = map[string]string{fleetv1.WatchFilterLabel: "blue"} }))

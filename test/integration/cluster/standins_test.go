@@ -26,14 +26,14 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// hold stands for the finalizer with which Config Connector or a provider keeps an object while it deletes the real thing.
-const hold = `{"metadata":{"finalizers":["example.com/hold"]}}`
-const letGo = `{"metadata":{"finalizers":null}}`
+// addFinalizer is a patch that adds a finalizer like the one with which Config Connector or a provider keeps an object while it deletes the real thing.
+const addFinalizer = `{"metadata":{"finalizers":["example.com/hold"]}}`
+const removeFinalizer = `{"metadata":{"finalizers":null}}`
 
 var configConnectorCRDs sync.Once
 
-// needConfigConnector installs its real CRDs.
-func needConfigConnector(t *testing.T) {
+// installConfigConnectorCRDs installs Config Connector's real CRDs.
+func installConfigConnectorCRDs(t *testing.T) {
 	t.Helper()
 	dir := harness.SharedData(t, "config-connector")
 	configConnectorCRDs.Do(func() { suite.Hub().InstallCRDs(t, dir) })
@@ -81,7 +81,7 @@ func (f fleet) provisionGKE(cluster *fleetv1.Cluster) {
 	f.report(nodePool, "UpToDate", "")
 }
 
-// account is what agent-monitoring-sa makes for one Cluster.
+// account holds the objects that agent-monitoring-sa creates for one Cluster.
 type account struct{ account, logs, metrics, key *unstructured.Unstructured }
 
 func (f fleet) accountOf(cluster *fleetv1.Cluster) account {
@@ -116,7 +116,7 @@ func (f fleet) issueKey(a account) (file, private string) {
 	return string(data), private
 }
 
-// field returns the value at a dotted path as text, or nothing.
+// field returns the value at a dotted path as text, or "" if there is none.
 func field(obj *unstructured.Unstructured, path string) string {
 	value, found, _ := unstructured.NestedFieldNoCopy(obj.Object, strings.Split(path, ".")...)
 	if !found {
@@ -125,7 +125,7 @@ func field(obj *unstructured.Unstructured, path string) string {
 	return fmt.Sprint(value)
 }
 
-// provider is a kind of a test's own.
+// provider is a provider's kind that one test defines for itself.
 type provider struct {
 	fleet
 	kind schema.GroupVersionKind
@@ -135,7 +135,7 @@ func (f fleet) newProvider(kind string) provider {
 	return provider{f, schema.GroupVersionKind{Group: "p" + rand.String(8) + ".example.com", Version: "v1", Kind: kind}}
 }
 
-// install creates the CRD, with a contract label unless that is empty. Its plural cannot be guessed.
+// install creates the CRD, with a contract label unless that is empty. Its plural is deliberately unlike its kind.
 func (p provider) install(contract string) *apiextensionsv1.CustomResourceDefinition {
 	p.Helper()
 	crd := &apiextensionsv1.CustomResourceDefinition{
@@ -159,7 +159,7 @@ func (p provider) install(contract string) *apiextensionsv1.CustomResourceDefini
 	return crd
 }
 
-// grant ships the provider's ClusterRole, and waits until the manager has its rights.
+// grant creates the provider's ClusterRole, and waits until the manager has its permissions.
 func (p provider) grant() {
 	p.Helper()
 	suite.HubWithControllerManager(p.T).MustCreate(p, &rbacv1.ClusterRole{

@@ -16,7 +16,7 @@ import (
 
 func TestDeletingTheNamespaceKeepsTheClusterAndTheAccountAtGoogle(t *testing.T) {
 	t.Parallel()
-	needConfigConnector(t)
+	installConfigConnectorCRDs(t)
 	f := fleetOf(t, suite.HubWithControllerManager(t).StartManager(t, withPlugins, withoutDelivery))
 	cluster := f.register("doomed", onGKE, deleting, selectedBy(agentMonitoring))
 	f.provisionGKE(cluster)
@@ -28,7 +28,7 @@ func TestDeletingTheNamespaceKeepsTheClusterAndTheAccountAtGoogle(t *testing.T) 
 	containerCluster, nodePool := f.gkeObjects(cluster)
 	kept := []*unstructured.Unstructured{containerCluster, nodePool, a.account}
 	for _, obj := range kept {
-		f.patch(obj, hold)
+		f.patch(obj, addFinalizer)
 	}
 
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.namespace}}
@@ -37,7 +37,7 @@ func TestDeletingTheNamespaceKeepsTheClusterAndTheAccountAtGoogle(t *testing.T) 
 	for _, obj := range kept {
 		f.await(obj, func() bool { return obj.GetDeletionTimestamp() != nil })
 		equal(t, "the protection of "+obj.GetKind(), configconnector.Protected(obj), true)
-		f.patch(obj, letGo)
+		f.patch(obj, removeFinalizer)
 	}
 	equal(t, "the stored key's existence", google().edit(f.storedAt(cluster, "acme-cloud")).exists, true)
 	f.awaitGone(namespace)
@@ -59,11 +59,11 @@ func TestDeletingTheCRDDeletesNothingAtGoogle(t *testing.T) {
 	f.mustBeUntouched(nodePool)
 }
 
-func TestARestoredClusterTakesItsObjectsBack(t *testing.T) {
+func TestARestoredClusterAdoptsItsObjects(t *testing.T) {
 	t.Parallel()
 	f := fleetOf(t, sharedManager())
 	suite.HubWithControllerManager(t)
-	f.supplyCA("restored-ca", f.hub.CA)
+	f.createCASecret("restored-ca", f.hub.CA)
 	cluster := f.register("restored", at(f.hub))
 	f.ready(cluster)
 	file := f.kubeconfig(cluster)
