@@ -50,6 +50,7 @@ type ClusterRegistrationPlugin interface {
 type Watcher interface {
 	// Watches returns the kinds to watch. Their CRDs need not be installed yet. Once the plugin has called Get for an object of
 	// such a kind in the Cluster's namespace, it runs again for that Cluster whenever the object is created, changed or deleted.
+	// A change of only a SyncedObject's status or annotations does not count.
 	// Those reads come from a cache, which needs the list and watch permissions. Other reads go to the API server.
 	Watches() []schema.GroupKind
 }

@@ -55,6 +55,9 @@ func slimObject(obj metav1.Object) {
 			condition := &status.Conditions[i]
 			share(&condition.Type, (*string)(&condition.Status), &condition.Reason, &condition.Message)
 		}
+		for i := range status.Plugins {
+			share(&status.Plugins[i].Name, (*string)(&status.Plugins[i].State))
+		}
 		for i := range status.Delivery.Releases {
 			release := &status.Delivery.Releases[i]
 			share(&release.Name, &release.SyncedObject, &release.Revision, (*string)(&release.State), &release.Message)

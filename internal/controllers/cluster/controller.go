@@ -40,8 +40,13 @@ type Reconciler struct {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.apiReader, r.recorder, r.started = mgr.GetAPIReader(), mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)), time.Now()
 	return errors.Join(mgr.Add(r.Plugins), r.Kinds.AddController(clusterclient.Controller{
-		Options: options, Condition: fleetv1.ReadyCondition, Reconcile: r.reconcile, Changed: kubeconfigChanged,
+		Options: options, Condition: fleetv1.ReadyCondition, Reconcile: r.reconcile, Changed: statusInputChanged,
 	}))
+}
+
+// statusInputChanged reports whether a part of the status that this controller reads has changed. A user may clear status.plugins.
+func statusInputChanged(old, cluster *fleetv1.Cluster) bool {
+	return kubeconfigChanged(old, cluster) || len(cluster.Status.Plugins) < len(old.Status.Plugins)
 }
 
 // kubeconfigChanged reports whether the KubeconfigReady condition has changed, since the Ready condition depends on it.

@@ -124,6 +124,7 @@ func copyInto(from, to client.Object) error {
 		reflect.ValueOf(to).Elem().Set(reflect.ValueOf(from).Elem())
 		return nil
 	}
+	reflect.ValueOf(to).Elem().SetZero() // Decoding would keep the fields and map entries that from lacks.
 	return convertViaJSON(from, to)
 }
 
