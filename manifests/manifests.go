@@ -1,4 +1,4 @@
-// Package manifests embeds the release's YAML, and names what it installs.
+// Package manifests embeds the YAML that installs Tender, and has constants for the names of its objects.
 package manifests
 
 import (
@@ -18,7 +18,8 @@ const (
 	Namespace      = "tender-system"
 	ServiceAccount = "tender"
 	Deployment     = "tender"
-	// Container is the manager's, in the Deployment's pods, which have NameLabel: Deployment.
+	// Container is the name of the manager's container. The pods have the label NameLabel, with the Deployment's name as its
+	// value.
 	Container = "manager"
 	NameLabel = "app.kubernetes.io/name"
 
@@ -39,18 +40,18 @@ const (
 	DefaultsKey      = "defaults.yaml"
 	InventoryKey     = "inventory.txt"
 
-	// DeliveryService leads to the delivery endpoint of the pod that has LeaderLabel: "true".
+	// DeliveryService routes to the delivery endpoint of the pod that has LeaderLabel: "true".
 	DeliveryService     = "tender-delivery"
 	DeliveryServicePort = 443
 	LeaderLabel         = "tenderfleet.io/leader"
 
-	// WebhookService leads to the admission webhook of every replica.
+	// WebhookService routes to the admission webhook of every replica.
 	WebhookService = "tender-webhook"
 	// WebhookConfiguration registers that webhook. It is cluster-scoped: see ClusterScopedName.
 	WebhookConfiguration = "tender"
 )
 
-// What stands in the manifests until a release, or tenderctl, puts in the real thing.
+// The placeholders that a release build, or tenderctl, replaces with the real image and version.
 const (
 	// PlaceholderRepository is under a top-level domain that never resolves.
 	PlaceholderRepository = "tender.invalid/tender"

@@ -16,13 +16,13 @@ func ClusterScopedName(name, namespace string) string {
 	return name + "-" + namespace
 }
 
-// relocate moves the release from the usual namespace to another.
+// relocate moves the release from the default namespace to another.
 func relocate(objects []*unstructured.Unstructured, namespace string) []*unstructured.Unstructured {
 	for _, obj := range objects {
 		switch obj.GetKind() {
 		case "CustomResourceDefinition":
 			continue
-		case "ConfigMap": // Its data is the user's to read, and stays as it is.
+		case "ConfigMap": // Users read and edit its data, so that is not rewritten.
 			obj.SetNamespace(namespace)
 			continue
 		}

@@ -30,7 +30,7 @@ import (
 	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
-// systemRoots, in place of a file of certificates, means those that Flux's image trusts.
+// systemRoots is the value of --hub-ca that selects the root certificates of Flux's image instead of a file.
 const systemRoots = "system"
 
 type joinOptions struct {
@@ -49,11 +49,11 @@ func (a *app) joinCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "join (NAME... | --selector S | --all)",
-		Short: "Print what a cluster applies to join the hub",
-		Long: `Print the objects that make a cluster's Flux pull from the hub and report back. They hold the cluster's token.
+		Short: "Print the objects that a cluster applies to join the hub",
+		Long: `Print the objects that make a cluster's Flux pull from the hub and report back. They contain the cluster's token.
 
 Apply them to the cluster after "flux install". Applying them again is harmless. For more than one cluster,
---output-dir gets a file for each.`,
+use --output-dir, which writes one file for each.`,
 		Example: `  tenderctl cluster join -n stores store-0042 | kubectl --context store-0042 apply -f -
   tenderctl cluster join -n stores --selector region=emea --output-dir join/`,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -73,8 +73,9 @@ Apply them to the cluster after "flux install". Applying them again is harmless.
 	a.addClusterChoice(cmd, &choice)
 	flags := cmd.Flags()
 	flags.StringVar(&options.url, "url", "",
-		"Another address of the hub than delivery.url; its certificate needs that name, as delivery.extraHostnames gives it")
-	flags.StringVar(&options.hubCA, "hub-ca", "", `The PEM file that verifies the hub, or "`+systemRoots+`", where a proxy shows a certificate of its own`)
+		"An address of the hub to use instead of delivery.url; add its name to delivery.extraHostnames, so that the certificate covers it")
+	flags.StringVar(&options.hubCA, "hub-ca", "",
+		`A PEM file with the CA that verifies the hub, or "`+systemRoots+`" for the public CAs; needed if a proxy presents its own certificate`)
 	flags.StringVar(&options.pullSecret, "pull-secret", "", "A Docker config.json with the login for delivery.registry; its other logins are left out")
 	flags.StringVar(&options.serviceAccount, "service-account", "",
 		"The ServiceAccount in "+flux.Namespace+" that Flux applies everything as; needed where Flux runs with --default-service-account")
@@ -118,13 +119,13 @@ func (a *app) join(ctx context.Context, f fleet, clusters []fleetv1.Cluster, o j
 		}
 	}
 	deadline, warned := time.Now().Add(o.timeout), false
-	var faults []error
+	var errs []error
 	for i := range clusters {
 		credentials, err := f.credentials(ctx, &clusters[i], deadline)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
-			faults = append(faults, err)
+			errs = append(errs, err)
 			continue
 		}
 		objects, err := o.objects(&credentials)
@@ -145,9 +146,9 @@ func (a *app) join(ctx context.Context, f fleet, clusters []fleetv1.Cluster, o j
 		}
 	}
 	if o.outputDir != "" {
-		fmt.Fprintf(a.Out, "Wrote %s to %s. Each holds its cluster's token.\n", counted(len(clusters)-len(faults), "file"), o.outputDir)
+		fmt.Fprintf(a.Out, "Wrote %s to %s. Each holds its cluster's token.\n", counted(len(clusters)-len(errs), "file"), o.outputDir)
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 // objects changes credentials as the flags ask, and returns what a cluster applies to use them.
@@ -215,7 +216,7 @@ func registryLogin(dockerConfig []byte, repository string) ([]byte, error) {
 	return json.Marshal(config)
 }
 
-// writePrivateFile replaces a file whole, with one that only its owner can read.
+// writePrivateFile atomically replaces a file with one that only its owner can read.
 func writePrivateFile(path string, content []byte) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".tenderctl-")
 	if err != nil {

@@ -49,33 +49,33 @@ cluster, and no current context. If some clusters have no kubeconfig, it holds t
 
 func (a *app) printMergedKubeconfig(ctx context.Context, f fleet, clusters []fleetv1.Cluster) error {
 	merged := clientcmdapi.NewConfig()
-	var faults []error
+	var errs []error
 	for i := range clusters {
 		name := clusters[i].Name
 		_, kubeconfig, err := a.readKubeconfig(ctx, f, &clusters[i])
 		if err != nil {
-			faults = append(faults, err)
+			errs = append(errs, err)
 			continue
 		}
-		// Every entry is renamed, because every k3s calls its own "default".
+		// Every entry is renamed, because names can clash: k3s always uses "default".
 		current := kubeconfig.Contexts[kubeconfig.CurrentContext]
 		merged.Clusters[name] = kubeconfig.Clusters[current.Cluster]
 		merged.AuthInfos[name] = kubeconfig.AuthInfos[current.AuthInfo]
 		merged.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name, Namespace: current.Namespace}
 	}
 	if len(merged.Contexts) == 0 {
-		return errors.Join(faults...)
+		return errors.Join(errs...)
 	}
 	text, err := clientcmd.Write(*merged)
 	if err == nil {
 		_, err = a.Out.Write(text)
 	}
-	return errors.Join(append(faults, err)...)
+	return errors.Join(append(errs, err)...)
 }
 
-// readKubeconfig returns a kubeconfig as it is stored, and parsed, with a current context that is whole.
+// readKubeconfig returns a kubeconfig as it is stored, and parsed, with a current context that has a cluster and a user.
 func (a *app) readKubeconfig(ctx context.Context, f fleet, cluster *fleetv1.Cluster) ([]byte, *clientcmdapi.Config, error) {
-	// The hub has looked at the Secret already, and explains its faults best.
+	// The hub has looked at the Secret already, and has the most exact message.
 	diagnosis := fleetview.FirstMessage(reportConditions(cluster, cluster.Status.Conditions), metav1.ConditionFalse, fleetv1.KubeconfigReadyCondition)
 	unusable := func(cause string) error {
 		if diagnosis != "" {

@@ -19,11 +19,11 @@ func (a *app) rotateTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rotate-token (NAME... | --selector S | --all)",
 		Short: "Give clusters a new token",
-		Long: `Give a cluster a new token. It fetches it with its next poll, and the old one works until the new one is used.
+		Long: `Give a cluster a new token. The cluster fetches it at its next poll, and the old token works until the new one is used.
 
 With --revoke the old token stops working at once. The cluster keeps what it has, and must be joined again.
 
-A Cluster that Flux, Argo CD or Helm owns is left alone: the change to commit is printed, and the exit code is 1.`,
+A Cluster that Flux, Argo CD or Helm owns is not changed. The command prints the change to commit, and exits with 1.`,
 		Example: `  tenderctl cluster rotate-token -n stores --all
   tenderctl cluster rotate-token -n stores store-0042 --revoke`,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -31,17 +31,17 @@ A Cluster that Flux, Argo CD or Helm owns is left alone: the change to commit is
 			if err != nil {
 				return err
 			}
-			var faults []error
+			var errs []error
 			for i := 0; i < len(clusters) && cmd.Context().Err() == nil; i++ {
 				if err := a.rotateToken(cmd.Context(), f, &clusters[i], revoke); err != nil {
-					faults = append(faults, fmt.Errorf("%s keeps its token: %w", clusters[i].Name, err))
+					errs = append(errs, fmt.Errorf("%s keeps its token: %w", clusters[i].Name, err))
 				}
 			}
-			return errors.Join(append(faults, cmd.Context().Err())...)
+			return errors.Join(append(errs, cmd.Context().Err())...)
 		},
 	}
 	a.addClusterChoice(cmd, &choice)
-	cmd.Flags().BoolVar(&revoke, "revoke", false, "Refuse every older token at once, as after a theft")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "Refuse every older token at once, for example because one was stolen")
 	return cmd
 }
 
@@ -63,8 +63,8 @@ func (a *app) rotateToken(ctx context.Context, f fleet, cluster *fleetv1.Cluster
 		return err
 	}
 	if generation := rotated.Spec.Token.Generation; revoke {
-		fmt.Fprintf(a.Out, "%s has token %d, and older ones are refused. Join it again with `tenderctl cluster join -n %s %[1]s`.\n", cluster.Name,
-			generation, cluster.Namespace)
+		fmt.Fprintf(a.Out, "%s has token %d, and older ones are refused. Join it again with `tenderctl cluster join -n %s %[1]s`.\n",
+			cluster.Name, generation, cluster.Namespace)
 	} else {
 		fmt.Fprintf(a.Out, "%s has token %d. Its old one works until it uses the new.\n", cluster.Name, generation)
 	}

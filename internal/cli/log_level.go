@@ -30,9 +30,12 @@ func (a *app) logLevelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log-level N",
 		Short: "Raise the manager's verbosity for a while",
-		Long: "Raise the verbosity for everything, one controller, one plugin or one Cluster. It ends by itself, and GitOps tools leave it alone.\n" +
-			"1 to 5 explain decisions, and 6 to 10 add API requests. 0 ends a raise early, or all of them if none is named.",
-		Example: "  tenderctl log-level 4 --cluster stores/store-0042\n" +
+		Long: `Raise the manager's verbosity for everything, one controller, one plugin or one Cluster. The level expires
+by itself, and GitOps tools do not revert it.
+
+Level 2 explains what happens to a Cluster, 3 to 5 add why nothing was done, and 6 to 10 add requests to the API server.
+Level 0 ends the raise for that controller, plugin or Cluster, or every raise if you name none.`,
+		Example: "  tenderctl log-level 2 --cluster stores/store-0042\n" +
 			"  tenderctl log-level 6 --controller kubeconfig --for 5m\n" +
 			"  tenderctl log-level 2 --plugin cluster-info\n" +
 			"  tenderctl log-level 0",
@@ -55,7 +58,7 @@ func (a *app) logLevelCommand() *cobra.Command {
 	cmd.Flags().StringVar(&raise.Plugin, "plugin", "", "Only this plugin, by its name in the configuration")
 	cmd.MarkFlagsMutuallyExclusive("controller", "plugin")
 	cmd.Flags().StringVar(&raise.Cluster, "cluster", "", "Only this Cluster, as `NAMESPACE/NAME`")
-	cmd.Flags().DurationVar(&duration, "for", time.Hour, "How long it lasts")
+	cmd.Flags().DurationVar(&duration, "for", time.Hour, "How long the level lasts")
 	// It fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("controller", cobra.FixedCompletions(configv1.ControllerNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -85,7 +88,7 @@ func (a *app) raiseVerbosity(ctx context.Context, raise configstatus.Raise) erro
 				return err
 			}
 		}
-		raises, _ = configstatus.Raises(live.configMap, time.Now()) // What cannot be read is replaced.
+		raises, _ = configstatus.Raises(live.configMap, time.Now()) // An annotation that cannot be read is replaced.
 		raises = withRaise(raises, raise)
 		if err := configstatus.SetRaises(live.configMap, raises); err != nil {
 			return err

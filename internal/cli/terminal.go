@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// printable defuses text that came from elsewhere. Nothing is left that moves the cursor,
-// starts an escape sequence or turns the writing around; line ends and tabs stay.
+// printable makes untrusted text safe for a terminal. It replaces every character that could move the cursor, start an escape
+// sequence or reverse the direction of the text. Line ends and tabs stay.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
@@ -27,7 +27,7 @@ func printable(text string) string {
 // oneLine is printable for a table's cell or a progress line.
 func oneLine(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }
 
-// ellipsized cuts text to a number of characters.
+// ellipsized cuts text to a number of characters, and ends it with "..." if it was longer.
 func ellipsized(text string, width int) string {
 	if runes := []rune(text); len(runes) > width {
 		return string(runes[:max(width-3, 0)]) + "..."
@@ -71,7 +71,7 @@ func writeData[Report any](w io.Writer, format string, report Report) error {
 	return err
 }
 
-// counted is "1 cluster" or "2 clusters".
+// counted returns a number with its noun, such as "1 cluster" or "2 clusters".
 func counted[N int | int32](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun

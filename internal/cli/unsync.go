@@ -24,7 +24,7 @@ func (a *app) unsyncCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "unsync NAME",
 		Short: "Delete a SyncedObject, and its objects on the clusters",
-		Long: `Delete a SyncedObject, and have its clusters remove its objects; one that is offline does so when it returns.
+		Long: `Delete a SyncedObject, and have its clusters remove its objects. An offline cluster does so when it reconnects.
 
 Where another SyncedObject of the release selects a cluster, that one takes over instead. Namespaces, CRDs and
 PersistentVolumeClaims stay unless they are annotated tenderfleet.io/prune: "true".
@@ -64,16 +64,17 @@ To delete a SyncedObject and leave its objects running, use kubectl delete while
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Change nothing, and show which clusters would lose which objects")
 	cmd.Flags().BoolVar(&wait, "wait", false, "Wait until it is gone from the hub and from every connected cluster")
-	cmd.Flags().DurationVar(&timeout, "timeout", defaultRolloutTimeout, "How long --wait waits")
+	cmd.Flags().DurationVar(&timeout, "timeout", defaultRolloutTimeout, "How long --wait waits before it gives up")
 	return cmd
 }
 
+// unsync sets deletionPolicy to Delete, and then deletes the SyncedObject.
 func (f fleet) unsync(ctx context.Context, obj *fleetv1.SyncedObject) error {
 	if owner := gitOpsOwner(obj); owner != "" {
 		return fmt.Errorf("%s owns syncedobject/%s and would bring it back: "+
 			"at its source, set spec.deletionPolicy to Delete, let that arrive, then remove it", owner, obj.Name)
 	}
-	// The finalizer comes with the policy, or the object could be gone before the hub has seen either.
+	// The finalizer is set together with the policy. Otherwise the object could be gone before the hub has added it.
 	removal := &unstructured.Unstructured{}
 	removal.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectKind))
 	removal.SetNamespace(obj.Namespace)
@@ -89,13 +90,14 @@ func (f fleet) unsync(ctx context.Context, obj *fleetv1.SyncedObject) error {
 	return f.Delete(ctx, obj, client.Preconditions{UID: &obj.UID})
 }
 
+// waitForRemoval waits until the SyncedObject is gone, and no connected cluster lists its release.
 func (a *app) waitForRemoval(ctx context.Context, f fleet, removed *fleetv1.SyncedObject, timeout time.Duration) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	progress := &progressLine{out: a.Out}
 	defer progress.finish()
 
-	most := 0
+	total := 0
 	err := a.follow(waiting, f, watchedKinds{removed, &fleetv1.Cluster{}}, func(cached client.Reader) (bool, error) {
 		var (
 			objects  fleetv1.SyncedObjectList
@@ -114,12 +116,12 @@ func (a *app) waitForRemoval(ctx context.Context, f fleet, removed *fleetv1.Sync
 				offline++
 			}
 		}
-		most = max(most, connected+offline, 1)
+		total = max(total, connected+offline, 1)
 		text := fmt.Sprintf("%s to go", counted(connected, "connected cluster"))
 		if offline > 0 {
 			text += fmt.Sprintf(", and %d offline", offline)
 		}
-		progress.show(most-connected-offline, most, text)
+		progress.show(total-connected-offline, total, text)
 		return connected == 0 && (len(objects.Items) == 0 || objects.Items[0].UID != removed.UID), nil
 	})
 	switch {

@@ -28,7 +28,8 @@ func TestClientGoLogsNoBodyAtTheHighestVerbosity(t *testing.T) {
 		_, _ = io.Copy(w, request.Body)
 	}))
 	defer echo.Close()
-	secrets := corev1client.NewForConfigOrDie(&rest.Config{Host: echo.URL, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}).Secrets("a")
+	secrets := corev1client.NewForConfigOrDie(&rest.Config{Host: echo.URL,
+		ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}).Secrets("a")
 	password := []byte("correct-horse-battery")
 	send := func(log logr.Logger) {
 		secret := &corev1.Secret{Data: map[string][]byte{"password": password}}

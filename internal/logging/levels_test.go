@@ -41,15 +41,16 @@ func TestLevelsFollowControllerAndCluster(t *testing.T) {
 		raise    configstatus.Raise
 		want     []int
 	}{
-		"default":                {want: []int{0, 0, 0, 0, 0}},
-		"everything":             {settings: configv1.Logging{Verbosity: 3}, want: []int{3, 3, 3, 3, 3}},
-		"controllers, both ways": {settings: configv1.Logging{Verbosity: 2, Controllers: map[string]int32{"cluster": 5, "delivery": 0}}, want: []int{2, 5, 5, 0, 0}},
-		"raise everything":       {raise: configstatus.Raise{Verbosity: 10, Until: later}, want: []int{10, 10, 10, 10, 10}},
-		"raise a controller":     {raise: configstatus.Raise{Verbosity: 4, Controller: "cluster", Until: later}, want: []int{0, 4, 4, 0, 0}},
-		"raise a Cluster":        {raise: configstatus.Raise{Verbosity: 4, Cluster: "a/b", Until: later}, want: []int{0, 0, 4, 0, 4}},
-		"raise another Cluster":  {raise: configstatus.Raise{Verbosity: 4, Cluster: "a/c", Until: later}, want: []int{0, 0, 0, 0, 0}},
-		"raise both":             {raise: configstatus.Raise{Verbosity: 4, Controller: "delivery", Cluster: "a/b", Until: later}, want: []int{0, 0, 0, 0, 4}},
-		"a raise never lowers":   {settings: configv1.Logging{Verbosity: 3}, raise: configstatus.Raise{Verbosity: 1, Until: later}, want: []int{3, 3, 3, 3, 3}},
+		"default":    {want: []int{0, 0, 0, 0, 0}},
+		"everything": {settings: configv1.Logging{Verbosity: 3}, want: []int{3, 3, 3, 3, 3}},
+		"controllers, both ways": {settings: configv1.Logging{Verbosity: 2, Controllers: map[string]int32{"cluster": 5, "delivery": 0}},
+			want: []int{2, 5, 5, 0, 0}},
+		"raise everything":      {raise: configstatus.Raise{Verbosity: 10, Until: later}, want: []int{10, 10, 10, 10, 10}},
+		"raise a controller":    {raise: configstatus.Raise{Verbosity: 4, Controller: "cluster", Until: later}, want: []int{0, 4, 4, 0, 0}},
+		"raise a Cluster":       {raise: configstatus.Raise{Verbosity: 4, Cluster: "a/b", Until: later}, want: []int{0, 0, 4, 0, 4}},
+		"raise another Cluster": {raise: configstatus.Raise{Verbosity: 4, Cluster: "a/c", Until: later}, want: []int{0, 0, 0, 0, 0}},
+		"raise both":            {raise: configstatus.Raise{Verbosity: 4, Controller: "delivery", Cluster: "a/b", Until: later}, want: []int{0, 0, 0, 0, 4}},
+		"a raise never lowers":  {settings: configv1.Logging{Verbosity: 3}, raise: configstatus.Raise{Verbosity: 1, Until: later}, want: []int{3, 3, 3, 3, 3}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var out bytes.Buffer
@@ -109,7 +110,8 @@ func TestTheFormatChangesForOldLoggers(t *testing.T) {
 		N                                  int
 	}
 	var got line
-	if err := json.Unmarshal(out.Bytes(), &got); err != nil || got != (line{"error", "a.b", "Failed", "x/y", "boom", 1}) || strings.Count(out.String(), "x/y") != 1 {
+	if err := json.Unmarshal(out.Bytes(), &got); err != nil || got != (line{"error", "a.b", "Failed", "x/y", "boom", 1}) ||
+		strings.Count(out.String(), "x/y") != 1 {
 		t.Errorf("got %s (%v)", &out, err)
 	}
 

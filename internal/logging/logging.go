@@ -24,21 +24,21 @@ import (
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 )
 
-// The keys whose values select a line's verbosity.
+// The keys whose values decide which verbosity applies to a line.
 const (
-	// ControllerKey has a controller's name.
+	// ControllerKey is the key of a controller's name.
 	ControllerKey = "controller"
-	// PluginKey has a plugin's name.
+	// PluginKey is the key of a plugin's name.
 	PluginKey = "plugin"
-	// ClusterKey has a Cluster's namespace/name.
+	// ClusterKey is the key of a Cluster's namespace/name.
 	ClusterKey = "cluster"
 )
 
-// maxKlogVerbosity bounds klog's own level. From 6 on, client-go would add request
-// logging for good to each transport that it builds, beside the one that follows the level.
+// maxKlogVerbosity caps klog's own level. From 6 on, client-go would add permanent request logging to each transport that it
+// builds, in addition to the request logging that follows the current level.
 const maxKlogVerbosity = 5
 
-// Log is a process's log. Its loggers follow each change, however long ago they were made.
+// Log is the log of a process. A change of its settings applies to all its loggers, including those that were created earlier.
 type Log struct {
 	json, text logr.LogSink
 	rules      atomic.Pointer[rules]
@@ -79,18 +79,18 @@ func (l *Log) Logger() logr.Logger { return logr.New(&sink{log: l}) }
 func (l *Log) Install() {
 	ctrllog.SetLogger(l.Logger())
 	klog.SetLoggerWithOptions(l.Logger(), klog.ContextualLogger(true))
-	// What net/http prints there is a client's fault, such as a failed handshake.
+	// net/http logs errors of clients there, such as a failed handshake. They need no attention.
 	stdlog.SetFlags(0)
 	stdlog.SetOutput(lineWriter{l.Logger().V(1)})
 	l.change(func(*rules) { l.installed = true })
 }
 
-// Configure sets the format and the lasting levels.
+// Configure sets the format and the levels from the configuration.
 func (l *Log) Configure(settings configv1.Logging) {
 	l.change(func(r *rules) { r.Logging = settings })
 }
 
-// SetRaises replaces the temporary levels. Each ends by itself.
+// SetRaises replaces the temporary levels that `tenderctl log-level` has set. Each expires by itself.
 func (l *Log) SetRaises(raises []configstatus.Raise) {
 	l.change(func(r *rules) { r.raises = slices.Clone(raises) })
 }
@@ -107,7 +107,7 @@ func (l *Log) change(edit func(*rules)) {
 	}
 }
 
-// anyCluster stands for a Cluster that a line may yet name.
+// anyCluster matches the raise of every Cluster. It is used for a logger that names no Cluster, because the line itself may name one.
 const anyCluster = "*"
 
 // verbosity is the highest level that is logged for a controller, a plugin and a Cluster, any of which may be empty.

@@ -12,8 +12,8 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// sink gates lines by controller, plugin and Cluster. It encodes nothing until a line is
-// written, so the logger that each reconcile derives costs a few small allocations.
+// sink filters lines by the verbosity of their controller, plugin and Cluster. It encodes nothing until a line is written, so the
+// logger that each reconcile derives costs only a few small allocations.
 type sink struct {
 	log                               *Log
 	name, controller, plugin, cluster string
@@ -38,8 +38,8 @@ func (s *sink) Info(level int, message string, values ...any) {
 }
 
 func (s *sink) Error(err error, message string, values ...any) {
-	// Work that a rebuild or a shutdown cuts short is done again, and is nobody's fault.
-	// controller-runtime also reports the lease as lost when it has just been freed.
+	// Work that a rebuild or a shutdown cancels is done again later, so it is not an error. controller-runtime also reports the
+	// lease as lost after releasing it on purpose.
 	if errors.Is(err, context.Canceled) || message == "error received after stop sequence was engaged" && fmt.Sprint(err) == "leader election lost" {
 		s.Info(1, message, append(slices.Clip(values), "error", err)...)
 		return

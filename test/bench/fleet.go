@@ -42,7 +42,8 @@ func release(name, version string) string {
 	return text.String()
 }
 
-// unjoinedFleet returns one whose indexes are published. prepare is called before the manager starts.
+// unjoinedFleet returns a fleet whose indexes are published, and whose clusters have not joined. prepare is called before the
+// manager starts.
 func (b *bench) unjoinedFleet(size int, prepare func(*harness.Manager)) *fleet {
 	// Clusters are silent while others are set up or timed, and must not count as disconnected for that.
 	m := b.newHub(func(c *harness.Config) { c.Delivery.PollInterval.Duration = time.Hour })
@@ -63,13 +64,13 @@ func (b *bench) unjoinedFleet(size int, prepare func(*harness.Manager)) *fleet {
 	return f
 }
 
-// newFleet returns one whose clusters have applied everything.
+// newFleet returns a fleet whose clusters have applied everything.
 func (b *bench) newFleet(size int) *fleet {
 	f := b.unjoinedFleet(size, func(*harness.Manager) {})
 	m := f.manager
 	f.members = make([]*simulated.Cluster, size)
 	b.say("joining them")
-	// This is not measured, and is done sooner if each status is written once, at its end.
+	// This setup is not measured. It is quicker if each status is written only once, at the end.
 	unlimited := m.Config.ClientConnection
 	m.Edit(b, func(c *harness.Config) { c.ClientConnection = configv1.ClientConnection{QPS: 1, Burst: 1} })
 	harness.Parallel(b, size, 8, func(i int) error {
@@ -103,7 +104,7 @@ func (f *fleet) edit() float64 {
 	start := time.Now()
 	harness.Must(f, f.manager.Hub.Patch(context.Background(), f.edited, patch))
 	// A scrape costs the manager time, so each is put off until the work should be nearly done.
-	for pause := time.Duration(size) * 50 * time.Microsecond; time.Since(start) < patience; {
+	for pause := time.Duration(size) * 50 * time.Microsecond; time.Since(start) < fleetTimeout; {
 		time.Sleep(pause)
 		done, elapsed := published()-before, time.Since(start)
 		if done >= size {
@@ -168,8 +169,8 @@ func (b *bench) deliver() {
 	b.cheaper(work+"a new Cluster at the default QPS, beside the rollout's status writes", "s", newcomer, statuses, 5)
 }
 
-// oneWriteEach is the least that a hub with a work object for each cluster pays for an
-// edit: one small patch each, with no rate limit, no schema and nobody watching.
+// oneWriteEach measures the least that an edit costs a hub that keeps a work object for each cluster: one small patch each, with
+// no rate limit, no schema and no watchers.
 func (f *fleet) oneWriteEach() float64 {
 	hub := f.manager.Hub
 	hub.InstallCRDs(f, harness.WriteFile(f, f.TempDir(), "work.yaml", []byte(provider)))
@@ -192,7 +193,7 @@ func (f *fleet) oneWriteEach() float64 {
 	return median(times)
 }
 
-// writesSince counts all but those of the lease and the configuration's status.
+// writesSince counts the manager's writes, except those of its lease and of the configuration's status.
 func (f *fleet) writesSince(start time.Time) float64 {
 	writes := slices.DeleteFunc(f.manager.Hub.Writes(f, f.manager.Namespace), func(write harness.Write) bool {
 		return write.At.Before(start) || write.ObjectRef.Name == "tender-config-status"

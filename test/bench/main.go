@@ -16,7 +16,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// bench is one run.
+// bench holds the settings and the results of one run.
 type bench struct {
 	*harness.Session
 	clusters, fleet, pushed, releases, secrets, rounds int
@@ -93,17 +93,17 @@ func (b *bench) add(r row) {
 	b.say("%+v", r)
 }
 
-// compare adds a cost beside the peer's, with no target.
+// compare adds a row with Tender's cost and the peer's, and no target.
 func (b *bench) compare(work, unit string, tender, peer float64) {
 	b.add(row{Work: work, Unit: unit, Tender: tender, Peer: peer, Ratio: peer / tender})
 }
 
-// cheaper adds a cost that must be at least that many times below the peer's.
+// cheaper adds a row in which Tender's cost must be at least that many times below the peer's.
 func (b *bench) cheaper(work, unit string, tender, peer, times float64) {
 	b.add(row{work, unit, tender, peer, peer / tender, fmt.Sprintf("ratio >= %g", times), peer/tender < times})
 }
 
-// atMost adds a cost that has a limit of its own.
+// atMost adds a row in which Tender's cost has an absolute limit.
 func (b *bench) atMost(work, unit string, tender, limit float64) {
 	b.add(row{Work: work, Unit: unit, Tender: tender, Target: fmt.Sprintf("<= %g", limit), Missed: tender > limit})
 }

@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	// namespace has the Clusters.
+	// namespace is the namespace of the Clusters.
 	namespace = "stores"
-	// writers is enough to keep the API server busy.
+	// writers is the number of concurrent writers, which is enough to keep the API server busy.
 	writers = 32
-	// quiet is longer than any status is put off.
+	// quiet is longer than any status write is delayed.
 	quiet = 5 * time.Second
-	// patience is for a whole fleet.
-	patience = 20 * time.Minute
+	// fleetTimeout is how long to wait for something to happen to a whole fleet.
+	fleetTimeout = 20 * time.Minute
 )
 
 func clusterName(i int) string { return fmt.Sprintf("store-%05d", i) }
@@ -68,7 +68,7 @@ func (b *bench) number(text string) float64 {
 // idle waits until the manager's queues have been empty, and it has reconciled nothing, for a while.
 func (b *bench) idle(m *harness.Manager) {
 	last := -1.0
-	harness.EventuallyWithin(b, patience, func() error {
+	harness.EventuallyWithin(b, fleetTimeout, func() error {
 		time.Sleep(quiet)
 		before := last
 		depth, err := m.Metric("workqueue_depth")
@@ -89,7 +89,7 @@ func (b *bench) profile(m *harness.Manager, name, path string) {
 	})
 }
 
-// profileHub does so for the API server's CPU.
+// profileHub saves a CPU profile of the API server, if profiles are asked for.
 func (b *bench) profileHub(hub *harness.APIServer, name string, seconds int) {
 	b.save(name, func() (string, error) {
 		return hub.Kubectl(b, "", "get", "--raw", fmt.Sprint("/debug/pprof/profile?seconds=", seconds)).Stdout, nil

@@ -24,7 +24,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// provider is an infrastructure provider's CRD, and the role that lets Tender at it.
+// provider is an infrastructure provider's CRD, and the role that gives Tender access to it.
 const provider = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -50,14 +50,14 @@ subjects: [{kind: ServiceAccount, name: tender, namespace: tender-system}]
 // cost is what it took a manager to bring every Cluster up, from its own start.
 type cost struct {
 	seconds, cpu, writes, memory float64
-	// kubeconfigs is the seconds until the last of those, when the statuses have yet to settle.
+	// kubeconfigs is the seconds until the last kubeconfig exists. The statuses settle later.
 	kubeconfigs float64
-	// hubCPU is the API server's, which shares the cores.
+	// hubCPU is the CPU time of the API server, which runs on the same cores.
 	hubCPU float64
 }
 
 func (b *bench) register() {
-	// Tender's run is short enough for the machine's noise to show, so it counts with the median of runs around the peer's.
+	// Tender's run is so short that noise matters, so it is run before and after the peer's, and the median counts.
 	var runs []cost
 	var peer cost
 	for round := range b.rounds {
@@ -109,7 +109,8 @@ func (b *bench) registerWithTender(edit func(*harness.Config)) cost {
 	var clusters fleetv1.ClusterList
 	harness.Must(b, m.Hub.List(context.Background(), &clusters))
 	for _, cluster := range clusters.Items {
-		if !meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ReadyCondition) || !meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition) {
+		if !meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ReadyCondition) ||
+			!meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition) {
 			b.Fatalf("%s is not ready: %+v", cluster.Name, cluster.Status)
 		}
 	}
@@ -119,7 +120,8 @@ func (b *bench) registerWithTender(edit func(*harness.Config)) cost {
 	return result
 }
 
-// registerWithClusterAPI counts until its first pause after the last kubeconfig, so none of its timers is held against it.
+// registerWithClusterAPI measures until Cluster API first stops writing after the last kubeconfig, so that its timers do not count
+// against it.
 func (b *bench) registerWithClusterAPI() cost {
 	const home = "capi-system"
 	program := harness.Tool(b, "capi", "core")
@@ -153,9 +155,10 @@ func (b *bench) registerWithClusterAPI() cost {
 	}
 }
 
-// writesUntilAPause returns a manager's writes, up to the first after since that only Events follow for a while.
+// writesUntilAPause returns a manager's writes, up to the first write after since that is followed for a while by nothing but
+// Events.
 func (b *bench) writesUntilAPause(hub *harness.APIServer, namespace string, since time.Time) (settled []harness.Write) {
-	harness.EventuallyWithin(b, patience, func() error {
+	harness.EventuallyWithin(b, fleetTimeout, func() error {
 		time.Sleep(quiet)
 		now, writes, last := time.Now(), hub.Writes(b, namespace), since
 		for i, write := range writes {
@@ -196,8 +199,9 @@ func (b *bench) createClusters(hub *harness.APIServer, apiVersion, spec string) 
 		}
 		return errors.Join(
 			hub.Create(context.Background(), &corev1.Secret{
-				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fleetv1.CASecretName(name), Labels: map[string]string{"cluster.x-k8s.io/cluster-name": name}},
-				Type:       "cluster.x-k8s.io/secret", Data: map[string][]byte{"tls.crt": ca.CertPEM, "tls.key": ca.KeyPEM},
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fleetv1.CASecretName(name),
+					Labels: map[string]string{"cluster.x-k8s.io/cluster-name": name}},
+				Type: "cluster.x-k8s.io/secret", Data: map[string][]byte{"tls.crt": ca.CertPEM, "tls.key": ca.KeyPEM},
 			}),
 			create(hub, name, fmt.Sprintf(`{apiVersion: infrastructure.example.com/v1, kind: Rack,
 				spec: {controlPlaneEndpoint: {host: %s, port: %s}}, status: {initialization: {provisioned: true}}}`, host, port)),
@@ -219,7 +223,7 @@ func create(hub *harness.APIServer, name, text string) error {
 
 // watchKubeconfigs returns a function that waits until every Cluster has its kubeconfig, and says when that was.
 func (b *bench) watchKubeconfigs(hub *harness.APIServer) (wait func() time.Time) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), fleetTimeout)
 	b.Cleanup(cancel)
 	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
 	harness.Must(b, hub.List(ctx, list, client.InNamespace(namespace)))

@@ -13,8 +13,8 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// unrelatedSecrets compares the peak memory of a manager on a small fleet with that of
-// one that sees the Secrets being created, and of one that starts among them.
+// unrelatedSecrets measures what Secrets that Tender does not use cost in memory. It compares the peak of a manager on a small
+// fleet with the peak while those Secrets are created, and with the peak when the manager starts with those Secrets present.
 func (b *bench) unrelatedSecrets() {
 	m := b.newFleet(10).manager
 	restart := func() float64 {
@@ -35,8 +35,9 @@ func (b *bench) unrelatedSecrets() {
 		data := make([]byte, 10000)
 		_, _ = rand.Read(data)
 		return m.Hub.Create(context.Background(), &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprintf("sh.helm.release.v1.app-%05d.v1", i), Labels: map[string]string{"owner": "helm"}},
-			Data:       map[string][]byte{"release": data},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprintf("sh.helm.release.v1.app-%05d.v1", i),
+				Labels: map[string]string{"owner": "helm"}},
+			Data: map[string][]byte{"release": data},
 		})
 	})
 	b.idle(m)

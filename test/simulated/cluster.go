@@ -23,7 +23,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/state"
 )
 
-// Cluster is a Flux that has joined a hub. It is not safe for concurrent use.
+// Cluster simulates a cluster whose Flux has joined a hub. It is not safe for concurrent use.
 type Cluster struct {
 	Flux
 	join.Credentials
@@ -71,7 +71,7 @@ func (c *Cluster) connect() session {
 			}
 			conn, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, network, address)
 			if tcp, ok := conn.(*net.TCPConn); ok {
-				// Thousands of clusters share this machine's ports, which must not linger.
+				// Thousands of simulated clusters share the local ports, so a closed connection must free its port at once.
 				err = tcp.SetLinger(0)
 			}
 			return conn, err
@@ -153,7 +153,7 @@ func (c *Cluster) Request(method, path string) (Response, error) {
 	return s.authorized(method, path)
 }
 
-// Head is a poll that goes no further than the index's digest.
+// Head polls, and returns the index's digest without fetching the index.
 func (c *Cluster) Head() (string, error) {
 	s := c.connect()
 	defer s.close()
@@ -258,7 +258,7 @@ func Sign(token string, body []byte) string {
 	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
 }
 
-// Progressed is the event that comes before a success. An empty release is the index.
+// Progressed returns the event that comes before a success. If release is empty, the event is about the index.
 func Progressed(release, digest string) *state.Event {
 	event := &state.Event{Severity: "info", Reason: "Progressing", Message: "configured", Timestamp: time.Now().Truncate(time.Second)}
 	event.InvolvedObject.Kind, event.InvolvedObject.Namespace = "Kustomization", flux.Namespace
@@ -269,14 +269,14 @@ func Progressed(release, digest string) *state.Event {
 	return event
 }
 
-// Succeeded is the event of a release that is applied.
+// Succeeded returns the event for a release that has been applied.
 func Succeeded(release, digest string) *state.Event {
 	event := Progressed(release, digest)
 	event.Reason, event.Message, event.Metadata.CommitStatus = "ReconciliationSucceeded", "Reconciliation finished", "update"
 	return event
 }
 
-// Failed is the event of a release that cannot be applied.
+// Failed returns the event for a release that cannot be applied.
 func Failed(release, digest, message string) *state.Event {
 	event := Progressed(release, digest)
 	event.Severity, event.Reason, event.Message = "error", "ReconciliationFailed", message

@@ -1,6 +1,5 @@
-// Package simulated is a stand-in for a cluster with Flux, for where thousands are
-// needed or a history must be random. It makes the requests that Flux makes, and
-// prunes by Flux's rules. What real Flux does is tested in test/e2e.
+// Package simulated stands in for a cluster with Flux, in tests that need thousands of clusters or a random sequence of changes.
+// It makes the requests that Flux makes, and prunes by Flux's rules. What real Flux does is tested in test/e2e.
 package simulated
 
 import (
@@ -21,17 +20,17 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
-// Flux is what a cluster holds, and how an index changes it.
+// Flux models the objects on a cluster, and how applying an index changes them.
 type Flux struct {
 	// Index is the digest that it last applied.
 	Index string
-	// Objects are by "Kind namespace/name".
+	// Objects are keyed by "Kind namespace/name".
 	Objects map[string]Object
 	// Releases are its Kustomizations, by release.
 	Releases map[string]*IndexEntry
 	// Pruned lists the objects that it has deleted.
 	Pruned []Object
-	// Token is the last that an index carried.
+	// Token is the last token that an index carried.
 	Token string
 }
 
@@ -71,7 +70,7 @@ func (e *entry) createOnly() bool {
 	return e.Metadata.Annotations["kustomize.toolkit.fluxcd.io/ssa"] == "IfNotPresent"
 }
 
-// ApplyIndex takes an index. The releases that it changes are then due.
+// ApplyIndex applies an index. Due then returns the releases that it changed.
 func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 	text, err := objectsOf(layer)
 	if err != nil {
@@ -160,7 +159,7 @@ func (f *Flux) ApplyRelease(name string, pull Pull) error {
 	return nil
 }
 
-// prune spares what is marked, and what another release has applied since.
+// prune deletes objects, except those that are marked not to be pruned and those that another release has applied since.
 func (f *Flux) prune(release string, ids []string) {
 	for _, id := range ids {
 		if object, exists := f.Objects[id]; exists && object.Release == release && !object.keep {

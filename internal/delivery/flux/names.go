@@ -9,13 +9,13 @@ import (
 
 // The names of Tender's own objects on a cluster.
 const (
-	// Namespace holds them all.
+	// Namespace is the namespace of all of them.
 	Namespace = "flux-system"
-	// RootName is the OCIRepository and Kustomization of the index, the Provider and the Alert.
+	// RootName is the name of the index's OCIRepository and Kustomization, and of the Provider and the Alert.
 	RootName = "tender"
-	// ReleasePrefix, and a release's name, is that release's OCIRepository and Kustomization.
+	// ReleasePrefix followed by a release's name is the name of that release's OCIRepository and Kustomization.
 	ReleasePrefix = RootName + "-"
-	// GatePrefix, and a release's name, is the Kustomization that its dependents wait for.
+	// GatePrefix followed by a release's name is the name of the Kustomization that its dependents wait for.
 	GatePrefix = RootName + "."
 	// PullErrorsAlert is the Alert that reports a release or an index which cannot be pulled.
 	PullErrorsAlert = RootName + ".pull-errors"

@@ -15,7 +15,7 @@ type Credentials struct {
 	// Username is <namespace>/<cluster>, and Password its token of that Generation.
 	Username, Password string
 	Generation         int64
-	// URL is the hub's endpoint. CA verifies it, and is empty if the system's roots do.
+	// URL is the hub's endpoint. CA verifies it, and is empty if the system's root certificates do.
 	URL string
 	CA  []byte
 	// Registry is delivery.registry.repository if the cluster pulls from there, and RegistryCA verifies it.
@@ -81,7 +81,7 @@ func (c Credentials) IndexRepository() string {
 	return address + "/" + c.Username
 }
 
-// SharedRepository has every cluster's releases, below a registry's repository.
+// SharedRepository is the path, below delivery.registry.repository, that holds the releases of all clusters.
 const SharedRepository = "releases"
 
 // ReleaseRepository is the repository that the cluster pulls its releases from.

@@ -34,28 +34,29 @@ func (c Credentials) Manifests(registryLogin []byte) []byte {
 	// These connection settings go on the index's OCIRepository and, through a patch, on that of every release.
 	connection := manifest.Fields{"insecure": insecure}
 	provider := manifest.Fields{"type": "generic-hmac", "address": c.EventsURL(), "secretRef": manifest.Fields{"name": flux.EventsSecret}}
-	trust := func(spec manifest.Fields, name string, ca []byte) {
+	addCA := func(spec manifest.Fields, name string, ca []byte) {
 		if len(ca) > 0 {
 			objects, spec["certSecretRef"] = append(objects, secret(name, corev1.SecretTypeOpaque, caKey, string(ca))), manifest.Fields{"name": name}
 		}
 	}
-	trust(connection, flux.PullCASecret, pullCA)
-	trust(provider, flux.EventsCASecret, c.CA)
-	connected := func(spec manifest.Fields) manifest.Fields {
+	addCA(connection, flux.PullCASecret, pullCA)
+	addCA(provider, flux.EventsCASecret, c.CA)
+	withConnection := func(spec manifest.Fields) manifest.Fields {
 		maps.Copy(spec, connection)
 		return spec
 	}
 
-	repository := fluxObject(flux.SourceAPI, "OCIRepository", connected(manifest.Fields{
+	repository := fluxObject(flux.SourceAPI, "OCIRepository", withConnection(manifest.Fields{
 		"url": "oci://" + c.IndexRepository(), "ref": manifest.Fields{"tag": flux.IndexTag},
 		"interval": c.PollInterval.String(), "secretRef": manifest.Fields{"name": flux.PullSecret},
 	}))
 	// Flux backs off after refused polls. This annotation changes with the credentials, which makes it try them at once.
 	sum := sha256.Sum256([]byte(c.Password + dockerConfig + string(pullCA)))
 	annotate(repository, manifest.Fields{"reconcile.fluxcd.io/requestedAt": fmt.Sprintf("sha256:%x", sum[:8])})
-	releasePatch := indexPatch(flux.SourceAPI, "OCIRepository", flux.RoleLabel+"=release", connected(manifest.Fields{"url": "oci://" + c.ReleaseRepository()}))
+	releaseSpec := withConnection(manifest.Fields{"url": "oci://" + c.ReleaseRepository()})
+	releasePatch := indexPatch(flux.SourceAPI, "OCIRepository", flux.RoleLabel+"=release", releaseSpec)
 
-	reporting := func(role string) manifest.Fields {
+	eventSource := func(role string) manifest.Fields {
 		return manifest.Fields{"kind": "Kustomization", "name": "*", "matchLabels": manifest.Fields{flux.RoleLabel: role}}
 	}
 	// The Alert comes before what it reports on, so that the first events are not lost.
@@ -63,7 +64,7 @@ func (c Credentials) Manifests(registryLogin []byte) []byte {
 		fluxObject(flux.NotificationAPI, "Provider", provider),
 		fluxObject(flux.NotificationAPI, "Alert", manifest.Fields{
 			"providerRef": manifest.Fields{"name": flux.RootName}, "eventSeverity": "info",
-			"eventSources": []manifest.Fields{reporting("index"), reporting("release")},
+			"eventSources": []manifest.Fields{eventSource("index"), eventSource("release")},
 		}),
 		repository,
 		c.indexKustomization(host, releasePatch),
@@ -116,8 +117,8 @@ func (c Credentials) RotationSecrets() []manifest.Fields {
 
 func (c Credentials) dockerConfig(host string) string {
 	auth := base64.StdEncoding.EncodeToString([]byte(c.Username + ":" + c.Password))
-	return string(manifest.Encode(manifest.Fields{"auths": manifest.Fields{host: manifest.Fields{"username": c.Username, "password": c.Password,
-		"auth": auth}}}))
+	login := manifest.Fields{"username": c.Username, "password": c.Password, "auth": auth}
+	return string(manifest.Encode(manifest.Fields{"auths": manifest.Fields{host: login}}))
 }
 
 func (c Credentials) eventsSecret() manifest.Fields {

@@ -4,7 +4,7 @@ import "fmt"
 
 // Place is where an object, or one of its fields, is written in a SyncedObject.
 type Place struct {
-	// Field is such as spec.manifests or spec.objects[2].
+	// Field is a path such as spec.manifests or spec.objects[2].
 	Field string
 	// Document and Line count from 1 within spec.manifests, and are 0 elsewhere.
 	Document, Line int
@@ -20,7 +20,7 @@ func (p Place) String() string {
 	return p.Field
 }
 
-// Error is why a SyncedObject is invalid.
+// Error says why a SyncedObject is invalid, and where.
 type Error struct {
 	Place
 	// Cause says what is wrong and what to do.

@@ -16,7 +16,7 @@ func (p fieldPath) String() string { return fmt.Sprintf("%.200s", strings.Join(p
 // child returns a new path that is one step longer.
 func (p fieldPath) child(step string) fieldPath { return append(p[:len(p):len(p)], step) }
 
-// fieldError is a fault in one field of an object. Its path lets the message name that field's line.
+// fieldError is a problem in one field of an object. Its path lets the message name that field's line.
 type fieldError struct {
 	path  fieldPath
 	cause string

@@ -247,6 +247,7 @@ func TestRandomReferencesArriveAsWrittenOrAreRefused(t *testing.T) {
 }
 
 func TestARefusalNamesTheLineOfTheField(t *testing.T) {
+	const filled = ": with this cluster's values, "
 	const custom = "apiVersion: example.com/v1\nkind: Till\nmetadata:\n  name: a\n"
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n"
 	values := []string{"yes=true", "local=config.kubernetes.io/local-config", "merge=<<", "broken=a\u0085b", "sops=sops", "empty=",
@@ -266,13 +267,13 @@ func TestARefusalNamesTheLineOfTheField(t *testing.T) {
 		"kind: List\nitems:\n- apiVersion: v1\n  kind: Pod\n  spec: x\n":          "line 5: spec is a single value",
 		custom + "---\n" + custom + "  namespace: default\n":                      "line 6: Till default/a is defined twice",
 
-		header + "  annotations:\n    config.kubernetes.io/local-config: ${cluster.values.yes}\n": "line 6: with this cluster's values, the annotation",
-		header + "  annotations:\n    a: ${cluster.name}\n    ${cluster.values.local}: x\n":       "line 7: with this cluster's values, the annotation",
-		header + "data:\n  a: ${cluster.name}\n  ${cluster.values.merge}: b\n":                    "line 7: with this cluster's values, kustomize",
-		header + "data:\n  a: ${cluster.name}\n  b: ${cluster.values.broken}\n":                   "line 7: with this cluster's values, data.b has the character",
-		header + "  namespace: ${cluster.values.empty}\n":                                         "line 5: with this cluster's values, the namespace",
-		secret + "${cluster.values.sops}: {}\n":                                                   "line 4: with this cluster's values, the Secret is encrypted",
-		"kind: Kustomization\napiVersion: ${cluster.values.api}\nmetadata: {name: a}\n":           "line 2: with this cluster's values, this is an input for",
+		header + "  annotations:\n    config.kubernetes.io/local-config: ${cluster.values.yes}\n": "line 6" + filled + "the annotation",
+		header + "  annotations:\n    a: ${cluster.name}\n    ${cluster.values.local}: x\n":       "line 7" + filled + "the annotation",
+		header + "data:\n  a: ${cluster.name}\n  ${cluster.values.merge}: b\n":                    "line 7" + filled + "kustomize",
+		header + "data:\n  a: ${cluster.name}\n  b: ${cluster.values.broken}\n":                   "line 7" + filled + "data.b has the character",
+		header + "  namespace: ${cluster.values.empty}\n":                                         "line 5" + filled + "the namespace",
+		secret + "${cluster.values.sops}: {}\n":                                                   "line 4" + filled + "the Secret is encrypted",
+		"kind: Kustomization\napiVersion: ${cluster.values.api}\nmetadata: {name: a}\n":           "line 2" + filled + "this is an input for",
 	} {
 		if held := fixture.Render(fixture.Parse(manifests, build.Substituting), values...).Held; !strings.Contains(held, want) {
 			t.Errorf("%sgot %q, want %s", manifests, held, want)

@@ -14,10 +14,10 @@ var referencePattern = regexp.MustCompile(`\$\{cluster\.(name|namespace|(labels|
 
 // reference is one ${cluster...}.
 type reference struct {
-	// path is such as name or values.storeID; table and key are its halves, if it has two.
+	// path is what follows "cluster.", such as name or values.storeID. table and key are its two parts, if it has two.
 	path, table, key string
 	fallback         *string
-	// typed is |json: the value is a number or a boolean, not a string.
+	// typed is true for a reference that ends in |json. Its value is a number or a boolean, not a string.
 	typed bool
 }
 

@@ -23,7 +23,7 @@ type document struct {
 	node *yaml.Node
 }
 
-// locate turns a fault in the object into an *Error, at the line of the field if the fault names one.
+// locate turns a problem in the object into an *Error, at the line of the field if the problem names one.
 func (d document) locate(err error) *Error {
 	if fault, ok := errors.AsType[*fieldError](err); ok {
 		return &Error{Place: d.placeOf(fault.path), Cause: fault.cause}

@@ -31,7 +31,7 @@ type template struct {
 	// in apiVersion, or in a label or annotation that Tender, Flux or kustomize acts on.
 	checkAgain bool
 
-	// place is the object's, and fields are those with a reference in their key or value, in the order of their paths.
+	// place is where the object is defined, and fields are the fields with a reference in their key or value, in the order of their paths.
 	place  Place
 	fields []templateField
 }
@@ -202,7 +202,7 @@ func (f templateField) expandedPath(cluster *fleetv1.Cluster) fieldPath {
 	return path
 }
 
-// placeOf returns the place of the field with a reference that is nearest to a fault, or else the object's.
+// placeOf returns the place of the field with a reference that is nearest to a problem, or else the object's.
 func (t *template) placeOf(err error, cluster *fleetv1.Cluster) Place {
 	place, longest := t.place, 0
 	fault, ok := errors.AsType[*fieldError](err)

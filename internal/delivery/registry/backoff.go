@@ -13,61 +13,61 @@ const (
 	longestPause = 5 * time.Minute
 )
 
-// backoff is a while in which no cluster troubles a registry that is down or asks for less.
+// backoff pauses the pushes for all clusters while the registry is down or is rate limiting.
 type backoff struct {
 	now func() time.Time
 
 	mu     sync.Mutex
 	outage error
 	until  time.Time
-	// asked is the latest time that a Retry-After has named.
-	asked time.Time
+	// retryAt is the latest time that a Retry-After has named.
+	retryAt time.Time
 }
 
 // begin starts a pause, which lasts as long as the registry has asked for.
-func (p *backoff) begin(outage error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.outage, p.until = outage, p.now().Add(shortestPause); p.asked.After(p.until) {
-		p.until = p.asked
+func (b *backoff) begin(outage error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.outage, b.until = outage, b.now().Add(shortestPause); b.retryAt.After(b.until) {
+		b.until = b.retryAt
 	}
 }
 
 // cause returns the error that began the pause, or nil if there is none now.
-func (p *backoff) cause() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.now().Before(p.until) {
-		return p.outage
+func (b *backoff) cause() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.now().Before(b.until) {
+		return b.outage
 	}
 	return nil
 }
 
-// heed takes a Retry-After, in seconds or as a date. It ignores any other.
-func (p *backoff) heed(retryAfter string) {
-	now, wait := p.now(), time.Duration(0)
+// recordRetryAfter reads a Retry-After header, in seconds or as a date. It ignores any other value.
+func (b *backoff) recordRetryAfter(retryAfter string) {
+	now, wait := b.now(), time.Duration(0)
 	if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil {
 		wait = time.Duration(seconds) * time.Second
 	} else if date, err := http.ParseTime(retryAfter); err == nil {
 		wait = date.Sub(now)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if asked := now.Add(min(wait, longestPause)); asked.After(p.asked) {
-		p.asked = asked
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if retryAt := now.Add(min(wait, longestPause)); retryAt.After(b.retryAt) {
+		b.retryAt = retryAt
 	}
 }
 
-// retryAfterTransport tells a pause of each Retry-After, since the client's errors carry no headers.
+// retryAfterTransport passes each Retry-After header to a backoff, because the registry client's errors carry no headers.
 type retryAfterTransport struct {
 	next  http.RoundTripper
 	pause *backoff
 }
 
-func (h retryAfterTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := h.next.RoundTrip(request)
+func (t retryAfterTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
 	if err == nil && (response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusServiceUnavailable) {
-		h.pause.heed(response.Header.Get("Retry-After"))
+		t.pause.recordRetryAfter(response.Header.Get("Retry-After"))
 	}
 	return response, err
 }

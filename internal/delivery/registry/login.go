@@ -23,35 +23,35 @@ type connection struct {
 	transport http.RoundTripper
 }
 
-// connect follows the Secret of delivery.registry.secretName.
-func (r *Publisher) connect() (connection, error) {
-	hub, err := r.hub()
+// connect returns the connection, and builds it again after the Secret of delivery.registry.secretName has changed.
+func (p *Publisher) connect() (connection, error) {
+	hub, err := p.hub()
 	if err != nil {
 		return connection{}, err
 	}
 	if hub.RegistryErr != nil {
 		return connection{}, hub.RegistryErr
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.connection.hub != hub {
-		login, loginErr := loginFor(r.repository, hub.RegistryLogin)
-		trusting, caErr := transportFor(hub.RegistryCA)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.connection.hub != hub {
+		login, loginErr := loginFor(p.repository, hub.RegistryLogin)
+		withCA, caErr := transportFor(hub.RegistryCA)
 		if err := errors.Join(loginErr, caErr); err != nil {
 			return connection{}, fmt.Errorf("the Secret of delivery.registry.secretName: %w", err)
 		}
-		r.connection = connection{hub, r.insecure, login, transport.NewUserAgent(retryAfterTransport{trusting, &r.pause}, "tender")}
+		p.connection = connection{hub, p.insecure, login, transport.NewUserAgent(retryAfterTransport{withCA, &p.pause}, "tender")}
 	}
-	return r.connection, nil
+	return p.connection, nil
 }
 
-// loginFor finds a repository in a Docker configuration. The hub uses no credentials but these.
+// loginFor finds a repository's login in a Docker configuration. The hub uses no other credentials.
 func loginFor(repository string, dockerConfig []byte) (authn.Authenticator, error) {
 	if len(dockerConfig) == 0 {
 		return authn.Anonymous, nil
 	}
 	config, err := dockerconfig.Parse(dockerConfig)
-	if err != nil { // It may quote a password, and this goes into statuses.
+	if err != nil { // The error may quote a password, so it must not reach a status.
 		return nil, errors.New(".dockerconfigjson is not a Docker configuration: make it with `kubectl create secret docker-registry`")
 	}
 	login, found := config.Login(repository)
@@ -71,9 +71,9 @@ func transportFor(ca []byte) (http.RoundTripper, error) {
 		roots = x509.NewCertPool()
 	}
 	if !roots.AppendCertsFromPEM(ca) {
-		return nil, errors.New("ca.crt has no PEM certificate: mend it, or leave it out for a public CA")
+		return nil, errors.New("ca.crt has no PEM certificate: fix it, or leave it out for a public CA")
 	}
-	trusting := defaults.Clone()
-	trusting.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
-	return trusting, nil
+	withCA := defaults.Clone()
+	withCA.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	return withCA, nil
 }

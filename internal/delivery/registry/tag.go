@@ -14,11 +14,11 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 )
 
-// tag is one in the registry, with a login that serves for the whole of a push.
+// tag is a tag in the registry, with a login that lasts for the whole of a push.
 type tag struct {
 	name    name.Tag
 	options []remote.Option
-	// digest is what it named when it was opened, if anything.
+	// digest is what the tag pointed to when it was opened. It is empty if the tag did not exist.
 	digest string
 }
 
@@ -36,7 +36,7 @@ func (c connection) open(ctx context.Context, reference string) (*tag, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The controller retries, with the failure on show in the meantime.
+	// The client does not retry. The controller does, and shows the failure in the status meanwhile.
 	t := &tag{name: parsed, options: []remote.Option{
 		remote.WithContext(ctx), remote.WithTransport(loggedIn),
 		remote.WithRetryBackoff(remote.Backoff{Steps: 1}), remote.WithRetryPredicate(func(error) bool { return false }),
@@ -50,7 +50,8 @@ func (c connection) open(ctx context.Context, reference string) (*tag, error) {
 	return t, nil
 }
 
-// mayBeAbsent allows for registries that will not say what they lack. If the login is at fault, the upload tells.
+// mayBeAbsent reports whether an error can mean that the tag does not exist. Some registries answer 401 or 403 for that. If the
+// login is really wrong, the upload will fail.
 func mayBeAbsent(err error) bool {
 	answer, ok := errors.AsType[*transport.Error](err)
 	return ok && (answer.StatusCode == http.StatusNotFound || answer.StatusCode == http.StatusForbidden || answer.StatusCode == http.StatusUnauthorized)

@@ -25,7 +25,7 @@ type Endpoint struct {
 	store  *Store
 	states *state.Store
 	hub    func() (*identity.Hub, error)
-	// Requests counts them by route and status.
+	// Requests counts the requests by route and status.
 	Requests *prometheus.CounterVec
 	// Log gets a line for each pull and each refusal at verbosity 2. The zero Logger discards them.
 	Log logr.Logger

@@ -3,7 +3,6 @@ package serve
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	stdlog "log"
 	"net"
@@ -13,29 +12,33 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/net/netutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// Limits bound what a caller on the open internet can hold.
+// shutdownTimeout is how long requests in progress get to finish when the manager stops.
+const shutdownTimeout = 2 * time.Second
+
+// Limits bound the resources that a caller on the open internet can tie up.
 type Limits struct {
-	// Connections are those open at once. More wait in the kernel's queue.
+	// Connections is how many may be open at once. More wait in the kernel's queue.
 	Connections int
-	// Header is for the handshake and a request's header, Request for all of a
-	// request, Response for its answer, and Idle for the wait between two.
+	// These are timeouts: Header for the handshake and a request's header, Request for the whole request, Response for its answer,
+	// and Idle for the wait between two requests.
 	Header, Request, Response, Idle time.Duration
 }
 
-// DefaultLimits let the largest release cross a slow link, and little else take long.
+// DefaultLimits returns limits under which the largest release can cross a slow link. Everything else must be quick.
 func DefaultLimits() Limits {
 	return Limits{Connections: 2048, Header: 10 * time.Second, Request: 30 * time.Second, Response: 10 * time.Minute, Idle: 5 * time.Second}
 }
 
-// Server is the listener that clusters dial. Every replica runs it; only the leader has anything to serve.
-type Server struct {
-	listener net.Listener
-	server   *http.Server
-}
+// Server is the listener that clusters connect to. Every replica runs it, but only the leader has anything to serve.
+//
+// It is a type of its own because a manager stops a bare manager.Server last. This one must stop before the controllers do, or it
+// would accept events that nobody writes to a status any more.
+type Server struct{ manager.Server }
 
-// Listen binds the address. A nil tlsConfig is plain HTTP.
+// Listen binds the address. With a nil tlsConfig, the server speaks plain HTTP.
 func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits Limits, log logr.Logger) (*Server, error) {
 	// Connections are short, so TCP's keep-alive would only cost system calls.
 	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
@@ -48,7 +51,7 @@ func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits 
 		tlsConfig.SessionTicketsDisabled, tlsConfig.NextProtos = true, []string{"http/1.1"}
 		listener = tls.NewListener(listener, tlsConfig)
 	}
-	return &Server{listener: listener, server: &http.Server{
+	return &Server{manager.Server{Name: "delivery", Listener: listener, ShutdownTimeout: new(shutdownTimeout), Server: &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: limits.Header,
 		ReadTimeout:       limits.Request,
@@ -56,31 +59,8 @@ func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits 
 		IdleTimeout:       limits.Idle,
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          stdlog.New(logWriter{log.V(3)}, "", 0),
-	}}, nil
+	}}}, nil
 }
-
-// Addr is the address that it listens on.
-func (s *Server) Addr() net.Addr { return s.listener.Addr() }
-
-// Start serves until ctx ends, then gives the requests under way a moment to finish.
-func (s *Server) Start(ctx context.Context) error {
-	failed := make(chan error, 1)
-	go func() { failed <- s.server.Serve(s.listener) }()
-	select {
-	case err := <-failed:
-		return fmt.Errorf("serving the delivery endpoint: %w", err)
-	case <-ctx.Done():
-	}
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	if err := s.server.Shutdown(drain); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return s.server.Close()
-}
-
-// NeedLeaderElection implements manager.LeaderElectionRunnable.
-func (*Server) NeedLeaderElection() bool { return false }
 
 // logWriter keeps failed handshakes, which any port scan causes, out of the ordinary log.
 type logWriter struct{ log logr.Logger }

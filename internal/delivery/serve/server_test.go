@@ -21,7 +21,7 @@ func serve(t *testing.T, limits Limits) (dial func(request string) *bufio.Reader
 	}
 	go func() { _ = server.Start(t.Context()) }()
 	return func(request string) *bufio.Reader {
-		conn, err := net.Dial("tcp", server.Addr().String())
+		conn, err := net.Dial("tcp", server.Listener.Addr().String())
 		if err != nil {
 			t.Fatal(err)
 		}

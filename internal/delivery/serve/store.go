@@ -13,17 +13,17 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
-// grace is how long a replaced index and its releases can still be pulled.
-const grace = 15 * time.Minute
+// replacedLifetime is how long a replaced index and its releases can still be pulled.
+const replacedLifetime = 15 * time.Minute
 
-// Store is the embedded Publisher: what the Endpoint serves. It outlives a
-// rebuild. An artifact is freed when no cluster's shelf has it.
+// Store is the Publisher for the hub's own endpoint: it holds in memory the artifacts that the Endpoint serves, and keeps them
+// when a change of configuration rebuilds the controllers. An artifact is freed when no cluster is offered it any more.
 type Store struct {
 	Now func() time.Time
 
-	mu      sync.RWMutex
-	shelves map[types.NamespacedName]*clusterArtifacts
-	closed  string
+	mu           sync.RWMutex
+	clusters     map[types.NamespacedName]*clusterArtifacts
+	closedReason string
 }
 
 // clusterArtifacts is all that one cluster may read. Publishing replaces it.
@@ -32,8 +32,8 @@ type clusterArtifacts struct {
 	current []*artifact.Artifact
 	// polled says that the cluster has seen this index.
 	polled atomic.Bool
-	// replaced is what went with the last index that the cluster saw, which it may be in
-	// the middle of pulling. Indexes that it never saw are not kept, so edits do not pile up.
+	// replaced are the artifacts of the last index that the cluster saw, which it may be in the middle of pulling. Indexes that it
+	// never saw are not kept, so edits do not use more and more memory.
 	replaced []*artifact.Artifact
 	expires  time.Time
 }
@@ -42,7 +42,7 @@ type clusterArtifacts struct {
 func (s *Store) Publish(_ context.Context, cluster types.NamespacedName, publication artifact.Publication) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	old, now := s.shelves[cluster], s.Now()
+	old, now := s.clusters[cluster], s.Now()
 	if old == nil {
 		old = &clusterArtifacts{}
 	}
@@ -54,14 +54,14 @@ func (s *Store) Publish(_ context.Context, cluster types.NamespacedName, publica
 	}
 	unchanged := len(old.current) > 0 && old.current[0].Digest == publication.Index.Digest
 	if next.polled.Store(unchanged && old.polled.Load()); !unchanged && old.polled.Load() {
-		next.replaced, next.expires = old.current, now.Add(grace)
+		next.replaced, next.expires = old.current, now.Add(replacedLifetime)
 	} else if now.Before(old.expires) {
 		next.replaced, next.expires = old.replaced, old.expires
 	}
-	if s.shelves == nil {
-		s.shelves = map[types.NamespacedName]*clusterArtifacts{}
+	if s.clusters == nil {
+		s.clusters = map[types.NamespacedName]*clusterArtifacts{}
 	}
-	s.shelves[cluster] = next
+	s.clusters[cluster] = next
 	return nil
 }
 
@@ -69,40 +69,40 @@ func (s *Store) Publish(_ context.Context, cluster types.NamespacedName, publica
 func (s *Store) Withdraw(cluster types.NamespacedName) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.shelves, cluster)
+	delete(s.clusters, cluster)
 }
 
 // Close empties the store, and gives the reason that clusters are told until Open.
 func (s *Store) Close(reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.shelves, s.closed = nil, reason
+	s.clusters, s.closedReason = nil, reason
 }
 
 // Open undoes Close.
 func (s *Store) Open() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed = ""
+	s.closedReason = ""
 }
 
-// lookup returns the artifact of a cluster's that has that manifest or layer, or its
-// index for the tag. unavailable says why the cluster can pull nothing at all.
+// lookup returns the cluster's artifact whose manifest or layer has the digest reference, or its index if reference is the tag. If
+// the cluster can pull nothing at all, unavailable says why.
 func (s *Store) lookup(cluster types.NamespacedName, reference string) (artifact *artifact.Artifact, unavailable string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	switch own := s.shelves[cluster]; {
-	case s.closed != "":
-		return nil, s.closed
-	case own == nil:
+	switch offered := s.clusters[cluster]; {
+	case s.closedReason != "":
+		return nil, s.closedReason
+	case offered == nil:
 		return nil, notBuilt
 	case reference == flux.IndexTag:
-		own.polled.Store(true)
-		return own.current[0], ""
-	case s.Now().Before(own.expires):
-		return find(reference, own.current, own.replaced), ""
+		offered.polled.Store(true)
+		return offered.current[0], ""
+	case s.Now().Before(offered.expires):
+		return find(reference, offered.current, offered.replaced), ""
 	default:
-		return find(reference, own.current), ""
+		return find(reference, offered.current), ""
 	}
 }
 

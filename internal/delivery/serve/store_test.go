@@ -54,7 +54,7 @@ func TestAReplacedIndexCanBePulledForAWhile(t *testing.T) {
 	s.edit(3)
 	s.expect(true, "index-1", "release-1", "index-3", "release-3")
 	s.expect(false, "index-2", "release-2")
-	s.now = s.now.Add(grace)
+	s.now = s.now.Add(replacedLifetime)
 	s.expect(false, "index-1", "release-1")
 }
 

@@ -32,6 +32,7 @@ func (h *hub) restart(conditions ...metav1.Condition) {
 	cluster.Status.Conditions = conditions
 	cluster.Status.Delivery = fleetv1.DeliveryStatus{
 		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity, Releases: record.Previous(),
+		PollInterval: metav1.Duration{Duration: record.PollInterval},
 	}
 	h.Clear()
 	h.Track(cluster)

@@ -22,7 +22,8 @@ func TestNoFaultOnTheHubPrunes(t *testing.T) {
 	f.sync(t, "faults", note("faults", "0"), "--all", "--deletion-policy", "Delete", "--wait")
 	uid := f.north.waitNote(t, "faults", "0")
 
-	// Each fault lasts until the edge has met it. The edit after it shows that delivery is back, and that the object never left.
+	// Each fault lasts until the edge has run into it. The edit after it shows that delivery works again, and that the object was
+	// never removed.
 	edits := 0
 	recovers := func(t *testing.T) {
 		f.north.mustKeep(t, "faults", fmt.Sprint(edits), uid)
@@ -102,7 +103,8 @@ func (f *fleet) forbid(t *testing.T, resource string) (restore func()) {
 			}
 		}
 		binding.RoleRef.Name = lesser.Name
-		f.Hub.MustCreate(t, lesser, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: lesser.Name}, RoleRef: binding.RoleRef, Subjects: binding.Subjects})
+		f.Hub.MustCreate(t, lesser,
+			&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: lesser.Name}, RoleRef: binding.RoleRef, Subjects: binding.Subjects})
 		harness.Must(t, f.Hub.Delete(t.Context(), &binding))
 	}
 	return func() { f.Hub.Install(t, f.Namespace) }

@@ -50,7 +50,8 @@ spec:
 `
 	const uid = "11111111-2222-3333-4444-555555555555"
 	exported := map[string]string{
-		"exported-uid":     `uid: ` + uid + `, creationTimestamp: "2024-01-02T03:04:05Z", ownerReferences: [{apiVersion: v1, kind: Pod, name: a, uid: ` + uid + `}]`,
+		"exported-uid": `uid: ` + uid +
+			`, creationTimestamp: "2024-01-02T03:04:05Z", ownerReferences: [{apiVersion: v1, kind: Pod, name: a, uid: ` + uid + `}]`,
 		"exported-version": `resourceVersion: "7"`,
 		"exported-fields":  `managedFields: [{manager: someone, operation: Update, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:data": {}}}]`,
 	}

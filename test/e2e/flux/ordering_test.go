@@ -32,7 +32,8 @@ func TestACustomResourceArrivesWithItsCRD(t *testing.T) {
 
 func TestDependsOnOrdersReleasesAndNamesWhatCannotBeMet(t *testing.T) {
 	f := steadyFleet(t)
-	f.sync(t, "scale", "{apiVersion: example.com/v1, kind: Scale, metadata: {name: one, namespace: default}}", "--cluster", "south", "--depends-on", "scale-crd")
+	f.sync(t, "scale", "{apiVersion: example.com/v1, kind: Scale, metadata: {name: one, namespace: default}}", "--cluster", "south", "--depends-on",
+		"scale-crd")
 	f.sync(t, "scale-crd", crd("Scale"), "--cluster", "north")
 	f.south.waitState(t, "scale", fleetv1.ReleaseHeld, "scale-crd", "does not get")
 

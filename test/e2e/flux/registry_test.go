@@ -47,7 +47,8 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	f.Start(t)
 	f.sync(t, "registry-south", note("registry-south", "one"), "--cluster", "south", "--wait")
 	pushes = registry.TakeTraffic().Pushes
-	if manifests := slices.DeleteFunc(slices.Clone(pushes), func(path string) bool { return !strings.Contains(path, "/manifests/") }); len(manifests) != 2 || manifests[1] != indexOf(f.south) {
+	if manifests := slices.DeleteFunc(slices.Clone(pushes),
+		func(path string) bool { return !strings.Contains(path, "/manifests/") }); len(manifests) != 2 || manifests[1] != indexOf(f.south) {
 		t.Errorf("pushed:\n%s", strings.Join(pushes, "\n"))
 	}
 

@@ -26,7 +26,8 @@ type notification struct {
 	Body      string `json:"body"`
 }
 
-// The other tests are worth as much as the relay is like the controller that it stands in for.
+// The other tests use a relay in place of notification-controller. This test checks that the relay sends what the real controller
+// does.
 func TestRelaySendsWhatNotificationControllerSent(t *testing.T) {
 	recording, err := os.ReadFile(harness.SharedData(t, "flux-events.jsonl"))
 	harness.Must(t, err)

@@ -57,7 +57,8 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 		f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
 		f.Start(t)
 		for _, obj := range objects {
-			harness.Must(t, f.Hub.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), client.FieldOwner("restore"), client.ForceOwnership))
+			harness.Must(t,
+				f.Hub.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), client.FieldOwner("restore"), client.ForceOwnership))
 		}
 		f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
 		f.north.waitPolls(t)

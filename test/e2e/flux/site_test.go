@@ -68,8 +68,8 @@ func (s *site) waitState(t *testing.T, release string, state fleetv1.ReleaseStat
 	})
 }
 
-// catchUp waits until Flux has done all that the hub's current index asks, of itself and of
-// some releases. What is still on the edge then is not about to be pruned.
+// catchUp waits until Flux has applied the hub's current index and the given releases. An object that is still on the edge then is
+// not about to be pruned.
 func (s *site) catchUp(t *testing.T, releases ...string) {
 	t.Helper()
 	harness.Eventually(t, func() error {

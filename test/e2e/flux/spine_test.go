@@ -56,12 +56,14 @@ spec:
 	plan, err := gke.NewPlan(cluster, nil, nil, f.Config.Controllers.Cluster.GKE)
 	harness.Must(t, err)
 
-	for kind, fill := range map[schema.GroupVersionKind]func(*unstructured.Unstructured) error{gke.ClusterKind(): plan.Cluster, gke.NodePoolKind(): plan.NodePool} {
+	for kind, fill := range map[schema.GroupVersionKind]func(*unstructured.Unstructured) error{gke.ClusterKind(): plan.Cluster,
+		gke.NodePoolKind(): plan.NodePool} {
 		sent := object(kind.GroupVersion().String(), kind.Kind, f.Fleet, "cloud")
 		stored := sent.DeepCopy()
 		harness.Must(t, fill(sent))
 		harness.Eventually(t, func() error { return f.Hub.Get(t.Context(), client.ObjectKeyFromObject(stored), stored) })
-		if diff := cmp.Diff(sent.Object["spec"], stored.Object["spec"]); diff != "" || configconnector.StringField(stored, "spec", "location") != "europe-west1" {
+		if diff := cmp.Diff(sent.Object["spec"], stored.Object["spec"]); diff != "" ||
+			configconnector.StringField(stored, "spec", "location") != "europe-west1" {
 			t.Errorf("the %s's spec is %v (-sent +stored):\n%s", kind.Kind, stored.Object["spec"], diff)
 		}
 	}

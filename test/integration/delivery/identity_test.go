@@ -99,13 +99,14 @@ func TestTheOldTokenWorksUntilTheNewIsUsedOrItIsRevoked(t *testing.T) {
 	m.rejoin()
 
 	for _, patch := range []string{`{"spec":{"token":{"generation":3}}}`, `{"spec":{"token":null}}`} {
-		if output := f.Hub.Kubectl(t, "", "patch", "tcl", "store", "-n", f.Fleet, "--type=merge", "-p", patch); !strings.Contains(output.Stderr, "cannot be lowered") {
+		if output := f.Hub.Kubectl(t, "", "patch", "tcl", "store", "-n", f.Fleet, "--type=merge", "-p", patch); !strings.Contains(output.Stderr,
+			"cannot be lowered") {
 			t.Errorf("%s: got %+v", patch, output)
 		}
 	}
 }
 
-// rejoin takes the Cluster's credentials anew, until they work.
+// rejoin reads the Cluster's credentials again, until they work.
 func (m *member) rejoin() {
 	m.t.Helper()
 	harness.Eventually(m.t, func() error {

@@ -68,7 +68,7 @@ func TestARelabelWaitsForASuccessorThatTheCacheHasNotSeen(t *testing.T) {
 	f.sync("pos", build.ConfigMaps("old", "a"), build.Selecting("ring=old"), build.Removing)
 	other := f.sync("other", build.ConfigMaps("1", "b"), build.Removing)
 	m.converge("a=old b=1")
-	// This removal leaves a confirmation behind, which must not vouch for the next.
+	// This removal leaves an uncached read behind, which must not be used to confirm the next one.
 	f.delete(other)
 	m.converge("a=old")
 	f.waitGone(other)

@@ -83,8 +83,8 @@ func TestABadEditHoldsAndATypoDeselects(t *testing.T) {
 	f.waitGone(canary)
 }
 
-// armed is a fleet that loses objects if any of its SyncedObjects is taken to be deleted.
-func armed(t *testing.T, hub *harness.APIServer) (*fleet, *member, []*fleetv1.SyncedObject) {
+// fleetWithDeletePolicy returns a fleet that loses objects if the hub wrongly takes any of its SyncedObjects to be deleted.
+func fleetWithDeletePolicy(t *testing.T, hub *harness.APIServer) (*fleet, *member, []*fleetv1.SyncedObject) {
 	f := start(t, hub)
 	objects := []*fleetv1.SyncedObject{
 		f.sync("pos-canary", build.ConfigMaps("canary", "a", "b"), build.Release("pos", 10)),
@@ -102,7 +102,7 @@ const armedObjects = "a=canary b=canary c=1"
 
 func TestNoFaultOrSettingOfTheHubPrunes(t *testing.T) {
 	t.Parallel()
-	f, m, objects := armed(t, suite.Hub())
+	f, m, objects := fleetWithDeletePolicy(t, suite.Hub())
 	normal := *f.Config.DeepCopy()
 	for why, edit := range map[string]func(*harness.Config){
 		"switched off":              func(c *harness.Config) { c.Controllers.Delivery.Enabled = false },
@@ -117,7 +117,7 @@ func TestNoFaultOrSettingOfTheHubPrunes(t *testing.T) {
 		m.keeps(armedObjects)
 	}
 
-	// A list that fails, and so a cache that never syncs.
+	// Listing fails, so the cache never syncs.
 	f.Stop()
 	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "tender-manager-" + f.Namespace}}
 	f.delete(binding)
@@ -133,7 +133,7 @@ func TestNoFaultOrSettingOfTheHubPrunes(t *testing.T) {
 	f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
 	f.Start(t)
 
-	// With delivery off a deletion waits, says why, and can be called off.
+	// While delivery is disabled, a deletion waits, says why, and can be cancelled.
 	shop := objects[2]
 	f.delete(shop)
 	f.wait(shop, fleetv1.ReadyCondition, no, fleetv1.DeliveryDisabledReason, "set deletionPolicy to Orphan")
@@ -144,12 +144,13 @@ func TestNoFaultOrSettingOfTheHubPrunes(t *testing.T) {
 	m.keeps(armedObjects)
 }
 
-// A teardown deletes in any order. These tests take the worst: the SyncedObjects go while the Cluster stays.
+// Deleting a namespace or the CRDs removes objects in any order. These tests use the worst order: the SyncedObjects go while the
+// Cluster stays.
 const lingering = `{"metadata":{"finalizers":["example.com/linger"]}}`
 
 func TestDeletingTheNamespaceRemovesNothingAndDoesNotHang(t *testing.T) {
 	t.Parallel()
-	f, m, objects := armed(t, suite.HubWithControllerManager(t))
+	f, m, objects := fleetWithDeletePolicy(t, suite.HubWithControllerManager(t))
 	f.Hub.MergePatch(t, m.object, lingering)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.Fleet}}
 	f.delete(namespace)
@@ -166,7 +167,7 @@ func TestDeletingTheNamespaceRemovesNothingAndDoesNotHang(t *testing.T) {
 
 func TestDeletingTheCRDsAndRestoringRemovesNothing(t *testing.T) {
 	t.Parallel()
-	f, m, objects := armed(t, harness.StartHub(t))
+	f, m, objects := fleetWithDeletePolicy(t, harness.StartHub(t))
 	index := m.Index
 	f.Hub.Kubectl(t, "", "delete", "crd", fleetv1.SyncedObjectCRD).OK(t)
 	f.wait(m.object, fleetv1.PublishedCondition, no, fleetv1.FrozenReason, fleetv1.SyncedObjectCRD)

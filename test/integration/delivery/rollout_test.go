@@ -17,7 +17,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// It is judged by the order of the writes, which the manager's own rate limit spaces out.
+// The test looks at the order of the writes, which the manager's own rate limit spaces out.
 func TestNothingWaitsBehindARolloutsStatusWrites(t *testing.T) {
 	t.Parallel()
 	const size = 150

@@ -17,7 +17,8 @@ func TestTheCRDRefusesWhatCouldNeverWork(t *testing.T) {
 	hub := suite.Hub()
 	namespace := hub.NewNamespace(t, "schema")
 	apply := func(name, spec string) harness.Output {
-		return hub.Kubectl(t, fmt.Sprintf("{apiVersion: tenderfleet.io/v1alpha1, kind: SyncedObject, metadata: {name: %s}, spec: {%s}}", name, spec), "apply", "-n", namespace, "-f", "-")
+		return hub.Kubectl(t, fmt.Sprintf("{apiVersion: tenderfleet.io/v1alpha1, kind: SyncedObject, metadata: {name: %s}, spec: {%s}}", name, spec),
+			"apply", "-n", namespace, "-f", "-")
 	}
 	apply("pos", "allClusters: true").OK(t)
 	apply("pos", "allClusters: true, release: pos").OK(t)
@@ -45,7 +46,8 @@ func TestTheKnownScopesAreTheAPIServers(t *testing.T) {
 			if strings.HasPrefix(list.GroupVersion, "tenderfleet.io/") || !strings.Contains(resource.Verbs.String(), "patch") {
 				continue
 			}
-			source := render.Parse(build.SyncedObject("a", "a", fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: a}}", list.GroupVersion, resource.Kind)))
+			source := render.Parse(build.SyncedObject("a", "a",
+				fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: a}}", list.GroupVersion, resource.Kind)))
 			if harness.Must(t, source.Err); (source.Objects[0].Namespace != "") != resource.Namespaced {
 				t.Errorf("%s of %s: namespaced is %t", resource.Kind, list.GroupVersion, resource.Namespaced)
 			}

@@ -37,7 +37,8 @@ func TestStatusSaysWhereItIsNotRunningAndWhy(t *testing.T) {
 	for _, problem := range so.Status.Problems {
 		problems = append(problems, fmt.Sprintf("%s %s %.22s", problem.Cluster, problem.State, problem.Message))
 	}
-	if diff := cmp.Diff([]string{"bad Failed [2Jno matches for kind", "short Held the Cluster has no id ", "unjoined Offline the cluster has not jo"}, problems); diff != "" {
+	if diff := cmp.Diff([]string{"bad Failed [2Jno matches for kind", "short Held the Cluster has no id ", "unjoined Offline the cluster has not jo"},
+		problems); diff != "" {
 		t.Error(diff)
 	}
 	if want := (fleetv1.ClusterCounts{Targeted: 4, Applied: 1, Offline: 1, Failed: 1, Held: 1}); so.Status.Clusters != want {

@@ -30,7 +30,7 @@ const (
 	no  = metav1.ConditionFalse
 )
 
-// fleet is a manager that only delivers, and the namespace that it looks after.
+// fleet is a manager that runs only the delivery controllers, and the namespace that it watches.
 type fleet struct {
 	*harness.Manager
 	t *testing.T
@@ -103,7 +103,7 @@ func (m *member) holds() string {
 	return strings.Join(held, " ")
 }
 
-// converge polls until the cluster holds just that.
+// converge polls until the cluster has exactly the wanted objects.
 func (m *member) converge(want string) {
 	m.t.Helper()
 	harness.Eventually(m.t, func() error {

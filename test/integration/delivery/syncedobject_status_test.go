@@ -132,7 +132,7 @@ func TestSyncedObjectsCreatedWhileTheControllersStartAreAllReconciled(t *testing
 	t.Parallel()
 	f := start(t, suite.Hub())
 	f.Stop()
-	// The catalog parses these for a while after the cache has listed them.
+	// The source cache parses these for a while after the cache has listed them.
 	large := "{apiVersion: example.com/v1, kind: Inventory, metadata: {name: a, namespace: a}, spec: [" + strings.Repeat("{a: 1},", 100_000) + "]}"
 	for i := range 3 {
 		f.sync(fmt.Sprint("large-", i), large, build.Removing)

@@ -45,7 +45,8 @@ func TestEachControllerAndPluginHasAPageWithEverySection(t *testing.T) {
 		if !slices.Contains(names, name) {
 			t.Errorf("%s: no controller or plugin has this name", p.path)
 		}
-		want := []string{"# " + name, "## Controller behavior", "## Watches and writes", "## Conditions and reasons", "## Settings", "## Permissions", "## Metrics"}
+		want := []string{"# " + name, "## Controller behavior", "## Watches and writes", "## Conditions and reasons", "## Settings", "## Permissions",
+			"## Metrics"}
 		got := slices.DeleteFunc(slices.Clone(p.prose), func(line string) bool { return !strings.HasPrefix(line, "# ") && !strings.HasPrefix(line, "## ") })
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: headings (-want +got)\n%s", p.path, diff)

@@ -1,4 +1,4 @@
-// Package docs_test holds the manual to the code, and to the real loader and API server.
+// Package docs_test checks the manual against the code, and runs its examples through the real loader and API server.
 package docs_test
 
 import (

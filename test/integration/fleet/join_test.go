@@ -96,7 +96,8 @@ func TestJoinPassesOnOnlyTheRegistrysLogin(t *testing.T) {
 		"cluster join one --pull-secret -")
 	mustHave(t, out, "cHVsbDpvbmx5", "oci://registry.example.com/fleet/")
 	mustLack(t, out, "personal", "other.example.com", "payroll")
-	f.refuses(`{"auths": {"registry.example.com": {}}, "credsStore": "desktop"}`, "cluster join one --pull-secret -", "no user and password for registry.example.com")
+	f.refuses(`{"auths": {"registry.example.com": {}}, "credsStore": "desktop"}`, "cluster join one --pull-secret -",
+		"no user and password for registry.example.com")
 	f.refuses("pull:only", "cluster join one --pull-secret -", "not a Docker config.json")
 }
 

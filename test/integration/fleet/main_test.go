@@ -107,7 +107,8 @@ func (f fleet) refuses(stdin, line string, parts ...string) harness.Output {
 // start runs a command line in the background.
 func (f fleet) start(line string) *harness.Process {
 	f.t.Helper()
-	return harness.Start(f.t, []string{"KUBECONFIG=" + f.Kubeconfig}, harness.Binary(f.t, "tenderctl"), append(strings.Fields(line), "--namespace", f.namespace)...)
+	return harness.Start(f.t, []string{"KUBECONFIG=" + f.Kubeconfig}, harness.Binary(f.t, "tenderctl"),
+		append(strings.Fields(line), "--namespace", f.namespace)...)
 }
 
 func waitPrinted(t *testing.T, process *harness.Process, part string) {

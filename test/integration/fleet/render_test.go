@@ -84,7 +84,8 @@ func TestRenderFillsInValuesAndMasksSecrets(t *testing.T) {
   metadata: {name: inline, annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter2}}}`, "sync pay -f - --all --secret pay")
 
 	out := f.run("", "cluster render --all")
-	mustHave(t, out.OK(t), "# Cluster one, release store, from SyncedObject store\n", `text: "0042"`, "key: '***'", "inline: '***'", "# Cluster two, release pay")
+	mustHave(t, out.OK(t), "# Cluster one, release store, from SyncedObject store\n", `text: "0042"`, "key: '***'", "inline: '***'",
+		"# Cluster two, release pay")
 	mustLack(t, out.Stdout, "hunter2", "aHVudGVyMg", "# Cluster two, release store")
 	mustHave(t, out.Stderr, "warning: two: release store is held: ")
 

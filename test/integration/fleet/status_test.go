@@ -21,8 +21,8 @@ func troubledFleet(t *testing.T) fleet {
 	f.cluster("new", "")
 	f.ok(note("base", "1"), "sync base -f - --all")
 	f.ok(note("pos", "1"), "sync pos -f - --all")
-	f.sumUp("base", fleetv1.ClusterCounts{Targeted: 3, Applied: 3})
-	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 3, Applied: 1, Failed: 1, Offline: 1})
+	f.writeStatus("base", fleetv1.ClusterCounts{Targeted: 3, Applied: 3})
+	f.writeStatus("pos", fleetv1.ClusterCounts{Targeted: 3, Applied: 1, Failed: 1, Offline: 1})
 	generated := &fleetv1.SyncedObject{ObjectMeta: f.meta("fine-fluent-bit"), Spec: fleetv1.SyncedObjectSpec{ClusterName: "fine", Manifests: note("logs", "1")}}
 	generated.Labels = map[string]string{fleetv1.ComponentLabel: "cluster"}
 	f.MustCreate(t, generated)

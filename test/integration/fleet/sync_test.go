@@ -20,7 +20,8 @@ func TestSyncSetsWhatItIsToldAndKeepsTheRest(t *testing.T) {
 	f.cluster("one", "ring=canary")
 	f.cluster("two", "ring=canary,region=emea")
 	out := f.ok(note("a", "1"), "sync pos-canary -f - --selector ring=canary,region!=emea --release pos --priority 10 --substitute "+
-		"--target-namespace pos --depends-on base,crds --secret pay-${cluster.name}=billing/pay --health-check=false --health-timeout 90s --deletion-policy delete")
+		"--target-namespace pos --depends-on base,crds --secret pay-${cluster.name}=billing/pay --health-check=false --health-timeout 90s "+
+		"--deletion-policy delete")
 	mustHave(t, out, "syncedobject/pos-canary created: 2 objects for 1 cluster\n")
 	want := fleetv1.SyncedObjectSpec{
 		ClusterSelector: &metav1.LabelSelector{
@@ -117,7 +118,8 @@ func TestUnsyncStatesTheWishBeforeItDeletes(t *testing.T) {
 	unsync := f.start("unsync pos --wait")
 	waitPrinted(t, unsync, "1 connected cluster to go, and 1 offline\n")
 	obj := f.syncedObject("pos")
-	if obj.DeletionTimestamp == nil || obj.Spec.DeletionPolicy != fleetv1.DeletionPolicyDelete || !cmp.Equal(obj.Finalizers, []string{fleetv1.RemovalFinalizer}) {
+	if obj.DeletionTimestamp == nil || obj.Spec.DeletionPolicy != fleetv1.DeletionPolicyDelete ||
+		!cmp.Equal(obj.Finalizers, []string{fleetv1.RemovalFinalizer}) {
 		t.Fatalf("after unsync: %+v", obj)
 	}
 	f.refuses(note("a", "1"), "sync pos -f -", "is being deleted")

@@ -9,8 +9,8 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// sumUp writes a SyncedObject's status as the hub would.
-func (f fleet) sumUp(name string, counts fleetv1.ClusterCounts, problems ...fleetv1.Problem) {
+// writeStatus writes a SyncedObject's status as the hub would.
+func (f fleet) writeStatus(name string, counts fleetv1.ClusterCounts, problems ...fleetv1.Problem) {
 	f.t.Helper()
 	obj := f.syncedObject(name)
 	applied := counts.Applied > 0 && counts.Applied+counts.Offline == counts.Targeted
@@ -23,13 +23,13 @@ func (f fleet) sumUp(name string, counts fleetv1.ClusterCounts, problems ...flee
 func TestWaitIsNotSatisfiedByAnOlderGeneration(t *testing.T) {
 	f := newFleet(t)
 	f.ok(note("a", "1"), "sync pos -f - --all")
-	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 3, Applied: 3})
+	f.writeStatus("pos", fleetv1.ClusterCounts{Targeted: 3, Applied: 3})
 
 	sync := f.start("sync pos --priority 1 --wait")
 	waitPrinted(t, sync, "waiting for the hub\n")
-	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 3, Applied: 1, Pending: 1, Offline: 1})
+	f.writeStatus("pos", fleetv1.ClusterCounts{Targeted: 3, Applied: 1, Pending: 1, Offline: 1})
 	waitPrinted(t, sync, "1 of 3 applied, 1 pending, 1 offline\n")
-	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 3, Applied: 2, Offline: 1})
+	f.writeStatus("pos", fleetv1.ClusterCounts{Targeted: 3, Applied: 2, Offline: 1})
 	if code := sync.ExitCode(); code != 0 {
 		t.Errorf("exit code %d:\n%s", code, sync.Log())
 	}
@@ -42,19 +42,20 @@ func TestWaitFailsWithTheCause(t *testing.T) {
 	f.ok(note("a", "1"), "sync pos -f - --all")
 	f.refuses("", "sync pos --wait --timeout 1s", "not applied after 1s", "has not acted")
 
-	f.sumUp("pos", fleetv1.ClusterCounts{})
+	f.writeStatus("pos", fleetv1.ClusterCounts{})
 	f.refuses("", "sync pos --wait", "has no such Cluster")
 
 	one := f.cluster("one", "")
 	f.ok(note("a", "2"), "sync pinned -f - --all --release pos --priority 1")
 	f.refuses("", "sync pos --wait", "from another, such as pinned")
 
-	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 1, Offline: 1})
+	f.writeStatus("pos", fleetv1.ClusterCounts{Targeted: 1, Offline: 1})
 	mustHave(t, f.refuses("", "sync pos --wait --timeout 3s", "not applied after 3s").Stdout, "1 offline: waiting for one to connect")
 	f.report(one, true)
 	mustHave(t, f.ok("", "sync pos --wait"), "every connected cluster", "such as pinned")
 
-	f.sumUp("pos", fleetv1.ClusterCounts{Targeted: 2, Applied: 1, Failed: 1}, fleetv1.Problem{Cluster: "one", State: "Failed", Message: "no\x1b[2J\nroom"})
+	f.writeStatus("pos", fleetv1.ClusterCounts{Targeted: 2, Applied: 1, Failed: 1},
+		fleetv1.Problem{Cluster: "one", State: "Failed", Message: "no\x1b[2J\nroom"})
 	f.refuses("", "sync pos --wait", "not running on 1 cluster\n  one: Failed: no\ufffd[2J room\n")
 
 	sync := f.start("sync pos --priority 2 --wait")

@@ -17,7 +17,7 @@ type Config struct {
 	Logins map[string]authn.AuthConfig `json:"auths"`
 }
 
-// Parse spells each scope as Flux looks it up, and leaves out the empty entries of a credential helper.
+// Parse reads a config.json. It normalizes each scope as Flux does, and leaves out the empty entries of a credential helper.
 func Parse(data []byte) (Config, error) {
 	var written Config
 	if err := json.Unmarshal(data, &written); err != nil {
@@ -33,7 +33,7 @@ func Parse(data []byte) (Config, error) {
 	return config, nil
 }
 
-// Login returns the login of the narrowest scope that holds a repository.
+// Login returns the login of the narrowest scope that covers a repository.
 func (c Config) Login(repository string) (authn.AuthConfig, bool) {
 	login, found := c.Logins[c.narrowest(canonical(repository))]
 	return login, found
@@ -43,21 +43,21 @@ func (c Config) Login(repository string) (authn.AuthConfig, bool) {
 func (c Config) Only(repository string) Config {
 	repository = canonical(repository)
 	narrowest, kept := c.narrowest(repository), maps.Clone(c.Logins)
-	maps.DeleteFunc(kept, func(scope string, _ authn.AuthConfig) bool { return scope != narrowest && !holds(repository, scope) })
+	maps.DeleteFunc(kept, func(scope string, _ authn.AuthConfig) bool { return scope != narrowest && !covers(repository, scope) })
 	return Config{Logins: kept}
 }
 
-// narrowest is empty if no scope holds the repository.
+// narrowest returns the longest scope that covers the repository, or "" if none does.
 func (c Config) narrowest(repository string) (narrowest string) {
 	for scope := range c.Logins {
-		if holds(scope, repository) && len(scope) > len(narrowest) {
+		if covers(scope, repository) && len(scope) > len(narrowest) {
 			narrowest = scope
 		}
 	}
 	return narrowest
 }
 
-func holds(scope, repository string) bool { return strings.HasPrefix(repository+"/", scope+"/") }
+func covers(scope, repository string) bool { return strings.HasPrefix(repository+"/", scope+"/") }
 
 // scopeOf drops a server's scheme and its API version.
 func scopeOf(server string) string {
@@ -68,7 +68,7 @@ func scopeOf(server string) string {
 	return canonical(host + "/" + path)
 }
 
-// canonical drops a last slash, and gives Docker Hub the longer of its two names.
+// canonical drops a trailing slash, and gives Docker Hub the longer of its two names.
 func canonical(repository string) string {
 	host, path, _ := strings.Cut(repository, "/")
 	if registry, err := name.NewRegistry(host); err == nil {
