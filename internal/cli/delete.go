@@ -20,9 +20,10 @@ func (a *app) deleteCommand() *cobra.Command {
 		Short: "Remove the manager, or a provider, from the hub",
 		Long: `Remove the manager, or a provider, from the hub.
 
-The CRDs, the Clusters and SyncedObjects, the configuration and the fleet's
-identity stay, so that init carries on where this left off. Whatever the flags,
-every cluster keeps what was delivered to it, and no infrastructure is deleted.`,
+The CRDs and their objects, the configuration and its history, the stored flags
+and the fleet's identity stay, so a later init continues with them. Whatever the
+flags, every cluster keeps what was delivered to it, and no infrastructure is
+deleted.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("provider") && options.Provider == "" {
@@ -77,6 +78,9 @@ func (a *app) confirmLosses(ctx context.Context, removal *install.Removal, yes b
 		if namespace.Name == a.managerNamespace() {
 			fmt.Fprintln(a.ErrOut, "  the fleet's identity: without a backup of it, every cluster has to join again")
 		}
+	}
+	for _, state := range removal.State {
+		fmt.Fprintf(a.ErrOut, "  %s\n", state)
 	}
 	if yes {
 		return nil

@@ -21,7 +21,9 @@ import (
 // installFlags are the flags that init and upgrade share.
 type installFlags struct {
 	image, config, url, serviceType string
-	providers                       []string
+	providers, patches              []string
+	pullSecrets, unset              []string
+	replicas                        int32
 	wait                            bool
 	timeout                         time.Duration
 }
@@ -30,6 +32,14 @@ func (f *installFlags) addSources(flags *pflag.FlagSet) {
 	flags.StringVar(&f.image, "image", "", "The manager's image, in place of the release's own")
 	flags.StringVar(&f.config, "config", "", "A configuration file of any version, or - for standard input")
 	flags.StringArrayVar(&f.providers, "provider", nil, "A provider's bundle, as FILE or NAME=FILE, with ${VARIABLES} from the environment; repeatable")
+}
+
+// addCustomization adds the flags that the hub stores, and the one that drops them.
+func (f *installFlags) addCustomization(flags *pflag.FlagSet) {
+	flags.Int32Var(&f.replicas, "replicas", 0, "How many replicas of the manager to run; stored for later upgrades")
+	flags.StringArrayVar(&f.pullSecrets, "image-pull-secret", nil, "A Secret in the manager's namespace to pull its image with; repeatable, and stored")
+	flags.StringArrayVar(&f.patches, "patch", nil, "A file of kustomize patches for the manager's objects; repeatable, and stored by the file's name")
+	flags.StringArrayVar(&f.unset, "unset", nil, "A stored flag to drop: replicas, image-pull-secret, patch=NAME, or patch for every patch; repeatable")
 }
 
 func (f *installFlags) addWait(flags *pflag.FlagSet) {
@@ -42,9 +52,18 @@ func addInstallTimeout(flags *pflag.FlagSet, timeout *time.Duration) {
 }
 
 // installOptions reads the files that the flags name.
-func (a *app) installOptions(f *installFlags) (install.Options, error) {
+func (a *app) installOptions(cmd *cobra.Command, f *installFlags) (install.Options, error) {
 	options := install.Options{Image: f.image, URL: f.url, ServiceType: corev1.ServiceType(f.serviceType)}
+	options.ImagePullSecrets, options.Unset = f.pullSecrets, f.unset
+	if cmd.Flags().Changed("replicas") {
+		options.Replicas = &f.replicas
+	}
 	var errs []error
+	for _, path := range f.patches {
+		data, readErr := a.read(path)
+		file, err := install.NewPatchFile(path, data)
+		options.Patches, errs = append(options.Patches, file), append(errs, cmp.Or(readErr, err))
+	}
 	if f.config != "" {
 		_, data, err := a.readConfigFile(f.config)
 		// Config must not be nil here, so that an empty file is refused and not ignored.
@@ -80,7 +99,7 @@ func (a *app) installer(timeout time.Duration) (*install.Installer, error) {
 	uncached, err := discovery.NewDiscoveryClientForConfig(restConfig)
 	return &install.Installer{
 		Client: cl, Discovery: uncached, Namespace: a.managerNamespace(),
-		Release: install.Embedded(a.loader), Timeout: timeout, Progress: a.ErrOut,
+		Distribution: install.Embedded(a.loader), Timeout: timeout, Progress: a.ErrOut,
 	}, err
 }
 
@@ -98,6 +117,7 @@ func (a *app) applyPlan(cmd *cobra.Command, installer *install.Installer, plan *
 			"commit the release's files, with the diff that `tenderctl upgrade plan` prints", tool)
 	}
 	a.warnAll(plan.Warnings)
+	printCustomization(a.ErrOut, "Stored flags:", plan.Customization)
 	for _, change := range plan.Changes {
 		for _, edit := range change.KeptEdits {
 			fmt.Fprintf(a.ErrOut, "%s: %s\n", change.Object, describeKeptEdit(edit))
@@ -130,12 +150,15 @@ Everything is checked before anything is written. Running it again completes an
 install that was interrupted, or adds a provider. It keeps the configuration and
 your edits of the installed objects, and restores a deleted configuration from
 the manager's last good copy.
+The hub stores --replicas, --image-pull-secret and --patch, and every later init
+and upgrade applies them again.
 With --namespace it installs one more manager, which shares only the CRDs.`,
 		Example: `  tenderctl init --image registry.example.com/tender:v1.2.3 --url https://hub.example.com --service-type LoadBalancer
+  tenderctl init --replicas 2 --image-pull-secret registry --patch tolerations.yaml
   tenderctl init --provider infrastructure-components.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := a.installOptions(&flags)
+			options, err := a.installOptions(cmd, &flags)
 			if err != nil {
 				return err
 			}
@@ -155,6 +178,7 @@ With --namespace it installs one more manager, which shares only the CRDs.`,
 		},
 	}
 	flags.addSources(cmd.Flags())
+	flags.addCustomization(cmd.Flags())
 	flags.addWait(cmd.Flags())
 	cmd.Flags().StringVar(&flags.url, "url", "", "How clusters reach the hub; sets delivery.url")
 	cmd.Flags().StringVar(&flags.serviceType, "service-type", "", "The delivery Service's type: ClusterIP, NodePort or LoadBalancer")

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,7 @@ func (a *app) upgradeCommand() *cobra.Command {
 	var flags installFlags
 	withPlan := func(then func(*cobra.Command, *install.Installer, *install.Plan) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, _ []string) error {
-			options, err := a.installOptions(&flags)
+			options, err := a.installOptions(cmd, &flags)
 			if err != nil {
 				return err
 			}
@@ -46,7 +47,8 @@ func (a *app) upgradeCommand() *cobra.Command {
 Your values and comments stay, a value that is still at the old default follows
 the new one, and new fields appear. The old text is kept as ` + install.PreviousKey + `.
 Your edits of the installed objects stay too, and so does a mirror of the image.
-To go back, run the earlier release's tenderctl, which restores it.`,
+The stored --replicas, --image-pull-secret and --patch are applied again.
+To go back, run the earlier release's tenderctl, which restores the old text.`,
 		Args: cobra.NoArgs,
 		RunE: withPlan(func(cmd *cobra.Command, installer *install.Installer, plan *install.Plan) error {
 			fmt.Fprintln(a.ErrOut, describeVersions(plan))
@@ -56,6 +58,8 @@ To go back, run the earlier release's tenderctl, which restores it.`,
 	flags.addWait(apply.Flags())
 	flags.addSources(plan.Flags())
 	flags.addSources(apply.Flags())
+	flags.addCustomization(plan.Flags())
+	flags.addCustomization(apply.Flags())
 	return group("upgrade", "Upgrade or downgrade Tender, and keep its configuration", plan, apply)
 }
 
@@ -80,9 +84,19 @@ func (a *app) printUpgradePlan(plan *install.Plan) error {
 	} else {
 		fmt.Fprintln(a.Out, "\nConfiguration: unchanged")
 	}
+	printCustomization(a.Out, "\nStored flags:", plan.Customization)
 	a.printObjectChanges(plan.Changes)
 	a.printKeptEdits(plan.Changes)
 	return nil
+}
+
+func printCustomization(out io.Writer, heading string, changes []install.CustomizationChange) {
+	if len(changes) > 0 {
+		fmt.Fprintln(out, heading)
+	}
+	for _, change := range changes {
+		fmt.Fprintln(out, printable(fmt.Sprintf("  %-6s  %s", change.Action, change.Flag)))
+	}
 }
 
 func (a *app) printObjectChanges(changes []install.Change) {

@@ -25,6 +25,10 @@ func (i *Installer) Apply(ctx context.Context, p *Plan, wait bool) error {
 	if err := i.writeConfig(ctx, p.Config); err != nil {
 		return err
 	}
+	// The flags are stored before they are applied, so that an interrupted run can be finished without them.
+	if err := i.writeCustomization(ctx, p); err != nil {
+		return err
+	}
 	// Each object is recorded before it is created, so that a later upgrade or delete finds it even if this run is interrupted.
 	if err := i.writeRecords(ctx, p.interimRecords); err != nil {
 		return err

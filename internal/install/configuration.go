@@ -47,15 +47,15 @@ const restoredWarning = "ConfigMap " + manifests.ConfigMap + " has no configurat
 	configstatus.ConfigMap + "; that copy lacks your comments, and any edit that was rejected or was waiting for a restart"
 
 // planConfig works out the text for this release from what the hub has, if anything.
-func (r Distribution) planConfig(stored storedConfig, installed record, options Options, upgrade bool) (*ConfigChange, error) {
-	defaults := r.Loader.DefaultFile()
+func (d Distribution) planConfig(stored storedConfig, installed record, options Options, upgrade bool) (*ConfigChange, error) {
+	defaults := d.Loader.DefaultFile()
 	c := &ConfigChange{
 		Before: stored.text, Restored: stored.restored && options.Config == nil, Live: stored.configMap,
-		defaults: defaults, from: installed.version, to: r.Version,
+		defaults: defaults, from: installed.version, to: d.Version,
 	}
 	oldDefaults := []byte(installed.defaults)
 	// The text may be for another release than the record, if a run was interrupted between writing the two.
-	if stored.release != "" && stored.release != c.from && (stored.restored || stored.release == r.Version || stored.previousRelease == c.from) {
+	if stored.release != "" && stored.release != c.from && (stored.restored || stored.release == d.Version || stored.previousRelease == c.from) {
 		c.from, oldDefaults = stored.release, nil
 	}
 	if len(oldDefaults) == 0 {
@@ -63,8 +63,8 @@ func (r Distribution) planConfig(stored storedConfig, installed record, options 
 	}
 
 	source, origin, base := []byte(c.Before), "ConfigMap "+manifests.ConfigMap, oldDefaults
-	current, unreadable := r.Loader.Load(source)
-	alreadyDowngraded := c.from == r.Version && isNewer(stored.previousRelease, r.Version)
+	current, unreadable := d.Loader.Load(source)
+	alreadyDowngraded := c.from == d.Version && isNewer(stored.previousRelease, d.Version)
 	switch {
 	case options.Config != nil:
 		source, origin, base, c.Summary = options.Config, "--config", defaults, "taken from --config"
@@ -73,7 +73,7 @@ func (r Distribution) planConfig(stored storedConfig, installed record, options 
 		if installed.version != "" && (stored.configMap != nil || upgrade) {
 			c.Warnings = append(c.Warnings, "the hub has neither a configuration nor a last good copy, so the defaults are used: give yours with --config")
 		}
-	case isNewer(c.from, r.Version) && stored.previous != "" && (stored.previousRelease == r.Version || unreadable != nil):
+	case isNewer(c.from, d.Version) && stored.previous != "" && (stored.previousRelease == d.Version || unreadable != nil):
 		source, origin, base, c.Summary, c.Restored = []byte(stored.previous), PreviousKey, nil, "restored from "+PreviousKey, false
 		c.Warnings = append(c.Warnings, "edits made since the upgrade are not carried back: the text that has them moves to "+PreviousKey)
 	case !upgrade && bytes.Equal(oldDefaults, defaults) && (!c.Restored || c.from == c.to), alreadyDowngraded:
@@ -86,12 +86,12 @@ func (r Distribution) planConfig(stored storedConfig, installed record, options 
 		origin, c.Summary = "the last good copy in ConfigMap "+configstatus.ConfigMap, "restored from the last good copy, and "+c.Summary
 		c.Warnings = append(c.Warnings, restoredWarning)
 	}
-	if err := r.writeNewText(c, source, base, options.URL); err != nil {
+	if err := d.writeNewText(c, source, base, options.URL); err != nil {
 		advice := ""
 		if options.Config == nil {
 			advice = "\nCorrect it, or give a valid one with --config"
 		}
-		return nil, fmt.Errorf("%s is not a valid configuration for Tender %s:\n%w%s", origin, r.Version, err, advice)
+		return nil, fmt.Errorf("%s is not a valid configuration for Tender %s:\n%w%s", origin, d.Version, err, advice)
 	}
 
 	if !upgrade && options.Config != nil && !stored.restored && c.Before != "" && c.Before != string(oldDefaults) && unreadable == nil {
@@ -114,10 +114,10 @@ func (stored storedConfig) restoreOnly(installedVersion string) *ConfigChange {
 }
 
 // writeNewText sets c.After from source. It merges that with the old defaults in base, unless base is nil, and sets the URL if there is one.
-func (r Distribution) writeNewText(c *ConfigChange, source, base []byte, url string) error {
+func (d Distribution) writeNewText(c *ConfigChange, source, base []byte, url string) error {
 	text := source
 	if base != nil {
-		merged, warnings, err := r.Loader.Merge(source, base)
+		merged, warnings, err := d.Loader.Merge(source, base)
 		if err != nil {
 			return err
 		}
@@ -125,11 +125,11 @@ func (r Distribution) writeNewText(c *ConfigChange, source, base []byte, url str
 	}
 	if url != "" {
 		var err error
-		if text, err = r.Loader.Set(text, "delivery.url="+url); err != nil {
+		if text, err = d.Loader.Set(text, "delivery.url="+url); err != nil {
 			return fmt.Errorf("setting --url: %w", err)
 		}
 	}
-	loaded, err := r.Loader.Load(text)
+	loaded, err := d.Loader.Load(text)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -32,6 +31,8 @@ type Removal struct {
 	Objects    []Ref
 	CRDs       []Loss
 	Namespaces []Ref
+	// State describes the ConfigMaps of the manager that are deleted along with its namespace.
+	State []string
 	// Kept says what stays, and why.
 	Kept []string
 
@@ -98,11 +99,36 @@ func (i *Installer) PlanDelete(ctx context.Context, options DeleteOptions) (*Rem
 		}
 	}
 	if target.provider == "" {
+		if err := i.listStoredState(ctx, r); err != nil {
+			return nil, err
+		}
 		for _, name := range all.providers(i.Namespace) {
 			r.Kept = append(r.Kept, fmt.Sprintf("provider %s (--provider %s deletes it)", name, name))
 		}
 	}
 	return r, i.checkNamespaceRemoval(ctx, r, all)
+}
+
+// listStoredState adds the ConfigMaps that the manager and tenderctl write at run time to what is kept, or to what is lost with the
+// namespace. A later init needs them: without the verdict of a probation, for example, an edit that was undone would come back into force.
+func (i *Installer) listStoredState(ctx context.Context, r *Removal) error {
+	for _, state := range []struct{ name, content string }{
+		{"tender-config-history", "the configuration's history"},
+		{"tender-config-probation", "the state of the last edit's probation"},
+		{CustomizationConfigMap, "the stored flags and patches"},
+	} {
+		ref := coreRef("ConfigMap", i.Namespace, state.name)
+		switch live, err := i.getConfigMap(ctx, ref); {
+		case err != nil:
+			return err
+		case live == nil:
+		case slices.Contains(r.Namespaces, coreRef("Namespace", "", i.Namespace)):
+			r.State = append(r.State, fmt.Sprintf("%s, with %s", ref, state.content))
+		default:
+			r.Kept = append(r.Kept, fmt.Sprintf("%s, with %s", ref, state.content))
+		}
+	}
+	return nil
 }
 
 func describeKept(ref Ref, ours bool) string {
@@ -132,7 +158,7 @@ func (i *Installer) installedBy(ctx context.Context, target owner, all records) 
 		} else if config == nil && !found && i.Namespace != manifests.Namespace {
 			return nil, fmt.Errorf("no manager is installed in %s: name its namespace with --namespace", i.Namespace)
 		}
-		shipped, err := i.Release.shippedObjects(i.Namespace)
+		shipped, err := i.Distribution.shippedObjects(i.Namespace)
 		if err != nil {
 			return nil, err
 		}
@@ -189,7 +215,8 @@ func servedKind(crd *apiextensionsv1.CustomResourceDefinition) schema.GroupVersi
 
 // checkNamespaceRemoval refuses to delete a namespace that holds anything which the user did not ask to delete.
 func (i *Installer) checkNamespaceRemoval(ctx context.Context, r *Removal, all records) error {
-	var errs []error
+	kinds, err := i.Distribution.shippedKinds(i.Namespace)
+	errs := []error{err}
 	for _, namespace := range r.Namespaces {
 		for _, other := range all {
 			inside := other.namespace == namespace.Name || slices.ContainsFunc(other.objects, func(ref Ref) bool { return ref.Namespace == namespace.Name })
@@ -197,18 +224,17 @@ func (i *Installer) checkNamespaceRemoval(ctx context.Context, r *Removal, all r
 				errs = append(errs, fmt.Errorf("%s has objects in %s: delete it first, or leave out --include-namespace", other, namespace))
 			}
 		}
-		for _, kind := range []string{"Cluster", "SyncedObject"} {
-			gvk := fleetv1.GroupVersion.WithKind(kind)
+		for _, gvk := range kinds {
 			if slices.ContainsFunc(r.CRDs, func(loss Loss) bool { return loss.kind.GroupKind() == gvk.GroupKind() }) {
 				continue
 			}
 			list := &metav1.PartialObjectMetadataList{}
-			list.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(kind + "List"))
+			list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
 			if err := i.Client.List(ctx, list, client.InNamespace(namespace.Name), client.Limit(1)); err != nil && !isAbsent(err) {
 				return err
 			} else if len(list.Items) > 0 {
 				errs = append(errs, fmt.Errorf("%s holds %s %s: delete that first, while a manager runs, or leave out --include-namespace",
-					namespace, kind, list.Items[0].Name))
+					namespace, gvk.Kind, list.Items[0].Name))
 			}
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -101,8 +103,8 @@ func onLoopback(address string) bool {
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
-// podWarnings returns a warning for each setting that cannot work with the shipped pod and roles.
-func podWarnings(namespace string, cfg *configv1.ControllerManagerConfiguration) []string {
+// podWarnings returns a warning for each setting that cannot work with the manager's Deployment and roles.
+func podWarnings(deployment *unstructured.Unstructured, cfg *configv1.ControllerManagerConfiguration) []string {
 	var warnings []string
 	for _, l := range cfg.Listeners() {
 		if onLoopback(l.Address) {
@@ -110,13 +112,23 @@ func podWarnings(namespace string, cfg *configv1.ControllerManagerConfiguration)
 				"leave out the host, unless a sidecar forwards to it", l.Name, l.Address))
 		}
 	}
-	if cfg.Webhook.Enabled && cfg.Webhook.CertDir != "" {
+	if cfg.Webhook.Enabled && cfg.Webhook.CertDir != "" && !isMounted(deployment, cfg.Webhook.CertDir) {
 		warnings = append(warnings, fmt.Sprintf("webhook.certDir is %q, which the shipped Deployment does not mount: "+
-			"empty it, and Tender issues the certificate", cfg.Webhook.CertDir))
+			"mount it with --patch, or empty it, and Tender issues the certificate", cfg.Webhook.CertDir))
 	}
-	if lease := cfg.LeaderElection; lease.LeaderElect && lease.ResourceNamespace != "" && lease.ResourceNamespace != namespace {
+	if lease := cfg.LeaderElection; lease.LeaderElect && lease.ResourceNamespace != "" && lease.ResourceNamespace != deployment.GetNamespace() {
 		warnings = append(warnings, fmt.Sprintf("leaderElection.resourceNamespace is %q, where the shipped roles allow no lease: "+
 			"empty it, or grant one there", lease.ResourceNamespace))
 	}
 	return warnings
+}
+
+// isMounted reports whether a folder is in a volume of the manager's container, other than that of the configuration.
+func isMounted(deployment *unstructured.Unstructured, folder string) bool {
+	mounts, _ := managerContainer(deployment)["volumeMounts"].([]any)
+	return slices.ContainsFunc(mounts, func(mount any) bool {
+		fields, _ := mount.(map[string]any)
+		mountPath, _ := fields["mountPath"].(string)
+		return fields["name"] != "config" && strings.HasPrefix(folder+"/", strings.TrimSuffix(mountPath, "/")+"/")
+	})
 }

@@ -90,6 +90,11 @@ func isWithinAny(path string, parents []string) bool {
 	})
 }
 
+// overlapsAny reports whether a path is one of the given paths, or lies above or below one.
+func overlapsAny(path string, others []string) bool {
+	return isWithinAny(path, others) || slices.ContainsFunc(others, func(other string) bool { return isWithinAny(other, []string{path}) })
+}
+
 // walkFields calls visit for every field below a value.
 func walkFields(path string, value any, visit func(path string)) {
 	children, _ := membersOf(value)

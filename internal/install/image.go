@@ -12,25 +12,27 @@ import (
 
 // chooseImage returns the manager's image. requested is the value of --image. deployment is the live one, or nil,
 // and installedVersion is the release that the hub has on record.
-func (r Distribution) chooseImage(requested string, deployment *unstructured.Unstructured, installedVersion string) (image string, warnings []string, err error) {
+func (d Distribution) chooseImage(
+	requested string, deployment *unstructured.Unstructured, installedVersion string,
+) (image string, warnings []string, err error) {
 	running := imageOf(deployment)
 	switch {
 	case isRealImage(requested):
 		return requested, nil, nil
-	case isRealImage(running) && cmp.Or(deployment.GetAnnotations()[releaseAnnotation], installedVersion) == r.Version:
+	case isRealImage(running) && cmp.Or(deployment.GetAnnotations()[releaseAnnotation], installedVersion) == d.Version:
 		return running, nil, nil
-	case !isRealImage(r.Image):
+	case !isRealImage(d.Image):
 		return "", nil, fmt.Errorf("no image is published for Tender %s: "+
-			"push one with `make image PUSH=1 REPOSITORY=registry.example.com/tender`, and name it with --image", r.Version)
+			"push one with `make image PUSH=1 REPOSITORY=registry.example.com/tender`, and name it with --image", d.Version)
 	}
 	recorded, _ := recordedBaseline(deployment)
 	published := imageOf(&unstructured.Unstructured{Object: recorded.Shipped})
-	if !isRealImage(running) || repositoryOf(running) == repositoryOf(published) || repositoryOf(running) == repositoryOf(r.Image) {
-		return r.Image, nil, nil
+	if !isRealImage(running) || repositoryOf(running) == repositoryOf(published) || repositoryOf(running) == repositoryOf(d.Image) {
+		return d.Image, nil, nil
 	}
 	// The user runs a mirror. Keeping its tag would run the old manager with the new CRDs, and the nodes may not reach any other registry.
-	image = withRepositoryOf(running, r.Image)
-	return image, []string{fmt.Sprintf("the manager's image stays in your repository: copy %s to %s first, or name another with --image", r.Image, image)}, nil
+	image = withRepositoryOf(running, d.Image)
+	return image, []string{fmt.Sprintf("the manager's image stays in your repository: copy %s to %s first, or name another with --image", d.Image, image)}, nil
 }
 
 func isRealImage(image string) bool {

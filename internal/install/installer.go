@@ -36,7 +36,8 @@ type Installer struct {
 	Client    client.Client
 	Discovery discovery.DiscoveryInterface
 	Namespace string
-	Release   Distribution
+	// Distribution is the version of Tender to install.
+	Distribution Distribution
 	// Timeout limits each wait.
 	Timeout time.Duration
 	// Progress receives a line for each step.

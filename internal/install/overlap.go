@@ -20,7 +20,7 @@ func (i *Installer) findOverlappingManagers(ctx context.Context, ours configv1.C
 		if err != nil {
 			return nil, err
 		}
-		loaded, err := i.Release.Loader.Load([]byte(stored.text))
+		loaded, err := i.Distribution.Loader.Load([]byte(stored.text))
 		if err != nil {
 			continue // A configuration that is missing, invalid or for another release cannot be compared.
 		}

@@ -20,7 +20,7 @@ type permission struct {
 
 // checkAccess checks that the hub serves every kind that is to be installed, and that the user may write it.
 func (i *Installer) checkAccess(ctx context.Context, options Options, upgrade bool) error {
-	objects, err := i.Release.shippedObjects(i.Namespace)
+	objects, err := i.Distribution.shippedObjects(i.Namespace)
 	if err != nil {
 		return err
 	}

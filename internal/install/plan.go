@@ -41,7 +41,9 @@ type Plan struct {
 	From, To           string
 	FromImage, ToImage string
 	Config             *ConfigChange
-	Changes            []Change
+	// Customization lists the flags and patch files that are stored on the hub, or are about to be.
+	Customization []CustomizationChange
+	Changes       []Change
 	// Deployment is the manager's live Deployment, or nil.
 	Deployment *unstructured.Unstructured
 	Warnings   []string
@@ -49,6 +51,8 @@ type Plan struct {
 	RestoreOnly bool
 
 	steps []step
+	// customization is what the hub stores afterwards.
+	customization Customization
 	// interimRecords list what the hub may hold while the plan is being applied, and finalRecords what it holds afterwards.
 	interimRecords, finalRecords records
 }
@@ -81,10 +85,15 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 	if err != nil || p.RestoreOnly {
 		return p, err
 	}
-	bundles, err := i.Release.bundles(i.Namespace, p.ToImage, options, p.Config)
+	if err := i.planCustomization(ctx, p, options); err != nil {
+		return nil, err
+	}
+	custom := newCustomizer(i.Namespace, options, p.customization)
+	bundles, err := i.Distribution.bundles(custom, p.ToImage, p.Config)
 	if err != nil {
 		return nil, err
 	}
+	p.Warnings = append(p.Warnings, custom.warnings...)
 	objects, combineErr := combineBundles(bundles)
 	notApplied, shareErr := i.checkSharedObjects(ctx, bundles, all)
 	if err := errors.Join(combineErr, shareErr, i.checkNamespaces(ctx, objects)); err != nil {
@@ -97,7 +106,9 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 		if ref := refOf(obj); notApplied[ref] != "" {
 			p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: notApplied[ref]})
 		} else {
-			errs = append(errs, i.planObject(ctx, p, obj, bundles[0].ships(ref)))
+			errs = append(errs, i.planObject(ctx, p, step{
+				obj: obj.DeepCopy(), belongsToManager: bundles[0].ships(ref), patches: custom.patches[ref], requestedFields: custom.requested[ref],
+			}))
 		}
 	}
 	p.planRemovals(bundles, all)
@@ -107,7 +118,7 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 // planManager decides on the versions, the image and the configuration.
 func (i *Installer) planManager(ctx context.Context, all records, options Options, upgrade bool) (*Plan, error) {
 	installed, found := all.find(owner{namespace: i.Namespace})
-	p := &Plan{From: installed.version, To: i.Release.Version}
+	p := &Plan{From: installed.version, To: i.Distribution.Version}
 	if upgrade && !found {
 		return nil, fmt.Errorf("no manager is installed in %s: run `tenderctl init`, or name its namespace with --namespace", i.Namespace)
 	}
@@ -125,8 +136,8 @@ func (i *Installer) planManager(ctx context.Context, all records, options Option
 
 	var imageWarnings []string
 	var imageErr, configErr error
-	p.ToImage, imageWarnings, imageErr = i.Release.chooseImage(options.Image, p.Deployment, p.From)
-	p.Config, configErr = i.Release.planConfig(stored, installed, options, upgrade)
+	p.ToImage, imageWarnings, imageErr = i.Distribution.chooseImage(options.Image, p.Deployment, p.From)
+	p.Config, configErr = i.Distribution.planConfig(stored, installed, options, upgrade)
 	if err := errors.Join(configErr, imageErr); err != nil {
 		return nil, err
 	}
@@ -135,7 +146,7 @@ func (i *Installer) planManager(ctx context.Context, all records, options Option
 	if len(overlaps) > 0 && !found {
 		return nil, fmt.Errorf("%s, with --config here and `tenderctl config set` there", overlaps[0])
 	}
-	p.Warnings = slices.Concat(p.Config.Warnings, imageWarnings, podWarnings(i.Namespace, p.Config.config), overlaps)
+	p.Warnings = slices.Concat(p.Config.Warnings, imageWarnings, overlaps)
 	return p, err
 }
 
@@ -145,7 +156,8 @@ func (i *Installer) planInitOfAnotherRelease(p *Plan, stored storedConfig, optio
 	switch {
 	case !stored.restored:
 		return nil, fmt.Errorf("%s: see `tenderctl upgrade plan`", mismatch)
-	case options.Config != nil || options.URL != "" || options.ServiceType != "" || len(options.Providers) > 0:
+	case options.Config != nil || options.URL != "" || options.ServiceType != "" || len(options.Providers) > 0,
+		len(options.Unset) > 0 || !options.Customization.isEmpty():
 		return nil, fmt.Errorf("%s: run `tenderctl init` without flags to restore its configuration, or see `tenderctl upgrade plan`", mismatch)
 	}
 	p.RestoreOnly, p.To, p.ToImage, p.Config = true, p.From, p.FromImage, stored.restoreOnly(p.From)

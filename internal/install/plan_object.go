@@ -15,6 +15,11 @@ import (
 // step is an object to apply, with what the hub has of it.
 type step struct {
 	obj *unstructured.Unstructured
+	// belongsToManager is false for a provider's object.
+	belongsToManager bool
+	// patches are the user's patches that changed obj, and requestedFields are the fields that the flags of this command set.
+	patches         []patch
+	requestedFields []string
 	// live and owners are nil if the object does not exist yet.
 	live   *unstructured.Unstructured
 	owners *fieldOwners
@@ -25,21 +30,22 @@ type step struct {
 }
 
 // planObject adds one object to the plan, with the user's edits, and checks that the hub would accept it.
-// isManagers is false for a provider's object.
-func (i *Installer) planObject(ctx context.Context, p *Plan, obj *unstructured.Unstructured, isManagers bool) error {
-	ref := refOf(obj)
-	live, err := i.getInVersionOf(ctx, obj)
+func (i *Installer) planObject(ctx context.Context, p *Plan, s step) error {
+	ref := refOf(s.obj)
+	live, err := i.getInVersionOf(ctx, s.obj)
 	if err != nil {
 		return err
 	}
 	if live != nil && live.GetDeletionTimestamp() != nil {
 		return fmt.Errorf("%s is being deleted: wait until it is gone, or finish deleting it with `tenderctl delete`", ref)
 	}
-	s, change := step{obj: obj.DeepCopy(), live: live}, Change{Object: ref, Action: Update}
+	s.live = live
+	change := Change{Object: ref, Action: Update}
 	normalize(s.obj)
-	next := i.Release.baselineOf(s.obj, i.Namespace)
-	if live != nil {
-		edits, err := i.mergeUserEdits(&s, p.Config, isManagers)
+	next := i.Distribution.baselineOf(s.obj, i.Namespace)
+	// The manager's Namespace needs no merge. It is never taken over, so the installer owns only what patches have put on it.
+	if managersNamespace := s.belongsToManager && ref.isNamespace(); live != nil && !managersNamespace {
+		edits, err := i.mergeUserEdits(&s, p.Config)
 		if err != nil {
 			return err
 		}
@@ -55,35 +61,35 @@ func (i *Installer) planObject(ctx context.Context, p *Plan, obj *unstructured.U
 		return err
 	}
 	if err := i.describeStep(ctx, s, &change); err != nil {
-		return fmt.Errorf("the hub would refuse %s: %w", ref, cmp.Or(errors.Unwrap(err), err))
+		return blame(s.patches, fmt.Errorf("the hub would refuse %s: %w", ref, cmp.Or(errors.Unwrap(err), err)))
 	}
 	p.steps, p.Changes = append(p.steps, s), append(p.Changes, change)
 	return nil
 }
 
 // baselineOf returns the baseline of an object that is about to be installed for the manager in a namespace.
-func (r Distribution) baselineOf(obj *unstructured.Unstructured, namespace string) baseline {
+func (d Distribution) baselineOf(obj *unstructured.Unstructured, namespace string) baseline {
 	if refOf(obj) == deploymentRef(namespace) {
 		// The release's own image is recorded, so that the next upgrade can tell that a mirror is in use.
 		obj = obj.DeepCopy()
-		managerContainer(obj)["image"] = r.Image
+		managerContainer(obj)["image"] = d.Image
 	}
 	return newBaseline(obj)
 }
 
 // mergeUserEdits carries the user's edits of the step's live object over to the one that it applies.
-func (i *Installer) mergeUserEdits(s *step, config *ConfigChange, isManagers bool) (*editMerger, error) {
+func (i *Installer) mergeUserEdits(s *step, config *ConfigChange) (*editMerger, error) {
 	var err error
 	if s.owners, err = readFieldOwners(s.live); err != nil {
 		return nil, err
 	}
 	previous, recorded := recordedBaseline(s.live)
-	if !recorded && isManagers {
+	if !recorded && s.belongsToManager {
 		if previous, err = i.assumeBaseline(s, config); err != nil {
 			return nil, err
 		}
 	}
-	edits := keepUserEdits(s.obj, s.live, previous, s.owners, isManagers)
+	edits := keepUserEdits(s, previous)
 	s.interimBaseline = baseline{Shipped: previous.Shipped, Edited: edits.edited}
 	return edits, nil
 }
@@ -96,7 +102,7 @@ func (i *Installer) assumeBaseline(s *step, config *ConfigChange) (baseline, err
 	}
 	if refOf(shipped) == deploymentRef(i.Namespace) && s.owners.installerHasApplied() {
 		// That tenderctl left out the ports and probes of listeners that were off, which must not look as if the user had removed them.
-		if loaded, err := i.Release.Loader.Load([]byte(config.Before)); err == nil {
+		if loaded, err := i.Distribution.Loader.Load([]byte(config.Before)); err == nil {
 			if fitted := shipped.DeepCopy(); configureDeployment(fitted, imageOf(shipped), loaded.Config) == nil {
 				shipped = fitted
 			}
@@ -122,6 +128,9 @@ func (i *Installer) describeStep(ctx context.Context, s step, change *Change) er
 	switch {
 	case s.live == nil && (err == nil || isAbsent(err)): // Its namespace or its kind may be part of the same plan.
 		change.Action = Create
+		if err != nil && len(s.patches) > 0 {
+			return i.dryRunInDefaultNamespace(ctx, s.obj)
+		}
 	case err != nil:
 		return err
 	case entry.Action == ssa.UnchangedAction:

@@ -31,18 +31,18 @@ func shippedRecord(t *testing.T, namespace string) record {
 }
 
 func TestTheShippedInventoryIsTheOneThatInitRecords(t *testing.T) {
-	release := Embedded(config.Loader{})
-	objects, err := release.shippedObjects(manifests.Namespace)
+	distribution := Embedded(config.Loader{})
+	objects, err := distribution.shippedObjects(manifests.Namespace)
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := formatInventory(release.record(manifests.Namespace, nil, objects).objects)
+	want := formatInventory(distribution.record(manifests.Namespace, nil, objects).objects)
 	if diff := cmp.Diff(want, formatInventory(shippedRecord(t, manifests.Namespace).objects)); diff != "" {
 		t.Errorf("the inventory in manager.yaml (-want +got):\n%s", diff)
 	}
 }
 
-func TestAMovedInventoryClaimsNothing(t *testing.T) {
+func TestAnInventoryThatWasMovedToAnotherNamespaceListsNoObjects(t *testing.T) {
 	if got := shippedRecord(t, "elsewhere").objects; len(got) > 0 {
 		t.Errorf("it claims another manager's objects: %v", got)
 	}

@@ -28,7 +28,7 @@ func (i *Installer) checkSharedObjects(ctx context.Context, bundles []bundle, al
 			switch {
 			case ref.isTenderCRD() && bundles[0].ships(ref):
 				for _, r := range all {
-					if r.provider == "" && r.namespace != i.Namespace && isNewer(r.version, i.Release.Version) {
+					if r.provider == "" && r.namespace != i.Namespace && isNewer(r.version, i.Distribution.Version) {
 						notApplied[ref] = fmt.Sprintf("%s runs %s", r, r.version)
 					}
 				}

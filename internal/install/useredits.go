@@ -25,6 +25,8 @@ type editMerger struct {
 	owners   *fieldOwners
 	// installerFields always get the next version's value, if it has one.
 	installerFields []string
+	// requestedFields were set by the flags of this command, so they replace the user's earlier edits.
+	requestedFields []string
 	// userFields are kept if the next version leaves them out, even if managedFields do not show who set them.
 	userFields []string
 	// droppedFields are not carried over unless the next version has them.
@@ -39,12 +41,13 @@ type editMerger struct {
 	warnings []string
 }
 
-// keepUserEdits changes obj so that applying it preserves the user's edits of live. isManagers is false for a provider's object.
-func keepUserEdits(obj, live *unstructured.Unstructured, previous baseline, owners *fieldOwners, isManagers bool) *editMerger {
-	m := &editMerger{previous: previous, owners: owners, droppedFields: []string{
+// keepUserEdits changes a step's object so that applying it preserves the user's edits of the live one.
+func keepUserEdits(s *step, previous baseline) *editMerger {
+	obj, live := s.obj, s.live
+	m := &editMerger{previous: previous, owners: s.owners, requestedFields: s.requestedFields, droppedFields: []string{
 		fieldPath("metadata.annotations", corev1.LastAppliedConfigAnnotation), fieldPath("metadata.annotations", baselineAnnotation),
 	}}
-	if isManagers {
+	if s.belongsToManager {
 		m.userFields = userFields(obj.GetKind())
 		// These follow the release and tenderctl's flags. chooseImage has already allowed for a mirror.
 		m.installerFields = []string{fieldPath("metadata.annotations", releaseAnnotation), managerContainerPath + ".image", "spec.type"}
@@ -53,7 +56,7 @@ func keepUserEdits(obj, live *unstructured.Unstructured, previous baseline, owne
 		// The controllers of a release work only with that release's schema.
 		m.installerFields = []string{"spec.versions"}
 	}
-	if wanted, set, _ := unstructured.NestedString(obj.Object, "spec", "type"); set && isManagers {
+	if wanted, set, _ := unstructured.NestedString(obj.Object, "spec", "type"); set && s.belongsToManager {
 		if current, _, _ := unstructured.NestedString(live.Object, "spec", "type"); current != wanted {
 			// The fields of one type of Service are invalid in another.
 			m.droppedFields = append(m.droppedFields, "spec")
@@ -97,14 +100,14 @@ func userFields(kind string) []string {
 func (m *editMerger) merge(path string, shipped, live, next any) any {
 	switch {
 	case next == nil:
-		if m.keepsAddition(path, shipped) {
+		if !slices.Contains(m.requestedFields, path) && m.keepsAddition(path, shipped) {
 			return live
 		}
 		return nil
 	case slices.Contains(m.installerFields, path):
 		return next
 	case live == nil:
-		if m.removedByUser(path, shipped) {
+		if !overlapsAny(path, m.requestedFields) && m.removedByUser(path, shipped) {
 			return m.keep(path, shipped, nil, next)
 		}
 		return next
@@ -120,7 +123,21 @@ func (m *editMerger) merge(path string, shipped, live, next any) any {
 	if sameSetting(path, live, next) || sameSetting(path, live, shipped) || !m.changedByUser(path, shipped) {
 		return next
 	}
+	if isWithinAny(path, m.requestedFields) {
+		return m.keep(path, nil, withAddedItems(shipped, live, next), next)
+	}
 	return m.keep(path, shipped, combineEdit(path, shipped, live, next), next)
+}
+
+// withAddedItems returns the next value of a field. If that is a list, it also gets the items that the user added to the live one.
+func withAddedItems(shipped, live, next any) any {
+	nextItems, isList := next.([]any)
+	if !isList {
+		return next
+	}
+	shippedItems, _ := shipped.([]any)
+	liveItems, _ := live.([]any)
+	return insertMissing(nextItems, liveItems, func(item any) bool { return indexOf(shippedItems, item) < 0 })
 }
 
 // keep records that the user's value is applied in place of the next version's, and returns it.

@@ -71,12 +71,12 @@ func TestAnotherReleaseRestoresADeletedConfiguration(t *testing.T) {
 	lastGood := s.loseConfig(first().Version)
 	s.wantNoWrites(func() { wantRefusal(t, s.init("--url", "https://hub.example.com"), "without flags to restore") })
 	wantParts(t, s.init().OK(t), "The configuration of Tender v1.0.0", "is restored")
-	s.wantRelease(first(), "only-first", "only-second", "size: 1")
+	s.wantInstalled(first(), "only-first", "only-second", "size: 1")
 	wantRefusal(t, s.init(), "tenderctl upgrade plan")
 
 	s.loseConfig(first().Version)
 	harness.Must(t, upgradeWith(s.installer(second()), install.Options{}))
-	s.wantRelease(second(), "only-second", "only-first", "size: 2", "colour: green")
+	s.wantInstalled(second(), "only-second", "only-first", "size: 2", "colour: green")
 	harness.Must(t, upgradeWith(s.installer(first()), install.Options{}))
 	if got := s.configText(); got != lastGood {
 		t.Errorf("after the rollback, the configuration is:\n%s", got)
@@ -86,7 +86,7 @@ func TestAnotherReleaseRestoresADeletedConfiguration(t *testing.T) {
 	s.ctl("", "delete").OK(t)
 	s.loseConfig(first().Version)
 	harness.Must(t, initWith(s.installer(second()), install.Options{ServiceType: corev1.ServiceTypeLoadBalancer}))
-	s.wantRelease(second(), "only-second", "only-first", "colour: green")
+	s.wantInstalled(second(), "only-second", "only-first", "colour: green")
 }
 
 func TestALastGoodCopyThatIsRefusedIsNotReplacedByTheDefaults(t *testing.T) {

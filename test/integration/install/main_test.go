@@ -90,7 +90,7 @@ func (s *site) installer(release install.Distribution) *install.Installer {
 	harness.Must(s.t, err)
 	return &install.Installer{
 		Client: cl, Discovery: discovery.NewDiscoveryClientForConfigOrDie(s.Config),
-		Namespace: s.namespace, Release: release, Timeout: harness.Patience, Progress: io.Discard,
+		Namespace: s.namespace, Distribution: release, Timeout: harness.Patience, Progress: io.Discard,
 	}
 }
 

@@ -33,8 +33,8 @@ type (
 	}
 )
 
-// releaseOf returns a release that also ships a ConfigMap of its own.
-func releaseOf[Settings any](version, extra string) install.Distribution {
+// distributionOf returns a release that also ships a ConfigMap of its own.
+func distributionOf[Settings any](version, extra string) install.Distribution {
 	return install.Distribution{
 		Version: version, Image: "registry.example.com/tender:" + version,
 		Loader: config.Loader{Plugins: []config.Plugin{{Name: "demo", Summary: "A demo.", Settings: reflect.TypeFor[Settings]()}}},
@@ -49,8 +49,8 @@ func releaseOf[Settings any](version, extra string) install.Distribution {
 	}
 }
 
-func first() install.Distribution  { return releaseOf[firstSettings]("v1.0.0", "only-first") }
-func second() install.Distribution { return releaseOf[secondSettings]("v1.1.0", "only-second") }
+func first() install.Distribution  { return distributionOf[firstSettings]("v1.0.0", "only-first") }
+func second() install.Distribution { return distributionOf[secondSettings]("v1.1.0", "only-second") }
 
 const userConfig = header + `logging:
   verbosity: 3 # Until the audit is over.
@@ -75,8 +75,8 @@ func upgradeWith(installer *install.Installer, options install.Options) error {
 	return installer.Apply(context.Background(), plan, false)
 }
 
-// wantRelease checks that the hub has all of a release and nothing of the other, with the user's choices.
-func (s *site) wantRelease(release install.Distribution, extra, gone string, parts ...string) {
+// wantInstalled checks that the hub has all of a release and nothing of the other, with the user's choices.
+func (s *site) wantInstalled(release install.Distribution, extra, gone string, parts ...string) {
 	s.t.Helper()
 	if _, err := release.Loader.Load([]byte(s.configText())); err != nil {
 		s.t.Errorf("%s cannot run on its configuration: %v", release.Version, err)
@@ -98,7 +98,7 @@ func (s *site) wantRelease(release install.Distribution, extra, gone string, par
 func TestUpgradeAndBack(t *testing.T) {
 	s := newSite(t)
 	harness.Must(t, initWith(s.installer(first()), install.Options{Config: []byte(userConfig), ServiceType: corev1.ServiceTypeLoadBalancer}))
-	s.wantRelease(first(), "only-first", "only-second", "size: 1")
+	s.wantInstalled(first(), "only-first", "only-second", "size: 1")
 	original := s.configText()
 
 	s.wantNoWrites(func() {
@@ -127,13 +127,13 @@ func TestUpgradeAndBack(t *testing.T) {
 	})
 
 	harness.Must(t, upgradeWith(s.installer(second()), install.Options{}))
-	s.wantRelease(second(), "only-second", "only-first", "size: 2", "colour: green")
+	s.wantInstalled(second(), "only-second", "only-first", "size: 2", "colour: green")
 	s.wantNoWrites(func() { harness.Must(t, upgradeWith(s.installer(second()), install.Options{})) })
 
 	edited := strings.Replace(s.configText(), "colour: green", "colour: red", 1)
 	s.setConfig(edited)
 	harness.Must(t, upgradeWith(s.installer(first()), install.Options{}))
-	s.wantRelease(first(), "only-first", "only-second")
+	s.wantInstalled(first(), "only-first", "only-second")
 	if data := get[corev1.ConfigMap](s, manifests.ConfigMap).Data; data[manifests.ConfigKey] != original || data[install.PreviousKey] != edited {
 		t.Errorf("want the original text back and the edited one kept, got:\n%s", data)
 	}
@@ -152,7 +152,7 @@ func TestDowngradeWithNoEarlierText(t *testing.T) {
 	})
 	s.setConfig(strings.Replace(s.configText(), "colour: red", "colour: green", 1))
 	harness.Must(t, upgradeWith(s.installer(first()), install.Options{}))
-	s.wantRelease(first(), "only-first", "only-second", "size: 1")
+	s.wantInstalled(first(), "only-first", "only-second", "size: 1")
 }
 
 func TestAnEditSinceThePlanIsNotLost(t *testing.T) {
@@ -237,13 +237,13 @@ func TestInterruptedAfterEveryWrite(t *testing.T) {
 		t.Fatal("it never completes")
 	}
 	persist(first(), initWith, install.Options{Config: []byte(userConfig), ServiceType: corev1.ServiceTypeLoadBalancer})
-	s.wantRelease(first(), "only-first", "only-second", "size: 1")
+	s.wantInstalled(first(), "only-first", "only-second", "size: 1")
 	original := s.configText()
 
 	persist(second(), upgradeWith, install.Options{})
-	s.wantRelease(second(), "only-second", "only-first", "size: 2", "colour: green")
+	s.wantInstalled(second(), "only-second", "only-first", "size: 2", "colour: green")
 	persist(first(), upgradeWith, install.Options{})
-	s.wantRelease(first(), "only-first", "only-second")
+	s.wantInstalled(first(), "only-first", "only-second")
 	if s.configText() != original {
 		t.Errorf("the text is now:\n%s", s.configText())
 	}

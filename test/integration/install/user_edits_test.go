@@ -33,8 +33,8 @@ func (s *site) kubectl(stdin, args string, more ...string) string {
 	return s.Kubectl(s.t, stdin, slices.Concat(strings.Fields(args), more, []string{"--namespace", s.namespace})...).OK(s.t)
 }
 
-// changedRelease returns a release whose objects differ from this one's by some replacements in their YAML.
-func changedRelease(t *testing.T, release install.Distribution, oldAndNew ...string) install.Distribution {
+// changedDistribution returns a release whose objects differ from this one's by some replacements in their YAML.
+func changedDistribution(t *testing.T, release install.Distribution, oldAndNew ...string) install.Distribution {
 	objects := release.Objects
 	release.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
 		all, err := objects(namespace)
@@ -97,7 +97,7 @@ func (s *site) editEverything() {
 
 func TestEditsOutlastInitAndUpgrades(t *testing.T) {
 	// The next release changes fields beside the user's, one that the user has set, and both lists that the user has extended.
-	next := changedRelease(t, second(), "memory: 512Mi", "memory: 640Mi", "periodSeconds: 20", "periodSeconds: 30",
+	next := changedDistribution(t, second(), "memory: 512Mi", "memory: 640Mi", "periodSeconds: 20", "periodSeconds: 30",
 		"- --config=/etc/tender/config.yaml", "- --config=/etc/tender/next.yaml", "- leases", "- leasecandidates")
 	for name, reinstall := range map[string]string{
 		"this tenderctl":        "",
@@ -198,7 +198,7 @@ func TestEditsMadeWithKubectlApplyStay(t *testing.T) {
 				s.kubectl(strings.NewReplacer("memory: 512Mi", "memory: 2Gi", "runAsUser: 65532", "runAsUser: 1000",
 					"        - name: POD_NAME\n", "        - {name: TZ, value: UTC}\n        - name: POD_NAME\n").Replace(s.firstReleaseObjects()), apply)
 
-				next := changedRelease(t, second(), "periodSeconds: 20", "periodSeconds: 30")
+				next := changedDistribution(t, second(), "periodSeconds: 20", "periodSeconds: 30")
 				installer := s.installer(next)
 				installer.Client = stopsBeforeApplyingTheDeployment{installer.Client}
 				if err := upgradeWith(installer, install.Options{}); !errors.Is(err, errInterrupted) {
@@ -222,7 +222,7 @@ func TestEditsMadeWithKubectlApplyStay(t *testing.T) {
 
 func TestRequestsAndLimitsMakeRoomForTheUsersValue(t *testing.T) {
 	s := newSite(t)
-	harness.Must(t, initWith(s.installer(changedRelease(t, first(), "cpu: 500m", "cpu: 100m", "memory: 512Mi", "memory: 1Gi")), install.Options{}))
+	harness.Must(t, initWith(s.installer(changedDistribution(t, first(), "cpu: 500m", "cpu: 100m", "memory: 512Mi", "memory: 1Gi")), install.Options{}))
 	s.kubectl("", "set resources deployment/tender --limits=cpu=300m --requests=memory=900Mi")
 	harness.Must(t, upgradeWith(s.installer(second()), install.Options{}))
 	resources := s.container().Resources
@@ -247,7 +247,7 @@ func TestAFieldThatIsSetBackFollowsTheRelease(t *testing.T) {
 	harness.Must(t, initWith(s.installer(first()), install.Options{}))
 	s.kubectl("", "set resources deployment/tender --limits=memory=512Mi")
 	// The release has moved to another registry, which is not a mirror of the user's.
-	next := changedRelease(t, second(), "memory: 512Mi", "memory: 640Mi")
+	next := changedDistribution(t, second(), "memory: 512Mi", "memory: 640Mi")
 	next.Image = "moved.example.com/tender:v1.1.0"
 	harness.Must(t, upgradeWith(s.installer(next), install.Options{}))
 	if container := s.container(); container.Resources.Limits.Memory().String() != "640Mi" || container.Image != next.Image {

@@ -40,7 +40,7 @@ func TestAUTF16ConfigurationIsUpgradedAndRolledBack(t *testing.T) {
 		t.Errorf("init changed the file: %q", got.Data)
 	}
 	harness.Must(t, upgradeWith(s.installer(second()), install.Options{}))
-	s.wantRelease(second(), "only-second", "only-first", "size: 2")
+	s.wantInstalled(second(), "only-second", "only-first", "size: 2")
 	harness.Must(t, upgradeWith(s.installer(first()), install.Options{}))
 	if got := s.configText(); got != userConfig {
 		t.Errorf("after the rollback, the configuration is:\n%s", got)
