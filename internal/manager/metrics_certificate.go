@@ -38,7 +38,7 @@ type metricsCertificate struct {
 	reader client.Reader
 	hosts  []string
 	// ca is the hub's CA as it was last read. Until it can be read, a temporary
-	// CA stands in, so that a hub with a damaged identity still has metrics.
+	// CA is used, so that a hub with a damaged identity still has metrics.
 	ca      *pki.KeyPair
 	current atomic.Pointer[tls.Certificate]
 }

@@ -65,7 +65,7 @@ func NewCA(name string, now time.Time, validity time.Duration) (*KeyPair, error)
 // IssueServer issues a serving certificate for DNS names and IP addresses.
 func (p *KeyPair) IssueServer(hosts []string, now time.Time, validity time.Duration) (*KeyPair, error) {
 	template := &x509.Certificate{
-		// Clients go by the alternative names. The subject only has to differ from that of the hub's CA, "tender".
+		// Clients check only the alternative names. The subject only has to differ from that of the hub's CA, "tender".
 		Subject:     pkix.Name{CommonName: "tender-server"},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
@@ -94,7 +94,7 @@ func (p *KeyPair) TLS() *tls.Certificate {
 	return &tls.Certificate{Certificate: [][]byte{p.Cert.Raw}, PrivateKey: p.Key, Leaf: p.Cert}
 }
 
-// HalfLife returns the middle of the life of a certificate from this package, which is when it is due for renewal.
+// HalfLife returns when a certificate that this package issued is due for renewal, which is halfway through its lifetime.
 func HalfLife(cert *x509.Certificate) time.Time {
 	issued := cert.NotBefore.Add(clockSkew)
 	return issued.Add(cert.NotAfter.Sub(issued) / 2)
@@ -107,7 +107,7 @@ func issue(ca *KeyPair, template *x509.Certificate, now time.Time, validity time
 		return nil, fmt.Errorf("generating a key: %w", err)
 	}
 	template.NotBefore, template.NotAfter = now.Add(-clockSkew), now.Add(validity)
-	// OpenSSL takes a certificate whose subject equals its issuer for self-signed, unless its two key identifiers
+	// OpenSSL treats a certificate whose subject equals its issuer as self-signed, unless its two key identifiers
 	// differ. Go leaves both out in just that case, so they are set here. The hash is that of RFC 7093, method 1.
 	publicKey, err := key.PublicKey.Bytes()
 	if err != nil {

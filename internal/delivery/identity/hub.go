@@ -4,7 +4,8 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"net/url"
+	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,30 +19,35 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-const servingValidity = 90 * 24 * time.Hour
+const servingCertificateValidity = 90 * 24 * time.Hour
 
-// Hub is the Identity with the delivery settings and the Secrets that they name.
-// A new one replaces it when any of those changes.
+// Hub combines the Identity with the delivery settings and the Secrets that they name.
+// It is never modified: the Reconciler builds a new one when any of those changes.
 type Hub struct {
 	*Identity
 	// RegistryLogin is the Docker configuration to push with, and RegistryCA verifies the registry.
 	RegistryLogin, RegistryCA []byte
-	// CertificateErr and RegistryErr say why the Secret of tlsSecretName, or of the registry, cannot be used.
+	// CertificateErr says why no cluster should join at delivery.url, and RegistryErr why the registry's Secret cannot be used.
 	CertificateErr, RegistryErr error
 
-	// Origin is what the identity Reconciler knows about the Secret that the Identity came from.
+	// Origin describes the Secret that the Identity came from.
 	Origin Origin
 
-	template join.Credentials
-	hosts    []string
-	user     *tls.Certificate
+	// sharedCredentials has the fields that are the same for every cluster.
+	sharedCredentials join.Credentials
+	// hosts are the names in the hub's own certificate. The first is the host of delivery.url.
+	hosts []string
+	// keptHostnames are the hosts that delivery.url has had.
+	keptHostnames []string
+	// usersCertificate comes from delivery.tlsSecretName, and is nil without one.
+	usersCertificate *tls.Certificate
 
-	mu  sync.Mutex
-	own *tls.Certificate
+	mu             sync.Mutex
+	ownCertificate *tls.Certificate
 }
 
-// NewHub puts a Hub together. secrets has those that the settings name and that exist.
-func NewHub(id *Identity, namespace string, settings configv1.Delivery, secrets map[string]*corev1.Secret) *Hub {
+// NewHub builds a Hub. secrets holds each Secret that the settings name, if it exists, and keptHostnames is the list in HostnamesAnnotation.
+func NewHub(id *Identity, namespace string, settings configv1.Delivery, secrets map[string]*corev1.Secret, keptHostnames ...string) *Hub {
 	service := manifests.DeliveryService + "." + namespace + ".svc"
 	address := strings.TrimSuffix(settings.URL, "/")
 	switch {
@@ -51,23 +57,34 @@ func NewHub(id *Identity, namespace string, settings configv1.Delivery, secrets 
 	default:
 		address = "https://" + service
 	}
-	parsed, _ := url.Parse(address) // The configuration is valid.
+	host := hostOf(address)
 	h := &Hub{
-		Identity: id,
-		hosts:    append([]string{parsed.Hostname(), service}, settings.ExtraHostnames...),
-		template: join.Credentials{URL: address, PollInterval: settings.PollInterval.Duration, Registry: settings.Registry.Repository},
+		Identity:          id,
+		hosts:             append([]string{host, service}, settings.ExtraHostnames...),
+		keptHostnames:     keptHostnames,
+		sharedCredentials: join.Credentials{URL: address, PollInterval: settings.PollInterval.Duration, Registry: settings.Registry.Repository},
+	}
+	for _, name := range keptHostnames {
+		if !slices.Contains(h.hosts, name) {
+			h.hosts = append(h.hosts, name)
+		}
+	}
+	if settings.URL != "" && len(keptHostnames) >= MaxHostnames && !slices.Contains(keptHostnames, host) {
+		// A cluster that joined now would be cut off by the next change of the URL.
+		h.CertificateErr = fmt.Errorf("the host of delivery.url cannot be kept in the certificate, which already keeps %d earlier names: "+
+			"drop one from the annotation %s of the Secret %s/%s", len(keptHostnames), HostnamesAnnotation, namespace, SecretName)
 	}
 	if name := settings.TLSSecretName; name != "" {
 		if err := h.useCertificate(secrets[name], settings.PlainHTTP); err != nil {
 			h.CertificateErr = fmt.Errorf("the Secret %s/%s of delivery.tlsSecretName %w", namespace, name, err)
 		}
 	} else if !settings.PlainHTTP {
-		h.template.CA = id.CA.CertPEM
+		h.sharedCredentials.CA = id.CA.CertPEM
 	}
 	if name := settings.Registry.SecretName; name != "" && settings.Registry.Repository != "" {
 		if secret := secrets[name]; secret != nil {
 			h.RegistryLogin, h.RegistryCA = secret.Data[corev1.DockerConfigJsonKey], secret.Data[caCertKey]
-			h.template.RegistryCA = h.RegistryCA
+			h.sharedCredentials.RegistryCA = h.RegistryCA
 		}
 		if len(h.RegistryLogin)+len(h.RegistryCA) == 0 {
 			h.RegistryErr = fmt.Errorf("the Secret %s/%s of delivery.registry.secretName is missing, or has neither %s nor %s: create it",
@@ -77,13 +94,13 @@ func NewHub(id *Identity, namespace string, settings configv1.Delivery, secrets 
 	return h
 }
 
-// useCertificate takes the user's own certificate. Behind a proxy, only its CA is needed.
+// useCertificate loads the user's certificate from its Secret. Behind a proxy that terminates TLS, only the CA is needed.
 func (h *Hub) useCertificate(secret *corev1.Secret, proxied bool) error {
 	if secret == nil {
 		return fmt.Errorf("does not exist: create it with %s, %s and, for a private CA, %s", corev1.TLSCertKey, corev1.TLSPrivateKeyKey, caCertKey)
 	}
-	if h.template.CA = secret.Data[caCertKey]; len(h.template.CA) > 0 && !x509.NewCertPool().AppendCertsFromPEM(h.template.CA) {
-		return fmt.Errorf("has no PEM certificate in %s: mend it, or leave it out for a public CA", caCertKey)
+	if h.sharedCredentials.CA = secret.Data[caCertKey]; len(h.sharedCredentials.CA) > 0 && !x509.NewCertPool().AppendCertsFromPEM(h.sharedCredentials.CA) {
+		return fmt.Errorf("has no PEM certificate in %s: correct it, or leave it out for a public CA", caCertKey)
 	}
 	if proxied {
 		return nil
@@ -92,35 +109,55 @@ func (h *Hub) useCertificate(secret *corev1.Secret, proxied bool) error {
 	if err != nil {
 		return fmt.Errorf("needs a certificate in %s and its key in %s: %w", corev1.TLSCertKey, corev1.TLSPrivateKeyKey, err)
 	}
-	h.user = &pair
+	h.usersCertificate = &pair
 	if err := pair.Leaf.VerifyHostname(h.hosts[0]); err != nil {
-		return fmt.Errorf("does not cover delivery.url: change either: %w", err)
+		return fmt.Errorf("does not cover delivery.url: change one of them: %w", err)
 	}
 	return nil
 }
 
-// Credentials are a cluster's, with its token of that generation.
+// Credentials returns what a cluster needs to join, with its token of the given generation.
 func (h *Hub) Credentials(cluster types.NamespacedName, generation int64) join.Credentials {
-	credentials := h.template
+	credentials := h.sharedCredentials
 	credentials.Username, credentials.Password, credentials.Generation = cluster.String(), h.Token(cluster, generation), generation
 	return credentials
 }
 
-// Certificate is the one to serve for a name: the user's, unless only Tender's own
-// covers that name, so that clusters which joined before it was set keep working.
-// Tender's own is issued in memory, and again at half its life.
+// namesOutsideUsersCertificate returns the earlier names that the user's certificate, if there is one, does not cover.
+func (h *Hub) namesOutsideUsersCertificate() []string {
+	return slices.DeleteFunc(slices.Clone(h.keptHostnames), func(name string) bool {
+		return h.usersCertificate == nil || name == h.hosts[0] || h.usersCertificate.Leaf.VerifyHostname(name) == nil
+	})
+}
+
+// servesUsersCertificate reports whether a client that asks for a name gets the user's certificate. Any name that it does not cover
+// gets the hub's own, so that clusters which joined before the user's was set keep working.
+func (h *Hub) servesUsersCertificate(serverName string) bool {
+	switch {
+	case h.usersCertificate == nil:
+		return false
+	case serverName != "":
+		return h.usersCertificate.Leaf.VerifyHostname(serverName) == nil
+	}
+	// A client that dials an IP address sends no name. It can accept only a certificate that has IP addresses.
+	isIP := func(host string) bool { return net.ParseIP(host) != nil }
+	return len(h.usersCertificate.Leaf.IPAddresses) > 0 || !slices.ContainsFunc(h.hosts, isIP)
+}
+
+// Certificate returns the certificate to serve for the name in a TLS handshake.
+// The hub's own certificate exists only in memory, and is issued again halfway through its lifetime.
 func (h *Hub) Certificate(serverName string, now time.Time) (*tls.Certificate, error) {
-	if h.user != nil && (serverName == "" || h.user.Leaf.VerifyHostname(serverName) == nil) {
-		return h.user, nil
+	if h.servesUsersCertificate(serverName) {
+		return h.usersCertificate, nil
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.own == nil || now.After(pki.HalfLife(h.own.Leaf)) {
-		pair, err := h.CA.IssueServer(h.hosts, now.Add(-backdate), servingValidity)
+	if h.ownCertificate == nil || now.After(pki.HalfLife(h.ownCertificate.Leaf)) {
+		pair, err := h.CA.IssueServer(h.hosts, now.Add(-backdate), servingCertificateValidity)
 		if err != nil {
 			return nil, err
 		}
-		h.own = pair.TLS()
+		h.ownCertificate = pair.TLS()
 	}
-	return h.own, nil
+	return h.ownCertificate, nil
 }

@@ -1,5 +1,5 @@
-// Package identity is who the hub is to its clusters: its certificate authority,
-// the key that their tokens are derived from, and the address that they dial.
+// Package identity holds what the hub and its clusters authenticate each other with: the hub's certificate
+// authority, the key from which the clusters' tokens are derived, and the names in the endpoint's certificate.
 package identity
 
 import (
@@ -27,13 +27,13 @@ const (
 	tokenKey  = "token.key"
 
 	keySize = 32
-	// caValidity outlasts the hardware: a new CA means joining every cluster again.
+	// caValidity is longer than any cluster's hardware lasts, because every cluster has to join again if the CA changes.
 	caValidity = 30 * 365 * 24 * time.Hour
-	// backdate allows for clusters whose clock is well behind.
+	// backdate is how long before its creation a certificate is valid, for clusters whose clock is behind.
 	backdate = 24 * time.Hour
 )
 
-// Identity is the only state of a hub that Git does not have.
+// Identity is the hub's CA and token key. It is the only state of a hub that cannot be recreated from Git.
 type Identity struct {
 	CA  *pki.KeyPair
 	key []byte
@@ -50,7 +50,7 @@ func New(now time.Time) (*Identity, error) {
 	return &Identity{CA: ca, key: key}, err
 }
 
-// Read is the reverse of Data.
+// Read parses the data of the identity Secret.
 func Read(data map[string][]byte) (*Identity, error) {
 	ca, err := pki.ParseCA(data[caCertKey], data[caKeyKey])
 	if err != nil {
@@ -62,12 +62,12 @@ func Read(data map[string][]byte) (*Identity, error) {
 	return &Identity{CA: ca, key: data[tokenKey]}, nil
 }
 
-// Data is the content of the Secret.
+// Data returns the data of the identity Secret.
 func (i *Identity) Data() map[string][]byte {
 	return map[string][]byte{caCertKey: i.CA.CertPEM, caKeyKey: i.CA.KeyPEM, tokenKey: i.key}
 }
 
-// Fingerprint tells this Identity from any other, and gives away nothing of its keys. Statuses hold it, so it never changes.
+// Fingerprint identifies the Identity without revealing its keys. The statuses of Clusters store it, so its derivation must never change.
 func (i *Identity) Fingerprint() string {
 	mac := hmac.New(sha256.New, i.key)
 	mac.Write([]byte("tender identity v1\n"))
@@ -75,7 +75,7 @@ func (i *Identity) Fingerprint() string {
 	return hex.EncodeToString(mac.Sum(nil)[:8])
 }
 
-// Token derives a cluster's token. Joined clusters hold these, so the derivation never changes.
+// Token derives a cluster's token. Clusters that have joined store their tokens, so the derivation must never change.
 func (i *Identity) Token(cluster types.NamespacedName, generation int64) string {
 	number := strconv.FormatInt(generation, 10)
 	mac := hmac.New(sha256.New, i.key)
@@ -84,7 +84,7 @@ func (i *Identity) Token(cluster types.NamespacedName, generation int64) string 
 }
 
 // Verify checks, in constant time, that a token was derived for the cluster
-// named <namespace>/<name>. Whether its generation is still good is for the caller to say.
+// named <namespace>/<name>. The caller must check that the generation has not been revoked.
 func (i *Identity) Verify(username, token string) (cluster types.NamespacedName, generation int64, ok bool) {
 	cluster.Namespace, cluster.Name, _ = strings.Cut(username, "/")
 	number, _, _ := strings.Cut(token, ".")

@@ -12,7 +12,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 )
 
-func fixed(t *testing.T) *identity.Identity {
+func identityWithFixedKey(t *testing.T) *identity.Identity {
 	t.Helper()
 	id, err := identity.New(time.Now())
 	if err != nil {
@@ -29,7 +29,7 @@ func fixed(t *testing.T) *identity.Identity {
 // Joined clusters hold these tokens, so no release may derive another.
 func TestTheDerivationNeverChanges(t *testing.T) {
 	const token = "3.SjduJ-69MDEXwOeEaoBUxFhMVY5a_6ZNbPo4riT2DdY"
-	id, store := fixed(t), types.NamespacedName{Namespace: "stores", Name: "store-1"}
+	id, store := identityWithFixedKey(t), types.NamespacedName{Namespace: "stores", Name: "store-1"}
 	if got := id.Token(store, 3); got != token {
 		t.Errorf("got %s", got)
 	}
@@ -37,7 +37,8 @@ func TestTheDerivationNeverChanges(t *testing.T) {
 		t.Errorf("got %s, %d, %t", cluster, generation, ok)
 	}
 	for _, forged := range [][2]string{
-		{"stores/store-2", token}, {"other/store-1", token}, {"stores/store-1", "4" + token[1:]}, {"stores/store-1", "0" + token}, {"stores/store-1", ""}, {"", token},
+		{"stores/store-2", token}, {"other/store-1", token}, {"stores/store-1", "4" + token[1:]},
+		{"stores/store-1", "0" + token}, {"stores/store-1", ""}, {"", token},
 	} {
 		if _, _, ok := id.Verify(forged[0], forged[1]); ok {
 			t.Errorf("%q is accepted", forged)
@@ -45,9 +46,9 @@ func TestTheDerivationNeverChanges(t *testing.T) {
 	}
 }
 
-func TestADamagedSecretIsNamed(t *testing.T) {
+func TestTheErrorNamesTheKeyThatASecretLacks(t *testing.T) {
 	for _, key := range []string{"ca.crt", "ca.key", "token.key"} {
-		data := fixed(t).Data()
+		data := identityWithFixedKey(t).Data()
 		delete(data, key)
 		if _, err := identity.Read(data); err == nil || !strings.Contains(err.Error(), key) {
 			t.Errorf("without %s: %v", key, err)
@@ -56,7 +57,7 @@ func TestADamagedSecretIsNamed(t *testing.T) {
 }
 
 func TestTheServingCertificateIsRenewedBeforeItExpires(t *testing.T) {
-	id, now := fixed(t), time.Now()
+	id, now := identityWithFixedKey(t), time.Now()
 	hub, serials := identity.NewHub(id, "tender-system", configv1.Delivery{}, nil), map[string]bool{}
 	for range 365 {
 		now = now.Add(24 * time.Hour)
@@ -65,7 +66,8 @@ func TestTheServingCertificateIsRenewedBeforeItExpires(t *testing.T) {
 			t.Fatal(err)
 		}
 		leaf := certificate.Leaf
-		if leaf.NotAfter.Sub(now) < 30*24*time.Hour || leaf.CheckSignatureFrom(id.CA.Cert) != nil || leaf.VerifyHostname("tender-delivery.tender-system.svc") != nil {
+		if leaf.NotAfter.Sub(now) < 30*24*time.Hour || leaf.CheckSignatureFrom(id.CA.Cert) != nil ||
+			leaf.VerifyHostname("tender-delivery.tender-system.svc") != nil {
 			t.Fatalf("on %s it is for %v until %s", now, leaf.DNSNames, leaf.NotAfter)
 		}
 		serials[leaf.SerialNumber.String()] = true

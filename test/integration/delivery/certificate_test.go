@@ -46,13 +46,10 @@ func TestTheCertificateFollowsTheURLAndCanBeTheUsersOwn(t *testing.T) {
 
 	f.Edit(t, func(c *harness.Config) { c.Delivery.URL = "https://new.example.com" })
 	late := joined("late", "https://new.example.com")
-	if err := early.Poll(); err == nil {
-		t.Fatal("the certificate still has the old name")
-	}
+	harness.Must(t, early.Poll())
 
 	f.Edit(t, func(c *harness.Config) {
 		c.Delivery.URL, c.Delivery.TLSSecretName = "https://own.example.com", "own"
-		c.Delivery.ExtraHostnames = []string{"old.example.com", "new.example.com"}
 	})
 	f.wait(late.object, fleetv1.PublishedCondition, no, fleetv1.CredentialsNotWrittenReason, "own of delivery.tlsSecretName does not exist")
 	_, secret := ownCertificate(t, "own.example.com")

@@ -3,6 +3,7 @@ package install_test
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -164,7 +165,9 @@ func TestTheDeliveryServiceFollowsTheLeaderOfTwoReplicas(t *testing.T) {
 		m := s.NewManager(t, s.namespace, fleet)
 		pod := &corev1.Pod{ObjectMeta: deployment.Spec.Template.ObjectMeta, Spec: *deployment.Spec.Template.Spec.DeepCopy()}
 		pod.Namespace, pod.Name = s.namespace, m.Name
-		pod.Spec.Containers[0].Ports = nil // The process listens on ports of its own.
+		for n, listener := range m.Config.Listeners() { // The processes share one host, so each has ports of its own.
+			pod.Spec.Containers[0].Ports[n].ContainerPort = int32(netip.MustParseAddrPort(listener.Address).Port())
+		}
 		s.MustCreate(t, pod)
 		t.Cleanup(func() { harness.Must(t, s.Delete(context.Background(), pod)) })
 		m.Edit(t)
