@@ -1,4 +1,4 @@
-# No replicas field, so that an upgrade keeps the number that the user chose.
+# This Deployment has no replicas field, so that an upgrade keeps the number that the user chose.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13,7 +13,7 @@ spec:
       labels: {app.kubernetes.io/name: tender}
     spec:
       serviceAccountName: tender
-      # Longer than the default gracefulShutdownTimeout, so that the lease is freed.
+      # This is longer than the default gracefulShutdownTimeout, so that the manager has time to release the leader lease.
       terminationGracePeriodSeconds: 40
       securityContext:
         runAsNonRoot: true
@@ -66,7 +66,7 @@ spec:
             capabilities: {drop: [ALL]}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
-            # The whole folder: the kubelet never refreshes a subPath.
+            # Mount the whole folder, because the kubelet never updates a file that is mounted with subPath.
             - {name: config, mountPath: /etc/tender, readOnly: true}
       volumes:
         - name: config

@@ -1,4 +1,4 @@
-# No type, so that an upgrade keeps the one that the user chose.
+# This Service has no type, so that an upgrade keeps the one that the user chose.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,4 +1,4 @@
-# A provider lets the manager use its kinds by labelling a ClusterRole of its own.
+# To give the manager access to its kinds, a provider ships a ClusterRole with the label below.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: tender-providers}

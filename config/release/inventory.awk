@@ -1,4 +1,4 @@
-# Lists the objects of kustomize's output, a line each, as in "Deployment.apps tender-system/tender".
+# Prints one line for each object in kustomize's output, as in "Deployment.apps tender-system/tender".
 function flush() {
 	if (kind) print kind group, (namespace ? namespace "/" : "") name
 	kind = namespace = ""

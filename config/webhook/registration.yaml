@@ -1,4 +1,4 @@
-# The manager fills in each caBundle. With no manager running, everything is admitted.
+# The manager fills in each caBundle. If no manager is running, the API server admits every request.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -25,7 +25,7 @@ webhooks:
     failurePolicy: Ignore
     sideEffects: None
     timeoutSeconds: 5
-    # The manager writes a SyncedObject or more for each Cluster, and need not ask itself.
+    # The manager writes SyncedObjects for every Cluster, and those need no validation.
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:tender-system:tender'

@@ -145,7 +145,7 @@ func findUnnamedItem(path string, value any) string {
 
 var (
 	// listItem matches the index or name of a list's item in a message, as in containers[0] or env[name="A"].
-	listItem = regexp.MustCompile(`\[[^\]]*\]`)
+	listItem = regexp.MustCompile(`\b\[[^\]]*\]`)
 	// pointerIndex matches a segment of a JSON pointer that refers to a list's item.
 	pointerIndex = regexp.MustCompile(`/(\d+|-)(/|$)`)
 )

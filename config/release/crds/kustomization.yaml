@@ -4,9 +4,10 @@ resources:
   - ../../crd/tenderfleet.io_clusters.yaml
   - ../../crd/tenderfleet.io_syncedobjects.yaml
 patches:
-  # A condition has one writer. Saying so keeps its fields out of managedFields, which the API
-  # server decodes many times over on each write. No marker can say it of metav1.Condition.
-  - target: {kind: CustomResourceDefinition}
+  # Each condition has only one writer. Marking it atomic keeps its fields out of managedFields, which the API server
+  # decodes several times on every write. This is a patch because no controller-gen marker can be put on metav1.Condition.
+  # The target must list only the CRDs whose status has conditions.
+  - target: {kind: CustomResourceDefinition, name: (clusters|syncedobjects).tenderfleet.io}
     patch: |
       - op: add
         path: /spec/versions/0/schema/openAPIV3Schema/properties/status/properties/conditions/items/x-kubernetes-map-type

@@ -12,7 +12,7 @@ resources:
   - ../../webhook/service.yaml
   - ../../webhook/registration.yaml
 configMapGenerator:
-  # What the next upgrade needs to know of this release.
+  # The next upgrade reads this release's version, default configuration and list of objects from this ConfigMap.
   - name: tender-release
     namespace: tender-system
     literals: [version=v0.0.0-dev]

@@ -7,8 +7,39 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No replica of Tender leads, so clusters keep what they have and get nothing new.
+          summary: No replica of Tender is the leader, so clusters keep what they have and get no updates.
           action: kubectl describe pod -n tender-system
+      # This also fires for a day after you delete the last Cluster of a namespace.
+      - alert: TenderFleetVanished
+        expr: group by (namespace) (last_over_time(tender_clusters[1d])) unless on (namespace) tender_clusters
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The clusters in {{ $labels.namespace }} are no longer in the metrics, so no other alert covers them."
+          action: Check the leader, cache.namespaces and cache.watchFilter with tenderctl config status and tenderctl config view
+      # This needs no earlier samples. Remove it if you disable the cluster controller.
+      - alert: TenderHasNoClusters
+        expr: absent(tender_clusters)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Tender reports no clusters at all.
+          action: Compare kubectl get tcl -A with cache.namespaces and cache.watchFilter, and check that Prometheus can scrape Tender
+      # Provisioning a cluster takes a while, so that reason has its own alert.
+      - alert: TenderClustersNotReady
+        expr: sum by (namespace, reason) (tender_clusters{ready!="True", reason!="Provisioning"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} clusters in {{ $labels.namespace }} are not Ready, with the reason {{ $labels.reason }}."
+          action: tenderctl status -n {{ $labels.namespace }}
+      - alert: TenderClustersStillProvisioning
+        expr: sum by (namespace) (tender_clusters{reason="Provisioning"}) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "Clusters in {{ $labels.namespace }} have been provisioning for two hours."
+          action: tenderctl status -n {{ $labels.namespace }}
       - alert: TenderConfigurationRejected
         expr: tender_config_last_reload_successful == 0
         for: 5m
@@ -37,7 +68,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the clusters in {{ $labels.namespace }} are silent."
+          summary: "{{ $value | humanizePercentage }} of the clusters in {{ $labels.namespace }} are disconnected."
           action: tenderctl status -n {{ $labels.namespace }} --state offline
       - alert: TenderTokenRefused
         expr: sum by (namespace) (tender_delivery_clusters{connection="TokenRefused"}) > 0

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// memoryPatch needs the memory limit, which is on its line 10.
+	// memoryPatch is a format string. The memory limit is on line 10.
 	memoryPatch = `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: tender}

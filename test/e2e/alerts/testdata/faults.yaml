@@ -2,11 +2,15 @@
 rule_files: [../../../../config/samples/monitoring/alerts.rules.yaml]
 evaluation_interval: 5m
 tests:
-  - name: a sound hub, with a standby, a few silent clusters, and many that have not joined
+  - name: a healthy hub, with a standby, a few disconnected clusters, and many that have not joined
     interval: 5m
     input_series:
       - {series: 'leader_election_master_status{name="tender", instance="a"}', values: 1+0x300}
       - {series: 'leader_election_master_status{name="tender", instance="b"}', values: 0+0x300}
+      # The leader changes, with a gap of one sample. Meanwhile, a cluster is provisioned in an hour.
+      - {series: 'tender_clusters{namespace="stores", ready="True", reason="Ready", instance="a"}', values: 1000x100 stale}
+      - {series: 'tender_clusters{namespace="stores", ready="True", reason="Ready", instance="b"}', values: _x102 1000x200}
+      - {series: 'tender_clusters{namespace="stores", ready="False", reason="Provisioning"}', values: 1x12 stale}
       - {series: tender_config_last_reload_successful, values: 1+0x300}
       - {series: tender_config_restart_pending, values: 0+0x300}
       - {series: tender_delivery_unpublished_clusters, values: 0+0x300}
@@ -18,12 +22,15 @@ tests:
       - {series: 'tender_plugin_calls_total{plugin="cluster-info", result="waiting"}', values: 0+1x300}
       - {series: 'tender_plugin_calls_total{plugin="cluster-info", result="error"}', values: 7+0x300}
     promql_expr_test:
-      - {expr: "count_over_time(ALERTS[25h])", eval_time: 25h, exp_samples: []}
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[25h])', eval_time: 25h, exp_samples: []}
 
   - name: every fault at once
     interval: 5m
     input_series:
       - {series: 'leader_election_master_status{name="tender", instance="a"}', values: 0+0x300}
+      - {series: 'tender_clusters{namespace="stores", ready="False", reason="SettingMissing"}', values: 40x300}
+      - {series: 'tender_clusters{namespace="stores", ready="False", reason="PluginFailed"}', values: 2x300}
+      - {series: 'tender_clusters{namespace="stores", ready="False", reason="Provisioning"}', values: 1x300}
       - {series: tender_config_last_reload_successful, values: 0+0x300}
       - {series: tender_config_restart_pending, values: 1+0x300}
       - {series: tender_delivery_unpublished_clusters, values: 3+0x300}
@@ -39,6 +46,8 @@ tests:
         eval_time: 25h
         exp_samples:
           - {labels: '{alertname="TenderHasNoLeader"}', value: 1}
+          - {labels: '{alertname="TenderClustersNotReady"}', value: 2}
+          - {labels: '{alertname="TenderClustersStillProvisioning"}', value: 1}
           - {labels: '{alertname="TenderConfigurationRejected"}', value: 1}
           - {labels: '{alertname="TenderRestartPending"}', value: 1}
           - {labels: '{alertname="TenderCannotPublish"}', value: 1}
@@ -48,10 +57,50 @@ tests:
           - {labels: '{alertname="TenderKubeconfigExpires"}', value: 1}
           - {labels: '{alertname="TenderPluginFailing"}', value: 1}
     alert_rule_test:
+      - alertname: TenderClustersNotReady
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {namespace: stores, reason: SettingMissing, severity: warning}
+            exp_annotations:
+              summary: 40 clusters in stores are not Ready, with the reason SettingMissing.
+              action: tenderctl status -n stores
+          - exp_labels: {namespace: stores, reason: PluginFailed, severity: warning}
+            exp_annotations:
+              summary: 2 clusters in stores are not Ready, with the reason PluginFailed.
+              action: tenderctl status -n stores
       - alertname: TenderClustersDisconnected
         eval_time: 1h
         exp_alerts:
           - exp_labels: {namespace: stores, severity: warning}
             exp_annotations:
-              summary: 25% of the clusters in stores are silent.
+              summary: 25% of the clusters in stores are disconnected.
               action: tenderctl status -n stores --state offline
+
+  - name: after an hour, one of two namespaces is mistyped in cache.namespaces
+    interval: 5m
+    input_series:
+      - {series: 'leader_election_master_status{name="tender"}', values: 1x300}
+      - {series: 'tender_clusters{namespace="stores", ready="True", reason="Ready"}', values: 1000x11 stale}
+      - {series: 'tender_clusters{namespace="factories", ready="True", reason="Ready"}', values: 10x300}
+    promql_expr_test:
+      - expr: count by (alertname, namespace) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="TenderFleetVanished", namespace="stores"}', value: 1}
+
+  - name: after an hour, no replica is the leader
+    interval: 5m
+    input_series:
+      - {series: 'leader_election_master_status{name="tender"}', values: 1x11 0x300}
+      - {series: 'tender_clusters{namespace="stores", ready="True", reason="Ready"}', values: 1000x11 stale}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="TenderHasNoLeader"}', value: 1}
+          - {labels: '{alertname="TenderFleetVanished"}', value: 1}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 25h30m
+        exp_samples:
+          - {labels: '{alertname="TenderHasNoLeader"}', value: 1}
+          - {labels: '{alertname="TenderHasNoClusters"}', value: 1}
