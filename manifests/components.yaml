@@ -1283,6 +1283,14 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - tender-identity
+  resources:
+  - secrets
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
   - tender-webhook
   resources:
   - secrets

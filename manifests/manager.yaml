@@ -50,6 +50,14 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - tender-identity
+  resources:
+  - secrets
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
   - tender-webhook
   resources:
   - secrets

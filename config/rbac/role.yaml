@@ -155,6 +155,14 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - tender-identity
+  resources:
+  - secrets
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
   - tender-webhook
   resources:
   - secrets

@@ -4,7 +4,9 @@ package upgrade_test
 
 import (
 	"bytes"
+	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
@@ -69,6 +72,9 @@ func TestAClusterThatJoinedTheBaselineCarriesOnAfterAnUpgrade(t *testing.T) {
 		t.Errorf("the upgrade changed what was stored on the hub (-before +after):\n%s", diff)
 	}
 	wantContains(t, h.configText(), "verbosity: 1 # Until the audit is over.", "pollInterval: 1s", h.manager.Config.Delivery.URL)
+	if names := h.waitSecret(manifests.Namespace, identity.SecretName).Annotations[identity.HostnamesAnnotation]; names != "127.0.0.1" {
+		t.Errorf("the baseline's identity keeps the names %q", names)
+	}
 
 	verifyCertificates(h, e, credentials["tender-pull-ca"]["ca.crt"])
 	if bytes.Equal(h.waitSecret(manifests.Namespace, "tender-webhook").Data[corev1.TLSCertKey], webhookCertificate) {
@@ -182,4 +188,26 @@ func TestAnUpgradeConvertsAStoredV1alpha1Configuration(t *testing.T) {
 	h.upgradeObjects()
 	wantContains(t, h.configText(), v1alpha1Values...)
 	h.Tenderctl(t, h.configText(), "config", "validate", "-").OK(t)
+}
+
+func TestAnUpgradeAddsTheReloadFieldsAndKeepsTheUsersComments(t *testing.T) {
+	t.Parallel()
+	h := installBaseline(t, userConfig)
+	before := "# Owned by the platform team.\n" + strings.Replace(h.configText(), "\ndelivery:", "\n# Ask the network team first.\ndelivery:", 1)
+	if strings.Contains(before, "reload:") {
+		t.Fatal("the baseline already has the reload section")
+	}
+	h.Kubectl(t, "", "patch", "configmap", "-n", manifests.Namespace, manifests.ConfigMap, "-p", fmt.Sprintf(`{"data": {"config.yaml": %q}}`, before)).OK(t)
+
+	h.Tenderctl(t, "", "upgrade", "apply", "--image=registry.example.com/tender:next", "--wait=false", "--replicas=2").OK(t)
+	wantContains(t, h.configText(), "\nreload:\n", "\n  historyLimit: 20\n", "\n  probation: 0s\n", "\n  maxHarmed: 10%\n",
+		"# Owned by the platform team.\n", "# Ask the network team first.\ndelivery:", "verbosity: 1 # Until the audit is over.", "pollInterval: 1s")
+	h.Tenderctl(t, h.configText(), "config", "validate", "-").OK(t)
+
+	// The baseline's tenderctl leaves the stored flags alone, so they apply again after a rollback and another upgrade.
+	h.BaselineTenderctl(t, "", "upgrade", "apply", "--image=registry.example.com/tender:baseline", "--wait=false").OK(t)
+	h.upgradeObjects()
+	if got := h.Kubectl(t, "", "get", "deployment", "-n", manifests.Namespace, manifests.Deployment, "-o", "jsonpath={.spec.replicas}").OK(t); got != "2" {
+		t.Errorf("the Deployment has %s replicas", got)
+	}
 }
