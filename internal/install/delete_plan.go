@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenderfleet/tender/internal/config/history"
+	"github.com/tenderfleet/tender/internal/config/probation"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -79,9 +81,9 @@ func (i *Installer) PlanDelete(ctx context.Context, options DeleteOptions) (*Rem
 			return nil, err
 		}
 		other, used := all.findOtherUser(ref, target)
-		switch ours := ref.isTenderCRD() || ref == coreRef("Namespace", "", i.Namespace); {
-		case live == nil, ours && target.provider != "":
-		case used && (!ref.isNamespace() || !ours):
+		switch isTendersOwn := ref.isTenderCRD() || ref == coreRef("Namespace", "", i.Namespace); {
+		case live == nil, isTendersOwn && target.provider != "":
+		case used && (!ref.isNamespace() || !isTendersOwn):
 			r.Kept = append(r.Kept, fmt.Sprintf("%s, which %s uses", ref, other))
 		case ref.isCRD() && options.IncludeCRDs:
 			loss, err := i.lossOf(ctx, live)
@@ -93,7 +95,7 @@ func (i *Installer) PlanDelete(ctx context.Context, options DeleteOptions) (*Rem
 			r.Namespaces = append(r.Namespaces, ref)
 		case ref.mayHoldData():
 			r.record.objects = append(r.record.objects, ref)
-			r.Kept = append(r.Kept, describeKept(ref, ours))
+			r.Kept = append(r.Kept, describeKept(ref, isTendersOwn))
 		default:
 			r.Objects = append(r.Objects, ref)
 		}
@@ -113,8 +115,8 @@ func (i *Installer) PlanDelete(ctx context.Context, options DeleteOptions) (*Rem
 // namespace. A later init needs them: without the verdict of a probation, for example, an edit that was undone would come back into force.
 func (i *Installer) listStoredState(ctx context.Context, r *Removal) error {
 	for _, state := range []struct{ name, content string }{
-		{"tender-config-history", "the configuration's history"},
-		{"tender-config-probation", "the state of the last edit's probation"},
+		{history.ConfigMap, "the configuration's history"},
+		{probation.ConfigMap, "the state of the last edit's probation"},
 		{CustomizationConfigMap, "the stored flags and patches"},
 	} {
 		ref := coreRef("ConfigMap", i.Namespace, state.name)
@@ -131,11 +133,11 @@ func (i *Installer) listStoredState(ctx context.Context, r *Removal) error {
 	return nil
 }
 
-func describeKept(ref Ref, ours bool) string {
+func describeKept(ref Ref, isTendersOwn bool) string {
 	switch {
 	case ref.isCRD():
 		return ref.String() + " and its objects (--include-crds deletes them)"
-	case ref.isNamespace() && ours:
+	case ref.isNamespace() && isTendersOwn:
 		return ref.String() + ", with the configuration and the fleet's identity (--include-namespace deletes it)"
 	case ref.isNamespace():
 		return ref.String() + " (--include-namespace deletes it)"

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"errors"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -35,5 +36,6 @@ func setupCluster(in *inner) error {
 		return err
 	}
 	r := &cluster.Reconciler{Kinds: kinds, Settings: settings, Plugins: runner, WaitForKubeconfig: controllers.Kubeconfig.Enabled}
-	return r.SetupWithManager(in.Manager, in.options("cluster", controllers.Cluster.Concurrency))
+	options := in.options("cluster", controllers.Cluster.Concurrency)
+	return errors.Join(r.SetupWithManager(in.Manager, options), in.Add(cluster.NewReadinessMetric(in.GetCache(), options, in.perCluster)))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// OpenSSL takes a certificate for self-signed if its subject equals its issuer and no key identifier says otherwise.
+// OpenSSL treats a certificate as self-signed if its subject equals its issuer and no key identifier says otherwise.
 func TestOpenSSLVerifiesCertificatesWhateverTheCAIsCalled(t *testing.T) {
 	for _, name := range []string{"tender", "Tender", "tender-server", "hub.example.com", "admin"} {
 		t.Run(name, func(t *testing.T) {

@@ -14,7 +14,7 @@ const year = 365 * 24 * time.Hour
 
 func issued() time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC) }
 
-// pairs returns a CA, and a serving and a client certificate of it that last a year.
+// pairs returns a CA, and a serving and a client certificate that it has issued for one year.
 func pairs(t *testing.T) (ca, server, client *pki.KeyPair) {
 	t.Helper()
 	ca, err := pki.NewCA("stores", issued(), 10*year)

@@ -46,6 +46,15 @@ func TestTheDerivationNeverChanges(t *testing.T) {
 	}
 }
 
+// The statuses of Clusters hold the fingerprint, so no release may derive another.
+func TestTheFingerprintNeverChanges(t *testing.T) {
+	id := identityWithFixedKey(t)
+	id.CA.Cert.RawSubjectPublicKeyInfo = []byte("the public key")
+	if got := id.Fingerprint(); got != "a780355667df00e8" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTheErrorNamesTheKeyThatASecretLacks(t *testing.T) {
 	for _, key := range []string{"ca.crt", "ca.key", "token.key"} {
 		data := identityWithFixedKey(t).Data()

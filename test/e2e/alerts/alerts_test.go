@@ -1,4 +1,4 @@
-// Package alerts_test has Prometheus evaluate the sample alert rules.
+// Package alerts_test runs the sample alert rules and scrape configuration with the real Prometheus.
 package alerts_test
 
 import (

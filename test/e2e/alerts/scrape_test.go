@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/build"
@@ -81,7 +82,7 @@ func (p prometheus) waitFor(query string) {
 func TestPrometheusVerifiesTheManagerAndSeesABrokenFleet(t *testing.T) {
 	m := harness.StartHub(t).StartManager(t, func(c *harness.Config) { c.Metrics.Secure = true })
 	broken := build.Cluster(m.Fleet, "no-project")
-	broken.Spec.Type = "GKE"
+	broken.Spec.Type, broken.Spec.GKE = "GKE", &fleetv1.GKESpec{}
 	m.Hub.MustCreate(t, build.Cluster(m.Fleet, "north"), build.Cluster(m.Fleet, "south"), broken)
 	p := startPrometheus(t, m)
 	p.waitFor(`up{job="tender"} == 1`)

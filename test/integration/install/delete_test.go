@@ -44,7 +44,7 @@ func TestDeleteWithCRDsDeletesNoInfrastructure(t *testing.T) {
 	connector := harness.SharedData(t, "config-connector")
 	s.InstallCRDs(t, connector+"/containerclusters.yaml", connector+"/containernodepools.yaml")
 	s.init().OK(t)
-	// This manager is no pod, so it goes on running while its CRDs are deleted.
+	// This manager does not run in a pod, so it keeps running while its CRDs are deleted.
 	m := s.startManager(s.NewNamespace(t, "fleet"))
 	s.Kubectl(t, `apiVersion: tenderfleet.io/v1alpha1
 kind: Cluster
@@ -77,7 +77,7 @@ spec: {allClusters: true, deletionPolicy: Delete, objects: [{apiVersion: v1, kin
 			t.Errorf("%s is still there", name)
 		}
 	}
-	// With no owner, the garbage collector will not come for it later.
+	// The object must have no owner, or the garbage collector would delete it later.
 	if !s.has(atGoogle, m.Fleet, "shop") || len(atGoogle.GetOwnerReferences()) > 0 ||
 		atGoogle.GetAnnotations()["cnrm.cloud.google.com/deletion-policy"] != "abandon" {
 		t.Errorf("Google would lose the cluster: %v", atGoogle.Object["metadata"])

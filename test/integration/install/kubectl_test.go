@@ -21,7 +21,7 @@ func readFile(t *testing.T, path ...string) string {
 	return string(data)
 }
 
-// components is components.yaml, less the Namespace if an earlier test has left it.
+// components returns components.yaml. It leaves out the Namespace if an earlier test has already created that.
 func (s *site) components() string {
 	text := readFile(s.t, harness.Root(), "manifests", "components.yaml")
 	if s.has(&corev1.Namespace{}, "", manifests.Namespace) {
@@ -32,7 +32,7 @@ func (s *site) components() string {
 
 func TestInitTakesOverWhatKubectlCreated(t *testing.T) {
 	s := newSite(t, manifests.Namespace)
-	// The user edited the file first, and it is an earlier one, with a variable that is no longer shipped.
+	// The file is from an earlier release, with a variable that is no longer shipped, and the user has edited it.
 	edited := strings.NewReplacer(
 		"  name: tender-delivery\n  namespace: tender-system\nspec:\n", "  name: tender-delivery\n  namespace: tender-system\nspec:\n  type: LoadBalancer\n",
 		"      serviceAccountName: tender\n", "      serviceAccountName: tender\n      imagePullSecrets: [{name: mirror}]\n",

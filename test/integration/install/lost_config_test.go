@@ -82,7 +82,7 @@ func TestAnotherReleaseRestoresADeletedConfiguration(t *testing.T) {
 		t.Errorf("after the rollback, the configuration is:\n%s", got)
 	}
 
-	// tenderctl delete removes the record of the release, and leaves the copy.
+	// tenderctl delete removes the record of the installed release, but not the last good copy.
 	s.ctl("", "delete").OK(t)
 	s.loseConfig(first().Version)
 	harness.Must(t, initWith(s.installer(second()), install.Options{ServiceType: corev1.ServiceTypeLoadBalancer}))

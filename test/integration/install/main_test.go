@@ -1,5 +1,5 @@
 // Package install_test runs init, upgrade and delete against a real API server. The
-// tests create and delete the CRDs, so they take turns, and each leaves the hub empty.
+// tests create and delete the CRDs, so they run one at a time, and each leaves the hub empty.
 package install_test
 
 import (
@@ -84,13 +84,13 @@ func (s *site) empty() {
 	harness.Must(s.t, s.DeleteAllOf(ctx, &corev1.ConfigMap{}, client.InNamespace(s.namespace)))
 }
 
-func (s *site) installer(release install.Distribution) *install.Installer {
+func (s *site) installer(distribution install.Distribution) *install.Installer {
 	// Each installer gets a new client, because a client caches the kinds that it has seen.
 	cl, err := client.New(s.Config, client.Options{Scheme: s.Scheme()})
 	harness.Must(s.t, err)
 	return &install.Installer{
 		Client: cl, Discovery: discovery.NewDiscoveryClientForConfigOrDie(s.Config),
-		Namespace: s.namespace, Distribution: release, Timeout: harness.Patience, Progress: io.Discard,
+		Namespace: s.namespace, Distribution: distribution, Timeout: harness.Patience, Progress: io.Discard,
 	}
 }
 
@@ -164,7 +164,7 @@ func (s *site) state() string {
 		list.APIVersion, list.Kind, _ = strings.Cut(kind+"List", " ")
 		harness.Must(s.t, s.List(context.Background(), list))
 		for _, obj := range list.Items {
-			// kube-controller-manager writes aggregated roles in its own time.
+			// kube-controller-manager updates aggregated roles asynchronously.
 			aggregated := strings.HasPrefix(obj.Name, "tender-providers") || !strings.Contains(obj.Name, "-")
 			if strings.HasSuffix(kind, "ClusterRole") && aggregated || obj.Namespace == "kube-system" {
 				obj.ResourceVersion = ""
@@ -212,7 +212,7 @@ func (s *site) wantNoWrites(do func()) {
 	}
 }
 
-// createWhenServed creates an object of a kind whose CRD has only just arrived.
+// createWhenServed creates an object of a kind whose CRD has just been created, and may not be served yet.
 func (s *site) createWhenServed(obj client.Object) {
 	s.t.Helper()
 	harness.Eventually(s.t, func() error { return s.Create(context.Background(), obj) })

@@ -74,7 +74,7 @@ func TestTwoProvidersShareACRD(t *testing.T) {
 	s.init(s.provider("cloud", text, "cloud")).OK(t)
 	wantParts(t, get[corev1.ConfigMap](s, "tender-provider-cloud").Data["inventory.txt"], poolCRD, "ConfigMap "+s.namespace+"/cloud")
 
-	// One user cannot change it under the other; both together can.
+	// One provider cannot change the shared CRD alone, but both can in one command.
 	wantRefusal(t, s.ctl("", "upgrade", "apply", s.provider("metal", "Newer.", "metal")), "upgrade them in one command")
 	s.ctl("", "upgrade", "apply", "--wait=false", s.provider("metal", "Newer.", "metal-2"), s.provider("cloud", "Newer.", "cloud")).OK(t)
 	if s.has(&corev1.ConfigMap{}, s.namespace, "metal") {
@@ -102,7 +102,7 @@ func TestTwoProvidersShareACRD(t *testing.T) {
 	}
 }
 
-func TestTendersCRDsAreTheReleases(t *testing.T) {
+func TestAProviderCannotChangeTendersCRDs(t *testing.T) {
 	s := newSite(t)
 	crds := readFile(t, harness.Root(), "manifests", "crds.yaml")
 	wantRefusal(t, s.init("--provider", s.file("copier.yaml", strings.Replace(crds, "- tcl", "- cl", 1))),

@@ -58,7 +58,7 @@ func TestTwoManagersWorkSideBySide(t *testing.T) {
 
 func TestAnOlderManagerLeavesTheNewerCRDs(t *testing.T) {
 	newer, older := newSite(t, "tender-newer"), newSite(t, "tender-older")
-	harness.Must(t, initWith(newer.installer(renamed(second(), "v1beta1")), install.Options{Config: []byte(only("one"))}))
+	harness.Must(t, initWith(newer.installer(withClusterVersion(second(), "v1beta1")), install.Options{Config: []byte(only("one"))}))
 	installer := older.installer(first())
 	plan, err := installer.PlanInit(context.Background(), install.Options{Config: []byte(only("two"))})
 	harness.Must(t, err)

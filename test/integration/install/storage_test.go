@@ -15,10 +15,10 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// renamed returns a release whose Cluster has another version, and no other.
-func renamed(release install.Distribution, version string) install.Distribution {
-	objects := release.Objects
-	release.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
+// withClusterVersion returns a Distribution whose Cluster CRD has only the given API version.
+func withClusterVersion(distribution install.Distribution, version string) install.Distribution {
+	objects := distribution.Objects
+	distribution.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
 		all, err := objects(namespace)
 		for _, obj := range all {
 			if obj.GetName() == fleetv1.ClusterCRD {
@@ -27,7 +27,7 @@ func renamed(release install.Distribution, version string) install.Distribution 
 		}
 		return all, err
 	}
-	return release
+	return distribution
 }
 
 func TestADroppedVersionIsRewrittenFirst(t *testing.T) {
@@ -41,10 +41,10 @@ func TestADroppedVersionIsRewrittenFirst(t *testing.T) {
 		})
 	}
 	for _, step := range []struct {
-		release install.Distribution
-		version string
-	}{{renamed(second(), "v1beta1"), "v1beta1"}, {first(), "v1alpha1"}} {
-		harness.Must(t, upgradeWith(s.installer(step.release), install.Options{}))
+		distribution install.Distribution
+		version      string
+	}{{withClusterVersion(second(), "v1beta1"), "v1beta1"}, {first(), "v1alpha1"}} {
+		harness.Must(t, upgradeWith(s.installer(step.distribution), install.Options{}))
 
 		crd := get[apiextensionsv1.CustomResourceDefinition](s, fleetv1.ClusterCRD)
 		if len(crd.Spec.Versions) != 1 || !slices.Equal(crd.Status.StoredVersions, []string{step.version}) {

@@ -33,7 +33,7 @@ type (
 	}
 )
 
-// distributionOf returns a release that also ships a ConfigMap of its own.
+// distributionOf returns a Distribution that also ships a ConfigMap of its own.
 func distributionOf[Settings any](version, extra string) install.Distribution {
 	return install.Distribution{
 		Version: version, Image: "registry.example.com/tender:" + version,
@@ -75,16 +75,16 @@ func upgradeWith(installer *install.Installer, options install.Options) error {
 	return installer.Apply(context.Background(), plan, false)
 }
 
-// wantInstalled checks that the hub has all of a release and nothing of the other, with the user's choices.
-func (s *site) wantInstalled(release install.Distribution, extra, gone string, parts ...string) {
+// wantInstalled checks that the hub has all of one Distribution and nothing of the other, with the user's choices.
+func (s *site) wantInstalled(distribution install.Distribution, extra, gone string, parts ...string) {
 	s.t.Helper()
-	if _, err := release.Loader.Load([]byte(s.configText())); err != nil {
-		s.t.Errorf("%s cannot run on its configuration: %v", release.Version, err)
+	if _, err := distribution.Loader.Load([]byte(s.configText())); err != nil {
+		s.t.Errorf("%s cannot run on its configuration: %v", distribution.Version, err)
 	}
 	wantParts(s.t, s.configText(), append(parts, "verbosity: 3 # Until the audit is over.", "depth: 7")...)
 	record := get[corev1.ConfigMap](s, manifests.ReleaseConfigMap).Data
-	if record[manifests.VersionKey] != release.Version || s.container().Image != release.Image {
-		s.t.Errorf("want %s, got the record of %s and the image %s", release.Version, record[manifests.VersionKey], s.container().Image)
+	if record[manifests.VersionKey] != distribution.Version || s.container().Image != distribution.Image {
+		s.t.Errorf("want %s, got the record of %s and the image %s", distribution.Version, record[manifests.VersionKey], s.container().Image)
 	}
 	if !s.has(&corev1.ConfigMap{}, s.namespace, extra) || s.has(&corev1.ConfigMap{}, s.namespace, gone) ||
 		strings.Contains(record[manifests.InventoryKey], gone) {
@@ -169,7 +169,7 @@ func TestAnEditSinceThePlanIsNotLost(t *testing.T) {
 
 var errInterrupted = errors.New("interrupted")
 
-// interrupted is a client that stops for good once it has made one change.
+// interrupted is a client that makes one change, and fails every write after that.
 type interrupted struct {
 	client.Client
 	changed bool
@@ -222,9 +222,9 @@ func (c *interrupted) Apply(ctx context.Context, obj runtime.ApplyConfiguration,
 
 func TestInterruptedAfterEveryWrite(t *testing.T) {
 	s := newSite(t)
-	persist := func(release install.Distribution, run func(*install.Installer, install.Options) error, options install.Options) {
+	persist := func(distribution install.Distribution, run func(*install.Installer, install.Options) error, options install.Options) {
 		t.Helper()
-		installer := s.installer(release)
+		installer := s.installer(distribution)
 		for runs, whole := 1, installer.Client; runs < 50; runs++ {
 			installer.Client = &interrupted{Client: whole}
 			if err := run(installer, options); !errors.Is(err, errInterrupted) {
@@ -248,7 +248,7 @@ func TestInterruptedAfterEveryWrite(t *testing.T) {
 		t.Errorf("the text is now:\n%s", s.configText())
 	}
 
-	// An upgrade that got no further than the configuration is given up.
+	// The user abandons an upgrade that was interrupted after it wrote the configuration.
 	installer := s.installer(second())
 	installer.Client = &interrupted{Client: installer.Client}
 	if err := upgradeWith(installer, install.Options{}); !errors.Is(err, errInterrupted) || s.configText() == original {

@@ -33,10 +33,10 @@ func (s *site) kubectl(stdin, args string, more ...string) string {
 	return s.Kubectl(s.t, stdin, slices.Concat(strings.Fields(args), more, []string{"--namespace", s.namespace})...).OK(s.t)
 }
 
-// changedDistribution returns a release whose objects differ from this one's by some replacements in their YAML.
-func changedDistribution(t *testing.T, release install.Distribution, oldAndNew ...string) install.Distribution {
-	objects := release.Objects
-	release.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
+// changedDistribution returns a Distribution whose objects differ from this one's by some replacements in their YAML.
+func changedDistribution(t *testing.T, distribution install.Distribution, oldAndNew ...string) install.Distribution {
+	objects := distribution.Objects
+	distribution.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
 		all, err := objects(namespace)
 		for _, obj := range all {
 			text, err := yaml.Marshal(obj.Object)
@@ -46,7 +46,7 @@ func changedDistribution(t *testing.T, release install.Distribution, oldAndNew .
 		}
 		return all, err
 	}
-	return release
+	return distribution
 }
 
 // firstReleaseObjects returns the YAML of the objects as the first release installed them, with no baseline annotation.
