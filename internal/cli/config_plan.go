@@ -107,7 +107,15 @@ func (a *app) planConfig(ctx context.Context, hub client.Reader, live *liveConfi
 		before = a.loader.Default()
 		plan.Warnings = append(plan.Warnings, "the ConfigMap is invalid and no leader reports a configuration, so the edit is compared with the defaults")
 	}
-	plan.Preview, plan.Reload = preview.Of(ctx, hub, live.configMap.Namespace, before, after.Config), impact.ProbationSettings(before, after.Config)
+	restConfig, err := a.kube.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	previewer, err := preview.New(restConfig, live.configMap.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	plan.Preview, plan.Reload = previewer.Preview(ctx, before, after.Config), impact.ProbationSettings(before, after.Config)
 	if pending := preview.PendingRestart(plan.Changes); pending != "" {
 		plan.Warnings = append(plan.Warnings, pending)
 	}

@@ -4,6 +4,7 @@ package yamltext
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -126,6 +127,9 @@ func syntaxError(text string, document int, err error) *Error {
 		fault.Line, fault.Cause = max(line, 1), match[2]
 	}
 	fault.Cause = "not valid YAML: " + fault.Cause
+	if strings.Contains(fault.Cause, "escape") && json.Valid([]byte(text)) {
+		fault.Cause += `: JSON is read as YAML, which has neither \/ nor surrogate pairs, so write the character itself`
+	}
 	lines := strings.Split(text, "\n")
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "//") {
 		for i, line := range lines[:min(fault.Line+1, len(lines))] {

@@ -16,6 +16,7 @@ func TestWhatPastingLeavesBehindIsNamed(t *testing.T) {
 		"a: 1\nb:\u00a02\nc: 3\n":      "line 2: a non-breaking space follows a colon",
 		"// a\n{\n\"b\": 1\n}\n":       "line 1: neither JSON nor YAML has comments",
 		"{\n  // a\n  \"b\": 1\n}\n":   "line 2: neither JSON nor YAML has comments",
+		`{"a": "\/"}`:                  "line 1: not valid YAML: found unknown escape character: JSON is read as YAML",
 		"a: &a [*a]\n":                 "line 1: its aliases expand",
 		"a: \"b:\u00a0c\"\n\n\nd: [\n": "line 4: not valid YAML",
 	} {

@@ -10,14 +10,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/impact"
@@ -33,11 +31,31 @@ type Preview struct {
 	Incomplete string `json:"incomplete,omitempty"`
 }
 
-// Of previews an edit for the manager in a namespace. It reads only what the changed fields call for, which is often nothing.
+// Previewer previews edits for one manager.
+type Previewer struct {
+	namespace string
+	metadata  metadata.Interface
+	fleet     rest.Interface
+}
+
+// New returns a Previewer for the manager in a namespace. Its reads are its own, because an edit may be about Clusters that no
+// controller's cache has.
+func New(hub *rest.Config, namespace string) (*Previewer, error) {
+	metadataClient, err := metadata.NewForConfig(hub)
+	if err != nil {
+		return nil, err
+	}
+	hub = dynamic.ConfigFor(hub)
+	hub.AcceptContentTypes, hub.QPS = runtime.ContentTypeJSON, -1 // There is a request for each watched namespace.
+	fleet, err := rest.UnversionedRESTClientFor(hub)
+	return &Previewer{namespace: namespace, metadata: metadataClient, fleet: fleet}, err
+}
+
+// Preview compares two configurations. It reads only what the changed fields call for, which is often nothing.
 // A read that fails or outlasts ctx is not an error: the Preview then has the effects that can be told without it.
-func Of(ctx context.Context, hub client.Reader, namespace string, before, after *configv1.ControllerManagerConfiguration) Preview {
+func (p *Previewer) Preview(ctx context.Context, before, after *configv1.ControllerManagerConfiguration) Preview {
 	edit := impact.NewEdit(before, after)
-	facts, err := read(ctx, hub, namespace, edit)
+	facts, err := p.read(ctx, edit)
 	preview := Preview{Changes: append([]config.Change{}, edit.Changes...), Effects: append([]impact.Effect{}, edit.Effects(facts)...)}
 	if err != nil {
 		preview.Incomplete = message.Printable(err.Error())
@@ -81,62 +99,4 @@ func StrayKeys(configMap *corev1.ConfigMap) []string {
 		}
 	}
 	return warnings
-}
-
-// read returns as much as it could read, even with an error.
-func read(ctx context.Context, reader client.Reader, namespace string, edit impact.Edit) (hub impact.Hub, err error) {
-	for _, name := range edit.NeedsSecrets() {
-		// Any other error is ignored, because many who may edit the configuration may not read Secrets.
-		secret := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
-		if apierrors.IsNotFound(reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret)) {
-			hub.MissingSecrets = append(hub.MissingSecrets, name)
-		}
-	}
-	if edit.NeedsClusters() {
-		if hub.Clusters, err = list[fleetv1.Cluster, fleetv1.ClusterList](ctx, reader, namespacesOf(edit)); err != nil {
-			return hub, fmt.Errorf("listing Clusters: %w", err)
-		}
-		hub.ClustersKnown = true
-	}
-	if edit.NeedsSyncedObjects() {
-		if hub.SyncedObjects, err = list[fleetv1.SyncedObject, fleetv1.SyncedObjectList](ctx, reader, namespacesOf(edit)); err != nil {
-			return hub, fmt.Errorf("listing SyncedObjects: %w", err)
-		}
-	}
-	return hub, nil
-}
-
-// namespacesOf returns the namespaces that either configuration watches.
-func namespacesOf(edit impact.Edit) []string {
-	before, after := edit.Before.Cache.Namespaces, edit.After.Cache.Namespaces
-	if len(before) == 0 || len(after) == 0 {
-		return []string{metav1.NamespaceAll}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after))))
-}
-
-// list reads the objects of one kind in pages, and drops their managed fields to save memory.
-func list[Object, List any, ObjectPointer interface {
-	*Object
-	client.Object
-}, ListPointer interface {
-	*List
-	client.ObjectList
-}](ctx context.Context, reader client.Reader, namespaces []string) ([]Object, error) {
-	var objects []Object
-	for _, namespace := range namespaces {
-		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			page := ListPointer(new(List))
-			return page, reader.List(ctx, page, client.InNamespace(namespace), client.Limit(options.Limit), client.Continue(options.Continue))
-		})
-		if err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-			object := item.(ObjectPointer)
-			object.SetManagedFields(nil)
-			objects = append(objects, *object)
-			return nil
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return objects, nil
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
@@ -18,8 +17,7 @@ const previewTimeout = 3 * time.Second
 
 // previewer warns of what a valid edit of the configuration would do to the fleet.
 type previewer struct {
-	// hub is uncached, because the edit may be about Clusters that no cache has, and a standby has no cache of them.
-	hub     client.Reader
+	hub     *preview.Previewer
 	loader  config.Loader
 	inForce func() *configv1.ControllerManagerConfiguration
 }
@@ -38,7 +36,7 @@ func (p previewer) warnings(ctx context.Context, old, configMap *corev1.ConfigMa
 	}
 	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
 	defer cancel()
-	result := preview.Of(ctx, p.hub, configMap.Namespace, before, after.Config)
+	result := p.hub.Preview(ctx, before, after.Config)
 	if result.Incomplete != "" {
 		return append(result.Warnings(), "the webhook could not check every cluster, which `tenderctl config plan` does: "+result.Incomplete)
 	}

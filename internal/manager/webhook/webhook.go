@@ -16,6 +16,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/config/preview"
 )
 
 // The paths that the registration in config/webhook names.
@@ -57,7 +58,11 @@ func Setup(mgr ctrl.Manager, options Options) error {
 		}
 		serving.TLSOpts = append(serving.TLSOpts, func(c *tls.Config) { c.GetCertificate = reconciler.getCertificate })
 	}
-	validator := configValidator{options.Namespace, options.Review, previewer{mgr.GetAPIReader(), options.Loader, options.InForce}}
+	hub, err := preview.New(mgr.GetConfig(), options.Namespace)
+	if err != nil {
+		return err
+	}
+	validator := configValidator{options.Namespace, options.Review, previewer{hub, options.Loader, options.InForce}}
 	server := ctrlwebhook.NewServer(serving)
 	server.Register(configPath, admission.WithValidator(mgr.GetScheme(), validator))
 	server.Register(syncedObjectPath, admission.WithValidator(mgr.GetScheme(), syncedObjectValidator{}))

@@ -54,7 +54,7 @@ func TestPlanAndTheWarningsOfAnEdit(t *testing.T) {
 	t.Run("plan names the fields and the clusters, and writes nothing", func(t *testing.T) {
 		wantExit(t, m.tenderctl(t, "config", "plan", "cache.namespaces=[storse]", "tls.minVersion=VersionTLS13"), 0,
 			`-> ["storse"] (rebuild)`, "-> VersionTLS13 (restart)", "cuts off 2 clusters",
-				m.Fleet+"/without", "no Cluster in namespace storse", "Probation is off")
+			m.Fleet+"/without", "no Cluster in namespace storse", "Probation is off")
 		wantExit(t, m.tenderctl(t, "config", "plan", "logging.verbosity=1"), 0, "0 -> 1 (live)", "No cluster would be changed")
 		wantExit(t, m.Hub.Tenderctl(t, original, "config", "plan", "-f", "-", "-n", m.Namespace), 0, "No field would change")
 		wantExit(t, m.Hub.Tenderctl(t, badText, "config", "plan", "-f", "-", "-n", m.Namespace), 1, badTextFaults()...)
