@@ -250,6 +250,17 @@ spec:
                 description: Paused stops Tender from changing the cluster, which
                   keeps running what it has.
                 type: boolean
+              timeZone:
+                description: TimeZone is the cluster's own, such as Europe/Berlin.
+                  Maintenance windows and freezes are in this time. It defaults to
+                  UTC.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: timeZone is a name from the tz database, such as Europe/Berlin
+                    or America/New_York
+                  rule: self.matches('^([A-Z][-+A-Za-z0-9_]*(/[-+A-Za-z0-9_]+)*)?$')
+                    && self != 'Local'
               token:
                 default: {}
                 description: Token controls the credential with which the cluster
@@ -396,6 +407,42 @@ spec:
                     description: Digest identifies the cluster's current index, which
                       is the artifact that lists its releases.
                     type: string
+                  history:
+                    description: History has the last 20 changes of the releases,
+                      oldest first.
+                    items:
+                      description: ReleaseChange is one change of a release's state
+                        or revision on a cluster.
+                      properties:
+                        number:
+                          description: Number is the revision that the cluster was
+                            offered. It is absent for a release that has no revisions.
+                          format: int32
+                          type: integer
+                        release:
+                          description: Release is the release's name.
+                          type: string
+                        state:
+                          description: State is the release's new state.
+                          enum:
+                          - Pending
+                          - Applied
+                          - Failed
+                          - Held
+                          - Removing
+                          - Waiting
+                          type: string
+                        time:
+                          description: Time is when the hub recorded the change.
+                          format: date-time
+                          type: string
+                      required:
+                      - release
+                      - state
+                      - time
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   hubIdentity:
                     description: |-
                       HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
@@ -412,6 +459,16 @@ spec:
                     items:
                       description: ReleaseStatus is one release on one cluster.
                       properties:
+                        appliedAt:
+                          description: AppliedAt is when the hub heard that the cluster
+                            had applied what it runs.
+                          format: date-time
+                          type: string
+                        failedBefore:
+                          description: FailedBefore says that the release was failing
+                            before it was offered this revision, so that a failure
+                            does not halt the rollout.
+                          type: boolean
                         held:
                           description: |-
                             Held says why a release that has failed is also held, so that no edit reaches the cluster.
@@ -424,10 +481,31 @@ spec:
                         name:
                           description: Name is the release's name.
                           type: string
+                        offered:
+                          description: Offered is the number of the SyncedObjectRevision
+                            that the cluster's index names. It is absent if the index
+                            names none.
+                          format: int32
+                          type: integer
+                        promoted:
+                          description: Promoted says that a pending offer was promoted,
+                            so that it stands outside the cluster's window.
+                          type: boolean
                         revision:
                           description: |-
                             Revision is the digest of the release's artifact. While the release is held, it is
                             the one that fails on the cluster, or else the last that the cluster applied.
+                          type: string
+                        running:
+                          description: Running is the number of the revision that
+                            the cluster last applied. It is absent if there is none,
+                            or the hub does not know.
+                          format: int32
+                          type: integer
+                        runningFrom:
+                          description: RunningFrom names the SyncedObject that Running
+                            is a revision of, if it is not the one that supplies the
+                            release now.
                           type: string
                         state:
                           description: State is the release's state on this cluster.
@@ -437,11 +515,23 @@ spec:
                           - Failed
                           - Held
                           - Removing
+                          - Waiting
                           type: string
                         syncedObject:
                           description: SyncedObject names the SyncedObject that supplies
                             the release to this cluster, or that asked for its removal.
                           type: string
+                        waiting:
+                          description: Waiting says what a release that has failed
+                            is also waiting for. It is empty in the state Waiting,
+                            where Message says that.
+                          type: string
+                        wentSilentOn:
+                          description: WentSilentOn is the number of a revision that
+                            the cluster fetched, and then went silent. The rollout
+                            counts that as a failure.
+                          format: int32
+                          type: integer
                       required:
                       - name
                       - state
@@ -585,6 +675,559 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
+  name: rolloutstrategies.tenderfleet.io
+spec:
+  group: tenderfleet.io
+  names:
+    categories:
+    - tender
+    kind: RolloutStrategy
+    listKind: RolloutStrategyList
+    plural: rolloutstrategies
+    shortNames:
+    - trs
+    singular: rolloutstrategy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.stages[0].name
+      name: First stage
+      type: string
+    - jsonPath: .spec.maxFailed
+      name: Max failed
+      type: string
+    - jsonPath: .spec.minApplied
+      name: Min applied
+      type: string
+    - jsonPath: .spec.rollbackAfter
+      name: Rollback after
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: 'RolloutStrategy describes how the SyncedObjects that use it
+          reach their clusters: in stages, inside maintenance windows, and with a
+          failure budget.'
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec has the stages, the failure budget and the windows.
+            properties:
+              freezes:
+                description: Freezes are periods in which nothing changes, even inside
+                  a window.
+                items:
+                  description: Freeze is a period in each cluster's own time zone.
+                  properties:
+                    clusterSelector:
+                      description: ClusterSelector limits the freeze to the Clusters
+                        with these labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    from:
+                      description: From is its first day, such as "2026-11-25", or
+                        the time at which it begins, such as "2026-11-25T18:00".
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: from is a date such as 2026-11-25, or a time such
+                          as 2026-11-25T18:00 with no time zone
+                        rule: self.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T([01][0-9]|2[0-3]):[0-5][0-9])?$')
+                    until:
+                      description: Until is its last day, all of which is frozen,
+                        or the time at which it ends.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: until is a date such as 2026-12-01, or a time such
+                          as 2026-12-01T06:00 with no time zone
+                        rule: self.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T([01][0-9]|2[0-3]):[0-5][0-9])?$')
+                  required:
+                  - from
+                  - until
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a freeze cannot end before it begins
+                    rule: self.from <= self.until || self.from.startsWith(self.until)
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              maxFailed:
+                anyOf:
+                - type: integer
+                - type: string
+                default: 0
+                description: |-
+                  MaxFailed is how many clusters may fail before the rollout halts: a number, or a share of the
+                  clusters that were offered the revision, rounded down. It defaults to 0.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: maxFailed is a number of clusters, such as 2, or a whole
+                    percentage up to 100%
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+              minApplied:
+                anyOf:
+                - type: integer
+                - type: string
+                default: 50%
+                description: |-
+                  MinApplied is how many of a stage's clusters must apply the revision before the stage passes: a number, or a
+                  share of the stage with its offline clusters, rounded up. At least one always must. It defaults to 50%.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: minApplied is a number of clusters, such as 3, or a whole
+                    percentage up to 100%
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+              rollbackAfter:
+                description: RollbackAfter is how long a rollout stays halted before
+                  it is rolled back. If it is not set, a halted rollout waits for
+                  a person.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: rollbackAfter needs a number and a unit (s, m or h), such
+                    as 10m
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+              stages:
+                description: |-
+                  Stages are the groups of clusters that get a new revision one after the other. A cluster is in the
+                  first stage that takes it. All remaining clusters are an implied last stage, named rest.
+                items:
+                  description: Stage is a group of clusters that gets a revision together.
+                  properties:
+                    approval:
+                      description: Approval makes the stage wait for `tenderctl rollout
+                        approve` before it starts.
+                      type: boolean
+                    clusterSelector:
+                      description: ClusterSelector limits the stage to the Clusters
+                        with these labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    name:
+                      description: Name identifies the stage in statuses.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'rest is the name of the implied last stage: choose
+                          another'
+                        rule: self != 'rest'
+                    soak:
+                      description: Soak is how long the stage must stay healthy before
+                        the next one starts.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: soak needs a number and a unit (s, m or h), such
+                          as 30m or 48h
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                    upTo:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: |-
+                        UpTo is how many clusters are in this stage and all earlier ones together: a number, or a share of the
+                        release's clusters, rounded up. They are chosen by a hash of their names, so the same clusters lead every release.
+                      pattern: ^(100|[1-9][0-9]?)%$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: upTo is a number of clusters, such as 5, or a whole
+                          percentage from 1% to 100%
+                        rule: 'type(self) == int ? self >= 1 : self.endsWith(''%'')'
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a stage needs clusterSelector, upTo or both
+                    rule: has(self.clusterSelector) || has(self.upTo)
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: 'two stages have the same name: rename one of them'
+                  rule: self.all(a, self.exists_one(b, a.name == b.name))
+                - message: upTo counts the clusters of the earlier stages too, so
+                    it cannot shrink from one stage to the next
+                  rule: self.filter(s, has(s.upTo) && type(s.upTo) == int).map(s,
+                    int(s.upTo)).isSorted()
+              windows:
+                description: Windows are the times at which what a cluster is offered
+                  may change. A cluster that no window selects may change at any time.
+                items:
+                  description: Window is a time of the week, in each cluster's own
+                    time zone.
+                  properties:
+                    clusterSelector:
+                      description: ClusterSelector limits the window to the Clusters
+                        with these labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    days:
+                      description: Days are those on which the window opens. If there
+                        are none, it opens every day.
+                      items:
+                        description: Weekday is a day of the week.
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        type: string
+                      maxItems: 7
+                      type: array
+                      x-kubernetes-list-type: set
+                    duration:
+                      description: Duration is how long it stays open, up to a week.
+                        It may reach into the next day.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: duration needs a number and a unit (s, m or h), such
+                          as 4h, and is more than 0 and at most 168h
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                          && duration(self) > duration('0s') && duration(self) <=
+                          duration('168h')
+                    start:
+                      description: Start is the time of day at which it opens, such
+                        as "01:00".
+                      maxLength: 16
+                      type: string
+                      x-kubernetes-validations:
+                      - message: start is a time of day from 00:00 to 23:59, in quotes
+                        rule: self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')
+                  required:
+                  - duration
+                  - start
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: syncedobjectrevisions.tenderfleet.io
+spec:
+  group: tenderfleet.io
+  names:
+    kind: SyncedObjectRevision
+    listKind: SyncedObjectRevisionList
+    plural: syncedobjectrevisions
+    shortNames:
+    - tsr
+    singular: syncedobjectrevision
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.syncedObject
+      name: SyncedObject
+      type: string
+    - jsonPath: .spec.number
+      name: Number
+      type: integer
+    - jsonPath: .metadata.labels.tenderfleet\.io/outcome
+      name: Outcome
+      type: string
+    - jsonPath: .spec.author
+      name: Author
+      type: string
+    - jsonPath: .metadata.annotations.kubernetes\.io/change-cause
+      name: Cause
+      type: string
+    - jsonPath: .spec.createdAt
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          SyncedObjectRevision is an immutable record of one valid change of a SyncedObject. The manager creates and deletes them.
+          Manifests may hold Secrets, so reading revisions needs the same trust as reading SyncedObjects.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the recorded change. It cannot be edited.
+            properties:
+              allClusters:
+                description: AllClusters is the SyncedObject's at this revision.
+                type: boolean
+              author:
+                description: Author is the user who made the change. If the admission
+                  webhook did not see it, this is the field manager that wrote it.
+                maxLength: 512
+                type: string
+              clusterName:
+                description: ClusterName is the SyncedObject's at this revision.
+                maxLength: 253
+                type: string
+              clusterSelector:
+                description: ClusterSelector is the SyncedObject's at this revision.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              content:
+                description: |-
+                  Content is the SyncedObject's spec as gzipped JSON, without the fields that always come from the live
+                  object: release, priority, paused, deletionPolicy, rolloutStrategy and revisionHistoryLimit.
+                format: byte
+                type: string
+              createdAt:
+                description: CreatedAt is when the change was recorded. Unlike the
+                  creation timestamp, it survives a backup and restore.
+                format: date-time
+                type: string
+              hash:
+                description: Hash identifies the content and the selector. Two revisions
+                  with the same hash deliver the same.
+                maxLength: 64
+                type: string
+              number:
+                description: Number counts the SyncedObject's revisions from 1.
+                format: int32
+                minimum: 1
+                type: integer
+              syncedObject:
+                description: SyncedObject is the name of the SyncedObject.
+                maxLength: 253
+                type: string
+            required:
+            - content
+            - createdAt
+            - hash
+            - number
+            - syncedObject
+            type: object
+            x-kubernetes-validations:
+            - message: 'a revision is immutable: edit the SyncedObject, or run `tenderctl
+                rollout undo`'
+              rule: self == oldSelf
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
   name: syncedobjects.tenderfleet.io
 spec:
   group: tenderfleet.io
@@ -615,6 +1258,16 @@ spec:
     - jsonPath: .status.clusters.held
       name: Held
       type: integer
+    - jsonPath: .status.clusters.waiting
+      name: Waiting
+      priority: 1
+      type: integer
+    - jsonPath: .status.rollout.revision
+      name: Revision
+      type: integer
+    - jsonPath: .status.rollout.phase
+      name: Rollout
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Applied")].message
       name: Message
       priority: 1
@@ -764,6 +1417,22 @@ spec:
                 maxLength: 56
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              revisionHistoryLimit:
+                default: 10
+                description: |-
+                  RevisionHistoryLimit is how many of the newest revisions are kept. The newest revision, the stable
+                  one, and any that a cluster runs or is offered are kept in any case.
+                format: int32
+                maximum: 100
+                minimum: 0
+                type: integer
+              rolloutStrategy:
+                description: |-
+                  RolloutStrategy names the RolloutStrategy of this namespace that changes follow. If it is not set, they follow
+                  the strategy named default. If there is none of that name either, they reach every cluster at once.
+                maxLength: 253
+                pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
+                type: string
               secretRefs:
                 description: |-
                   SecretRefs names Secrets of this namespace to copy to the clusters and keep up to date. Each must have the label
@@ -861,6 +1530,12 @@ spec:
                       other SyncedObject of the release wins.
                     format: int32
                     type: integer
+                  waiting:
+                    description: Waiting counts those that are not offered this content
+                      yet, because of their stage, their window, a dependency, a halt
+                      or a rollback.
+                    format: int32
+                    type: integer
                 required:
                 - applied
                 - failed
@@ -871,7 +1546,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               conditions:
-                description: Conditions are Ready and Applied.
+                description: Conditions are Ready, Applied and RolledOut.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -981,6 +1656,128 @@ spec:
                 maxItems: 10
                 type: array
                 x-kubernetes-list-type: atomic
+              rollout:
+                description: Rollout is the state of the newest revision's rollout.
+                  The SyncedObjects that Tender generates have none.
+                properties:
+                  acceptedFailures:
+                    description: AcceptedFailures is how many failed clusters a person
+                      has accepted by approving or promoting. They do not count towards
+                      maxFailed.
+                    format: int32
+                    type: integer
+                  haltedAt:
+                    description: HaltedAt is when the rollout halted. It stays set
+                      if the rollout is then rolled back.
+                    format: date-time
+                    type: string
+                  handled:
+                    description: Handled has the last value of each request annotation
+                      that the hub has dealt with.
+                    properties:
+                      abort:
+                        description: Abort is a value of tenderfleet.io/abort.
+                        type: string
+                      approve:
+                        description: Approve is a value of tenderfleet.io/approve.
+                        type: string
+                      promote:
+                        description: Promote is a value of tenderfleet.io/promote.
+                        type: string
+                    type: object
+                  hash:
+                    description: Hash is the hash of its content.
+                    type: string
+                  phase:
+                    description: Phase is how far the rollout has come.
+                    enum:
+                    - Progressing
+                    - AwaitingApproval
+                    - Halted
+                    - RolledBack
+                    - Complete
+                    type: string
+                  promotedAt:
+                    description: PromotedAt is when the release was last promoted.
+                    format: date-time
+                    type: string
+                  revision:
+                    description: Revision is the number of that revision.
+                    format: int32
+                    type: integer
+                  stable:
+                    description: Stable is the last revision whose rollout completed.
+                      It is absent until one has.
+                    format: int32
+                    type: integer
+                  stage:
+                    description: Stage names the first stage that has not passed.
+                    type: string
+                  stages:
+                    description: Stages are those of the strategy, in order, and the
+                      last stage, rest. They no longer change once the rollout is
+                      complete.
+                    items:
+                      description: StageStatus is one stage of a rollout.
+                      properties:
+                        applied:
+                          description: Applied counts those that have applied the
+                            revision, and have been heard from since.
+                          format: int32
+                          type: integer
+                        clusters:
+                          description: Clusters counts those in the stage, except
+                            for any that are paused, held, outranked or have never
+                            joined.
+                          format: int32
+                          type: integer
+                        failed:
+                          description: Failed counts those that fail on the revision
+                            or went silent after fetching it, unless they were failing
+                            before.
+                          format: int32
+                          type: integer
+                        name:
+                          description: Name is the stage's name.
+                          type: string
+                        offline:
+                          description: Offline counts those that are not connected,
+                            and have neither applied the revision nor failed.
+                          format: int32
+                          type: integer
+                        passedAt:
+                          description: PassedAt is when the stage passed.
+                          format: date-time
+                          type: string
+                        soakStartedAt:
+                          description: SoakStartedAt is when the stage's soak began.
+                            Only a halt resets it.
+                          format: date-time
+                          type: string
+                        startedAt:
+                          description: StartedAt is when the stage's clusters could
+                            first be offered the revision.
+                          format: date-time
+                          type: string
+                      required:
+                      - applied
+                      - clusters
+                      - failed
+                      - name
+                      - offline
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  strategy:
+                    description: Strategy names the RolloutStrategy that the rollout
+                      follows. It is absent if the revision went everywhere at once.
+                    type: string
+                required:
+                - hash
+                - phase
+                - revision
+                type: object
+                x-kubernetes-map-type: atomic
             type: object
         required:
         - spec
@@ -1408,6 +2205,25 @@ rules:
   - syncedobjects/status
   verbs:
   - patch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - rolloutstrategies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - syncedobjectrevisions
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - tenderfleet.io
   resources:

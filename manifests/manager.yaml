@@ -178,6 +178,25 @@ rules:
 - apiGroups:
   - tenderfleet.io
   resources:
+  - rolloutstrategies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - syncedobjectrevisions
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - tenderfleet.io
+  resources:
   - syncedobjects
   verbs:
   - create

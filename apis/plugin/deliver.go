@@ -46,7 +46,8 @@ func (o Owner) Deliver(ctx context.Context, c client.Client, release Delivery) e
 		synced.Spec = fleetv1.SyncedObjectSpec{
 			ClusterName: o.Cluster.Name, Release: release.Name, Objects: objects, SecretRefs: release.SecretRefs,
 			TargetNamespace: metav1.NamespaceDefault, Wait: new(true), Timeout: &metav1.Duration{Duration: 2 * time.Minute},
-			Paused: synced.Spec.Paused, DeletionPolicy: fleetv1.DeletionPolicyOrphan,
+			RevisionHistoryLimit: new(int32(fleetv1.DefaultRevisionHistoryLimit)),
+			Paused:               synced.Spec.Paused, DeletionPolicy: fleetv1.DeletionPolicyOrphan,
 		}
 		return nil
 	})

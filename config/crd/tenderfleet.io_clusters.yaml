@@ -250,6 +250,17 @@ spec:
                 description: Paused stops Tender from changing the cluster, which
                   keeps running what it has.
                 type: boolean
+              timeZone:
+                description: TimeZone is the cluster's own, such as Europe/Berlin.
+                  Maintenance windows and freezes are in this time. It defaults to
+                  UTC.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: timeZone is a name from the tz database, such as Europe/Berlin
+                    or America/New_York
+                  rule: self.matches('^([A-Z][-+A-Za-z0-9_]*(/[-+A-Za-z0-9_]+)*)?$')
+                    && self != 'Local'
               token:
                 default: {}
                 description: Token controls the credential with which the cluster
@@ -395,6 +406,42 @@ spec:
                     description: Digest identifies the cluster's current index, which
                       is the artifact that lists its releases.
                     type: string
+                  history:
+                    description: History has the last 20 changes of the releases,
+                      oldest first.
+                    items:
+                      description: ReleaseChange is one change of a release's state
+                        or revision on a cluster.
+                      properties:
+                        number:
+                          description: Number is the revision that the cluster was
+                            offered. It is absent for a release that has no revisions.
+                          format: int32
+                          type: integer
+                        release:
+                          description: Release is the release's name.
+                          type: string
+                        state:
+                          description: State is the release's new state.
+                          enum:
+                          - Pending
+                          - Applied
+                          - Failed
+                          - Held
+                          - Removing
+                          - Waiting
+                          type: string
+                        time:
+                          description: Time is when the hub recorded the change.
+                          format: date-time
+                          type: string
+                      required:
+                      - release
+                      - state
+                      - time
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   hubIdentity:
                     description: |-
                       HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
@@ -411,6 +458,16 @@ spec:
                     items:
                       description: ReleaseStatus is one release on one cluster.
                       properties:
+                        appliedAt:
+                          description: AppliedAt is when the hub heard that the cluster
+                            had applied what it runs.
+                          format: date-time
+                          type: string
+                        failedBefore:
+                          description: FailedBefore says that the release was failing
+                            before it was offered this revision, so that a failure
+                            does not halt the rollout.
+                          type: boolean
                         held:
                           description: |-
                             Held says why a release that has failed is also held, so that no edit reaches the cluster.
@@ -423,10 +480,31 @@ spec:
                         name:
                           description: Name is the release's name.
                           type: string
+                        offered:
+                          description: Offered is the number of the SyncedObjectRevision
+                            that the cluster's index names. It is absent if the index
+                            names none.
+                          format: int32
+                          type: integer
+                        promoted:
+                          description: Promoted says that a pending offer was promoted,
+                            so that it stands outside the cluster's window.
+                          type: boolean
                         revision:
                           description: |-
                             Revision is the digest of the release's artifact. While the release is held, it is
                             the one that fails on the cluster, or else the last that the cluster applied.
+                          type: string
+                        running:
+                          description: Running is the number of the revision that
+                            the cluster last applied. It is absent if there is none,
+                            or the hub does not know.
+                          format: int32
+                          type: integer
+                        runningFrom:
+                          description: RunningFrom names the SyncedObject that Running
+                            is a revision of, if it is not the one that supplies the
+                            release now.
                           type: string
                         state:
                           description: State is the release's state on this cluster.
@@ -436,11 +514,23 @@ spec:
                           - Failed
                           - Held
                           - Removing
+                          - Waiting
                           type: string
                         syncedObject:
                           description: SyncedObject names the SyncedObject that supplies
                             the release to this cluster, or that asked for its removal.
                           type: string
+                        waiting:
+                          description: Waiting says what a release that has failed
+                            is also waiting for. It is empty in the state Waiting,
+                            where Message says that.
+                          type: string
+                        wentSilentOn:
+                          description: WentSilentOn is the number of a revision that
+                            the cluster fetched, and then went silent. The rollout
+                            counts that as a failure.
+                          format: int32
+                          type: integer
                       required:
                       - name
                       - state

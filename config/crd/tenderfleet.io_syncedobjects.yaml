@@ -34,6 +34,16 @@ spec:
     - jsonPath: .status.clusters.held
       name: Held
       type: integer
+    - jsonPath: .status.clusters.waiting
+      name: Waiting
+      priority: 1
+      type: integer
+    - jsonPath: .status.rollout.revision
+      name: Revision
+      type: integer
+    - jsonPath: .status.rollout.phase
+      name: Rollout
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Applied")].message
       name: Message
       priority: 1
@@ -183,6 +193,22 @@ spec:
                 maxLength: 56
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              revisionHistoryLimit:
+                default: 10
+                description: |-
+                  RevisionHistoryLimit is how many of the newest revisions are kept. The newest revision, the stable
+                  one, and any that a cluster runs or is offered are kept in any case.
+                format: int32
+                maximum: 100
+                minimum: 0
+                type: integer
+              rolloutStrategy:
+                description: |-
+                  RolloutStrategy names the RolloutStrategy of this namespace that changes follow. If it is not set, they follow
+                  the strategy named default. If there is none of that name either, they reach every cluster at once.
+                maxLength: 253
+                pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
+                type: string
               secretRefs:
                 description: |-
                   SecretRefs names Secrets of this namespace to copy to the clusters and keep up to date. Each must have the label
@@ -280,6 +306,12 @@ spec:
                       other SyncedObject of the release wins.
                     format: int32
                     type: integer
+                  waiting:
+                    description: Waiting counts those that are not offered this content
+                      yet, because of their stage, their window, a dependency, a halt
+                      or a rollback.
+                    format: int32
+                    type: integer
                 required:
                 - applied
                 - failed
@@ -290,7 +322,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               conditions:
-                description: Conditions are Ready and Applied.
+                description: Conditions are Ready, Applied and RolledOut.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -399,6 +431,128 @@ spec:
                 maxItems: 10
                 type: array
                 x-kubernetes-list-type: atomic
+              rollout:
+                description: Rollout is the state of the newest revision's rollout.
+                  The SyncedObjects that Tender generates have none.
+                properties:
+                  acceptedFailures:
+                    description: AcceptedFailures is how many failed clusters a person
+                      has accepted by approving or promoting. They do not count towards
+                      maxFailed.
+                    format: int32
+                    type: integer
+                  haltedAt:
+                    description: HaltedAt is when the rollout halted. It stays set
+                      if the rollout is then rolled back.
+                    format: date-time
+                    type: string
+                  handled:
+                    description: Handled has the last value of each request annotation
+                      that the hub has dealt with.
+                    properties:
+                      abort:
+                        description: Abort is a value of tenderfleet.io/abort.
+                        type: string
+                      approve:
+                        description: Approve is a value of tenderfleet.io/approve.
+                        type: string
+                      promote:
+                        description: Promote is a value of tenderfleet.io/promote.
+                        type: string
+                    type: object
+                  hash:
+                    description: Hash is the hash of its content.
+                    type: string
+                  phase:
+                    description: Phase is how far the rollout has come.
+                    enum:
+                    - Progressing
+                    - AwaitingApproval
+                    - Halted
+                    - RolledBack
+                    - Complete
+                    type: string
+                  promotedAt:
+                    description: PromotedAt is when the release was last promoted.
+                    format: date-time
+                    type: string
+                  revision:
+                    description: Revision is the number of that revision.
+                    format: int32
+                    type: integer
+                  stable:
+                    description: Stable is the last revision whose rollout completed.
+                      It is absent until one has.
+                    format: int32
+                    type: integer
+                  stage:
+                    description: Stage names the first stage that has not passed.
+                    type: string
+                  stages:
+                    description: Stages are those of the strategy, in order, and the
+                      last stage, rest. They no longer change once the rollout is
+                      complete.
+                    items:
+                      description: StageStatus is one stage of a rollout.
+                      properties:
+                        applied:
+                          description: Applied counts those that have applied the
+                            revision, and have been heard from since.
+                          format: int32
+                          type: integer
+                        clusters:
+                          description: Clusters counts those in the stage, except
+                            for any that are paused, held, outranked or have never
+                            joined.
+                          format: int32
+                          type: integer
+                        failed:
+                          description: Failed counts those that fail on the revision
+                            or went silent after fetching it, unless they were failing
+                            before.
+                          format: int32
+                          type: integer
+                        name:
+                          description: Name is the stage's name.
+                          type: string
+                        offline:
+                          description: Offline counts those that are not connected,
+                            and have neither applied the revision nor failed.
+                          format: int32
+                          type: integer
+                        passedAt:
+                          description: PassedAt is when the stage passed.
+                          format: date-time
+                          type: string
+                        soakStartedAt:
+                          description: SoakStartedAt is when the stage's soak began.
+                            Only a halt resets it.
+                          format: date-time
+                          type: string
+                        startedAt:
+                          description: StartedAt is when the stage's clusters could
+                            first be offered the revision.
+                          format: date-time
+                          type: string
+                      required:
+                      - applied
+                      - clusters
+                      - failed
+                      - name
+                      - offline
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  strategy:
+                    description: Strategy names the RolloutStrategy that the rollout
+                      follows. It is absent if the revision went everywhere at once.
+                    type: string
+                required:
+                - hash
+                - phase
+                - revision
+                type: object
+                x-kubernetes-map-type: atomic
             type: object
         required:
         - spec

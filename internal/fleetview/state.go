@@ -21,11 +21,12 @@ const (
 	Offline  = State(fleetv1.ProblemOffline)
 	Removing = State(fleetv1.ReleaseRemoving)
 	Pending  = State(fleetv1.ReleasePending)
+	Waiting  = State(fleetv1.ReleaseWaiting)
 	Applied  = State(fleetv1.ReleaseApplied)
 )
 
 // States returns all the states, worst first.
-func States() []State { return []State{Failed, Held, Offline, Removing, Pending, Applied} }
+func States() []State { return []State{Failed, Held, Offline, Removing, Pending, Waiting, Applied} }
 
 // WorseFirst compares two states for sorting.
 func WorseFirst(a, b State) int {
@@ -54,6 +55,8 @@ func (d Delivery) ReleaseState(release fleetv1.ReleaseStatus) (State, string) {
 	state, message := State(release.State), release.Message
 	if release.Held != "" {
 		message += ": " + release.Held
+	} else if release.Waiting != "" {
+		message += " (the next change is " + release.Waiting + ")"
 	}
 	if d.PublishFailure != "" && state != Failed && state != Removing {
 		// What the cluster runs, or is held at, may no longer be what the spec asks for.

@@ -32,6 +32,8 @@ func SyncedObjectIs(so *fleetv1.SyncedObject, state State) bool {
 		return counts.Offline > 0
 	case Removing:
 		return so.DeletionTimestamp != nil && so.Spec.DeletionPolicy == fleetv1.DeletionPolicyDelete
+	case Waiting:
+		return counts.Waiting > 0
 	case Pending:
 		return counts.Pending > 0
 	default:

@@ -21,9 +21,13 @@ type Tally struct {
 	Problems []fleetv1.Problem
 	// Outranked counts the clusters that it selects, and that get the release from another SyncedObject.
 	Outranked int
+	// Rollout is the phase of the SyncedObject's rollout, or empty. Set it before the first call of Add.
+	Rollout fleetv1.RolloutPhase
 
 	// connected and held count targeted clusters, whatever their state.
 	connected, held int32
+	// waitingOffline counts the waiting clusters that are not connected.
+	waitingOffline int32
 }
 
 // Add counts a cluster that gets the release from this SyncedObject.
@@ -36,7 +40,15 @@ func (t *Tally) Add(cluster string, delivery Delivery, release fleetv1.ReleaseSt
 		t.held++
 	}
 	state, message := delivery.ReleaseState(release)
+	if t.Rollout == fleetv1.RolloutRolledBack && state == Applied {
+		state = Waiting // What the cluster has applied is the stable revision, and not this content.
+	}
 	switch state {
+	case Waiting:
+		if t.Counts.Waiting++; delivery.Offline {
+			t.waitingOffline++
+		}
+		return
 	case Applied:
 		t.Counts.Applied++
 		return
@@ -98,6 +110,8 @@ func (t *Tally) appliedCondition() metav1.Condition {
 			"another SyncedObject of the release wins on every cluster that this one selects: raise spec.priority, or delete the other")
 	case counts.Targeted == 0:
 		return notApplied(fleetv1.NoClusterReason, "it selects no Cluster of its namespace: check the selector against the Clusters' labels")
+	case t.Rollout == fleetv1.RolloutRolledBack:
+		return notApplied(string(t.Rollout), "the newest revision was rolled back: see the RolledOut condition")
 	case t.connected == 0:
 		return notApplied(fleetv1.NoConnectedClusterReason, "no targeted cluster is connected: see their Connected conditions")
 	case counts.Failed > 0:
@@ -107,6 +121,8 @@ func (t *Tally) appliedCondition() metav1.Condition {
 	case counts.Held > 0:
 		// A held cluster counts even while it is offline, because it would not get the release if it returned.
 		return notApplied(fleetv1.HeldReason, "held on "+t.share(counts.Held)+"; "+t.firstProblem())
+	case counts.Waiting > t.waitingOffline || counts.Waiting > 0 && t.Rollout != "" && t.Rollout != fleetv1.RolloutComplete:
+		return notApplied(fleetv1.WaitingReason, "not yet offered to "+t.share(counts.Waiting)+", which wait for their stage, their window or a dependency")
 	default:
 		return conditions.New(fleetv1.AppliedCondition, true, fleetv1.AppliedReason, "applied on "+t.share(counts.Applied))
 	}

@@ -29,16 +29,18 @@ func tallyOf(states string) *fleetview.Tally {
 
 func TestTheAppliedCondition(t *testing.T) {
 	for states, want := range map[string]string{
-		"":                             "False NoCluster {0 0 0 0 0 0} []",
-		"Applied -Pending -Failed":     "True Applied {3 1 0 2 0 0} [Offline Offline]",
-		"-Applied":                     "False NoConnectedCluster {1 1 0 0 0 0} []",
-		"Applied Pending":              "False Pending {2 1 1 0 0 0} []",
-		"Applied Held":                 "False Held {2 1 0 0 0 1} [Held]",
-		"Applied -Held -Held":          "False Held {3 1 0 0 0 2} [Held Held]",
-		"Applied -Failed!":             "False Held {2 1 0 0 0 1} [Held]",
-		"Applied Failed!":              "False Failed {2 1 0 0 1 0} [Failed]",
-		"Held Failed!":                 "False Held {2 0 0 0 1 1} [Failed Held]",
-		"-Pending Held Pending Failed": "False Failed {4 0 1 1 1 1} [Failed Held Offline]",
+		"":                             "False NoCluster {0 0 0 0 0 0 0} []",
+		"Applied -Pending -Failed":     "True Applied {3 1 0 2 0 0 0} [Offline Offline]",
+		"-Applied":                     "False NoConnectedCluster {1 1 0 0 0 0 0} []",
+		"Applied Pending":              "False Pending {2 1 1 0 0 0 0} []",
+		"Applied Held":                 "False Held {2 1 0 0 0 1 0} [Held]",
+		"Applied Waiting":              "False Waiting {2 1 0 0 0 0 1} []",
+		"Applied -Waiting":             "True Applied {2 1 0 0 0 0 1} []",
+		"Applied -Held -Held":          "False Held {3 1 0 0 0 2 0} [Held Held]",
+		"Applied -Failed!":             "False Held {2 1 0 0 0 1 0} [Held]",
+		"Applied Failed!":              "False Failed {2 1 0 0 1 0 0} [Failed]",
+		"Held Failed!":                 "False Held {2 0 0 0 1 1 0} [Failed Held]",
+		"-Pending Held Pending Failed": "False Failed {4 0 1 1 1 1 0} [Failed Held Offline]",
 	} {
 		tally := tallyOf(states)
 		var problems []fleetv1.ProblemState

@@ -47,6 +47,8 @@ func slimObject(obj metav1.Object) {
 			obj.ObjectMeta = metav1.ObjectMeta{Namespace: obj.Namespace, Name: obj.Name, ResourceVersion: obj.ResourceVersion}
 			share(&obj.Namespace)
 		}
+	case *fleetv1.SyncedObjectRevision:
+		obj.Spec.Content = nil // It is read from the API server for the few revisions that are in use.
 	case *fleetv1.Cluster:
 		// Thousands of Clusters say the same, and decoding leaves spare room in their lists.
 		status := &obj.Status
@@ -61,6 +63,10 @@ func slimObject(obj metav1.Object) {
 		for i := range status.Delivery.Releases {
 			release := &status.Delivery.Releases[i]
 			share(&release.Name, &release.SyncedObject, &release.Revision, (*string)(&release.State), &release.Message)
+		}
+		status.Delivery.History = slices.Clone(status.Delivery.History)
+		for i := range status.Delivery.History {
+			share(&status.Delivery.History[i].Release, (*string)(&status.Delivery.History[i].State))
 		}
 	}
 }

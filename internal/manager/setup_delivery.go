@@ -26,7 +26,7 @@ func setupDelivery(in *inner) error {
 		return nil
 	}
 
-	sources := sourcecache.New(in.GetCache())
+	sources := sourcecache.New(in.GetCache(), in.GetAPIReader())
 	if err := in.Add(sources); err != nil {
 		return err
 	}

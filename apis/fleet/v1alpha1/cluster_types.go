@@ -50,6 +50,12 @@ type ClusterSpec struct {
 	// +optional
 	Values map[string]string `json:"values,omitempty"`
 
+	// TimeZone is the cluster's own, such as Europe/Berlin. Maintenance windows and freezes are in this time. It defaults to UTC.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([A-Z][-+A-Za-z0-9_]*(/[-+A-Za-z0-9_]+)*)?$') && self != 'Local'",message="timeZone is a name from the tz database, such as Europe/Berlin or America/New_York"
+	// +optional
+	TimeZone string `json:"timeZone,omitempty"`
+
 	// ControlPlaneEndpoint is where the cluster's API server listens. It overrides the endpoint that GKE or a provider reports.
 	// +kubebuilder:validation:XValidation:rule="self.host.matches('^[-A-Za-z0-9_.]+$') || self.host.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')",message="host is a DNS name or an IP address, with no scheme, port or brackets",fieldPath=.host
 	// +optional

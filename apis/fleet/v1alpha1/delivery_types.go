@@ -18,7 +18,7 @@ type Token struct {
 }
 
 // ReleaseState is the state of a release on one cluster.
-// +kubebuilder:validation:Enum=Pending;Applied;Failed;Held;Removing
+// +kubebuilder:validation:Enum=Pending;Applied;Failed;Held;Removing;Waiting
 type ReleaseState string
 
 // The states of a release.
@@ -33,6 +33,8 @@ const (
 	ReleaseHeld ReleaseState = "Held"
 	// ReleaseRemoving means that the cluster is offered an empty release, and has not yet confirmed that it pruned the objects.
 	ReleaseRemoving ReleaseState = "Removing"
+	// ReleaseWaiting has a change that the cluster is not offered yet. The cluster keeps what it has, and the message says what it waits for.
+	ReleaseWaiting ReleaseState = "Waiting"
 )
 
 // DeliveryStatus is what a cluster is offered, and what it has reported.
@@ -59,6 +61,11 @@ type DeliveryStatus struct {
 	// +listType=atomic
 	// +optional
 	Releases []ReleaseStatus `json:"releases,omitempty"`
+
+	// History has the last 20 changes of the releases, oldest first.
+	// +listType=atomic
+	// +optional
+	History []ReleaseChange `json:"history,omitempty"`
 }
 
 // ReleaseStatus is one release on one cluster.
@@ -85,4 +92,49 @@ type ReleaseStatus struct {
 	// It is empty in the state Held, where Message says why.
 	// +optional
 	Held string `json:"held,omitempty"`
+
+	// Waiting says what a release that has failed is also waiting for. It is empty in the state Waiting, where Message says that.
+	// +optional
+	Waiting string `json:"waiting,omitempty"`
+
+	// Offered is the number of the SyncedObjectRevision that the cluster's index names. It is absent if the index names none.
+	// +optional
+	Offered int32 `json:"offered,omitempty"`
+
+	// Running is the number of the revision that the cluster last applied. It is absent if there is none, or the hub does not know.
+	// +optional
+	Running int32 `json:"running,omitempty"`
+
+	// RunningFrom names the SyncedObject that Running is a revision of, if it is not the one that supplies the release now.
+	// +optional
+	RunningFrom string `json:"runningFrom,omitempty"`
+
+	// AppliedAt is when the hub heard that the cluster had applied what it runs.
+	// +optional
+	AppliedAt metav1.Time `json:"appliedAt,omitzero"`
+
+	// Promoted says that a pending offer was promoted, so that it stands outside the cluster's window.
+	// +optional
+	Promoted bool `json:"promoted,omitempty"`
+
+	// FailedBefore says that the release was failing before it was offered this revision, so that a failure does not halt the rollout.
+	// +optional
+	FailedBefore bool `json:"failedBefore,omitempty"`
+
+	// WentSilentOn is the number of a revision that the cluster fetched, and then went silent. The rollout counts that as a failure.
+	// +optional
+	WentSilentOn int32 `json:"wentSilentOn,omitempty"`
+}
+
+// ReleaseChange is one change of a release's state or revision on a cluster.
+type ReleaseChange struct {
+	// Release is the release's name.
+	Release string `json:"release"`
+	// Number is the revision that the cluster was offered. It is absent for a release that has no revisions.
+	// +optional
+	Number int32 `json:"number,omitempty"`
+	// State is the release's new state.
+	State ReleaseState `json:"state"`
+	// Time is when the hub recorded the change.
+	Time metav1.Time `json:"time"`
 }

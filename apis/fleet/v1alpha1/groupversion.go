@@ -1,4 +1,4 @@
-// Package v1alpha1 holds Tender's fleet API: Cluster and SyncedObject, with
+// Package v1alpha1 holds Tender's fleet API: Cluster, SyncedObject, SyncedObjectRevision and RolloutStrategy, with
 // their labels, conditions, reasons and derived names.
 //
 // +kubebuilder:object:generate=true
@@ -15,11 +15,15 @@ import (
 const (
 	Group = "tenderfleet.io"
 
-	ClusterKind      = "Cluster"
-	SyncedObjectKind = "SyncedObject"
+	ClusterKind              = "Cluster"
+	SyncedObjectKind         = "SyncedObject"
+	SyncedObjectRevisionKind = "SyncedObjectRevision"
+	RolloutStrategyKind      = "RolloutStrategy"
 
-	ClusterCRD      = "clusters." + Group
-	SyncedObjectCRD = "syncedobjects." + Group
+	ClusterCRD              = "clusters." + Group
+	SyncedObjectCRD         = "syncedobjects." + Group
+	SyncedObjectRevisionCRD = "syncedobjectrevisions." + Group
+	RolloutStrategyCRD      = "rolloutstrategies." + Group
 )
 
 // GroupVersion identifies this API.
@@ -27,7 +31,8 @@ var GroupVersion = schema.GroupVersion{Group: Group, Version: "v1alpha1"}
 
 // AddToScheme registers this API's kinds.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &Cluster{}, &ClusterList{}, &SyncedObject{}, &SyncedObjectList{})
+	s.AddKnownTypes(GroupVersion, &Cluster{}, &ClusterList{}, &SyncedObject{}, &SyncedObjectList{},
+		&SyncedObjectRevision{}, &SyncedObjectRevisionList{}, &RolloutStrategy{}, &RolloutStrategyList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 	"strings"
 )
 
@@ -38,4 +39,23 @@ func ExternalName(namespace, cluster string, limit int) string {
 		name = "c" + name
 	}
 	return strings.TrimRight(name[:min(len(name), limit-len(suffix))], "-") + suffix
+}
+
+// RevisionName is the name of a SyncedObject's revision with that number.
+func RevisionName(syncedObject string, number int32) string {
+	suffix := "-" + strconv.Itoa(int(number))
+	return fitName(syncedObject, 253-len("-2147483647")) + suffix
+}
+
+// SyncedObjectLabelValue is the value of SyncedObjectLabel on the revisions of a SyncedObject. It is the name itself, if that fits in a label.
+func SyncedObjectLabelValue(syncedObject string) string { return fitName(syncedObject, 63) }
+
+// fitName shortens a name that is over the limit, and ends it with a hash so that it stays unique.
+func fitName(name string, limit int) string {
+	if len(name) <= limit {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := "-" + hex.EncodeToString(sum[:5])
+	return strings.TrimRight(name[:limit-len(suffix)], "-.") + suffix
 }

@@ -7,6 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+// DefaultRevisionHistoryLimit is the default of spec.revisionHistoryLimit.
+const DefaultRevisionHistoryLimit = 10
+
 // SyncedObjectSpec is a set of objects, and the clusters that get them.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.clusterSelector), has(self.clusterName), has(self.allClusters) && self.allClusters].exists_one(set, set)",message="set exactly one of clusterSelector, clusterName and allClusters: true"
@@ -96,6 +99,21 @@ type SyncedObjectSpec struct {
 	// +kubebuilder:default=Orphan
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// RolloutStrategy names the RolloutStrategy of this namespace that changes follow. If it is not set, they follow
+	// the strategy named default. If there is none of that name either, they reach every cluster at once.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$`
+	// +optional
+	RolloutStrategy string `json:"rolloutStrategy,omitempty"`
+
+	// RevisionHistoryLimit is how many of the newest revisions are kept. The newest revision, the stable
+	// one, and any that a cluster runs or is offered are kept in any case.
+	// +kubebuilder:default=10
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
 }
 
 // SecretRef copies one Secret from the hub. Its fields may use ${cluster...}.
@@ -146,7 +164,12 @@ type SyncedObjectStatus struct {
 	// +optional
 	Problems []Problem `json:"problems,omitempty"`
 
-	// Conditions are Ready and Applied.
+	// Rollout is the state of the newest revision's rollout. The SyncedObjects that Tender generates have none.
+	// +structType=atomic
+	// +optional
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
+
+	// Conditions are Ready, Applied and RolledOut.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -178,6 +201,9 @@ type ClusterCounts struct {
 	Failed int32 `json:"failed"`
 	// Held counts the clusters, connected or not, that are offered no update and keep what they have.
 	Held int32 `json:"held"`
+	// Waiting counts those that are not offered this content yet, because of their stage, their window, a dependency, a halt or a rollback.
+	// +optional
+	Waiting int32 `json:"waiting"`
 }
 
 // ProblemState is a ReleaseState, or Offline.
@@ -209,6 +235,9 @@ type Problem struct {
 // +kubebuilder:printcolumn:name="Targeted",type=integer,JSONPath=`.status.clusters.targeted`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.clusters.failed`
 // +kubebuilder:printcolumn:name="Held",type=integer,JSONPath=`.status.clusters.held`
+// +kubebuilder:printcolumn:name="Waiting",type=integer,priority=1,JSONPath=`.status.clusters.waiting`
+// +kubebuilder:printcolumn:name="Revision",type=integer,JSONPath=`.status.rollout.revision`
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.rollout.phase`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Applied")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type SyncedObject struct {
@@ -224,6 +253,11 @@ type SyncedObject struct {
 
 // ReleaseName is the release that the object supplies.
 func (s *SyncedObject) ReleaseName() string { return cmp.Or(s.Spec.Release, s.Name) }
+
+// IsGenerated reports whether a controller or plugin of Tender keeps the SyncedObject for one Cluster. Such an object has no revisions.
+func (s *SyncedObject) IsGenerated() bool {
+	return s.Spec.ClusterName != "" && s.Labels[ComponentLabel] != "" && s.Labels[ClusterLabel] != ""
+}
 
 // SyncedObjectList is a list of SyncedObjects.
 //

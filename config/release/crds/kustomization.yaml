@@ -3,6 +3,8 @@ kind: Kustomization
 resources:
   - ../../crd/tenderfleet.io_clusters.yaml
   - ../../crd/tenderfleet.io_syncedobjects.yaml
+  - ../../crd/tenderfleet.io_syncedobjectrevisions.yaml
+  - ../../crd/tenderfleet.io_rolloutstrategies.yaml
 patches:
   # Each condition has only one writer. Marking it atomic keeps its fields out of managedFields, which the API server
   # decodes several times on every write. This is a patch because no controller-gen marker can be put on metav1.Condition.

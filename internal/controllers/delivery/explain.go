@@ -16,7 +16,7 @@ import (
 // A large fleet has thousands of them, and then one line gives their number.
 const maxLoggedForOtherClusters = 20
 
-// logPlan logs why each SyncedObject of the namespace does or does not select the cluster, and why each held release is held.
+// logPlan logs why each SyncedObject of the namespace does or does not select the cluster, and why each held or waiting release is not offered.
 func (r *Reconciler) logPlan(logger logr.Logger, cluster *fleetv1.Cluster, view sourcecache.View, previous []fleetv1.ReleaseStatus, releases []plan.Release) {
 	others, count := r.Sources.ForOtherClusters(client.ObjectKeyFromObject(cluster), maxLoggedForOtherClusters)
 	if count > len(others) {
@@ -33,6 +33,8 @@ func (r *Reconciler) logPlan(logger logr.Logger, cluster *fleetv1.Cluster, view 
 	for i := range releases {
 		if release := &releases[i]; release.Held != "" {
 			logger.Info("A release is held", "release", release.Name, "syncedObject", release.SyncedObject, "reason", message.Printable(release.Held))
+		} else if release.Waiting != "" {
+			logger.Info("A release waits", "release", release.Name, "syncedObject", release.SyncedObject, "reason", message.Printable(release.Waiting))
 		}
 	}
 }

@@ -43,7 +43,7 @@ func newLaggingHub(t *testing.T) *laggingHub {
 	}
 	hub := &laggingHub{
 		clusters: map[string]*fleetv1.Cluster{}, syncedObjects: map[string]*fleetv1.SyncedObject{},
-		sourceCache: sourcecache.New(informers), informer: informer,
+		sourceCache: sourcecache.New(informers, nil), informer: informer,
 	}
 	if err := hub.sourceCache.Start(t.Context()); err != nil {
 		t.Fatal(err)

@@ -12,9 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/kube/message"
@@ -36,7 +37,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	record := r.States.Track(cluster)
 	previous := record.Previous()
 	view := r.Sources.View(key, previous)
-	releases, err := r.plan(ctx, cluster, view, previous)
+	releases, err := r.plan(ctx, cluster, view, &record, previous)
 	if err == nil {
 		err = r.removals.allow(ctx, cluster, view, &record, releases)
 	}
@@ -46,7 +47,21 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err == nil {
 		err = r.publish(ctx, cluster, view.At, &record, releases)
 	}
-	return reconcile.Result{RequeueAfter: r.recordOutcome(ctx, request, view.At, record.Fault, err)}, nil
+	if retryAfter := r.recordOutcome(ctx, request, view.At, record.Fault, err); retryAfter > 0 {
+		return reconcile.Result{RequeueAfter: retryAfter}, nil
+	}
+	return reconcile.Result{RequeueAfter: untilNextWindowChange(releases)}, nil
+}
+
+// untilNextWindowChange returns how long it is until a window that matters to a release opens or closes, or 0 if none will.
+func untilNextWindowChange(releases []plan.Release) time.Duration {
+	var wait time.Duration
+	for i := range releases {
+		if at := releases[i].RecheckAt; !at.IsZero() && (wait == 0 || time.Until(at) < wait) {
+			wait = max(time.Until(at), time.Millisecond)
+		}
+	}
+	return wait
 }
 
 // withdraw stops serving a cluster, and forgets all that is known about it.
@@ -57,11 +72,20 @@ func (r *Reconciler) withdraw(key types.NamespacedName) {
 	r.retries.Forget(reconcile.Request{NamespacedName: key})
 }
 
-// plan decides which releases the cluster gets. It fails only if a Secret cannot be read from the cache.
-func (r *Reconciler) plan(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, previous []fleetv1.ReleaseStatus) ([]plan.Release, error) {
+// plan decides which releases the cluster gets. It fails only if a Secret or a revision cannot be read.
+func (r *Reconciler) plan(
+	ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, previous []fleetv1.ReleaseStatus,
+) ([]plan.Release, error) {
 	var failed error
 	releases := plan.Releases(plan.Input{
 		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.Builder.DigestOf,
+		Rollouts: view.Rollouts, Now: view.At,
+		Known: func(release string) rollout.Known { return record.Known(release, view.At) },
+		Revision: func(syncedObject string, number int32) *render.Source {
+			source, err := r.Sources.Revision(ctx, types.NamespacedName{Namespace: cluster.Namespace, Name: syncedObject}, number)
+			failed = errors.Join(failed, err)
+			return source
+		},
 		Secrets: func(name string) *corev1.Secret {
 			secret := &corev1.Secret{}
 			err := r.SyncableSecrets.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: name}, secret, client.UnsafeDisableDeepCopy)
@@ -103,44 +127,12 @@ func (r *Reconciler) publish(ctx context.Context, cluster *fleetv1.Cluster, buil
 	}
 	if logger := logger.V(2); logger.Enabled() {
 		for _, entry := range entries {
-			if entry.Held == "" {
+			if entry.Digest != "" {
 				logger.Info("Offering a release", "release", entry.Name, "syncedObject", entry.SyncedObject, "digest", entry.Digest, "removing", entry.Removing)
 			}
 		}
 	}
 	return nil
-}
-
-// describe turns built artifacts into the publication for the Publisher and the release records for the state store.
-func describe(packed artifact.Set, releases []plan.Release, record *state.Record) (artifact.Publication, []state.ReleaseRecord) {
-	publication := artifact.Publication{Index: packed.Index, Releases: make([]*artifact.Artifact, 0, len(releases))}
-	entries := make([]state.ReleaseRecord, len(releases))
-	for i, release := range releases {
-		entry := &entries[i]
-		*entry = state.ReleaseRecord{
-			Name: release.Name, SyncedObject: release.SyncedObject, Held: message.Printable(release.Held),
-			Removing: release.Removing, OverLimit: release.OverLimit,
-		}
-		if artifact := packed.Releases[i]; release.Held == "" {
-			entry.Digest, publication.Releases = artifact.Digest, append(publication.Releases, artifact)
-		} else if artifact != nil {
-			publication.Held = append(publication.Held, artifact)
-		}
-		last := record.Release(release.Name)
-		if last == nil {
-			continue
-		}
-		if last.Applied() != "" && last.Applied() != entry.Digest {
-			publication.Applied = append(publication.Applied, last.Applied())
-		}
-		if artifact := packed.Releases[i]; artifact != nil && last.PullFailed() && last.Status().Revision == artifact.Digest {
-			publication.Unpullable = append(publication.Unpullable, artifact)
-		}
-	}
-	if record.IndexPullFailed {
-		publication.Unpullable = append(publication.Unpullable, packed.Index)
-	}
-	return publication, entries
 }
 
 // recordOutcome records why nothing was published, if that is so, and returns when to try again. last is the fault of the previous

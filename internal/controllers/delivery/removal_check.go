@@ -81,8 +81,14 @@ func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view
 	reads.mu.Lock()
 	defer reads.mu.Unlock()
 	reads.forgetOtherVersion(cluster)
-	if err := reads.checkTeardown(ctx, lastChange); err != nil || !mayPrune {
+	if err := reads.checkTeardown(ctx, lastChange); err != nil {
 		return err
+	}
+	if c.sourceCache.StrategiesChangedSince(cluster.Namespace, view.At) {
+		return errCacheBehind
+	}
+	if !mayPrune {
+		return nil
 	}
 	if err := reads.confirm(ctx, cluster, view.Sources, lastChange); err != nil {
 		return err
@@ -99,7 +105,7 @@ func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Reco
 	offered := c.offered.Get(cluster)
 	for i := range releases {
 		release := &releases[i]
-		if release.Held != "" && !release.Removing {
+		if release.Keeps() && !release.Removing {
 			continue
 		}
 		if at := findOffered(offered, release.Name); at >= 0 {
@@ -135,7 +141,7 @@ func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.R
 	}
 	for i := range releases {
 		release := &releases[i]
-		if release.Held != "" {
+		if release.Keeps() {
 			continue
 		}
 		if at := findOffered(offered, release.Name); at >= 0 {

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -72,12 +73,29 @@ func (r *namespaceReads) checkTeardown(ctx context.Context, lastChange time.Time
 		if err != nil {
 			return err
 		}
+		if teardown == "" {
+			if err := r.checkStrategies(ctx); err != nil {
+				return err
+			}
+		}
 		r.teardown, r.teardownReadAt = teardown, began
 	}
 	if r.teardown != "" {
 		return frozenError(r.teardown)
 	}
 	return nil
+}
+
+// checkStrategies returns errCacheBehind unless the cache has every RolloutStrategy of the namespace. A strategy that is applied
+// together with an edit arrives through another watch, and the edit must not go everywhere because it came first.
+func (r *namespaceReads) checkStrategies(ctx context.Context) error {
+	var behind error
+	err := r.list(ctx, fleetv1.RolloutStrategyKind, metav1.ListOptions{}, func(live *metav1.PartialObjectMetadata) {
+		if !r.check.sourceCache.HasStrategy(live) {
+			behind = errCacheBehind
+		}
+	})
+	return cmp.Or(err, behind)
 }
 
 // confirm makes sure that the API server had this version of the Cluster at a moment when it had the sources too.

@@ -107,6 +107,7 @@ func appliedCondition(record *state.Record) metav1.Condition {
 		{fleetv1.ReleaseHeld, fleetv1.HeldReason, ""},
 		{fleetv1.ReleasePending, fleetv1.ApplyPendingReason, "waiting for the cluster to pull it and report"},
 		{fleetv1.ReleaseRemoving, fleetv1.RemovingReason, "waiting for the cluster to prune it and report"},
+		{fleetv1.ReleaseWaiting, fleetv1.WaitingReason, ""},
 	} {
 		count, first := 0, ""
 		for i := range record.Releases {

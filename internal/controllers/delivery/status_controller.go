@@ -125,6 +125,8 @@ func (r *statusReconciler) writeStatus(ctx context.Context, cluster *fleetv1.Clu
 		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
 		return nil
 	}
+	changes := releaseChanges(have.Releases, want.Releases, time.Now())
+	status.Delivery.History = appendHistory(have.History, changes)
 	version, err := statuswriter.Apply(ctx, r.client, r.options.Name, cluster, status)
 	if err != nil {
 		return err
@@ -133,6 +135,7 @@ func (r *statusReconciler) writeStatus(ctx context.Context, cluster *fleetv1.Clu
 		r.replacedVersions.Set(key, cluster.ResourceVersion)
 	}
 	log.FromContext(ctx).V(2).Info("Wrote the status", "conditions", status.Conditions)
+	logChanges(ctx, changes)
 	r.recordConnectionEvent(ctx, cluster, status.Conditions)
 	return nil
 }

@@ -23,8 +23,12 @@ import (
 // The queue priorities. A change to one cluster, such as a revoked token, is handled before a change to the whole fleet.
 const (
 	singleClusterPriority = 0
+	stagePriority         = -5
 	fleetWidePriority     = -10
 )
+
+// rolloutStartWait is the longest that an edit waits for the syncedObject controller before it is planned.
+const rolloutStartWait = 500 * time.Millisecond
 
 func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 	if err := mgr.Add(reconciler.AfterWarmup(r.sweep)); err != nil {
@@ -83,33 +87,64 @@ func (r *Reconciler) onCluster(_ context.Context, e event.UpdateEvent, queue rec
 
 // onSyncedObject enqueues the Clusters that the SyncedObject selects, selected before, or still supplies.
 func (r *Reconciler) onSyncedObject(ctx context.Context, change sourcecache.Change, queue reconciler.Queue) {
+	// An edit is planned once its revision has a number and its clusters have their stages, so that it is not planned twice.
+	// If the syncedObject controller does not get that far, the edit is planned without.
+	var delay time.Duration
+	if entry := change.New; entry != nil && entry.Err == nil && !entry.Paused && !entry.Deleting && !entry.Rollout.Started() {
+		delay = rolloutStartWait
+	}
 	if names, ok := change.OnlyClusters(); ok {
 		for _, name := range names {
-			reconciler.Enqueue(queue, singleClusterPriority, 0, types.NamespacedName{Namespace: change.Namespace, Name: name})
+			reconciler.Enqueue(queue, singleClusterPriority, delay, types.NamespacedName{Namespace: change.Namespace, Name: name})
 		}
 		return
 	}
-	r.enqueueWhere(ctx, queue, change.Namespace, func(cluster *fleetv1.Cluster) bool {
-		for _, entry := range []*sourcecache.Entry{change.Old, change.New} {
-			// An invalid SyncedObject can hold a release on clusters that its selector does not match.
-			if entry != nil && (entry.Err != nil || entry.Selects(cluster)) {
-				return true
-			}
+
+	// The clusters of a stage that opens or halts go first.
+	var urgent, others []types.NamespacedName
+	onlyStages := change.OnlyStages()
+	r.eachCluster(ctx, change.Namespace, func(cluster *fleetv1.Cluster) {
+		before, after := whyNotAdmitted(change.Old, cluster), whyNotAdmitted(change.New, cluster)
+		switch {
+		case onlyStages && before == after || !r.concerns(change, cluster):
+		case (before == "") != (after == "") && change.Old != nil && change.New != nil && change.Old.Source == change.New.Source:
+			urgent = append(urgent, client.ObjectKeyFromObject(cluster))
+		default:
+			others = append(others, client.ObjectKeyFromObject(cluster))
 		}
-		record, _ := r.States.Get(client.ObjectKeyFromObject(cluster))
-		return record.Built.IsZero() || record.From(change.Name) != nil
 	})
+	reconciler.Enqueue(queue, stagePriority, delay, urgent...)
+	reconciler.Enqueue(queue, fleetWidePriority, delay, others...)
+}
+
+func whyNotAdmitted(entry *sourcecache.Entry, cluster *fleetv1.Cluster) string {
+	if entry == nil {
+		return ""
+	}
+	return entry.Rollout.WhyNotAdmitted(cluster.Name)
+}
+
+// concerns reports whether a change of a SyncedObject can alter a cluster's plan.
+func (r *Reconciler) concerns(change sourcecache.Change, cluster *fleetv1.Cluster) bool {
+	for _, entry := range []*sourcecache.Entry{change.Old, change.New} {
+		// An invalid SyncedObject can hold a release on clusters that its selector does not match.
+		if entry != nil && (entry.Err != nil || entry.Selects(cluster) || entry.Rollout.Unfinished() && entry.Rollout.SelectedEarlier(cluster)) {
+			return true
+		}
+	}
+	record, _ := r.States.Get(client.ObjectKeyFromObject(cluster))
+	return record.Built.IsZero() || record.From(change.Name) != nil
 }
 
 // onSecret enqueues the Clusters that get a copy of the Secret.
 func (r *Reconciler) onSecret(ctx context.Context, secret client.Object, queue reconciler.Queue) {
-	for _, entry := range r.Sources.Copying(client.ObjectKeyFromObject(secret)) {
-		if entry.ClusterName != "" {
-			reconciler.Enqueue(queue, singleClusterPriority, 0, types.NamespacedName{Namespace: secret.GetNamespace(), Name: entry.ClusterName})
+	for _, copying := range r.Sources.Copying(client.ObjectKeyFromObject(secret)) {
+		if copying.ClusterName != "" {
+			reconciler.Enqueue(queue, singleClusterPriority, 0, types.NamespacedName{Namespace: secret.GetNamespace(), Name: copying.ClusterName})
 			continue
 		}
 		r.enqueueWhere(ctx, queue, secret.GetNamespace(), func(cluster *fleetv1.Cluster) bool {
-			return entry.Selects(cluster) && entry.Copies(secret.GetName(), cluster)
+			return copying.Selects(cluster) && copying.Copies(secret.GetName(), cluster)
 		})
 	}
 }
@@ -119,17 +154,23 @@ func (r *Reconciler) enqueueAll(ctx context.Context, queue reconciler.Queue) {
 }
 
 func (r *Reconciler) enqueueWhere(ctx context.Context, queue reconciler.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {
+	var keys []types.NamespacedName
+	r.eachCluster(ctx, namespace, func(cluster *fleetv1.Cluster) {
+		if affected(cluster) {
+			keys = append(keys, client.ObjectKeyFromObject(cluster))
+		}
+	})
+	reconciler.Enqueue(queue, fleetWidePriority, 0, keys...)
+}
+
+func (r *Reconciler) eachCluster(ctx context.Context, namespace string, visit func(*fleetv1.Cluster)) {
 	clusters, err := r.options.Clusters(ctx, r.cache, namespace)
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Could not find the Clusters that a change affects")
 	}
-	var keys []types.NamespacedName
 	for i := range clusters {
-		if affected(&clusters[i]) {
-			keys = append(keys, client.ObjectKeyFromObject(&clusters[i]))
-		}
+		visit(&clusters[i])
 	}
-	reconciler.Enqueue(queue, fleetWidePriority, 0, keys...)
 }
 
 // sweep first withdraws the clusters that were deleted while no controller was watching, or that a new configuration leaves out.

@@ -1,11 +1,14 @@
-// Package syncedobject writes each SyncedObject's status: whether it is valid, and what its clusters report.
+// Package syncedobject writes each SyncedObject's status: whether it is valid, what its clusters report, and how far its rollout
+// has come. It records each change as a SyncedObjectRevision.
 // Under deletionPolicy Delete, it also keeps a deleted SyncedObject until its Clusters have recorded the removal.
 package syncedobject
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -26,34 +29,38 @@ import (
 // published. That cluster's record does not change meanwhile, so no event would show that the SyncedObject now wins there.
 const unpublishedRecountInterval = 10 * time.Second
 
-// Reconciler writes the status of each SyncedObject, and manages its finalizer.
+// cacheRetryDelay is how long a cache gets to see a write before the object is reconciled again.
+const cacheRetryDelay = 50 * time.Millisecond
+
+var errCacheBehind = errors.New("the cache has not seen the last write yet")
+
+// Reconciler writes the status and the revisions of each SyncedObject, and manages its finalizer.
 type Reconciler struct {
 	// Sources has the parsed SyncedObjects.
 	Sources *sourcecache.Cache
 	// States has what each cluster was offered and has reported. It is nil while the delivery controller is disabled.
 	States *state.Store
 
-	options  reconciler.Options
-	client   client.Client
-	uncached client.Reader
-	events   events.EventRecorder
-	clusters clusterIndex
-	// replacedVersions has the resourceVersion that each object had before its last status write. A cache that still shows it is behind.
-	replacedVersions reconciler.ObjectMap[string]
+	options    reconciler.Options
+	client     client.Client
+	uncached   client.Reader
+	events     events.EventRecorder
+	clusters   clusterIndex
+	lastWrites reconciler.ObjectMap[statusWrite]
 }
 
-// Reconcile counts the clusters of one SyncedObject by their state, and writes the result to its status.
+// Reconcile records a SyncedObject's revision, counts its clusters by their state, advances its rollout, and writes the result to its status.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	// This is the cache's own copy, which may be a megabyte: nothing below changes it.
 	so := &fleetv1.SyncedObject{}
 	if err := r.client.Get(ctx, request.NamespacedName, so, client.UnsafeDisableDeepCopy); err != nil {
-		r.replacedVersions.Forget(request.NamespacedName)
+		r.lastWrites.Forget(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	entry := r.Sources.Get(request.NamespacedName)
 	if entry == nil || entry.UID != so.UID || entry.Generation != so.Generation {
 		log.FromContext(ctx).V(4).Info("The source cache has not parsed this generation yet")
-		return reconcile.Result{RequeueAfter: recountDelay}, nil
+		return reconcile.Result{RequeueAfter: cacheRetryDelay}, nil
 	}
 	if entry.Deleting {
 		return r.finalize(ctx, so, entry)
@@ -62,21 +69,39 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 
+	// A revision that cannot be recorded must not keep the counts from being written.
+	stored, recordErr := r.recordRevision(ctx, so, entry)
+	if errors.Is(recordErr, errCacheBehind) {
+		return reconcile.Result{RequeueAfter: recountDelay}, nil // The source cache enqueues it sooner, when the revision arrives.
+	}
 	count := r.countClusters(so.Namespace, entry)
-	if count.unbuilt > 0 {
-		// The status of this generation must not rest on what clusters reported about the one before.
-		log.FromContext(ctx).V(3).Info("Waiting for delivery to build this generation", "clusters", count.unbuilt)
-		return reconcile.Result{RequeueAfter: recountDelay / 4}, nil
+	decision := r.decideRollout(so, entry, stored, recordErr, count.unbuilt > 0)
+
+	requeueAfter, err := r.updateStatus(ctx, so, entry, count, decision)
+	switch {
+	case apierrors.IsConflict(err) || errors.Is(err, errCacheBehind):
+		return reconcile.Result{RequeueAfter: cacheRetryDelay}, nil
+	case err == nil && stored != nil:
+		// Clusters are admitted, and outcomes recorded, only once the decision is stored.
+		r.Sources.Assign(request.NamespacedName, so.UID, decision.Status.Revision, decision.Assignment)
+		err = r.maintainRevisions(ctx, so, entry, &decision.Status, count.unbuilt > 0)
 	}
-	status := r.statusOf(entry, count)
-	if logger := log.FromContext(ctx).V(2); logger.Enabled() {
-		logger.Info("Counted the clusters", "clusters", status.Clusters, "outranked", count.Outranked, "conditions", status.Conditions)
-	}
-	if err := r.writeStatus(ctx, so, status); err != nil {
+	if err = errors.Join(recordErr, err); err != nil {
 		return reconcile.Result{}, err
 	}
 	if count.outrankedUnpublished {
-		return reconcile.Result{RequeueAfter: unpublishedRecountInterval}, nil
+		requeueAfter = sooner(requeueAfter, unpublishedRecountInterval)
 	}
-	return reconcile.Result{}, nil
+	if decision != nil && !decision.RecheckAt.IsZero() {
+		requeueAfter = sooner(requeueAfter, max(time.Until(decision.RecheckAt), time.Millisecond))
+	}
+	return reconcile.Result{RequeueAfter: requeueAfter}, nil
+}
+
+// sooner returns the shorter of two delays. A first delay of 0 stands for never.
+func sooner(a, b time.Duration) time.Duration {
+	if a == 0 {
+		return b
+	}
+	return min(a, b)
 }

@@ -29,7 +29,7 @@ type clusterCount struct {
 // candidateClusters returns the Clusters that a SyncedObject may supply now, or may have supplied before.
 func (r *Reconciler) candidateClusters(namespace string, entry *sourcecache.Entry) []*cachedCluster {
 	// One that is invalid, paused or being deleted may still have clusters that it once named.
-	if entry.ClusterName == "" || entry.Err != nil || entry.Paused || entry.Deleting {
+	if entry.OnlyCluster == "" || entry.Err != nil || entry.Paused || entry.Deleting {
 		return r.clusters.list(namespace)
 	}
 	if cluster := r.clusters.get(types.NamespacedName{Namespace: namespace, Name: entry.ClusterName}); cluster != nil {
@@ -41,6 +41,9 @@ func (r *Reconciler) candidateClusters(namespace string, entry *sourcecache.Entr
 // countClusters counts the clusters that get their release from the SyncedObject, and those on which it is outranked.
 func (r *Reconciler) countClusters(namespace string, entry *sourcecache.Entry) *clusterCount {
 	count := &clusterCount{}
+	if entry.Rollout.Strategy != nil {
+		count.Rollout = entry.Rollout.Phase
+	}
 	if r.States == nil {
 		return count
 	}

@@ -2,6 +2,7 @@ package syncedobject
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -42,9 +43,11 @@ func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 	}
 	logger.V(1).Info("Waiting for Clusters to record the removal", "clusters", unrecorded)
 	if fault != (state.Fault{}) {
-		err = r.writeStatus(ctx, so, blockedRemovalStatus(so, fault))
+		status := blockedRemovalStatus(so, fault)
+		statuswriter.CompleteConditions(so, so.Status.Conditions, status.Conditions)
+		err = r.writeStatus(ctx, so, status, false)
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errCacheBehind) {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: recountDelay / 2}, nil
@@ -101,7 +104,7 @@ func (r *Reconciler) countUnrecordedRemovals(namespace string, entry *sourcecach
 func blockedRemovalStatus(so *fleetv1.SyncedObject, fault state.Fault) fleetv1.SyncedObjectStatus {
 	message := "the removal cannot be recorded: " + fault.Message + "; or set deletionPolicy to Orphan, and the clusters keep the objects"
 	return fleetv1.SyncedObjectStatus{
-		ObservedGeneration: so.Generation, ObservedClusters: so.Status.ObservedClusters, Clusters: so.Status.Clusters,
+		ObservedGeneration: so.Generation, ObservedClusters: so.Status.ObservedClusters, Clusters: so.Status.Clusters, Rollout: so.Status.Rollout,
 		Conditions: []metav1.Condition{
 			conditions.New(fleetv1.ReadyCondition, false, fault.Reason, message),
 			conditions.New(fleetv1.AppliedCondition, false, fault.Reason, message),

@@ -3,17 +3,20 @@ package syncedobject
 import (
 	"context"
 	"slices"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/kube/conditions"
 	"github.com/tenderfleet/tender/internal/kube/message"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -41,39 +44,102 @@ func (r *Reconciler) statusOf(entry *sourcecache.Entry, count *clusterCount) fle
 	}
 }
 
-// writeStatus writes a status that differs from the one that the object has, and records an Event for each new fault in it.
-func (r *Reconciler) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, status fleetv1.SyncedObjectStatus) error {
-	key, current := client.ObjectKeyFromObject(so), so.Status
-	changed := statuswriter.CompleteConditions(so, current.Conditions, status.Conditions) ||
-		current.ObservedGeneration != status.ObservedGeneration || current.ObservedClusters != status.ObservedClusters ||
-		current.Clusters != status.Clusters || !slices.Equal(current.Problems, status.Problems)
-	switch {
-	case !changed:
-		log.FromContext(ctx).V(4).Info("The status is current")
-		return nil
-	case r.replacedVersions.Get(key) == so.ResourceVersion:
-		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
-		return nil
+// updateStatus writes the counts and the rollout's decision, which may be nil. It returns how long to wait for what it could not write yet.
+func (r *Reconciler) updateStatus(
+	ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, count *clusterCount, decision *rollout.Decision,
+) (requeueAfter time.Duration, err error) {
+	logger, staged := log.FromContext(ctx), decision != nil && entry.Rollout.Strategy != nil
+	status := r.statusOf(entry, count)
+	statuswriter.CompleteConditions(so, so.Status.Conditions, status.Conditions)
+	if count.unbuilt > 0 {
+		// The status of this generation must not rest on what clusters reported about the one before. Only a rollout's decision cannot wait.
+		logger.V(3).Info("Waiting for delivery to build this generation", "clusters", count.unbuilt)
+		status, requeueAfter = *so.Status.DeepCopy(), recountDelay/4
+		meta.RemoveStatusCondition(&status.Conditions, fleetv1.RolledOutCondition)
+	} else if logger := logger.V(2); logger.Enabled() {
+		logger.Info("Counted the clusters", "clusters", status.Clusters, "outranked", count.Outranked, "conditions", status.Conditions)
 	}
-	version, err := statuswriter.Apply(ctx, r.client, r.options.Name, so, status)
-	if err != nil {
-		return err
+	if decision != nil {
+		addDecision(&status, so, decision)
 	}
-	if version != so.ResourceVersion {
-		r.replacedVersions.Set(key, so.ResourceVersion)
-	}
-	log.FromContext(ctx).V(1).Info("Wrote the status", "clusters", status.Clusters, "conditions", status.Conditions)
 
-	for _, after := range status.Conditions {
-		before := meta.FindStatusCondition(current.Conditions, after.Type)
-		if deservesEvent(after) && (before == nil || before.Reason != after.Reason || before.ObservedGeneration != after.ObservedGeneration) {
-			r.events.Eventf(so, nil, corev1.EventTypeWarning, after.Reason, "Deliver", "%s", after.Message)
+	if !staged || sameDecision(so.Status.Rollout, status.Rollout) {
+		// A staged rollout is decided at each report, and its counts are written no more often than those of any other.
+		nextWrite := time.Until(r.lastWrites.Get(client.ObjectKeyFromObject(so)).at.Add(recountDelay))
+		if count.unbuilt > 0 {
+			return requeueAfter, nil
+		} else if staged && nextWrite > 0 {
+			return nextWrite, r.checkCacheHasLastWrite(so)
 		}
+	}
+	return requeueAfter, r.writeStatus(ctx, so, status, staged)
+}
+
+// addDecision adds status.rollout and the RolledOut condition to a status.
+func addDecision(status *fleetv1.SyncedObjectStatus, so *fleetv1.SyncedObject, decision *rollout.Decision) {
+	if decision.Status.Revision > 0 {
+		status.Rollout = &decision.Status
+	}
+	rolledOut := []metav1.Condition{conditions.New(fleetv1.RolledOutCondition, decision.Reason == string(fleetv1.RolloutComplete), decision.Reason, decision.Message)}
+	statuswriter.CompleteConditions(so, so.Status.Conditions, rolledOut)
+	status.Conditions = append(status.Conditions, rolledOut...)
+}
+
+// sameDecision reports whether two rollouts differ at most in their counts.
+func sameDecision(a, b *fleetv1.RolloutStatus) bool {
+	withoutCounts := func(status *fleetv1.RolloutStatus) *fleetv1.RolloutStatus {
+		status = status.DeepCopy()
+		for i := 0; status != nil && i < len(status.Stages); i++ {
+			stage := &status.Stages[i]
+			stage.Clusters, stage.Applied, stage.Failed, stage.Offline = 0, 0, 0, 0
+		}
+		return status
+	}
+	return equality.Semantic.DeepEqual(withoutCounts(a), withoutCounts(b))
+}
+
+// statusWrite is the last write of a SyncedObject's status.
+type statusWrite struct {
+	// replacedVersion is the resourceVersion that the object had before. A cache that still shows it is behind.
+	replacedVersion string
+	at              time.Time
+}
+
+func (r *Reconciler) checkCacheHasLastWrite(so *fleetv1.SyncedObject) error {
+	if r.lastWrites.Get(client.ObjectKeyFromObject(so)).replacedVersion == so.ResourceVersion {
+		return errCacheBehind
 	}
 	return nil
 }
 
-func deservesEvent(condition metav1.Condition) bool {
-	return condition.Type == fleetv1.ReadyCondition && condition.Reason == fleetv1.InvalidReason ||
-		condition.Type == fleetv1.AppliedCondition && condition.Reason == fleetv1.ApplyFailedReason
+// writeStatus writes a status that differs from the one that the object has. With ifUnchanged, it fails if the object has changed meanwhile.
+func (r *Reconciler) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, status fleetv1.SyncedObjectStatus, ifUnchanged bool) error {
+	if err := r.checkCacheHasLastWrite(so); err != nil {
+		return err
+	}
+	current := so.Status
+	changed := current.ObservedGeneration != status.ObservedGeneration || current.ObservedClusters != status.ObservedClusters ||
+		current.Clusters != status.Clusters || !slices.Equal(current.Problems, status.Problems) ||
+		!equality.Semantic.DeepEqual(current.Rollout, status.Rollout) || slices.ContainsFunc(status.Conditions, func(wanted metav1.Condition) bool {
+		return !slices.Contains(current.Conditions, wanted)
+	})
+	if !changed {
+		log.FromContext(ctx).V(4).Info("The status is current")
+		return nil
+	}
+
+	apply := statuswriter.Apply[fleetv1.SyncedObjectStatus]
+	if ifUnchanged {
+		apply = statuswriter.ApplyIfUnchanged
+	}
+	version, err := apply(ctx, r.client, r.options.Name, so, status)
+	if err != nil {
+		return err
+	}
+	if version != so.ResourceVersion {
+		r.lastWrites.Set(client.ObjectKeyFromObject(so), statusWrite{replacedVersion: so.ResourceVersion, at: time.Now()})
+	}
+	log.FromContext(ctx).V(1).Info("Wrote the status", "clusters", status.Clusters, "conditions", status.Conditions)
+	r.recordEvents(ctx, so, &status)
+	return nil
 }

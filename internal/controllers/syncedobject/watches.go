@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleetview"
@@ -24,6 +25,8 @@ import (
 const (
 	// recountDelay is the least time between two counts of a SyncedObject whose clusters keep reporting.
 	recountDelay = time.Second
+	// decisionDelay takes its place under a strategy, where a report may halt the rollout or start its next stage.
+	decisionDelay = 200 * time.Millisecond
 	// recountPriority puts a count after new specs, and before SyncedObjects that are only checked again.
 	recountPriority = handler.LowPriority / 2
 )
@@ -45,8 +48,17 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 			},
 			// A new spec comes sooner through the source cache. This repairs the status and the finalizer.
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
+				if rollout.RequestsOf(e.ObjectOld.(*fleetv1.SyncedObject)) != rollout.RequestsOf(e.ObjectNew.(*fleetv1.SyncedObject)) {
+					reconciler.Enqueue(queue, 0, 0, client.ObjectKeyFromObject(e.ObjectNew))
+				}
 				reconciler.Enqueue(queue, handler.LowPriority, recountDelay, client.ObjectKeyFromObject(e.ObjectNew))
 			},
+		}).
+		// This repairs a revision's outcome, and records a revision again that was deleted.
+		Watches(&fleetv1.SyncedObjectRevision{}, handler.Funcs{
+			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) { enqueueOwner(queue, e.Object) },
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) { enqueueOwner(queue, e.ObjectNew) },
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) { enqueueOwner(queue, e.Object) },
 		}).
 		WatchesRawSource(r.Sources.Source(func(_ context.Context, change sourcecache.Change, queue reconciler.Queue) {
 			reconciler.Enqueue(queue, 0, 0, change.NamespacedName)
@@ -79,6 +91,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 		Complete(r)
 }
 
+// enqueueOwner enqueues the SyncedObject of a revision.
+func enqueueOwner(queue reconciler.Queue, object client.Object) {
+	key := types.NamespacedName{Namespace: object.GetNamespace(), Name: object.(*fleetv1.SyncedObjectRevision).Spec.SyncedObject}
+	reconciler.Enqueue(queue, handler.LowPriority, recountDelay, key)
+}
+
 // indexCluster brings the index up to date, and returns the Cluster as it was and is there. Either is nil if it is absent.
 func (r *Reconciler) indexCluster(obj client.Object, exists bool) (before, after *cachedCluster) {
 	key, cluster := client.ObjectKeyFromObject(obj), obj.(*fleetv1.Cluster)
@@ -104,6 +122,9 @@ func (r *Reconciler) onClusterChange(queue reconciler.Queue, before, after *cach
 	}
 	keys := r.Sources.Matching(cluster.key, func(entry *sourcecache.Entry) bool {
 		selectedBefore, selectedAfter := before != nil && entry.Selects(before.Cluster), after != nil && entry.Selects(after.Cluster)
+		if entry.Rollout.Unfinished() {
+			return true // Any label may move a cluster to another stage.
+		}
 		if selectedBefore && selectedAfter {
 			return newProblem || before.hash.For(entry.UsesClusterValues) != after.hash.For(entry.UsesClusterValues)
 		}
@@ -114,7 +135,12 @@ func (r *Reconciler) onClusterChange(queue reconciler.Queue, before, after *cach
 
 // onRecordChange enqueues the SyncedObjects whose status depends on what changed in a cluster's record.
 func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change) {
-	keys := suppliersAffectedBy(change)
+	keys, staged := suppliersAffectedBy(change)
+	for _, key := range staged {
+		if entry := r.Sources.Get(key); entry != nil && entry.Rollout.Unfinished() {
+			reconciler.Enqueue(queue, 0, decisionDelay, key)
+		}
+	}
 	// While an index cannot be published, the record lacks the SyncedObjects that are new in it.
 	if change.Before.Fault != change.After.Fault {
 		if cluster := r.clusters.get(change.Cluster); cluster != nil {
@@ -125,16 +151,20 @@ func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change
 }
 
 // suppliersAffectedBy returns the SyncedObjects that a record names, before or after a change, and whose counts the change alters.
-func suppliersAffectedBy(change *state.Change) []types.NamespacedName {
+// staged are those of them that follow a strategy.
+func suppliersAffectedBy(change *state.Change) (keys, staged []types.NamespacedName) {
 	before, after := &change.Before, &change.After
 	affectsAll := before.Connection != after.Connection || before.Fault != after.Fault || before.IndexFailure != after.IndexFailure ||
 		len(before.Releases) != len(after.Releases)
-	var keys []types.NamespacedName
 	add := func(release *state.ReleaseRecord) {
 		keys = append(keys, types.NamespacedName{Namespace: change.Cluster.Namespace, Name: release.SyncedObject})
+		if release.Staged {
+			staged = append(staged, keys[len(keys)-1])
+		}
 	}
 	for i := range max(len(before.Releases), len(after.Releases)) {
-		if !affectsAll && before.Releases[i].Status() == after.Releases[i].Status() {
+		if !affectsAll && before.Releases[i].Status() == after.Releases[i].Status() &&
+			(!after.Releases[i].Staged || before.Releases[i].SameProgress(&after.Releases[i]) && !change.Reindex) {
 			continue
 		}
 		if i < len(after.Releases) {
@@ -144,5 +174,5 @@ func suppliersAffectedBy(change *state.Change) []types.NamespacedName {
 			add(&before.Releases[i])
 		}
 	}
-	return keys
+	return keys, staged
 }

@@ -89,7 +89,7 @@ func writeGates(text *bytes.Buffer, releases []plan.Release, artifacts []*Artifa
 
 	for i := range releases {
 		switch release := &releases[i]; {
-		case hasDependents[i] && release.Held == "":
+		case hasDependents[i] && !release.Keeps():
 			fmt.Fprintf(text, gateFormat, release.Name, artifacts[i].Digest)
 		case hasDependents[i] || keepAll && !release.OverLimit:
 			fmt.Fprintf(text, placeholderGateFormat, release.Name)
@@ -102,10 +102,10 @@ func writeGates(text *bytes.Buffer, releases []plan.Release, artifacts []*Artifa
 func fluxDependencies(releases []plan.Release, dependent *plan.Release) []string {
 	var names []string
 	for _, dependency := range plan.AllDependencies(releases, dependent) {
-		if dependency.Held == "" {
+		if !dependency.Keeps() {
 			names = append(names, flux.GatePrefix+dependency.Name, flux.ReleasePrefix+dependency.Name)
 		} else if slices.Contains(dependent.Options.DependsOn, dependency.Name) {
-			// The cluster may have no gate for a held release. The plan has done the gate's work: see holdBehindHeldDependencies.
+			// The cluster may have no gate for a release that it keeps as it is. The plan has done the gate's work: see holdBehindHeldDependencies.
 			names = append(names, flux.ReleasePrefix+dependency.Name)
 		}
 	}

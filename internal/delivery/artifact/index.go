@@ -42,12 +42,15 @@ func (b *Builder) Build(releases []plan.Release, credentials join.Credentials, r
 		for i := range releases {
 			switch release := &releases[i]; {
 			case release.OverLimit:
-			case release.Held != "":
-				writeEntry(text, release.Name, url, noDigest, nil, nil)
+			case release.Keeps() && !release.Installs:
+				entry{release: release.Name, url: url, digest: noDigest, createOnly: true}.write(text)
 			case release.Removing:
-				writeEntry(text, release.Name, url, b.empty.Digest, &render.Options{Timeout: flux.DefaultTimeout}, nil)
+				entry{release: release.Name, url: url, digest: b.empty.Digest, options: &render.Options{Timeout: flux.DefaultTimeout}}.write(text)
 			default:
-				writeEntry(text, release.Name, url, set.Releases[i].Digest, &release.Options, fluxDependencies(releases, release))
+				entry{
+					release: release.Name, url: url, digest: set.Releases[i].Digest, createOnly: release.Keeps(),
+					options: &release.Options, dependsOn: fluxDependencies(releases, release),
+				}.write(text)
 			}
 		}
 		writeGates(text, releases, set.Releases)
@@ -91,44 +94,55 @@ spec:
 `
 )
 
-// writeEntry writes a release's OCIRepository and Kustomization. Without options they
-// are placeholders, which keep the cluster's own pair from being pruned and change nothing.
-// dependsOn has the names of the Kustomizations that it waits for.
-//
-// It runs for each release of each cluster on every edit, so it joins strings rather than encode objects.
-func writeEntry(text *bytes.Buffer, release, url, digest string, options *render.Options, dependsOn []string) {
+// entry is a release's OCIRepository and Kustomization in an index.
+type entry struct {
+	release, url, digest string
+	// createOnly leaves the pair alone on a cluster that has it, and keeps it from being pruned.
+	createOnly bool
+	// options are nil for a placeholder, which is suspended and so installs nothing.
+	options *render.Options
+	// dependsOn has the names of the Kustomizations that it waits for.
+	dependsOn []string
+}
+
+// write runs for each release of each cluster on every edit, so it joins strings rather than encode objects.
+func (e entry) write(text *bytes.Buffer) {
 	write := func(parts ...string) {
 		for _, part := range parts {
 			text.WriteString(part)
 		}
 	}
 	begin := func(apiVersion, kind string) {
-		write("---\napiVersion: ", apiVersion, "\nkind: ", kind, "\nmetadata:\n  name: "+flux.ReleasePrefix, release,
+		write("---\napiVersion: ", apiVersion, "\nkind: ", kind, "\nmetadata:\n  name: "+flux.ReleasePrefix, e.release,
 			"\n  namespace: "+flux.Namespace+"\n  labels: {"+flux.RoleLabel+": release}\n")
-		if options == nil {
-			write("  annotations: {" + flux.SSAAnnotation + ": IfNotPresent}\nspec:\n  suspend: true\n")
-			return
+		const createOnly = flux.SSAAnnotation + ": IfNotPresent"
+		// The event of a failed pull has no revision, so an annotation tells the hub which digest it is about.
+		switch namesDigest := kind == "OCIRepository" && e.options != nil; {
+		case namesDigest && e.createOnly:
+			write("  annotations: {"+createOnly+", "+flux.EventDigestAnnotation+": \"", e.digest, "\"}\n")
+		case namesDigest:
+			write("  annotations: {"+flux.EventDigestAnnotation+": \"", e.digest, "\"}\n")
+		case e.createOnly:
+			write("  annotations: {" + createOnly + "}\n")
 		}
-		if kind == "OCIRepository" {
-			// The event of a failed pull has no revision, so this tells the hub which digest it is about.
-			write("  annotations: {"+flux.EventDigestAnnotation+": \"", digest, "\"}\n")
+		if write("spec:\n"); e.options == nil {
+			write("  suspend: true\n")
 		}
-		write("spec:\n")
 	}
 	begin(flux.SourceAPI, "OCIRepository")
-	write("  interval: 12h\n  url: ", url, "\n  ref: {digest: \"", digest, "\"}\n  secretRef: {name: "+flux.PullSecret+"}\n")
+	write("  interval: 12h\n  url: ", e.url, "\n  ref: {digest: \"", e.digest, "\"}\n  secretRef: {name: "+flux.PullSecret+"}\n")
 
 	begin(flux.KustomizeAPI, "Kustomization")
 	write("  interval: ", flux.ReportInterval.String(), "\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n"+
-		"  sourceRef: {kind: OCIRepository, name: "+flux.ReleasePrefix, release, "}\n")
-	if options == nil {
+		"  sourceRef: {kind: OCIRepository, name: "+flux.ReleasePrefix, e.release, "}\n")
+	if e.options == nil {
 		return
 	}
-	write("  wait: ", strconv.FormatBool(options.Wait), "\n  timeout: ", options.Timeout.String(), "\n")
-	if len(dependsOn) > 0 {
+	write("  wait: ", strconv.FormatBool(e.options.Wait), "\n  timeout: ", e.options.Timeout.String(), "\n")
+	if len(e.dependsOn) > 0 {
 		write("  dependsOn:\n")
 	}
-	for _, name := range dependsOn {
+	for _, name := range e.dependsOn {
 		write("    - name: ", name, "\n")
 	}
 }

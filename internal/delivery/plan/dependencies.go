@@ -81,7 +81,7 @@ func dependencyPath(releases []Release, from, to int, visited []bool) []string {
 // The cluster cannot order those two itself, because it is never told of the held update.
 //
 // A dependency that is held at the very revision which the cluster runs holds nothing back.
-func (in Input) holdBehindHeldDependencies(releases []Release) {
+func (in *Input) holdBehindHeldDependencies(releases []Release) {
 	// The causes are all found before any release is held, so that each message names the first cause of a chain.
 	causes := map[*Release]*Release{}
 	for i := range releases {
@@ -101,7 +101,7 @@ func (in Input) holdBehindHeldDependencies(releases []Release) {
 }
 
 // clusterRuns reports whether the cluster is known to have applied a release with exactly this content and these options.
-func (in Input) clusterRuns(release *Release) bool {
+func (in *Input) clusterRuns(release *Release) bool {
 	// The revision in the status of a held release is the last that the cluster applied.
 	last := in.previous(release.Name)
 	if last == nil || last.Revision == "" || last.State != fleetv1.ReleaseApplied && last.State != fleetv1.ReleaseHeld {

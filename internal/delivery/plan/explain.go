@@ -36,8 +36,12 @@ func Explain(in Input) []Selection {
 		switch {
 		case source.Deleting:
 			selection.Reason += "; the SyncedObject is being deleted"
+		case selection.Supplies && !selection.Selects && source.Err == nil && !source.Paused:
+			selection.Reason += "; the cluster keeps the release until its rollout lets it go"
 		case selection.Supplies && !selection.Selects:
 			selection.Reason += "; it holds the release on this cluster for as long as it is invalid or paused"
+		case selection.Selects && !selection.Supplies && source.Outranks(winners[at]):
+			selection.Reason += "; its newest revision was rolled back, so the SyncedObject " + winners[at].Name + " supplies the release"
 		case selection.Selects && !selection.Supplies:
 			selection.Reason += "; " + explainOutranked(source, winners[at])
 		}

@@ -1,16 +1,17 @@
-// Package plan decides which releases a cluster gets: which SyncedObject supplies each, and which are held or removed. It is pure,
-// so the controller and tenderctl get the same answer from the same objects.
+// Package plan decides which releases a cluster gets: which SyncedObject supplies each, and which revision of it, and which
+// are held or removed. It is pure, so the controller and tenderctl get the same answer from the same objects.
 package plan
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
 // MaxReleases is the limit on the releases of one cluster.
@@ -26,9 +27,25 @@ type Input struct {
 	Previous []fleetv1.ReleaseStatus
 	// WithholdSecrets holds every release that contains a Secret. It is set for a registry, which others may be able to read.
 	WithholdSecrets bool
-	// DigestOf returns the digest that a release has once it is packed. It is called only when a dependency is held,
-	// to learn whether the cluster already runs that content. If it is nil, the cluster is assumed not to.
+	// DigestOf returns the digest that a release has once it is packed, or "" if its content is unknown.
+	// Without Rollouts it may be nil, and the cluster is then assumed to run none of the planned content.
 	DigestOf func(*Release) string
+
+	// Rollouts has an entry for each of Sources. If it is nil, the plan is what the cluster gets once all rollouts are complete,
+	// and the fields below are not used.
+	Rollouts []*rollout.Rollout
+	// Known returns what the hub knows about one of the cluster's releases.
+	Known func(release string) rollout.Known
+	// Revision returns the content of an earlier revision of a SyncedObject, or nil if there is no such revision.
+	Revision func(syncedObject string, number int32) *render.Source
+	Now      time.Time
+
+	// lastOpening is the last result of opening. A cluster's releases usually follow one strategy.
+	lastOpening struct {
+		strategy *rollout.Strategy
+		opening  rollout.Opening
+		err      error
+	}
 }
 
 // Release is one entry of a cluster's index.
@@ -45,9 +62,37 @@ type Release struct {
 	// OverLimit says that the release is held because the index already has MaxReleases, and so is left out of the index.
 	OverLimit bool
 
+	// From and Number name the revision that Objects are of. Number is 0 if the SyncedObject has recorded none for them.
+	From   string
+	Number int32
+	// Staged says that the SyncedObject follows a RolloutStrategy.
+	Staged bool
+	// Waiting says why the cluster is not offered the newest content yet. Objects are then those of another revision, or nil.
+	Waiting string
+	// Kept says that the index leaves the release as it is on the cluster, as it does while the release is held.
+	Kept bool
+	// Installs says that a machine which lacks a kept or held release installs Objects.
+	Installs bool
+	// Promoted says that the offer is exempt from the cluster's window.
+	Promoted bool
+	// Identified is the version that the cluster has, if the plan had to work that out from a digest.
+	Identified *rollout.Version
+	// RecheckAt is when a window opens or closes that matters to the release. It is zero if there is none.
+	RecheckAt time.Time
+
 	// key is zero if Objects have changed since they were rendered.
 	key render.ContentKey
+	// unshared is the content as it was rendered, before shareObjects marked any object.
+	unshared content
 }
+
+type content struct {
+	objects []manifest.Object
+	key     render.ContentKey
+}
+
+// Keeps reports whether the index leaves the release as it is on a cluster that has it.
+func (r *Release) Keeps() bool { return r.Kept || r.Held != "" }
 
 // ContentKey returns a key that is equal for releases with the same objects and options.
 func (r *Release) ContentKey() render.ContentKey {
@@ -86,11 +131,51 @@ func Releases(in Input) []Release {
 			releases[i].hold("the Cluster is paused: set its spec.paused to false")
 		}
 	}
+	if in.Rollouts != nil {
+		in.applyRollouts(releases)
+	}
 	return releases
 }
 
+// sourceIndex returns the position of a SyncedObject in Sources and Rollouts, or -1.
+func (in *Input) sourceIndex(syncedObject string) int {
+	return slices.IndexFunc(in.Sources, func(source *render.Source) bool { return source.Name == syncedObject })
+}
+
+// rolloutOf returns a SyncedObject's rollout, or nil if the plan ignores rollouts or the SyncedObject is gone.
+func (in *Input) rolloutOf(syncedObject string) *rollout.Rollout {
+	if in.Rollouts == nil {
+		return nil
+	}
+	if at := in.sourceIndex(syncedObject); at >= 0 {
+		return in.Rollouts[at]
+	}
+	return nil
+}
+
+// revision returns the content of one of a SyncedObject's revisions, or nil.
+func (in *Input) revision(syncedObject string, number int32) *render.Source {
+	if at := in.sourceIndex(syncedObject); at >= 0 && in.Rollouts[at].Revision == number && in.Sources[at].Err == nil {
+		return in.Sources[at]
+	}
+	return in.Revision(syncedObject, number)
+}
+
+// opening says whether a strategy, which may be nil, lets the cluster change now.
+func (in *Input) opening(strategy *rollout.Strategy) (rollout.Opening, error) {
+	if strategy == nil {
+		return rollout.Opening{}, nil
+	}
+	last := &in.lastOpening
+	if last.strategy != strategy {
+		last.strategy = strategy
+		last.opening, last.err = strategy.OpeningAt(in.Cluster, in.Now)
+	}
+	return last.opening, last.err
+}
+
 // previous returns a release as the last index had it, or nil.
-func (in Input) previous(release string) *fleetv1.ReleaseStatus {
+func (in *Input) previous(release string) *fleetv1.ReleaseStatus {
 	for i := range in.Previous {
 		if in.Previous[i].Name == release {
 			return &in.Previous[i]
@@ -99,49 +184,9 @@ func (in Input) previous(release string) *fleetv1.ReleaseStatus {
 	return nil
 }
 
-// suppliedLast reports whether the cluster's last index had the release from this Source.
-func (in Input) suppliedLast(source *render.Source) bool {
-	last := in.previous(source.Release)
-	return last != nil && last.SyncedObject == source.Name && last.State != fleetv1.ReleaseRemoving
-}
-
-// winners has the Source that supplies each of a cluster's releases, sorted by the release's name.
-type winners []*render.Source
-
-func (w winners) find(release string) (at int, found bool) {
-	return slices.BinarySearchFunc(w, release, func(s *render.Source, release string) int { return strings.Compare(s.Release, release) })
-}
-
-// winners picks, for each release, the Source with the highest priority among those that select the cluster.
-func (in Input) winners() winners {
-	won := make(winners, 0, len(in.Sources))
-	for _, source := range in.Sources {
-		// An invalid or paused edit has no effect, so the Source keeps its clusters even if its selector no longer matches them.
-		keepsCluster := (source.Err != nil || source.Paused) && in.suppliedLast(source)
-		if source.Deleting || !keepsCluster && !source.Selects(in.Cluster) {
-			continue
-		}
-		if at, contested := won.find(source.Release); !contested {
-			won = slices.Insert(won, at, source)
-		} else if source.Outranks(won[at]) {
-			won[at] = source
-		}
-	}
-	// An invalid selector may have been meant for this cluster, which must not fall back to a Source with a lower priority.
-	for _, source := range in.Sources {
-		if !source.HasInvalidSelector() || source.Deleting {
-			continue
-		}
-		if at, contested := won.find(source.Release); contested && source.Outranks(won[at]) && !in.suppliedLast(won[at]) {
-			won[at] = source
-		}
-	}
-	return won
-}
-
 // renderRelease returns the release that a Source supplies to the cluster. It is held if it cannot or must not be delivered.
-func (in Input) renderRelease(source *render.Source) Release {
-	release := Release{Name: source.Release, SyncedObject: source.Name, Options: source.Options}
+func (in *Input) renderRelease(source *render.Source) Release {
+	release := Release{Name: source.Release, SyncedObject: source.Name, From: source.Name, Options: source.Options}
 	if source.Err != nil {
 		release.hold("the SyncedObject is invalid: %v", source.Err)
 		return release
@@ -149,26 +194,39 @@ func (in Input) renderRelease(source *render.Source) Release {
 	if source.Paused {
 		release.hold("the SyncedObject is paused: set its spec.paused to false")
 	}
-	var err error
-	if release.Objects, release.key, err = source.Render(in.Cluster, in.Secrets); err != nil {
-		release.hold("%v", err)
-	}
-	for i := 0; in.WithholdSecrets && i < len(release.Objects); i++ {
-		if id := release.Objects[i].ID; id.IsSecret() {
-			release.hold("%s would be readable by whoever can read the registry: take it out, or set delivery.registry.allowSecrets", id)
-			release.Objects = nil
+	if r := in.rolloutOf(source.Name); r != nil && r.RolledBack() && in.goalSelects(source, r) {
+		if source = in.revision(source.Name, r.Stable); source == nil {
+			release.hold("the stable revision %d cannot be read, so there is nothing to roll back to: restore it, or edit the SyncedObject", r.Stable)
+			return release
 		}
 	}
+	in.render(&release, source)
 	return release
+}
+
+// render gives a release a Source's content, or holds it.
+func (in *Input) render(release *Release, source *render.Source) {
+	objects, key, err := source.Render(in.Cluster, in.Secrets)
+	if release.Options = source.Options; err != nil {
+		release.hold("%v", err)
+		return
+	}
+	for i := 0; in.WithholdSecrets && i < len(objects); i++ {
+		if id := objects[i].ID; id.IsSecret() {
+			release.hold("%s would be readable by whoever can read the registry: take it out, or set delivery.registry.allowSecrets", id)
+			return
+		}
+	}
+	release.Objects, release.key, release.unshared = objects, key, content{objects, key}
 }
 
 // withdrawn returns the releases that no Source supplies any more, but that stay in the index:
 // those that are being removed, and those of a paused Cluster.
-func (in Input) withdrawn(winners winners) []Release {
+func (in *Input) withdrawn(winners winners) []Release {
 	var releases []Release
 	add := func(name, syncedObject string, removing bool) {
 		if !slices.ContainsFunc(releases, func(r Release) bool { return r.Name == name }) {
-			releases = append(releases, Release{Name: name, SyncedObject: syncedObject, Removing: removing})
+			releases = append(releases, Release{Name: name, SyncedObject: syncedObject, From: syncedObject, Removing: removing})
 		}
 	}
 	for _, last := range in.Previous {
@@ -196,11 +254,11 @@ func (in Input) withdrawn(winners winners) []Release {
 }
 
 // holdOverLimit holds the new releases that do not fit the index, starting with the last by name.
-func (in Input) holdOverLimit(releases []Release) {
+func (in *Input) holdOverLimit(releases []Release) {
 	for i, excess := len(releases)-1, len(releases)-MaxReleases; i >= 0 && excess > 0; i-- {
 		if release := &releases[i]; in.previous(release.Name) == nil && !release.Removing {
 			release.Held = fmt.Sprintf("the cluster is at its limit of %d releases: merge some, or select fewer", MaxReleases)
-			release.OverLimit, release.Objects = true, nil
+			release.OverLimit, release.Objects, release.unshared = true, nil, content{}
 			excess--
 		}
 	}

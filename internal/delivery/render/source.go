@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
@@ -19,8 +16,8 @@ import (
 type Source struct {
 	// Name is the SyncedObject's name, and Release is the name of the release that it supplies.
 	Name, Release string
-	// ClusterName is set if it selects that one Cluster.
-	ClusterName string
+	// ClusterSelector says which clusters it selects. Another SyncedObject of the same release may still outrank it.
+	ClusterSelector
 	// Deleting says that the SyncedObject is being deleted, and Removes that its deletionPolicy is Delete.
 	Deleting, Removes bool
 	// Priority is spec.priority.
@@ -35,9 +32,7 @@ type Source struct {
 	// Options are zero if the SyncedObject is invalid and they were not read.
 	Options Options
 
-	// selector is nil if ClusterName is set, or if the selector is invalid.
-	selector labels.Selector
-	secrets  []secretRef
+	secrets []secretRef
 	// definitions has an entry for each of Objects.
 	definitions []manifest.Definition
 	// perCluster says that clusters can get different content, because of a reference or a Secret.
@@ -60,7 +55,7 @@ func Validate(so *fleetv1.SyncedObject) error { return Parse(so).Err }
 func Parse(so *fleetv1.SyncedObject) *Source {
 	spec := &so.Spec
 	s := &Source{
-		Name: so.Name, Release: so.ReleaseName(), ClusterName: spec.ClusterName,
+		Name: so.Name, Release: so.ReleaseName(),
 		Deleting: so.DeletionTimestamp != nil, Removes: spec.DeletionPolicy == fleetv1.DeletionPolicyDelete,
 		Paused: spec.Paused, Priority: spec.Priority,
 	}
@@ -75,40 +70,14 @@ func Parse(so *fleetv1.SyncedObject) *Source {
 	return s
 }
 
-// Selects reports whether the SyncedObject selects this cluster. Another of the same release may still outrank it.
-func (s *Source) Selects(cluster *fleetv1.Cluster) bool {
-	if s.ClusterName != "" {
-		return s.ClusterName == cluster.Name
-	}
-	return s.selector != nil && s.selector.Matches(labels.Set(cluster.Labels))
-}
-
-// Selector returns the label selector. It is nil if the SyncedObject names one cluster, or if its selector is invalid.
-func (s *Source) Selector() labels.Selector { return s.selector }
-
-// HasInvalidSelector reports whether it is unknown which clusters the SyncedObject was meant to select.
-func (s *Source) HasInvalidSelector() bool { return s.selector == nil && s.ClusterName == "" }
-
 // Outranks reports whether s wins over another Source of its release: by a higher priority, or else by the earlier name.
 func (s *Source) Outranks(other *Source) bool {
 	return s.Priority > other.Priority || s.Priority == other.Priority && s.Name < other.Name
 }
 
-func (s *Source) readSelector(spec *fleetv1.SyncedObjectSpec) error {
-	switch {
-	case spec.ClusterName != "":
-	case spec.AllClusters:
-		s.selector = labels.Everything()
-	case spec.ClusterSelector == nil || len(spec.ClusterSelector.MatchLabels)+len(spec.ClusterSelector.MatchExpressions) == 0:
-		return manifest.Errorf("spec", "set exactly one of clusterSelector, clusterName and allClusters: true")
-	default:
-		selector, err := metav1.LabelSelectorAsSelector(spec.ClusterSelector)
-		if err != nil {
-			return manifest.Errorf("spec.clusterSelector", "%v", err)
-		}
-		s.selector = selector
-	}
-	return nil
+func (s *Source) readSelector(spec *fleetv1.SyncedObjectSpec) (err error) {
+	s.ClusterSelector, err = ParseSelector(spec)
+	return err
 }
 
 func (s *Source) readOptions(spec *fleetv1.SyncedObjectSpec) error {

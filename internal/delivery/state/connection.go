@@ -68,7 +68,8 @@ func (s *Store) Polled(cluster types.NamespacedName, generation int64, pollInter
 		newInterval := record.PollInterval != pollInterval
 		record.PollInterval = pollInterval
 		changed, reindex := s.recordContact(record, generation)
-		return changed || newInterval, reindex
+		fetched := record.noteFetch()
+		return record.confirmSuccesses(s.Now(), true) || fetched || changed || newInterval, reindex
 	})
 }
 
@@ -89,13 +90,22 @@ func (s *Store) Refused(cluster types.NamespacedName) {
 func (s *Store) Sweep() {
 	now, identity := s.Now(), s.identity()
 	var outdated []types.NamespacedName
+	var silence fleetSilence
 	s.Each(func(cluster types.NamespacedName, record *Record) {
+		silence.add(record)
 		if trial := *record; trial.updateConnection(now, identity) {
 			outdated = append(outdated, cluster)
 		}
 	})
 	for _, cluster := range outdated {
-		s.update(cluster, func(record *Record) (bool, bool) { return record.updateConnection(now, s.identity()), false })
+		s.update(cluster, func(record *Record) (bool, bool) {
+			wasConnected, silentFor := record.Connected(), s.DisconnectAfter(record.PollInterval)
+			changed := record.updateConnection(now, s.identity())
+			if wasConnected && record.Connection == fleetv1.DisconnectedReason && !silence.isOutage(record.LastHeard, silentFor) {
+				record.blameSilence()
+			}
+			return changed, false
+		})
 	}
 }
 
@@ -106,7 +116,8 @@ func (s *Store) recordContact(record *Record, generation int64) (changed, reinde
 	changed = rotated || record.Identity != identity.Fingerprint
 	record.TokenGeneration, record.Identity, record.LastHeard = max(generation, record.TokenGeneration), identity.Fingerprint, now
 	record.contact = contact{joined: true, connectedUntil: now.Add(s.DisconnectAfter(record.PollInterval))}
-	return record.updateConnection(now, identity) || changed, rotated
+	trusted := record.resumed.hear(now, record.Connected()) && record.waitsForReports()
+	return record.updateConnection(now, identity) || changed || trusted, rotated || trusted
 }
 
 func (s *Store) identity() HubIdentity {

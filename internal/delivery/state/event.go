@@ -87,6 +87,7 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 	whyIgnored = ignoredUnknownRelease
 	s.update(cluster, func(record *Record) (changed, reindex bool) {
 		changed, reindex = s.recordContact(record, generation)
+		changed = record.confirmSuccesses(s.Now(), false) || changed
 		switch last := record.Release(releaseName); {
 		case !hasOutcome:
 			whyIgnored = ignoredNoOutcome
@@ -94,13 +95,16 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 			whyIgnored = whyNotAccepted(pullFailure || next.revision == record.Index)
 			failure, pullFailed := record.IndexFailure, record.IndexPullFailed
 			counted = record.acceptIndexReport(next, at)
-			changed = changed || record.IndexFailure != failure || record.IndexPullFailed != pullFailed
+			changed = counted && !pullFailure && record.noteFetch() || changed || record.IndexFailure != failure || record.IndexPullFailed != pullFailed
 		case ofRelease && last != nil:
 			whyIgnored = whyNotAccepted(last.isCurrent(next.revision))
 			release := *last
 			if counted = release.accept(next, at); counted {
-				changed = changed || release.Status() != last.Status()
+				changed = changed || release.Status() != last.Status() || release.Staged && release.versions != last.versions
 				reindex = reindex || release.Removed()
+				if release.tellsMoreThan(last) {
+					record.learned, reindex = time.Now(), reindex || record.waitsForReports()
+				}
 				record.replaceRelease(release)
 			}
 		}

@@ -50,6 +50,11 @@ type Record struct {
 	}
 	index   indexReports
 	contact contact
+	resumed resumed
+	// planned is when the inputs of the published index were read. It is zero until this process has published one.
+	planned time.Time
+	// learned is when the cluster last reported something that a plan under a rollout depends on.
+	learned time.Time
 }
 
 // Fault is a reason of the Published condition, and its message.
@@ -115,13 +120,14 @@ func (r *Record) dropOvertakenReports() {
 func recordFromStatus(cluster *fleetv1.Cluster) *Record {
 	delivery := &cluster.Status.Delivery
 	r := &Record{UID: cluster.UID, Index: delivery.Digest, TokenGeneration: delivery.TokenGeneration, Identity: delivery.HubIdentity}
+	r.resumed = resumedFrom(cluster)
 	applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition)
 	if applied != nil && applied.Reason == fleetv1.IndexFailedReason {
 		r.IndexFailure, r.IndexPullFailed = applied.Message, strings.HasPrefix(applied.Message, indexPullFailedPrefix)
 	}
 	awaitingCluster := r.IndexPullFailed
 	for _, status := range delivery.Releases {
-		r.Releases = append(r.Releases, releaseFromStatus(status))
+		r.Releases = append(r.Releases, releaseFromStatus(status, r.resumed.connected))
 		awaitingCluster = awaitingCluster || status.State == fleetv1.ReleasePending || status.State == fleetv1.ReleaseRemoving
 	}
 	if !awaitingCluster {

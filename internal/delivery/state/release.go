@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
@@ -16,12 +17,21 @@ const (
 // ReleaseRecord is one release of an index, with what the cluster last said about it.
 type ReleaseRecord struct {
 	Name, SyncedObject string
-	// Digest is what the index pins. It is empty while the release is held, and Held then says why.
-	Digest, Held string
+	// Digest is what the index tells the cluster to run. It is empty if the index leaves the release as it is.
+	Digest string
+	// Held says why the release is held, and Waiting what it waits for. At most one is set.
+	Held, Waiting string
+	// Offered is the version that the index names. If Digest is empty, only a machine that lacks the release installs it. It may be nil.
+	Offered *rollout.Version
+	// Identified, if set, says which revision the cluster's last report was about. The Store takes it over.
+	Identified *rollout.Version
+	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
+	Staged, Promoted bool
 	// Removing says that Digest is that of the empty release. OverLimit says that the release is not in the index at all.
 	Removing, OverLimit bool
 
 	reported
+	versions
 }
 
 // reported is what a cluster has said about a release. It carries over from one index to the next.
@@ -40,6 +50,9 @@ type reported struct {
 // Status is the release as a Cluster's status shows it.
 func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 	status := fleetv1.ReleaseStatus{Name: r.Name, SyncedObject: r.SyncedObject, Revision: r.Digest, State: fleetv1.ReleasePending}
+	if r.Offered != nil {
+		status.Revision = r.Offered.Digest
+	}
 	last := &r.lastApply
 	if r.PullFailed() {
 		last = &r.failedPull
@@ -51,12 +64,17 @@ func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 		status.Message = last.message + heldSuffix
 	case r.Held != "":
 		status.State, status.Revision, status.Message = fleetv1.ReleaseHeld, r.applied, r.Held
-	case last.revision == r.Digest:
+	case r.Waiting != "" && last.state == fleetv1.ReleaseFailed:
+		status.State, status.Revision, status.Message, status.Waiting = fleetv1.ReleaseFailed, last.revision, last.message, r.Waiting
+	case r.Waiting != "":
+		status.State, status.Revision, status.Message = fleetv1.ReleaseWaiting, r.applied, r.Waiting
+	case last.revision == status.Revision:
 		status.State, status.Message = last.state, last.message
 	}
 	if r.Removing {
 		status.State = fleetv1.ReleaseRemoving
 	}
+	r.addVersions(&status)
 	return status
 }
 
@@ -72,9 +90,9 @@ func (r *ReleaseRecord) Removed() bool {
 }
 
 // isCurrent reports whether a revision is the one that the cluster should be on. The index pins
-// none for a held release: the cluster stays on whichever it saw last, and only its events tell which.
+// none for a release that is held or kept: the cluster stays on whichever it saw last, and only its events tell which.
 func (r *ReleaseRecord) isCurrent(revision string) bool {
-	return revision != "" && (r.Held != "" || revision == r.Digest)
+	return revision != "" && (r.Digest == "" || revision == r.Digest)
 }
 
 // accept records a report, and returns false if it is about another revision or out of date.
@@ -109,12 +127,13 @@ func (r *ReleaseRecord) acceptApply(next report, at position) bool {
 	// A release that waits while its dependency is updated is still as applied, or as failed, as it was.
 	waitsAgain := next.state == fleetv1.ReleasePending && next.revision == last.revision && last.state != fleetv1.ReleasePending
 	// A held release does not return to the revision from before its failure, unless the cluster had that in hand already.
-	goesBack := r.Held != "" && last.state == fleetv1.ReleaseFailed && next.revision != last.revision && next.revision == r.applied
+	goesBack := r.Digest == "" && last.state == fleetv1.ReleaseFailed && next.revision != last.revision && next.revision == r.applied
 	if !at.follows(r.applyAt) || waitsAgain || goesBack && at.compareVersions(r.applyAt) <= 0 {
 		return false
 	}
 	r.applyAt.advance(at)
 	r.lastApply.replace(next)
+	r.noteReport(next, at.received)
 	if next.state == fleetv1.ReleaseApplied {
 		r.applied = next.revision
 	}
@@ -139,7 +158,7 @@ func (r *ReleaseRecord) isOvertaken(last *report) bool {
 }
 
 // releaseFromStatus is the reverse of Status.
-func releaseFromStatus(status fleetv1.ReleaseStatus) ReleaseRecord {
+func releaseFromStatus(status fleetv1.ReleaseStatus, connected bool) ReleaseRecord {
 	release := ReleaseRecord{Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision}
 	release.Removing = status.State == fleetv1.ReleaseRemoving
 	last := report{revision: status.Revision, state: status.State, message: status.Message}
@@ -147,8 +166,13 @@ func releaseFromStatus(status fleetv1.ReleaseStatus) ReleaseRecord {
 	case status.Held != "":
 		release.Digest, release.Held = "", status.Held
 		last.state, last.message = fleetv1.ReleaseFailed, strings.TrimSuffix(status.Message, heldSuffix)
+	case status.Waiting != "":
+		release.Digest, release.Waiting = "", status.Waiting
 	case status.State == fleetv1.ReleaseHeld:
 		release.Digest, release.Held, release.applied = "", status.Message, status.Revision
+		last.state, last.message = fleetv1.ReleaseApplied, ""
+	case status.State == fleetv1.ReleaseWaiting:
+		release.Digest, release.Waiting, release.applied = "", status.Message, status.Revision
 		last.state, last.message = fleetv1.ReleaseApplied, ""
 	case status.State == fleetv1.ReleaseApplied:
 		release.applied = status.Revision
@@ -158,5 +182,6 @@ func releaseFromStatus(status fleetv1.ReleaseStatus) ReleaseRecord {
 	} else {
 		release.lastApply = last
 	}
+	release.resumeVersions(status, connected)
 	return release
 }

@@ -123,21 +123,20 @@ func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed
 func (s *Store) Published(cluster types.NamespacedName, built time.Time, index string, releases []ReleaseRecord, polled bool) {
 	s.update(cluster, func(record *Record) (bool, bool) {
 		for i := range releases {
-			if last := record.Release(releases[i].Name); last != nil {
-				releases[i].reported = last.reported
-			}
+			releases[i].continueFrom(record, s.Now())
 		}
 		if index != record.Index {
 			record.IndexFailure, record.IndexPullFailed = "", false
 		}
 		record.attempted(built, Fault{})
 		record.updateConnection(s.Now(), s.identity())
-		record.Index, record.Releases = index, releases
+		record.Index, record.Releases, record.planned = index, releases, built
 		if !polled {
 			record.PollInterval = 0
 			record.dropOvertakenReports()
 		}
-		return true, false
+		// A report may have come in since the plan was made.
+		return true, record.learned.After(built)
 	})
 }
 

@@ -23,6 +23,7 @@ func DeletedContainer(ctx context.Context, uncached client.Reader, namespace str
 		{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: namespace}},
 		{TypeMeta: crd, ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ClusterCRD}},
 		{TypeMeta: crd, ObjectMeta: metav1.ObjectMeta{Name: fleetv1.SyncedObjectCRD}},
+		{TypeMeta: crd, ObjectMeta: metav1.ObjectMeta{Name: fleetv1.RolloutStrategyCRD}},
 	} {
 		what := obj.Kind + " " + obj.Name
 		err := uncached.Get(ctx, client.ObjectKey{Name: obj.Name}, &obj)

@@ -42,13 +42,24 @@ func CompleteConditions(obj client.Object, current, wanted []metav1.Condition) (
 func Apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
 	ctx context.Context, c client.Client, controller string, obj client.Object, status S,
 ) (string, error) {
+	return apply(ctx, c, controller, obj, status, "")
+}
+
+// ApplyIfUnchanged is Apply for a status that follows from the stored one. It fails with a conflict if obj is out of date.
+func ApplyIfUnchanged(ctx context.Context, c client.Client, controller string, obj client.Object, status fleetv1.SyncedObjectStatus) (string, error) {
+	return apply(ctx, c, controller, obj, status, obj.GetResourceVersion())
+}
+
+func apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
+	ctx context.Context, c client.Client, controller string, obj client.Object, status S, resourceVersion string,
+) (string, error) {
 	gvk, err := c.GroupVersionKindFor(obj)
 	if err != nil {
 		return "", err
 	}
-	apply := func(status *S) (*metav1.PartialObjectMetadata, error) {
+	write := func(status *S) (*metav1.PartialObjectMetadata, error) {
 		// Asking for only the metadata in the response saves both sides from encoding the whole object.
-		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()}}
+		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), ResourceVersion: resourceVersion}}
 		target.SetGroupVersionKind(gvk)
 		patch, err := json.Marshal(struct {
 			*metav1.PartialObjectMetadata
@@ -60,10 +71,10 @@ func Apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
 		return target, c.Status().Patch(ctx, target, client.RawPatch(types.ApplyPatchType, patch),
 			client.FieldOwner(FieldManager(controller)), client.ForceOwnership, SkipFieldValidation)
 	}
-	written, err := apply(&status)
+	written, err := write(&status)
 	if err == nil && written.UID != obj.GetUID() {
 		// A status patch of a custom resource cannot have a UID precondition, so this one reached a new object of the same name. Undo it.
-		written, err = apply(nil)
+		written, err = write(nil)
 	}
 	if client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("writing the status of %s %s: %w", gvk.Kind, client.ObjectKeyFromObject(obj), err)

@@ -1,0 +1,136 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The annotations with which a person steers a SyncedObject's rollout. The value is <revision>:<hash>, from status.rollout, so a request
+// never covers a later change. Each value is carried out once. To ask again, append a colon and any new text, as tenderctl does.
+const (
+	// ApproveAnnotation starts the stage that awaits approval, or goes on past a stalled stage, a halt or a rollback.
+	ApproveAnnotation = Group + "/approve"
+	// PromoteAnnotation offers all that waits so far to every cluster at once, whatever its stage and window.
+	PromoteAnnotation = Group + "/promote"
+	// AbortAnnotation returns the clusters that took the revision to the stable one.
+	AbortAnnotation = Group + "/abort"
+)
+
+// RolledOutCondition is true on a SyncedObject whose newest revision has passed every stage.
+// Its reason is the rollout's phase, or one of the reasons below, or Paused or Invalid.
+const RolledOutCondition = "RolledOut"
+
+// Reasons of the RolledOut condition, beside the phases.
+const (
+	// StalledReason says that a stage does not pass by itself, as when all its clusters are offline.
+	StalledReason = "Stalled"
+	// StrategyMissingReason says that the RolloutStrategy does not exist, so the release is held.
+	StrategyMissingReason = "StrategyMissing"
+	// StrategyInvalidReason says that the RolloutStrategy cannot be read, so the release is held.
+	StrategyInvalidReason = "StrategyInvalid"
+	// RevisionNotRecordedReason says that the SyncedObjectRevision could not be created.
+	RevisionNotRecordedReason = "RevisionNotRecorded"
+)
+
+// WaitingReason is that of an Applied condition while clusters wait for a stage, a window or a dependency.
+const WaitingReason = "Waiting"
+
+// RolloutPhase is how far a rollout has come.
+// +kubebuilder:validation:Enum=Progressing;AwaitingApproval;Halted;RolledBack;Complete
+type RolloutPhase string
+
+// The phases of a rollout.
+const (
+	// RolloutProgressing offers the revision to the stages that have started.
+	RolloutProgressing RolloutPhase = "Progressing"
+	// RolloutAwaitingApproval waits for a person before it starts the next stage.
+	RolloutAwaitingApproval RolloutPhase = "AwaitingApproval"
+	// RolloutHalted has too many failures, and offers the revision to no other cluster. It goes on if they heal.
+	RolloutHalted RolloutPhase = "Halted"
+	// RolloutRolledBack returns the clusters that took the revision to the stable one. It lasts until an approval or the next edit.
+	RolloutRolledBack RolloutPhase = "RolledBack"
+	// RolloutComplete has passed every stage, which makes the revision the stable one.
+	RolloutComplete RolloutPhase = "Complete"
+)
+
+// RolloutStatus is the state of the rollout of a SyncedObject's newest revision.
+type RolloutStatus struct {
+	// Revision is the number of that revision.
+	Revision int32 `json:"revision"`
+
+	// Hash is the hash of its content.
+	Hash string `json:"hash"`
+
+	// Stable is the last revision whose rollout completed. It is absent until one has.
+	// +optional
+	Stable int32 `json:"stable,omitempty"`
+
+	// Strategy names the RolloutStrategy that the rollout follows. It is absent if the revision went everywhere at once.
+	// +optional
+	Strategy string `json:"strategy,omitempty"`
+
+	// Phase is how far the rollout has come.
+	Phase RolloutPhase `json:"phase"`
+
+	// Stage names the first stage that has not passed.
+	// +optional
+	Stage string `json:"stage,omitempty"`
+
+	// Stages are those of the strategy, in order, and the last stage, rest. They no longer change once the rollout is complete.
+	// +listType=atomic
+	// +optional
+	Stages []StageStatus `json:"stages,omitempty"`
+
+	// HaltedAt is when the rollout halted. It stays set if the rollout is then rolled back.
+	// +optional
+	HaltedAt *metav1.Time `json:"haltedAt,omitempty"`
+
+	// PromotedAt is when the release was last promoted.
+	// +optional
+	PromotedAt *metav1.MicroTime `json:"promotedAt,omitempty"`
+
+	// AcceptedFailures is how many failed clusters a person has accepted by approving or promoting. They do not count towards maxFailed.
+	// +optional
+	AcceptedFailures int32 `json:"acceptedFailures,omitempty"`
+
+	// Handled has the last value of each request annotation that the hub has dealt with.
+	// +optional
+	Handled RolloutRequests `json:"handled,omitzero"`
+}
+
+// RolloutRequests has a value for each of the annotations that steer a rollout.
+type RolloutRequests struct {
+	// Approve is a value of tenderfleet.io/approve.
+	// +optional
+	Approve string `json:"approve,omitempty"`
+	// Promote is a value of tenderfleet.io/promote.
+	// +optional
+	Promote string `json:"promote,omitempty"`
+	// Abort is a value of tenderfleet.io/abort.
+	// +optional
+	Abort string `json:"abort,omitempty"`
+}
+
+// StageStatus is one stage of a rollout.
+type StageStatus struct {
+	// Name is the stage's name.
+	Name string `json:"name"`
+
+	// Clusters counts those in the stage, except for any that are paused, held, outranked or have never joined.
+	Clusters int32 `json:"clusters"`
+	// Applied counts those that have applied the revision, and have been heard from since.
+	Applied int32 `json:"applied"`
+	// Failed counts those that fail on the revision or went silent after fetching it, unless they were failing before.
+	Failed int32 `json:"failed"`
+	// Offline counts those that are not connected, and have neither applied the revision nor failed.
+	Offline int32 `json:"offline"`
+
+	// StartedAt is when the stage's clusters could first be offered the revision.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+	// SoakStartedAt is when the stage's soak began. Only a halt resets it.
+	// +optional
+	SoakStartedAt *metav1.Time `json:"soakStartedAt,omitempty"`
+	// PassedAt is when the stage passed.
+	// +optional
+	PassedAt *metav1.Time `json:"passedAt,omitempty"`
+}

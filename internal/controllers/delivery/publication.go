@@ -1,0 +1,67 @@
+package delivery
+
+import (
+	"slices"
+
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/message"
+)
+
+// describe turns built artifacts into the publication for the Publisher and the release records for the state store.
+func describe(packed artifact.Set, releases []plan.Release, record *state.Record) (artifact.Publication, []state.ReleaseRecord) {
+	publication := artifact.Publication{Index: packed.Index, Releases: make([]*artifact.Artifact, 0, len(releases))}
+	entries := make([]state.ReleaseRecord, len(releases))
+	for i := range releases {
+		release, content, last := &releases[i], packed.Releases[i], record.Release(releases[i].Name)
+		entries[i] = recordOf(release, content, last)
+		if entries[i].Offered != nil {
+			publication.Releases = append(publication.Releases, content)
+		} else if content != nil {
+			publication.Held = append(publication.Held, content)
+		}
+		if last == nil {
+			continue
+		}
+		// A cluster that keeps what it has may still have to fetch a version that it failed on, or has not reported on.
+		for _, version := range last.Uses() {
+			if version != nil && release.Keeps() && version.Digest != last.Applied() && !slices.Contains(publication.Applied, version.Digest) {
+				publication.Applied = append(publication.Applied, version.Digest)
+			}
+		}
+		if last.Applied() != "" && last.Applied() != entries[i].Digest {
+			publication.Applied = append(publication.Applied, last.Applied())
+		}
+		if content != nil && last.PullFailed() && last.Status().Revision == content.Digest {
+			publication.Unpullable = append(publication.Unpullable, content)
+		}
+	}
+	if record.IndexPullFailed {
+		publication.Unpullable = append(publication.Unpullable, packed.Index)
+	}
+	return publication, entries
+}
+
+// recordOf returns the record of a planned release. last is its record in the index before, or nil.
+func recordOf(release *plan.Release, content *artifact.Artifact, last *state.ReleaseRecord) state.ReleaseRecord {
+	entry := state.ReleaseRecord{
+		Name: release.Name, SyncedObject: release.SyncedObject, Held: message.Printable(release.Held), Waiting: message.Printable(release.Waiting),
+		Removing: release.Removing, OverLimit: release.OverLimit, Staged: release.Staged, Promoted: release.Promoted, Identified: release.Identified,
+	}
+	if release.Keeps() && !release.Installs {
+		return entry
+	}
+	if !release.Keeps() {
+		entry.Digest = content.Digest
+	}
+	// Most releases are as they were, and share their version with the last index.
+	offered := rollout.Version{SyncedObject: release.From, Number: release.Number, Empty: release.Removing, Digest: content.Digest}
+	if last != nil && last.Offered != nil && *last.Offered == offered {
+		entry.Offered = last.Offered
+	} else {
+		entry.Offered = new(offered)
+	}
+	return entry
+}

@@ -1,0 +1,176 @@
+package syncedobject
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/kube/statuswriter"
+)
+
+// +kubebuilder:rbac:groups=tenderfleet.io,resources=syncedobjectrevisions,verbs=get;list;watch;create;patch;delete
+
+// recordRevision makes sure that a revision holds the SyncedObject's content, and returns the stored state of that revision's rollout.
+// It returns nil if there is nothing to record. Nothing is recorded while delivery is disabled, because a restore may be under way.
+func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry) (*fleetv1.RolloutStatus, error) {
+	if entry.Rollout.Generated() || entry.Err != nil || r.States == nil {
+		return nil, nil
+	}
+	status, recorded := rollout.Current(so.Status.Rollout, entry.History, entry.Hash)
+	if recorded && entry.History.Get(status.Revision) != nil {
+		return &status, nil
+	}
+	for _, leftover := range entry.Leftovers {
+		if err := r.deleteRevision(ctx, leftover); err != nil {
+			return nil, err
+		}
+	}
+
+	object := revision.New(so, status.Revision, r.authorOf(ctx, so, entry.Hash), time.Now())
+	strategy := entry.Rollout.Strategy
+	if strategy == nil && !entry.Paused || len(entry.History) == 0 && deliveredBeforeRevisions(so) {
+		object.Labels[fleetv1.OutcomeLabel] = string(fleetv1.RolloutComplete)
+	} else if strategy != nil {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, fleetv1.StrategyAnnotation, strategy.Name)
+	}
+	switch err := r.client.Create(ctx, object, client.FieldOwner(statuswriter.FieldManager(r.options.Name))); {
+	case apierrors.IsAlreadyExists(err):
+		return nil, r.explainExisting(ctx, object)
+	case err != nil:
+		return nil, fmt.Errorf("creating the SyncedObjectRevision %s: %w", object.Name, err)
+	}
+	log.FromContext(ctx).Info("Recorded a revision", "revision", status.Revision, "author", object.Spec.Author)
+	// The rollout goes on once the source cache has the revision too.
+	return nil, errCacheBehind
+}
+
+// deliveredBeforeRevisions reports whether a version of Tender that kept no revisions has published this generation to all its clusters.
+func deliveredBeforeRevisions(so *fleetv1.SyncedObject) bool {
+	status := &so.Status
+	return status.ObservedGeneration == so.Generation && meta.IsStatusConditionTrue(status.Conditions, fleetv1.ReadyCondition) &&
+		meta.FindStatusCondition(status.Conditions, fleetv1.RolledOutCondition) == nil
+}
+
+// authorOf returns the user who wrote the content or, if the webhook did not see that, the field manager. It is empty if neither is known.
+func (r *Reconciler) authorOf(ctx context.Context, so *fleetv1.SyncedObject, hash string) string {
+	if user := revision.AdmittedAuthor(so, hash); user != "" {
+		return user
+	}
+	// The cache keeps no managed fields.
+	live := &metav1.PartialObjectMetadata{}
+	live.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectKind))
+	if err := r.uncached.Get(ctx, client.ObjectKeyFromObject(so), live); err != nil || live.Generation != so.Generation {
+		return ""
+	}
+	return revision.FieldManager(live)
+}
+
+// explainExisting says why a revision's name is taken. Usually the cache has just not seen that revision yet.
+func (r *Reconciler) explainExisting(ctx context.Context, wanted *fleetv1.SyncedObjectRevision) error {
+	existing := &fleetv1.SyncedObjectRevision{}
+	err := r.client.Get(ctx, client.ObjectKeyFromObject(wanted), existing)
+	if err == nil && (existing.Spec.SyncedObject != wanted.Spec.SyncedObject || existing.Spec.Number != wanted.Spec.Number) {
+		return fmt.Errorf("the SyncedObjectRevision %s is not one that Tender wrote for this SyncedObject: delete it", wanted.Name)
+	}
+	return errCacheBehind
+}
+
+// maintainRevisions brings the revisions in line with a rollout's stored status. It adopts those of a restore, labels them with
+// their outcomes, and deletes the expired ones. stale says that the clusters' records are older than the SyncedObject's spec.
+func (r *Reconciler) maintainRevisions(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, status *fleetv1.RolloutStatus, stale bool) error {
+	for _, object := range entry.History {
+		outcome := object.Outcome()
+		switch number := object.Spec.Number; {
+		case number == status.Stable:
+			outcome = fleetv1.RolloutComplete
+		case number == status.Revision && (status.Phase == fleetv1.RolloutHalted || status.Phase == fleetv1.RolloutRolledBack):
+			outcome = status.Phase
+		case number == status.Revision:
+			outcome = ""
+		}
+		if err := r.patchRevision(ctx, so, object, outcome); err != nil {
+			return err
+		}
+	}
+
+	limit := int(ptr.Deref(so.Spec.RevisionHistoryLimit, fleetv1.DefaultRevisionHistoryLimit))
+	if stale || len(entry.History.Expired(limit, nil)) == 0 && !entry.HasLoadedRevisions() {
+		return nil
+	}
+	inUse, err := r.revisionsInUse(ctx, so)
+	if err != nil {
+		return err
+	}
+	if status.Stable != status.Revision {
+		inUse.Insert(status.Stable)
+	}
+	entry.UnloadRevisions(inUse.Clone().Delete(entry.Rollout.Revision))
+	for _, object := range entry.History.Expired(limit, inUse) {
+		if err := r.deleteRevision(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// patchRevision sets a revision's owner and outcome, if it does not have them.
+func (r *Reconciler) patchRevision(ctx context.Context, so *fleetv1.SyncedObject, object *fleetv1.SyncedObjectRevision, outcome fleetv1.RolloutPhase) error {
+	adopted := metav1.GetControllerOfNoCopy(object) != nil
+	if adopted && object.Outcome() == outcome {
+		return nil
+	}
+	target := &metav1.PartialObjectMetadata{ObjectMeta: *object.ObjectMeta.DeepCopy()}
+	target.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectRevisionKind))
+	patch := client.MergeFrom(target.DeepCopy())
+	if !adopted {
+		target.OwnerReferences = append(target.OwnerReferences, revision.OwnerReference(so))
+	}
+	if delete(target.Labels, fleetv1.OutcomeLabel); outcome != "" {
+		metav1.SetMetaDataLabel(&target.ObjectMeta, fleetv1.OutcomeLabel, string(outcome))
+	}
+	if err := r.client.Patch(ctx, target, patch, client.FieldOwner(statuswriter.FieldManager(r.options.Name))); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("updating the SyncedObjectRevision %s: %w", object.Name, err)
+	}
+	return nil
+}
+
+func (r *Reconciler) deleteRevision(ctx context.Context, object *fleetv1.SyncedObjectRevision) error {
+	if err := r.client.Delete(ctx, object, client.Preconditions{UID: &object.UID}); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("deleting the SyncedObjectRevision %s: %w", object.Name, err)
+	}
+	return nil
+}
+
+// revisionsInUse returns the numbers of the revisions that some cluster runs, may run or is offered.
+// It looks at every Cluster of the namespace, because one may run a revision while another SyncedObject or manager supplies it.
+func (r *Reconciler) revisionsInUse(ctx context.Context, so *fleetv1.SyncedObject) (sets.Set[int32], error) {
+	var clusters fleetv1.ClusterList
+	if err := r.client.List(ctx, &clusters, client.InNamespace(so.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing the Clusters that use revisions of %s: %w", so.Name, err)
+	}
+	inUse := sets.New[int32]()
+	for i := range clusters.Items {
+		cluster := &clusters.Items[i]
+		record := r.recordOf(&cachedCluster{Cluster: cluster, key: client.ObjectKeyFromObject(cluster), uid: cluster.UID})
+		if release := record.Release(so.ReleaseName()); release != nil {
+			for _, version := range release.Uses() {
+				if version != nil && version.SyncedObject == so.Name {
+					inUse.Insert(version.Number)
+				}
+			}
+		}
+	}
+	return inUse, nil
+}

@@ -1,0 +1,66 @@
+package syncedobject
+
+import (
+	"time"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/kube/message"
+)
+
+// decideRollout returns the rollout's next status. stored and recordErr are the results of recordRevision.
+// It returns nil for a SyncedObject that Tender generates, which has no rollout.
+func (r *Reconciler) decideRollout(so *fleetv1.SyncedObject, entry *sourcecache.Entry, stored *fleetv1.RolloutStatus, recordErr error, stale bool) *rollout.Decision {
+	standStill := func(reason, message string) *rollout.Decision {
+		decision := &rollout.Decision{Reason: reason, Message: message}
+		if so.Status.Rollout != nil {
+			decision.Status = *so.Status.Rollout
+		}
+		return decision
+	}
+	switch {
+	case entry.Rollout.Generated():
+		return nil
+	case entry.Err != nil:
+		return standStill(fleetv1.InvalidReason, "the SyncedObject is invalid, so its clusters keep what they have: see the Ready condition")
+	case r.States == nil:
+		return standStill(fleetv1.DeliveryDisabledReason, deliveryDisabled().Message)
+	case recordErr != nil:
+		return standStill(fleetv1.RevisionNotRecordedReason, message.Printable(recordErr.Error()))
+	}
+
+	in := rollout.Input{
+		Status: *stored, Strategy: entry.Rollout.Strategy, Requests: rollout.RequestsOf(so), Paused: entry.Paused,
+		Previous: entry.Assignment(stored.Revision), Stale: stale, Now: time.Now(),
+	}
+	if so.Status.Rollout == nil {
+		in.Status.Handled = in.Requests // These came with a backup, and have been carried out before.
+	}
+	if in.Strategy != nil && stored.Phase != fleetv1.RolloutComplete {
+		in.Members = r.members(so.Namespace, entry, stored.Revision)
+	}
+	return new(rollout.Decide(in))
+}
+
+// members returns the clusters that the rollout of a revision concerns.
+func (r *Reconciler) members(namespace string, entry *sourcecache.Entry, number int32) []rollout.Member {
+	clusters := r.candidateClusters(namespace, entry)
+	members := make([]rollout.Member, 0, len(clusters))
+	for _, cluster := range clusters {
+		record := r.recordOf(cluster)
+		if member, ok := record.Member(cluster.Cluster, entry.Source, entry.Rollout, number, record.Built.After(entry.ParsedAt)); ok {
+			members = append(members, member)
+		}
+	}
+	return members
+}
+
+// recordOf returns a cluster's record. Until the delivery controller has made one, the Cluster's status stands in for it.
+func (r *Reconciler) recordOf(cluster *cachedCluster) state.Record {
+	if record, ok := r.States.Get(cluster.key); ok && record.UID == cluster.uid {
+		return record
+	}
+	return r.States.RecordOf(cluster.Cluster)
+}

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"slices"
+)
+
+// serveOwnRevision gives a waiting cluster the revision that it has, so that Flux goes on repairing it and a replacement machine
+// installs it. Inside its window, the cluster also gets today's values and Secrets, and catches up with the stable revision.
+func (o *offer) serveOwnRevision(releases []Release) {
+	r, known, name := o.rollout, &o.known, o.source.Name
+	has := known.Has
+	// Flux cannot order this release behind a dependency whose revision the index does not name.
+	ordered := !o.waitsForDependency && !slices.ContainsFunc(AllDependencies(releases, o.release), (*Release).Keeps)
+	behind := has == nil || has.Empty || has.SyncedObject == name && has.Number < r.Stable
+	switch {
+	case o.mayChange && behind && ordered && known.SafeToOffer(name, r.Stable) && o.useStable():
+		o.release.Kept = false
+	case o.keep(!o.waitsForDependency || r.Stable != r.Revision || known.FirstContact):
+		sameRevision := has.Is(name, o.release.Number) && o.release.From == name
+		o.mayChange = o.mayChange && sameRevision && known.SafeToOffer(name, has.Number)
+		o.release.Kept = !sameRevision
+	}
+}
+
+// keep makes the release one that the cluster keeps as it is. A machine that lacks it installs the revision that the cluster is known
+// to have, or else, if orStable is set, the stable one. It reports whether there is such a revision.
+func (o *offer) keep(orStable bool) bool {
+	release, known := o.release, &o.known
+	has := known.Has
+	hasRelease := has != nil && !has.Empty
+	removing := release.Removing && release.Held != ""
+	release.Kept, release.Removing = true, removing
+	switch {
+	case removing:
+	case hasRelease && has.Number > 0 && o.use(has.SyncedObject, has.Number):
+	case !orStable || o.in.Cluster.Spec.Paused:
+	// Installing a release is a change too, so a cluster that is known to lack it waits for its window.
+	case hasRelease || known.FirstContact || o.mayChange:
+		o.useStable()
+	}
+	if !release.Installs && release.Held == "" {
+		// The goal's objects do not reach the cluster, so they must not count as shared with another release.
+		release.Objects, release.unshared, o.replaced = nil, content{}, true
+	}
+	return release.Installs
+}
+
+// useStable gives the release the stable revision's content, if that revision selects the cluster.
+func (o *offer) useStable() bool {
+	r := o.rollout
+	if r.Generated() {
+		return !o.source.Paused && o.use(o.source.Name, 0)
+	}
+	return r.Selectors[r.Stable].Selects(o.in.Cluster) && o.use(o.source.Name, r.Stable)
+}
+
+// use gives the release the content of a revision, and reports whether that could be rendered.
+func (o *offer) use(syncedObject string, number int32) bool {
+	rendered, ok := o.in.renderRevision(syncedObject, number)
+	if ok {
+		release := o.release
+		release.Objects, release.key, release.unshared, release.Options = rendered.Objects, rendered.key, rendered.unshared, rendered.Options
+		release.From, release.Number, release.Installs, release.Removing, o.replaced = syncedObject, number, true, false, true
+	}
+	return ok
+}
+
+// renderRevision renders a revision of a SyncedObject with the cluster's values and Secrets of today.
+func (in *Input) renderRevision(syncedObject string, number int32) (release Release, ok bool) {
+	if source := in.revision(syncedObject, number); source != nil {
+		in.render(&release, source)
+	}
+	return release, release.Objects != nil
+}
+
+// shareAgain marks the objects that are in several releases, now that some releases have the content of another revision.
+// Under a strategy, a release that would conflict with another's revision waits.
+func shareAgain(releases []Release) {
+	trial := slices.Clone(releases)
+	for i := range trial {
+		trial[i].Objects, trial[i].key, trial[i].Held = trial[i].unshared.objects, trial[i].unshared.key, ""
+	}
+	shareObjects(trial)
+	for i := range releases {
+		release := &releases[i]
+		release.Objects, release.key = trial[i].Objects, trial[i].key
+		if trial[i].Held != "" && release.Staged && !release.Keeps() && release.Waiting == "" {
+			release.Kept, release.Installs, release.Promoted = true, false, false
+			release.Waiting = "waiting for the rollout of another release, because " + trial[i].Held
+		}
+	}
+}
+
+// settle checks a release's final content. Unless the cluster may change now, the index can tell it to run only the digest that it already runs.
+func (o *offer) settle() {
+	release, known := o.release, &o.known
+	if release.Keeps() || !o.replaced && o.mayChange {
+		return
+	}
+	digest := o.in.DigestOf(release)
+	switch unchanged := known.Has.HasDigest(digest); {
+	case !o.replaced && unchanged:
+	case o.replaced && known.Exact && known.Offered.Digest == digest && (unchanged || o.mayChange):
+	case o.replaced && o.mayChange && !unchanged:
+	default:
+		release.Kept, release.Installs = true, true
+		if release.Waiting == "" {
+			release.Waiting = "waiting for the rollout of another release that has some of the same objects"
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package rollout
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
+)
+
+// Rollout is what planning needs to know about a SyncedObject's rollout: which revision each cluster may be offered. It is immutable.
+type Rollout struct {
+	// Revision is the number of the live content. It is 0 until that is recorded, and for a SyncedObject that Tender generates.
+	Revision, Stable int32
+	// Strategy is nil if the SyncedObject follows none.
+	Strategy *Strategy
+	Phase    fleetv1.RolloutPhase
+	// PromotedAt is when the last promotion took effect. It covers each cluster that was last planned before then.
+	PromotedAt time.Time
+	// Selectors are those of the recorded revisions, by number.
+	Selectors map[int32]render.ClusterSelector
+
+	assignment Assignment
+	// whyNotAdmitted has a message for each stage that is not offered the revision, and one under "" for a cluster with no stage.
+	whyNotAdmitted map[string]string
+}
+
+// OfGenerated returns the Rollout of a SyncedObject that Tender generates. It has no revisions and no stages, and obeys the strategy's windows.
+func OfGenerated(strategy *Strategy) *Rollout {
+	return &Rollout{Strategy: strategy, Phase: fleetv1.RolloutComplete}
+}
+
+// New returns the Rollout for a result of [Current]. assignment is that of the last Decision about this revision, or nil.
+func New(status fleetv1.RolloutStatus, recorded bool, strategy *Strategy, history revision.History, assignment Assignment) *Rollout {
+	r := &Rollout{Stable: status.Stable, Strategy: strategy, Phase: status.Phase, Selectors: map[int32]render.ClusterSelector{}}
+	if recorded {
+		r.Revision = status.Revision
+	}
+	if status.PromotedAt != nil {
+		r.PromotedAt = status.PromotedAt.Time
+	}
+	for _, past := range history {
+		spec := fleetv1.SyncedObjectSpec{ClusterSelector: past.Spec.ClusterSelector, ClusterName: past.Spec.ClusterName, AllClusters: past.Spec.AllClusters}
+		r.Selectors[past.Spec.Number], _ = render.ParseSelector(&spec) // Only valid selectors are recorded.
+	}
+	if !r.Unfinished() {
+		return r
+	}
+
+	r.whyNotAdmitted = map[string]string{"": fmt.Sprintf("waiting for the rollout of revision %d to reach the cluster", status.Revision)}
+	for _, stage := range status.Stages {
+		switch {
+		case stage.StartedAt == nil:
+			r.whyNotAdmitted[stage.Name] = fmt.Sprintf("waiting for revision %d to reach the cluster's stage, %s", status.Revision, stage.Name)
+		case r.Phase == fleetv1.RolloutHalted:
+			r.whyNotAdmitted[stage.Name] = fmt.Sprintf("waiting, because the rollout of revision %d is halted", status.Revision)
+		default:
+			r.whyNotAdmitted[stage.Name] = ""
+		}
+	}
+	if len(status.Stages) > 0 {
+		r.assignment = assignment
+	}
+	return r
+}
+
+// Generated reports whether the SyncedObject is one that Tender generates.
+func (r *Rollout) Generated() bool { return r.Selectors == nil }
+
+// Unfinished reports whether the live content may reach only some clusters, or none.
+func (r *Rollout) Unfinished() bool { return r.Strategy != nil && r.Phase != fleetv1.RolloutComplete }
+
+// RolledBack reports whether clusters are to run the stable revision in place of the live content.
+func (r *Rollout) RolledBack() bool { return r.Strategy != nil && r.Phase == fleetv1.RolloutRolledBack }
+
+// Started reports whether the syncedObject controller has acted on the live content. Until then, planning again is worth a short wait.
+func (r *Rollout) Started() bool {
+	if r.Unfinished() && r.Strategy.Err == nil {
+		return r.assignment != nil
+	}
+	return r.Revision > 0 || r.Generated()
+}
+
+// WhyNotAdmitted says why a cluster may not be offered the live content for the first time. It is empty if the cluster may.
+func (r *Rollout) WhyNotAdmitted(cluster string) string {
+	switch {
+	case !r.Unfinished():
+		return ""
+	case r.RolledBack():
+		return fmt.Sprintf("keeping what it has, because revision %d was rolled back", r.Revision)
+	}
+	if why, known := r.whyNotAdmitted[r.assignment[cluster]]; known {
+		return why
+	}
+	return r.whyNotAdmitted[""]
+}
+
+// SelectedEarlier reports whether the stable revision, or one since, selects a cluster. The rollout concerns it even if the live selector does not.
+func (r *Rollout) SelectedEarlier(cluster *fleetv1.Cluster) bool {
+	for number, selector := range r.Selectors {
+		if number >= r.Stable && selector.Selects(cluster) {
+			return true
+		}
+	}
+	return false
+}
+
+// SameButForStages reports whether two Rollouts differ at most in the results of WhyNotAdmitted.
+func (r *Rollout) SameButForStages(other *Rollout) bool {
+	halted := func(r *Rollout) bool { return r.Phase == fleetv1.RolloutHalted }
+	return r.Revision == other.Revision && r.Stable == other.Stable && r.PromotedAt.Equal(other.PromotedAt) && r.Strategy.Same(other.Strategy) &&
+		r.Unfinished() == other.Unfinished() && r.RolledBack() == other.RolledBack() && halted(r) == halted(other) && r.Started() == other.Started() &&
+		r.Selectors[r.Stable].HasInvalidSelector() == other.Selectors[r.Stable].HasInvalidSelector()
+}
+
+// Same reports whether two Rollouts lead to the same plans.
+func (r *Rollout) Same(other *Rollout) bool {
+	return r.SameButForStages(other) && maps.Equal(r.whyNotAdmitted, other.whyNotAdmitted) && maps.Equal(r.assignment, other.assignment)
+}
+
+// Same reports whether two strategies, of which either may be nil, are the same version or are unusable for the same reason.
+func (s *Strategy) Same(other *Strategy) bool {
+	return s == other || s != nil && other != nil && s.Err != nil && other.Err != nil && s.Err.Error() == other.Err.Error()
+}

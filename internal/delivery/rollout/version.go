@@ -1,0 +1,70 @@
+package rollout
+
+import "time"
+
+// Version is one revision of a release, as it was rendered for one cluster. It is immutable.
+type Version struct {
+	// SyncedObject and Number name the revision. Number is 0 if the hub does not know it, or if the SyncedObject has no revisions.
+	SyncedObject string
+	Number       int32
+	// Empty says that this is the empty release, with which a cluster prunes the objects.
+	Empty  bool
+	Digest string
+}
+
+// Is reports whether this is a version of that revision. The receiver may be nil.
+func (v *Version) Is(syncedObject string, number int32) bool {
+	return v != nil && number > 0 && v.Number == number && v.SyncedObject == syncedObject
+}
+
+// HasDigest reports whether the version has that digest. The receiver may be nil.
+func (v *Version) HasDigest(digest string) bool {
+	return v != nil && digest != "" && v.Digest == digest
+}
+
+// Known is what the hub knows about one release on one cluster.
+type Known struct {
+	// Has is the version that the cluster last reported on, whether it applied it or not. It is nil if there is none.
+	Has *Version
+	// Applied says that the cluster's last report on Has was a success.
+	Applied bool
+
+	// Offered is the version that the cluster's last index names, or nil.
+	Offered *Version
+	// Exact says that this process published Offered as the version to run, and not as one for a machine that lacks the release.
+	Exact bool
+	// Promoted says that Offered stands outside the cluster's window.
+	Promoted bool
+	// Withdrawn is an earlier offer that the cluster may have fetched, and has not reported on.
+	Withdrawn *Version
+
+	// InDoubt says that Has may be out of date, as when it was read from a status. The cluster's next report tells.
+	InDoubt bool
+	// FirstContact says that the hub has had no word of the cluster's releases. It is either new, or the hub was restored without statuses.
+	FirstContact bool
+	// PlannedAt is when the inputs of the cluster's last index were read.
+	PlannedAt time.Time
+}
+
+// Unanswered returns the offers that the cluster may have taken since it reported on Has.
+func (k *Known) Unanswered() []*Version {
+	var offers []*Version
+	if k.Withdrawn != nil {
+		offers = append(offers, k.Withdrawn)
+	}
+	if k.Exact && !k.Has.HasDigest(k.Offered.Digest) {
+		offers = append(offers, k.Offered)
+	}
+	return offers
+}
+
+// SafeToOffer reports whether the cluster is known to have nothing newer than Has, other than a version of the given revision.
+// Only then can a revision that is not the newest be offered, without a risk of taking the cluster backwards.
+func (k *Known) SafeToOffer(syncedObject string, number int32) bool {
+	for _, offer := range k.Unanswered() {
+		if !offer.Is(syncedObject, number) {
+			return false
+		}
+	}
+	return !k.InDoubt && !k.FirstContact && (k.Has == nil || k.Has.Empty || k.Has.Number > 0)
+}

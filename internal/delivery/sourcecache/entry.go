@@ -1,0 +1,103 @@
+package sourcecache
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+)
+
+// Entry is one generation of a SyncedObject, with the state of its rollout. It is immutable.
+type Entry struct {
+	*render.Source
+	UID        types.UID
+	Generation int64
+	// ParsedAt is when the spec, or the strategy that it follows, last changed. Every View that is taken later includes that change.
+	ParsedAt time.Time
+	// UsesClusterValues says that what it delivers may depend on a Cluster's labels and values.
+	UsesClusterValues bool
+	// OnlyCluster names the one Cluster that the SyncedObject and its rollout concern. It is empty if there may be others.
+	OnlyCluster string
+
+	Rollout *rollout.Rollout
+	// Hash identifies the content. It is empty for a SyncedObject that Tender generates, which has no revisions.
+	Hash string
+	// History has its revisions, without their content. Leftovers are those of an earlier SyncedObject of its name.
+	History   revision.History
+	Leftovers []*fleetv1.SyncedObjectRevision
+
+	// strategyName is spec.rolloutStrategy, and stored is status.rollout.
+	strategyName string
+	stored       *fleetv1.RolloutStatus
+	// assignment has the stages of the clusters in the rollout of assignedRevision.
+	assignment       rollout.Assignment
+	assignedRevision int32
+	// promotion is the stored time of the last promotion, and promotionSeenAt is when this cache learned of it.
+	promotion, promotionSeenAt time.Time
+	// loaded is shared by all entries of one SyncedObject. It is nil for one that Tender generates.
+	loaded *loadedRevisions
+}
+
+// Assignment returns what [Cache.Assign] was last given for a revision, or nil.
+func (e *Entry) Assignment(number int32) rollout.Assignment {
+	if e.assignedRevision != number {
+		return nil
+	}
+	return e.assignment
+}
+
+// resolve fills in the fields that depend on the namespace's revisions and strategies. isNew says that the cache had no entry before.
+func (e *Entry) resolve(s *namespaceEntries, isNew bool, now time.Time) {
+	e.OnlyCluster = e.ClusterName
+	if e.Hash == "" {
+		e.Rollout = rollout.OfGenerated(s.strategies[fleetv1.DefaultRolloutStrategy])
+		return
+	}
+	e.History, e.Leftovers = revision.HistoryOf(e.Name, e.UID, s.revisions[e.Name])
+	status, recorded := rollout.Current(e.stored, e.History, e.Hash)
+	e.Rollout = rollout.New(status, recorded, rollout.StrategyFor(e.strategyName, &status, s.strategies), e.History, e.Assignment(status.Revision))
+
+	// A cluster that was planned between the promotion and its arrival here has not been covered by it yet.
+	if stored := e.Rollout.PromotedAt; !stored.Equal(e.promotion) {
+		if e.promotion, e.promotionSeenAt = stored, stored; !isNew && !stored.IsZero() {
+			e.promotionSeenAt = now
+		}
+	}
+	e.Rollout.PromotedAt = e.promotionSeenAt
+
+	for number, selector := range e.Rollout.Selectors {
+		if e.Rollout.Unfinished() && number >= e.Rollout.Stable && selector.ClusterName != e.ClusterName {
+			e.OnlyCluster = ""
+		}
+	}
+}
+
+// Change describes a SyncedObject that was created or deleted, or whose spec or rollout has changed. Old or New may be nil.
+type Change struct {
+	types.NamespacedName
+	Old, New *Entry
+}
+
+// OnlyStages reports whether nothing has changed but which clusters the rollout admits.
+func (c Change) OnlyStages() bool {
+	return c.Old != nil && c.New != nil && c.Old.Source == c.New.Source && c.Old.Rollout.SameButForStages(c.New.Rollout)
+}
+
+// OnlyClusters returns the names of the Clusters that the change can affect, if that is known without looking at every Cluster. It
+// is not known for a SyncedObject that was invalid, paused, removing or staged: it may still supply clusters that it named earlier.
+func (c Change) OnlyClusters() (names []string, ok bool) {
+	if old := c.Old; old != nil && (old.Err != nil || old.Paused || old.Removes || old.Rollout.Strategy != nil && !old.Rollout.Generated()) {
+		return nil, false
+	}
+	for _, entry := range []*Entry{c.Old, c.New} {
+		if entry != nil {
+			names = append(names, entry.OnlyCluster)
+		}
+	}
+	return names, !slices.Contains(names, "")
+}

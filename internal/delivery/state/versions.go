@@ -1,0 +1,246 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+)
+
+// versions says which revisions of a release a cluster has, or may have. It carries over from one index to the next.
+type versions struct {
+	// has is the version that the cluster last reported on, and running the last that it applied.
+	has, running *rollout.Version
+	// withdrawn is an offer that the index no longer makes, and that the cluster has not reported on.
+	withdrawn *rollout.Version
+	// appliedAt is when running was first reported. withdrawnAt is when the last offer was withdrawn. Both are Unix times, or 0.
+	appliedAt, withdrawnAt int64
+	// wentSilentOn is the number of a revision that the cluster fetched, and then went silent.
+	wentSilentOn int32
+	// step is how far the cluster has come with the last offer.
+	step step
+
+	// failing says that has failed, and has not been applied since. failedBefore says that this was so when the revision was first offered.
+	failing, failedBefore bool
+	// inDoubt says that the cluster may have something other than has and withdrawn.
+	inDoubt bool
+	// published says that this process published the release, and did not only read it from a status.
+	published bool
+	// beforeContact says that the release was offered before the hub had ever heard from the cluster.
+	beforeContact bool
+}
+
+// resumed is what a record knows of the time before this process had it.
+type resumed struct {
+	// connected is what the Cluster's status said.
+	connected bool
+	// lastChange is just after the status last recorded a change of a release.
+	lastChange time.Time
+	// reportsDue is when the cluster will have reported on every release that it has. It is zero until the hub hears from the cluster.
+	reportsDue time.Time
+	// complete says that this time has passed, so that a release with no report is not on the cluster.
+	complete bool
+}
+
+func resumedFrom(cluster *fleetv1.Cluster) resumed {
+	r := resumed{connected: meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ConnectedCondition)}
+	if history := cluster.Status.Delivery.History; len(history) > 0 {
+		r.lastChange = history[len(history)-1].Time.Add(time.Second) // The status has whole seconds.
+	}
+	return r
+}
+
+// hear notes a request from the cluster, and reports whether the reports have just become complete.
+func (r *resumed) hear(now time.Time, wasConnected bool) bool {
+	switch {
+	case r.complete:
+		return false
+	case r.reportsDue.IsZero() || !wasConnected:
+		r.reportsDue = now.Add(flux.ReportInterval + maxEventDelay)
+	}
+	r.complete = now.After(r.reportsDue)
+	return r.complete
+}
+
+// Known returns what the hub knows about one of the cluster's releases, for the next plan.
+func (r *Record) Known(name string, now time.Time) rollout.Known {
+	known := rollout.Known{InDoubt: !r.resumed.complete, FirstContact: !r.Joined(), PlannedAt: r.planned}
+	release := r.Release(name)
+	if r.planned.IsZero() {
+		// After a restart, a promotion covers only what the status shows to have been waiting since before it.
+		if known.PlannedAt = now; release != nil && release.Waiting != "" && !r.resumed.lastChange.IsZero() {
+			known.PlannedAt = r.resumed.lastChange
+		}
+	}
+	if release == nil {
+		return known
+	}
+	known.Has, known.Offered, known.Withdrawn = release.has, release.Offered, release.withdrawn
+	known.Applied = release.has.HasDigest(release.applied) && !release.failing
+	known.Exact, known.Promoted = release.published && release.Digest != "" && release.Offered != nil, release.Promoted && release.Offered != nil
+	if release.has != nil {
+		known.InDoubt = release.inDoubt
+	} else if release.beforeContact && !r.resumed.complete {
+		known.FirstContact = true
+	}
+	return known
+}
+
+// Uses returns the versions that the cluster runs, has or is offered. Some may be nil.
+func (r *ReleaseRecord) Uses() [4]*rollout.Version {
+	return [...]*rollout.Version{r.has, r.running, r.withdrawn, r.Offered}
+}
+
+// waitsForReports reports whether a report could change the cluster's next index.
+func (r *Record) waitsForReports() bool {
+	return slices.ContainsFunc(r.Releases, func(release ReleaseRecord) bool { return release.Digest == "" || release.Waiting != "" })
+}
+
+// tellsMoreThan reports whether a plan could differ with this record from one with an earlier record.
+func (r *ReleaseRecord) tellsMoreThan(earlier *ReleaseRecord) bool {
+	return r.has != earlier.has || r.withdrawn != earlier.withdrawn || r.inDoubt != earlier.inDoubt ||
+		r.applied != earlier.applied || r.failing != earlier.failing
+}
+
+func sameRevision(a, b *rollout.Version) bool { return b != nil && a.Is(b.SyncedObject, b.Number) }
+
+// continueFrom carries over what the cluster has said about a release to its entry in a new index.
+func (r *ReleaseRecord) continueFrom(record *Record, now time.Time) {
+	last := record.Release(r.Name)
+	if last == nil {
+		last = &ReleaseRecord{}
+	}
+	r.reported, r.versions = last.reported, last.versions
+	r.published, r.beforeContact = true, r.Offered != nil && (!record.Joined() || last.beforeContact)
+	if r.Identified != nil {
+		r.rename(r.Identified)
+		r.Identified = nil
+	}
+
+	if last.Digest != r.Digest && last.Digest != "" && last.Offered != nil && !r.has.HasDigest(last.Digest) {
+		// Only one withdrawn offer is remembered.
+		r.inDoubt = r.inDoubt || r.withdrawn != nil && !sameRevision(r.withdrawn, last.Offered)
+		r.withdrawn, r.withdrawnAt = last.Offered, now.Unix()
+	}
+	if r.Digest == "" || r.Offered == nil {
+		return
+	}
+	if !sameRevision(r.has, r.Offered) && (last.Digest == "" || !sameRevision(last.Offered, r.Offered)) {
+		r.failedBefore = r.Staged && r.failing
+	}
+	switch {
+	case r.has.HasDigest(r.Digest) && r.lastApply.revision == r.Digest:
+		// The last report still holds, so the cluster never fetched another offer. The content may have a new number.
+		if r.withdrawn = nil; r.Offered.Number > 0 || r.Offered.SyncedObject != r.has.SyncedObject {
+			r.rename(r.Offered)
+		}
+		if r.lastApply.state == fleetv1.ReleaseApplied {
+			r.step = max(r.step, stepApplied)
+		}
+	case last.Digest != r.Digest:
+		r.step, r.wentSilentOn = stepOffered, 0
+	}
+	if r.withdrawn.HasDigest(r.Digest) {
+		r.withdrawn = nil
+	}
+}
+
+// rename says which revision the versions with a digest are.
+func (r *ReleaseRecord) rename(version *rollout.Version) {
+	if r.has.HasDigest(version.Digest) {
+		r.has = version
+	}
+	if r.running.HasDigest(version.Digest) {
+		r.running = version
+	}
+}
+
+// noteReport follows a report of the release's Kustomization that counted. received is a Unix time.
+func (r *ReleaseRecord) noteReport(next report, received int64) {
+	answersOffer := next.revision == r.Digest || r.withdrawn.HasDigest(next.revision)
+	switch {
+	case r.Offered.HasDigest(next.revision) && (r.Digest != "" && r.Offered.Number > 0 || !r.has.HasDigest(next.revision)):
+		r.has = r.Offered
+	case r.has.HasDigest(next.revision):
+	case r.withdrawn.HasDigest(next.revision):
+		r.has = r.withdrawn
+	default:
+		r.has = &rollout.Version{SyncedObject: r.SyncedObject, Digest: next.revision}
+	}
+	// A report on what the cluster had before may have been under way while it fetched the offer.
+	if answersOffer || received-r.withdrawnAt > int64(maxEventDelay/time.Second) {
+		r.withdrawn, r.inDoubt = nil, false
+	}
+
+	switch next.state {
+	case fleetv1.ReleaseApplied:
+		repeated := r.running.HasDigest(next.revision) && !r.failing && r.step >= stepApplied
+		if r.applied != next.revision && !r.running.HasDigest(next.revision) {
+			r.appliedAt = received
+		}
+		if r.running, r.failing, r.step = r.has, false, stepApplied; repeated {
+			r.step = stepConfirmed
+		}
+	case fleetv1.ReleaseFailed:
+		r.failing, r.step = true, stepFetched
+	default:
+		r.step = stepFetched
+	}
+}
+
+// addVersions adds the revisions' numbers to a status, and what a rollout must not forget in a restart.
+func (r *ReleaseRecord) addVersions(status *fleetv1.ReleaseStatus) {
+	if r.Offered != nil && r.Offered.SyncedObject == r.SyncedObject {
+		status.Offered = r.Offered.Number
+	}
+	if r.running != nil && !r.running.Empty {
+		if status.Running = r.running.Number; r.running.Number > 0 && r.running.SyncedObject != r.SyncedObject {
+			status.RunningFrom = r.running.SyncedObject
+		}
+	}
+	if r.appliedAt != 0 {
+		status.AppliedAt = metav1.Unix(r.appliedAt, 0)
+	}
+	status.WentSilentOn = r.wentSilentOn
+	if status.State != fleetv1.ReleaseApplied {
+		status.Promoted, status.FailedBefore = r.Promoted && !r.has.HasDigest(r.Digest), r.failedBefore && r.failing
+	}
+}
+
+// resumeVersions is the reverse of addVersions. The status may be older than the last offers, so all that it says is in doubt.
+func (r *ReleaseRecord) resumeVersions(status fleetv1.ReleaseStatus, connected bool) {
+	r.inDoubt, r.Promoted, r.failedBefore, r.wentSilentOn = true, status.Promoted, status.FailedBefore, status.WentSilentOn
+	if !status.AppliedAt.IsZero() {
+		r.appliedAt = status.AppliedAt.Unix()
+	}
+	if r.Digest != "" || status.Offered > 0 {
+		r.Offered = &rollout.Version{SyncedObject: r.SyncedObject, Number: status.Offered, Digest: r.Digest, Empty: r.Removing}
+	}
+	switch {
+	case status.State == fleetv1.ReleaseApplied && status.Running == status.Offered && status.RunningFrom == "":
+		r.running = r.Offered
+	case r.applied != "" || status.Running > 0:
+		r.running = &rollout.Version{SyncedObject: cmp.Or(status.RunningFrom, r.SyncedObject), Number: status.Running, Digest: r.applied}
+	}
+
+	r.has, r.failing = r.running, status.FailedBefore
+	switch failed := r.lastApply.state == fleetv1.ReleaseFailed; {
+	case failed && r.Digest != "":
+		r.has, r.failing = r.Offered, true
+	case failed:
+		r.has, r.failing = &rollout.Version{SyncedObject: r.SyncedObject, Digest: status.Revision}, true
+	case r.applied != "" && (connected || status.WentSilentOn > 0):
+		r.step = stepApplied
+	case r.applied != "":
+		r.step = stepConfirmed
+	}
+	if r.Digest != "" && !r.has.HasDigest(r.Digest) {
+		r.withdrawn = r.Offered
+	}
+}
