@@ -126,7 +126,7 @@ func TestAnUpdateWaitsForThatRevisionOfItsDependency(t *testing.T) {
 		f.north.join(t)
 		checkUpdatesAreOrdered(t, f)
 	})
-	t.Run("from a registry, without readyExpr", func(t *testing.T) {
+	t.Run("from a registry without readyExpr", func(t *testing.T) {
 		f := fleetWithOwnEdge(t)
 		f.north.removeReadyExpr(t)
 		f.joinThroughRegistry(t, harness.StartRegistry(t, harness.Passwords))

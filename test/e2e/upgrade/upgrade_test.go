@@ -171,9 +171,9 @@ func verifyFailedPullIsReported(h *hub, e *edge) {
 			"--field-manager=upgrade-test", "--type=merge", "-p", patch).OK(t)
 	}
 	patchSource(`{"spec": {"proxySecretRef": {"name": "absent"}}}`)
-	h.Tenderctl(t, build.ConfigMaps("newer", "added"), "sync", "added", "-n", fleetNamespace, "-f", "-").OK(t)
 	h.WaitCondition(t, joinedCluster(), fleetv1.AppliedCondition, metav1.ConditionFalse, fleetv1.ApplyFailedReason, "cannot pull the release")
 	patchSource(`{"spec": {"proxySecretRef": null}}`)
+	e.reapply("added") // The digest has not changed, so Flux would otherwise report again only after ten minutes.
 	h.waitReleases(map[string]fleetv1.ReleaseState{"added": fleetv1.ReleaseApplied})
 }
 
