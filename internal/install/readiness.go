@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// waitForDeployment waits for a rollout. The ssa package's Wait would report only the status InProgress, and not why a pod cannot start.
 func (i *Installer) waitForDeployment(ctx context.Context, ref Ref) error {
 	i.progressf("Waiting for %s", ref)
 	return i.poll(ctx, func() (string, error) {

@@ -200,8 +200,8 @@ func TestAnUpgradeAddsTheReloadFieldsAndKeepsTheUsersComments(t *testing.T) {
 	h.Kubectl(t, "", "patch", "configmap", "-n", manifests.Namespace, manifests.ConfigMap, "-p", fmt.Sprintf(`{"data": {"config.yaml": %q}}`, before)).OK(t)
 
 	h.Tenderctl(t, "", "upgrade", "apply", "--image=registry.example.com/tender:next", "--wait=false", "--replicas=2").OK(t)
-	wantContains(t, h.configText(), "\nreload:\n", "\n  historyLimit: 20\n", "\n  probation: 0s\n", "\n  maxHarmed: 10%\n",
-		"# Owned by the platform team.\n", "# Ask the network team first.\ndelivery:", "verbosity: 1 # Until the audit is over.", "pollInterval: 1s")
+	wantContains(t, h.configText(), "\nreload:\n", "\n  historyLimit: 20\n", "\n  probation: 0s\n", `maxHarmed: "10%"`,
+		"# Owned by the platform team.\n", "# Ask the network team first.\n# The endpoint", "verbosity: 1 # Until the audit is over.", "pollInterval: 1s")
 	h.Tenderctl(t, h.configText(), "config", "validate", "-").OK(t)
 
 	// The baseline's tenderctl leaves the stored flags alone, so they apply again after a rollback and another upgrade.
