@@ -1182,9 +1182,8 @@ spec:
                 x-kubernetes-map-type: atomic
               content:
                 description: |-
-                  Content is the SyncedObject's spec as gzipped JSON, without the fields that always come from the live
+                  Content is the SyncedObject's spec as gzipped JSON in base64, without the fields that always come from the live
                   object: release, priority, paused, deletionPolicy, rolloutStrategy and revisionHistoryLimit.
-                format: byte
                 type: string
               createdAt:
                 description: CreatedAt is when the change was recorded. Unlike the

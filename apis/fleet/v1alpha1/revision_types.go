@@ -54,8 +54,12 @@ type SyncedObjectRevisionSpec struct {
 	// +optional
 	AllClusters bool `json:"allClusters,omitempty"`
 
-	// Content is the SyncedObject's spec as gzipped JSON, without the fields that always come from the live
+	// Content is the SyncedObject's spec as gzipped JSON in base64, without the fields that always come from the live
 	// object: release, priority, paused, deletionPolicy, rolloutStrategy and revisionHistoryLimit.
+	// ---
+	// It is declared as a plain string, because the API server's CEL cannot read the standard base64 of the format byte.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
 	Content []byte `json:"content"`
 }
 

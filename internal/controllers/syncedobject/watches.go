@@ -122,15 +122,14 @@ func (r *Reconciler) onClusterChange(queue reconciler.Queue, before, after *cach
 	}
 	keys := r.Sources.Matching(cluster.key, func(entry *sourcecache.Entry) bool {
 		selectedBefore, selectedAfter := before != nil && entry.Selects(before.Cluster), after != nil && entry.Selects(after.Cluster)
-		if entry.Rollout.Unfinished() {
-			return true // Any label may move a cluster to another stage.
-		}
 		if selectedBefore && selectedAfter {
 			return newProblem || before.hash.For(entry.UsesClusterValues) != after.hash.For(entry.UsesClusterValues)
 		}
 		return selectedBefore || selectedAfter
 	})
 	reconciler.Enqueue(queue, recountPriority, recountDelay, keys...)
+	// Any label may move a cluster to another stage.
+	reconciler.Enqueue(queue, 0, decisionDelay, r.Sources.Matching(cluster.key, func(entry *sourcecache.Entry) bool { return entry.Rollout.Unfinished() })...)
 }
 
 // onRecordChange enqueues the SyncedObjects whose status depends on what changed in a cluster's record.

@@ -3,6 +3,7 @@ package rollout
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -60,8 +61,13 @@ func New(status fleetv1.RolloutStatus, recorded bool, strategy *Strategy, histor
 			r.whyNotAdmitted[stage.Name] = ""
 		}
 	}
-	if len(status.Stages) > 0 {
-		r.assignment = assignment
+	if len(status.Stages) == 0 {
+		return r
+	}
+	r.assignment = assignment
+	// Once every stage is open, a new cluster need not wait to be given one.
+	if !slices.ContainsFunc(status.Stages, func(stage fleetv1.StageStatus) bool { return r.whyNotAdmitted[stage.Name] != "" }) {
+		r.whyNotAdmitted[""] = ""
 	}
 	return r
 }
