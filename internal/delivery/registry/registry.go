@@ -110,7 +110,8 @@ func (p *Publisher) push(ctx context.Context, c connection, cluster types.Namesp
 
 func (p *Publisher) pushRelease(ctx context.Context, c connection, release *artifact.Artifact, unpullable bool) error {
 	// Clusters pull by digest. The tag keeps a registry from collecting it as garbage.
-	tag, err := c.open(ctx, p.repository+"/"+join.SharedRepository+":"+strings.Replace(release.Digest, ":", "-", 1))
+	// It cannot be sha256-<hex>, which the OCI distribution specification reserves for an artifact's referrers.
+	tag, err := c.open(ctx, p.repository+"/"+join.SharedRepository+":"+strings.Replace(release.Digest, "sha256:", "release-", 1))
 	if err == nil {
 		err = p.upload(tag, release, unpullable)
 	}
