@@ -10,6 +10,7 @@ linters:
     - errorlint
     - gochecknoinits
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -18,6 +19,9 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    lll:
+      line-length: 160
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -65,13 +69,21 @@ linters:
         up-to-render:
           files: ["**/internal/delivery/{flux,manifest,render}/**", "!$test"]
           deny:
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/revision, desc: a stage of delivery imports no later one}
+        up-to-revision:
+          files: ["**/internal/delivery/{flux,manifest,render,revision}/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/delivery/rollout, desc: a stage of delivery imports no later one}
+        up-to-rollout:
+          files: ["**/internal/delivery/{flux,manifest,render,revision,rollout}/**", "!$test"]
+          deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/plan, desc: a stage of delivery imports no later one}
         up-to-plan:
-          files: ["**/internal/delivery/{flux,manifest,render,plan}/**", "!$test"]
+          files: ["**/internal/delivery/{flux,manifest,render,revision,rollout,plan}/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/artifact, desc: a stage of delivery imports no later one}
         up-to-artifact:
-          files: ["**/internal/delivery/{flux,manifest,render,plan,artifact}/**", "!$test"]
+          files: ["**/internal/delivery/{flux,manifest,render,revision,rollout,plan,artifact}/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/serve, desc: a stage of delivery imports no later one}
             - {pkg: github.com/tenderfleet/tender/internal/delivery/registry, desc: a stage of delivery imports no later one}
@@ -81,6 +93,9 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: these stages are pure}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [lll] # A marker cannot be wrapped.
+        source: '^\s*// \+'
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -30,7 +30,9 @@ func isFault(condition metav1.Condition) bool {
 		condition.Type == fleetv1.AppliedCondition && condition.Reason == fleetv1.ApplyFailedReason
 }
 
-func (r *Reconciler) recordRolloutEvent(ctx context.Context, so *fleetv1.SyncedObject, after *fleetv1.RolloutStatus, condition metav1.Condition, newReason bool) {
+func (r *Reconciler) recordRolloutEvent(
+	ctx context.Context, so *fleetv1.SyncedObject, after *fleetv1.RolloutStatus, condition metav1.Condition, newReason bool,
+) {
 	before, eventType := so.Status.Rollout, corev1.EventTypeNormal
 	switch condition.Reason {
 	case fleetv1.InvalidReason, fleetv1.SyncPausedReason, fleetv1.DeliveryDisabledReason:

@@ -89,7 +89,9 @@ func (r *Reconciler) explainExisting(ctx context.Context, wanted *fleetv1.Synced
 
 // maintainRevisions brings the revisions in line with a rollout's stored status. It adopts those of a restore, labels them with
 // their outcomes, and deletes the expired ones. stale says that the clusters' records are older than the SyncedObject's spec.
-func (r *Reconciler) maintainRevisions(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, status *fleetv1.RolloutStatus, stale bool) error {
+func (r *Reconciler) maintainRevisions(
+	ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, status *fleetv1.RolloutStatus, stale bool,
+) error {
 	for _, object := range entry.History {
 		outcome := object.Outcome()
 		switch number := object.Spec.Number; {

@@ -12,7 +12,9 @@ import (
 
 // decideRollout returns the rollout's next status. stored and recordErr are the results of recordRevision.
 // It returns nil for a SyncedObject that Tender generates, which has no rollout.
-func (r *Reconciler) decideRollout(so *fleetv1.SyncedObject, entry *sourcecache.Entry, stored *fleetv1.RolloutStatus, recordErr error, stale bool) *rollout.Decision {
+func (r *Reconciler) decideRollout(
+	so *fleetv1.SyncedObject, entry *sourcecache.Entry, stored *fleetv1.RolloutStatus, recordErr error, stale bool,
+) *rollout.Decision {
 	standStill := func(reason, message string) *rollout.Decision {
 		decision := &rollout.Decision{Reason: reason, Message: message}
 		if so.Status.Rollout != nil {

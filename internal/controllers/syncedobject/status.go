@@ -80,7 +80,8 @@ func addDecision(status *fleetv1.SyncedObjectStatus, so *fleetv1.SyncedObject, d
 	if decision.Status.Revision > 0 {
 		status.Rollout = &decision.Status
 	}
-	rolledOut := []metav1.Condition{conditions.New(fleetv1.RolledOutCondition, decision.Reason == string(fleetv1.RolloutComplete), decision.Reason, decision.Message)}
+	complete := decision.Reason == string(fleetv1.RolloutComplete)
+	rolledOut := []metav1.Condition{conditions.New(fleetv1.RolledOutCondition, complete, decision.Reason, decision.Message)}
 	statuswriter.CompleteConditions(so, so.Status.Conditions, rolledOut)
 	status.Conditions = append(status.Conditions, rolledOut...)
 }

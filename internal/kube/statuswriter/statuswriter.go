@@ -59,7 +59,8 @@ func apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
 	}
 	write := func(status *S) (*metav1.PartialObjectMetadata, error) {
 		// Asking for only the metadata in the response saves both sides from encoding the whole object.
-		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), ResourceVersion: resourceVersion}}
+		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()}}
+		target.ResourceVersion = resourceVersion
 		target.SetGroupVersionKind(gvk)
 		patch, err := json.Marshal(struct {
 			*metav1.PartialObjectMetadata

@@ -26,7 +26,8 @@ func TestThePushedImageIsStaticAndHasRoots(t *testing.T) {
 	dir, address := t.TempDir(), harness.StartDistribution(t, harness.DistributionOptions{})
 
 	// Not harness.Run, whose patience a cold build would outlast.
-	push := exec.Command("make", "-C", harness.Root(), "image", "PUSH=1", "VERSION=v1.2.3", "REPOSITORY="+address+"/tender", "IMAGE_PLATFORMS=linux/"+runtime.GOARCH, "DIST="+dir)
+	push := exec.Command("make", "-C", harness.Root(), "image", "PUSH=1", "VERSION=v1.2.3", "REPOSITORY="+address+"/tender",
+		"IMAGE_PLATFORMS=linux/"+runtime.GOARCH, "DIST="+dir)
 	harness.WriteFile(t, dir, "config.json", []byte("{}"))
 	push.Env = append(push.Environ(), "DOCKER_CONFIG="+dir) // So that the user's own logins are not read.
 	if out, err := push.CombinedOutput(); err != nil {
@@ -70,7 +71,8 @@ func TestMakeRefusesABadName(t *testing.T) {
 		"PUSH needs a REPOSITORY": {"image", "PUSH=1"},
 		"leave out the tag":       {"image", "REPOSITORY=registry.example.com/tender:v1"},
 	} {
-		if out := harness.Run(t, nil, "", "make", append([]string{"-C", harness.Root(), "DIST=" + t.TempDir()}, args...)...); out.Code == 0 || !strings.Contains(out.Stderr, want) {
+		out := harness.Run(t, nil, "", "make", append([]string{"-C", harness.Root(), "DIST=" + t.TempDir()}, args...)...)
+		if out.Code == 0 || !strings.Contains(out.Stderr, want) {
 			t.Errorf("make %v: exit code %d, and no %q in:\n%s", args, out.Code, want, out.Stderr)
 		}
 	}
