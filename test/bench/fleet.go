@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -94,15 +95,25 @@ func (f *fleet) waitApplied() {
 
 // edit returns the seconds from sending one edit until the manager has published every cluster's new index.
 func (f *fleet) edit() float64 {
+	return f.timeUntilPublished(f.size, func() { f.sendEdit("") })
+}
+
+// sendEdit edits the substituted release. strategy names the RolloutStrategy that it is to follow, if any.
+func (f *fleet) sendEdit(strategy string) {
+	patch := client.MergeFrom(f.edited.DeepCopy())
+	f.edited.Spec.Manifests, f.edited.Spec.RolloutStrategy = f.nextEdit(), strategy
+	harness.Must(f, f.manager.Hub.Patch(context.Background(), f.edited, patch))
+}
+
+// timeUntilPublished returns the seconds from calling cause until the manager has published that many new indexes.
+func (f *fleet) timeUntilPublished(indexes int, cause func()) float64 {
 	published := func() float64 {
 		count, err := f.manager.Metric("tender_delivery_indexes_published_total")
 		harness.Must(f, err)
 		return count
 	}
-	size, before, patch := float64(f.size), published(), client.MergeFrom(f.edited.DeepCopy())
-	f.edited.Spec.Manifests = f.nextEdit()
-	start := time.Now()
-	harness.Must(f, f.manager.Hub.Patch(context.Background(), f.edited, patch))
+	size, before, start := float64(indexes), published(), time.Now()
+	cause()
 	// A scrape costs the manager time, so each is put off until the work should be nearly done.
 	for pause := time.Duration(size) * 50 * time.Microsecond; time.Since(start) < fleetTimeout; {
 		time.Sleep(pause)
@@ -110,63 +121,104 @@ func (f *fleet) edit() float64 {
 		if done >= size {
 			return elapsed.Seconds()
 		}
-		pause = min(time.Duration(float64(elapsed)*(size-done)/max(done, 1)/2), elapsed/2)
+		pause = min(time.Duration(float64(elapsed)*(size-done)/max(done, 1)/2), elapsed/4)
 	}
-	f.Fatalf("the edit was never published")
+	f.Fatalf("fewer than %d indexes were published", indexes)
 	return 0
 }
 
-// rollOut has every cluster pull the last edit and send all its events.
-func (f *fleet) rollOut() {
-	f.say("rolling out")
-	harness.Parallel(f, f.size, writers, func(i int) error {
-		member := f.members[i]
+// pull has clusters pull the last edit and send all its events.
+func (f *fleet) pull(members []*simulated.Cluster) {
+	harness.Parallel(f, len(members), writers, func(i int) error {
+		member := members[i]
 		if err := member.Poll(); err != nil {
 			return err
 		}
-		want := fmt.Sprintf("%d for %05d at %s", f.edits, i, clusterName(i))
+		name := path.Base(member.Username)
+		want := fmt.Sprintf("%d for %s at %s", f.edits, strings.TrimPrefix(name, "store-"), name)
 		if got := member.Objects["ConfigMap default/pos-0"].JSON; !strings.Contains(got, want) {
 			return fmt.Errorf("%s pulled %.200s", member.Username, got)
 		}
 		return nil
 	})
-	f.waitApplied()
 }
 
-// measure returns the median time of an edit, and the manager's peak memory from its start through a rollout.
-func (f *fleet) measure() (seconds, memory float64) {
-	var times []float64
-	for range f.rounds {
+// editCosts is what edits with no strategy cost.
+type editCosts struct {
+	// seconds is the median time of an edit.
+	seconds float64
+	// peak is the manager's peak memory since its start, and lastPeak is that during the last edit and its rollout.
+	peak, lastPeak float64
+}
+
+// measure makes some edits, and has every cluster apply the last.
+func (f *fleet) measure() editCosts {
+	var (
+		times []float64
+		costs editCosts
+	)
+	edit := func() {
 		go f.profile(f.manager, "edit-cpu", "profile?seconds=1")
 		times = append(times, f.edit())
 		f.idle(f.manager)
 	}
-	f.say("edits took %.3f s", times)
-	f.rollOut()
+	for range f.rounds - 1 {
+		edit()
+	}
+	costs.lastPeak = f.peakMiBDuring(f.manager.Process, func() {
+		edit()
+		f.say("edits took %.3f s; rolling out", times)
+		f.pull(f.members)
+		f.waitApplied()
+	})
 	f.profile(f.manager, "fleet-heap", "heap?gc=1")
-	return median(times), f.peakMiB(f.manager.Process)
+	costs.seconds, costs.peak = median(times), f.peakMiB(f.manager.Process)
+	return costs
+}
+
+// step does its work if -steps has its name.
+func (b *bench) step(name string, work func()) {
+	if slices.Contains(b.steps, name) {
+		start := time.Now()
+		work()
+		b.say("the step %s took %s", name, time.Since(start).Round(time.Second))
+	}
 }
 
 func (b *bench) deliver() {
-	smallSeconds, smallMemory := b.newFleet(b.fleet / 10).measure()
-	b.Close()
+	var small editCosts
+	b.step("growth", func() {
+		small = b.newFleet(b.fleet / 10).measure()
+		b.Close()
+	})
 	f := b.newFleet(b.fleet)
-	seconds, memory := f.measure()
+	costs := f.measure()
 	work := fmt.Sprintf("%d Clusters: ", b.fleet)
-	b.cheaper(work+"one edit until all can pull it, beside one write each", "s", seconds, f.oneWriteEach(), 5)
-	b.atMost(work+"peak memory through a rollout", "MiB", memory, 400)
-	b.add(row{Work: fmt.Sprintf("%d Clusters: one edit", b.fleet/10), Unit: "s", Tender: smallSeconds})
-	b.add(row{Work: fmt.Sprintf("%d Clusters: peak memory", b.fleet/10), Unit: "MiB", Tender: smallMemory})
-	b.atMost("Ten times the fleet: growth of time", "x", seconds/smallSeconds, 10)
-	b.atMost("Ten times the fleet: growth of memory", "x", memory/smallMemory, 10)
-
-	writes, cores := f.atRest()
-	b.atMost(fmt.Sprintf("%sAPI writes in %s at rest", work, b.rest), "", writes, 0)
-	b.add(row{Work: work + "CPU at rest", Unit: "cores", Tender: cores})
-	b.atMost(work+"peak memory after that", "MiB", b.peakMiB(f.manager.Process), 400)
-	b.atMost(work+"API writes of a restart", "", f.restart(), 0)
-	newcomer, statuses := f.newClusterDuringARollout()
-	b.cheaper(work+"a new Cluster at the default QPS, beside the rollout's status writes", "s", newcomer, statuses, 5)
+	b.add(row{Work: work + "one edit", Unit: "s", Tender: costs.seconds})
+	b.atMost(work+"peak memory through a rollout", "MiB", costs.peak, 400)
+	if slices.Contains(b.steps, "growth") {
+		b.add(row{Work: fmt.Sprintf("%d Clusters: one edit", b.fleet/10), Unit: "s", Tender: small.seconds})
+		b.add(row{Work: fmt.Sprintf("%d Clusters: peak memory", b.fleet/10), Unit: "MiB", Tender: small.peak})
+		b.atMost("Ten times the fleet: growth of time", "x", costs.seconds/small.seconds, 10)
+		b.atMost("Ten times the fleet: growth of memory", "x", costs.peak/small.peak, 10)
+	}
+	b.step("peer", func() {
+		b.cheaper(work+"one edit until all can pull it, beside one write each", "s", costs.seconds, f.oneWriteEach(), 5)
+	})
+	b.step("staged", func() { f.stagedRollout(work, costs.lastPeak) })
+	b.step("rest", func() {
+		writes, cores := f.atRest(b.rest)
+		b.atMost(fmt.Sprintf("%sAPI writes in %s at rest", work, b.rest), "", writes, 0)
+		b.add(row{Work: work + "CPU at rest", Unit: "cores", Tender: cores})
+		b.atMost(work+"peak memory after that", "MiB", b.peakMiB(f.manager.Process), 400)
+	})
+	b.step("restart", func() { b.atMost(work+"API writes of a restart", "", f.restart(), 0) })
+	b.step("newcomer", func() {
+		newcomer, statuses := f.newClusterDuringARollout()
+		b.cheaper(work+"a new Cluster at the default QPS, beside the rollout's status writes", "s", newcomer, statuses, 5)
+	})
+	// This comes last, so that nothing has to wait for its status writes.
+	b.step("halt", func() { b.atMost(work+"a failure's report until every offer is withdrawn", "s", f.halt(), gateSeconds) })
 }
 
 // oneWriteEach measures the least that an edit costs a hub that keeps a work object for each cluster: one small patch each, with
@@ -205,10 +257,10 @@ func (f *fleet) writesSince(start time.Time) float64 {
 }
 
 // atRest has each cluster poll once a minute, and report on every release once in ten, evenly spread.
-func (f *fleet) atRest() (writes, cores float64) {
-	f.say("resting for %s", f.rest)
+func (f *fleet) atRest(duration time.Duration) (writes, cores float64) {
+	f.say("resting for %s", duration)
 	start, cpu, size := time.Now(), f.cpuSeconds(f.manager.Process), f.size
-	harness.Parallel(f, int(f.rest.Minutes()*float64(size)), min(writers, size), func(turn int) error {
+	harness.Parallel(f, int(duration.Minutes()*float64(size)), min(writers, size), func(turn int) error {
 		time.Sleep(time.Until(start.Add(time.Duration(turn) * time.Minute / time.Duration(size))))
 		member, minute := f.members[turn%size], turn/size
 		if (turn%size+minute)%10 == 0 {

@@ -20,8 +20,9 @@ import (
 type bench struct {
 	*harness.Session
 	clusters, fleet, pushed, releases, secrets, rounds int
-	rest, polling                                      time.Duration
+	rest, waiting, polling                             time.Duration
 	profiles                                           string
+	steps                                              []string
 	rows                                               []row
 }
 
@@ -45,26 +46,24 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "how often a short measurement is made, to take the median")
 	flag.IntVar(&b.secrets, "secrets", 30000, "unrelated Secrets of 10 KB")
 	flag.DurationVar(&b.rest, "rest", 5*time.Minute, "how long the fleet is watched at rest")
+	flag.DurationVar(&b.waiting, "waiting", time.Minute, "how long a rollout is watched while it awaits approval")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
 	only := flag.String("only", "register,everything,fleet,polls,secrets,registry,plan", "the parts to run")
+	steps := flag.String("steps", "growth,peer,staged,rest,restart,newcomer,halt", "what the part fleet measures, beside an edit and its rollout")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	flag.Parse()
 
 	b.Session = harness.NewSession()
-	if min(b.clusters, b.fleet/10, b.pushed, b.releases, b.rounds) < 1 {
-		b.Fatalf("-fleet must be at least 10, and -clusters, -pushed, -releases and -rounds at least 1")
+	if min(b.clusters, b.fleet/20, b.pushed, b.releases, b.rounds) < 1 {
+		b.Fatalf("-fleet must be at least 20, and -clusters, -pushed, -releases and -rounds at least 1")
 	}
 	parts := map[string]func(){
 		"register": b.register, "everything": b.registerWithEverything, "fleet": b.deliver,
 		"polls": b.polls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry, "plan": b.configPlan,
 	}
-	chosen := strings.Split(*only, ",")
-	for _, name := range chosen {
-		if parts[name] == nil {
-			b.Fatalf("-only has %q: the parts are %s", name, flag.Lookup("only").DefValue)
-		}
-	}
+	chosen := b.choose("only", *only)
+	b.steps = b.choose("steps", *steps)
 	if b.profiles != "" {
 		harness.Must(b, os.MkdirAll(b.profiles, 0o755))
 	}
@@ -82,6 +81,18 @@ func main() {
 		b.Fatalf("a target was missed")
 	}
 	b.Exit(0)
+}
+
+// choose returns the names in a flag's value. The flag's default lists all that it may have.
+func (b *bench) choose(flagName, value string) []string {
+	all := flag.Lookup(flagName).DefValue
+	chosen := strings.FieldsFunc(value, func(r rune) bool { return r == ',' })
+	for _, name := range chosen {
+		if !slices.Contains(strings.Split(all, ","), name) {
+			b.Fatalf("-%s has %q: choose from %s", flagName, name, all)
+		}
+	}
+	return chosen
 }
 
 func (b *bench) say(format string, args ...any) {

@@ -46,8 +46,27 @@ func (b *bench) cpuSeconds(p *harness.Process) float64 {
 }
 
 // peakMiB is the most resident memory that a process has ever had.
-func (b *bench) peakMiB(p *harness.Process) float64 {
-	_, rest, _ := strings.Cut(b.procFile(p, "status"), "VmHWM:")
+func (b *bench) peakMiB(p *harness.Process) float64 { return b.statusMiB(p, "VmHWM") }
+
+// peakMiBDuring is the most resident memory that a process has while work runs. It is sampled, because the process may have had more before.
+func (b *bench) peakMiBDuring(p *harness.Process, work func()) (peak float64) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	for tick := time.Tick(20 * time.Millisecond); ; {
+		peak = max(peak, b.statusMiB(p, "VmRSS"))
+		select {
+		case <-done:
+			return peak
+		case <-tick:
+		}
+	}
+}
+
+func (b *bench) statusMiB(p *harness.Process, field string) float64 {
+	_, rest, _ := strings.Cut(b.procFile(p, "status"), field+":")
 	return b.number(strings.Fields(rest)[0]) / 1024
 }
 
@@ -67,15 +86,18 @@ func (b *bench) number(text string) float64 {
 
 // idle waits until the manager's queues have been empty, and it has reconciled nothing, for a while.
 func (b *bench) idle(m *harness.Manager) {
-	last := -1.0
+	last, busy := -1.0, time.Now()
 	harness.EventuallyWithin(b, fleetTimeout, func() error {
-		time.Sleep(quiet)
+		time.Sleep(time.Second)
 		before := last
 		depth, err := m.Metric("workqueue_depth")
 		if err == nil {
 			last, err = m.Metric("controller_runtime_reconcile_total")
 		}
-		if err == nil && (depth > 0 || last != before) {
+		if err != nil || depth > 0 || last != before {
+			busy = time.Now()
+		}
+		if err == nil && time.Since(busy) < quiet {
 			err = fmt.Errorf("the manager has %v objects in its queues", depth)
 		}
 		return err
