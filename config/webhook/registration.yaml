@@ -9,7 +9,8 @@ webhooks:
     clientConfig:
       service: {name: tender-webhook, namespace: tender-system, path: /validate-config, port: 443}
     failurePolicy: Ignore
-    sideEffects: None
+    # The webhook reports who made an edit, for the history.
+    sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: tender-system}

@@ -47,7 +47,7 @@ func (f fleet) readManagerConfigs(ctx context.Context) (managerConfigs, error) {
 func leaderConfig(status configstatus.Status) *configv1.ControllerManagerConfiguration {
 	for _, replica := range status.Replicas() {
 		// The text has every field written out. It is not read strictly, because the manager may be newer than tenderctl.
-		config, text := &configv1.ControllerManagerConfiguration{}, status.LastGood(replica.Release)
+		config, text := &configv1.ControllerManagerConfiguration{}, status.InForce(replica.Release)
 		if replica.Leader && text != "" && yaml.Unmarshal([]byte(text), config) == nil {
 			return config
 		}

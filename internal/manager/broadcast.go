@@ -6,7 +6,7 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/notify"
 )
 
-// broadcast tells its subscribers that something changed. Notices that pile up count as one.
+// broadcast tells its subscribers that something changed. Notices that a subscriber has not read yet are merged into one.
 type broadcast struct{ topic notify.Topic[struct{}] }
 
 // subscribe returns a channel that receives after each notify, until ctx ends.

@@ -13,7 +13,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// cacheOptions are those of a cache over the namespaces that the manager looks after.
+// cacheOptions returns the options for a cache of the namespaces that the manager watches.
 func cacheOptions(cfg *configv1.ControllerManagerConfiguration) cache.Options {
 	options := cache.Options{SyncPeriod: &cfg.Cache.SyncPeriod.Duration, DefaultTransform: slim, NewInformer: newInformer}
 	if len(cfg.Cache.Namespaces) > 0 {
@@ -42,7 +42,7 @@ func slimObject(obj metav1.Object) {
 	obj.SetManagedFields(nil)
 	switch obj := obj.(type) {
 	case *metav1.PartialObjectMetadata:
-		// Little is left of a Secret's metadata: kubectl keeps a copy of the data in an annotation.
+		// Only the name and version of a Secret are kept, because kubectl puts a copy of its data in an annotation.
 		if obj.Kind == "Secret" {
 			obj.ObjectMeta = metav1.ObjectMeta{Namespace: obj.Namespace, Name: obj.Name, ResourceVersion: obj.ResourceVersion}
 			share(&obj.Namespace)
@@ -50,7 +50,7 @@ func slimObject(obj metav1.Object) {
 	case *fleetv1.SyncedObjectRevision:
 		obj.Spec.Content = nil // It is read from the API server for the few revisions that are in use.
 	case *fleetv1.Cluster:
-		// Thousands of Clusters say the same, and decoding leaves spare room in their lists.
+		// Thousands of Clusters have the same strings in their status, and decoding leaves unused capacity in their slices.
 		status := &obj.Status
 		status.Conditions, status.Delivery.Releases = slices.Clone(status.Conditions), slices.Clone(status.Delivery.Releases)
 		for i := range status.Conditions {
@@ -71,7 +71,7 @@ func slimObject(obj metav1.Object) {
 	}
 }
 
-// share has equal strings use the same memory.
+// share makes equal strings use the same memory.
 func share(texts ...*string) {
 	for _, text := range texts {
 		*text = unique.Make(*text).Value()

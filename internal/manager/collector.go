@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-// gcPercent is how far the heap may grow between two collections. Go's doubling suits
-// a small heap. A large one is mostly caches, and doubling those would be most of the process.
+// gcPercent returns how far the heap may grow between two garbage collections. Go's default of 100% suits a small heap. A large heap is
+// mostly caches, and letting it double would nearly double the process's memory.
 func gcPercent(liveBytes uint64) int {
 	const room, least, most = 48 << 20, 50, 100
 	return int(min(max(100*room/max(liveBytes, 1), least), most))
 }
 
-// paceCollector keeps the garbage collector to gcPercent until ctx ends, unless GOGC says otherwise.
+// paceCollector keeps the garbage collector set to gcPercent until ctx ends. It does nothing if GOGC is set.
 func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return

@@ -22,6 +22,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/probation"
 	"github.com/tenderfleet/tender/internal/plugins"
 	"github.com/tenderfleet/tender/internal/version"
 	"github.com/tenderfleet/tender/manifests"
@@ -30,13 +31,15 @@ import (
 const (
 	// requestTimeout bounds each request that is made before a manager runs.
 	requestTimeout = 10 * time.Second
-	// startPatience is how long a start waits for the API server, and for new permissions to reach it.
-	startPatience = 30 * time.Second
-	// terminationLogSize is as much as the kubelet keeps.
+	// startTimeout is how long a start waits for the API server, and for new permissions to reach it.
+	startTimeout = 30 * time.Second
+	// terminationLogSize is how many bytes of a termination message the kubelet keeps.
 	terminationLogSize = 4096
 )
 
-// environment is where the process finds itself, whatever its configuration.
+var errNoLastGood = errors.New("no last good configuration")
+
+// environment is what the process gets from its flags, its environment variables and its pod, rather than from its configuration.
 type environment struct {
 	file, kubeconfig   string
 	namespace, podName string
@@ -44,15 +47,16 @@ type environment struct {
 	plugins plugins.Registry
 	loader  config.Loader
 
-	// hub has no rate limit. It and direct are set by connect.
+	// hub has no rate limit. It, direct and judge are set by connect.
 	hub    *rest.Config
 	direct kubernetes.Interface
+	judge  *probation.Judge
 	// pod is nil outside a pod.
 	pod *corev1.Pod
 }
 
-// connect finds the hub and the process's own pod, trying for as long as patience lasts.
-func (e *environment) connect(ctx context.Context, patience time.Duration) error {
+// connect creates the clients and reads the process's own pod. It retries that read until the timeout.
+func (e *environment) connect(ctx context.Context, timeout time.Duration) error {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = e.kubeconfig
 	hub, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
@@ -62,16 +66,19 @@ func (e *environment) connect(ctx context.Context, patience time.Duration) error
 		return fmt.Errorf("reading the hub's kubeconfig: %w", err)
 	}
 	hub.QPS, hub.UserAgent = -1, fmt.Sprintf("tender/%s (%s/%s)", version.String(), runtime.GOOS, runtime.GOARCH)
-	// client-go would add this only if the level were high already.
+	// This logs requests at a high verbosity. client-go would add it only if the verbosity were high at the start.
 	hub.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return transport.NewDebuggingRoundTripper(next, transport.DebugByContext)
 	})
 	e.hub = hub
+	if e.judge, err = newJudge(hub, e.namespace, e.loader); err != nil {
+		return err
+	}
 	if e.direct, err = e.clientset(requestTimeout); err != nil || e.podName == "" {
 		return err
 	}
 
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		switch pod, err := e.direct.CoreV1().Pods(e.namespace).Get(ctx, e.podName, metav1.GetOptions{}); {
 		case err == nil:
@@ -106,7 +113,7 @@ func (e *environment) replicaName() string {
 	return fmt.Sprintf("%s-%d", cmp.Or(host, "tender"), os.Getpid())
 }
 
-// container returns the manager's own, or nil outside a pod.
+// container returns the manager's own container, or nil outside a pod.
 func (e *environment) container() *corev1.Container {
 	if e.pod == nil {
 		return nil
@@ -119,7 +126,7 @@ func (e *environment) container() *corev1.Container {
 	return nil
 }
 
-// load is the loader's verdict on a text, with that of the pod's ports.
+// load loads a configuration's text, and checks its listeners against the pod's ports.
 func (e *environment) load(text []byte) (*config.Result, error) {
 	loaded, err := e.loader.Load(text)
 	if err != nil {
@@ -141,11 +148,11 @@ func (e *environment) lastGood(ctx context.Context) (*configuration, error) {
 	}
 	text := configstatus.Of(configMap).LastGood(version.String())
 	if text == "" {
-		return nil, fmt.Errorf("release %s has no last good configuration to fall back on", version.String())
+		return nil, fmt.Errorf("release %s has %w to fall back on", version.String(), errNoLastGood)
 	}
 	loaded, err := e.loader.Load([]byte(text))
 	if err != nil {
-		return nil, fmt.Errorf("the last good configuration in ConfigMap %s/%s is damaged:\n%w", e.namespace, configstatus.ConfigMap, err)
+		return nil, fmt.Errorf("there is %w, because the copy in ConfigMap %s/%s is damaged:\n%w", errNoLastGood, e.namespace, configstatus.ConfigMap, err)
 	}
 	return loaded.Config, nil
 }

@@ -4,17 +4,18 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 )
 
-// pageSize bounds how many objects' whole metadata is in memory at once.
+// pageSize limits how many objects are in memory with their full metadata at once.
 const pageSize = 250
 
-// newInformer is client-go's, made leaner for metadata, of which a hub may have tens of thousands of Secrets'.
+// newInformer returns client-go's informer. For metadata it saves memory, because a hub may have tens of thousands of Secrets.
 func newInformer(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	if _, ok := obj.(*metav1.PartialObjectMetadata); ok {
 		metadata := metadataSource{toolscache.ToListerWatcherWithContext(source)}
@@ -28,25 +29,22 @@ type metadataSource struct {
 	toolscache.ListerWatcherWithContext
 }
 
-// list slims each page as it comes. Where the API server cannot stream a list, an
-// informer takes it in one answer, which for Secrets may hold a copy of all their data.
+// list slims each page as it arrives. Where the API server cannot stream a list, an informer would otherwise get all objects in one response,
+// and the metadata of a Secret may hold a copy of its data.
 func (s metadataSource) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	all := &internalversion.List{} // It holds pointers, which the informer keeps as they are.
-	for {
-		// With no resourceVersion, the answer is as new as any that the informer could ask for.
-		answer, err := s.ListWithContext(ctx, metav1.ListOptions{Limit: pageSize, Continue: all.Continue})
+	pages := pager.ListPager{PageSize: pageSize, PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page, err := s.ListWithContext(ctx, options)
 		if err != nil {
 			return nil, err
 		}
-		page := answer.(*metav1.PartialObjectMetadataList)
-		for _, item := range page.Items {
-			slimObject(&item)
-			all.Items = append(all.Items, &item)
-		}
-		if all.ListMeta = page.ListMeta; all.Continue == "" {
-			return all, nil
-		}
-	}
+		return page, meta.EachListItem(page, func(item runtime.Object) error {
+			_, err := slim(item)
+			return err
+		})
+	}}
+	// With no resourceVersion, the list is at least as new as any that the informer could ask for.
+	all, _, err := pages.ListWithAlloc(ctx, metav1.ListOptions{})
+	return all, err
 }
 
 func (s metadataSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -57,8 +55,8 @@ func (s metadataSource) watch(ctx context.Context, options metav1.ListOptions) (
 	return drainingWatcher{watcher}, nil
 }
 
-// drainingWatcher takes the last event off a stopped watch. controller-runtime
-// filters a watch of metadata in a goroutine that would wait for ever to deliver it, one more after each rebuild.
+// drainingWatcher reads the remaining events of a stopped watch. controller-runtime filters a metadata watch in a goroutine that blocks until
+// its last event is read, so each rebuild would otherwise leak one.
 type drainingWatcher struct{ watch.Interface }
 
 func (w drainingWatcher) Stop() {

@@ -31,7 +31,7 @@ import (
 // permissionLag is how long a new permission may take to reach the API server's authorizer.
 const permissionLag = 2 * time.Second
 
-// lifecycleLevel keeps the sixty lines that controller-runtime logs on each rebuild from burying the reload's own.
+// lifecycleLevel is the verbosity of the sixty lines that controller-runtime logs on each rebuild. At 0, they would hide the reload's own line.
 const lifecycleLevel = 1
 
 // inner is an inner manager while it is being built.
@@ -49,7 +49,7 @@ func (in *inner) beforeWorkers(hook func(context.Context)) {
 	in.attempt.hooks = append(in.attempt.hooks, hook)
 }
 
-// options are those of the controller of that name.
+// options returns the options for the controller with that name.
 func (in *inner) options(name string, concurrency int32) reconciler.Options {
 	log := in.outer.GetLogger().WithValues(logging.ControllerKey, name)
 	key := logging.ClusterKey
@@ -70,22 +70,22 @@ func (in *inner) options(name string, concurrency int32) reconciler.Options {
 	}
 }
 
-// runControllers runs an inner manager until ctx ends, and calls up once it works.
+// runControllers runs an inner manager until ctx ends, and calls up once its controllers have started.
 func (p *process) runControllers(ctx context.Context, cfg *configuration, up func()) error {
 	ctx = logr.NewContext(ctx, p.outer.GetLogger())
 	deadline := time.Now().Add(cfg.Cache.SyncTimeout.Duration)
 	for {
 		a := &attempt{began: time.Now()}
 		err := a.run(ctx, p, cfg, deadline, up)
-		// A failure while the API server is away says nothing of the configuration.
-		if a.up.Load() || !p.outlastOutage(ctx, deadline) {
+		// A failure during an outage of the API server does not mean that the configuration is wrong.
+		if a.up.Load() || !p.waitOutOutage(ctx, deadline) {
 			return err
 		}
 	}
 }
 
-// outlastOutage reports whether the API server is not ready, but becomes so before the deadline.
-func (p *process) outlastOutage(ctx context.Context, deadline time.Time) bool {
+// waitOutOutage waits for an API server that is not ready. It returns false if the server was ready anyway, or is not ready by the deadline.
+func (p *process) waitOutOutage(ctx context.Context, deadline time.Time) bool {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	hub, err := discovery.NewDiscoveryClientForConfig(p.outer.GetConfig())
@@ -109,13 +109,13 @@ func (p *process) outlastOutage(ctx context.Context, deadline time.Time) bool {
 // without its controllers, then their watches, and only then their workers. No
 // controller ever acts on a configuration that is rolled back.
 type attempt struct {
-	began       time.Time
-	fail        context.CancelCauseFunc
-	up          atomic.Bool
-	lastFault   atomic.Pointer[error]
-	cache       cache.Cache
-	controllers []warmable
-	hooks       []func(context.Context)
+	began          time.Time
+	fail           context.CancelCauseFunc
+	up             atomic.Bool
+	lastWatchError atomic.Pointer[error]
+	cache          cache.Cache
+	controllers    []warmable
+	hooks          []func(context.Context)
 }
 
 // warmable is a controller, whose watches can start before its workers.
@@ -124,7 +124,7 @@ type warmable interface {
 	Warmup(context.Context) error
 }
 
-// run returns why it ended, once all that it started has stopped.
+// run runs the inner manager until it fails or ctx ends. It returns the cause once everything that it started has stopped.
 func (a *attempt) run(ctx context.Context, p *process, cfg *configuration, deadline time.Time, up func()) error {
 	ctx, a.fail = context.WithCancelCause(ctx)
 	timeout := time.AfterFunc(time.Until(deadline), func() { a.fail(a.timedOut(cfg)) })
@@ -150,7 +150,7 @@ func (a *attempt) run(ctx context.Context, p *process, cfg *configuration, deadl
 	return context.Cause(ctx)
 }
 
-// warmUp starts all but the workers. If it reports false, the attempt has failed.
+// warmUp starts everything except the controllers' workers. It returns false if the attempt has failed.
 func (a *attempt) warmUp(ctx context.Context, mgr ctrl.Manager, running *sync.WaitGroup) bool {
 	running.Go(func() { a.fail(a.cache.Start(ctx)) })
 	if !a.cache.WaitForCacheSync(ctx) {
@@ -185,9 +185,9 @@ func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 		},
 		Client:                  uncachedSecrets(),
 		Metrics:                 metricsserver.Options{BindAddress: configv1.ListenerOff},
-		GracefulShutdownTimeout: new(forever),
+		GracefulShutdownTimeout: new(noTimeout),
 		Controller: ctrlconfig.Controller{
-			SkipNameValidation: new(true), // The names were those of the manager before.
+			SkipNameValidation: new(true), // The previous inner manager used the same controller names.
 			EnableWarmup:       new(true),
 			CacheSyncTimeout:   2 * cfg.Cache.SyncTimeout.Duration, // The attempt's own time-out comes first, and names the cause.
 		},
@@ -195,14 +195,14 @@ func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &inner{Manager: &withholdingManager{mgr, a}, process: p, cfg: cfg, attempt: a}
+	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a}
 	return mgr, errors.Join(setupCluster(in), setupDelivery(in))
 }
 
-// watchFailed ends an attempt that lacks a permission: waiting out the time-out would only keep the fleet unattended.
+// watchFailed ends an attempt that lacks a permission. Waiting for the timeout would only leave the fleet without controllers for longer.
 func (a *attempt) watchFailed(ctx context.Context, reflector *toolscache.Reflector, err error) {
 	toolscache.DefaultWatchErrorHandler(ctx, reflector, err)
-	a.lastFault.Store(&err)
+	a.lastWatchError.Store(&err)
 	if !a.up.Load() && apierrors.IsForbidden(err) && time.Since(a.began) > permissionLag {
 		a.fail(fmt.Errorf("%w; grant that permission, or change cache.namespaces", err))
 	}
@@ -210,19 +210,19 @@ func (a *attempt) watchFailed(ctx context.Context, reflector *toolscache.Reflect
 
 func (a *attempt) timedOut(cfg *configuration) error {
 	late := fmt.Sprintf("their caches were not loaded within cache.syncTimeout (%s)", cfg.Cache.SyncTimeout.Duration)
-	if fault := a.lastFault.Load(); fault != nil {
-		return fmt.Errorf("%s: %w", late, *fault)
+	if cause := a.lastWatchError.Load(); cause != nil {
+		return fmt.Errorf("%s: %w", late, *cause)
 	}
 	return errors.New(late + "; raise that, or clientConnection.qps")
 }
 
-// withholdingManager leaves it to an attempt to start the controllers that are added to it.
-type withholdingManager struct {
+// deferringManager collects the controllers that are added to it, so that an attempt can start them later.
+type deferringManager struct {
 	ctrl.Manager
 	attempt *attempt
 }
 
-func (m *withholdingManager) Add(runnable ctrlmanager.Runnable) error {
+func (m *deferringManager) Add(runnable ctrlmanager.Runnable) error {
 	if c, ok := runnable.(warmable); ok && !m.attempt.up.Load() {
 		m.attempt.controllers = append(m.attempt.controllers, c)
 		return nil
@@ -230,10 +230,10 @@ func (m *withholdingManager) Add(runnable ctrlmanager.Runnable) error {
 	return m.Manager.Add(runnable)
 }
 
-// startedCache is a cache that its manager need not start.
+// startedCache is a cache that the attempt starts, so its manager must not.
 type startedCache struct{ cache.Cache }
 
-// Start lasts as long as the manager, which records no Event once this has returned.
+// Start blocks until the manager stops, because a manager records no Events once its cache's Start has returned.
 func (startedCache) Start(ctx context.Context) error {
 	<-ctx.Done()
 	return nil

@@ -16,19 +16,19 @@ import (
 
 // +kubebuilder:rbac:namespace=tender-system,groups="",resources=pods,verbs=get;list;watch;patch
 
-// leaderLabel keeps the label that the delivery Service selects on the leader's pod alone.
+// leaderLabel keeps the label that the delivery Service selects on the leader's pod, and off every other.
 type leaderLabel struct {
 	client client.Client
-	own    string
-	// alone is false without a lease: every replica then leads, and they would unlabel each other for ever.
-	alone bool
+	ownPod string
+	// exclusive is false without leader election. Every replica then leads, and they would keep removing each other's label.
+	exclusive bool
 }
 
 // setupLeaderLabel adds a controller that starts when the process takes the lease.
-func setupLeaderLabel(mgr ctrl.Manager, options controller.Options, pod string, alone bool) error {
+func setupLeaderLabel(mgr ctrl.Manager, options controller.Options, pod string, exclusive bool) error {
 	return ctrl.NewControllerManagedBy(mgr).Named("leaderLabel").WithOptions(options).
 		For(&corev1.Pod{}).
-		Complete(leaderLabel{client: mgr.GetClient(), own: pod, alone: alone})
+		Complete(leaderLabel{client: mgr.GetClient(), ownPod: pod, exclusive: exclusive})
 }
 
 func (l leaderLabel) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -38,9 +38,9 @@ func (l leaderLabel) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	patch := client.MergeFrom(pod.DeepCopy())
 	switch labelled := pod.Labels[manifests.LeaderLabel] == "true"; {
-	case pod.Name == l.own && !labelled:
+	case pod.Name == l.ownPod && !labelled:
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, manifests.LeaderLabel, "true")
-	case pod.Name != l.own && labelled && l.alone:
+	case pod.Name != l.ownPod && labelled && l.exclusive:
 		delete(pod.Labels, manifests.LeaderLabel)
 	default:
 		return ctrl.Result{}, nil
@@ -48,6 +48,6 @@ func (l leaderLabel) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := l.client.Patch(ctx, &pod, patch); client.IgnoreNotFound(err) != nil {
 		return ctrl.Result{}, fmt.Errorf("changing the label %s of pod %s: %w", manifests.LeaderLabel, pod.Name, err)
 	}
-	log.FromContext(ctx).Info("Moved the leader's label", "pod", pod.Name, "leader", pod.Name == l.own)
+	log.FromContext(ctx).Info("Moved the leader's label", "pod", pod.Name, "leader", pod.Name == l.ownPod)
 	return ctrl.Result{}, nil
 }

@@ -10,13 +10,13 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
 
-// limiter is a rate limiter for client-go, whose own has no setter.
+// limiter is a rate limiter for client-go whose rate can change while it is in use, which client-go's own does not allow.
 type limiter struct{ current atomic.Pointer[bucket] }
 
 type bucket struct {
 	*rate.Limiter
 	settings configv1.ClientConnection
-	// replaced wakes those who wait, or a raised rate would still queue behind the old one.
+	// replaced is closed to wake the waiting requests, so that a higher rate applies to them too.
 	replaced chan struct{}
 }
 

@@ -1,8 +1,7 @@
 // Package manager turns a configuration into running managers.
 //
-// The outer manager is permanent: it has the lease and every listener. The
-// leader runs an inner one, with the fleet's controllers and plugins, and builds
-// it anew when a field of class rebuild changes.
+// The outer manager lasts as long as the process. It holds the leader lease and runs every listener. The leader also runs an inner manager
+// with the fleet's controllers and plugins, and replaces it when a field of class rebuild changes.
 package manager
 
 import (
@@ -25,9 +24,9 @@ import (
 
 type configuration = configv1.ControllerManagerConfiguration
 
-// process is what outlives a rebuild.
+// process holds everything that is kept when the inner manager is rebuilt.
 type process struct {
-	// namespace is the manager's own.
+	// namespace is the manager's own namespace.
 	namespace string
 	// config returns the configuration in force, without an edit that may still be rolled back. It never changes once returned.
 	config func() *configuration
@@ -38,7 +37,7 @@ type process struct {
 	delivery *deliveryHost
 	plugins  plugins.Registry
 
-	// throttled is how the fleet's controllers reach the hub: all through one rate limiter.
+	// throttled is the client configuration of the fleet's controllers, which share one rate limiter.
 	throttled *rest.Config
 }
 
@@ -54,26 +53,28 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 	if err != nil {
 		return err
 	}
-	log.Configure(first.Config.Logging)
+	cfg := first.inForce()
+	log.Configure(cfg.Logging)
 	log.Logger().Info("Starting Tender", "release", version.String(), "namespace", env.namespace, "replica", env.replicaName())
 
-	limiter, reloads := newLimiter(first.Config.ClientConnection), &broadcast{}
+	limiter, reloads := newLimiter(cfg.ClientConnection), &broadcast{}
 	p := &process{namespace: env.namespace, plugins: env.plugins, reloads: reloads.subscribe, throttled: rest.CopyConfig(env.hub)}
 	p.throttled.RateLimiter = limiter
-	if p.outer, err = newOuter(env, first.Config); err != nil {
+	if p.outer, err = newOuter(env, cfg); err != nil {
 		return err
 	}
 	r := &reloader{
-		log:         configLog,
-		replica:     configstatus.Replica{Name: env.replicaName(), InPod: env.pod != nil, Release: version.String()},
-		load:        env.load,
-		storedGood:  env.lastGood,
-		elected:     p.outer.Elected(),
-		controllers: p.runControllers,
+		log:            configLog,
+		replica:        configstatus.Replica{Name: env.replicaName(), InPod: env.pod != nil, Release: version.String()},
+		load:           env.load,
+		storedLastGood: env.lastGood,
+		elected:        p.outer.Elected(),
+		probation:      newProbationState(env.judge),
+		runControllers: p.runControllers,
 		watch: func(ctx context.Context) <-chan config.Content {
 			return config.Watch(ctx, env.file, first.content)
 		},
-		enforce: func(cfg *configuration) {
+		onChange: func(cfg *configuration) {
 			log.Configure(cfg.Logging)
 			limiter.set(cfg.ClientConnection)
 			reloads.notify()
@@ -84,7 +85,7 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 
 	status, err := p.setupOuter(env, r, func(raises []configstatus.Raise) {
 		log.SetRaises(raises)
-		reloads.notify() // A settled fleet logs nothing until it is looked at again.
+		reloads.notify() // An idle fleet logs nothing unless it is reconciled again.
 	})
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
@@ -98,7 +99,7 @@ func (p *process) serve(ctx context.Context, r *reloader, status *configcontroll
 	if err := p.outer.Add(everyReplica(func(ctx context.Context) error {
 		err := r.run(ctx)
 		if errors.Is(err, errStuck) {
-			// Returning would free the lease while controllers still run. The process ends with it held.
+			// Returning would release the lease while controllers still run, so the process exits while it holds the lease.
 			ended <- err
 			select {}
 		}
@@ -116,7 +117,7 @@ func (p *process) serve(ctx context.Context, r *reloader, status *configcontroll
 	return <-ended
 }
 
-// everyReplica is a runnable that does not wait for the lease. The outer manager stops it before freeing the lease.
+// everyReplica is a runnable that does not wait for the lease. The outer manager stops it before it releases the lease.
 type everyReplica func(context.Context) error
 
 func (f everyReplica) Start(ctx context.Context) error { return f(ctx) }

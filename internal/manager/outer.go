@@ -40,8 +40,8 @@ import (
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
 const (
-	// forever turns off both managers' own shutdown timeout. The reloader enforces the configured one, which can change at run time.
-	forever = time.Duration(-1)
+	// noTimeout turns off both managers' own shutdown timeout. The reloader enforces the configured one, which can change at run time.
+	noTimeout = time.Duration(-1)
 	// The outer manager has a small rate limit of its own, so that a configuration change never waits behind the fleet's requests.
 	outerQPS, outerBurst = 20, 50
 )
@@ -65,7 +65,7 @@ func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
 		Client:                  uncachedSecrets(),
 		HealthProbeBindAddress:  cfg.Health.BindAddress,
 		Metrics:                 serving,
-		GracefulShutdownTimeout: new(forever),
+		GracefulShutdownTimeout: new(noTimeout),
 
 		LeaderElection:                      election.LeaderElect,
 		LeaderElectionID:                    election.ResourceName,
@@ -128,10 +128,10 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 	options := controller.Options{LogConstructor: func(*reconcile.Request) logr.Logger { return r.log }}
 	status := &configcontroller.Reconciler{
 		Namespace: p.namespace, File: env.file, Container: env.container(),
-		State: r.state, Marshal: env.loader.Marshal, Raise: raise,
+		State: r.state, Loader: env.loader, Raise: raise, RecheckProbation: r.probation.recheck,
 	}
 	errs := []error{
-		status.Setup(p.outer, reconciler.Options{Name: configcontroller.Name, Controller: options, Reloads: r.reports.subscribe}),
+		status.SetupWithManager(p.outer, reconciler.Options{Name: configcontroller.Name, Controller: options, Reloads: r.stateChanges.subscribe}),
 		p.outer.AddHealthzCheck("ping", healthz.Ping),
 		// The pod stays ready during a rebuild, because it keeps answering clusters.
 		p.outer.AddReadyzCheck("ping", healthz.Ping),
@@ -147,7 +147,7 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 	if cfg.Webhook.Enabled {
 		errs = append(errs, webhook.Setup(p.outer, webhook.Options{
 			Webhook: cfg.Webhook, Namespace: p.namespace, TLS: secure, Controller: options, Review: r.review,
-			Loader: env.loader, InForce: r.config,
+			Loader: env.loader, InForce: r.config, Admitted: status.ReportAdmission,
 		}))
 	}
 	return status, errors.Join(errs...)

@@ -14,8 +14,8 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// checkPorts compares the listeners with the ports of the container, to which
-// the probes and Services lead. Outside a pod there is nothing to compare.
+// checkPorts compares the listeners with the container's ports, which the probes and Services refer to.
+// Outside a pod there is nothing to compare.
 func checkPorts(container *corev1.Container, cfg *configuration) (warnings []string, err error) {
 	if container == nil {
 		return nil, nil
@@ -24,23 +24,25 @@ func checkPorts(container *corev1.Container, cfg *configuration) (warnings []str
 	for _, port := range container.Ports {
 		declared = append(declared, strconv.Itoa(int(port.ContainerPort)))
 	}
-	var faults []error
+	var errs []error
 	for _, l := range cfg.Listeners() {
 		_, port, _ := net.SplitHostPort(l.Address)
 		if slices.Contains(declared, port) {
 			continue
 		}
-		problem := fmt.Sprintf("%s.bindAddress: container %s does not declare port %s, so no probe or Service reaches it; use one of [%s], or declare it in the Deployment first",
+		problem := fmt.Sprintf("%s.bindAddress: container %s does not declare port %s, so no probe or Service reaches it; "+
+			"use one of [%s], or declare it in the Deployment first",
 			l.Name, container.Name, port, strings.Join(declared, ", "))
-		// Without either of these, the pod is of no use.
+		// The pod cannot work without these two listeners.
 		if l.Name == manifests.HealthPort || l.Name == manifests.DeliveryPort {
-			faults = append(faults, errors.New(problem))
+			errs = append(errs, errors.New(problem))
 		} else {
 			warnings = append(warnings, problem)
 		}
 	}
 	if cfg.Health.BindAddress == configv1.ListenerOff && (container.LivenessProbe != nil || container.ReadinessProbe != nil || container.StartupProbe != nil) {
-		faults = append(faults, fmt.Errorf("health.bindAddress: %q would fail the probes of container %s; give it an address", configv1.ListenerOff, container.Name))
+		errs = append(errs, fmt.Errorf("health.bindAddress: %q would fail the probes of container %s; give it an address",
+			configv1.ListenerOff, container.Name))
 	}
-	return warnings, errors.Join(faults...)
+	return warnings, errors.Join(errs...)
 }

@@ -14,45 +14,62 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/probation"
 	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
 )
 
 var errStuck = errors.New("the controllers did not stop")
 
-// reloader keeps the process on the newest configuration that works. One
-// goroutine makes every decision; others see only what it publishes.
+// reloader keeps the process on the newest configuration that works. One goroutine makes every decision, and other goroutines see only what
+// it publishes.
 type reloader struct {
-	log        logr.Logger
-	load       func(text []byte) (*config.Result, error)
-	storedGood func(context.Context) (*configuration, error)
-	watch      func(context.Context) <-chan config.Content
-	elected    <-chan struct{}
-	// controllers runs the inner manager until ctx ends, and calls up once it works.
-	controllers func(ctx context.Context, cfg *configuration, up func()) error
-	// enforce is called with each configuration as it comes into force.
-	enforce func(*configuration)
+	log  logr.Logger
+	load func(text []byte) (*config.Result, error)
+	// storedLastGood reads the last good configuration from the status ConfigMap.
+	storedLastGood func(context.Context) (*configuration, error)
+	watch          func(context.Context) <-chan config.Content
+	elected        <-chan struct{}
+	// runControllers runs the inner manager until ctx ends, and calls up once its controllers have started.
+	runControllers func(ctx context.Context, cfg *configuration, up func()) error
+	// onChange is called with each configuration as it comes into force.
+	onChange func(*configuration)
 
-	// replica, changed and good are published by report.
-	replica configstatus.Replica
-	changed []string
-	// good is the newest configuration on which the controllers came up in this process.
+	// wanted is what the newest valid file asks for. It is in force unless probation says otherwise.
+	wanted wantedConfiguration
+	// fileError is why the newest file is not used: it is invalid, or the controllers did not start with it.
+	fileError error
+	probation probationState
+	// good is the newest configuration with which the controllers started in this process, and that is not on probation.
 	good *configuration
 	// inner is empty on a standby.
-	inner generation
+	inner innerRun
+	// replica and changed are what publishState tells the config controller.
+	replica configstatus.Replica
+	changed []string
 
-	// inForce is the newest configuration that was accepted. confirmed is the same, except while a rebuild may still roll that back.
+	// inForce is the configuration that the process runs on. confirmed is the same, except while a rebuild may still be rolled back.
 	inForce, confirmed atomic.Pointer[configuration]
-	reported           atomic.Pointer[configcontroller.State]
-	reports            broadcast
+	published          atomic.Pointer[configcontroller.State]
+	stateChanges       broadcast
 }
 
-// generation is one run of the inner manager.
-type generation struct {
+// wantedConfiguration is a valid configuration, with the file that it was read from.
+type wantedConfiguration struct {
+	config *configuration
+	// text is nil if config is the last good configuration, in place of a file that could not be used.
+	text   []byte
+	digest string
+}
+
+// innerRun is one run of the inner manager.
+type innerRun struct {
 	cancel      context.CancelFunc
 	stopTimeout time.Duration
-	// up is closed when the controllers have started, and nil once that has been noted.
+	// up is closed when the controllers have started, and set to nil once the reloader has seen that.
 	up    chan struct{}
 	ended chan error
+	// since is when the controllers began to run with the configuration in force. It is zero until they do.
+	since time.Time
 }
 
 func (r *reloader) config() *configuration { return r.inForce.Load() }
@@ -60,20 +77,21 @@ func (r *reloader) config() *configuration { return r.inForce.Load() }
 // confirmedConfig is the configuration for whatever clusters can notice, such as the endpoint's certificate.
 func (r *reloader) confirmedConfig() *configuration { return r.confirmed.Load() }
 
-func (r *reloader) state() configcontroller.State { return *r.reported.Load() }
-
 // begin puts the first configuration in force.
-func (r *reloader) begin(first beginning) {
+func (r *reloader) begin(first startingConfiguration) {
 	r.replica.File = configstatus.Digest(first.content.Text)
-	r.put(first.Config, true)
-	if first.rejection != nil {
-		r.replica.Rejection = clip(first.rejection.Error())
-		r.log.Error(first.rejection, "The configuration is rejected; starting on the last good one", "hash", r.replica.Hash)
+	r.wanted, r.fileError = wantedConfiguration{config: first.Config, digest: r.replica.File}, first.rejection
+	r.logRuling(first.ruling)
+	r.probation.ruling = first.ruling
+	r.putInForce(r.allowed(), true)
+	if r.fileError != nil {
+		r.log.Error(r.fileError, "The configuration is rejected; starting on the last good one", "hash", r.replica.Hash)
 	} else {
-		r.noteLoading(&first.Result)
+		r.wanted.text = first.content.Text
+		r.recordWarnings(&first.Result)
 		r.log.Info("Loaded the configuration", "hash", r.replica.Hash)
 	}
-	r.report()
+	r.publishState()
 }
 
 // run follows the file until ctx ends, or until no configuration is left to run on.
@@ -90,11 +108,19 @@ func (r *reloader) run(ctx context.Context) error {
 			err = r.reload(ctx, content)
 		case <-elected:
 			elected, r.replica.Leader = nil, true
-			r.startInner(ctx)
+			r.updateRuling(ctx)
+			err = r.switchToAllowed(ctx)
+		case <-r.probation.changed:
+			err = r.followNewRuling(ctx)
+		case <-r.probation.nextCheck(r.replica.Leader):
+			if r.probation.err == nil && !r.probation.judge.Due(ctx, r.wantedEdit()) {
+				continue
+			}
+			err = r.followNewRuling(ctx)
 		case <-r.inner.up:
-			r.inner.up, r.good = nil, r.config()
-			if r.confirmedConfig() != r.good { // A live field changed just as the controllers came up.
-				r.put(r.good, true)
+			r.inner.up, r.inner.since = nil, time.Now()
+			if r.confirmedConfig() != r.config() { // A live field changed just as the controllers started.
+				r.putInForce(r.config(), true)
 			}
 			r.log.Info("The controllers are up", "hash", r.replica.Hash)
 		case cause := <-r.inner.ended:
@@ -103,11 +129,12 @@ func (r *reloader) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.report()
+		r.updateLastGood()
+		r.publishState()
 	}
 }
 
-// reload takes all of an edit, but for its restart fields, or none of it.
+// reload applies either all of an edit, except for its restart fields, or none of it.
 func (r *reloader) reload(ctx context.Context, content config.Content) error {
 	r.replica.File = configstatus.Digest(content.Text)
 	loaded, err := loadContent(r.load, content)
@@ -115,62 +142,95 @@ func (r *reloader) reload(ctx context.Context, content config.Content) error {
 		r.reject(err)
 		return nil
 	}
-	applied, pending := plan(r.config(), loaded)
-	r.noteLoading(loaded)
-	r.replica.Rejection, r.replica.Pending, r.changed = "", paths(pending), paths(applied)
+	applied, pending := splitByRestart(r.config(), loaded.Config)
+	loaded.Warnings = append(loaded.Warnings, leaseWarnings(pending)...)
+	r.recordWarnings(loaded)
+	r.wanted, r.fileError, r.changed = wantedConfiguration{loaded.Config, content.Text, r.replica.File}, nil, nil
+	if r.mayBeOnProbation() {
+		r.updateRuling(ctx)
+	} else {
+		r.probation.ruling = probation.Ruling{}
+	}
+	if err := r.switchToAllowed(ctx); err != nil || r.allowed() != loaded.Config {
+		return err
+	}
+	r.log.Info("Reloaded the configuration",
+		"hash", r.replica.Hash, "changed", describe(applied), "pendingRestart", describe(pending), "rebuild", r.replica.Leader && needsRebuild(applied))
+	return nil
+}
 
-	rebuild := r.replica.Leader && slices.ContainsFunc(applied, func(c config.Change) bool { return c.Class == configv1.Rebuild })
-	if rebuild {
+// switchToAllowed puts the allowed configuration in force. In the leader, it also starts or rebuilds the controllers if they need it.
+func (r *reloader) switchToAllowed(ctx context.Context) error {
+	allowed := r.allowed()
+	applied, pending := splitByRestart(r.config(), allowed)
+	start := r.replica.Leader && (needsRebuild(applied) || r.inner.cancel == nil)
+	if start {
 		// The old controllers must not act on live fields of an edit that may yet be rolled back.
 		if err := r.stopInner(); err != nil {
 			return err
 		}
 	}
-	if len(applied) > 0 {
-		r.put(config.KeepRestartFields(r.config(), loaded.Config), !rebuild && r.inner.up == nil)
+	if r.fileError == nil {
+		r.replica.Pending = paths(pending)
 	}
-	r.log.Info("Reloaded the configuration", "hash", r.replica.Hash, "changed", describe(applied), "pendingRestart", describe(pending), "rebuild", rebuild)
-	if rebuild {
+	if len(applied) > 0 {
+		r.changed = paths(applied)
+		r.putInForce(config.KeepRestartFields(r.config(), allowed), !start && r.inner.up == nil)
+		if !r.inner.since.IsZero() {
+			r.inner.since = time.Now()
+		}
+	}
+	if start {
 		r.startInner(ctx)
-	} else if r.replica.Leader && r.inner.up == nil {
-		r.good = r.config()
 	}
 	return nil
 }
 
-// plan splits an edit into what applies now and what waits for a restart. It warns, in loaded, of a new lease.
-func plan(running *configuration, loaded *config.Result) (applied, pending []config.Change) {
-	for _, change := range config.Diff(running, loaded.Config) {
-		if change.Class != configv1.Restart {
+func needsRebuild(changes []config.Change) bool {
+	return slices.ContainsFunc(changes, func(change config.Change) bool { return change.Class == configv1.Rebuild })
+}
+
+// splitByRestart splits an edit into the changes that apply now and those that wait for a restart.
+func splitByRestart(running, next *configuration) (applied, pending []config.Change) {
+	for _, change := range config.Diff(running, next) {
+		if change.Class == configv1.Restart {
+			pending = append(pending, change)
+		} else {
 			applied = append(applied, change)
-			continue
-		}
-		pending = append(pending, change)
-		if strings.HasPrefix(change.Path, "leaderElection.") {
-			loaded.Warnings = append(loaded.Warnings, change.Path+": replicas that disagree on the lease can both lead; "+
-				"scale the Deployment to 0 and back, rather than restarting its pods one by one")
 		}
 	}
 	return applied, pending
 }
 
-// review is what a reload would say to a text, for the webhook.
+func leaseWarnings(pending []config.Change) (warnings []string) {
+	for _, change := range pending {
+		if strings.HasPrefix(change.Path, "leaderElection.") {
+			warnings = append(warnings, change.Path+": replicas that disagree on the lease can both lead; "+
+				"scale the Deployment to 0 and back, rather than restarting its pods one by one")
+		}
+	}
+	return warnings
+}
+
+// review returns the errors and warnings that reloading a text would give. The webhook calls it.
 func (r *reloader) review(text []byte) (warnings []string, err error) {
 	loaded, err := r.load(text)
 	if err != nil {
 		return nil, err
 	}
-	if _, pending := plan(r.config(), loaded); len(pending) > 0 {
-		loaded.Warnings = append(loaded.Warnings, "pending until the manager's pods restart: "+strings.Join(paths(pending), ", "))
+	_, pending := splitByRestart(r.config(), loaded.Config)
+	warnings = slices.Concat(loaded.Warnings, leaseWarnings(pending))
+	if len(pending) > 0 {
+		warnings = append(warnings, "pending until the manager's pods restart: "+strings.Join(paths(pending), ", "))
 	}
-	return loaded.Warnings, nil
+	return warnings, nil
 }
 
-// rollBack goes back to the last good configuration if the controllers did not start.
+// rollBack handles the end of the inner manager. If its controllers never started, it returns to the last good configuration.
 func (r *reloader) rollBack(ctx context.Context, cause error) error {
 	wasUp := r.inner.up == nil
 	r.inner.cancel()
-	r.inner = generation{}
+	r.inner = innerRun{}
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -179,115 +239,85 @@ func (r *reloader) rollBack(ctx context.Context, cause error) error {
 	}
 	cause = fmt.Errorf("the controllers did not start: %w", cause)
 
-	good := r.good
-	if good == nil {
-		stored, err := r.storedGood(ctx)
-		if err != nil {
-			return errors.Join(cause, err)
-		}
-		good = config.KeepRestartFields(r.config(), stored)
+	good, err := r.lastGood(ctx)
+	if returnTo := r.probation.ruling.ReturnTo; returnTo != nil && errors.Is(err, errNoLastGood) {
+		good, err = returnTo, nil // This release's first start came during a probation.
 	}
+	if err != nil {
+		return errors.Join(cause, err)
+	}
+	good = config.KeepRestartFields(r.config(), good)
 	if config.Hash(good) == r.replica.Hash {
 		return fmt.Errorf("even on the last good configuration, %w", cause)
 	}
-	r.put(good, true)
-	r.reject(fmt.Errorf("%w\nmend the file, or mend the cause and then change the file in any way to try it again", cause))
+	r.wanted.config, r.wanted.text, r.probation.substitute = good, nil, nil
+	r.putInForce(good, true)
+	r.reject(fmt.Errorf("%w\ncorrect the file, or fix the cause and then change the file in any way to try it again", cause))
+	if r.probation.ruling.Verdict == configstatus.Pending {
+		r.updateRuling(ctx) // The edit is no longer in force, which ends its probation.
+	}
 	r.startInner(ctx)
 	return nil
 }
 
-func (r *reloader) reject(fault error) {
-	r.replica.Rejection, r.replica.Pending, r.replica.Warnings = clip(fault.Error()), nil, nil
-	r.log.Error(fault, "The configuration is rejected; running on the last good one", "hash", r.replica.Hash)
+// lastGood returns this process's last good configuration, or else the one in the status ConfigMap.
+func (r *reloader) lastGood(ctx context.Context) (*configuration, error) {
+	if r.good != nil {
+		return r.good, nil
+	}
+	return r.storedLastGood(ctx)
 }
 
-// put puts a configuration in force. It is confirmed at once unless the controllers have yet to start on it.
-func (r *reloader) put(cfg *configuration, confirmed bool) {
+// updateLastGood makes the configuration that the controllers run with the last good one, unless probation may still undo it.
+func (r *reloader) updateLastGood() {
+	switch ruling := r.probation.ruling; {
+	case r.inner.since.IsZero(), r.probation.err != nil && r.mayBeOnProbation():
+	case ruling.ReturnTo != nil:
+		r.good = ruling.ReturnTo
+	default:
+		r.good = r.config()
+	}
+}
+
+func (r *reloader) reject(cause error) {
+	r.fileError, r.replica.Pending, r.replica.Warnings = cause, nil, nil
+	r.log.Error(cause, "The configuration is rejected; running on the last good one", "hash", r.replica.Hash)
+}
+
+// putInForce switches the process to a configuration. confirmed is false if the controllers have yet to start with it.
+func (r *reloader) putInForce(cfg *configuration, confirmed bool) {
 	r.replica.Hash = config.Hash(cfg)
 	r.inForce.Store(cfg)
 	if confirmed {
 		r.confirmed.Store(cfg)
 	}
-	r.enforce(cfg)
-}
-
-func (r *reloader) noteLoading(loaded *config.Result) {
-	if loaded.From != loaded.Config.APIVersion {
-		r.log.Info("Upgraded the configuration in memory; `tenderctl config migrate` prints the result", "from", loaded.From, "to", loaded.Config.APIVersion, "moved", loaded.Moves)
-	}
-	r.replica.Warnings = nil
-	for _, warning := range loaded.Warnings {
-		r.log.Info("The configuration has a warning", "warning", warning)
-	}
-	if len(loaded.Warnings) > 0 {
-		r.replica.Warnings = strings.Split(clip(strings.Join(loaded.Warnings, "\n")), "\n")
-	}
+	r.onChange(cfg)
 }
 
 func (r *reloader) startInner(ctx context.Context) {
 	cfg := r.config()
-	// Only stopInner ends it, so a shutdown is never taken for a failure.
+	// Only stopInner cancels it, so a shutdown is never mistaken for a failure.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	g := generation{cancel: cancel, stopTimeout: cfg.GracefulShutdownTimeout.Duration, up: make(chan struct{}), ended: make(chan error, 1)}
-	r.inner = g
+	run := innerRun{cancel: cancel, stopTimeout: cfg.GracefulShutdownTimeout.Duration, up: make(chan struct{}), ended: make(chan error, 1)}
+	r.inner = run
 	up := func() {
 		r.confirmed.Store(r.config())
-		close(g.up)
+		close(run.up)
 	}
-	go func() { g.ended <- r.controllers(ctx, cfg, up) }()
+	go func() { run.ended <- r.runControllers(ctx, cfg, up) }()
 }
 
 func (r *reloader) stopInner() error {
-	g := r.inner
-	if g.cancel == nil {
+	run := r.inner
+	if run.cancel == nil {
 		return nil
 	}
-	r.inner = generation{}
-	g.cancel()
+	r.inner = innerRun{}
+	run.cancel()
 	select {
-	case <-g.ended:
+	case <-run.ended:
 		return nil
-	case <-time.After(g.stopTimeout):
-		return fmt.Errorf("%w within gracefulShutdownTimeout (%s); exiting, so that no two sets of them ever run", errStuck, g.stopTimeout)
+	case <-time.After(run.stopTimeout):
+		return fmt.Errorf("%w within gracefulShutdownTimeout (%s); exiting, so that two sets of them never run at once", errStuck, run.stopTimeout)
 	}
-}
-
-// report publishes the state for the config controller.
-func (r *reloader) report() {
-	state := configcontroller.State{Replica: r.replica, Changed: r.changed, LastGood: r.good}
-	switch {
-	case state.Rejection != "":
-		state.State = configstatus.Rejected
-	case r.inner.up != nil:
-		state.State = configstatus.Starting
-	default:
-		state.State = configstatus.Applied
-	}
-	r.reported.Store(&state)
-	r.reports.notify()
-}
-
-func paths(changes []config.Change) []string {
-	var all []string
-	for _, change := range changes {
-		all = append(all, change.Path)
-	}
-	return all
-}
-
-func describe(changes []config.Change) []string {
-	all := []string{}
-	for _, change := range changes {
-		all = append(all, change.String())
-	}
-	return all
-}
-
-// clip keeps a file with thousands of faults from overfilling the status.
-func clip(text string) string {
-	const limit = 16 << 10
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "\n... and more: `tenderctl config validate` lists them all"
 }

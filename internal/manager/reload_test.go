@@ -3,6 +3,7 @@ package manager
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -15,7 +16,7 @@ import (
 	"github.com/tenderfleet/tender/internal/plugins/builtin"
 )
 
-// The controllers of these tests do what no real ones can be made to, as cache.watchFilter tells them.
+// scriptedControllers fail, hang or crash on demand, which real controllers cannot be made to do. cache.watchFilter chooses the behavior.
 func scriptedControllers(release <-chan struct{}) func(context.Context, *configuration, func()) error {
 	return func(ctx context.Context, cfg *configuration, up func()) error {
 		switch cfg.Cache.WatchFilter {
@@ -45,6 +46,7 @@ type scripted struct {
 	lease    chan struct{}
 	exit     chan error
 	stored   string
+	judge    scriptedJudge
 }
 
 func textOf(fields string) []byte {
@@ -55,17 +57,18 @@ func script(t *testing.T, fields string, test func(*scripted)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &scripted{t: t, contents: make(chan config.Content), lease: make(chan struct{}), exit: make(chan error, 1)}
 		s.reloader = &reloader{
-			log: logr.Discard(), load: builtin.Loader().Load, elected: s.lease, enforce: func(*configuration) {},
-			controllers: scriptedControllers(t.Context().Done()),
-			watch:       func(context.Context) <-chan config.Content { return s.contents },
-			storedGood: func(context.Context) (*configuration, error) {
+			log: logr.Discard(), load: builtin.Loader().Load, elected: s.lease, onChange: func(*configuration) {},
+			probation:      newProbationState(&s.judge),
+			runControllers: scriptedControllers(t.Context().Done()),
+			watch:          func(context.Context) <-chan config.Content { return s.contents },
+			storedLastGood: func(context.Context) (*configuration, error) {
 				if s.stored == "" {
-					return nil, errors.New("none is stored")
+					return nil, fmt.Errorf("%w: none is stored", errNoLastGood)
 				}
 				return s.mustLoad(s.stored).Config, nil
 			},
 		}
-		s.begin(beginning{Result: *s.mustLoad(fields)})
+		s.begin(startingConfiguration{Result: *s.mustLoad(fields), content: config.Content{Text: textOf(fields)}})
 		go func() { s.exit <- s.run(t.Context()) }()
 		test(s)
 	})

@@ -41,11 +41,17 @@ groups:
           summary: "Clusters in {{ $labels.namespace }} have been provisioning for two hours."
           action: tenderctl status -n {{ $labels.namespace }}
       - alert: TenderConfigurationRejected
-        expr: tender_config_last_reload_successful == 0
+        expr: tender_config_last_reload_successful == 0 unless ignoring (file, fields) tender_config_undone_edit_harmed_clusters
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} runs on its last good configuration."
+          action: tenderctl config status
+      - alert: TenderConfigurationUndone
+        expr: max by (namespace, file, fields) (tender_config_undone_edit_harmed_clusters)
+        labels: {severity: warning}
+        annotations:
+          summary: "The edit of {{ $labels.fields }} harmed {{ $value }} clusters and was undone, but the ConfigMap still has it."
           action: tenderctl config status
       - alert: TenderRestartPending
         expr: tender_config_restart_pending == 1

@@ -41,8 +41,18 @@ type Probation struct {
 	Verdict Verdict `json:"verdict"`
 	// File is the Digest of the edited text.
 	File string `json:"file"`
+	// Changed are the fields in which the edit differs from the configuration before it.
+	Changed []string `json:"changed,omitempty"`
 	// Deadline is the earliest time at which the edit can pass.
 	Deadline time.Time `json:"deadline"`
 	// Harmed is how many Clusters an undone edit harmed.
 	Harmed int `json:"harmed,omitempty"`
+}
+
+// Verdict returns the verdict on the replica's newest valid file, or an empty one if that file has no probation.
+func (r Replica) Verdict() Verdict {
+	if r.Probation == nil {
+		return ""
+	}
+	return r.Probation.Verdict
 }

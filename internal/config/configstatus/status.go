@@ -3,12 +3,14 @@
 package configstatus
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/mod/semver"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
@@ -22,10 +24,11 @@ const ConfigMap = "tender-config-status"
 // text, which tells the running release's webhook to admit fields that it does not know yet.
 const ReleaseAnnotation = fleetv1.Group + "/for-release"
 
-// The status has a key for each replica, and one for each release's last good configuration.
+// The status has a key for each replica, one for each release's last good configuration, and one for a configuration on probation.
 const (
-	replicaPrefix  = "replica."
-	lastGoodPrefix = "last-good."
+	replicaPrefix     = "replica."
+	lastGoodPrefix    = "last-good."
+	onProbationPrefix = "on-probation."
 )
 
 // State says what a replica did with the configuration file that it read last.
@@ -72,11 +75,9 @@ type Replica struct {
 // Admission is an edit of the configuration's ConfigMap that a webhook admitted. The API server may still have refused it afterwards.
 type Admission struct {
 	// File is the Digest of the new text.
-	File string `json:"file"`
-	User string `json:"user"`
-	// Replaces is the resourceVersion of the ConfigMap before the edit. It is empty if the edit created the ConfigMap.
-	Replaces string    `json:"replaces,omitempty"`
-	Time     time.Time `json:"time"`
+	File string    `json:"file"`
+	User string    `json:"user"`
+	Time time.Time `json:"time"`
 }
 
 // Status is the data of the status ConfigMap.
@@ -114,7 +115,7 @@ func (s Status) SetReplica(replica Replica) error {
 // RemoveReplica removes a report.
 func (s Status) RemoveReplica(name string) { delete(s, replicaKey(name)) }
 
-// LastGood returns the latest configuration with which a release's controllers started successfully, or an empty string.
+// LastGood returns the latest configuration with which a release's controllers started and that is not on probation, or an empty string.
 func (s Status) LastGood(release string) string { return s[lastGoodKey(release)] }
 
 // LastGoodReleases returns the releases that have a last good configuration, sorted by name.
@@ -129,14 +130,32 @@ func (s Status) LastGoodReleases() []string {
 	return releases
 }
 
-// SetLastGood stores a release's last good configuration, and removes those of releases that no replica runs.
+// SetLastGood stores a release's last good configuration. Of the releases that no replica runs, only the highest keeps its own. A Deployment
+// that is rolled back to that release needs it, because the ConfigMap may by then have fields that the release rejects.
 func (s Status) SetLastGood(release, text string) {
-	running := map[string]bool{}
+	running := map[string]bool{lastGoodKey(release): true}
 	for _, replica := range s.Replicas() {
 		running[lastGoodKey(replica.Release)] = true
 	}
-	maps.DeleteFunc(s, func(key, _ string) bool { return strings.HasPrefix(key, lastGoodPrefix) && !running[key] })
+	ended := slices.DeleteFunc(s.LastGoodReleases(), func(other string) bool { return running[lastGoodKey(other)] })
+	slices.SortStableFunc(ended, func(a, b string) int { return semver.Compare(b, a) })
+	for _, other := range ended[min(1, len(ended)):] {
+		delete(s, lastGoodKey(other))
+	}
 	s[lastGoodKey(release)] = text
+}
+
+// InForce returns the configuration that a release's controllers run with: the one on probation if there is one, or else the last good one.
+func (s Status) InForce(release string) string {
+	return cmp.Or(s[onProbationPrefix+keySafe(release)], s.LastGood(release))
+}
+
+// SetOnProbation stores the configuration that is in force on probation. An empty text says that there is none.
+func (s Status) SetOnProbation(release, text string) {
+	maps.DeleteFunc(s, func(key, _ string) bool { return strings.HasPrefix(key, onProbationPrefix) })
+	if text != "" {
+		s[onProbationPrefix+keySafe(release)] = text
+	}
 }
 
 func replicaKey(name string) string { return replicaPrefix + keySafe(name) }

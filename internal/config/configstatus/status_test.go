@@ -1,6 +1,7 @@
 package configstatus_test
 
 import (
+	"slices"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -30,7 +31,12 @@ func TestEachRunningReleaseKeepsItsOwnLastGood(t *testing.T) {
 
 	status.RemoveReplica("a")
 	status.SetLastGood(next, "next")
-	if status.LastGood(old) != "" {
-		t.Errorf("after it: %v", status)
+	if status.LastGood(old) != "old" {
+		t.Errorf("after it, there is no way back: %v", status)
+	}
+	status.SetLastGood("v1.10.0", "later")
+	status.SetLastGood("v1.11.0", "latest")
+	if got := status.LastGoodReleases(); !slices.Equal(got, []string{"v1.10.0", "v1.11.0"}) {
+		t.Errorf("after two more upgrades, it keeps %v", got)
 	}
 }

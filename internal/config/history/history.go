@@ -32,7 +32,7 @@ type Revision struct {
 	// Author is the user whose edit the webhook admitted. If it saw none, FieldManager is the program that wrote the text.
 	Author       string `json:"author,omitempty"`
 	FieldManager string `json:"fieldManager,omitempty"`
-	// Release is that of the manager that recorded it.
+	// Release is the version of the manager that recorded it.
 	Release string `json:"release"`
 	// File is the digest of the file, and Hash identifies its values.
 	File string `json:"file"`
@@ -41,6 +41,8 @@ type Revision struct {
 	Changes []config.Change `json:"changes,omitempty"`
 	// Restores is the number of the latest earlier revision with the same text, as after a rollback. It is 0 if there is none.
 	Restores int `json:"restores,omitempty"`
+	// OnProbation is true until its probation has ended.
+	OnProbation bool `json:"onProbation,omitempty"`
 	// Undone says why probation undid it, if it did.
 	Undone string `json:"undone,omitempty"`
 	// Text is the file, with its comments. It is empty if the file was too large to keep.
@@ -57,7 +59,7 @@ func Of(configMap *corev1.ConfigMap) History {
 	return history
 }
 
-// numbers returns those of all revisions in ascending order, including the damaged ones.
+// numbers returns the numbers of all revisions in ascending order, including the damaged ones.
 func (h History) numbers() []int {
 	var numbers []int
 	for key := range h {
@@ -71,7 +73,7 @@ func (h History) numbers() []int {
 
 func keyOf(number int) string { return keyPrefix + strconv.Itoa(number) }
 
-// Revisions returns those that can be read, oldest first, and the numbers of those that cannot.
+// Revisions returns the revisions that can be read, oldest first, and the numbers of those that cannot.
 func (h History) Revisions() (revisions []Revision, damaged []int) {
 	for _, number := range h.numbers() {
 		var revision Revision
@@ -115,6 +117,7 @@ func (h History) Trim(limit int) {
 	revisions, _ := h.Revisions()
 	inForce, _ := LastInForce(revisions)
 	numbers := h.numbers()
+	// The revision in force moves up to second place, so that it is the last to be removed.
 	if at := slices.Index(numbers, inForce.Number); at >= 0 && at < len(numbers)-1 {
 		numbers = slices.Insert(slices.Delete(numbers, at, at+1), len(numbers)-2, inForce.Number)
 	}

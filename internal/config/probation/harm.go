@@ -11,6 +11,7 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/impact"
+	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
 type configuration = configv1.ControllerManagerConfiguration
@@ -18,69 +19,100 @@ type configuration = configv1.ControllerManagerConfiguration
 // maxExamples is how many harmed Clusters a verdict names.
 const maxExamples = 10
 
-// healthConditions are those whose loss harms a Cluster. The order is part of the stored baseline.
+// healthConditions returns the conditions whose loss harms a Cluster. Their order is part of the stored baseline.
 func healthConditions() [3]string {
 	return [...]string{fleetv1.ReadyCondition, fleetv1.PublishedCondition, fleetv1.ConnectedCondition}
 }
 
-// baseline has, for each healthy Cluster by namespace/name, a bit for each of healthConditions that was true.
-type baseline map[string]uint8
+// conditionSet has one bit for each of healthConditions.
+type conditionSet uint8
+
+// health is the state of one Cluster before an edit.
+type health struct {
+	// True are the conditions that were true.
+	True conditionSet `json:"true,omitempty"`
+	// Recovering are those that an undone edit had broken, and that were not true again yet. They have until the deadline to become so.
+	Recovering conditionSet `json:"recovering,omitempty"`
+}
+
+// baseline holds the Clusters that were healthy before an edit, by namespace/name.
+type baseline map[string]health
 
 func nameOf(cluster *fleetv1.Cluster) string { return cluster.Namespace + "/" + cluster.Name }
 
-// baselineOf notes the healthy Clusters among those that a configuration looks after.
-func baselineOf(cfg *configuration, clusters []fleetv1.Cluster) baseline {
-	healthy := baseline{}
+// newBaseline records the health of the Clusters that a configuration watches.
+//
+// undone is the baseline of an edit that was undone a moment ago, or nil. Without it, a second harmful edit would pass just because the
+// fleet had not yet recovered from the first.
+func newBaseline(cfg *configuration, clusters []fleetv1.Cluster, undone baseline) baseline {
+	b := baseline{}
 	for i := range clusters {
 		cluster := &clusters[i]
-		for bit, condition := range healthConditions() {
-			if meta.IsStatusConditionTrue(cluster.Status.Conditions, condition) && impact.Watched(cfg, cluster) && cluster.DeletionTimestamp == nil {
-				healthy[nameOf(cluster)] |= 1 << bit
+		if !impact.Watched(cfg, cluster) || cluster.DeletionTimestamp != nil {
+			continue
+		}
+		var now health
+		for bit, conditionType := range healthConditions() {
+			if meta.IsStatusConditionTrue(cluster.Status.Conditions, conditionType) {
+				now.True |= 1 << bit
 			}
 		}
+		earlier := undone[nameOf(cluster)]
+		now.Recovering = (earlier.True | earlier.Recovering) &^ now.True
+		if now != (health{}) {
+			b[nameOf(cluster)] = now
+		}
 	}
-	return healthy
+	return b
 }
 
 // Harm counts the Clusters that are worse off than before an edit.
 type Harm struct {
-	Harmed  int `json:"harmed"`
+	Harmed int `json:"harmed"`
+	// Healthy is how many Clusters were healthy before the edit.
 	Healthy int `json:"healthy"`
-	// Examples name the first few, each with what it has lost.
+	// Examples name the first few harmed Clusters, each with the cause.
 	Examples []string `json:"examples"`
 }
 
 // harm compares the fleet with the baseline. A Cluster that has been deleted is not harmed.
-func (b baseline) harm(before, after *configuration, clusters []fleetv1.Cluster) Harm {
-	harm := Harm{Healthy: len(b)}
+func (b baseline) harm(before, after *configuration, clusters []fleetv1.Cluster, atDeadline bool) Harm {
+	var harmed []string
 	for i := range clusters {
 		cluster := &clusters[i]
-		if why := b.whyHarmed(before, after, cluster); why != "" {
-			harm.Harmed++
-			harm.Examples = append(harm.Examples, nameOf(cluster)+": "+why)
+		was, known := b[nameOf(cluster)]
+		if !known || cluster.DeletionTimestamp != nil {
+			continue
+		}
+		required := was.True
+		if atDeadline {
+			required |= was.Recovering
+		}
+		if why := impact.NoLongerServed(before, after, cluster); why != "" {
+			harmed = append(harmed, nameOf(cluster)+": it is no longer served, because "+why)
+		} else if lost := firstLost(cluster, required); lost != nil {
+			harmed = append(harmed, fmt.Sprintf("%s: it is no longer %s (%s): %s", nameOf(cluster), lost.Type, lost.Reason, lost.Message))
 		}
 	}
-	slices.Sort(harm.Examples)
-	harm.Examples = slices.Clone(harm.Examples[:min(harm.Harmed, maxExamples)])
+	slices.Sort(harmed)
+	harm := Harm{Harmed: len(harmed), Healthy: len(b)}
+	for _, example := range harmed[:min(len(harmed), maxExamples)] {
+		harm.Examples = append(harm.Examples, message.Printable(example))
+	}
 	return harm
 }
 
-func (b baseline) whyHarmed(before, after *configuration, cluster *fleetv1.Cluster) string {
-	held := b[nameOf(cluster)]
-	if held == 0 || cluster.DeletionTimestamp != nil {
-		return ""
-	}
-	if why := impact.NoLongerServed(before, after, cluster); why != "" {
-		return "it is no longer served, because " + why
-	}
+// firstLost returns the first of the required conditions that is no longer true, or nil.
+func firstLost(cluster *fleetv1.Cluster, required conditionSet) *metav1.Condition {
 	for bit, conditionType := range healthConditions() {
-		// A Cluster without the condition was deleted and created again, and has no status yet.
 		condition := meta.FindStatusCondition(cluster.Status.Conditions, conditionType)
-		if held&(1<<bit) != 0 && condition != nil && condition.Status != metav1.ConditionTrue && condition.Reason != fleetv1.NeverConnectedReason {
-			return fmt.Sprintf("it is no longer %s (%s): %s", conditionType, condition.Reason, condition.Message)
+		// Only a Cluster that was deleted and created again can lack the condition, or go back to never having connected.
+		recreated := condition == nil || condition.Reason == fleetv1.NeverConnectedReason
+		if required&(1<<bit) != 0 && !recreated && condition.Status != metav1.ConditionTrue {
+			return condition
 		}
 	}
-	return ""
+	return nil
 }
 
 // exceeds reports whether the harm is more than the settings allow.
@@ -89,23 +121,20 @@ func (h Harm) exceeds(settings configv1.Reload) bool {
 	return h.Harmed > limit
 }
 
-// Explain says which edit was undone, which Clusters it harmed, and what to do now.
+// Reason says in one line why the edit was undone.
+func (r Record) Reason() string {
+	return fmt.Sprintf("it harmed %d of %d healthy Clusters, and reload.maxHarmed is %s", r.Harm.Harmed, r.Harm.Healthy, r.Settings.MaxHarmed.String())
+}
+
+// Explain says which edit was undone, what to do now, and which Clusters it harmed.
 func (r Record) Explain() string {
-	lines := []string{fmt.Sprintf("the edit of %s was undone, because it harmed %d of %d healthy Clusters and reload.maxHarmed is %s",
-		strings.Join(r.Changed, ", "), r.Harm.Harmed, r.Harm.Healthy, r.Settings.MaxHarmed.String()),
-		"the ConfigMap still has the edit: take it back with `tenderctl config rollback`, or put it in force with `tenderctl config accept`"}
+	lines := []string{
+		fmt.Sprintf("the edit of %s was undone, because %s", strings.Join(r.Changed, ", "), r.Reason()),
+		"the ConfigMap still has the edit: take it back with `tenderctl config rollback`, or put it in force with `tenderctl config accept`",
+	}
 	lines = append(lines, r.Harm.Examples...)
 	if more := r.Harm.Harmed - len(r.Harm.Examples); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// settingsFor returns the settings that judge an edit: those before it, so that an edit cannot
-// exempt itself, or its own if probation was off.
-func settingsFor(before, after *configuration) configv1.Reload {
-	if before.Reload.Probation.Duration > 0 {
-		return before.Reload
-	}
-	return after.Reload
 }

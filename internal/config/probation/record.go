@@ -26,7 +26,7 @@ const (
 	baselineKey = "baseline.json.gz"
 )
 
-// Record is the last probation.
+// Record describes the latest probation.
 type Record struct {
 	// File is the digest of the edited file's text, and Hash identifies the configuration that it puts in force.
 	File    string               `json:"file"`
@@ -42,11 +42,21 @@ type Record struct {
 	// Before is the text of the configuration to return to.
 	Before string `json:"before"`
 
-	// baseline is kept only while the verdict is pending.
+	// baseline is stored only while the record is open.
 	baseline baseline
 }
 
-// Read returns the record in a ConfigMap. One that is missing or damaged is the zero Record, so that it never stops the manager.
+// isOpen reports whether the configuration before the edit is still needed.
+func (r Record) isOpen() bool {
+	return r.Verdict == configstatus.Pending || r.Verdict == configstatus.Undone
+}
+
+// differsFrom reports whether the record has to be written over a stored one.
+func (r Record) differsFrom(stored Record) bool {
+	return r.File != stored.File || r.Hash != stored.Hash || r.Verdict != stored.Verdict || r.isOpen() && r.baseline != nil && stored.baseline == nil
+}
+
+// Read returns the record in a ConfigMap. A missing or damaged record is returned as the zero Record, so that it never stops the manager.
 func Read(configMap *corev1.ConfigMap) Record {
 	var record Record
 	if json.Unmarshal([]byte(configMap.Data[recordKey]), &record) != nil {
@@ -71,7 +81,7 @@ func (r Record) writeTo(configMap *corev1.ConfigMap) error {
 		return fmt.Errorf("encoding the probation: %w", err)
 	}
 	configMap.Data, configMap.BinaryData = map[string]string{recordKey: string(text)}, nil
-	if r.Verdict != configstatus.Pending {
+	if !r.isOpen() {
 		return nil
 	}
 	var zipped bytes.Buffer

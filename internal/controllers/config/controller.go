@@ -1,5 +1,5 @@
-// Package config is the controller that reports the state of each replica's configuration, and makes the kubelet refresh the mounted file when
-// the ConfigMap changes. It does not apply the configuration: the manager reads that only from the file.
+// Package config is the controller that reports the state of each replica's configuration, records its history, and makes the kubelet refresh
+// the mounted file when the ConfigMap changes. It does not apply the configuration: the manager reads that only from the file.
 package config
 
 import (
@@ -7,17 +7,21 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/history"
+	"github.com/tenderfleet/tender/internal/config/probation"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 	"github.com/tenderfleet/tender/manifests"
@@ -31,6 +35,9 @@ import (
 // Name is the controller's name.
 const Name = "config"
 
+// maxAdmissions is how many admitted edits a replica reports. The leader needs each only until it has recorded that edit.
+const maxAdmissions = 5
+
 // State is what the process knows of its own configuration.
 type State struct {
 	configstatus.Replica
@@ -38,6 +45,11 @@ type State struct {
 	Changed []string
 	// LastGood is nil until the controllers have started successfully in this process.
 	LastGood *configv1.ControllerManagerConfiguration
+	// OnProbation is the configuration in force while it is on probation, and otherwise nil.
+	OnProbation *configv1.ControllerManagerConfiguration
+	// Current is what the history should end with. It is nil on a standby, and until the outcome of an edit is known.
+	Current      *history.Current
+	HistoryLimit int
 }
 
 // Reconciler runs in every replica. It has a single work queue key, that of the configuration's ConfigMap.
@@ -47,9 +59,11 @@ type Reconciler struct {
 	File      string
 	Container *corev1.Container
 	State     func() State
-	Marshal   func(*configv1.ControllerManagerConfiguration) ([]byte, error)
+	Loader    config.Loader
 	// Raise is called with the temporary log levels each time that they change.
 	Raise func([]configstatus.Raise)
+	// RecheckProbation is called when the stored verdict on an edit, or the text that a user has accepted, changes.
+	RecheckProbation func()
 
 	client       client.Client
 	uncached     client.Reader
@@ -58,14 +72,22 @@ type Reconciler struct {
 	lastRecorded configstatus.Replica
 	// prunedAsLeader is true once this replica, as the leader, has removed the reports that may be left over from before it took the lease.
 	prunedAsLeader bool
+	// lastProbation is what RecheckProbation was last called for.
+	lastProbation probationInputs
+
+	admittedMutex sync.Mutex
+	admitted      []configstatus.Admission
 }
 
-// Setup adds the controller and its metrics to the outer manager. options.Reloads signals each change of State.
-func (r *Reconciler) Setup(mgr ctrl.Manager, options reconciler.Options) error {
+// probationInputs are the parts of the API server's state that a ruling on an edit depends on.
+type probationInputs struct{ recordVersion, acceptedFile string }
+
+// SetupWithManager adds the controller and its metrics to the outer manager. options.Reloads signals each change of State.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.client, r.uncached = client.WithFieldOwner(mgr.GetClient(), statuswriter.FieldManager(Name)), mgr.GetAPIReader()
 	// Starting up records no Event, unless the file is rejected.
-	r.lastRecorded = configstatus.Replica{Hash: r.State().Hash}
-	if err := registerMetrics(r.State); err != nil {
+	r.lastRecorded = configstatus.Replica{Hash: r.State().Hash, Probation: r.State().Probation}
+	if err := metrics.Registry.Register(newCollector(r.State)); err != nil {
 		return err
 	}
 
@@ -81,26 +103,55 @@ func (r *Reconciler) Setup(mgr ctrl.Manager, options reconciler.Options) error {
 		Complete(r)
 }
 
-// Reconcile compares the process's configuration with the ConfigMap, and reports the result in the status ConfigMap and in Events.
+// ReportAdmission adds an edit that this replica's webhook has admitted to its report. The edit itself triggers the reconcile that writes it.
+func (r *Reconciler) ReportAdmission(admission configstatus.Admission) {
+	r.admittedMutex.Lock()
+	defer r.admittedMutex.Unlock()
+	r.admitted = append(r.admitted[max(0, len(r.admitted)+1-maxAdmissions):], admission)
+}
+
+func (r *Reconciler) admissions() []configstatus.Admission {
+	r.admittedMutex.Lock()
+	defer r.admittedMutex.Unlock()
+	return slices.Clone(r.admitted)
+}
+
+// Reconcile compares the process's configuration with the ConfigMap, and reports the result in the status ConfigMap, the history and Events.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}}
-	if err := r.client.Get(ctx, request.NamespacedName, configMap); client.IgnoreNotFound(err) != nil {
-		return ctrl.Result{}, fmt.Errorf("reading ConfigMap %s: %w", request, err)
+	configMap, err := r.getConfigMap(ctx, request.Name)
+	if err != nil {
+		return ctrl.Result{}, err
 	}
 	state, now := r.State(), time.Now()
 
 	r.applyLogLevels(ctx, configMap, now)
 	r.lastEdit.observe(configMap, state.InPod, now)
-	state.ConfigMap, state.Behind = r.lastEdit.digest, r.whyBehind(configMap, state.Replica, now)
-	err := errors.Join(
-		r.requestMountRefresh(ctx, configMap, state.Replica, now),
-		r.writeStatus(ctx, state, now),
-		r.recordEvents(ctx, configMap, state),
-	)
-	if err != nil {
+	state.ConfigMap, state.Behind, state.Admitted = r.lastEdit.digest, r.whyBehind(configMap, state.Replica, now), r.admissions()
+	err = errors.Join(r.noticeProbation(ctx, configMap), r.requestMountRefresh(ctx, configMap, state.Replica, now))
+
+	// The history comes before the status, so that whoever has waited for an edit to be in force finds it recorded.
+	// A failure is not returned, because the backoff would also delay the deadlines of everything else.
+	historyErr := r.recordHistory(ctx, state, now)
+	if historyErr != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(historyErr, "Cannot record the configuration in the history; trying again")
+	}
+	if err := errors.Join(err, r.writeStatus(ctx, state, now), r.recordEvents(ctx, configMap, state)); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: r.nextDeadline(now)}, nil
+	return ctrl.Result{RequeueAfter: r.nextDeadline(now, historyErr != nil)}, nil
+}
+
+// noticeProbation calls RecheckProbation if the leader's record or the accepted text has changed.
+func (r *Reconciler) noticeProbation(ctx context.Context, configMap *corev1.ConfigMap) error {
+	record, err := r.getConfigMap(ctx, probation.ConfigMap)
+	if err != nil {
+		return err
+	}
+	if inputs := (probationInputs{record.ResourceVersion, configMap.Annotations[configstatus.AcceptedAnnotation]}); inputs != r.lastProbation {
+		r.lastProbation = inputs
+		r.RecheckProbation()
+	}
+	return nil
 }
 
 // applyLogLevels passes the temporary log levels in the ConfigMap's annotation to the logger.
@@ -118,8 +169,11 @@ func (r *Reconciler) applyLogLevels(ctx context.Context, configMap *corev1.Confi
 }
 
 // nextDeadline returns when to reconcile again even if no object changes, or zero if there is no need.
-func (r *Reconciler) nextDeadline(now time.Time) time.Duration {
+func (r *Reconciler) nextDeadline(now time.Time, retryHistory bool) time.Duration {
 	var waits []time.Duration
+	if retryHistory {
+		waits = append(waits, historyRetryInterval)
+	}
 	if r.lastEdit.isRecent(now) {
 		waits = append(waits, time.Second)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,12 @@ const (
 	ReloadedReason = "Reloaded"
 	// RejectedReason says that no part of an edit is in force.
 	RejectedReason = "Rejected"
+	// OnProbationReason says that an edit will be undone if it harms the fleet before a deadline.
+	OnProbationReason = "OnProbation"
+	// ProbationPassedReason says that an edit did not harm the fleet, and is now the last good configuration.
+	ProbationPassedReason = "ProbationPassed"
+	// UndoneReason says that an edit harmed the fleet, and that the configuration before it is in force.
+	UndoneReason = "Undone"
 	// RestartPendingReason says that some fields wait for a restart.
 	RestartPendingReason = "RestartPending"
 	// MountBehindReason says that the pod's file does not follow the ConfigMap.
@@ -30,12 +37,18 @@ type event struct{ eventType, reason, message string }
 // eventsSince returns the Events for what has changed since the last ones were recorded.
 func eventsSince(before configstatus.Replica, state State) []event {
 	var all []event
+	newlyRejected := state.State == configstatus.Rejected && (state.Rejection != before.Rejection || state.File != before.File)
 	switch {
-	case state.State == configstatus.Rejected && (state.Rejection != before.Rejection || state.File != before.File):
+	case newlyRejected && state.Verdict() == configstatus.Undone && state.Probation.File == state.File:
+		all = append(all, event{corev1.EventTypeWarning, UndoneReason, "runs on the last good configuration: " + state.Rejection})
+	case newlyRejected:
 		all = append(all, event{corev1.EventTypeWarning, RejectedReason, "runs on the last good configuration: " + state.Rejection})
 	case state.State == configstatus.Applied && (state.Hash != before.Hash || before.Rejection != ""):
 		all = append(all, event{corev1.EventTypeNormal, ReloadedReason,
 			fmt.Sprintf("has %s in force; changed: [%s]", state.Hash, strings.Join(state.Changed, ", "))})
+	}
+	if state.Leader {
+		all = append(all, probationEvents(before, state.Replica)...)
 	}
 	if len(state.Pending) > 0 && !slices.Equal(state.Pending, before.Pending) {
 		all = append(all, event{corev1.EventTypeWarning, RestartPendingReason, "must restart for " + strings.Join(state.Pending, ", ")})
@@ -44,6 +57,22 @@ func eventsSince(before configstatus.Replica, state State) []event {
 		all = append(all, event{corev1.EventTypeWarning, MountBehindReason, "finds that " + state.Behind})
 	}
 	return all
+}
+
+// probationEvents returns the Event for a probation that has just begun or passed.
+func probationEvents(before, now configstatus.Replica) []event {
+	if now.Probation == nil || now.Verdict() == before.Verdict() && now.Probation.Deadline.Equal(before.Probation.Deadline) {
+		return nil
+	}
+	fields := strings.Join(now.Probation.Changed, ", ")
+	switch now.Verdict() {
+	case configstatus.Pending:
+		return []event{{corev1.EventTypeNormal, OnProbationReason,
+			fmt.Sprintf("will undo the edit of %s if it harms the fleet before %s", fields, now.Probation.Deadline.Format(time.RFC3339))}}
+	case configstatus.Passed:
+		return []event{{corev1.EventTypeNormal, ProbationPassedReason, fmt.Sprintf("keeps the edit of %s, which has passed its probation", fields)}}
+	}
+	return nil
 }
 
 // recordEvents creates Events for the ConfigMap. It does not use an event recorder, which would merge a second reload into the first and lose

@@ -8,12 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 )
 
@@ -22,9 +20,9 @@ const leaveTimeout = 3 * time.Second
 
 // writeStatus writes this replica's report to the status ConfigMap, and removes the reports of replicas that have ended.
 func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time) error {
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: configstatus.ConfigMap}}
-	if err := r.client.Get(ctx, client.ObjectKeyFromObject(configMap), configMap); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("reading the status: %w", err)
+	configMap, err := r.getConfigMap(ctx, configstatus.ConfigMap)
+	if err != nil {
+		return err
 	}
 	status := configstatus.Of(configMap)
 	if err := status.SetReplica(state.Replica); err != nil {
@@ -36,35 +34,39 @@ func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time
 			status.RemoveReplica(replica.Name)
 		}
 	}
-	if state.LastGood != nil {
-		text, err := r.Marshal(state.LastGood)
-		if err != nil {
-			return fmt.Errorf("encoding the last good configuration: %w", err)
-		}
-		// Without leader election every replica is a leader. Only the first writes, or they would keep overwriting each other.
-		if firstLeader(status, state.Release) == state.Name {
-			status.SetLastGood(state.Release, string(text))
+	// Without leader election every replica is a leader. Only the first writes, or they would keep overwriting each other.
+	if state.LastGood != nil && firstLeader(status, state.Release) == state.Name {
+		if err := r.storeConfigurations(status, state); err != nil {
+			return err
 		}
 	}
 
-	var err error
-	switch unchanged := maps.Equal(status, configMap.Data); {
-	case unchanged:
+	if maps.Equal(status, configMap.Data) {
 		log.FromContext(ctx).V(4).Info("The status is current")
-	case configMap.ResourceVersion == "":
-		configMap.Labels, configMap.Data = map[string]string{fleetv1.ComponentLabel: Name}, status
-		err = r.client.Create(ctx, configMap)
-	default:
+	} else {
 		log.FromContext(ctx).V(2).Info("Writing the status", "state", state.State, "hash", state.Hash)
-		configMap.Data = status
-		err = r.client.Update(ctx, configMap)
-	}
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return nil // The competing write triggers another reconcile when it reaches the cache.
-	} else if err != nil {
-		return fmt.Errorf("writing ConfigMap %s: %w", configMap.Name, err)
+		if written, err := r.writeConfigMap(ctx, configMap, status); !written {
+			return err
+		}
 	}
 	r.prunedAsLeader = state.Leader
+	return nil
+}
+
+// storeConfigurations puts the leader's last good configuration in the status, and the one that is on probation.
+func (r *Reconciler) storeConfigurations(status configstatus.Status, state State) error {
+	lastGood, err := r.Loader.Marshal(state.LastGood)
+	if err != nil {
+		return fmt.Errorf("encoding the last good configuration: %w", err)
+	}
+	var onProbation []byte
+	if state.OnProbation != nil {
+		if onProbation, err = r.Loader.Marshal(state.OnProbation); err != nil {
+			return fmt.Errorf("encoding the configuration on probation: %w", err)
+		}
+	}
+	status.SetLastGood(state.Release, string(lastGood))
+	status.SetOnProbation(state.Release, string(onProbation))
 	return nil
 }
 

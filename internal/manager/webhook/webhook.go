@@ -16,6 +16,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/preview"
 )
 
@@ -28,17 +29,19 @@ const (
 // Options is what the webhook is built from.
 type Options struct {
 	configv1.Webhook
-	// Namespace is the manager's own.
+	// Namespace is the manager's own namespace.
 	Namespace string
 	// TLS carries the tls settings.
 	TLS []func(*tls.Config)
 	// Controller is for the controller that keeps the certificate.
 	Controller controller.Options
-	// Review is what a reload would say to a configuration's text.
+	// Review returns the errors and warnings that reloading a configuration's text would give.
 	Review func(text []byte) (warnings []string, err error)
 	// Loader and InForce give the two configurations that the preview of an edit compares.
 	Loader  config.Loader
 	InForce func() *configv1.ControllerManagerConfiguration
+	// Admitted is called for each edit of the configuration that the webhook admits, except in a dry run.
+	Admitted func(configstatus.Admission)
 }
 
 // Setup serves the webhook from every replica of a manager.
@@ -64,7 +67,9 @@ func Setup(mgr ctrl.Manager, options Options) error {
 	}
 	validator := configValidator{options.Namespace, options.Review, previewer{hub, options.Loader, options.InForce}}
 	server := ctrlwebhook.NewServer(serving)
-	server.Register(configPath, admission.WithValidator(mgr.GetScheme(), validator))
+	configHook := admission.WithValidator(mgr.GetScheme(), validator)
+	configHook.Handler = admissionReporter{Handler: configHook.Handler, namespace: options.Namespace, report: options.Admitted}
+	server.Register(configPath, configHook)
 	server.Register(syncedObjectPath, admission.WithValidator(mgr.GetScheme(), syncedObjectValidator{}))
 	return mgr.Add(server)
 }

@@ -24,6 +24,23 @@ tests:
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[25h])', eval_time: 25h, exp_samples: []}
 
+  - name: an undone edit raises one alert for all replicas, and not the one for a rejected file
+    interval: 5m
+    input_series:
+      - {series: 'tender_config_last_reload_successful{instance="a"}', values: 0+0x300}
+      - {series: 'tender_config_last_reload_successful{instance="b"}', values: 0+0x300}
+      - {series: 'tender_config_undone_edit_harmed_clusters{instance="a", file="0123", fields="cache.namespaces"}', values: 40+0x300}
+      - {series: 'tender_config_undone_edit_harmed_clusters{instance="b", file="0123", fields="cache.namespaces"}', values: 40+0x300}
+    alert_rule_test:
+      - {alertname: TenderConfigurationRejected, eval_time: 1h, exp_alerts: []}
+      - alertname: TenderConfigurationUndone
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {file: "0123", fields: cache.namespaces, severity: warning}
+            exp_annotations:
+              summary: The edit of cache.namespaces harmed 40 clusters and was undone, but the ConfigMap still has it.
+              action: tenderctl config status
+
   - name: every fault at once
     interval: 5m
     input_series:

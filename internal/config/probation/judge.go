@@ -1,0 +1,227 @@
+package probation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
+)
+
+const (
+	// CheckInterval is how often the fleet is compared with the baseline during a probation.
+	CheckInterval = 500 * time.Millisecond
+	// minObservation is how long the controllers must have run with an edit before it passes, even if its deadline came while no leader ran.
+	minObservation = 10 * time.Second
+)
+
+// Edit is a valid configuration file, together with what it replaces.
+type Edit struct {
+	// File is the digest of its text, and Config is what it puts in force.
+	File   string
+	Config *configuration
+	// LastGood is nil if there is no last good configuration, as at the first start of a release.
+	LastGood *configuration
+	// RunningSince is when this process's controllers began to run with Config. It is zero if they do not.
+	RunningSince time.Time
+}
+
+// Ruling tells a replica how to treat an Edit. It is zero for an edit that has no probation.
+type Ruling struct {
+	Record
+	// ReturnTo is the configuration before the edit. It is nil unless the verdict is Pending or Undone.
+	ReturnTo *configuration
+}
+
+// Fleet reads the Clusters with a watch of its own, because an edit may have taken them out of the controllers' caches.
+type Fleet interface {
+	// Watch starts to watch the Clusters in cfg's namespaces, unless it does so already. It does not wait for them. A nil cfg ends the watch.
+	Watch(ctx context.Context, cfg *configuration)
+	// Clusters waits until the watched Clusters are loaded, and returns them. They must not be changed.
+	Clusters(ctx context.Context) ([]fleetv1.Cluster, error)
+}
+
+// Judge decides whether edits stay in force. It is not safe for concurrent use.
+type Judge struct {
+	// Client must not read from a cache.
+	Client    client.Client
+	Namespace string
+	Loader    config.Loader
+	Fleet     Fleet
+	Now       func() time.Time
+
+	// last is the result of the last call of Rule, whichever file it is about.
+	last Ruling
+}
+
+// Follow returns the leader's ruling on a file, and changes nothing. It is for a replica that does not lead.
+func (j *Judge) Follow(ctx context.Context, file string) (Ruling, error) {
+	stored, err := j.read(ctx)
+	if err != nil || stored.acceptedFile == file {
+		return Ruling{}, err
+	}
+	return stored.about(file), nil
+}
+
+// about returns the ruling if it applies to the file, and otherwise the zero Ruling.
+func (r Ruling) about(file string) Ruling {
+	if r.File != file || r.Verdict == configstatus.Closed {
+		return Ruling{}
+	}
+	if r.baseline = nil; !r.isOpen() {
+		r.ReturnTo = nil
+	}
+	return r
+}
+
+// Rule begins, continues or ends the probation of an edit, and stores the result. The leader calls it before it puts the edit in force,
+// when the stored record or the accepted text changes, and when Due returns true.
+func (j *Judge) Rule(ctx context.Context, edit Edit) (Ruling, error) {
+	stored, err := j.read(ctx)
+	if err != nil {
+		return Ruling{}, err
+	}
+	current := stored
+	if stored.Verdict == "" && j.last.isOpen() {
+		current.Ruling = j.last // The record was deleted or damaged, which must not put an undone edit back in force.
+	}
+	next, err := j.advance(ctx, current, edit)
+	if err != nil {
+		return Ruling{}, err
+	}
+	if next.differsFrom(stored.Record) {
+		if err := j.write(ctx, stored.configMap, next.Record); err != nil {
+			return Ruling{}, err
+		}
+	}
+	j.last = next
+
+	// While probation is on, the watch stays open between edits, so that the next one does not wait for a list of the whole fleet.
+	switch {
+	case next.isOpen():
+		j.Fleet.Watch(ctx, next.ReturnTo)
+	case edit.Config.Reload.Probation.Duration > 0:
+		j.Fleet.Watch(ctx, edit.Config)
+	default:
+		j.Fleet.Watch(ctx, nil)
+	}
+	return next.about(edit.File), nil
+}
+
+// advance returns what the stored ruling should become.
+func (j *Judge) advance(ctx context.Context, stored storedState, edit Edit) (Ruling, error) {
+	hash, sameFile, accepted := config.Hash(edit.Config), stored.File == edit.File, stored.acceptedFile == edit.File
+	if sameFile && (stored.Verdict == configstatus.Undone && !accepted || stored.Verdict == configstatus.Passed && stored.Hash == hash) {
+		return stored.Ruling, nil
+	}
+
+	before, continued := edit.LastGood, stored.isContinuedBy(edit)
+	if continued {
+		before = stored.ReturnTo
+	}
+	stillPending := continued && stored.Verdict == configstatus.Pending
+	settings := stored.Settings
+	if before != nil && !stillPending {
+		settings = settingsFor(before, edit.Config)
+	}
+	if accepted || before == nil || config.Hash(before) == hash || settings.Probation.Duration == 0 {
+		// A new leader's file can be behind the ConfigMap. The stored ruling is then about the file that is yet to arrive.
+		if fileIsBehind := !sameFile && stored.File == stored.latestFile; stored.Verdict != "" && !fileIsBehind {
+			stored.Verdict = configstatus.Closed
+		}
+		return stored.Ruling, nil
+	}
+
+	j.Fleet.Watch(ctx, before)
+	clusters, err := j.Fleet.Clusters(ctx)
+	if err != nil {
+		return Ruling{}, fmt.Errorf("reading the Clusters: %w", err)
+	}
+	next := stored.Ruling
+	if !stillPending || stored.Hash != hash {
+		if next, err = j.begin(before, edit.Config, settings); err != nil {
+			return Ruling{}, err
+		}
+	}
+	if next.File, next.baseline = edit.File, stored.baseline; !stillPending || stored.baseline == nil {
+		next.baseline = newBaseline(before, clusters, stored.recentlyUndone(j.Now()))
+	}
+	next.Verdict, next.Harm = j.verdict(next, edit, clusters)
+	return next, nil
+}
+
+// isContinuedBy reports whether an edit is judged against the same earlier configuration as this ruling.
+func (r Ruling) isContinuedBy(edit Edit) bool {
+	switch {
+	case !r.isOpen():
+		return false
+	case r.File == edit.File:
+		return true
+	case edit.LastGood != nil:
+		return r.Verdict == configstatus.Pending
+	}
+	// An upgrade rewrites the file, and the new release has no last good configuration yet. That must not let the edit escape.
+	return slices.ContainsFunc(config.Diff(r.ReturnTo, edit.Config), func(change config.Change) bool { return slices.Contains(r.Changed, change.Path) })
+}
+
+// recentlyUndone returns the baseline of an edit that was undone so recently that the fleet may still be recovering, or nil.
+func (r Record) recentlyUndone(now time.Time) baseline {
+	if r.Verdict != configstatus.Undone || now.After(r.Deadline.Add(r.Settings.Probation.Duration)) {
+		return nil
+	}
+	return r.baseline
+}
+
+// settingsFor returns the settings that judge an edit. They are those before it, so that an edit cannot exempt itself, or its own if
+// probation was off.
+func settingsFor(before, after *configuration) configv1.Reload {
+	if before.Reload.Probation.Duration > 0 {
+		return before.Reload
+	}
+	return after.Reload
+}
+
+// begin returns a probation that starts now.
+func (j *Judge) begin(before, after *configuration, settings configv1.Reload) (Ruling, error) {
+	text, err := j.Loader.Marshal(before)
+	if err != nil {
+		return Ruling{}, fmt.Errorf("encoding the configuration before the edit: %w", err)
+	}
+	record := Record{Hash: config.Hash(after), Settings: settings, Before: string(text), Deadline: j.Now().Add(settings.Probation.Duration).UTC()}
+	for _, change := range config.Diff(before, after) {
+		record.Changed = append(record.Changed, change.Path)
+	}
+	return Ruling{Record: record, ReturnTo: before}, nil
+}
+
+func (j *Judge) verdict(ruling Ruling, edit Edit, clusters []fleetv1.Cluster) (configstatus.Verdict, Harm) {
+	now := j.Now()
+	observed := !edit.RunningSince.IsZero() && now.Sub(edit.RunningSince) >= min(minObservation, ruling.Settings.Probation.Duration)
+	ended := observed && !now.Before(ruling.Deadline)
+	switch harm := ruling.baseline.harm(ruling.ReturnTo, edit.Config, clusters, ended); {
+	case harm.exceeds(ruling.Settings):
+		return configstatus.Undone, harm
+	case ended:
+		return configstatus.Passed, Harm{}
+	}
+	return configstatus.Pending, Harm{}
+}
+
+// Due reports whether Rule would now end the probation. It makes no request, so it can be called every CheckInterval.
+func (j *Judge) Due(ctx context.Context, edit Edit) bool {
+	if j.last.Verdict != configstatus.Pending {
+		return false
+	}
+	clusters, err := j.Fleet.Clusters(ctx)
+	if err != nil {
+		return true // Rule reports the error.
+	}
+	verdict, _ := j.verdict(j.last, edit, clusters)
+	return verdict != configstatus.Pending
+}
