@@ -2046,6 +2046,22 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - tender-config-history
+  resources:
+  - configmaps
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
+  - tender-config-probation
+  resources:
+  - configmaps
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
   - tender-config-status
   resources:
   - configmaps
@@ -2743,7 +2759,7 @@ webhooks:
     resources:
     - configmaps
     scope: Namespaced
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   timeoutSeconds: 5
 - admissionReviewVersions:
   - v1

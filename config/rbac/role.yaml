@@ -141,6 +141,22 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - tender-config-history
+  resources:
+  - configmaps
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
+  - tender-config-probation
+  resources:
+  - configmaps
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
   - tender-config-status
   resources:
   - configmaps
