@@ -19,9 +19,12 @@ func TestPortsAreCheckedAgainstTheContainer(t *testing.T) {
 		edit           func(*configuration)
 		fault, warning string
 	}{
-		"defaults":        {edit: func(*configuration) {}},
-		"another host":    {edit: func(c *configuration) { c.Health.BindAddress = "[::]:8081" }},
-		"health":          {edit: func(c *configuration) { c.Health.BindAddress = ":9440" }, fault: "health.bindAddress: container manager does not declare port 9440"},
+		"defaults":     {edit: func(*configuration) {}},
+		"another host": {edit: func(c *configuration) { c.Health.BindAddress = "[::]:8081" }},
+		"health": {
+			edit:  func(c *configuration) { c.Health.BindAddress = ":9440" },
+			fault: "health.bindAddress: container manager does not declare port 9440",
+		},
 		"health off":      {edit: func(c *configuration) { c.Health.BindAddress = configv1.ListenerOff }, fault: "would fail the probes"},
 		"delivery":        {edit: func(c *configuration) { c.Delivery.BindAddress = ":443" }, fault: "[8081, 8443, 9443, 5443]"},
 		"metrics":         {edit: func(c *configuration) { c.Metrics.BindAddress = ":8080" }, warning: "metrics.bindAddress"},

@@ -175,7 +175,9 @@ func (r *reloader) switchToAllowed(ctx context.Context) error {
 	}
 	if len(applied) > 0 {
 		r.changed = paths(applied)
-		r.putInForce(config.KeepRestartFields(r.config(), allowed), !start && r.inner.up == nil)
+		// The configuration before an undone edit is known to work, so clusters get it without waiting for a rebuild.
+		confirmed := !start && r.inner.up == nil || r.probation.ruling.Verdict == configstatus.Undone
+		r.putInForce(config.KeepRestartFields(r.config(), allowed), confirmed)
 		if !r.inner.since.IsZero() {
 			r.inner.since = time.Now()
 		}

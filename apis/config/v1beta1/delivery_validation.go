@@ -42,9 +42,9 @@ func (r Registry) Validate(path *field.Path) field.ErrorList {
 	}
 	address := strings.TrimPrefix(r.Repository, "http://")
 	u, err := url.Parse("//" + address)
-	// A host with no dot or port would be taken for a name on a public registry.
-	if err != nil || u.Host+u.Path != address || !isHost(u.Hostname()) || !isPort(u.Port()) || !strings.ContainsAny(u.Host,
-		".:") || !repositoryPath.MatchString(u.Path) {
+	wellFormed := err == nil && u.Host+u.Path == address && isHost(u.Hostname()) && isPort(u.Port())
+	// A host with no dot or port would be mistaken for a name on a public registry.
+	if !wellFormed || !strings.ContainsAny(u.Host, ".:") || !repositoryPath.MatchString(u.Path) {
 		errs = append(errs, field.Invalid(path.Child("repository"), r.Repository,
 			"must be a host and a lower-case path with no tag, such as registry.example.com/fleet, with http:// in front for no TLS"))
 	}
