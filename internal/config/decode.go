@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenderfleet/tender/internal/kube/message"
@@ -58,6 +59,8 @@ func (d decoder) decode(node *yaml.Node, target reflect.Value, path *field.Path)
 			target.Set(newValue(t.Elem()).Addr())
 		}
 		d.decode(node, target.Elem(), path)
+	case t == reflect.TypeFor[intstr.IntOrString]() && node.Kind == yaml.ScalarNode:
+		target.Set(reflect.ValueOf(intstr.Parse(node.Value))) // The field's own validation explains a value that is neither.
 	case hasOwnJSONForm(t) && !isDuration(t):
 		value := reflect.New(t)
 		if err := json.Unmarshal([]byte(jsonOf(node)), value.Interface()); err != nil {

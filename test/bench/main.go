@@ -49,7 +49,7 @@ func main() {
 	flag.DurationVar(&b.waiting, "waiting", time.Minute, "how long a rollout is watched while it awaits approval")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
-	only := flag.String("only", "register,everything,fleet,polls,secrets,registry,plan", "the parts to run")
+	only := flag.String("only", "register,everything,fleet,polls,secrets,registry,plan,undo", "the parts to run")
 	steps := flag.String("steps", "growth,peer,staged,rest,restart,newcomer,halt", "what the part fleet measures, beside an edit and its rollout")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	flag.Parse()
@@ -61,6 +61,7 @@ func main() {
 	parts := map[string]func(){
 		"register": b.register, "everything": b.registerWithEverything, "fleet": b.deliver,
 		"polls": b.polls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry, "plan": b.configPlan,
+		"undo": b.undo,
 	}
 	chosen := b.choose("only", *only)
 	b.steps = b.choose("steps", *steps)

@@ -40,7 +40,7 @@ type fleet struct {
 	pruned  atomic.Int64
 }
 
-// edited are the SyncedObjects that are edited over and over, with their releases.
+// edited returns the name and the release of each SyncedObject that is edited repeatedly.
 func edited() [][2]string {
 	return [][2]string{{"pos", "pos"}, {"pos-canary", "pos"}, {"shop", "shop"}}
 }
@@ -58,7 +58,8 @@ func newFleet(s *soak, size int, random *rand.Rand) *fleet {
 	}
 	s.hub.MustCreate(s,
 		build.SyncedObject(namespace, "pos", version("pos", 0), build.Substituting, build.Removing),
-		build.SyncedObject(namespace, "pos-canary", version("pos", 0), build.Substituting, build.Removing, build.Release("pos", 10), build.Selecting("ring=canary")),
+		build.SyncedObject(namespace, "pos-canary", version("pos", 0), build.Substituting, build.Removing, build.Release("pos", 10),
+			build.Selecting("ring=canary")),
 		build.SyncedObject(namespace, "shop", version("shop", 0), build.Substituting, build.Removing),
 	)
 	for i := range size {
@@ -83,7 +84,7 @@ func temporary(n int64) *fleetv1.SyncedObject {
 	return so
 }
 
-// keepEditing goes on through errors, which are those of an API server that is restarting.
+// keepEditing makes random edits until ctx ends. It ignores errors, because the API server is sometimes restarting.
 func (f *fleet) keepEditing(ctx context.Context) {
 	for tick := time.Tick(200 * time.Millisecond); ctx.Err() == nil; <-tick {
 		target, cluster := edited()[f.random.IntN(len(edited()))], build.Cluster(namespace, clusterName(f.random.IntN(len(f.members))))
@@ -117,7 +118,7 @@ func (f *fleet) keepPolling(ctx context.Context) {
 	}
 }
 
-// poll tries each replica in turn, in place of the Service, and then judges what the cluster pruned.
+// poll tries each replica in turn, in place of the Service, and then checks that the cluster pruned only what was removed.
 func (f *fleet) poll(member *simulated.Cluster) error {
 	err := member.Poll()
 	for _, address := range f.addresses {
@@ -140,7 +141,7 @@ func (f *fleet) poll(member *simulated.Cluster) error {
 	return err
 }
 
-// converge makes a last valid edit, and waits until every cluster has exactly that, and the hub knows.
+// converge makes a last valid edit, and waits until every cluster has exactly that and its status says so.
 func (f *fleet) converge() {
 	ctx := context.Background()
 	f.edits++
@@ -184,7 +185,7 @@ func (f *fleet) converged(ctx context.Context, member *simulated.Cluster, name s
 			return fmt.Errorf("%s has %s", name, got)
 		}
 	}
-	// Two objects of each of those, and Fluent Bit's two.
+	// Each of those releases has two objects, and so has Fluent Bit's.
 	if len(member.Objects) != 6 {
 		return fmt.Errorf("%s has %v", name, slices.Sorted(maps.Keys(member.Objects)))
 	}

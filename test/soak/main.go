@@ -1,5 +1,5 @@
 // Command soak edits a fleet without pause while it kills the leader, restarts the
-// API server and reloads the configuration, valid and not. It then checks that
+// API server and reloads the configuration with valid, invalid and harmful edits. It then checks that
 // everything has converged, that no cluster lost an object that nobody removed,
 // and that the leader's goroutines and memory are flat.
 package main
@@ -41,7 +41,7 @@ func main() {
 
 	s.underLoad(*faults, func() { s.fault(true) })
 	leader := s.leader()
-	s.underLoad(5, func() { s.fault(false) }) // What is allocated once is allocated by now.
+	s.underLoad(5, func() { s.fault(false) }) // A warm-up, so that one-time allocations do not count as growth.
 	process, before := leader.Process, s.usage(leader)
 	s.underLoad(*reloads, func() { s.fault(false) })
 	if leader.Exited() || leader.Process != process {
@@ -71,7 +71,7 @@ func (s *soak) start() {
 	s.replicas = []*harness.Manager{first, first.Replica(s)}
 }
 
-// underLoad causes that many faults while the fleet is edited and polls, then waits for it to converge.
+// underLoad injects faults while the fleet is being edited and its clusters poll, and then waits for it to converge.
 func (s *soak) underLoad(count int, fault func()) {
 	ctx, stop := context.WithCancel(context.Background())
 	var load sync.WaitGroup
@@ -87,11 +87,11 @@ func (s *soak) underLoad(count int, fault func()) {
 	s.fleet.converge()
 }
 
-// fault causes one. Only a harsh one ends a process.
+// fault injects a random fault. It ends a process only if harsh is set.
 func (s *soak) fault(harsh bool) {
-	kinds := []string{"live edit", "rebuild", "rebuild", "delivery off or on", "invalid edit"}
+	kinds := []string{"live edit", "rebuild", "rebuild", "delivery off or on", "invalid edit", "harmful edit"}
 	if harsh {
-		kinds = append(kinds, "kill the leader", "kill the leader", "restart the API server")
+		kinds = append(kinds, "kill the leader", "kill the leader", "restart the API server", "harmful edit and a killed leader")
 	}
 	kind, number := kinds[s.random.IntN(len(kinds))], s.random.Int32N(8)
 	s.counts[kind]++
@@ -110,9 +110,14 @@ func (s *soak) fault(harsh bool) {
 			c.Controllers.Delivery.Enabled = !c.Controllers.Delivery.Enabled || number > 2
 		})
 	case "invalid edit":
+		invalid := []string{"", "logging: [", "apiVersion: config.tenderfleet.io/v1beta1\nkind: ControllerManagerConfiguration\nverbosty: 4\n"}
 		for _, replica := range s.replicas {
-			replica.SetText(s, []string{"", "logging: [", "apiVersion: config.tenderfleet.io/v1beta1\nkind: ControllerManagerConfiguration\nverbosty: 4\n"}[number%3])
+			replica.SetText(s, invalid[number%3])
 		}
+	case "harmful edit":
+		s.harmfulEdit(number, false)
+	case "harmful edit and a killed leader":
+		s.harmfulEdit(number, true)
 	case "kill the leader":
 		s.leader().Kill()
 	case "restart the API server":
@@ -127,7 +132,7 @@ func (s *soak) configure(edit func(*harness.Config)) {
 	}
 }
 
-// leader waits for one, and meanwhile starts the replicas that have ended, as the kubelet would.
+// leader waits until a replica leads. Meanwhile it restarts the replicas that have ended, as the kubelet would.
 func (s *soak) leader() (leader *harness.Manager) {
 	harness.Eventually(s, func() error {
 		leaders := 0
@@ -153,12 +158,12 @@ func (s *soak) leader() (leader *harness.Manager) {
 
 type usage struct{ goroutines, heap float64 }
 
-// usage is taken under one and the same configuration, once the simulated clusters' connections have closed.
+// usage measures the leader, always with the same configuration, once the simulated clusters' connections have closed.
 func (s *soak) usage(leader *harness.Manager) usage {
 	s.configure(func(c *harness.Config) { c.Controllers.Delivery.Concurrency = 10 })
 	time.Sleep(5 * time.Second)
 	var u usage
-	for range 2 { // The second collection frees what the first one's clean-ups let go of.
+	for range 2 { // The second garbage collection frees what the first one's finalizers released.
 		_, err := harness.Fetch("http://" + leader.Config.Metrics.BindAddress + "/debug/pprof/heap?gc=1")
 		harness.Must(s, err)
 	}
