@@ -54,7 +54,7 @@ func buildReleases(t harness.T, work string) {
 	}
 	pause := filepath.Join(work, "pause")
 	run("env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-o", pause, "./test/e2e/kubelet/testdata/pause")
-	run("go", "run", "./internal/image", "--name="+pauseImage, "--tarball="+filepath.Join(work, pauseTarball), "linux/"+runtime.GOARCH+"="+pause)
+	run("go", "run", "./hack/image", "--name="+pauseImage, "--tarball="+filepath.Join(work, pauseTarball), "linux/"+runtime.GOARCH+"="+pause)
 	build(currentVersion)
 
 	types := filepath.Join(source, "apis", "config", "v1beta1", "types.go")
