@@ -89,7 +89,7 @@ func (e *configEditor) write(ctx context.Context, live *liveConfig, text string)
 		}
 		return nil
 	}
-	plan, err := e.planConfig(ctx, e.hub, live, text)
+	plan, err := e.planConfig(ctx, live, text)
 	if err != nil {
 		return fmt.Errorf("nothing was changed:\n%w", err)
 	}

@@ -9,9 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
-	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -62,13 +60,13 @@ func (a *app) configViewCommand() *cobra.Command {
 			"It differs from the ConfigMap while an edit is rejected or undone, or waits for a restart.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			hub, live, err := a.fetchLiveConfig(cmd.Context())
+			_, live, err := a.fetchLiveConfig(cmd.Context())
 			if err != nil {
 				return err
 			}
 			text := live.text
 			if !written {
-				text = a.configInForce(cmd.Context(), hub, live)
+				text = a.configInForce(live)
 			}
 			_, err = fmt.Fprint(a.Out, text)
 			return err
@@ -79,8 +77,8 @@ func (a *app) configViewCommand() *cobra.Command {
 }
 
 // configInForce returns the configuration that the leader runs on, and warns if the ConfigMap differs.
-func (a *app) configInForce(ctx context.Context, hub client.Reader, live *liveConfig) string {
-	text := a.leaderText(ctx, hub, live)
+func (a *app) configInForce(live *liveConfig) string {
+	text := live.leaderText()
 	if text == "" {
 		a.warnf("no leader is running its controllers, so this is the ConfigMap's text")
 		return live.text
@@ -101,28 +99,10 @@ func (l *liveConfig) leader() (configstatus.Replica, bool) {
 }
 
 // leaderText returns the configuration that the leader's controllers run on, with every field written out. It is empty if none run.
-func (a *app) leaderText(ctx context.Context, hub client.Reader, live *liveConfig) string {
-	leader, ok := live.leader()
+func (l *liveConfig) leaderText() string {
+	leader, ok := l.leader()
 	if !ok {
 		return ""
 	}
-	lastGood := live.status.LastGood(leader.Release)
-	if leader.Probation == nil || leader.Probation.Verdict != configstatus.Pending {
-		return lastGood
-	}
-	// An edit on probation is in force, but is not yet the last good configuration.
-	text := live.text
-	if leader.Probation.File != live.digest {
-		recorded, _ := a.readConfigHistory(ctx, hub) // Without the history, the last good configuration is the best that is known.
-		revision, _ := history.LastInForce(recorded.Revisions)
-		text = revision.Text
-	}
-	running, runningErr := a.loader.Load([]byte(lastGood))
-	edited, editedErr := a.loader.Load([]byte(text))
-	if runningErr == nil && editedErr == nil {
-		if full, err := a.loader.Marshal(config.KeepRestartFields(running.Config, edited.Config)); err == nil {
-			return string(full)
-		}
-	}
-	return lastGood
+	return l.status.InForce(leader.Release)
 }

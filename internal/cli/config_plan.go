@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
@@ -92,17 +91,17 @@ func (a *app) planEdit(ctx context.Context, file string, assignments []string) (
 	if err != nil {
 		return nil, fmt.Errorf("the edit would be refused:\n%w", err)
 	}
-	return a.planConfig(ctx, hub, live, text)
+	return a.planConfig(ctx, live, text)
 }
 
 // planConfig compares a new text with the configuration in force.
-func (a *app) planConfig(ctx context.Context, hub client.Reader, live *liveConfig, text string) (*configPlan, error) {
+func (a *app) planConfig(ctx context.Context, live *liveConfig, text string) (*configPlan, error) {
 	after, err := a.loader.Load([]byte(text))
 	if err != nil {
 		return nil, err
 	}
 	plan := &configPlan{Warnings: append(after.Warnings, preview.StrayKeys(live.configMap)...)}
-	before := a.configBeforeEdit(ctx, hub, live)
+	before := a.configBeforeEdit(live)
 	if before == nil {
 		before = a.loader.Default()
 		plan.Warnings = append(plan.Warnings, "the ConfigMap is invalid and no leader reports a configuration, so the edit is compared with the defaults")
@@ -124,10 +123,10 @@ func (a *app) planConfig(ctx context.Context, hub client.Reader, live *liveConfi
 
 // configBeforeEdit returns the configuration that an edit would replace, or nil if that is unknown. It is the ConfigMap's, even
 // if the manager is still loading it, unless the manager has rejected it.
-func (a *app) configBeforeEdit(ctx context.Context, hub client.Reader, live *liveConfig) *configv1.ControllerManagerConfiguration {
+func (a *app) configBeforeEdit(live *liveConfig) *configv1.ControllerManagerConfiguration {
 	texts := []string{live.text}
 	if leader, ok := live.leader(); ok && (leader.Rejection != "" || leader.Behind != "") {
-		texts = []string{a.leaderText(ctx, hub, live), live.text}
+		texts = []string{live.leaderText(), live.text}
 	}
 	for _, text := range texts {
 		if loaded, err := a.loader.Load([]byte(text)); err == nil {
