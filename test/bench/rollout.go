@@ -40,6 +40,7 @@ func (f *fleet) stagedRollout(work string, plainPeak float64) {
 		f.idle(f.manager)
 		f.pull(first)
 		f.confirm(first[1:])
+		time.Sleep(time.Second) // A decision that the other polls have asked for must not shorten the wait.
 		gate("the last poll of the stage before", tenth, func() { f.confirm(first[:1]) })
 
 		// The clusters of this stage are slow enough for each of their states to be written.

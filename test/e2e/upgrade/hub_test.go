@@ -148,6 +148,8 @@ func (h *hub) storedObjects() map[string]string {
 	stored := map[string]string{}
 	for _, name := range []string{"tcl/store-1", "tcl/never-joined", "tso/migrate", "tso/till", "tso/prices", "tso/prices-canary", "tso/banner"} {
 		stored[name] = h.Kubectl(h.t, "", "get", "-n", fleetNamespace, name, "-o", "jsonpath={.metadata.uid} {.metadata.generation} {.spec}").OK(h.t)
+		// The API server adds a new field's default when it reads an object. That writes nothing, and leaves the generation as it is.
+		stored[name] = strings.Replace(stored[name], fmt.Sprintf(`"revisionHistoryLimit":%d,`, fleetv1.DefaultRevisionHistoryLimit), "", 1)
 	}
 	for name, namespace := range map[string]string{"tender-identity": manifests.Namespace, fleetv1.KubeconfigSecretName(clusterName): fleetNamespace} {
 		secret := h.waitSecret(namespace, name)

@@ -61,6 +61,8 @@ func TestAClusterThatJoinedTheBaselineCarriesOnAfterAnUpgrade(t *testing.T) {
 	h.Tenderctl(t, build.ConfigMaps("new", "added"), "sync", "added", "-n", fleetNamespace, "-f", "-", "--cluster", clusterName,
 		"--wait", "--timeout", harness.Patience.String()).OK(t)
 	h.waitReleases(releases)
+	// No cluster has had the edit that banner got while paused, so that must not become its stable revision.
+	h.waitFirstRevisions("")
 	e.reapply("migrate", "till", "prices", "banner")
 	h.waitReleases(releases)
 	h.WaitCondition(t, joinedCluster(), fleetv1.ConnectedCondition, metav1.ConditionTrue, "")
@@ -150,6 +152,7 @@ func deliverLaterEdits(h *hub, e *edge) {
 	h.MergePatch(t, joinedCluster(), `{"spec": {"values": {"city": "Lyon"}}}`)
 	h.MergePatch(t, h.waitSecret(fleetNamespace, "pay-"+clusterName), `{"stringData": {"key": "second"}}`)
 	h.MergePatch(t, syncedObject("banner"), `{"spec": {"paused": false}}`)
+	h.waitFirstRevisions(fleetv1.RolloutComplete)
 	canary := syncedObject("prices-canary")
 	harness.Must(t, h.Delete(t.Context(), canary))
 
