@@ -791,8 +791,13 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: from is a date such as 2026-11-25, or a time such
-                          as 2026-11-25T18:00 with no time zone
+                          as 2026-11-25T18:00 with no seconds or time zone; put it
+                          in quotes, or some YAML tools add those
                         rule: self.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T([01][0-9]|2[0-3]):[0-5][0-9])?$')
+                      - message: from names a day that its month does not have
+                        rule: '!self.matches(''^[0-9]{4}-(02-3[01]|(04|06|09|11)-31)'')
+                          && (!self.matches(''^[0-9]{4}-02-29'') || int(self.substring(0,
+                          4)) % 4 == 0)'
                     until:
                       description: Until is its last day, all of which is frozen,
                         or the time at which it ends.
@@ -800,8 +805,13 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: until is a date such as 2026-12-01, or a time such
-                          as 2026-12-01T06:00 with no time zone
+                          as 2026-12-01T06:00 with no seconds or time zone; put it
+                          in quotes, or some YAML tools add those
                         rule: self.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T([01][0-9]|2[0-3]):[0-5][0-9])?$')
+                      - message: until names a day that its month does not have
+                        rule: '!self.matches(''^[0-9]{4}-(02-3[01]|(04|06|09|11)-31)'')
+                          && (!self.matches(''^[0-9]{4}-02-29'') || int(self.substring(0,
+                          4)) % 4 == 0)'
                   required:
                   - from
                   - until
@@ -822,9 +832,9 @@ spec:
                   clusters that were offered the revision, rounded down. It defaults to 0.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
-                - message: maxFailed is a number of clusters, such as 2, or a whole
-                    percentage up to 100%
-                  rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                - message: maxFailed is a number of clusters from 0 to 1000000 without
+                    quotes, or a whole percentage up to 100%
+                  rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
               minApplied:
                 anyOf:
                 - type: integer
@@ -835,9 +845,9 @@ spec:
                   share of the stage with its offline clusters, rounded up. At least one always must. It defaults to 50%.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
-                - message: minApplied is a number of clusters, such as 3, or a whole
-                    percentage up to 100%
-                  rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                - message: minApplied is a number of clusters from 0 to 1000000 without
+                    quotes, or a whole percentage up to 100%
+                  rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
               rollbackAfter:
                 description: RollbackAfter is how long a rollout stays halted before
                   it is rolled back. If it is not set, a halted rollout waits for
@@ -846,7 +856,7 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: rollbackAfter needs a number and a unit (s, m or h), such
-                    as 10m
+                    as 10m, or 24h for a day
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
               stages:
                 description: |-
@@ -922,7 +932,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: soak needs a number and a unit (s, m or h), such
-                          as 30m or 48h
+                          as 30m, or 24h for a day
                         rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                     upTo:
                       anyOf:
@@ -934,9 +944,10 @@ spec:
                       pattern: ^(100|[1-9][0-9]?)%$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
-                      - message: upTo is a number of clusters, such as 5, or a whole
-                          percentage from 1% to 100%
-                        rule: 'type(self) == int ? self >= 1 : self.endsWith(''%'')'
+                      - message: upTo is a number of clusters from 1 to 1000000 without
+                          quotes, or a whole percentage from 1% to 100%
+                        rule: 'type(self) == int ? self >= 1 && self <= 1000000 :
+                          self.endsWith(''%'')'
                   required:
                   - name
                   type: object
@@ -953,6 +964,10 @@ spec:
                     it cannot shrink from one stage to the next
                   rule: self.filter(s, has(s.upTo) && type(s.upTo) == int).map(s,
                     int(s.upTo)).isSorted()
+                - message: upTo counts the clusters of the earlier stages too, so
+                    its percentage cannot shrink from one stage to the next
+                  rule: self.map(s, has(s.upTo) && type(s.upTo) == string && s.upTo.size()
+                    > 1, double(s.upTo.substring(0, s.upTo.size() - 1))).isSorted()
               windows:
                 description: Windows are the times at which what a cluster is offered
                   may change. A cluster that no window selects may change at any time.
@@ -1031,7 +1046,8 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: duration needs a number and a unit (s, m or h), such
-                          as 4h, and is more than 0 and at most 168h
+                          as 4h, or 24h for a day, and is more than 0 and at most
+                          168h
                         rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                           && duration(self) > duration('0s') && duration(self) <=
                           duration('168h')
@@ -1041,7 +1057,8 @@ spec:
                       maxLength: 16
                       type: string
                       x-kubernetes-validations:
-                      - message: start is a time of day from 00:00 to 23:59, in quotes
+                      - message: start is a time of day in hours and minutes, from
+                          00:00 to 23:59
                         rule: self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')
                   required:
                   - duration

@@ -117,6 +117,7 @@ rules:
   resourceNames:
   - tender
   resources:
+  - mutatingwebhookconfigurations
   - validatingwebhookconfigurations
   verbs:
   - get
@@ -530,6 +531,7 @@ data:
     Service tender-system/tender-metrics
     Service tender-system/tender-webhook
     Deployment.apps tender-system/tender
+    MutatingWebhookConfiguration.admissionregistration.k8s.io tender
     ValidatingWebhookConfiguration.admissionregistration.k8s.io tender
   version: v0.0.0-dev
 kind: ConfigMap
@@ -697,6 +699,41 @@ spec:
         name: config
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tender-webhook
+      namespace: tender-system
+      path: /record-author
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:tender-system:tender'
+    name: not-the-manager
+  name: author.tenderfleet.io
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - tenderfleet.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - syncedobjects
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 5
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   labels:
@@ -755,6 +792,57 @@ webhooks:
     - UPDATE
     resources:
     - syncedobjects
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tender-webhook
+      namespace: tender-system
+      path: /validate-rolloutstrategy
+      port: 443
+  failurePolicy: Ignore
+  name: rolloutstrategies.tenderfleet.io
+  rules:
+  - apiGroups:
+    - tenderfleet.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rolloutstrategies
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tender-webhook
+      namespace: tender-system
+      path: /validate-cluster
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: has(object.spec) && has(object.spec.timeZone)
+    name: has-a-time-zone
+  - expression: oldObject == null || oldObject.?spec.?timeZone != object.?spec.?timeZone
+    name: time-zone-is-new
+  name: clusters.tenderfleet.io
+  rules:
+  - apiGroups:
+    - tenderfleet.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - clusters
     scope: Namespaced
   sideEffects: None
   timeoutSeconds: 5

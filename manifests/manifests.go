@@ -47,7 +47,7 @@ const (
 
 	// WebhookService routes to the admission webhook of every replica.
 	WebhookService = "tender-webhook"
-	// WebhookConfiguration registers that webhook. It is cluster-scoped: see ClusterScopedName.
+	// WebhookConfiguration names that webhook's validating and mutating registrations. They are cluster-scoped: see ClusterScopedName.
 	WebhookConfiguration = "tender"
 )
 

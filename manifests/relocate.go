@@ -40,13 +40,14 @@ func relocate(objects []*unstructured.Unstructured, namespace string) []*unstruc
 	return objects
 }
 
-// relocateRules makes the rules that name the webhook's registration follow its new name.
+// relocateRules makes the rules that name the webhook's registrations follow their new name.
 func relocateRules(role *unstructured.Unstructured, namespace string) {
 	rules, _ := role.Object["rules"].([]any)
 	for _, item := range rules {
 		rule, _ := item.(map[string]any)
 		resources, _, _ := unstructured.NestedStringSlice(rule, "resources")
-		if names, ok := rule["resourceNames"].([]any); ok && slices.Contains(resources, "validatingwebhookconfigurations") {
+		isRegistration := func(resource string) bool { return strings.HasSuffix(resource, "webhookconfigurations") }
+		if names, ok := rule["resourceNames"].([]any); ok && slices.ContainsFunc(resources, isRegistration) {
 			for i, name := range names {
 				names[i] = ClusterScopedName(name.(string), namespace)
 			}

@@ -26,6 +26,7 @@ rules:
   resourceNames:
   - tender
   resources:
+  - mutatingwebhookconfigurations
   - validatingwebhookconfigurations
   verbs:
   - get

@@ -32,3 +32,48 @@ webhooks:
         expression: request.userInfo.username != 'system:serviceaccount:tender-system:tender'
     rules:
       - {apiGroups: [tenderfleet.io], apiVersions: [v1alpha1], resources: [syncedobjects], operations: [CREATE, UPDATE], scope: Namespaced}
+  - name: rolloutstrategies.tenderfleet.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: tender-webhook, namespace: tender-system, path: /validate-rolloutstrategy, port: 443}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+      - {apiGroups: [tenderfleet.io], apiVersions: [v1alpha1], resources: [rolloutstrategies], operations: [CREATE, UPDATE], scope: Namespaced}
+  - name: clusters.tenderfleet.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: tender-webhook, namespace: tender-system, path: /validate-cluster, port: 443}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    # Clusters are written by the thousand, so only a write that sets a new time zone waits for the webhook.
+    matchConditions:
+      - name: has-a-time-zone
+        expression: has(object.spec) && has(object.spec.timeZone)
+      - name: time-zone-is-new
+        expression: oldObject == null || oldObject.?spec.?timeZone != object.?spec.?timeZone
+    rules:
+      - {apiGroups: [tenderfleet.io], apiVersions: [v1alpha1], resources: [clusters], operations: [CREATE, UPDATE], scope: Namespaced}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: tender
+webhooks:
+  - name: author.tenderfleet.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: tender-webhook, namespace: tender-system, path: /record-author, port: 443}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    # The annotation has the hash of the content, which a later webhook may change.
+    reinvocationPolicy: IfNeeded
+    # The SyncedObjects that the manager generates have no revisions, and so need no author.
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:tender-system:tender'
+    rules:
+      - {apiGroups: [tenderfleet.io], apiVersions: [v1alpha1], resources: [syncedobjects], operations: [CREATE, UPDATE], scope: Namespaced}

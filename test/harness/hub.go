@@ -61,14 +61,14 @@ func (s *Suite) HubWithControllerManager(t T) *APIServer {
 }
 
 // Install applies the release for a manager in a namespace. It leaves out the
-// Deployment and the webhook's registration, which need a kubelet.
+// Deployment and the webhook's registrations, which need a kubelet. See Manager.RegisterWebhooks.
 func (s *APIServer) Install(t T, namespace string) {
 	t.Helper()
 	objects, err := manifests.Objects(namespace)
 	Must(t, err)
 	for _, obj := range objects {
 		switch kind := obj.GetKind(); {
-		case kind == "Deployment", kind == "ValidatingWebhookConfiguration":
+		case kind == "Deployment", kind == "ValidatingWebhookConfiguration", kind == "MutatingWebhookConfiguration":
 		case kind == "CustomResourceDefinition" && namespace != manifests.Namespace:
 		default:
 			Must(t, s.Apply(context.Background(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("harness"), client.ForceOwnership))

@@ -22,7 +22,7 @@ func localConfig(t harness.T, m *harness.Manager) string {
 		"logging.format=text",
 		"health.bindAddress="+c.Health.BindAddress,
 		"metrics.bindAddress="+c.Metrics.BindAddress, "metrics.secure=false",
-		"webhook.enabled=false", // An API server reaches a webhook through a Service, which needs a pod.
+		"webhook.bindAddress="+c.Webhook.BindAddress,
 		"delivery.bindAddress="+c.Delivery.BindAddress, "delivery.url="+c.Delivery.URL, "delivery.pollInterval=2s")
 	harness.Must(t, err)
 	return string(text)

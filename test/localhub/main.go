@@ -51,6 +51,8 @@ func main() {
 		manager.File = dir.path(manifests.ConfigKey)
 		manager.SetText(session, localConfig(session, manager))
 		manager.Start(session)
+		// An invalid edit of the file has to reach the ConfigMap too, as the two are kept alike.
+		manager.RegisterWebhooks(session, "config.tenderfleet.io")
 		dir.link("tender.log", manager.LogFile)
 	})
 	step("Applying config/samples", func() {

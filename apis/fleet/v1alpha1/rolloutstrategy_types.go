@@ -20,6 +20,7 @@ type RolloutStrategySpec struct {
 	// +kubebuilder:validation:MaxItems=20
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.name == b.name))",message="two stages have the same name: rename one of them"
 	// +kubebuilder:validation:XValidation:rule="self.filter(s, has(s.upTo) && type(s.upTo) == int).map(s, int(s.upTo)).isSorted()",message="upTo counts the clusters of the earlier stages too, so it cannot shrink from one stage to the next"
+	// +kubebuilder:validation:XValidation:rule="self.map(s, has(s.upTo) && type(s.upTo) == string && s.upTo.size() > 1, double(s.upTo.substring(0, s.upTo.size() - 1))).isSorted()",message="upTo counts the clusters of the earlier stages too, so its percentage cannot shrink from one stage to the next"
 	// +optional
 	Stages []Stage `json:"stages,omitempty"`
 
@@ -27,7 +28,7 @@ type RolloutStrategySpec struct {
 	// clusters that were offered the revision, rounded down. It defaults to 0.
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')",message="maxFailed is a number of clusters, such as 2, or a whole percentage up to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="maxFailed is a number of clusters from 0 to 1000000 without quotes, or a whole percentage up to 100%"
 	// +optional
 	MaxFailed *intstr.IntOrString `json:"maxFailed,omitempty"`
 
@@ -35,14 +36,14 @@ type RolloutStrategySpec struct {
 	// share of the stage with its offline clusters, rounded up. At least one always must. It defaults to 50%.
 	// +kubebuilder:default="50%"
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')",message="minApplied is a number of clusters, such as 3, or a whole percentage up to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="minApplied is a number of clusters from 0 to 1000000 without quotes, or a whole percentage up to 100%"
 	// +optional
 	MinApplied *intstr.IntOrString `json:"minApplied,omitempty"`
 
 	// RollbackAfter is how long a rollout stays halted before it is rolled back. If it is not set, a halted rollout waits for a person.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')",message="rollbackAfter needs a number and a unit (s, m or h), such as 10m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')",message="rollbackAfter needs a number and a unit (s, m or h), such as 10m, or 24h for a day"
 	// +optional
 	RollbackAfter *metav1.Duration `json:"rollbackAfter,omitempty"`
 
@@ -77,14 +78,14 @@ type Stage struct {
 	// release's clusters, rounded up. They are chosen by a hash of their names, so the same clusters lead every release.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.endsWith('%')",message="upTo is a number of clusters, such as 5, or a whole percentage from 1% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.endsWith('%')",message="upTo is a number of clusters from 1 to 1000000 without quotes, or a whole percentage from 1% to 100%"
 	// +optional
 	UpTo *intstr.IntOrString `json:"upTo,omitempty"`
 
 	// Soak is how long the stage must stay healthy before the next one starts.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')",message="soak needs a number and a unit (s, m or h), such as 30m or 48h"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')",message="soak needs a number and a unit (s, m or h), such as 30m, or 24h for a day"
 	// +optional
 	Soak *metav1.Duration `json:"soak,omitempty"`
 
@@ -107,13 +108,13 @@ type Window struct {
 
 	// Start is the time of day at which it opens, such as "01:00".
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')",message="start is a time of day from 00:00 to 23:59, in quotes"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')",message="start is a time of day in hours and minutes, from 00:00 to 23:59"
 	Start string `json:"start"`
 
 	// Duration is how long it stays open, up to a week. It may reach into the next day.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) > duration('0s') && duration(self) <= duration('168h')",message="duration needs a number and a unit (s, m or h), such as 4h, and is more than 0 and at most 168h"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) > duration('0s') && duration(self) <= duration('168h')",message="duration needs a number and a unit (s, m or h), such as 4h, or 24h for a day, and is more than 0 and at most 168h"
 	Duration metav1.Duration `json:"duration"`
 
 	// ClusterSelector limits the window to the Clusters with these labels.
@@ -127,12 +128,14 @@ type Window struct {
 type Freeze struct {
 	// From is its first day, such as "2026-11-25", or the time at which it begins, such as "2026-11-25T18:00".
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T([01][0-9]|2[0-3]):[0-5][0-9])?$')",message="from is a date such as 2026-11-25, or a time such as 2026-11-25T18:00 with no time zone"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T([01][0-9]|2[0-3]):[0-5][0-9])?$')",message="from is a date such as 2026-11-25, or a time such as 2026-11-25T18:00 with no seconds or time zone; put it in quotes, or some YAML tools add those"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[0-9]{4}-(02-3[01]|(04|06|09|11)-31)') && (!self.matches('^[0-9]{4}-02-29') || int(self.substring(0, 4)) % 4 == 0)",message="from names a day that its month does not have"
 	From string `json:"from"`
 
 	// Until is its last day, all of which is frozen, or the time at which it ends.
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T([01][0-9]|2[0-3]):[0-5][0-9])?$')",message="until is a date such as 2026-12-01, or a time such as 2026-12-01T06:00 with no time zone"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T([01][0-9]|2[0-3]):[0-5][0-9])?$')",message="until is a date such as 2026-12-01, or a time such as 2026-12-01T06:00 with no seconds or time zone; put it in quotes, or some YAML tools add those"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[0-9]{4}-(02-3[01]|(04|06|09|11)-31)') && (!self.matches('^[0-9]{4}-02-29') || int(self.substring(0, 4)) % 4 == 0)",message="until names a day that its month does not have"
 	Until string `json:"until"`
 
 	// ClusterSelector limits the freeze to the Clusters with these labels.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/pki"
 	"github.com/tenderfleet/tender/manifests"
@@ -22,13 +22,15 @@ const (
 )
 
 // webhookHosts returns the names by which the API server dials the webhook.
-func webhookHosts(namespace string, registration *admissionv1.ValidatingWebhookConfiguration) []string {
+func webhookHosts(namespace string, registrations []client.Object) []string {
 	hosts := []string{manifests.WebhookService + "." + namespace + ".svc"}
-	for _, hook := range registration.Webhooks {
-		if service := hook.ClientConfig.Service; service != nil {
-			hosts = append(hosts, service.Name+"."+service.Namespace+".svc")
-		} else if address, err := url.Parse(*hook.ClientConfig.URL); err == nil {
-			hosts = append(hosts, address.Hostname())
+	for _, registration := range registrations {
+		for _, clientConfig := range clientConfigs(registration) {
+			if service := clientConfig.Service; service != nil {
+				hosts = append(hosts, service.Name+"."+service.Namespace+".svc")
+			} else if address, err := url.Parse(*clientConfig.URL); err == nil {
+				hosts = append(hosts, address.Hostname())
+			}
 		}
 	}
 	slices.Sort(hosts)

@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -9,13 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
-	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -27,12 +22,10 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 	"github.com/tenderfleet/tender/internal/pki"
-	"github.com/tenderfleet/tender/manifests"
 )
 
 // +kubebuilder:rbac:namespace=tender-system,groups="",resources=secrets,verbs=get;list;watch;create
 // +kubebuilder:rbac:namespace=tender-system,groups="",resources=secrets,resourceNames=tender-webhook,verbs=update
-// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingwebhookconfigurations,resourceNames=tender,verbs=get;list;watch;update
 
 // Secret holds the certificate that the replicas share, in the manager's namespace.
 const Secret = "tender-webhook"
@@ -40,35 +33,30 @@ const Secret = "tender-webhook"
 const component = "webhook"
 
 // certificateReconciler issues the webhook's certificate from the hub's CA, renews it, and keeps the
-// registration's caBundle current. Every replica runs one, because each serves the webhook. The first to write wins.
+// caBundles of its registrations current. Every replica runs one, because each serves the webhook. The first to write wins.
 type certificateReconciler struct {
-	client       client.Client
-	registration toolscache.SharedIndexInformer
-	serving      atomic.Pointer[tls.Certificate]
+	client        client.Client
+	registrations registrations
+	serving       atomic.Pointer[tls.Certificate]
 }
 
 func setupCertificateReconciler(mgr ctrl.Manager, options Options) (*certificateReconciler, error) {
-	admission, err := admissionclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	registrations, err := newRegistrations(mgr, options.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	// The registration has its own informer. In the manager's cache, a missing permission would hold up every other watch.
-	byName := fields.OneTermEqualSelector("metadata.name", manifests.ClusterScopedName(manifests.WebhookConfiguration, options.Namespace))
-	r := &certificateReconciler{
-		client: client.WithFieldOwner(mgr.GetClient(), statuswriter.FieldManager(component)),
-		registration: toolscache.NewSharedIndexInformer(
-			toolscache.NewListWatchFromClient(admission.RESTClient(), "validatingwebhookconfigurations", "", byName),
-			&admissionv1.ValidatingWebhookConfiguration{}, 0, nil),
-	}
+	r := &certificateReconciler{client: client.WithFieldOwner(mgr.GetClient(), statuswriter.FieldManager(component)), registrations: registrations}
 
 	key := ctrl.Request{NamespacedName: client.ObjectKey{Namespace: options.Namespace, Name: Secret}}
 	anyObject := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{key} })
 	options.Controller.NeedLeaderElection = new(false)
 	return r, ctrl.NewControllerManagedBy(mgr).Named("webhookCertificate").WithOptions(options.Controller).
 		Watches(reconciler.SecretMetadata(), anyObject).
-		WatchesRawSource(&source.Informer{Informer: r.registration, Handler: anyObject}).
+		WatchesRawSource(&source.Informer{Informer: registrations.validating, Handler: anyObject}).
+		WatchesRawSource(&source.Informer{Informer: registrations.mutating, Handler: anyObject}).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
-			go r.registration.RunWithContext(ctx)
+			go registrations.validating.RunWithContext(ctx)
+			go registrations.mutating.RunWithContext(ctx)
 			queue.Add(key)
 			return nil
 		})).
@@ -83,10 +71,7 @@ func (r *certificateReconciler) getCertificate(*tls.ClientHelloInfo) (*tls.Certi
 }
 
 func (r *certificateReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	registration := &admissionv1.ValidatingWebhookConfiguration{}
-	for _, obj := range r.registration.GetStore().List() {
-		obj.(*admissionv1.ValidatingWebhookConfiguration).DeepCopyInto(registration)
-	}
+	registrations := r.registrations.list()
 	hubCA, err := identity.StoredCA(ctx, r.client, request.Namespace)
 	switch {
 	case apierrors.IsNotFound(err):
@@ -97,11 +82,11 @@ func (r *certificateReconciler) Reconcile(ctx context.Context, request ctrl.Requ
 		return ctrl.Result{}, err
 	}
 
-	spec := certificateSpec{hosts: webhookHosts(request.Namespace, registration), hubCA: hubCA}
+	spec := certificateSpec{hosts: webhookHosts(request.Namespace, registrations), hubCA: hubCA}
 	pair, caBundle, err := r.ensureSecret(ctx, request.NamespacedName, spec)
 	if err == nil {
 		// The API server must trust a new certificate before it is served, or a renewal would leave a gap.
-		err = r.ensureCABundle(ctx, registration, caBundle)
+		err = ensureCABundles(ctx, r.client, registrations, caBundle)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return ctrl.Result{}, nil // Another replica's write triggers the next reconcile.
@@ -139,21 +124,4 @@ func (r *certificateReconciler) ensureSecret(ctx context.Context, key client.Obj
 	log.FromContext(ctx).Info("Issued the webhook's certificate", "hosts", spec.hosts)
 	pair, err = pki.Parse(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
 	return pair, secret.Data[caBundleKey], err
-}
-
-func (r *certificateReconciler) ensureCABundle(ctx context.Context, registration *admissionv1.ValidatingWebhookConfiguration, caBundle []byte) error {
-	changed := false
-	for i := range registration.Webhooks {
-		clientConfig := &registration.Webhooks[i].ClientConfig
-		changed = changed || !bytes.Equal(clientConfig.CABundle, caBundle)
-		clientConfig.CABundle = caBundle
-	}
-	if !changed {
-		return nil
-	}
-	if err := r.client.Update(ctx, registration); err != nil {
-		return fmt.Errorf("writing the caBundle of ValidatingWebhookConfiguration %s: %w", registration.Name, err)
-	}
-	log.FromContext(ctx).Info("Gave the API server the webhook's certificate authority", "registration", registration.Name)
-	return nil
 }

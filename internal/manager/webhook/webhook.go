@@ -1,6 +1,6 @@
-// Package webhook rejects an invalid configuration or SyncedObject at admission, with
-// the message that would otherwise appear later in its status. The API server admits
-// everything while the webhook is unreachable, so the controllers never rely on it.
+// Package webhook rejects an invalid configuration, SyncedObject, RolloutStrategy or time zone at admission, with
+// the message that would otherwise appear later in a status. It also records who edits a SyncedObject. The API server
+// admits everything while the webhook is unreachable, so the controllers never rely on it.
 package webhook
 
 import (
@@ -20,10 +20,13 @@ import (
 	"github.com/tenderfleet/tender/internal/config/preview"
 )
 
-// The paths that the registration in config/webhook names.
+// The paths that the registrations in config/webhook name.
 const (
 	configPath       = "/validate-config"
 	syncedObjectPath = "/validate-syncedobject"
+	strategyPath     = "/validate-rolloutstrategy"
+	clusterPath      = "/validate-cluster"
+	authorPath       = "/record-author"
 )
 
 // Options is what the webhook is built from.
@@ -71,5 +74,8 @@ func Setup(mgr ctrl.Manager, options Options) error {
 	configHook.Handler = admissionReporter{Handler: configHook.Handler, namespace: options.Namespace, report: options.Admitted}
 	server.Register(configPath, configHook)
 	server.Register(syncedObjectPath, admission.WithValidator(mgr.GetScheme(), syncedObjectValidator{}))
+	server.Register(strategyPath, admission.WithValidator(mgr.GetScheme(), strategyValidator{}))
+	server.Register(clusterPath, admission.WithValidator(mgr.GetScheme(), clusterValidator{}))
+	server.Register(authorPath, &admission.Webhook{Handler: authorRecorder{admission.NewDecoder(mgr.GetScheme())}})
 	return mgr.Add(server)
 }

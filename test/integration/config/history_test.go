@@ -122,7 +122,7 @@ func TestTheAuthorComesFromAStandbysWebhook(t *testing.T) {
 	leader := start(t)
 	standby := manager{leader.Replica(t)}
 	mount(t, leader, standby)
-	register(t, standby)
+	standby.RegisterWebhooks(t)
 	harness.Eventually(t, func() error {
 		return contains(fmt.Sprint(leader.tryConfigMap(t, badText, client.DryRunAll)), badTextFaults()...)
 	})

@@ -44,7 +44,7 @@ func TestPlanAndTheWarningsOfAnEdit(t *testing.T) {
 	m.Hub.MustCreate(t, withSite, without)
 	m.reconciled(t, withSite)
 	m.reconciled(t, without)
-	register(t, m)
+	m.RegisterWebhooks(t)
 	harness.Eventually(t, func() error {
 		return contains(fmt.Sprint(m.tryConfigMap(t, badText, client.DryRunAll)), "denied")
 	})

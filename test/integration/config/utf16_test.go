@@ -25,7 +25,7 @@ func (m manager) storeAsUTF16(t *testing.T, text string, options ...client.Updat
 func TestAUTF16ConfigurationBehavesAsAnyOther(t *testing.T) {
 	t.Parallel()
 	m := start(t)
-	register(t, m)
+	m.RegisterWebhooks(t)
 	text := "# Zürich\n" + strings.Replace(m.text(t), "verbosity: 0", "verbosity: 1", 1)
 	harness.Eventually(t, func() error {
 		_, err := m.storeAsUTF16(t, badText, client.DryRunAll)

@@ -2,18 +2,15 @@ package config_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -24,29 +21,6 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// register creates the shipped registration, with a loopback URL for its Service and this test's namespaces for all.
-func register(t *testing.T, m manager) *admissionv1.ValidatingWebhookConfiguration {
-	objects, err := manifests.Objects(m.Namespace)
-	harness.Must(t, err)
-	registration := &admissionv1.ValidatingWebhookConfiguration{}
-	for _, obj := range objects {
-		if obj.GetKind() == "ValidatingWebhookConfiguration" {
-			harness.Must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, registration))
-		}
-	}
-	for i := range registration.Webhooks {
-		hook := &registration.Webhooks[i]
-		hook.ClientConfig = admissionv1.WebhookClientConfig{URL: new("https://" + m.Config.Webhook.BindAddress + *hook.ClientConfig.Service.Path)}
-		hook.TimeoutSeconds = new(int32(30))
-		if hook.NamespaceSelector == nil {
-			hook.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: m.Fleet}}
-		}
-	}
-	m.Hub.MustCreate(t, registration)
-	t.Cleanup(func() { harness.Must(t, m.Hub.Delete(context.Background(), registration)) })
-	return registration
-}
-
 func TestWebhook(t *testing.T) {
 	t.Parallel()
 	m := start(t)
@@ -55,7 +29,7 @@ func TestWebhook(t *testing.T) {
 		Spec:       fleetv1.SyncedObjectSpec{AllClusters: true, Manifests: "apiVersion: v1\nmetadata: {name: a}\n"},
 	}
 	m.Hub.MustCreate(t, invalid)
-	registration := register(t, m)
+	registration := m.RegisterWebhooks(t).Validating
 	refuses := func(t *testing.T) {
 		t.Helper()
 		harness.Eventually(t, func() error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -13,6 +14,11 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
+)
+
+const (
+	revisionCRD = "syncedobjectrevisions." + fleetv1.Group
+	strategyCRD = "rolloutstrategies." + fleetv1.Group
 )
 
 func TestDeleteLeavesTheFleet(t *testing.T) {
@@ -26,7 +32,15 @@ func TestDeleteLeavesTheFleet(t *testing.T) {
 		wantRefusal(t, s.ctl("", "delete", "--provider="), "--provider is empty")
 		wantRefusal(t, s.ctl("", "delete", "--include-namespace", "--yes"), "holds Cluster store")
 	})
-	wantParts(t, s.ctl("", "delete").OK(t), "Kept: CustomResourceDefinition "+fleetv1.ClusterCRD, "the fleet's identity")
+	registration := manifests.ClusterScopedName(manifests.WebhookConfiguration, s.namespace)
+	if hook := get[admissionv1.MutatingWebhookConfiguration](s, registration).Webhooks[0]; hook.ClientConfig.Service.Namespace != s.namespace {
+		t.Errorf("the author's webhook calls %+v", hook.ClientConfig.Service)
+	}
+	wantParts(t, s.ctl("", "delete").OK(t), "Kept: CustomResourceDefinition "+fleetv1.ClusterCRD, "the fleet's identity",
+		"Kept: CustomResourceDefinition "+revisionCRD, "Kept: CustomResourceDefinition "+strategyCRD)
+	if s.has(&admissionv1.MutatingWebhookConfiguration{}, "", registration) {
+		t.Error("the author's webhook is still registered")
+	}
 	if s.has(&appsv1.Deployment{}, s.namespace, manifests.Deployment) || s.has(&rbacv1.ClusterRole{}, "", "tender-manager-"+s.namespace) {
 		t.Error("the manager is still there")
 	}
@@ -72,7 +86,7 @@ spec: {allClusters: true, deletionPolicy: Delete, objects: [{apiVersion: v1, kin
 	s.ctl("yes\n", "delete", "--include-crds").OK(t)
 	m.Stop()
 
-	for _, name := range []string{fleetv1.ClusterCRD, fleetv1.SyncedObjectCRD} {
+	for _, name := range []string{fleetv1.ClusterCRD, fleetv1.SyncedObjectCRD, revisionCRD, strategyCRD} {
 		if s.has(&apiextensionsv1.CustomResourceDefinition{}, "", name) {
 			t.Errorf("%s is still there", name)
 		}

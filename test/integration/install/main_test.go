@@ -157,6 +157,7 @@ func (s *site) state() string {
 	for _, kind := range []string{
 		"v1 Namespace", "v1 ConfigMap", "v1 Service", "v1 ServiceAccount", "apps/v1 Deployment",
 		"apiextensions.k8s.io/v1 CustomResourceDefinition", "admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration",
+		"admissionregistration.k8s.io/v1 MutatingWebhookConfiguration",
 		"rbac.authorization.k8s.io/v1 Role", "rbac.authorization.k8s.io/v1 RoleBinding",
 		"rbac.authorization.k8s.io/v1 ClusterRole", "rbac.authorization.k8s.io/v1 ClusterRoleBinding",
 	} {
