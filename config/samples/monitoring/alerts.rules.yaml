@@ -90,6 +90,35 @@ groups:
         annotations:
           summary: "Release {{ $labels.release }} is {{ $labels.state }} on {{ $value }} clusters."
           action: tenderctl status -n {{ $labels.namespace }} --state failed,held
+      # These match the reason and not the phase, so pausing a SyncedObject ends them.
+      - alert: TenderRolloutHalted
+        expr: group by (namespace, synced_object) (tender_rollout_phase{reason="Halted"})
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The rollout of {{ $labels.namespace }}/{{ $labels.synced_object }} is halted, because it failed on too many clusters."
+          action: tenderctl rollout status -n {{ $labels.namespace }} {{ $labels.synced_object }}
+      - alert: TenderRolloutRolledBack
+        expr: group by (namespace, synced_object) (tender_rollout_phase{reason="RolledBack"})
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.synced_object }} was rolled back, so its clusters do not run what its spec says."
+          action: tenderctl rollout status -n {{ $labels.namespace }} {{ $labels.synced_object }}
+      # A stage whose clusters wait for their window is stalled too. Keep this longer than the longest gap between your windows.
+      - alert: TenderRolloutStalled
+        expr: group by (namespace, synced_object) (tender_rollout_phase{reason="Stalled"})
+        for: 26h
+        labels: {severity: warning}
+        annotations:
+          summary: "A stage of the rollout of {{ $labels.namespace }}/{{ $labels.synced_object }} does not pass by itself."
+          action: tenderctl rollout status -n {{ $labels.namespace }} {{ $labels.synced_object }}
+      - alert: TenderRolloutStrategyUnusable
+        expr: group by (namespace, synced_object, reason) (tender_rollout_phase{reason=~"StrategyMissing|StrategyInvalid"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.synced_object }} is held, with the reason {{ $labels.reason }}."
+          action: tenderctl rollout status -n {{ $labels.namespace }} {{ $labels.synced_object }}
       - alert: TenderKubeconfigExpires
         expr: tender_kubeconfig_expiry_timestamp_seconds - time() < 14 * 86400
         for: 1h

@@ -36,6 +36,9 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 	r.options, r.client, r.uncached = options, mgr.GetClient(), mgr.GetAPIReader()
 	r.events = mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
 	r.clusters.byNamespace = map[string]map[string]*cachedCluster{}
+	if err := mgr.Add(newRolloutMetrics(mgr.GetCache())); err != nil {
+		return err
+	}
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		Watches(&fleetv1.SyncedObject{}, handler.Funcs{
 			// The source cache announces nothing until it has parsed the initial list, so it may miss an object that is created meanwhile.

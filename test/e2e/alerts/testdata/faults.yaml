@@ -18,6 +18,13 @@ tests:
       - {series: 'tender_delivery_clusters{namespace="stores", connection="Disconnected"}', values: 5+0x300}
       - {series: 'tender_delivery_clusters{namespace="stores", connection="NeverConnected"}', values: 900+0x300}
       - {series: 'tender_delivery_releases{namespace="stores", release="pos", state="Pending"}', values: 900+0x300}
+      # Clusters wait all day for a stage, a window or an approval. One rollout is stalled until the night's window, and one was paused when it halted.
+      - {series: 'tender_delivery_releases{namespace="stores", release="tills", state="Waiting"}', values: 900x300}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="tills", phase="Progressing", reason="Progressing"}', values: 1x300}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="menu", phase="AwaitingApproval", reason="AwaitingApproval"}', values: 1x300}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="pos", phase="Progressing", reason="Stalled"}', values: 1x240 stale}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="pos", phase="Complete", reason="Complete"}', values: _x241 1x59}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="scales", phase="Halted", reason="Paused"}', values: 1x300}
       - {series: 'tender_kubeconfig_expiry_timestamp_seconds{namespace="stores"}', values: 31536000+0x300}
       - {series: 'tender_plugin_calls_total{plugin="cluster-info", result="waiting"}', values: 0+1x300}
       - {series: 'tender_plugin_calls_total{plugin="cluster-info", result="error"}', values: 7+0x300}
@@ -56,6 +63,10 @@ tests:
       - {series: 'tender_delivery_clusters{namespace="stores", connection="Disconnected"}', values: 25+0x300}
       - {series: 'tender_delivery_clusters{namespace="stores", connection="NeverConnected"}', values: 900+0x300}
       - {series: 'tender_delivery_releases{namespace="stores", release="pos", state="Held"}', values: 2+0x300}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="tills", phase="Halted", reason="Halted"}', values: 1x300}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="menu", phase="RolledBack", reason="RolledBack"}', values: 1x300}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="pos", phase="Progressing", reason="StrategyMissing"}', values: 1x300}
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="signs", phase="Complete", reason="StrategyInvalid"}', values: 1x300}
       - {series: 'tender_kubeconfig_expiry_timestamp_seconds{namespace="stores"}', values: 864000+0x300}
       - {series: 'tender_plugin_calls_total{plugin="cluster-info", result="panic"}', values: 0+1x300}
     promql_expr_test:
@@ -71,9 +82,19 @@ tests:
           - {labels: '{alertname="TenderClustersDisconnected"}', value: 1}
           - {labels: '{alertname="TenderTokenRefused"}', value: 1}
           - {labels: '{alertname="TenderReleaseNotRunning"}', value: 1}
+          - {labels: '{alertname="TenderRolloutHalted"}', value: 1}
+          - {labels: '{alertname="TenderRolloutRolledBack"}', value: 1}
+          - {labels: '{alertname="TenderRolloutStrategyUnusable"}', value: 2}
           - {labels: '{alertname="TenderKubeconfigExpires"}', value: 1}
           - {labels: '{alertname="TenderPluginFailing"}', value: 1}
     alert_rule_test:
+      - alertname: TenderRolloutHalted
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {namespace: stores, synced_object: tills, severity: critical}
+            exp_annotations:
+              summary: The rollout of stores/tills is halted, because it failed on too many clusters.
+              action: tenderctl rollout status -n stores tills
       - alertname: TenderClustersNotReady
         eval_time: 15m
         exp_alerts:
@@ -121,3 +142,16 @@ tests:
         exp_samples:
           - {labels: '{alertname="TenderHasNoLeader"}', value: 1}
           - {labels: '{alertname="TenderHasNoClusters"}', value: 1}
+
+  - name: a stage is stalled for longer than a nightly window explains
+    interval: 5m
+    input_series:
+      - {series: 'tender_rollout_phase{namespace="stores", synced_object="pos", phase="Progressing", reason="Stalled"}', values: 1x320}
+    alert_rule_test:
+      - alertname: TenderRolloutStalled
+        eval_time: 26h
+        exp_alerts:
+          - exp_labels: {namespace: stores, synced_object: pos, severity: warning}
+            exp_annotations:
+              summary: A stage of the rollout of stores/pos does not pass by itself.
+              action: tenderctl rollout status -n stores pos
