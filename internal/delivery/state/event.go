@@ -103,7 +103,7 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 				changed = changed || release.Status() != last.Status() || release.Staged && release.versions != last.versions
 				reindex = reindex || release.Removed()
 				if release.tellsMoreThan(last) {
-					record.learned, reindex = time.Now(), reindex || record.waitsForReports()
+					record.learned, reindex = s.Now(), reindex || record.waitsForReports()
 				}
 				record.replaceRelease(release)
 			}
