@@ -48,7 +48,8 @@ func describe(packed artifact.Set, releases []plan.Release, record *state.Record
 func recordOf(release *plan.Release, content *artifact.Artifact, last *state.ReleaseRecord) state.ReleaseRecord {
 	entry := state.ReleaseRecord{
 		Name: release.Name, SyncedObject: release.SyncedObject, Held: message.Printable(release.Held), Waiting: message.Printable(release.Waiting),
-		Removing: release.Removing, OverLimit: release.OverLimit, Staged: release.Staged, Promoted: release.Promoted, Identified: release.Identified,
+		Removing: release.Removing, OverLimit: release.OverLimit, Staged: release.Staged, Identified: release.Identified,
+		Promoted: release.Promoted, PromotedGoal: release.PromotedGoal,
 	}
 	if release.Keeps() && !release.Installs {
 		return entry

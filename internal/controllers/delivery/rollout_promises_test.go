@@ -73,7 +73,7 @@ func (w *world) violate(format string, args ...any) {
 	}
 }
 
-func (w *world) noteAttempt(s *shop, _ string, c content, failed bool) {
+func (w *world) noteAttempt(s *shop, c content, failed bool) {
 	if failed {
 		s.everFailed.Insert(c.edit)
 	} else if s.ranAt[c.edit].IsZero() {
@@ -182,8 +182,8 @@ func (w *world) checkChange(s *shop, name string, from pin, to *pin, first bool)
 	}
 	status := a.object.Status.Rollout
 	newest, stable := a.revisions[status.Revision], a.revisions[status.Stable]
-	// The hub cannot tell a new machine what it does not know.
-	unknown := s.fresh.Has(name) && s.told[name] != from.digest
+	// A new machine cannot get what the hub does not know of, nor the content of a SyncedObject that has been deleted.
+	unknown := s.fresh.Has(name) && (s.told[name] != from.digest || from.app != "" && before == nil)
 	undoes := before != nil && slices.ContainsFunc(slices.Collect(maps.Values(before.revisions)), func(r *revisionFacts) bool {
 		return r.rolledBack && r.edit.id == from.edit
 	})
@@ -302,9 +302,13 @@ func (w *world) checkHalts() {
 	}
 }
 
-// checkStatus judges a Cluster's status.
+// checkStatus judges a Cluster's status. A record that is rebuilt from it must give the same status.
 func (w *world) checkStatus(s *shop) {
-	for _, release := range s.cluster.Status.Delivery.Releases {
+	rebuilt := w.states.RecordOf(s.cluster)
+	for i, release := range s.cluster.Status.Delivery.Releases {
+		if w.seen["a status of "+string(release.State)]++; rebuilt.Releases[i].Status() != release {
+			w.violate("the status of %s changes in a restart, from\n%+v to\n%+v", s.cluster.Name, release, rebuilt.Releases[i].Status())
+		}
 		from := release.SyncedObject
 		if release.RunningFrom != "" {
 			from = release.RunningFrom

@@ -109,11 +109,7 @@ func (s scenario) shrink(builder *artifact.Builder, violation string) scenario {
 }
 
 func (s scenario) run(builder *artifact.Builder, seen map[string]int) *world {
-	w := &world{
-		settings: s.settings, random: rand.New(rand.NewPCG(0, 0)), now: time.Date(2026, 3, 2, 0, 1, 0, 0, time.UTC), builder: builder, seen: seen,
-		artifacts: map[string]*artifact.Artifact{}, contents: map[string]content{}, failing: sets.New[int](), cutting: sets.New[int](),
-	}
-	w.setUp()
+	w := newWorld(s.settings, builder, seen)
 	for _, step := range s.steps {
 		if w.violation != "" {
 			break
@@ -126,8 +122,12 @@ func (s scenario) run(builder *artifact.Builder, seen map[string]int) *world {
 	return w
 }
 
-// setUp makes a fleet that runs the first revision of each SyncedObject.
-func (w *world) setUp() {
+// newWorld returns a fleet that runs the first revision of each SyncedObject, at 00:25 UTC.
+func newWorld(settings settings, builder *artifact.Builder, seen map[string]int) *world {
+	w := &world{
+		settings: settings, random: rand.New(rand.NewPCG(0, 0)), now: time.Date(2026, 3, 2, 0, 1, 0, 0, time.UTC), builder: builder, seen: seen,
+		artifacts: map[string]*artifact.Artifact{}, contents: map[string]content{}, failing: sets.New[int](), cutting: sets.New[int](),
+	}
 	w.startManager()
 	w.setSecret()
 	w.setStrategy()
@@ -146,11 +146,13 @@ func (w *world) setUp() {
 	w.calm = true
 	w.pass(8)
 	w.calm, w.log = calm, nil
+	return w
 }
 
 func (w *world) addShop(ring string) {
 	name := "shop-" + strconv.Itoa(w.next())
-	s := &shop{cluster: build.Cluster("stores", name, "ring="+ring), attempted: map[string]string{}, ticks: w.serial, queued: true, shopFacts: newShopFacts()}
+	s := &shop{attempted: map[string]string{}, ticks: w.serial, queued: true, shopFacts: newShopFacts()}
+	s.cluster = build.Cluster("stores", name, "ring="+ring)
 	s.cluster.UID, s.cluster.Spec.Values, s.cluster.Spec.Token.Generation = types.UID(name), map[string]string{"till": "0"}, 1
 	s.cluster.Spec.TimeZone = []string{"", "Asia/Kolkata", "Asia/Kathmandu"}[w.serial%3]
 	w.shops = append(w.shops, s)
@@ -170,7 +172,8 @@ func (w *world) addApp(name, release string) {
 // write puts an edit in a SyncedObject's spec.
 func (w *world) write(a *app, e edit) {
 	name := a.object.Name
-	so := build.SyncedObject("stores", name, build.ConfigMaps(fmt.Sprintf("%s/%d/${cluster.values.till}", name, e.id), a.release), build.Substituting, build.Removing)
+	manifests := build.ConfigMaps(fmt.Sprintf("%s/%d/${cluster.values.till}", name, e.id), a.release)
+	so := build.SyncedObject("stores", name, manifests, build.Substituting, build.Removing)
 	switch name {
 	case "pos":
 		build.Copying("payments", "payments")(so)
@@ -190,7 +193,7 @@ func (w *world) write(a *app, e edit) {
 
 func (w *world) setSecret() {
 	w.secret = &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "stores", Name: "payments", ResourceVersion: strconv.Itoa(w.next()), Labels: map[string]string{fleetv1.SyncableLabel: "true"}},
+		ObjectMeta: metav1.ObjectMeta{Name: "payments", ResourceVersion: strconv.Itoa(w.next()), Labels: map[string]string{fleetv1.SyncableLabel: "true"}},
 		Data:       map[string][]byte{"password": []byte(strconv.Itoa(w.serial))},
 	}
 	w.enqueueAll()
@@ -208,7 +211,8 @@ func (w *world) setStrategy() {
 	if w.rollback {
 		spec.RollbackAfter = &metav1.Duration{Duration: 10 * time.Minute}
 	}
-	w.strategies = map[string]*rollout.Strategy{strategyName: rollout.Parse(&fleetv1.RolloutStrategy{ObjectMeta: metav1.ObjectMeta{Name: strategyName}, Spec: spec})}
+	object := &fleetv1.RolloutStrategy{ObjectMeta: metav1.ObjectMeta{Name: strategyName}, Spec: spec}
+	w.strategies = map[string]*rollout.Strategy{strategyName: rollout.Parse(object)}
 	for _, a := range w.apps {
 		w.parse(a)
 	}
@@ -386,13 +390,17 @@ func (w *world) recover() {
 			switch status := a.object.Status.Rollout; {
 			case status.Phase == fleetv1.RolloutAwaitingApproval, status.Phase == fleetv1.RolloutRolledBack:
 				w.request(a, "approve")
+			case w.app("pos-canary") != nil && strings.Contains(a.message, "outranked"):
+				w.request(a, "approve") // A stage that has only a canary's clusters waits for a person.
 			case status.Phase == fleetv1.RolloutHalted && !started(status, "lab"):
 				w.request(a, "approve") // It was restored as halted.
 			}
 		}
 	}
 
-	w.pass(4)
+	if w.pass(4); w.violation != "" {
+		return
+	}
 	before := w.writes
 	w.logf("AT REST")
 	w.enqueueAll()

@@ -269,7 +269,7 @@ func (w *world) applyRelease(s *shop, name string) {
 			}
 		}
 	}
-	w.noteAttempt(s, name, c, fails)
+	w.noteAttempt(s, c, fails)
 
 	switch luck := w.random.IntN(8); {
 	case !isNew || w.calm || luck > 2:

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 )
 
@@ -12,14 +13,20 @@ func (o *offer) serveOwnRevision(releases []Release) {
 	// Flux cannot order this release behind a dependency whose revision the index does not name.
 	ordered := !o.waitsForDependency && !slices.ContainsFunc(AllDependencies(releases, o.release), (*Release).Keeps)
 	behind := has == nil || has.Empty || has.SyncedObject == name && has.Number < r.Stable
-	switch {
-	case o.mayChange && behind && ordered && known.SafeToOffer(name, r.Stable) && o.useStable():
+	if o.mayChange && behind && ordered && known.SafeToOffer(name, r.Stable) && o.useStable() {
 		o.release.Kept = false
-	case o.keep(!o.waitsForDependency || r.Stable != r.Revision || known.FirstContact):
-		sameRevision := has.Is(name, o.release.Number) && o.release.From == name
-		o.mayChange = o.mayChange && sameRevision && known.SafeToOffer(name, has.Number)
-		o.release.Kept = !sameRevision
+		return
 	}
+
+	// The stable revision is no way around a dependency if it is the very one that waits.
+	stableWaits := o.waitsForDependency && r.Stable == r.Revision && !known.FirstContact
+	if !o.keep(!stableWaits) {
+		return
+	}
+	// The index may go on telling the cluster to run its own revision. settle checks that this changes nothing that it should not.
+	ownRevision := has.Is(name, o.release.Number) && o.release.From == name
+	o.mayChange = o.mayChange && ownRevision && known.SafeToOffer(name, has.Number)
+	o.release.Kept = !ownRevision
 }
 
 // keep makes the release one that the cluster keeps as it is. A machine that lacks it installs the revision that the cluster is known
@@ -98,14 +105,15 @@ func (o *offer) settle() {
 		return
 	}
 	digest := o.in.DigestOf(release)
-	switch unchanged := known.Has.HasDigest(digest); {
-	case !o.replaced && unchanged:
-	case o.replaced && known.Exact && known.Offered.Digest == digest && (unchanged || o.mayChange):
-	case o.replaced && o.mayChange && !unchanged:
-	default:
+	unchanged := known.HasOnly(digest)
+	mayPin := unchanged
+	if o.replaced {
+		// An earlier revision stays pinned if it was, and is pinned anew only to make a change.
+		wasPinned := known.Exact && known.Offered.Digest == digest
+		mayPin = unchanged && wasPinned || !unchanged && o.mayChange
+	}
+	if !mayPin {
 		release.Kept, release.Installs = true, true
-		if release.Waiting == "" {
-			release.Waiting = "waiting for the rollout of another release that has some of the same objects"
-		}
+		release.Waiting = cmp.Or(release.Waiting, "waiting for the rollout of another release that has some of the same objects")
 	}
 }

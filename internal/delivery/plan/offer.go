@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -90,12 +91,14 @@ func (in *Input) newOffer(releases []Release, release *Release) *offer {
 	return &offer{in: in, release: release, source: in.Sources[at], rollout: r, known: in.Known(release.Name)}
 }
 
+// decide leaves the release at its goal if the cluster may be offered that now, and otherwise replaces it.
 func (o *offer) decide(releases []Release) {
 	release, known := o.release, &o.known
 	o.goal = o.in.DigestOf(release)
 	o.identify()
 	opening, err := o.in.opening(o.rollout.Strategy)
-	exempt := o.exempt()
+	promoted := o.promoted()
+	exempt := promoted || o.mustRollBack() || o.leavesCanary()
 	o.mayChange = exempt || err == nil && opening.WhyClosed == ""
 	if release.Held != "" {
 		o.keep(o.source.Paused || o.source.Err != nil)
@@ -104,22 +107,25 @@ func (o *offer) decide(releases []Release) {
 
 	wait, safe := o.whyNotGoal(releases)
 	selected := release.Removing || o.in.goalSelects(o.source, o.rollout)
-	// A cluster that already runs this very content has nothing to wait for.
-	if known.Has.HasDigest(o.goal) && len(known.Unanswered()) == 0 && selected && (wait == "" && safe || !known.InDoubt || known.Exact) {
+	allowed, hasGoal := wait == "" && safe, known.HasOnly(o.goal)
+	// A cluster that already runs this very content has nothing to wait for. If that is in doubt, it must be allowed to get it anew.
+	if hasGoal && selected && (allowed || !known.InDoubt || known.Exact) {
 		release.Waiting, o.mayChange = "", o.mayChange && wait == ""
 		return
 	}
 	release.RecheckAt = opening.Until
 	switch {
-	case wait == "" && o.mayChange && safe:
+	case allowed && o.mayChange:
 		release.Promoted = exempt
 	case err != nil && !exempt:
 		release.hold("%v", err)
 		o.keep(true)
 	case wait != "":
-		release.Waiting = wait
+		if release.Waiting = wait; promoted {
+			release.PromotedGoal = o.goal
+		}
 		o.serveOwnRevision(releases)
-	case known.FirstContact && safe, known.Has.HasDigest(o.goal) && len(known.Unanswered()) == 0, o.mayChange && known.Has == nil:
+	case known.FirstContact && safe, hasGoal, o.mayChange && known.Has == nil:
 		// A machine that lacks the release installs the goal, and any other stays as it is.
 		release.Kept, release.Installs = true, !release.Removing
 		release.Removing = false
@@ -139,7 +145,13 @@ func (o *offer) identify() {
 		return
 	}
 	identified := rollout.Version{SyncedObject: o.source.Name, Digest: has.Digest}
-	candidates := []int32{r.Stable, r.Revision}
+	// A cluster may also have a revision that a later edit overtook.
+	candidates := []int32{r.Stable}
+	for _, number := range slices.Backward(slices.Sorted(maps.Keys(r.Selectors))) {
+		if number > r.Stable {
+			candidates = append(candidates, number)
+		}
+	}
 	if offered := o.known.Offered; offered != nil && offered.SyncedObject == o.source.Name {
 		candidates = append(candidates, offered.Number)
 	}
@@ -163,16 +175,21 @@ func (o *offer) digestOf(number int32) string {
 	return o.in.DigestOf(&release)
 }
 
-// exempt reports whether the goal may be offered outside the cluster's window.
-func (o *offer) exempt() bool {
+// promoted reports whether a promotion covers the goal. It covers the goal of the cluster's next plan, for as long as that stays the same.
+func (o *offer) promoted() bool {
 	known := &o.known
-	if o.rollout.PromotedAt.After(known.PlannedAt) && !o.rollout.RolledBack() || known.Promoted && known.Offered.HasDigest(o.goal) || o.mustRollBack() {
-		return true
-	}
-	// The release returns from a canary that has just been deleted or rolled back.
+	isNew := o.rollout.PromotedAt.After(known.PlannedAt) && !o.rollout.RolledBack()
+	return isNew || known.Promoted && known.Offered.HasDigest(o.goal) || known.PromotedGoal != "" && known.PromotedGoal == o.goal
+}
+
+// leavesCanary reports whether the release returns from another SyncedObject that has just been deleted or rolled back.
+func (o *offer) leavesCanary() bool {
 	last := o.in.previous(o.release.Name)
 	if last == nil || last.SyncedObject == o.source.Name {
 		return false
+	}
+	if has := o.known.Has; has != nil && has.SyncedObject == o.source.Name && o.known.HasOnly(has.Digest) {
+		return false // It never got the other's content, so there is nothing to undo.
 	}
 	at := o.in.sourceIndex(last.SyncedObject)
 	return at < 0 || o.in.Sources[at].Deleting || o.in.Rollouts[at].RolledBack()

@@ -75,6 +75,8 @@ type Release struct {
 	Installs bool
 	// Promoted says that the offer is exempt from the cluster's window.
 	Promoted bool
+	// PromotedGoal is the digest of the newest content, if that was promoted and still has to wait, as for a dependency.
+	PromotedGoal string
 	// Identified is the version that the cluster has, if the plan had to work that out from a digest.
 	Identified *rollout.Version
 	// RecheckAt is when a window opens or closes that matters to the release. It is zero if there is none.

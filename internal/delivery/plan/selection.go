@@ -78,6 +78,9 @@ func (in *Input) whyStays(source *render.Source, r *rollout.Rollout) string {
 	if known.Has != nil && known.Has.Empty || known.Has == nil && known.Offered == nil && known.Withdrawn == nil && !known.InDoubt {
 		return "" // The cluster has nothing to lose.
 	}
+	if source.Paused {
+		return "the SyncedObject is paused" // This also stops a removal that the cluster has not fetched yet.
+	}
 	if why := r.WhyNotAdmitted(in.Cluster.Name); why != "" && r.SelectedEarlier(in.Cluster) {
 		return why
 	}

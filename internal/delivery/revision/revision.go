@@ -81,7 +81,8 @@ func Content(revision *fleetv1.SyncedObjectRevision) (fleetv1.SyncedObjectSpec, 
 		content, err = io.ReadAll(io.LimitReader(unzipped, manifest.MaxExpandedSize))
 	}
 	if err != nil || hashOf(content) != revision.Spec.Hash || json.Unmarshal(content, &spec) != nil {
-		return spec, fmt.Errorf("the content of SyncedObjectRevision %s/%s is damaged: delete it, and restore it from a backup", revision.Namespace, revision.Name)
+		return spec, fmt.Errorf("the content of SyncedObjectRevision %s/%s is damaged: delete it, and restore it from a backup",
+			revision.Namespace, revision.Name)
 	}
 	return spec, nil
 }

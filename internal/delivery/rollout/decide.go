@@ -166,9 +166,9 @@ func (d *decider) advance(approved, promoted bool) {
 	d.complete()
 }
 
-// nothingLeftFrom reports whether a stage and all later ones are empty. An empty stage still guards those that follow it.
+// nothingLeftFrom reports whether a stage and all later ones are known to be empty. An empty stage still guards those that follow it.
 func (d *decider) nothingLeftFrom(first int) bool {
-	return !slices.ContainsFunc(d.stages[first:], func(stage stageState) bool { return !stage.empty() })
+	return !d.in.Stale && !slices.ContainsFunc(d.stages[first:], func(stage stageState) bool { return !stage.empty() })
 }
 
 // resume goes on at a person's request, and accepts the failures that they could see.

@@ -82,8 +82,8 @@ func (s *Strategy) Assign(members []Member, previous Assignment) ([]Group, Assig
 		}
 		take(false, &groups[i].Counted)
 		counted += len(groups[i].Counted)
-		// Once a stage has room for every counted cluster, the later stages have nothing to wait for.
-		if room > 0 && stage.selector.Empty() {
+		// Once upTo has reached every counted cluster, the later stages have nothing to wait for.
+		if counted == total && stage.selector.Empty() {
 			lastNeeded = min(lastNeeded, i)
 		}
 		take(true, &groups[min(i, lastNeeded)].Uncounted)

@@ -61,7 +61,8 @@ func New(status fleetv1.RolloutStatus, recorded bool, strategy *Strategy, histor
 			r.whyNotAdmitted[stage.Name] = ""
 		}
 	}
-	if len(status.Stages) == 0 {
+	// Without an assignment, no controller has looked at the rollout since the manager started, so nothing would halt it.
+	if len(status.Stages) == 0 || assignment == nil {
 		return r
 	}
 	r.assignment = assignment

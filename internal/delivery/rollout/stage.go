@@ -106,9 +106,6 @@ func (d *decider) passes(stage *stageState, approved bool) bool {
 		t.add(stage.Counted)
 		uncounted += len(stage.Uncounted)
 	}
-	if t.clusters+uncounted == 0 {
-		return true
-	}
 
 	wait := func(stalled bool, format string, args ...any) bool {
 		d.enter(fleetv1.RolloutProgressing, "revision %d is in the stage %s: %s", d.Status.Revision, stage.Name, fmt.Sprintf(format, args...))
@@ -122,6 +119,9 @@ func (d *decider) passes(stage *stageState, approved bool) bool {
 		return d.elapsed(stage.StartedAt, stallAfter) && d.in.Status.Phase == fleetv1.RolloutProgressing
 	}
 	switch needed := min(max(d.in.Strategy.minApplied.roundedUp(t.clusters), 1), t.clusters); {
+	case t.clusters+uncounted == 0:
+		// A Cluster that was labelled just before the edit may not be among the members yet.
+		return !d.in.Stale || wait(false, "waiting to see whether it has any clusters")
 	case t.clusters == 0:
 		return wait(true, "all of its clusters (%d) are paused, held, outranked or have never joined", uncounted)
 	case t.firstAwaited != nil:

@@ -35,6 +35,8 @@ type Known struct {
 	Exact bool
 	// Promoted says that Offered stands outside the cluster's window.
 	Promoted bool
+	// PromotedGoal is a digest that was promoted, and could not be offered yet.
+	PromotedGoal string
 	// Withdrawn is an earlier offer that the cluster may have fetched, and has not reported on.
 	Withdrawn *Version
 
@@ -56,6 +58,11 @@ func (k *Known) Unanswered() []*Version {
 		offers = append(offers, k.Offered)
 	}
 	return offers
+}
+
+// HasOnly reports whether the cluster has reported on a digest, and cannot have taken another offer since.
+func (k *Known) HasOnly(digest string) bool {
+	return k.Has.HasDigest(digest) && len(k.Unanswered()) == 0
 }
 
 // SafeToOffer reports whether the cluster is known to have nothing newer than Has, other than a version of the given revision.

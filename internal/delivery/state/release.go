@@ -27,6 +27,8 @@ type ReleaseRecord struct {
 	Identified *rollout.Version
 	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
 	Staged, Promoted bool
+	// PromotedGoal is the digest that a promotion covers, for as long as it has to wait for something other than a window.
+	PromotedGoal string
 	// Removing says that Digest is that of the empty release. OverLimit says that the release is not in the index at all.
 	Removing, OverLimit bool
 

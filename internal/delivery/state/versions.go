@@ -36,7 +36,7 @@ type versions struct {
 	beforeContact bool
 }
 
-// resumed is what a record knows of the time before this process had it.
+// resumed is what a record was told by the Cluster's status when the manager started, and tracks when the cluster's own reports replace that.
 type resumed struct {
 	// connected is what the Cluster's status said.
 	connected bool
@@ -82,6 +82,7 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 		return known
 	}
 	known.Has, known.Offered, known.Withdrawn = release.has, release.Offered, release.withdrawn
+	known.PromotedGoal = release.PromotedGoal
 	known.Applied = release.has.HasDigest(release.applied) && !release.failing
 	known.Exact, known.Promoted = release.published && release.Digest != "" && release.Offered != nil, release.Promoted && release.Offered != nil
 	if release.has != nil {
@@ -123,14 +124,28 @@ func (r *ReleaseRecord) continueFrom(record *Record, now time.Time) {
 		r.Identified = nil
 	}
 
+	if last.SyncedObject != r.SyncedObject {
+		r.wentSilentOn = 0 // It is the number of another SyncedObject's revision.
+	}
+
+	offeredAgain := r.withdrawn.HasDigest(r.Digest)
 	if last.Digest != r.Digest && last.Digest != "" && last.Offered != nil && !r.has.HasDigest(last.Digest) {
-		// Only one withdrawn offer is remembered.
-		r.inDoubt = r.inDoubt || r.withdrawn != nil && !sameRevision(r.withdrawn, last.Offered)
-		r.withdrawn, r.withdrawnAt = last.Offered, now.Unix()
+		r.withdraw(last.Offered, now)
 	}
-	if r.Digest == "" || r.Offered == nil {
-		return
+	if r.Digest != "" && r.Offered != nil {
+		r.noteOffer(last, offeredAgain)
 	}
+}
+
+// withdraw remembers an offer that the cluster may have fetched. Only the last is kept, so one of another revision leaves a doubt.
+func (r *ReleaseRecord) withdraw(offer *rollout.Version, now time.Time) {
+	r.inDoubt = r.inDoubt || r.withdrawn != nil && !sameRevision(r.withdrawn, offer)
+	r.withdrawn, r.withdrawnAt = offer, now.Unix()
+}
+
+// noteOffer follows an index that tells the cluster to run a version. last is the release in the index before.
+// offeredAgain says that this very offer had been withdrawn, as happens during a pause or a restart.
+func (r *ReleaseRecord) noteOffer(last *ReleaseRecord, offeredAgain bool) {
 	if !sameRevision(r.has, r.Offered) && (last.Digest == "" || !sameRevision(last.Offered, r.Offered)) {
 		r.failedBefore = r.Staged && r.failing
 	}
@@ -143,15 +158,17 @@ func (r *ReleaseRecord) continueFrom(record *Record, now time.Time) {
 		if r.lastApply.state == fleetv1.ReleaseApplied {
 			r.step = max(r.step, stepApplied)
 		}
+	case offeredAgain && r.step == stepFetched:
+		// The cluster still owes its report, and may have lost its link to the offer.
 	case last.Digest != r.Digest:
-		r.step, r.wentSilentOn = stepOffered, 0
+		r.step = stepOffered
 	}
 	if r.withdrawn.HasDigest(r.Digest) {
 		r.withdrawn = nil
 	}
 }
 
-// rename says which revision the versions with a digest are.
+// rename gives has and running the revision of a version with the same digest.
 func (r *ReleaseRecord) rename(version *rollout.Version) {
 	if r.has.HasDigest(version.Digest) {
 		r.has = version
