@@ -108,9 +108,7 @@ func TestAPauseStopsARemovalThatWasNotFetched(t *testing.T) {
 func TestDeletingACanaryThatDeliveredNothingOpensNoWindow(t *testing.T) {
 	w := newCalmWorld(t, settings{embedded: true, windows: true})
 	north := w.shops[2]
-	for w.windowOpen(north) {
-		w.pass(1)
-	}
+	w.pass(10) // Its window has just closed.
 	before := north.pinned["pos"]
 	w.actOnFleet("value", north, "")
 	for range 2 {

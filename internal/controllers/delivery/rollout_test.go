@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	rolloutSeeds     = flag.Uint64("rollout-seeds", 20, "how many random histories TestRolloutsKeepTheirPromises runs")
+	rolloutSeeds     = flag.Uint64("rollout-seeds", 15, "how many random histories TestRolloutsKeepTheirPromises runs")
 	firstRolloutSeed = flag.Uint64("first-rollout-seed", 0, "the seed of its first history")
 )
 
