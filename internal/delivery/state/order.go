@@ -13,14 +13,15 @@ const maxEventDelay = 5 * time.Minute
 // position places an event among the others of its cluster. Events can overtake each
 // other, and a cluster's clock can be set back, so neither arrival nor timestamp is enough.
 type position struct {
+	// sentBeforeReset is the timestamp of the last event from before the cluster's clock was set back, if it was.
+	// It is this small to share a word with uid.
+	sentBeforeReset uint32
 	// uid is a checksum of the Flux object's UID, and resourceVersion is the object's when it sent the event, or 0.
 	// They are numbers because the hub keeps them for each release of each cluster.
 	uid             uint32
 	resourceVersion uint64
 	// sent is by the cluster's clock, and received by the hub's. Both are Unix times.
 	sent, received int64
-	// sentBeforeReset is the timestamp of the last event from before the cluster's clock was set back, if it was.
-	sentBeforeReset int64
 }
 
 func positionOf(event *Event, now time.Time) position {
@@ -54,14 +55,14 @@ func (p position) follows(last position) bool {
 		// No event is that late, so the clock was set back.
 		return last.sent-p.sent+sinceLast > maxDelay
 	}
-	fromBeforeReset := p.sent <= last.sentBeforeReset && p.sent > last.sent+maxDelay && sinceLast <= maxDelay
+	fromBeforeReset := p.sent <= int64(last.sentBeforeReset) && p.sent > last.sent+maxDelay && sinceLast <= maxDelay
 	return !fromBeforeReset
 }
 
 // advance moves p to the position of an event that follows it.
 func (p *position) advance(next position) {
 	if next.sentBeforeReset = p.sentBeforeReset; next.sent < p.sent {
-		next.sentBeforeReset = p.sent
+		next.sentBeforeReset = uint32(max(p.sent, 0))
 	}
 	*p = next
 }

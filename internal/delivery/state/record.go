@@ -103,7 +103,7 @@ func (r *Record) dropOvertakenReports() {
 	copied := false
 	for i := range r.Releases {
 		release := &r.Releases[i]
-		apply, pull := release.isOvertaken(&release.lastApply), release.isOvertaken(&release.failedPull)
+		apply, pull := release.isOvertaken(&release.lastApply), release.isOvertaken(release.failedPull)
 		if (apply || pull) && !copied {
 			r.Releases, copied = slices.Clone(r.Releases), true
 		}
@@ -111,7 +111,7 @@ func (r *Record) dropOvertakenReports() {
 			r.Releases[i].lastApply = report{}
 		}
 		if pull {
-			r.Releases[i].failedPull = report{}
+			r.Releases[i].failedPull = nil
 		}
 	}
 }

@@ -3,6 +3,8 @@ package state
 import (
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/kube/message"
@@ -25,10 +27,10 @@ type ReleaseRecord struct {
 	Offered *rollout.Version
 	// Identified, if set, says which revision the cluster's last report was about. The Store takes it over.
 	Identified *rollout.Version
-	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
-	Staged, Promoted bool
 	// PromotedGoal is the digest that a promotion covers, for as long as it has to wait for something other than a window.
 	PromotedGoal string
+	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
+	Staged, Promoted bool
 	// Removing says that Digest is that of the empty release. OverLimit says that the release is not in the index at all.
 	Removing, OverLimit bool
 
@@ -40,8 +42,9 @@ type ReleaseRecord struct {
 type reported struct {
 	// lastApply is the last report of the Kustomization that counted.
 	lastApply report
-	// failedPull is the last report of the OCIRepository, for as long as that is a failure.
-	failedPull report
+	// failedPull is the last report of the OCIRepository, for as long as that is a failure, and otherwise nil.
+	// It is a pointer because it is rare and there is a record for each release of each cluster. Copies of a record share it.
+	failedPull *report
 	// applyAt and pullAt are the positions of the last accepted reports. They are kept when a report is dropped, so that no older
 	// event counts.
 	applyAt, pullAt position
@@ -57,7 +60,7 @@ func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 	}
 	last := &r.lastApply
 	if r.PullFailed() {
-		last = &r.failedPull
+		last = r.failedPull
 	}
 	switch {
 	case r.Held != "" && last.state == fleetv1.ReleaseFailed:
@@ -84,7 +87,9 @@ func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 func (r *ReleaseRecord) Applied() string { return r.applied }
 
 // PullFailed reports whether the cluster has said that it cannot pull the release, and has not pulled it since.
-func (r *ReleaseRecord) PullFailed() bool { return r.isCurrent(r.failedPull.revision) }
+func (r *ReleaseRecord) PullFailed() bool {
+	return r.failedPull != nil && r.isCurrent(r.failedPull.revision)
+}
 
 // Removed reports whether the cluster has confirmed the removal.
 func (r *ReleaseRecord) Removed() bool {
@@ -117,9 +122,11 @@ func (r *ReleaseRecord) acceptPull(next report, at position) bool {
 	r.pullAt.advance(at)
 	if failed {
 		next.message = message.Shorten(releasePullFailedPrefix+next.message, message.MaxLength)
-		r.failedPull.replace(next)
+		failure := ptr.Deref(r.failedPull, report{})
+		failure.replace(next)
+		r.failedPull = &failure
 	} else {
-		r.failedPull = report{}
+		r.failedPull = nil
 	}
 	return true
 }
@@ -140,8 +147,8 @@ func (r *ReleaseRecord) acceptApply(next report, at position) bool {
 		r.applied = next.revision
 	}
 	// The Kustomization has the artifact, so the pull has worked, even if the event that said so was lost.
-	if next.revision == r.failedPull.revision && at.follows(r.pullAt) {
-		r.failedPull = report{}
+	if r.failedPull != nil && next.revision == r.failedPull.revision && at.follows(r.pullAt) {
+		r.failedPull = nil
 	}
 	return true
 }
@@ -156,7 +163,7 @@ func (r *report) replace(next report) {
 
 // isOvertaken reports whether the index pins another revision than the one of a report.
 func (r *ReleaseRecord) isOvertaken(last *report) bool {
-	return last.revision != "" && !r.isCurrent(last.revision)
+	return last != nil && last.revision != "" && !r.isCurrent(last.revision)
 }
 
 // releaseFromStatus is the reverse of Status.
@@ -180,7 +187,7 @@ func releaseFromStatus(status fleetv1.ReleaseStatus, connected bool) ReleaseReco
 		release.applied = status.Revision
 	}
 	if strings.HasPrefix(last.message, releasePullFailedPrefix) {
-		release.failedPull = report{revision: last.revision, state: fleetv1.ReleaseFailed, message: last.message, ofPull: true}
+		release.failedPull = &report{revision: last.revision, state: fleetv1.ReleaseFailed, message: last.message, ofPull: true}
 	} else {
 		release.lastApply = last
 	}
