@@ -119,3 +119,29 @@ func TestDeletingACanaryThatDeliveredNothingOpensNoWindow(t *testing.T) {
 		t.Errorf("the cluster changed to %v", north.pinned["pos"])
 	}
 }
+
+func TestADependantThatBeginsToShareAnObjectDoesNotWaitForEver(t *testing.T) {
+	w := newCalmWorld(t, settings{embedded: true, dependsOn: true})
+	// The edit 100 lacks the object that the others share.
+	for _, id := range []int{100, 101} {
+		w.write(w.app("till"), edit{id: id})
+		if w.pass(30); w.unfinished() != "" {
+			t.Fatal(w.unfinished())
+		}
+	}
+}
+
+func TestARollbackDoesNotMistakeAClusterThatTheStableRevisionLeavesOut(t *testing.T) {
+	w := newCalmWorld(t, settings{embedded: true})
+	pos, lab := w.apps[0], w.shops[0]
+	w.actOnSyncedObject("typo", pos)
+	w.pass(30)
+	w.actOnSyncedObject("edit", pos)
+	w.pass(2)
+	took := w.today(pos, lab)
+	w.request(pos, "abort")
+	w.actOnFleet("restore", lab, "")
+	if w.pass(12); lab.pinned["pos"].content != took {
+		t.Errorf("the cluster has %v, want %v", lab.pinned["pos"].content, took)
+	}
+}

@@ -206,13 +206,13 @@ func (w *world) checkChange(s *shop, name string, from pin, to *pin, first bool)
 	if (a.object.Spec.Paused || s.cluster.Spec.Paused) && !s.fresh.Has(name) && from.app != "" {
 		w.violate("%s changes while it or its SyncedObject is paused", s.cluster.Name)
 	}
-	switch {
+	switch promoted := s.promoted[to.app]; {
 	case w.windowOpen(s):
 	case first || unknown || from.digest == "" && w.restores > 0:
 	case undoes || rollsBack && newest.rolledBack:
 		w.seen["a rollback outside a window"]++
 	case from.app != "" && from.app != to.app && (before == nil || before.object.Status.Rollout.Phase == fleetv1.RolloutRolledBack):
-	case s.promoted[to.app] == to.content:
+	case promoted.app != "" && to.value == promoted.value && to.secret == promoted.secret && (to.edit == promoted.edit || to.edit == from.edit):
 		w.seen["a promotion outside a window"]++
 	default:
 		w.violate("%s changes outside its window", s.cluster.Name)

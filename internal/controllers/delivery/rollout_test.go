@@ -173,6 +173,9 @@ func (w *world) addApp(name, release string) {
 func (w *world) write(a *app, e edit) {
 	name := a.object.Name
 	manifests := build.ConfigMaps(fmt.Sprintf("%s/%d/${cluster.values.till}", name, e.id), a.release)
+	if e.id%3 != 1 {
+		manifests += build.ConfigMaps("the same in every release", "shared")
+	}
 	so := build.SyncedObject("stores", name, manifests, build.Substituting, build.Removing)
 	switch name {
 	case "pos":

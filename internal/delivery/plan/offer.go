@@ -81,7 +81,7 @@ func (in *Input) newOffer(releases []Release, release *Release) *offer {
 	}
 	r := in.Rollouts[at]
 	release.Staged, release.Number = r.Strategy != nil, r.Revision
-	if r.RolledBack() && !release.Removing {
+	if r.RolledBack() && !release.Removing && in.goalSelects(in.Sources[at], r) {
 		release.Number = r.Stable
 	}
 	waits := func(dependency *Release) bool { return dependency.Waiting != "" }
@@ -258,12 +258,20 @@ func (o *offer) whyNotAfterDependencies(releases []Release) string {
 		// On a new machine, and without a strategy, Flux applies the releases in order by itself.
 		applied := dependency.Waiting == ""
 		if applied && o.release.Staged && !o.known.FirstContact && dependency.Held == "" {
-			known := o.in.Known(dependency.Name)
-			applied = known.Applied && known.Has.HasDigest(o.in.DigestOf(dependency))
+			applied = o.in.hasApplied(dependency)
 		}
 		if !applied {
 			return fmt.Sprintf("waiting until the cluster has applied the newest revision of its dependency %s", dependency.Name)
 		}
 	}
 	return ""
+}
+
+// hasApplied reports whether the cluster has applied the revision that a release is planned at. The digest alone cannot tell:
+// it also depends on which objects the release shares with a dependant's new revision, which the cluster does not have yet.
+func (in *Input) hasApplied(release *Release) bool {
+	known := in.Known(release.Name)
+	unshared := Release{Objects: release.unshared.objects, key: release.unshared.key, Options: release.Options}
+	return known.Applied &&
+		(known.Has.Is(release.From, release.Number) || known.Has.HasDigest(in.DigestOf(release)) || known.Has.HasDigest(in.DigestOf(&unshared)))
 }
