@@ -83,11 +83,7 @@ func (in *Input) renderRevision(syncedObject string, number int32) (release Rele
 // shareAgain marks the objects that are in several releases, now that some releases have the content of another revision.
 // Under a strategy, a release that would conflict with another's revision waits.
 func shareAgain(releases []Release) {
-	trial := slices.Clone(releases)
-	for i := range trial {
-		trial[i].Objects, trial[i].key, trial[i].Held = trial[i].unshared.objects, trial[i].unshared.key, ""
-	}
-	shareObjects(trial)
+	trial := sharedAnew(releases)
 	for i := range releases {
 		release := &releases[i]
 		release.Objects, release.key = trial[i].Objects, trial[i].key
@@ -96,6 +92,16 @@ func shareAgain(releases []Release) {
 			release.Waiting = "waiting for the rollout of another release, because " + trial[i].Held
 		}
 	}
+}
+
+// sharedAnew returns copies of releases whose shared objects are marked from scratch. A copy is held only if it conflicts with another.
+func sharedAnew(releases []Release) []Release {
+	copies := slices.Clone(releases)
+	for i := range copies {
+		copies[i].Objects, copies[i].key, copies[i].Held = copies[i].unshared.objects, copies[i].unshared.key, ""
+	}
+	shareObjects(copies)
+	return copies
 }
 
 // settle checks a release's final content. Unless the cluster may change now, the index can tell it to run only the digest that it already runs.

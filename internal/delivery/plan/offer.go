@@ -95,7 +95,7 @@ func (in *Input) newOffer(releases []Release, release *Release) *offer {
 func (o *offer) decide(releases []Release) {
 	release, known := o.release, &o.known
 	o.goal = o.in.DigestOf(release)
-	o.identify()
+	o.identify(releases)
 	opening, err := o.in.opening(o.rollout.Strategy)
 	promoted := o.promoted()
 	exempt := promoted || o.mustRollBack() || o.leavesCanary()
@@ -139,7 +139,7 @@ func (o *offer) decide(releases []Release) {
 }
 
 // identify works out which revision a cluster has, if it has reported a digest that the hub has no record of.
-func (o *offer) identify() {
+func (o *offer) identify(releases []Release) {
 	has, r := o.known.Has, o.rollout
 	if has == nil || has.Number > 0 || has.Empty {
 		return
@@ -156,7 +156,7 @@ func (o *offer) identify() {
 		candidates = append(candidates, offered.Number)
 	}
 	for _, number := range candidates {
-		if number > 0 && (number == o.release.Number && has.Digest == o.goal || o.digestOf(number) == has.Digest) {
+		if number > 0 && (number == o.release.Number && has.Digest == o.goal || o.couldBe(number, has.Digest, releases)) {
 			identified.Number = number
 			break
 		}
@@ -166,13 +166,14 @@ func (o *offer) identify() {
 	}
 }
 
-// digestOf returns the digest that one of the SyncedObject's revisions has for this cluster today, or "".
-func (o *offer) digestOf(number int32) string {
-	release, ok := o.in.renderRevision(o.source.Name, number)
-	if !ok {
-		return ""
+// couldBe reports whether one of the SyncedObject's revisions has a digest for this cluster today, alone or beside the other releases.
+func (o *offer) couldBe(number int32, digest string, releases []Release) bool {
+	rendered, ok := o.in.renderRevision(o.source.Name, number)
+	if !ok || o.in.DigestOf(&rendered) == digest {
+		return ok
 	}
-	return o.in.DigestOf(&release)
+	others := slices.DeleteFunc(slices.Clone(releases), func(other Release) bool { return other.Name == o.release.Name })
+	return o.in.DigestOf(&sharedAnew(append(others, rendered))[len(others)]) == digest
 }
 
 // promoted reports whether a promotion covers the goal. It covers the goal of the cluster's next plan, for as long as that stays the same.
