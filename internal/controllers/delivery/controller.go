@@ -9,6 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -53,13 +55,15 @@ type Reconciler struct {
 	options  reconciler.Options
 	cache    cache.Cache
 	removals *removalCheck
+	// startedAt returns when it was first called, which is in the first reconcile.
+	startedAt func() time.Time
 	// retries schedules another attempt after a failure. Returning the error instead would log it: hundreds of lines a second in an outage.
 	retries workqueue.TypedRateLimiter[reconcile.Request]
 }
 
 // SetupWithManager adds the publishing loop and the status loop to a manager.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
-	r.options, r.cache = options, mgr.GetCache()
+	r.options, r.cache, r.startedAt = options, mgr.GetCache(), sync.OnceValue(time.Now)
 	r.removals, r.retries = newRemovalCheck(mgr.GetAPIReader(), r.Sources), newRetryLimiter()
 	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
 	return errors.Join(r.setupPublishing(mgr), status.setup(mgr))

@@ -37,6 +37,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	record := r.States.Track(cluster)
 	previous := record.Previous()
 	view := r.Sources.View(key, previous)
+	if time.Since(r.startedAt()) < resumeWait && awaitsStages(view) {
+		return reconcile.Result{RequeueAfter: resumeWait / 20}, nil
+	}
 	releases, err := r.plan(ctx, cluster, view, &record, previous)
 	if err == nil {
 		err = r.removals.allow(ctx, cluster, view, &record, releases)
@@ -51,6 +54,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: retryAfter}, nil
 	}
 	return reconcile.Result{RequeueAfter: untilNextWindowChange(releases)}, nil
+}
+
+// resumeWait is how long, after the controllers start, a cluster's plan waits for the stages of a rollout in progress.
+// They are kept only in memory, and planning without them would withdraw each pending offer only to make it again.
+const resumeWait = 2 * time.Second
+
+func awaitsStages(view sourcecache.View) bool {
+	for i, r := range view.Rollouts {
+		if source := view.Sources[i]; r.Unfinished() && !r.Started() && !source.Paused && !source.Deleting && source.Err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // untilNextWindowChange returns how long it is until a window that matters to a release opens or closes, or 0 if none will.

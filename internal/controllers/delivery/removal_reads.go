@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -89,13 +88,11 @@ func (r *namespaceReads) checkTeardown(ctx context.Context, lastChange time.Time
 // checkStrategies returns errCacheBehind unless the cache has every RolloutStrategy of the namespace. A strategy that is applied
 // together with an edit arrives through another watch, and the edit must not go everywhere because it came first.
 func (r *namespaceReads) checkStrategies(ctx context.Context) error {
-	var behind error
-	err := r.list(ctx, fleetv1.RolloutStrategyKind, metav1.ListOptions{}, func(live *metav1.PartialObjectMetadata) {
-		if !r.check.sourceCache.HasStrategy(live) {
-			behind = errCacheBehind
-		}
-	})
-	return cmp.Or(err, behind)
+	current, err := r.check.sourceCache.HasCurrentStrategies(ctx, r.check.uncached, r.namespace)
+	if err == nil && !current {
+		return errCacheBehind
+	}
+	return err
 }
 
 // confirm makes sure that the API server had this version of the Cluster at a moment when it had the sources too.

@@ -32,6 +32,9 @@ const unpublishedRecountInterval = 10 * time.Second
 // cacheRetryDelay is how long a cache gets to see a write before the object is reconciled again.
 const cacheRetryDelay = 50 * time.Millisecond
 
+// revisionRetryInterval is how soon the upkeep of revisions is tried again after a failure.
+const revisionRetryInterval = 10 * time.Second
+
 var errCacheBehind = errors.New("the cache has not seen the last write yet")
 
 // Reconciler writes the status and the revisions of each SyncedObject, and manages its finalizer.
@@ -41,10 +44,12 @@ type Reconciler struct {
 	// States has what each cluster was offered and has reported. It is nil while the delivery controller is disabled.
 	States *state.Store
 
-	options    reconciler.Options
-	client     client.Client
-	uncached   client.Reader
-	events     events.EventRecorder
+	options  reconciler.Options
+	client   client.Client
+	uncached client.Reader
+	events   events.EventRecorder
+	// clusters are those that this manager looks after, and unwatched those that its watch filter leaves out.
+	unwatched  clusterIndex
 	clusters   clusterIndex
 	lastWrites reconciler.ObjectMap[statusWrite]
 }
@@ -57,7 +62,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.lastWrites.Forget(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	entry := r.Sources.Get(request.NamespacedName)
+	readAt, entry := time.Now(), r.Sources.Get(request.NamespacedName)
 	if entry == nil || entry.UID != so.UID || entry.Generation != so.Generation {
 		log.FromContext(ctx).V(4).Info("The source cache has not parsed this generation yet")
 		return reconcile.Result{RequeueAfter: cacheRetryDelay}, nil
@@ -70,7 +75,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	// A revision that cannot be recorded must not keep the counts from being written.
-	stored, recordErr := r.recordRevision(ctx, so, entry)
+	stored, recordErr := r.recordRevision(ctx, so, entry, readAt)
 	if errors.Is(recordErr, errCacheBehind) {
 		return reconcile.Result{RequeueAfter: recountDelay}, nil // The source cache enqueues it sooner, when the revision arrives.
 	}
@@ -84,7 +89,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case err == nil && stored != nil:
 		// Clusters are admitted, and outcomes recorded, only once the decision is stored.
 		r.Sources.Assign(request.NamespacedName, so.UID, decision.Status.Revision, decision.Assignment)
-		err = r.maintainRevisions(ctx, so, entry, &decision.Status, count.unbuilt > 0)
+		// Returning this error would put the rollout's timers behind the queue's backoff.
+		if err := r.maintainRevisions(ctx, so, entry, &decision.Status, count.unbuilt > 0); err != nil {
+			log.FromContext(ctx).Error(err, "Could not update the revisions")
+			requeueAfter = sooner(requeueAfter, revisionRetryInterval)
+		}
 	}
 	if err = errors.Join(recordErr, err); err != nil {
 		return reconcile.Result{}, err

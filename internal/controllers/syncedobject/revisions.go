@@ -3,6 +3,7 @@ package syncedobject
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,13 +25,24 @@ import (
 
 // recordRevision makes sure that a revision holds the SyncedObject's content, and returns the stored state of that revision's rollout.
 // It returns nil if there is nothing to record. Nothing is recorded while delivery is disabled, because a restore may be under way.
-func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry) (*fleetv1.RolloutStatus, error) {
+// readAt is when entry was read.
+func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, readAt time.Time) (*fleetv1.RolloutStatus, error) {
 	if entry.Rollout.Generated() || entry.Err != nil || r.States == nil {
 		return nil, nil
 	}
 	status, recorded := rollout.Current(so.Status.Rollout, entry.History, entry.Hash)
 	if recorded && entry.History.Get(status.Revision) != nil {
 		return &status, nil
+	}
+	// A strategy that is applied together with an edit arrives through another watch. Without it, the revision would count as complete.
+	if current, err := r.Sources.HasCurrentStrategies(ctx, r.uncached, so.Namespace); err != nil {
+		return nil, err
+	} else if !current || r.Sources.StrategiesChangedSince(so.Namespace, readAt) {
+		return nil, errCacheBehind
+	}
+	if entry.Rollout.Strategy != nil && status.Revision == 1 && !recorded {
+		// Clusters may still run revisions of an earlier SyncedObject of this name. With the same number, they would seem to have this one.
+		status.Revision = slices.Max(r.revisionsInUse(so, entry).Insert(0).UnsortedList()) + 1
 	}
 	for _, leftover := range entry.Leftovers {
 		if err := r.deleteRevision(ctx, leftover); err != nil {
@@ -111,20 +123,25 @@ func (r *Reconciler) maintainRevisions(
 	if stale || len(entry.History.Expired(limit, nil)) == 0 && !entry.HasLoadedRevisions() {
 		return nil
 	}
-	inUse, err := r.revisionsInUse(ctx, so)
-	if err != nil {
-		return err
-	}
+	inUse := r.revisionsInUse(so, entry)
 	if status.Stable != status.Revision {
 		inUse.Insert(status.Stable)
 	}
 	entry.UnloadRevisions(inUse.Clone().Delete(entry.Rollout.Revision))
 	for _, object := range entry.History.Expired(limit, inUse) {
+		if justRestored(object) {
+			continue
+		}
 		if err := r.deleteRevision(ctx, object); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// justRestored reports whether a revision came from a backup so recently that the clusters which run it may not have reported yet.
+func justRestored(object *fleetv1.SyncedObjectRevision) bool {
+	return object.CreationTimestamp.Sub(object.Spec.CreatedAt.Time) > time.Minute && time.Since(object.CreationTimestamp.Time) < time.Hour
 }
 
 // patchRevision sets a revision's owner and outcome, if it does not have them.
@@ -156,16 +173,11 @@ func (r *Reconciler) deleteRevision(ctx context.Context, object *fleetv1.SyncedO
 }
 
 // revisionsInUse returns the numbers of the revisions that some cluster runs, may run or is offered.
-// It looks at every Cluster of the namespace, because one may run a revision while another SyncedObject or manager supplies it.
-func (r *Reconciler) revisionsInUse(ctx context.Context, so *fleetv1.SyncedObject) (sets.Set[int32], error) {
-	var clusters fleetv1.ClusterList
-	if err := r.client.List(ctx, &clusters, client.InNamespace(so.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing the Clusters that use revisions of %s: %w", so.Name, err)
-	}
+// A cluster may run one while another SyncedObject, or another manager, supplies it.
+func (r *Reconciler) revisionsInUse(so *fleetv1.SyncedObject, entry *sourcecache.Entry) sets.Set[int32] {
 	inUse := sets.New[int32]()
-	for i := range clusters.Items {
-		cluster := &clusters.Items[i]
-		record := r.recordOf(&cachedCluster{Cluster: cluster, key: client.ObjectKeyFromObject(cluster), uid: cluster.UID})
+	for _, cluster := range slices.Concat(r.candidateClusters(so.Namespace, entry), r.unwatched.list(so.Namespace)) {
+		record := r.recordOf(cluster)
 		if release := record.Release(so.ReleaseName()); release != nil {
 			for _, version := range release.Uses() {
 				if version != nil && version.SyncedObject == so.Name {
@@ -174,5 +186,5 @@ func (r *Reconciler) revisionsInUse(ctx context.Context, so *fleetv1.SyncedObjec
 			}
 		}
 	}
-	return inUse, nil
+	return inUse
 }

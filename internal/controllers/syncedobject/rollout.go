@@ -56,6 +56,20 @@ func (r *Reconciler) members(namespace string, entry *sourcecache.Entry, number 
 			members = append(members, member)
 		}
 	}
+	return append(members, r.membersOfOtherManagers(namespace, entry, number)...)
+}
+
+// membersOfOtherManagers returns the concerned clusters that cache.watchFilter leaves out. They are known only by their statuses, so
+// they are not counted. They still keep a stage from passing as empty, and their failures halt the rollout.
+func (r *Reconciler) membersOfOtherManagers(namespace string, entry *sourcecache.Entry, number int32) []rollout.Member {
+	var members []rollout.Member
+	for _, cluster := range r.unwatched.list(namespace) {
+		record := r.States.RecordOf(cluster.Cluster)
+		if member, ok := record.Member(cluster.Cluster, entry.Source, entry.Rollout, number, false); ok {
+			member.Uncounted = true
+			members = append(members, member)
+		}
+	}
 	return members
 }
 

@@ -35,7 +35,7 @@ const (
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.options, r.client, r.uncached = options, mgr.GetClient(), mgr.GetAPIReader()
 	r.events = mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
-	r.clusters.byNamespace = map[string]map[string]*cachedCluster{}
+	r.clusters.byNamespace, r.unwatched.byNamespace = map[string]map[string]*cachedCluster{}, map[string]map[string]*cachedCluster{}
 	if err := mgr.Add(newRolloutMetrics(mgr.GetCache())); err != nil {
 		return err
 	}
@@ -113,6 +113,11 @@ func (r *Reconciler) indexCluster(obj client.Object, exists bool) (before, after
 		}
 	}
 	r.clusters.put(key, after)
+	if exists && after == nil {
+		r.unwatched.put(key, &cachedCluster{Cluster: cluster})
+	} else {
+		r.unwatched.put(key, nil)
+	}
 	return before, after
 }
 

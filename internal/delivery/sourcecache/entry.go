@@ -21,7 +21,7 @@ type Entry struct {
 	ParsedAt time.Time
 	// UsesClusterValues says that what it delivers may depend on a Cluster's labels and values.
 	UsesClusterValues bool
-	// OnlyCluster names the one Cluster that the SyncedObject and its rollout concern. It is empty if there may be others.
+	// OnlyCluster names the one Cluster that the SyncedObject and all its revisions select. It is empty if there may be others.
 	OnlyCluster string
 
 	Rollout *rollout.Rollout
@@ -70,8 +70,8 @@ func (e *Entry) resolve(s *namespaceEntries, isNew bool, now time.Time) {
 	}
 	e.Rollout.PromotedAt = e.promotionSeenAt
 
-	for number, selector := range e.Rollout.Selectors {
-		if e.Rollout.Unfinished() && number >= e.Rollout.Stable && selector.ClusterName != e.ClusterName {
+	for _, selector := range e.Rollout.Selectors {
+		if selector.ClusterName != e.ClusterName {
 			e.OnlyCluster = ""
 		}
 	}
@@ -89,9 +89,9 @@ func (c Change) OnlyStages() bool {
 }
 
 // OnlyClusters returns the names of the Clusters that the change can affect, if that is known without looking at every Cluster. It
-// is not known for a SyncedObject that was invalid, paused, removing or staged: it may still supply clusters that it named earlier.
+// is not known for a SyncedObject that was invalid, paused or removing: it may still supply clusters that it named earlier.
 func (c Change) OnlyClusters() (names []string, ok bool) {
-	if old := c.Old; old != nil && (old.Err != nil || old.Paused || old.Removes || old.Rollout.Strategy != nil && !old.Rollout.Generated()) {
+	if old := c.Old; old != nil && (old.Err != nil || old.Paused || old.Removes) {
 		return nil, false
 	}
 	for _, entry := range []*Entry{c.Old, c.New} {

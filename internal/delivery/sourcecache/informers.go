@@ -205,16 +205,19 @@ func (c *Cache) Assign(key types.NamespacedName, uid types.UID, number int32, as
 	})
 }
 
-// HasStrategy reports whether the cache has a RolloutStrategy at that generation or a later one.
-func (c *Cache) HasStrategy(strategy metav1.Object) bool {
+// HasCurrentStrategies reports whether the cache has every RolloutStrategy of a namespace as the API server has it now, or newer.
+func (c *Cache) HasCurrentStrategies(ctx context.Context, uncached client.Reader, namespace string) (bool, error) {
+	live := &metav1.PartialObjectMetadataList{}
+	live.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.RolloutStrategyKind + "List"))
+	if err := uncached.List(ctx, live, client.InNamespace(namespace)); err != nil {
+		return false, fmt.Errorf("listing the RolloutStrategies of namespace %s: %w", namespace, err)
+	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	s := c.namespaces[strategy.GetNamespace()]
-	if s == nil {
-		return false
-	}
-	version := s.strategyVersions[strategy.GetName()]
-	return version.uid == strategy.GetUID() && version.generation >= strategy.GetGeneration()
+	s := c.namespaces[namespace]
+	return !slices.ContainsFunc(live.Items, func(strategy metav1.PartialObjectMetadata) bool {
+		return s == nil || s.strategyVersions[strategy.Name].uid != strategy.UID || s.strategyVersions[strategy.Name].generation < strategy.Generation
+	}), nil
 }
 
 // StrategiesChangedSince reports whether a strategy of a namespace has changed in the cache since a moment.

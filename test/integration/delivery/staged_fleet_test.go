@@ -165,6 +165,27 @@ func (s *shops) waitRelease(name string, state fleetv1.ReleaseState, text string
 	return release
 }
 
+// waitRunning polls until a cluster's status says that it runs a revision of pos.
+func (s *shops) waitRunning(name string, number int32) {
+	s.t.Helper()
+	s.waitUntil(func() error {
+		cluster := &fleetv1.Cluster{}
+		harness.Must(s.t, s.Hub.Get(s.t.Context(), client.ObjectKeyFromObject(s.members[name].object), cluster))
+		if releases := cluster.Status.Delivery.Releases; len(releases) != 1 || releases[0].Running != number {
+			return fmt.Errorf("%s has %+v, want it to run revision %d", name, releases, number)
+		}
+		return nil
+	})
+}
+
+// reportAgain has each online cluster repeat its reports, as Flux does every ten minutes.
+func (s *shops) reportAgain() {
+	s.t.Helper()
+	for _, name := range s.online {
+		harness.Eventually(s.t, s.members[name].Repeat)
+	}
+}
+
 // request sets one of the annotations that steer the rollout that pos was last seen to have.
 func (s *shops) request(annotation string) {
 	s.t.Helper()

@@ -24,6 +24,7 @@ func TestNoClusterGoesBackwardsInACrashOrARestore(t *testing.T) {
 	soakStart := s.pos.Status.Rollout.Stages[0].SoakStartedAt
 	s.restart(false)
 	s.staysAt("lab=v2 a=v1")
+	s.reportAgain()
 	s.waitRollout("Progressing", "soaks", "lab=v2 a=v1")
 	if now := s.pos.Status.Rollout.Stages[0].SoakStartedAt; !now.Equal(soakStart) {
 		t.Errorf("the soak started at %s, and now at %s", soakStart, now)
@@ -35,19 +36,13 @@ func TestNoClusterGoesBackwardsInACrashOrARestore(t *testing.T) {
 	s.waitUntil(func() error { return s.checkRunning("lab=v2 a=v1 lab-2=v2") })
 	s.restart(true)
 	s.staysAt("lab=v2 a=v1 lab-2=v2")
-	for _, m := range s.members {
-		harness.Eventually(t, m.Repeat)
-	}
+	s.reportAgain()
 	s.waitRollout("Progressing", "soaks", "lab=v2 a=v1 lab-2=v2")
 	if rollout := s.pos.Status.Rollout; rollout.Revision != 2 || rollout.Stable != 1 {
 		t.Errorf("the restored rollout is %+v", rollout)
 	}
-	s.waitUntil(func() error {
-		if release := s.waitRelease("a", fleetv1.ReleaseWaiting, ""); release.Running != 1 {
-			return fmt.Errorf("a has %+v", release)
-		}
-		return nil
-	})
+	s.waitRunning("a", 1)
+	s.waitRunning("lab", 2)
 	s.request(fleetv1.AbortAnnotation)
 	s.waitRollout("RolledBack", "", "lab=v1 a=v1 lab-2=v1")
 }
@@ -191,4 +186,33 @@ func TestOldRevisionsAreCollectedUnlessAClusterRunsThem(t *testing.T) {
 	s.delete(s.pos)
 	s.pos = s.sync("pos", version("again"), build.Paused)
 	s.waitRevisions("pos-1:")
+}
+
+func TestASyncedObjectThatIsCreatedAgainIsStagedToo(t *testing.T) {
+	t.Parallel()
+	s := openShops(t, "lab a")
+	s.waitRunning("a", 1)
+	s.setStrategy(labSoaks)
+	s.Kill()
+	s.delete(s.pos)
+	s.pos = s.sync("pos", version("again"))
+	s.Start(t)
+	s.waitRollout("Progressing", "revision 2 is in the stage lab: it soaks", "lab=again a=v1")
+	s.reportAgain()
+	s.staysAt("lab=again a=v1")
+}
+
+func TestAMistypedWatchFilterCompletesNoRollout(t *testing.T) {
+	t.Parallel()
+	s := openShops(t, "lab a")
+	s.setStrategy(labSoaks)
+	s.edit(s.pos, version("v2"))
+	s.waitRollout("Progressing", "soaks", "lab=v2 a=v1")
+	s.Edit(t, func(c *harness.Config) { c.Cache.WatchFilter = "typo" })
+	s.wait(s.pos, fleetv1.RolledOutCondition, no, fleetv1.StalledReason)
+	s.Edit(t, func(c *harness.Config) { c.Cache.WatchFilter = "" })
+	s.staysAt("lab=v2 a=v1")
+	s.reportAgain()
+	s.waitRollout("Progressing", "soaks", "lab=v2 a=v1")
+	s.staysAt("lab=v2 a=v1")
 }

@@ -51,7 +51,7 @@ func TestARevisionGoesThroughItsStagesAndNeedsANewApprovalAfterAnEdit(t *testing
 		t.Errorf("a has %+v", applied)
 	}
 	history := s.members["a"].object.Status.Delivery.History
-	if last := history[len(history)-1]; last.Number != 3 || last.State != fleetv1.ReleaseApplied || len(history) < 3 {
+	if last := history[len(history)-1]; last.Number != 3 || last.State != fleetv1.ReleaseApplied || history[len(history)-2].State == fleetv1.ReleaseApplied {
 		t.Errorf("the history is %+v", history)
 	}
 }
