@@ -145,3 +145,17 @@ func TestARollbackDoesNotMistakeAClusterThatTheStableRevisionLeavesOut(t *testin
 		t.Errorf("the cluster has %v, want %v", lab.pinned["pos"].content, took)
 	}
 }
+
+func TestAClusterThatReturnsAfterAHaltNeverSeesTheRevision(t *testing.T) {
+	for _, embedded := range []bool{true, false} {
+		w := newCalmWorld(t, settings{embedded: embedded})
+		pos, lab := w.apps[0], w.shops[0]
+		lab.offline = true
+		w.actOnSyncedObject("bad edit", pos)
+		w.pass(3)
+		lab.offline = false
+		if w.pass(6); lab.had.Has(pos.edit.id) || pos.object.Status.Rollout.Phase != fleetv1.RolloutHalted {
+			t.Errorf("the cluster has %v, and %s", lab.pinned["pos"].content, pos.message)
+		}
+	}
+}

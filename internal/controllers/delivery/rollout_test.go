@@ -46,6 +46,11 @@ func TestRolloutsKeepTheirPromises(t *testing.T) {
 			t.Errorf("seed %d: %#v\n%s", seed, s, strings.Join(s.run(builder, seen).log, "\n"))
 		}
 	}
+	for _, situation := range []string{"Halted", "RolledBack", "AwaitingApproval", "a removal", "a new machine", "new values", "a dependency"} {
+		if seen[situation] == 0 && *firstRolloutSeed == 0 {
+			t.Errorf("the histories are too tame: none has %s", situation)
+		}
+	}
 	t.Logf("checked: %v; broken: %v", seen, broken)
 }
 
