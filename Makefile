@@ -15,7 +15,7 @@ build: ## Build bin/tender and bin/tenderctl
 	go build -o bin/ ./cmd/...
 
 .PHONY: run
-run: ## Run a hub on this machine; EDGE=1 adds a cluster with real Flux
+run: ## Run a hub on this machine; EDGE=1 adds two clusters with real Flux
 	@test/localhub/run $(if $(filter-out 0 no false,$(EDGE)),--edge)
 
 .PHONY: test

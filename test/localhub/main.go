@@ -22,14 +22,17 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// These are in config/samples.
-const (
-	sampleNamespace = "stores"
-	sampleCluster   = "store-0042"
-)
+// sampleNamespace is the namespace of config/samples.
+const sampleNamespace = "stores"
+
+// edge is a cluster with real Flux. context is its name in the kubeconfig, and cluster is the sample that it joins as.
+type edge struct {
+	*harness.Edge
+	context, cluster string
+}
 
 func main() {
-	withEdge := flag.Bool("edge", false, "also start a cluster with real Flux, and join it as "+sampleCluster)
+	withEdge := flag.Bool("edge", false, "also start two clusters with real Flux, and join them as store-0042 and store-0107")
 	flag.Parse()
 	session := harness.NewSession()
 	session.Cleanup(func() { fmt.Println("\nStopped.") })
@@ -42,7 +45,7 @@ func main() {
 	})
 	var (
 		hub     *harness.APIServer
-		edge    *harness.Edge
+		edges   []edge
 		manager *harness.Manager
 	)
 	step("Starting the hub, and installing the release", func() { hub = harness.StartHub(session) })
@@ -60,21 +63,20 @@ func main() {
 		waitForSamples(session, hub)
 	})
 	if *withEdge {
-		step("Starting a cluster with Flux", func() {
-			edge = harness.StartEdge(session)
+		// A rollout needs two clusters to show its stages.
+		edges = []edge{{context: "edge", cluster: "store-0042"}, {context: "edge2", cluster: "store-0107"}}
+		step("Starting two clusters with Flux", func() {
+			for i := range edges {
+				edges[i].Edge = harness.StartEdge(session)
+			}
 			dir.link("bin/flux", harness.Tool(session, "flux-cli", "flux"))
 		})
-		step("Joining it as "+sampleCluster, func() {
-			edge.Join(session, hub, "--namespace", sampleNamespace, sampleCluster)
-			cluster := &fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: sampleNamespace, Name: sampleCluster}}
-			hub.WaitCondition(session, cluster, fleetv1.AppliedCondition, metav1.ConditionTrue, "")
-			waitForSamples(session, hub)
-		})
+		step("Joining them as store-0042 and store-0107", func() { join(session, hub, edges) })
 	}
-	dir.writeEnv(hub, edge)
+	dir.writeEnv(hub, edges)
 
 	fmt.Printf("\n$ tenderctl status\n%s\n", hub.Tenderctl(session, "", "status", "--namespace", sampleNamespace).OK(session))
-	fmt.Print(suggestions(edge != nil))
+	fmt.Print(suggestions(*withEdge))
 	attend(session, manager)
 }
 
@@ -83,6 +85,18 @@ func step(title string, do func()) {
 	fmt.Print(title)
 	do()
 	fmt.Printf(" (%.0fs)\n", time.Since(began).Seconds())
+}
+
+// join joins the edges to the hub, and waits until they have applied the samples.
+func join(t harness.T, hub *harness.APIServer, edges []edge) {
+	for _, e := range edges {
+		e.Join(t, hub, "--namespace", sampleNamespace, e.cluster)
+	}
+	for _, e := range edges {
+		cluster := &fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: sampleNamespace, Name: e.cluster}}
+		hub.WaitCondition(t, cluster, fleetv1.AppliedCondition, metav1.ConditionTrue, "")
+	}
+	waitForSamples(t, hub)
 }
 
 // waitForSamples waits until the hub has acted on every sample, and its sums agree with the Clusters.
@@ -108,7 +122,8 @@ func waitForSamples(t harness.T, hub *harness.APIServer) {
 			}
 		}
 		for _, obj := range objects.Items {
-			if c := obj.Status.Clusters; obj.Status.ObservedGeneration == 0 || c.Held > 0 || c.Targeted == 0 || c.Targeted != offered[obj.Name] || c.Applied != applied[obj.Name] {
+			c := obj.Status.Clusters
+			if obj.Status.ObservedGeneration == 0 || c.Held > 0 || c.Targeted == 0 || c.Targeted != offered[obj.Name] || c.Applied != applied[obj.Name] {
 				return fmt.Errorf("SyncedObject %s has not settled: %+v", obj.Name, obj.Status)
 			}
 		}
@@ -131,7 +146,7 @@ func suggestions(withEdge bool) string {
 
     tenderctl cluster render store-0042 --release welcome
 
-3. Deliver something, and see who gets it. (No cluster has joined: "make run EDGE=1" adds one.)
+3. Deliver something, and see who gets it. (No cluster has joined: "make run EDGE=1" adds two.)
 
     kubectl create configmap hello --dry-run=client -o yaml | tenderctl sync hello -f - --all
     tenderctl status syncedobject/hello
@@ -146,6 +161,17 @@ func suggestions(withEdge bool) string {
     kubectl create configmap hello --dry-run=client -o yaml | tenderctl sync hello -f - --all --wait
     kubectl --context edge get configmap hello
     tenderctl unsync hello --wait
+
+4. Roll a release out in stages. store-0042 gets it first, and store-0107 waits for your approval:
+
+    kubectl apply -f test/localhub/strategy.yaml
+    kubectl create configmap prices --from-literal milk=1.20 --dry-run=client -o yaml |
+      tenderctl sync prices -f - --selector tier=edge --rollout-strategy with-approval -m "Sell milk"
+    kubectl wait tso/prices --for=jsonpath={.status.rollout.phase}=AwaitingApproval --timeout 2m
+    tenderctl rollout status prices
+    tenderctl rollout approve prices
+    tenderctl rollout status prices --watch
+    kubectl --context edge2 get configmap prices
 `
 		tail = "\nThe manager's log follows. Ctrl-C stops everything, and the next run starts afresh.\n\n"
 	)

@@ -48,8 +48,8 @@ func (d runDir) link(name, target string) {
 	harness.Must(d.t, os.Symlink(target, d.path(name)))
 }
 
-// writeEnv writes a kubeconfig with the contexts hub and edge, and a script that makes a shell use it.
-func (d runDir) writeEnv(hub *harness.APIServer, edge *harness.Edge) {
+// writeEnv writes a kubeconfig with a context for the hub and for each edge, and a script that makes a shell use it.
+func (d runDir) writeEnv(hub *harness.APIServer, edges []edge) {
 	kubeconfig := clientcmdapi.NewConfig()
 	add := func(name, namespace string, server *harness.APIServer) {
 		kubeconfig.Clusters[name] = &clientcmdapi.Cluster{Server: server.Config.Host, CertificateAuthorityData: server.Config.CAData}
@@ -58,8 +58,8 @@ func (d runDir) writeEnv(hub *harness.APIServer, edge *harness.Edge) {
 	}
 	kubeconfig.CurrentContext = "hub"
 	add("hub", sampleNamespace, hub)
-	if edge != nil {
-		add("edge", "", edge.APIServer)
+	for _, e := range edges {
+		add(e.context, "", e.APIServer)
 	}
 	harness.Must(d.t, clientcmd.WriteToFile(*kubeconfig, d.path("kubeconfig")))
 

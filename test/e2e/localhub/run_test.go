@@ -39,12 +39,19 @@ func TestMakeRunAndItsSuggestions(t *testing.T) {
 	}
 	shows("Ctrl-C stops everything")
 
-	suggestions := regexp.MustCompile(`(?m)^    (\S.*)$`).FindAllStringSubmatch(run.Log(), -1)
+	suggestions := regexp.MustCompile(`(?m)^    (\S.*(?:\n      \S.*)*)$`).FindAllStringSubmatch(run.Log(), -1)
 	if len(suggestions) < 4 {
 		t.Fatalf("it suggests too little:\n%s", run.Log())
 	}
 	for _, suggestion := range suggestions {
-		shell(strings.TrimSuffix(suggestion[1], " --watch")).OK(t)
+		command := suggestion[1]
+		if strings.HasPrefix(command, "kubectl") {
+			command = strings.TrimSuffix(command, " --watch") // kubectl would watch for ever.
+		}
+		if strings.HasPrefix(command, "tenderctl rollout approve") {
+			shell("kubectl --context edge get configmap prices && ! kubectl --context edge2 get configmap prices").OK(t)
+		}
+		t.Logf("$ %s\n%s", command, shell(command).OK(t))
 	}
 	shows("logging.verbosity")
 	harness.Eventually(t, func() error {
@@ -54,6 +61,9 @@ func TestMakeRunAndItsSuggestions(t *testing.T) {
 		return nil
 	})
 	shell("! kubectl --context edge get configmap hello").OK(t)
+	if got := shell("kubectl get tso/prices -o jsonpath={.status.rollout.phase}").OK(t); got != "Complete" {
+		t.Errorf("the suggested rollout is %q", got)
+	}
 	shell("tenderctl config set plugins.cluster-info.enabled=true").OK(t)
 	shows("plugins.cluster-info.enabled")
 
