@@ -1,28 +1,32 @@
 package cli
 
 import (
-	"encoding/json"
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 func (a *app) renderCommand() *cobra.Command {
 	var (
 		choice clusterChoice
 		only   []string
+		newest bool
 	)
 	cmd := &cobra.Command{
 		Use:   "render (NAME... | --selector S | --all)",
 		Short: "Print the objects that clusters get",
 		Long: `Print the objects that a cluster gets, release by release, with its values filled in and Secrets masked.
+
+While a cluster waits for its stage or window, or after a rollback, this is the revision that it is offered now, and a
+warning says so. Values and Secrets are always today's.
 
 A held release has no objects here, because the cluster keeps what it had. A warning says why it is held.`,
 		Example: `  tenderctl cluster render -n stores store-0042
@@ -42,12 +46,16 @@ A held release has no objects here, because the cluster keeps what it had. A war
 				if err != nil {
 					return err
 				}
-				for _, release := range releases {
+				var offers []fleetview.Offer
+				if !newest {
+					offers = fleetview.OffersOf(&clusters[i], planner.recorded)
+				}
+				for _, release := range withOffers(releases, offers) {
 					if len(only) > 0 && !slices.Contains(only, release.Name) {
 						continue
 					}
 					missing = slices.DeleteFunc(missing, func(name string) bool { return name == release.Name })
-					if err := a.renderRelease(&clusters[i], release); err != nil {
+					if err := a.renderRelease(cmd.Context(), planner, &clusters[i], release, offers); err != nil {
 						return err
 					}
 				}
@@ -60,10 +68,23 @@ A held release has no objects here, because the cluster keeps what it had. A war
 	}
 	a.addClusterChoice(cmd, &choice)
 	cmd.Flags().StringSliceVar(&only, "release", nil, "Only these releases")
+	cmd.Flags().BoolVar(&newest, "newest", false, "Print what the clusters get once every rollout has reached them")
 	return cmd
 }
 
-func (a *app) renderRelease(cluster *fleetv1.Cluster, release plan.Release) error {
+// withOffers adds an empty entry for each release that only a rollout keeps on the cluster.
+func withOffers(releases []plan.Release, offers []fleetview.Offer) []plan.Release {
+	for _, offer := range offers {
+		if !slices.ContainsFunc(releases, func(release plan.Release) bool { return release.Name == offer.Release }) {
+			releases = append(releases, plan.Release{Name: offer.Release, SyncedObject: offer.SyncedObject})
+		}
+	}
+	slices.SortFunc(releases, func(a, b plan.Release) int { return cmp.Compare(a.Name, b.Name) })
+	return releases
+}
+
+// renderRelease prints one release: the revision that the offers name for it, or else the planned content.
+func (a *app) renderRelease(ctx context.Context, p *planner, cluster *fleetv1.Cluster, release plan.Release, offers []fleetview.Offer) error {
 	if release.Held != "" {
 		a.warnf("%s: release %s is held: %s", cluster.Name, release.Name, oneLine(release.Held))
 		return nil
@@ -74,44 +95,32 @@ func (a *app) renderRelease(cluster *fleetv1.Cluster, release plan.Release) erro
 			a.warnf("%s: release %s was last reported as held: %s", cluster.Name, release.Name, oneLine(status.Message))
 		}
 	}
-	for _, object := range release.Objects {
-		content := object.JSON
-		if object.IsSecret() {
-			var err error
-			if content, err = maskSecret(content); err != nil {
-				return fmt.Errorf("masking %s: %w", object.ID, err)
-			}
+	objects, origin := release.Objects, release.SyncedObject
+	if at := slices.IndexFunc(offers, func(offer fleetview.Offer) bool { return offer.Release == release.Name }); at >= 0 {
+		offer := offers[at]
+		subject, why := cluster.Name+": release "+release.Name, oneLine(offer.Why)
+		if offer.Number == 0 {
+			a.warnf("%s is left out, because the cluster is offered nothing new (%s): add --newest to see what it would get", subject, why)
+			return nil
 		}
-		text, err := yaml.JSONToYAML(content)
+		name := fmt.Sprintf("revision %d of SyncedObject %s", offer.Number, offer.SyncedObject)
+		switch offered, err := p.renderOffer(ctx, cluster, offer); {
+		case isUnreadable(err) || apierrors.IsNotFound(err):
+			a.warnf("%s is shown as the newest spec has it, but the cluster is offered %s (%s), which cannot be read: %v", subject, name, why, err)
+		case err != nil:
+			a.warnf("%s is left out, because the cluster keeps %s (%s), which cannot be rendered today: %v", subject, name, why, err)
+			return nil
+		default:
+			a.warnf("%s is shown at %s, because the cluster is not offered the newest change (%s): add --newest to see that", subject, name, why)
+			objects, origin = offered, fmt.Sprintf("%s, revision %d", offer.SyncedObject, offer.Number)
+		}
+	}
+	for _, object := range objects {
+		text, err := maskedYAML(object, nil, "")
 		if err != nil {
-			return fmt.Errorf("printing %s: %w", object.ID, err)
+			return err
 		}
-		fmt.Fprintf(a.Out, "---\n# Cluster %s, release %s, from SyncedObject %s\n%s", cluster.Name, release.Name, release.SyncedObject, text)
+		fmt.Fprintf(a.Out, "---\n# Cluster %s, release %s, from SyncedObject %s\n%s", cluster.Name, release.Name, origin, text)
 	}
 	return nil
-}
-
-// maskSecret keeps a Secret's keys and hides their values, also where kubectl has left a copy of them.
-func maskSecret(content []byte) ([]byte, error) {
-	const mask = "***"
-	secret := &unstructured.Unstructured{}
-	if err := secret.UnmarshalJSON(content); err != nil {
-		return nil, err
-	}
-	for _, field := range []string{"data", "stringData"} {
-		if entries, ok := secret.Object[field].(map[string]any); ok {
-			for key := range entries {
-				entries[key] = mask
-			}
-		} else if secret.Object[field] != nil {
-			secret.Object[field] = mask
-		}
-	}
-	copied := []string{"metadata", "annotations", corev1.LastAppliedConfigAnnotation}
-	if _, found, _ := unstructured.NestedString(secret.Object, copied...); found {
-		if err := unstructured.SetNestedField(secret.Object, mask, copied...); err != nil {
-			return nil, err
-		}
-	}
-	return json.Marshal(secret)
 }

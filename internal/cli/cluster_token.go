@@ -54,8 +54,8 @@ func (a *app) rotateToken(ctx context.Context, f fleet, cluster *fleetv1.Cluster
 	rotated.Spec.Token = fleetv1.Token{Generation: old.Generation + 1, RevokeOlder: revoke}
 
 	if owner := gitOpsOwner(cluster); owner != "" {
-		before, errBefore := manifestOf(fleetv1.ClusterKind, cluster, cluster.Spec)
-		after, errAfter := manifestOf(fleetv1.ClusterKind, rotated, rotated.Spec)
+		before, errBefore := manifestOf(fleetv1.ClusterKind, cluster, cluster.Spec, nil)
+		after, errAfter := manifestOf(fleetv1.ClusterKind, rotated, rotated.Spec, nil)
 		fmt.Fprint(a.Out, unifiedDiff(cluster.Name+".yaml", before, after))
 		return errors.Join(errBefore, errAfter, fmt.Errorf("%s owns the Cluster, so make the change above at its source", owner))
 	}

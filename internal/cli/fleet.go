@@ -150,15 +150,15 @@ func (a *app) completeNames(kind, prefix string) cobra.CompletionFunc {
 	}
 }
 
-// manifestOf returns an object as YAML to keep in Git: its name, namespace and spec.
-func manifestOf[Spec fleetv1.ClusterSpec | fleetv1.SyncedObjectSpec](kind string, obj metav1.Object, spec Spec) (string, error) {
+// manifestOf returns an object as YAML to keep in Git: its name, namespace and spec, and no annotations but those given.
+func manifestOf[Spec fleetv1.ClusterSpec | fleetv1.SyncedObjectSpec](kind string, obj metav1.Object, spec Spec, annotations map[string]string) (string, error) {
 	text, err := yaml.Marshal(struct {
 		metav1.TypeMeta `json:",inline"`
 		Metadata        metav1.ObjectMeta `json:"metadata"`
 		Spec            Spec              `json:"spec"`
 	}{
 		metav1.TypeMeta{APIVersion: fleetv1.GroupVersion.String(), Kind: kind},
-		metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()},
+		metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), Annotations: annotations},
 		spec,
 	})
 	return string(text), err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,19 +13,25 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 // planner works out what a namespace's clusters get, with the function that the hub uses and the same inputs.
 type planner struct {
-	builder  *artifact.Builder
-	fleet    fleet
+	builder *artifact.Builder
+	fleet   fleet
+	// recorded are the SyncedObjects that have revisions.
+	recorded []fleetv1.SyncedObject
 	sources  fleetview.Sources
 	managers managerConfigs
 	// secrets caches the Secrets that have been read. One that does not exist is nil.
 	secrets map[string]*corev1.Secret
+	// revisions caches the revisions that have been read, by their objects' names.
+	revisions map[string]*render.Source
 }
 
 func newPlanner(ctx context.Context, f fleet) (*planner, error) {
@@ -38,7 +45,8 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 	}
 	return &planner{
 		builder: artifact.NewBuilder(), fleet: f, sources: fleetview.ParseSources(objects.Items),
-		managers: managers, secrets: map[string]*corev1.Secret{},
+		recorded: slices.DeleteFunc(slices.Clone(objects.Items), func(obj fleetv1.SyncedObject) bool { return obj.Status.Rollout == nil }),
+		managers: managers, secrets: map[string]*corev1.Secret{}, revisions: map[string]*render.Source{},
 	}, nil
 }
 
@@ -51,14 +59,37 @@ func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster, edited *re
 	var readErr error
 	releases := plan.Releases(plan.Input{
 		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: p.managers.withholdSecretsFrom(cluster),
-		DigestOf: p.builder.DigestOf,
-		Secrets: func(name string) *corev1.Secret {
-			secret, err := p.secret(ctx, name)
-			readErr = errors.Join(readErr, err)
-			return secret
-		},
+		DigestOf: p.builder.DigestOf, Secrets: p.secretReader(ctx, &readErr),
 	})
 	return releases, readErr
+}
+
+// renderOffer returns the objects of the revision that a cluster is offered, with today's values and Secrets.
+func (p *planner) renderOffer(ctx context.Context, cluster *fleetv1.Cluster, offer fleetview.Offer) ([]manifest.Object, error) {
+	name := fleetv1.RevisionName(offer.SyncedObject, offer.Number)
+	if p.revisions[name] == nil {
+		var stored fleetv1.SyncedObjectRevision
+		if err := p.fleet.Get(ctx, p.fleet.key(name), &stored); err != nil {
+			return nil, err
+		}
+		source, err := revision.Parse(&stored, offer.Release)
+		if err != nil {
+			return nil, err
+		}
+		p.revisions[name] = source
+	}
+	var readErr error
+	objects, _, err := p.revisions[name].Render(cluster, p.secretReader(ctx, &readErr))
+	return objects, cmp.Or(readErr, err)
+}
+
+// secretReader reads Secrets for rendering, and adds its errors to readErr.
+func (p *planner) secretReader(ctx context.Context, readErr *error) render.Secrets {
+	return func(name string) *corev1.Secret {
+		secret, err := p.secret(ctx, name)
+		*readErr = errors.Join(*readErr, err)
+		return secret
+	}
 }
 
 func (p *planner) secret(ctx context.Context, name string) (*corev1.Secret, error) {

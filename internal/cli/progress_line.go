@@ -22,10 +22,18 @@ func (p *progressLine) show(done, total int, text string) {
 		fmt.Fprintln(p.out, text)
 		return
 	}
-	const cells, clearLine = 24, "\r\x1b[K"
-	full := cells * done / max(total, 1)
+	const clearLine = "\r\x1b[K"
 	// A line that wraps cannot be redrawn.
-	fmt.Fprint(p.out, clearLine, ellipsized("["+strings.Repeat("#", full)+strings.Repeat("-", cells-full)+"] "+text, width-1))
+	fmt.Fprint(p.out, clearLine, ellipsized(progressBar(done, 0, total)+" "+text, width-1))
+}
+
+// progressBar draws # for what is done and ! for what has failed. It is full only if all is done, and shows even a single failure.
+func progressBar(done, failed, total int) string {
+	const cells = 24
+	total = max(total, done+failed, 1)
+	broken := (cells*failed + total - 1) / total
+	full := min(cells*done/total, cells-broken)
+	return "[" + strings.Repeat("#", full) + strings.Repeat("!", broken) + strings.Repeat("-", cells-full-broken) + "]"
 }
 
 func (p *progressLine) finish() {

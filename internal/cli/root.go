@@ -51,7 +51,7 @@ func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Comman
 		a.logLevelCommand(),
 		group("cluster", "Join clusters to the hub, and inspect their credentials and releases",
 			a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand()),
-		a.syncCommand(), a.unsyncCommand(), a.fleetStatusCommand(),
+		a.syncCommand(), a.unsyncCommand(), a.rolloutCommand(), a.fleetStatusCommand(),
 	)
 	return root
 }

@@ -175,7 +175,9 @@ func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace st
 	case q.name != "" && q.kind == fleetv1.ClusterKind:
 		var cluster fleetv1.Cluster
 		if err = hub.Get(ctx, key, &cluster); err == nil {
-			err = writeStatus(&text, q, reportCluster(&cluster).withReleasesIn(q.states))
+			report := reportCluster(&cluster).withReleasesIn(q.states)
+			report.History = cluster.Status.Delivery.History
+			err = writeStatus(&text, q, report)
 		}
 	case q.name != "":
 		var obj fleetv1.SyncedObject

@@ -45,6 +45,8 @@ type (
 		Token      tokenReport        `json:"token"`
 		Conditions []metav1.Condition `json:"conditions"`
 		Releases   []releaseReport    `json:"releases"`
+		// History is oldest first. The report of the whole fleet leaves it out.
+		History []fleetv1.ReleaseChange `json:"history,omitempty"`
 	}
 
 	tokenReport struct {
@@ -59,7 +61,15 @@ type (
 		State        fleetview.State `json:"state"`
 		Revision     string          `json:"revision,omitempty"`
 		Message      string          `json:"message,omitempty"`
+		// Offered and Running are the numbers of revisions. RunningFrom names another SyncedObject that Running belongs to.
+		Offered     int32       `json:"offered,omitempty"`
+		OfferedAt   metav1.Time `json:"offeredAt,omitzero"`
+		Running     int32       `json:"running,omitempty"`
+		RunningFrom string      `json:"runningFrom,omitempty"`
+		AppliedAt   metav1.Time `json:"appliedAt,omitzero"`
 
+		// waiting says that a change waits, which may also be so for a release that has failed.
+		waiting bool
 		// held says that the hub sends nothing new, which may also be so for a release that has failed.
 		held bool
 	}
@@ -72,6 +82,7 @@ type (
 		Selects    string                `json:"selects"`
 		Message    string                `json:"message,omitempty"`
 		Counts     fleetv1.ClusterCounts `json:"counts"`
+		Rollout    *rolloutReport        `json:"rollout,omitempty"`
 		Conditions []metav1.Condition    `json:"conditions"`
 		Clusters   []releaseReport       `json:"clusters,omitempty"`
 	}
@@ -125,14 +136,16 @@ func reportReleases(cluster *fleetv1.Cluster) []releaseReport {
 		state, message := delivery.ReleaseState(status)
 		reports = append(reports, releaseReport{
 			Cluster: cluster.Name, Release: status.Name, SyncedObject: status.SyncedObject,
-			State: state, Revision: status.Revision, Message: printable(message), held: fleetview.IsHeld(status),
+			State: state, Revision: status.Revision, Message: printable(message), held: fleetview.IsHeld(status), waiting: status.Waiting != "",
+			Offered: status.Offered, OfferedAt: metav1.NewTime(fleetview.OfferedAt(cluster, status)),
+			Running: status.Running, RunningFrom: status.RunningFrom, AppliedAt: status.AppliedAt,
 		})
 	}
 	return reports
 }
 
 func (r releaseReport) matches(states stateFilter) bool {
-	return states.allows(r.State) || r.held && states.allows(fleetview.Held)
+	return states.allows(r.State) || r.held && states.allows(fleetview.Held) || r.waiting && states.allows(fleetview.Waiting)
 }
 
 func (r clusterReport) matches(states stateFilter) bool {
@@ -149,12 +162,22 @@ func (r clusterReport) withReleasesIn(states stateFilter) clusterReport {
 }
 
 func reportSyncedObject(obj *fleetv1.SyncedObject) syncedObjectReport {
-	return syncedObjectReport{
+	report := syncedObjectReport{
 		Namespace: obj.Namespace, Name: obj.Name, Release: obj.ReleaseName(), Priority: obj.Spec.Priority,
 		Selects: printable(describeTarget(obj.Spec)), Message: printable(fleetview.SyncedObjectMessage(obj)),
 		Counts: obj.Status.Clusters, Conditions: reportConditions(obj, obj.Status.Conditions),
 	}
+	if current, err := fleetview.RolloutOf(obj); err == nil {
+		report.Rollout = reportRollout(current, nil)
+		if current.Strategy != "" && !current.Complete() && !obj.Spec.Paused {
+			report.Message = report.Rollout.Message
+		}
+	}
+	return report
 }
+
+// staged reports whether the newest revision follows a strategy.
+func (r syncedObjectReport) staged() bool { return r.Rollout != nil && r.Rollout.Strategy != "" }
 
 // reportSyncedObjectOn adds a row for each of the clusters that the object supplies. Its own status names only ten.
 func reportSyncedObjectOn(obj *fleetv1.SyncedObject, clusters []fleetv1.Cluster, states stateFilter) syncedObjectReport {

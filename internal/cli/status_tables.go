@@ -45,13 +45,24 @@ func (r fleetReport) write(w io.Writer, q statusQuery) {
 	}
 	if len(r.SyncedObjects) > 0 {
 		headings := []string{"SYNCEDOBJECT", "READY", "APPLIED", "PENDING", "OFFLINE", "FAILED", "HELD"}
+		staged := wide || slices.ContainsFunc(r.SyncedObjects, func(s syncedObjectReport) bool { return s.staged() || s.Counts.Waiting > 0 })
+		if staged {
+			headings = append(headings, "WAITING", "REVISION", "ROLLOUT")
+		}
 		rows := [][]string{row("NAMESPACE", headings, []string{"RELEASE", "PRIORITY", "SELECTS"}, "MESSAGE")}
 		for _, s := range r.SyncedObjects {
 			c := s.Counts
-			rows = append(rows, row(s.Namespace, []string{
+			cells := []string{
 				s.Name, conditionCell(s.Conditions, fleetv1.ReadyCondition), fmt.Sprintf("%d/%d", c.Applied, c.Targeted),
 				fmt.Sprint(c.Pending), fmt.Sprint(c.Offline), fmt.Sprint(c.Failed), fmt.Sprint(c.Held),
-			}, []string{s.Release, fmt.Sprint(s.Priority), s.Selects}, s.Message))
+			}
+			switch {
+			case staged && s.Rollout != nil:
+				cells = append(cells, fmt.Sprint(c.Waiting), fmt.Sprint(s.Rollout.Revision), s.Rollout.Reason)
+			case staged:
+				cells = append(cells, fmt.Sprint(c.Waiting), "-", "-")
+			}
+			rows = append(rows, row(s.Namespace, cells, []string{s.Release, fmt.Sprint(s.Priority), s.Selects}, s.Message))
 		}
 		writeTable(w, rows)
 	}
@@ -65,27 +76,64 @@ func (r clusterReport) write(w io.Writer, q statusQuery) {
 		{"Token:", r.Token.String()},
 	})
 	writeConditions(w, r.Conditions)
-	rows := [][]string{{"RELEASE", "SYNCEDOBJECT", "STATE", "REVISION", "MESSAGE"}}
-	for _, release := range r.Releases {
-		revision := revisionCell(release.Revision, q.output == "wide")
-		rows = append(rows, []string{release.Release, release.SyncedObject, string(release.State), revision, release.Message})
+	writeReleases(w, q, r.Releases, []string{"RELEASE", "SYNCEDOBJECT"}, func(r releaseReport) []string { return []string{r.Release, r.SyncedObject} })
+	rows := [][]string{{"TIME", "RELEASE", "OFFERED", "STATE"}}
+	for _, change := range r.History {
+		rows = append(rows, []string{formatTime(change.Time.Time), change.Release, numberCell(change.Number, "", metav1.Time{}), string(change.State)})
 	}
 	writeSection(w, rows)
 }
 
 func (r syncedObjectReport) write(w io.Writer, q statusQuery) {
-	writeTable(w, [][]string{
+	heading := [][]string{
 		{"SyncedObject:", r.Namespace + "/" + r.Name},
 		{"Release:", fmt.Sprintf("%s, at priority %d", r.Release, r.Priority)},
 		{"Selects:", r.Selects},
 		{"Clusters:", describeCounts(r.Counts)},
-	})
+	}
+	if r.Rollout != nil {
+		heading = append(heading, []string{"Rollout:", r.Rollout.summary()})
+	}
+	if writeTable(w, heading); r.Rollout != nil {
+		r.Rollout.writeStages(w)
+	}
 	writeConditions(w, r.Conditions)
-	rows := [][]string{{"CLUSTER", "STATE", "REVISION", "MESSAGE"}}
-	for _, release := range r.Clusters {
-		rows = append(rows, []string{release.Cluster, string(release.State), revisionCell(release.Revision, q.output == "wide"), release.Message})
+	writeReleases(w, q, r.Clusters, []string{"CLUSTER"}, func(r releaseReport) []string { return []string{r.Cluster} })
+}
+
+// writeReleases writes a table of releases, whose first columns have the given headings and names.
+func writeReleases(w io.Writer, q statusQuery, releases []releaseReport, headings []string, names func(releaseReport) []string) {
+	numbered := slices.ContainsFunc(releases, func(r releaseReport) bool { return r.Offered+r.Running > 0 })
+	row := func(names []string, state, digest, running, offered, message string) []string {
+		if numbered {
+			return append(names, state, digest, running, offered, message)
+		}
+		return append(names, state, digest, message)
+	}
+	rows := [][]string{row(headings, "STATE", "REVISION", "RUNNING", "OFFERED", "MESSAGE")}
+	for _, r := range releases {
+		if r.Offered == r.Running && r.RunningFrom == "" {
+			r.OfferedAt = metav1.Time{}
+		}
+		rows = append(rows, row(names(r), string(r.State), revisionCell(r.Revision, q.output == "wide"),
+			numberCell(r.Running, r.RunningFrom, r.AppliedAt), numberCell(r.Offered, "", r.OfferedAt), r.Message))
 	}
 	writeSection(w, rows)
+}
+
+// numberCell is a text such as "3 of pos-canary since 2026-11-25T01:00:00Z". Only the number is needed.
+func numberCell(number int32, syncedObject string, since metav1.Time) string {
+	if number == 0 {
+		return "-"
+	}
+	text := fmt.Sprint(number)
+	if syncedObject != "" {
+		text += " of " + syncedObject
+	}
+	if !since.IsZero() {
+		text += " since " + formatTime(since.Time)
+	}
+	return text
 }
 
 func (t tokenReport) String() string {
@@ -131,7 +179,7 @@ func describeCounts(c fleetv1.ClusterCounts) string {
 	for _, part := range []struct {
 		n     int32
 		state string
-	}{{c.Pending, "pending"}, {c.Offline, "offline"}, {c.Failed, "failed"}, {c.Held, "held"}} {
+	}{{c.Pending, "pending"}, {c.Waiting, "waiting"}, {c.Offline, "offline"}, {c.Failed, "failed"}, {c.Held, "held"}} {
 		if part.n > 0 {
 			text += fmt.Sprintf(", %d %s", part.n, part.state)
 		}

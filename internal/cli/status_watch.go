@@ -25,7 +25,7 @@ func (a *app) watchFleetStatus(ctx context.Context, f fleet, query statusQuery) 
 	err := a.follow(ctx, f, kinds, func(cached client.Reader) (bool, error) {
 		answer, err := query.answer(ctx, cached, f.namespace)
 		if text := cmp.Or(string(answer), query.emptyMessage(f.namespace)+"\n"); err == nil && text != shown {
-			a.redraw(text, query, shown == "")
+			a.redraw(text, query.output, "narrow it with --state or --selector", shown == "")
 			shown = text
 		}
 		return false, err
@@ -37,13 +37,14 @@ func (a *app) watchFleetStatus(ctx context.Context, f fleet, query statusQuery) 
 }
 
 // redraw replaces the screen of a terminal with as much of text as fits. If the output is not a terminal, it appends text.
-func (a *app) redraw(text string, query statusQuery, first bool) {
-	table := query.output == "" || query.output == "wide"
+// hint says how to see the rest.
+func (a *app) redraw(text, output, hint string, first bool) {
+	table := output == "" || output == "wide"
 	_, height, terminal := terminalSize(a.Out)
 	switch lines := strings.SplitAfter(text, "\n"); {
 	case table && terminal:
 		if room := max(height-2, 1); len(lines)-1 > room {
-			text = strings.Join(lines[:room], "") + fmt.Sprintf("... and %d more lines: narrow it with --state or --selector\n", len(lines)-1-room)
+			text = strings.Join(lines[:room], "") + fmt.Sprintf("... and %d more lines: %s\n", len(lines)-1-room, hint)
 		}
 		const homeAndClear = "\x1b[H\x1b[J"
 		text = homeAndClear + text

@@ -15,16 +15,17 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
 )
 
 const defaultRolloutTimeout = 10 * time.Minute
 
 type syncOptions struct {
-	spec                    specFlags
-	files                   []string
-	recursive, dryRun, wait bool
-	output                  string
-	timeout                 time.Duration
+	spec                         specFlags
+	files                        []string
+	recursive, dryRun, wait, now bool
+	output, message              string
+	timeout                      time.Duration
 }
 
 func (a *app) syncCommand() *cobra.Command {
@@ -37,10 +38,14 @@ func (a *app) syncCommand() *cobra.Command {
 The files replace everything that it delivered before, so the clusters prune any object that is no longer in them.
 When you update a SyncedObject, each flag that you leave out, including -f, keeps its current value.
 
+Under a RolloutStrategy, a change goes through its stages and windows. --wait then follows the rollout: it exits with 0 when
+that is complete, and with 1 when it is halted or rolled back, or the strategy is missing or invalid.
+
 --namespace is the namespace of the Clusters on the hub. --target-namespace is where the objects go on the clusters.`,
 		Example: `  tenderctl sync -n stores pos -f pos/ --all --dry-run
   kustomize build pos | tenderctl sync -n stores pos -f - --all --wait
   tenderctl sync -n stores pos-canary --release pos --priority 10 -f next/ --selector ring=canary
+  tenderctl sync -n stores pos -f next/ --rollout-strategy shops -m "Add the loyalty card"
   tenderctl sync -n stores pos --paused`,
 		ValidArgsFunction: func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(given) > 0 {
@@ -63,6 +68,8 @@ When you update a SyncedObject, each flag that you leave out, including -f, keep
 	flags.StringVarP(&o.output, "output", "o", "", "With --dry-run, yaml prints the SyncedObject instead, so that you can keep it in Git")
 	flags.BoolVar(&o.wait, "wait", false, "Wait until every connected cluster has applied it, and exit with 1 if one fails or any is held")
 	flags.DurationVar(&o.timeout, "timeout", defaultRolloutTimeout, "How long --wait waits before it gives up")
+	flags.StringVarP(&o.message, "message", "m", "", "Why you make the change, for the history of revisions")
+	flags.BoolVar(&o.now, "now", false, "Promote the revision, so that every cluster gets it now, whatever its stage and window")
 	_ = cmd.MarkFlagFilename("filename", manifestExtensions()...)
 	a.addSpecFlags(cmd, &o.spec)
 	return cmd
@@ -81,7 +88,12 @@ func (o syncOptions) check(args []string) error {
 		return fmt.Errorf("a switch takes its value after an equals sign, such as --health-check=%s", args[1])
 	case len(args) > 1 && len(o.files) == 0:
 		return fmt.Errorf("files come after -f: tenderctl sync %s -f %s", args[0], args[1])
-	case o.output != "" && (o.output != "yaml" || !o.dryRun):
+	}
+	return checkDryRunOutput(o.output, o.dryRun)
+}
+
+func checkDryRunOutput(output string, dryRun bool) error {
+	if output != "" && (output != "yaml" || !dryRun) {
 		return errors.New("the only use of --output is --dry-run -o yaml")
 	}
 	return nil
@@ -119,8 +131,16 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 	if err := render.Validate(obj); err != nil {
 		return files.locate(err)
 	}
+	if o.now && obj.Spec.Paused {
+		return errors.New("a paused SyncedObject cannot be promoted: add --paused=false, or leave out --now")
+	}
+	a.setChangeCause(old, obj, o.message)
 	if o.dryRun {
-		return a.previewSync(ctx, f, old, obj, o.output)
+		return a.previewSync(ctx, f, old, obj, o)
+	}
+	strategy, err := a.checkStrategy(ctx, f, obj)
+	if err != nil {
+		return err
 	}
 
 	outcome := "unchanged"
@@ -139,6 +159,13 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 	}
 	fmt.Fprintf(a.Out, "syncedobject/%s %s: %s for %s\n",
 		name, outcome, counted(len(source.Objects)+len(obj.Spec.SecretRefs), "object"), counted(selected, "cluster"))
+	if o.now {
+		if err := a.promoteSaved(ctx, f, obj); err != nil {
+			return err
+		}
+	} else if strategy != nil && strategy.Err == nil && !o.wait && !obj.Spec.Paused && changesContent(old, obj) {
+		fmt.Fprintf(a.Out, "It follows the RolloutStrategy %s: see `tenderctl rollout status -n %s %s`.\n", strategy.Name, f.namespace, name)
+	}
 	if o.wait {
 		return a.waitForRollout(ctx, f, obj, o.timeout)
 	}
@@ -146,6 +173,23 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 		a.warnf("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), f.namespace)
 	}
 	return nil
+}
+
+// changesContent reports whether an edit makes a new revision.
+func changesContent(old, obj *fleetv1.SyncedObject) bool {
+	return revision.Hash(&old.Spec) != revision.Hash(&obj.Spec)
+}
+
+// setChangeCause gives a new revision its message, or none: the cause of the revision before must not be recorded again.
+func (a *app) setChangeCause(old, obj *fleetv1.SyncedObject, message string) {
+	switch changed := changesContent(old, obj); {
+	case changed && message != "":
+		metav1.SetMetaDataAnnotation(&obj.ObjectMeta, fleetv1.ChangeCauseAnnotation, message)
+	case changed:
+		delete(obj.Annotations, fleetv1.ChangeCauseAnnotation)
+	case message != "" && message != old.Annotations[fleetv1.ChangeCauseAnnotation]:
+		a.warnf("the message is not recorded, because the objects, the selector and the options are those of the last revision")
+	}
 }
 
 // checkEditable refuses an edit that a GitOps tool or the hub would revert, or of a SyncedObject that is being deleted.
@@ -179,16 +223,36 @@ func (f fleet) countSelected(ctx context.Context, source *render.Source) (int, e
 	})), err
 }
 
-// previewSync is sync with --dry-run. It prints the changes on each cluster, or the SyncedObject itself if output is set.
-func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.SyncedObject, output string) error {
+// previewSync is sync with --dry-run. It prints the changes on each cluster, or the SyncedObject itself with --output.
+func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.SyncedObject, o syncOptions) error {
+	strategy, err := a.checkStrategy(ctx, f, obj)
+	if err != nil {
+		return err
+	}
 	// The API server has rules of its own, such as for names and for what is immutable.
 	if _, err := saveSyncedObject(ctx, client.NewDryRunClient(f), old, obj.DeepCopy()); err != nil {
 		return err
 	}
-	if output == "" {
-		return a.previewChanges(ctx, f, obj)
+	if o.output != "" {
+		var annotations map[string]string
+		if o.message != "" {
+			annotations = map[string]string{fleetv1.ChangeCauseAnnotation: o.message}
+		}
+		manifest, err := manifestOf(fleetv1.SyncedObjectKind, obj, obj.Spec, annotations)
+		fmt.Fprint(a.Out, manifest)
+		return err
 	}
-	manifest, err := manifestOf(fleetv1.SyncedObjectKind, obj, obj.Spec)
-	fmt.Fprint(a.Out, manifest)
-	return err
+
+	if status := old.Status.Rollout; status != nil && status.Phase != fleetv1.RolloutComplete {
+		a.warnf("this compares with revision %d, whose rollout is not complete, so more may change on a cluster that does not run it", status.Revision)
+	}
+	switch {
+	case strategy == nil && obj.Spec.RolloutStrategy != "":
+		a.warnf("the stages are not shown, because you may not list RolloutStrategies")
+	case strategy != nil && o.now:
+		fmt.Fprintf(a.Out, "It would be promoted, and so skip the stages and windows of the RolloutStrategy %s.\n\n", strategy.Name)
+	case strategy != nil && strategy.Err == nil:
+		return a.previewChanges(ctx, f, obj, &stagePreview{strategy: strategy})
+	}
+	return a.previewChanges(ctx, f, obj, nil)
 }

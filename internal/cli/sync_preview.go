@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,14 +15,15 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 // maxNamesShown is how many clusters are named above a change that they share.
 const maxNamesShown = 10
 
 // previewChanges prints what the namespace's clusters would gain, change or lose if
-// obj were on the hub as given. Clusters with the same changes are named together.
-func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedObject) error {
+// obj were on the hub as given. Clusters with the same changes are named together. stages may be nil.
+func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedObject, stages *stagePreview) error {
 	var clusters fleetv1.ClusterList
 	if err := f.List(ctx, &clusters, client.InNamespace(f.namespace)); err != nil {
 		return err
@@ -42,6 +44,9 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 		if err != nil {
 			return err
 		}
+		if member, concerned := fleetview.MemberOf(cluster, edited, before, after); concerned && stages != nil {
+			stages.add(member, cluster, time.Now())
+		}
 		if changes := describeChanges(before, after); changes != "" {
 			if clustersByChanges[changes] == nil {
 				order = append(order, changes)
@@ -51,15 +56,22 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 		}
 	}
 	for _, changes := range order {
-		names := clustersByChanges[changes]
-		heading := strings.Join(names[:min(len(names), maxNamesShown)], ", ")
-		if len(names) > maxNamesShown {
-			heading += fmt.Sprintf(" and %d more", len(names)-maxNamesShown)
-		}
-		fmt.Fprintf(a.Out, "%s\n%s\n", heading, changes)
+		fmt.Fprintf(a.Out, "%s\n%s\n", someNames(clustersByChanges[changes], maxNamesShown), changes)
+	}
+	if stages != nil {
+		stages.write(a.Out)
 	}
 	fmt.Fprintf(a.Out, "Dry run: this would affect %d of %s in namespace %s.\n", affected, counted(len(clusters.Items), "cluster"), f.namespace)
 	return nil
+}
+
+// someNames lists the first few names, and says how many more there are.
+func someNames(names []string, limit int) string {
+	text := strings.Join(names[:min(len(names), limit)], ", ")
+	if len(names) > limit {
+		text += fmt.Sprintf(" and %d more", len(names)-limit)
+	}
+	return text
 }
 
 // describeChanges compares two plans for one cluster, and is empty if nothing changes.

@@ -19,11 +19,11 @@ type specFlags struct {
 	// given reports whether a flag was set on the command line.
 	given func(flag string) bool
 
-	cluster, selector, release, targetNamespace, deletionPolicy string
-	all, substitute, healthCheck, paused                        bool
-	priority                                                    int32
-	healthTimeout                                               time.Duration
-	dependsOn, secrets                                          []string
+	cluster, selector, release, targetNamespace, deletionPolicy, rolloutStrategy string
+	all, substitute, healthCheck, paused                                         bool
+	priority                                                                     int32
+	healthTimeout                                                                time.Duration
+	dependsOn, secrets                                                           []string
 }
 
 func (a *app) addSpecFlags(cmd *cobra.Command, s *specFlags) {
@@ -43,6 +43,8 @@ func (a *app) addSpecFlags(cmd *cobra.Command, s *specFlags) {
 	flags.BoolVar(&s.paused, "paused", false, "Pause delivery: the clusters keep what they have")
 	flags.StringVar(&s.deletionPolicy, "deletion-policy", string(fleetv1.DeletionPolicyOrphan),
 		"What a cluster that is no longer selected does with the objects: Orphan keeps them, Delete removes them")
+	flags.StringVar(&s.rolloutStrategy, "rollout-strategy", "", `The RolloutStrategy that changes follow; "" for the one named default, if there is one`)
+	_ = cmd.RegisterFlagCompletionFunc("rollout-strategy", a.completeNames(fleetv1.RolloutStrategyKind, ""))
 	_ = cmd.RegisterFlagCompletionFunc("cluster", a.completeNames(fleetv1.ClusterKind, ""))
 	_ = cmd.RegisterFlagCompletionFunc("deletion-policy", cobra.FixedCompletions(
 		[]string{string(fleetv1.DeletionPolicyOrphan), string(fleetv1.DeletionPolicyDelete)}, cobra.ShellCompDirectiveNoFileComp))
@@ -59,6 +61,7 @@ func (s *specFlags) applyTo(spec *fleetv1.SyncedObjectSpec) error {
 		"secret":           func() { spec.SecretRefs = secretRefs(s.secrets) },
 		"health-check":     func() { spec.Wait = &s.healthCheck },
 		"health-timeout":   func() { spec.Timeout = &metav1.Duration{Duration: s.healthTimeout} },
+		"rollout-strategy": func() { spec.RolloutStrategy = s.rolloutStrategy },
 		"paused":           func() { spec.Paused = s.paused },
 	} {
 		if s.given(flag) {

@@ -15,14 +15,15 @@ import (
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// waitForRollout shows the progress of one generation of a SyncedObject, until all its connected clusters have reported.
+// waitForRollout shows the progress of one generation of a SyncedObject, until all its connected clusters have reported or,
+// under a strategy, until its rollout ends.
 func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.SyncedObject, timeout time.Duration) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	progress := &progressLine{out: a.Out}
 
 	var verdict rolloutVerdict
-	obj := synced.DeepCopy()
+	obj, judge := synced.DeepCopy(), newRolloutJudge(f, synced)
 	err := a.follow(waiting, f, watchedKinds{synced}, func(cached client.Reader) (bool, error) {
 		err := cached.Get(waiting, f.key(synced.Name), obj)
 		if apierrors.IsNotFound(err) { // The cache may not have the new object yet.
@@ -34,19 +35,19 @@ func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.Synce
 		case err != nil:
 			return true, err
 		case obj.UID != synced.UID || obj.Generation > synced.Generation:
-			return true, errors.New("someone has edited it meanwhile")
+			return true, errEditedMeanwhile
 		case obj.Status.ObservedGeneration < synced.Generation:
 			progress.show(0, 0, "waiting for the hub")
 			return false, nil
 		}
-		if verdict, err = f.judgeRollout(waiting, obj); err != nil {
+		if verdict, err = judge.judge(waiting, obj); err != nil {
 			return true, err
 		}
 		counts := obj.Status.Clusters
 		if verdict.outdated {
 			counts = fleetv1.ClusterCounts{}
 		}
-		progress.show(int(counts.Applied), int(counts.Targeted), describeProgress(counts, verdict))
+		progress.show(int(counts.Applied), int(counts.Targeted), describeProgress(counts, verdict)+describeStage(obj, verdict.staged))
 		if verdict.recheck {
 			return false, errRecheck
 		}
@@ -63,6 +64,8 @@ func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.Synce
 		err = errors.New("the wait was interrupted, and the rollout goes on")
 	case waiting.Err() != nil && verdict.outdated:
 		err = fmt.Errorf("after %s, its status does not count the clusters that it selects now: check that the manager runs", timeout)
+	case waiting.Err() != nil && verdict.staged != nil && !verdict.staged.Complete():
+		err = fmt.Errorf("its rollout is not complete after %s, and goes on: %s", timeout, printable(verdict.staged.Message))
 	case waiting.Err() != nil:
 		err = fmt.Errorf("it is not applied after %s, and the rollout goes on. %s", timeout, printable(fleetview.SyncedObjectMessage(obj)))
 	}
@@ -85,10 +88,69 @@ type rolloutVerdict struct {
 	outdated bool
 	// recheck says that the verdict may change while the status does not.
 	recheck bool
+	// staged is the rollout, if it follows a strategy.
+	staged *fleetview.Rollout
 }
 
-// judgeRollout judges a status that is about the current generation.
-func (f fleet) judgeRollout(ctx context.Context, obj *fleetv1.SyncedObject) (rolloutVerdict, error) {
+// rolloutJudge decides when a wait for a SyncedObject ends.
+type rolloutJudge struct {
+	fleet
+	// completeBefore is the number of the revision that was complete when the wait began, or 0.
+	completeBefore int32
+}
+
+func newRolloutJudge(f fleet, obj *fleetv1.SyncedObject) rolloutJudge {
+	judge := rolloutJudge{fleet: f}
+	if obj.Status.Rollout != nil {
+		judge.completeBefore = obj.Status.Rollout.Stable
+	}
+	return judge
+}
+
+func (j rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (rolloutVerdict, error) {
+	staged, err := fleetview.RolloutOf(obj)
+	switch {
+	case obj.Status.ObservedGeneration != obj.Generation:
+		return rolloutVerdict{}, nil
+	case err != nil || obj.Spec.Paused || staged.Strategy == "" && !staged.LacksStrategy():
+		return j.judgeReports(ctx, obj)
+	case staged.Stopped():
+		return rolloutVerdict{done: true, failure: errors.New(staged.Message), staged: staged}, nil
+	case !staged.Complete():
+		return rolloutVerdict{staged: staged}, nil
+	case obj.Status.Clusters.Targeted == 0:
+		return j.judgeReports(ctx, obj) // With no cluster, every stage passes, and that must not look like success.
+	}
+
+	complete, counts := rolloutVerdict{done: true, staged: staged}, obj.Status.Clusters
+	if counts.Failed+counts.Held > 0 {
+		complete.note = fmt.Sprintf("The rollout is complete, but it is not running on %s: see `tenderctl rollout status`.",
+			counted(counts.Failed+counts.Held, "cluster"))
+	}
+	if staged.Revision != j.completeBefore || counts.Waiting > 0 {
+		return complete, nil
+	}
+	// There was no rollout to follow, so the wait is for the clusters that were added or changed since.
+	verdict, err := j.judgeReports(ctx, obj)
+	if err != nil || verdict.outdated || counts.Pending > 0 {
+		return verdict, err
+	}
+	return complete, nil
+}
+
+// describeStage is what the progress line adds for a rollout that follows a strategy. staged may be nil.
+func describeStage(obj *fleetv1.SyncedObject, staged *fleetview.Rollout) string {
+	switch {
+	case staged == nil || staged.Stopped():
+		return ""
+	case staged.Phase == fleetv1.RolloutAwaitingApproval:
+		return fmt.Sprintf("; the stage %s awaits approval: tenderctl rollout approve -n %s %s", staged.Stage, obj.Namespace, obj.Name)
+	}
+	return "; " + oneLine(staged.Message)
+}
+
+// judgeReports judges a status that is about the current generation, by what the clusters have reported.
+func (f fleet) judgeReports(ctx context.Context, obj *fleetv1.SyncedObject) (rolloutVerdict, error) {
 	ready := fleetview.CurrentCondition(obj, obj.Status.Conditions, fleetv1.ReadyCondition)
 	if ready != nil && ready.Status == metav1.ConditionFalse {
 		switch ready.Reason {

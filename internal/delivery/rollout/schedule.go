@@ -93,6 +93,9 @@ type Opening struct {
 	Until time.Time
 }
 
+// HasWindows reports whether the strategy has any window or freeze.
+func (s *Strategy) HasWindows() bool { return len(s.windows)+len(s.freezes) > 0 }
+
 // OpeningAt applies the strategy's windows and freezes to a cluster. It fails if the strategy, or a time zone that matters, cannot be read.
 func (s *Strategy) OpeningAt(cluster *fleetv1.Cluster, now time.Time) (Opening, error) {
 	calendar := calendar{

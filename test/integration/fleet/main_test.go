@@ -1,5 +1,5 @@
-// Package fleet_test runs tenderctl's fleet commands against a real API server. No manager
-// runs: a test writes the statuses that it needs. test/e2e/flux has the commands with one.
+// Package fleet_test runs tenderctl's fleet commands against a real API server. The tests of rollouts have a manager and
+// simulated clusters. In the others, a test writes the statuses that it needs. test/e2e/flux has the commands with real Flux.
 package fleet_test
 
 import (

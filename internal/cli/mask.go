@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+)
+
+// maskedYAML returns an object as YAML, without the values of a Secret. If other is another
+// version of that Secret as JSON, the mask of each value that differs from it ends with mark.
+func maskedYAML(object manifest.Object, other []byte, mark string) (string, error) {
+	content := object.JSON
+	if object.IsSecret() {
+		var err error
+		if content, err = maskSecret(content, other, mark); err != nil {
+			return "", fmt.Errorf("masking %s: %w", object.ID, err)
+		}
+	}
+	text, err := yaml.JSONToYAML(content)
+	if err != nil {
+		return "", fmt.Errorf("printing %s: %w", object.ID, err)
+	}
+	return string(text), nil
+}
+
+// maskSecret keeps a Secret's keys and hides their values, also where kubectl has left a copy of them.
+func maskSecret(content, otherContent []byte, mark string) ([]byte, error) {
+	var secret, other unstructured.Unstructured
+	if err := secret.UnmarshalJSON(content); err != nil {
+		return nil, err
+	}
+	if otherContent != nil {
+		if err := other.UnmarshalJSON(otherContent); err != nil {
+			return nil, err
+		}
+	}
+	paths := [][]string{{"metadata", "annotations", corev1.LastAppliedConfigAnnotation}}
+	for _, field := range []string{"data", "stringData"} {
+		entries, isMap := secret.Object[field].(map[string]any)
+		for key := range entries {
+			paths = append(paths, []string{field, key})
+		}
+		if !isMap && secret.Object[field] != nil {
+			paths = append(paths, []string{field})
+		}
+	}
+	for _, path := range paths {
+		value, found, _ := unstructured.NestedFieldNoCopy(secret.Object, path...)
+		if !found {
+			continue
+		}
+		mask := "***"
+		if otherValue, inOther, _ := unstructured.NestedFieldNoCopy(other.Object, path...); inOther && !reflect.DeepEqual(value, otherValue) {
+			mask += mark
+		}
+		if err := unstructured.SetNestedField(secret.Object, mask, path...); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(&secret)
+}

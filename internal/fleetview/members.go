@@ -1,0 +1,30 @@
+package fleetview
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+)
+
+// MemberOf returns a cluster as the rollout of an edit would count it, and false if the edit does not concern it.
+// before and after are the cluster's plans without and with the edit.
+func MemberOf(cluster *fleetv1.Cluster, edited *render.Source, before, after []plan.Release) (rollout.Member, bool) {
+	supplied := func(release plan.Release) bool { return release.SyncedObject == edited.Name && !release.Removing }
+	connected := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
+	member := rollout.Member{
+		Name: cluster.Name, Labels: cluster.Labels, Connected: IsConnected(cluster),
+		Uncounted: cluster.Spec.Paused || connected == nil || connected.Reason == fleetv1.NeverConnectedReason,
+	}
+	if !edited.Selects(cluster) {
+		return member, slices.ContainsFunc(before, supplied) // Losing a release is staged too.
+	}
+	at := slices.IndexFunc(after, supplied)
+	// Pausing holds every cluster, and the stages are of interest for when that ends.
+	member.Uncounted = member.Uncounted || at < 0 || after[at].Held != "" && !edited.Paused
+	return member, true
+}
