@@ -77,7 +77,7 @@ func (a *app) editConfig(ctx context.Context, options editOptions, edit textEdit
 	}); err != nil || options.dryRun {
 		return err
 	}
-	return a.awaitReplicas(ctx, e.hub, live.configMap, options.waitOptions)
+	return a.awaitReplicas(ctx, e.hub, live.configMap, e.waitOptions)
 }
 
 // write stores a text in live's ConfigMap, unless it is there already, the user declines, or another tool owns the ConfigMap.
@@ -120,6 +120,7 @@ func (e *configEditor) write(ctx context.Context, live *liveConfig, text string)
 		e.confirmed = text
 	}
 
+	e.harmExpected = plan.predictsHarm()
 	configstatus.SetText(live.configMap, manifests.ConfigKey, text)
 	// An earlier acceptance of the same text must not exempt this edit.
 	delete(live.configMap.Annotations, configstatus.AcceptedAnnotation)

@@ -124,7 +124,7 @@ func (h configHistory) print(out io.Writer, probation configstatus.Probation) {
 	writeTable(out, rows)
 	for _, revision := range h.Revisions {
 		if revision.Undone != "" {
-			fmt.Fprintf(out, "\nRevision %d:\n  %s\n", revision.Number, strings.ReplaceAll(printable(revision.Undone), "\n", "\n  "))
+			fmt.Fprintf(out, "\nRevision %d was undone:\n  %s\n", revision.Number, strings.ReplaceAll(printable(revision.Undone), "\n", "\n  "))
 		}
 	}
 }
@@ -152,8 +152,10 @@ func describeRevision(revision history.Revision) []string {
 		return lines
 	case revision.Number == 1:
 		return []string{"the first that was recorded"}
+	case revision.Text == "":
+		return []string{"too large to record"}
 	}
-	return []string{"no changed field was recorded"}
+	return []string{"no field changed"}
 }
 
 func (a *app) configDiffCommand() *cobra.Command {

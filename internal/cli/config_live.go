@@ -100,9 +100,8 @@ func (l *liveConfig) leader() (configstatus.Replica, bool) {
 
 // leaderText returns the configuration that the leader's controllers run on, with every field written out. It is empty if none run.
 func (l *liveConfig) leaderText() string {
-	leader, ok := l.leader()
-	if !ok {
-		return ""
+	if leader, ok := l.leader(); ok {
+		return l.status.InForce(leader.Release)
 	}
-	return l.status.InForce(leader.Release)
+	return ""
 }

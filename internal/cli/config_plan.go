@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/impact"
 	"github.com/tenderfleet/tender/internal/config/preview"
 )
@@ -115,6 +117,10 @@ func (a *app) planConfig(ctx context.Context, live *liveConfig, text string) (*c
 		return nil, err
 	}
 	plan.Preview, plan.Reload = previewer.Preview(ctx, before, after.Config), impact.ProbationSettings(before, after.Config)
+	if earlier := live.probation(); earlier.Verdict == configstatus.Pending && text != live.text {
+		plan.Warnings = append(plan.Warnings, "the previous edit is still on probation, so the two pass or are undone together; "+
+			"to keep that edit regardless, run `tenderctl config accept` first")
+	}
 	if pending := preview.PendingRestart(plan.Changes); pending != "" {
 		plan.Warnings = append(plan.Warnings, pending)
 	}
@@ -134,6 +140,11 @@ func (a *app) configBeforeEdit(live *liveConfig) *configv1.ControllerManagerConf
 		}
 	}
 	return nil
+}
+
+// predictsHarm reports whether the edit would cut off or hold a cluster, which is what probation watches for.
+func (p *configPlan) predictsHarm() bool {
+	return slices.ContainsFunc(p.Effects, func(effect impact.Effect) bool { return effect.Kind == impact.CutOff || effect.Kind == impact.Held })
 }
 
 func (p *configPlan) incompleteWarning() string {

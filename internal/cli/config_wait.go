@@ -20,7 +20,13 @@ import (
 type waitOptions struct {
 	wait, probation bool
 	timeout         time.Duration
+	// harmExpected is true if the preview says that probation may undo the edit.
+	harmExpected bool
 }
+
+// expectedHarmWait is how long a command waits for the verdict on an edit that is expected to do harm, so
+// that it does not report success a moment before the edit is undone.
+const expectedHarmWait = 10 * time.Second
 
 func (o *waitOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.wait, "wait", true, "Wait until every replica has the change")
@@ -39,11 +45,18 @@ func (a *app) awaitReplicas(ctx context.Context, hub client.Reader, written *cor
 	if err != nil {
 		return err
 	}
-	if probation := live.probation(); options.probation && probation.Verdict == configstatus.Pending {
+	edit.needsVerdict = true
+	switch probation := live.probation(); {
+	case probation.Verdict != configstatus.Pending:
+	case options.probation:
 		fmt.Fprintf(a.ErrOut, "Waiting for the probation, which lasts until %s.\n", formatDeadline(probation.Deadline))
-		edit.needsVerdict = true
 		if live, err = a.pollReplicas(ctx, hub, edit, time.Second, max(time.Until(probation.Deadline), 0)+options.timeout); err != nil {
 			return err
+		}
+	case options.harmExpected:
+		// With no verdict in that time, the edit is reported as on probation.
+		if judged, err := a.pollReplicas(ctx, hub, edit, 250*time.Millisecond, min(expectedHarmWait, options.timeout)); err == nil {
+			live = judged
 		}
 	}
 	return a.printReplicaResults(live)

@@ -13,7 +13,7 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// localConfig is the file that ships, comments and all, with what suits one machine and a person who watches.
+// localConfig returns the shipped configuration with its comments, adjusted to run on one machine and to be watched by a person.
 func localConfig(t harness.T, m *harness.Manager) string {
 	shipped, err := configMap(context.Background(), m)
 	harness.Must(t, err)
@@ -23,7 +23,8 @@ func localConfig(t harness.T, m *harness.Manager) string {
 		"health.bindAddress="+c.Health.BindAddress,
 		"metrics.bindAddress="+c.Metrics.BindAddress, "metrics.secure=false",
 		"webhook.bindAddress="+c.Webhook.BindAddress,
-		"delivery.bindAddress="+c.Delivery.BindAddress, "delivery.url="+c.Delivery.URL, "delivery.pollInterval=2s")
+		"delivery.bindAddress="+c.Delivery.BindAddress, "delivery.url="+c.Delivery.URL, "delivery.pollInterval=2s",
+		"reload.probation=30s")
 	harness.Must(t, err)
 	return string(text)
 }
@@ -33,14 +34,14 @@ func configMap(ctx context.Context, m *harness.Manager) (*corev1.ConfigMap, erro
 	return obj, m.Hub.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: manifests.ConfigMap}, obj)
 }
 
-// mount does the kubelet's work, both ways: an editor changes the file, and `tenderctl config set` the ConfigMap.
+// mount stands in for the kubelet. It copies in both directions, because an editor changes the file and tenderctl changes the ConfigMap.
 type mount struct {
 	manager *harness.Manager
-	// agreed is what both held when they were last alike.
+	// agreed is the text that both had when they were last the same.
 	agreed string
 }
 
-// refresh copies whichever has changed to the other. What fails is tried again next time.
+// refresh copies whichever has changed to the other. After a failure, the next call tries again.
 func (m *mount) refresh(ctx context.Context, t harness.T) {
 	stored, err := configMap(ctx, m.manager)
 	if err != nil {
@@ -57,7 +58,7 @@ func (m *mount) refresh(ctx context.Context, t harness.T) {
 		m.manager.WriteFile(t, inConfigMap)
 		m.agreed = inConfigMap
 	case utf8.ValidString(file): // A ConfigMap holds nothing else.
-		if stored.Data = map[string]string{manifests.ConfigKey: file}; m.manager.Hub.Update(ctx, stored) == nil {
+		if stored.Data = map[string]string{manifests.ConfigKey: file}; m.manager.Hub.Update(ctx, stored, client.FieldOwner("editor")) == nil {
 			m.agreed = file
 		}
 	}

@@ -99,7 +99,7 @@ func join(t harness.T, hub *harness.APIServer, edges []edge) {
 	waitForSamples(t, hub)
 }
 
-// waitForSamples waits until the hub has acted on every sample, and its sums agree with the Clusters.
+// waitForSamples waits until the hub has acted on every sample, and the SyncedObjects' counts agree with the Clusters.
 func waitForSamples(t harness.T, hub *harness.APIServer) {
 	harness.Eventually(t, func() error {
 		var (
@@ -131,57 +131,7 @@ func waitForSamples(t harness.T, hub *harness.APIServer) {
 	})
 }
 
-func suggestions(withEdge bool) string {
-	const (
-		head = `The hub is running. In another terminal, in this folder:
-
-    source .run/env
-
-1. Change a setting while it runs. Set logging.verbosity to 2, and the manager says so below:
-
-    ${EDITOR:-vi} .run/config.yaml
-
-`
-		alone = `2. See what a cluster gets, with its own values filled in:
-
-    tenderctl cluster render store-0042 --release welcome
-
-3. Deliver something, and see who gets it. (No cluster has joined: "make run EDGE=1" adds two.)
-
-    kubectl create configmap hello --dry-run=client -o yaml | tenderctl sync hello -f - --all
-    tenderctl status syncedobject/hello
-`
-		joined = `2. Change one of a cluster's values, and watch it arrive:
-
-    kubectl patch tcl store-0042 --type merge -p '{"spec": {"values": {"tills": "8"}}}'
-    kubectl --context edge get configmap welcome -o jsonpath='{.data}{"\n"}' --watch
-
-3. Deliver something, and take it away again:
-
-    kubectl create configmap hello --dry-run=client -o yaml | tenderctl sync hello -f - --all --wait
-    kubectl --context edge get configmap hello
-    tenderctl unsync hello --wait
-
-4. Roll a release out in stages. store-0042 gets it first, and store-0107 waits for your approval:
-
-    kubectl apply -f test/localhub/strategy.yaml
-    kubectl create configmap prices --from-literal milk=1.20 --dry-run=client -o yaml |
-      tenderctl sync prices -f - --selector tier=edge --rollout-strategy with-approval -m "Sell milk"
-    kubectl wait tso/prices --for=jsonpath={.status.rollout.phase}=AwaitingApproval --timeout 2m
-    tenderctl rollout status prices
-    tenderctl rollout approve prices
-    tenderctl rollout status prices --watch
-    kubectl --context edge2 get configmap prices
-`
-		tail = "\nThe manager's log follows. Ctrl-C stops everything, and the next run starts afresh.\n\n"
-	)
-	if withEdge {
-		return head + joined + tail
-	}
-	return head + alone + tail
-}
-
-// attend passes on the manager's log, and keeps its file and its ConfigMap alike, until it ends.
+// attend prints the manager's log, and keeps its file and its ConfigMap the same, until it exits.
 func attend(session *harness.Session, manager *harness.Manager) {
 	log, err := os.Open(manager.LogFile)
 	harness.Must(session, err)

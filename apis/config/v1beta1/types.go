@@ -49,7 +49,7 @@ type Logging struct {
 	Format string `json:"format" default:"json" enum:"json,text"`
 	// The verbosity of individual controllers, by name, such as {delivery: 2}.
 	Controllers map[string]int32 `json:"controllers" minimum:"0" maximum:"10"`
-	// A verbosity for single plugins, by their name under plugins; the others have that of the cluster controller.
+	// The verbosity of individual plugins, by name. The others use the cluster controller's.
 	Plugins map[string]int32 `json:"plugins" minimum:"0" maximum:"10"`
 }
 

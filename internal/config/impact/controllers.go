@@ -143,7 +143,7 @@ func (a *analysis) kubeconfigs() {
 
 func (a *analysis) syncedObjectController() {
 	if !a.After.Controllers.SyncedObject.Enabled {
-		a.add(Risk, "controllers.syncedObject.enabled", "releases without a RolloutStrategy are still delivered, but no rollout goes on, "+
+		a.add(Risk, "controllers.syncedObject.enabled", "releases without a RolloutStrategy are still delivered, but no staged rollout advances, "+
 			"no revision is recorded and no SyncedObject's status is updated, "+
 			"so `tenderctl sync --wait` does not end, and neither does the deletion of a SyncedObject whose deletionPolicy is Delete")
 	}

@@ -82,7 +82,7 @@ func (a *analysis) deliveryNames() {
 	before, after := a.Before.Delivery, a.After.Delivery
 	ownCertificate := after.TLSSecretName == "" && !after.PlainHTTP
 	if before.URL != "" && strings.TrimSuffix(before.URL, "/") != strings.TrimSuffix(after.URL, "/") {
-		certificate := ""
+		certificate := "; any certificate of your own must keep the earlier name"
 		if ownCertificate {
 			certificate = "; the hub's certificate keeps the earlier name"
 		}
@@ -99,7 +99,7 @@ func (a *analysis) deliveryNames() {
 		sameName := func(other string) bool { return strings.EqualFold(other, name) }
 		if !after.PlainHTTP && !sameName(hostOf(a.After)) && !slices.ContainsFunc(after.ExtraHostnames, sameName) {
 			a.addFor(a.joined(), Risk, "delivery.extraHostnames",
-				"the hub's certificate loses the name %s, which cuts off any of them that joined with it", name)
+				"the hub's certificate loses the name %s, unless delivery.url once had it; that cuts off any of them that joined with it", name)
 		}
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config"
@@ -97,6 +100,18 @@ func (e Edit) NeedsSecrets() []string {
 		names = append(names, registry.SecretName)
 	}
 	return names
+}
+
+// TrimCluster drops the bulky parts of a Cluster that the edit's effects do not depend on.
+func (e Edit) TrimCluster(cluster *fleetv1.Cluster) {
+	connected := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
+	cluster.ManagedFields, cluster.Annotations, cluster.Status.Conditions = nil, nil, nil
+	if connected != nil {
+		cluster.Status.Conditions = []metav1.Condition{*connected}
+	}
+	if !e.NeedsSyncedObjects() {
+		cluster.Status.Delivery = fleetv1.DeliveryStatus{}
+	}
 }
 
 // Effects returns what the edit would do, with the most serious effect first.

@@ -119,8 +119,12 @@ func TestTheEffectsOfAnEdit(t *testing.T) {
 			return slices.DeleteFunc(strings.Split(text, "; "), func(s string) bool { return s == "" })
 		}
 		edit := impact.NewEdit(configured(t, split(c.before)...), configured(t, split(c.before+"; "+c.edit)...))
+		hub := sampleHub()
+		for i := range hub.Clusters {
+			edit.TrimCluster(&hub.Clusters[i])
+		}
 		var got []string
-		for _, effect := range edit.Effects(sampleHub()) {
+		for _, effect := range edit.Effects(hub) {
 			names := strings.NewReplacer("stores/", "", "factories/", "").Replace(strings.Join(effect.Clusters, " "))
 			got = append(got, strings.TrimSpace(fmt.Sprint(effect.Kind, " ", effect.Field, " ", names)))
 			if strings.Contains(effect.Message, "%!") || len(effect.Clusters) > 0 && !edit.NeedsClusters() {

@@ -27,13 +27,14 @@ func (p *Previewer) read(ctx context.Context, edit impact.Edit) (hub impact.Hub,
 		}
 	}
 	if edit.NeedsClusters() {
-		if hub.Clusters, err = list[fleetv1.Cluster](ctx, p.fleet, "clusters", namespacesOf(edit)); err != nil {
+		if hub.Clusters, err = list(ctx, p.fleet, "clusters", namespacesOf(edit), edit.TrimCluster); err != nil {
 			return hub, fmt.Errorf("listing Clusters: %w", err)
 		}
 		hub.ClustersKnown = true
 	}
 	if edit.NeedsSyncedObjects() {
-		if hub.SyncedObjects, err = list[fleetv1.SyncedObject](ctx, p.fleet, "syncedobjects", namespacesOf(edit)); err != nil {
+		trim := func(so *fleetv1.SyncedObject) { so.ManagedFields, so.Annotations, so.Status = nil, nil, fleetv1.SyncedObjectStatus{} }
+		if hub.SyncedObjects, err = list(ctx, p.fleet, "syncedobjects", namespacesOf(edit), trim); err != nil {
 			return hub, fmt.Errorf("listing SyncedObjects: %w", err)
 		}
 	}
@@ -49,15 +50,9 @@ func namespacesOf(edit impact.Edit) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after))))
 }
 
-// objectPointer is a pointer to a Kubernetes object.
-type objectPointer[Object any] interface {
-	*Object
-	metav1.Object
-}
-
 // list reads a resource from the API server's cache, which costs the server a fraction of a read from etcd. Such a list cannot be
 // paged, and is tens of megabytes for a large fleet. So it is decoded while it arrives, where client-go would first hold all of it.
-func list[Object any, Pointer objectPointer[Object]](ctx context.Context, fleet rest.Interface, resource string, namespaces []string) ([]Object, error) {
+func list[Object any](ctx context.Context, fleet rest.Interface, resource string, namespaces []string, trim func(*Object)) ([]Object, error) {
 	var objects []Object
 	for _, namespace := range namespaces {
 		body, err := fleet.Get().AbsPath("apis", fleetv1.GroupVersion.Group, fleetv1.GroupVersion.Version).
@@ -65,7 +60,7 @@ func list[Object any, Pointer objectPointer[Object]](ctx context.Context, fleet 
 		if err != nil {
 			return nil, err
 		}
-		objects, err = appendItems[Object, Pointer](objects, body)
+		objects, err = appendItems(objects, body, trim)
 		if err := errors.Join(err, body.Close()); err != nil {
 			return nil, err
 		}
@@ -73,8 +68,8 @@ func list[Object any, Pointer objectPointer[Object]](ctx context.Context, fleet 
 	return objects, nil
 }
 
-// appendItems decodes the items of a list, and drops their managed fields to save memory.
-func appendItems[Object any, Pointer objectPointer[Object]](objects []Object, list io.Reader) ([]Object, error) {
+// appendItems decodes the items of a list, and trims each to save memory.
+func appendItems[Object any](objects []Object, list io.Reader, trim func(*Object)) ([]Object, error) {
 	decoder := json.NewDecoder(list)
 	// The fields before the items are apiVersion, kind and metadata, which have no array.
 	for token, err := decoder.Token(); token != json.Delim('['); token, err = decoder.Token() {
@@ -87,7 +82,7 @@ func appendItems[Object any, Pointer objectPointer[Object]](objects []Object, li
 		if err := decoder.Decode(&object); err != nil {
 			return nil, err
 		}
-		Pointer(&object).SetManagedFields(nil)
+		trim(&object)
 		objects = append(objects, object)
 	}
 	_, err := decoder.Token() // This fails if the response was cut off between two items.

@@ -51,9 +51,15 @@ func TestMakeRunAndItsSuggestions(t *testing.T) {
 		if strings.HasPrefix(command, "tenderctl rollout approve") {
 			shell("kubectl --context edge get configmap prices && ! kubectl --context edge2 get configmap prices").OK(t)
 		}
-		t.Logf("$ %s\n%s", command, shell(command).OK(t))
+		out := shell(command)
+		if command != "tenderctl config set cache.namespaces=storse" {
+			t.Logf("$ %s\n%s", command, out.OK(t))
+		} else if out.Code != 1 || !strings.Contains(out.Stderr, "was undone") {
+			t.Errorf("the mistake gave %+v", out)
+		}
 	}
 	shows("logging.verbosity")
+	shell("tenderctl config status && ! grep storse .run/config.yaml").OK(t)
 	harness.Eventually(t, func() error {
 		if got := shell("kubectl --context edge get configmap welcome -o jsonpath={.data.tills}").Stdout; got != "8" {
 			return fmt.Errorf("the edge has %q tills", got)
