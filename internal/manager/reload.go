@@ -14,6 +14,8 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/impact"
+	"github.com/tenderfleet/tender/internal/config/preview"
 	"github.com/tenderfleet/tender/internal/config/probation"
 	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
 )
@@ -207,8 +209,7 @@ func splitByRestart(running, next *configuration) (applied, pending []config.Cha
 func leaseWarnings(pending []config.Change) (warnings []string) {
 	for _, change := range pending {
 		if strings.HasPrefix(change.Path, "leaderElection.") {
-			warnings = append(warnings, change.Path+": replicas that disagree on the lease can both lead; "+
-				"scale the Deployment to 0 and back, rather than restarting its pods one by one")
+			warnings = append(warnings, change.Path+": "+impact.LeaseWarning)
 		}
 	}
 	return warnings
@@ -223,7 +224,7 @@ func (r *reloader) review(text []byte) (warnings []string, err error) {
 	_, pending := splitByRestart(r.config(), loaded.Config)
 	warnings = slices.Concat(loaded.Warnings, leaseWarnings(pending))
 	if len(pending) > 0 {
-		warnings = append(warnings, "pending until the manager's pods restart: "+strings.Join(paths(pending), ", "))
+		warnings = append(warnings, preview.PendingRestart(pending))
 	}
 	return warnings, nil
 }

@@ -12,6 +12,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/impact"
 )
 
 const (
@@ -128,7 +129,7 @@ func (j *Judge) advance(ctx context.Context, stored storedState, edit Edit) (Rul
 	stillPending := continued && stored.Verdict == configstatus.Pending
 	settings := stored.Settings
 	if before != nil && !stillPending {
-		settings = settingsFor(before, edit.Config)
+		settings = impact.ProbationSettings(before, edit.Config)
 	}
 	if accepted || before == nil || config.Hash(before) == hash || settings.Probation.Duration == 0 {
 		// A new leader's file can be behind the ConfigMap. The stored ruling is then about the file that is yet to arrive.
@@ -176,15 +177,6 @@ func (r Record) recentlyUndone(now time.Time) baseline {
 		return nil
 	}
 	return r.baseline
-}
-
-// settingsFor returns the settings that judge an edit. They are those before it, so that an edit cannot exempt itself, or its own if
-// probation was off.
-func settingsFor(before, after *configuration) configv1.Reload {
-	if before.Reload.Probation.Duration > 0 {
-		return before.Reload
-	}
-	return after.Reload
 }
 
 // begin returns a probation that starts now.
