@@ -143,7 +143,7 @@ func generatedComment(declaration string) string {
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Format":
 		return "The format of a log line."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Plugins":
-		return "A verbosity for single plugins, by their name under plugins; the others have that of the cluster controller."
+		return "The verbosity of individual plugins, by name. The others use the cluster controller's."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Verbosity":
 		return "Level 0 logs changes, levels 1 to 5 also explain decisions, and 6 and above add API requests."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.BindAddress":
