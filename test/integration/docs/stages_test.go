@@ -73,7 +73,9 @@ func (f pageFleet) waitAllHave(text string) {
 func TestTheCommandsOfThePageOnStagesDoWhatItSays(t *testing.T) {
 	f := newPageFleet(t)
 	varying := regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z|admin@example.com|tenderctl|60m|1s`)
-	normalized := func(text string) string { return strings.Join(strings.Fields(varying.ReplaceAllString(text, "X")), " ") }
+	normalized := func(text string) string {
+		return strings.Join(strings.Fields(varying.ReplaceAllString(text, "X")), " ")
+	}
 	var last string
 	for _, b := range readPage(t, "docs/tasks/roll-out-in-stages.md").blocks {
 		switch b.language {
