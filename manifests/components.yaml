@@ -2358,7 +2358,7 @@ data:
       format: json
       # The verbosity of individual controllers, by name, such as {delivery: 2}. (live)
       controllers: {}
-      # A verbosity for single plugins, by their name under plugins; the others have that of the cluster controller. (live)
+      # The verbosity of individual plugins, by name. The others use the cluster controller's. (live)
       plugins: {}
 
     # The history of this configuration, and whether an edit that harms the fleet is undone.
