@@ -62,7 +62,7 @@ func reportRolloutStatus(obj *fleetv1.SyncedObject, r *fleetview.Rollout, strate
 	}
 }
 
-// summary is a text such as "revision 7, Progressing in the stage first".
+// summary is a text such as "revision 7, Progressing at the stage first".
 func (r *rolloutReport) summary() string {
 	text := fmt.Sprintf("revision %d, %s", r.Revision, r.Reason)
 	if r.Stage != "" {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -21,7 +22,10 @@ import (
 // defaultRequestTimeout is how long the hub gets to record an edit and carry out a request. It covers a change of leader.
 const defaultRequestTimeout = time.Minute
 
-var errEditedMeanwhile = errors.New("someone has edited it meanwhile")
+var (
+	errEditedMeanwhile  = errors.New("someone has edited it meanwhile")
+	errDeletedMeanwhile = errors.New("it was deleted meanwhile")
+)
 
 func (a *app) rolloutApproveCommand() *cobra.Command {
 	return a.requestCommand(fleetview.Approve, "approved", &cobra.Command{
@@ -38,7 +42,8 @@ func (a *app) rolloutPromoteCommand() *cobra.Command {
 		Short: "Offer all that waits to every cluster now, whatever its stage and window",
 		Long: `Offer the newest revision to every cluster now, with any values and Secrets that were waiting for a window.
 
-It skips stages, soaks, approvals, windows and freezes, and accepts the failures so far. It does not cover later changes.`,
+It skips stages, soaks, approvals, windows and freezes, and accepts the failures so far. It does not cover later changes.
+If the newest revision was rolled back, this sends it out again.`,
 	})
 }
 
@@ -54,7 +59,7 @@ The spec stays as it is, so this also works on a SyncedObject that is kept in Gi
 // requestCommand completes the command for a request. done is the word that reports it.
 func (a *app) requestCommand(request fleetview.Request, done string, cmd *cobra.Command) *cobra.Command {
 	cmd.Use, cmd.Example = request.Verb+" NAME", "  tenderctl rollout "+request.Verb+" -n stores pos"
-	timeout := cmd.Flags().Duration("timeout", defaultRequestTimeout, "How long to wait for the hub to carry it out")
+	timeout := cmd.Flags().Duration("timeout", defaultRequestTimeout, "How long to wait for the hub to carry it out; 0 is for ever")
 	dryRun := cmd.Flags().Bool("dry-run", false, "Change nothing, and say what it would do to how many clusters")
 	return a.onSyncedObject(cmd, 0, func(ctx context.Context, f fleet, obj *fleetv1.SyncedObject, _ []string) error {
 		effect, err := f.request(ctx, obj, request, *timeout, *dryRun)
@@ -71,7 +76,7 @@ func (a *app) requestCommand(request fleetview.Request, done string, cmd *cobra.
 
 // request asks the hub to steer the rollout of obj's generation, waits until it has, and says what that does. It keeps obj up to date.
 func (f fleet) request(ctx context.Context, obj *fleetv1.SyncedObject, request fleetview.Request, timeout time.Duration, dryRun bool) (string, error) {
-	waiting, cancel := context.WithTimeout(ctx, timeout)
+	waiting, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
 	var value, effect string
 	err := f.pollUnedited(waiting, obj, func() (bool, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,14 +25,18 @@ func (a *app) rolloutStatusCommand() *cobra.Command {
 		Long: `Show the rollout of a SyncedObject's newest revision: each stage, the clusters that fail or wait, and the next step.
 In a stage's bar, # is applied and ! is failed.
 
-With --watch, it follows the rollout to its end. It exits with 0 when that is complete, and with 1 when it is halted or rolled
-back, or its strategy is missing or invalid. Without a strategy, it ends as sync --wait does.`,
+With --watch, it follows the rollout to its end. It exits with 0 when that is complete, and with 1 when it is halted, rolled
+back or paused, or its strategy is missing or invalid. Without a strategy, it ends as sync --wait does.`,
 		Example: "  tenderctl rollout status -n stores pos --watch",
 	}
 	addReportFormat(cmd, &output)
 	watch := cmd.Flags().BoolP("watch", "w", false, "Print the status again whenever it changes, until the rollout ends")
 	timeout := cmd.Flags().Duration("timeout", 0, "How long --watch waits before it gives up; 0 is for ever")
 	return a.onSyncedObject(cmd, 0, func(ctx context.Context, f fleet, obj *fleetv1.SyncedObject, _ []string) (err error) {
+		// `kubectl rollout status --timeout` waits. A pipeline that is written that way must not pass at once.
+		if cmd.Flags().Changed("timeout") && !*watch {
+			return errors.New("--timeout limits how long --watch waits: add --watch")
+		}
 		if *watch {
 			err = a.watchRollout(ctx, f, obj, output, *timeout)
 		} else {
@@ -46,9 +51,10 @@ back, or its strategy is missing or invalid. Without a strategy, it ends as sync
 
 func (a *app) showRollout(ctx context.Context, f fleet, obj *fleetv1.SyncedObject, output string) error {
 	// The command often follows an edit at once, and the hub needs a moment for that.
-	const patience = 5 * time.Second
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	const observeTimeout = 5 * time.Second
+	waiting, cancel := context.WithTimeout(ctx, observeTimeout)
 	defer cancel()
+	// If the wait fails, obj is as it was last read, and describeRollout says what is wrong with it.
 	_ = f.pollUnedited(waiting, obj, func() (bool, error) {
 		_, err := fleetview.RolloutOf(obj)
 		return !errors.Is(err, fleetview.ErrNotObserved), nil
@@ -92,7 +98,9 @@ func (a *app) watchRollout(ctx context.Context, f fleet, watched *fleetv1.Synced
 	shown, judge := "", newRolloutJudge(f, watched)
 	err := a.follow(waiting, f, watchedKinds{watched, &fleetv1.Cluster{}}, func(cached client.Reader) (bool, error) {
 		obj := &fleetv1.SyncedObject{}
-		if err := cached.Get(waiting, f.key(watched.Name), obj); err != nil {
+		if err := cached.Get(waiting, f.key(watched.Name), obj); apierrors.IsNotFound(err) {
+			return true, errDeletedMeanwhile
+		} else if err != nil {
 			return true, err
 		}
 		text, err := f.describeRollout(waiting, cached, obj, output)

@@ -121,7 +121,7 @@ func writeReleases(w io.Writer, q statusQuery, releases []releaseReport, heading
 	writeSection(w, rows)
 }
 
-// numberCell is a text such as "3 of pos-canary since 2026-11-25T01:00:00Z". Only the number is needed.
+// numberCell is a text such as "3 of pos-canary since 2026-11-25T01:00:00Z". It leaves out an empty name and a zero time.
 func numberCell(number int32, syncedObject string, since metav1.Time) string {
 	if number == 0 {
 		return "-"

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
@@ -41,11 +41,15 @@ type stagePreview struct {
 	// closed counts the members that may not change now. next is the Opening of the first of them that may again.
 	closed int
 	next   rollout.Opening
+	// unknownZone counts the members that are held because their windows are in a time zone that cannot be read.
+	unknownZone int
 }
 
 func (p *stagePreview) add(member rollout.Member, cluster *fleetv1.Cluster, now time.Time) {
 	p.members = append(p.members, member)
-	if opening, _ := p.strategy.OpeningAt(cluster, now); opening.WhyClosed != "" {
+	if opening, err := p.strategy.OpeningAt(cluster, now); err != nil {
+		p.unknownZone++
+	} else if opening.WhyClosed != "" {
 		if p.closed++; p.closed == 1 || opening.Until.Before(p.next.Until) {
 			p.next = opening
 		}
@@ -65,7 +69,7 @@ func (p *stagePreview) write(w io.Writer) {
 			approval = "needed"
 		}
 		if stage.Soak > 0 {
-			soak = duration.HumanDuration(stage.Soak)
+			soak = shortDuration(stage.Soak)
 		}
 		var names []string
 		for _, member := range slices.Concat(group.Counted, group.Uncounted) {
@@ -82,8 +86,16 @@ func (p *stagePreview) write(w io.Writer) {
 	case p.closed > 0:
 		fmt.Fprintf(w, "Windows and freezes keep %d of %s from changing now. The next to change is %s.\n",
 			p.closed, counted(len(p.members), "cluster"), p.next.WhyClosed)
-	case p.strategy.HasWindows():
+	case p.strategy.HasWindows() && p.unknownZone == 0:
 		fmt.Fprintln(w, "Each cluster changes only inside its window and outside freezes. None of them would have to wait now.")
 	}
+	if p.unknownZone > 0 {
+		fmt.Fprintf(w, "An unknown spec.timeZone holds the change on %s.\n", counted(p.unknownZone, "cluster"))
+	}
 	fmt.Fprintln(w)
+}
+
+// shortDuration writes a duration as a person would, such as 1h or 8h30m, without rounding it.
+func shortDuration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }

@@ -31,7 +31,7 @@ func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.Synce
 		}
 		switch {
 		case apierrors.IsNotFound(err):
-			return true, errors.New("it was deleted meanwhile")
+			return true, errDeletedMeanwhile
 		case err != nil:
 			return true, err
 		case obj.UID != synced.UID || obj.Generation > synced.Generation:

@@ -60,6 +60,9 @@ func promoteEffect(so *fleetv1.SyncedObject, r *Rollout) (string, error) {
 	switch {
 	case so.Spec.Paused:
 		return "", errPaused
+	case r.Phase == fleetv1.RolloutRolledBack:
+		return fmt.Sprintf("the rollback ends, and the revision that was rolled back is offered now to %s, regardless of stages and windows",
+			clusters(counts.Targeted)), nil
 	case r.LacksStrategy():
 		remaining = counts.Targeted
 	// A cluster that fails is counted as failed, though its fix may be waiting for its window.
@@ -82,6 +85,8 @@ func abortEffect(_ *fleetv1.SyncedObject, r *Rollout) (string, error) {
 		return "", fmt.Errorf("the rollout of revision %d is complete, so it cannot be aborted: to go back, run `tenderctl rollout undo`", r.Revision)
 	case r.Strategy == "":
 		return "", fmt.Errorf("revision %d follows no RolloutStrategy, so it cannot be aborted: to go back, run `tenderctl rollout undo`", r.Revision)
+	case r.Phase == fleetv1.RolloutRolledBack && r.Stable == 0:
+		return "", fmt.Errorf("revision %d is rolled back already, and there is no stable revision: sync a fix, or run `tenderctl unsync`", r.Revision)
 	case r.Phase == fleetv1.RolloutRolledBack:
 		return "", fmt.Errorf("revision %d is rolled back already: to take it out of the spec too, run `tenderctl rollout undo`", r.Revision)
 	case r.Stable == 0:
@@ -126,6 +131,7 @@ func NextSteps(so *fleetv1.SyncedObject, r *Rollout) []Step {
 	default:
 		addRequest(Approve)
 	}
+	// Aborting is suggested only where a person has to act anyway.
 	if len(steps) > 0 {
 		addRequest(Abort)
 	}

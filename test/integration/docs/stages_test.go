@@ -72,7 +72,7 @@ func (f pageFleet) waitAllHave(text string) {
 // The test runs the page's commands in order, and repeats one that is followed by its output until it prints that.
 func TestTheCommandsOfThePageOnStagesDoWhatItSays(t *testing.T) {
 	f := newPageFleet(t)
-	varying := regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z|admin@example.com|tenderctl|60m|1s`)
+	varying := regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z|admin@example.com|tenderctl|1h|1s`)
 	normalized := func(text string) string {
 		return strings.Join(strings.Fields(varying.ReplaceAllString(text, "X")), " ")
 	}

@@ -167,6 +167,7 @@ func TestAHaltedRolloutIsAbortedAndUndone(t *testing.T) {
 		"the failure on 1 cluster is accepted", "rollout abort", "rollout undo")
 
 	f.ok("", "sync pos --paused")
+	f.refuses("", "rollout status pos --watch", "paused")
 	f.refuses("", "rollout approve pos", "it is paused")
 	f.refuses("", "rollout promote pos", "it is paused")
 	f.refuses("", "sync pos --now", "--paused=false")
@@ -175,6 +176,8 @@ func TestAHaltedRolloutIsAbortedAndUndone(t *testing.T) {
 	f.waitOn("one", "lab", "north", "south")
 	f.refuses("", "rollout abort pos", "rolled back already")
 	f.refuses("", "rollout status pos --watch", "revision 2 was rolled back")
+	f.refuses("", "rollout status pos --timeout 1m", "add --watch")
+	mustHave(t, f.ok("", "rollout promote pos --dry-run --timeout 0"), "the revision that was rolled back is offered now to 3 clusters")
 	f.shows("rollout status pos", "rolled back", "starts again from the first stage")
 	f.shows("cluster render lab", "text: one", "revision 2 of SyncedObject pos was rolled back")
 
