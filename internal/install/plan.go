@@ -157,7 +157,7 @@ func (i *Installer) planInitOfAnotherRelease(p *Plan, stored storedConfig, optio
 	case !stored.restored:
 		return nil, fmt.Errorf("%s: see `tenderctl upgrade plan`", mismatch)
 	case options.Config != nil || options.URL != "" || options.ServiceType != "" || len(options.Providers) > 0,
-		len(options.Unset) > 0 || !options.Customization.isEmpty():
+		len(options.Unset) > 0 || !options.isEmpty():
 		return nil, fmt.Errorf("%s: run `tenderctl init` without flags to restore its configuration, or see `tenderctl upgrade plan`", mismatch)
 	}
 	p.RestoreOnly, p.To, p.ToImage, p.Config = true, p.From, p.FromImage, stored.restoreOnly(p.From)

@@ -16,7 +16,7 @@ const (
 	ChangeCauseAnnotation = "kubernetes.io/change-cause"
 )
 
-// AuthorAnnotation, on a SyncedObject, is the hash of its content, a space, and the user who wrote that content. The admission webhook sets it.
+// AuthorAnnotation on a SyncedObject is the hash of its content, a space, and the user who wrote that content. The admission webhook sets it.
 const AuthorAnnotation = Group + "/author"
 
 // SyncedObjectRevisionSpec is one version of a SyncedObject's content and selector.

@@ -9,7 +9,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// AcceptedAnnotation, on the configuration's ConfigMap, holds the Digest of a text that stays in force whatever it does to the fleet.
+// AcceptedAnnotation on the configuration's ConfigMap holds the Digest of a text that stays in force whatever it does to the fleet.
 // It has no effect on any other text.
 const AcceptedAnnotation = fleetv1.Group + "/accepted"
 

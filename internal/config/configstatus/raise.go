@@ -12,7 +12,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// LogLevelAnnotation, on the configuration's ConfigMap, holds a JSON list of Raises. It is an annotation because GitOps tools do not revert
+// LogLevelAnnotation on the configuration's ConfigMap holds a JSON list of Raises. It is an annotation because GitOps tools do not revert
 // annotations that they did not write.
 const LogLevelAnnotation = fleetv1.Group + "/log-level"
 

@@ -20,7 +20,7 @@ import (
 // ConfigMap is the name of the status ConfigMap, which is in the manager's namespace.
 const ConfigMap = "tender-config-status"
 
-// ReleaseAnnotation, on the configuration's ConfigMap, names the release that the text is written for. An upgrade changes it together with the
+// ReleaseAnnotation on the configuration's ConfigMap names the release that the text is written for. An upgrade changes it together with the
 // text, which tells the running release's webhook to admit fields that it does not know yet.
 const ReleaseAnnotation = fleetv1.Group + "/for-release"
 

@@ -70,5 +70,5 @@ func hasSecret(so *fleetv1.SyncedObject) bool {
 	if len(so.Spec.Objects) > 0 && !strings.Contains(so.Spec.Manifests, "Secret") && !slices.ContainsFunc(so.Spec.Objects, mentionsSecret) {
 		return false
 	}
-	return slices.ContainsFunc(render.Parse(so).Objects, func(object manifest.Object) bool { return object.ID.IsSecret() })
+	return slices.ContainsFunc(render.Parse(so).Objects, func(object manifest.Object) bool { return object.IsSecret() })
 }

@@ -33,7 +33,9 @@ func (p *Previewer) read(ctx context.Context, edit impact.Edit) (hub impact.Hub,
 		hub.ClustersKnown = true
 	}
 	if edit.NeedsSyncedObjects() {
-		trim := func(so *fleetv1.SyncedObject) { so.ManagedFields, so.Annotations, so.Status = nil, nil, fleetv1.SyncedObjectStatus{} }
+		trim := func(so *fleetv1.SyncedObject) {
+			so.ManagedFields, so.Annotations, so.Status = nil, nil, fleetv1.SyncedObjectStatus{}
+		}
 		if hub.SyncedObjects, err = list(ctx, p.fleet, "syncedobjects", namespacesOf(edit), trim); err != nil {
 			return hub, fmt.Errorf("listing SyncedObjects: %w", err)
 		}

@@ -292,9 +292,10 @@ func (w *world) actOnSyncedObject(action string, a *app) bool {
 		if isCanary {
 			e.ring = "north"
 		}
-		if action == "bad edit" {
+		switch action {
+		case "bad edit":
 			w.failing.Insert(e.id)
-		} else if action == "cutting edit" {
+		case "cutting edit":
 			w.cutting.Insert(e.id)
 		}
 		w.write(a, e)

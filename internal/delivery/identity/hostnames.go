@@ -19,7 +19,7 @@ import (
 // +kubebuilder:rbac:namespace=tender-system,groups="",resources=secrets,resourceNames=tender-identity,verbs=update
 
 const (
-	// HostnamesAnnotation, on the identity Secret, lists every host that delivery.url has had, separated by commas. A cluster keeps
+	// HostnamesAnnotation on the identity Secret lists every host that delivery.url has had, separated by commas. A cluster keeps
 	// the address that it joined with, so the endpoint's certificate covers all of them. The manager only adds to the list, and the
 	// user drops a name by editing it. The list is on that Secret so that it is backed up, restored and replaced along with the CA.
 	HostnamesAnnotation = "tenderfleet.io/hostnames"

@@ -129,7 +129,8 @@ func (t *template) fill(object Object, cluster *fleetv1.Cluster) (Object, error)
 			return object, ErrTooLarge
 		}
 	}
-	object.JSON = append(data, t.between[len(t.holes)]...)
+	data = append(data, t.between[len(t.holes)]...)
+	object.JSON = data
 	// These were among the holes, so they cannot fail now.
 	object.Name, _ = t.name.Expand(cluster)
 	object.Namespace, _ = t.namespace.Expand(cluster)

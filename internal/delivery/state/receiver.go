@@ -83,11 +83,12 @@ func (r *Receiver) logOutcome(logger logr.Logger, cluster types.NamespacedName, 
 	event := got.event
 	logger = logger.WithValues("object", message.Printable(event.InvolvedObject.Kind+"/"+event.InvolvedObject.Name),
 		"fluxReason", message.Printable(event.Reason), "revision", message.Printable(cmp.Or(event.Metadata.Revision, event.Metadata.Digest)))
-	if got.reason != "" {
+	switch {
+	case got.reason != "":
 		logger.Info("Ignored an event", "reason", got.reason)
-	} else if event.Severity == "error" {
+	case event.Severity == "error":
 		logger.Info("Recorded an event", "failure", message.Printable(event.Message))
-	} else {
+	default:
 		logger.Info("Recorded an event")
 	}
 }
