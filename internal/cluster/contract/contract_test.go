@@ -64,7 +64,7 @@ func TestCurrentAndOlderFieldsAreReadAlike(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(c.object), &obj.Object); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(c.want, c.read(obj), cmpopts.IgnoreFields(report{}, "Awaited")); diff != "" {
+		if diff := cmp.Diff(c.want, c.read(obj), cmpopts.IgnoreFields(report{}, "DoneField")); diff != "" {
 			t.Errorf("%s:\n%s", c.object, diff)
 		}
 	}
