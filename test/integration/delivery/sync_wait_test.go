@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
@@ -65,6 +67,11 @@ func TestSyncWaitIgnoresAStatusFromBeforeTheClustersChanged(t *testing.T) {
 		{"a value is removed", func() { f.Hub.MergePatch(t, good.object, `{"spec":{"values":null}}`) }, 1, "good: Held"},
 	} {
 		t.Log(step.name)
+		// A manager forgets a report that it has not written when it stops, and a member, unlike Flux, reports a success only once.
+		harness.Must(t, f.Hub.Get(t.Context(), client.ObjectKeyFromObject(good.object), good.object))
+		if good.object.Labels["ring"] == "canary" {
+			good.waitReleases("pos:Applied")
+		}
 		f.Stop()
 		step.change()
 		command := f.startSyncWait("canary")

@@ -32,6 +32,7 @@ func TestSyncSetsWhatItIsToldAndKeepsTheRest(t *testing.T) {
 		DependsOn:  []fleetv1.ReleaseRef{{Name: "base"}, {Name: "crds"}},
 		SecretRefs: []fleetv1.SecretRef{{Name: "pay-${cluster.name}", TargetNamespace: "billing", TargetName: "pay"}},
 		Wait:       new(false), Timeout: &metav1.Duration{Duration: 90 * time.Second}, DeletionPolicy: fleetv1.DeletionPolicyDelete,
+		RevisionHistoryLimit: new(int32(10)),
 	}
 	check := func() {
 		t.Helper()
