@@ -56,7 +56,7 @@ func SecretName(cluster string) string { return cluster }
 	load := func(t *testing.T, folder, source string) *apidiff.Module {
 		dir := t.TempDir()
 		harness.WriteFile(t, dir, "go.mod", []byte("module example.com/sample\n\ngo 1.26\n"))
-		for path, text := range map[string]string{folder: source, "manifests": "package manifests\n"} {
+		for path, text := range map[string]string{folder: source, "manifests": "package manifests\n", "cmd/app": "package app\n"} {
 			harness.Must(t, os.MkdirAll(filepath.Join(dir, path), 0o755))
 			harness.WriteFile(t, filepath.Join(dir, path), "source.go", []byte(text))
 		}
