@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -169,21 +170,22 @@ func (f *Flux) prune(release string, ids []string) {
 	}
 }
 
-// objectsOf returns a layer's objects.yaml, which an empty release lacks.
+// objectsOf returns the files of a layer that have objects, one after the other. An empty release has none.
 func objectsOf(layer []byte) ([]byte, error) {
 	unzipped, err := gzip.NewReader(bytes.NewReader(layer))
 	if err != nil {
 		return nil, err
 	}
+	var text bytes.Buffer
 	for archive := tar.NewReader(unzipped); ; {
 		header, err := archive.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil, nil
-		case err != nil:
+		if err == nil && path.Base(header.Name) != "kustomization.yaml" {
+			_, err = text.ReadFrom(archive)
+		}
+		if errors.Is(err, io.EOF) {
+			return text.Bytes(), nil
+		} else if err != nil {
 			return nil, err
-		case header.Name == "objects.yaml":
-			return io.ReadAll(archive)
 		}
 	}
 }

@@ -245,7 +245,7 @@ func (h *history) publish(m *member) bool {
 	packed := h.builder.Build(releases, join.Credentials{}, false)
 	publication, entries := describe(packed, releases, &record)
 	for _, artifact := range publication.Releases {
-		h.layers[artifact.Digest] = artifact.Layer
+		h.layers[artifact.Digest] = artifact.Layer()
 	}
 	h.hub.removals.published(m.key(), releases)
 	h.states.Published(m.key(), time.Now(), packed.Index.Digest, entries, true)
@@ -282,7 +282,7 @@ func (h *history) poll(m *member) {
 	h.states.Polled(m.key(), 1, 0)
 	var err error
 	if m.flux.Index != m.index.Digest {
-		err = m.flux.ApplyIndex(m.index.Digest, m.index.Layer)
+		err = m.flux.ApplyIndex(m.index.Digest, m.index.Layer())
 	}
 	for _, name := range m.flux.Due() {
 		err = errors.Join(err, m.flux.ApplyRelease(name, func(digest string) ([]byte, error) { return h.layers[digest], nil }))

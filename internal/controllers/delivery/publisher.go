@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
@@ -94,7 +95,7 @@ func (r *Reconciler) plan(
 ) ([]plan.Release, error) {
 	var failed error
 	releases := plan.Releases(plan.Input{
-		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.Builder.DigestOf,
+		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.builderFor(record).DigestOf,
 		Rollouts: view.Rollouts, Now: view.At,
 		Known: func(release string) rollout.Known { return record.Known(release, view.At) },
 		Revision: func(syncedObject string, number int32) *render.Source {
@@ -115,6 +116,11 @@ func (r *Reconciler) plan(
 	return releases, failed
 }
 
+// builderFor returns the Builder for the cluster of a record.
+func (r *Reconciler) builderFor(record *state.Record) *artifact.Builder {
+	return r.Builder.For(artifact.ClusterVersions{Of: record.VersionsOf, FromStatus: record.FromStatus()})
+}
+
 // publish builds the artifacts and hands them to the Publisher. built is when the plan's inputs were read.
 func (r *Reconciler) publish(ctx context.Context, cluster *fleetv1.Cluster, built time.Time, record *state.Record, releases []plan.Release) error {
 	hub, err := r.Identity.Current()
@@ -125,7 +131,7 @@ func (r *Reconciler) publish(ctx context.Context, cluster *fleetv1.Cluster, buil
 	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later
 	// join.
 	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets
-	packed := r.Builder.Build(releases, hub.Credentials(key, token.Generation), rotate)
+	packed := r.builderFor(record).Build(releases, hub.Credentials(key, token.Generation), rotate)
 
 	publication, entries := describe(packed, releases, record)
 	if err := r.Publisher.Publish(ctx, key, publication); err != nil {

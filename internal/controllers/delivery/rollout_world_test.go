@@ -146,7 +146,7 @@ func sameJSON(a, b *fleetv1.RolloutStatus) bool {
 
 func (w *world) pull(digest string) ([]byte, error) {
 	if published := w.artifacts[digest]; published != nil {
-		return published.Layer, nil
+		return published.Layer(), nil
 	}
 	return nil, fmt.Errorf("%s was never published", digest)
 }
@@ -236,7 +236,7 @@ func (w *world) runFlux(s *shop) {
 			w.states.Polled(client.ObjectKeyFromObject(s.cluster), 1, tick)
 		}
 		if s.flux.Index != s.index.Digest {
-			if err := s.flux.ApplyIndex(s.index.Digest, s.index.Layer); err != nil {
+			if err := s.flux.ApplyIndex(s.index.Digest, s.index.Layer()); err != nil {
 				w.violate("%v", err)
 			}
 			w.checkFetch(s)

@@ -19,11 +19,11 @@ import (
 
 func unpack(t *testing.T, artifact *artifact.Artifact) string {
 	t.Helper()
-	unzipped, err := gzip.NewReader(bytes.NewReader(artifact.Layer))
+	unzipped, err := gzip.NewReader(bytes.NewReader(artifact.Layer()))
 	if err != nil {
 		t.Fatal(err)
 	}
-	text := fmt.Sprintf("# %s\n# %s\n", artifact.Digest, artifact.Manifest)
+	text := fmt.Sprintf("# %s\n# %s\n", artifact.Digest, artifact.Manifest())
 	archive := tar.NewReader(unzipped)
 	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
 		content, _ := io.ReadAll(archive)
@@ -82,5 +82,5 @@ func BenchmarkBuild(b *testing.B) {
 		in.Cluster = build.Cluster("stores", fmt.Sprint("store-", i))
 		last = builder.Build(plan.Releases(in), fixture.Credentials(), false)
 	}
-	b.ReportMetric(float64(len(last.Index.Layer)), "index-bytes")
+	b.ReportMetric(float64(len(last.Index.Layer())), "index-bytes")
 }

@@ -27,36 +27,43 @@ func (b *Builder) Build(releases []plan.Release, credentials join.Credentials, r
 	for i := range releases {
 		set.Releases[i] = b.Release(&releases[i])
 	}
-	url := "oci://" + credentials.ReleaseRepository()
-	set.Index = b.pack("", func(text *bytes.Buffer) {
-		// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
-		fmt.Fprintf(text, pollIntervalFormat, credentials.PollInterval)
-		text.WriteString(pullErrorsAlert)
-		if rotate {
-			for _, secret := range credentials.RotationSecrets() {
-				text.WriteString("---\n")
-				text.Write(manifest.Encode(secret))
-				text.WriteByte('\n')
-			}
+	p := newPacker()
+	defer p.release()
+	// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
+	fmt.Fprintf(&p.text, pollIntervalFormat, credentials.PollInterval)
+	p.text.WriteString(pullErrorsAlert)
+	if rotate {
+		for _, secret := range credentials.RotationSecrets() {
+			p.text.WriteString("---\n")
+			p.text.Write(manifest.Encode(secret))
+			p.text.WriteByte('\n')
 		}
-		for i := range releases {
-			switch release := &releases[i]; {
-			case release.OverLimit:
-			case release.Keeps() && !release.Installs:
-				entry{release: release.Name, url: url, digest: noDigest, createOnly: true}.write(text)
-			case release.Removing:
-				entry{release: release.Name, url: url, digest: b.empty.Digest, options: &render.Options{Timeout: flux.DefaultTimeout}}.write(text)
-			default:
-				entry{
-					release: release.Name, url: url, digest: set.Releases[i].Digest, createOnly: release.Keeps(),
-					options: &release.Options, dependsOn: fluxDependencies(releases, release),
-				}.write(text)
-			}
-		}
-		writeGates(text, releases, set.Releases)
-	}, emptyFolder)
-	set.Index.PollInterval = credentials.PollInterval
+	}
+	writeEntries(&p.text, "oci://"+credentials.ReleaseRepository(), releases, set.Releases)
+	writeGates(&p.text, releases, set.Releases)
+
+	layer := p.finish(false, emptyFolder)
+	set.Index = newArtifact("", nil, layer)
+	set.Index.own, set.Index.PollInterval = bytes.Clone(layer), credentials.PollInterval
 	return set
+}
+
+// writeEntries writes an entry for each release that fits the index. artifacts are those of releases, in order.
+func writeEntries(text *bytes.Buffer, url string, releases []plan.Release, artifacts []*Artifact) {
+	for i := range releases {
+		switch release := &releases[i]; {
+		case release.OverLimit:
+		case release.Keeps() && !release.Installs:
+			entry{release: release.Name, url: url, digest: noDigest, createOnly: true}.write(text)
+		case release.Removing:
+			entry{release: release.Name, url: url, digest: artifacts[i].Digest, options: &render.Options{Timeout: flux.DefaultTimeout}}.write(text)
+		default:
+			entry{
+				release: release.Name, url: url, digest: artifacts[i].Digest, createOnly: release.Keeps(),
+				options: &release.Options, dependsOn: fluxDependencies(releases, release),
+			}.write(text)
+		}
+	}
 }
 
 const (

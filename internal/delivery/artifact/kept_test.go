@@ -46,7 +46,7 @@ func BenchmarkBuildWithRollouts(b *testing.B) {
 			for b.Loop() {
 				last = builder.Build(plan.Releases(in), fixture.Credentials(), false)
 			}
-			b.ReportMetric(float64(len(last.Index.Layer)), "index-bytes")
+			b.ReportMetric(float64(len(last.Index.Layer())), "index-bytes")
 		})
 	}
 }

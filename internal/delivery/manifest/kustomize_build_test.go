@@ -23,7 +23,7 @@ type fields = map[string]any
 
 // buildArtifact returns the objects that Flux would apply for an artifact.
 func buildArtifact(artifact *artifact.Artifact) ([]fields, error) {
-	unzipped, err := gzip.NewReader(bytes.NewReader(artifact.Layer))
+	unzipped, err := gzip.NewReader(bytes.NewReader(artifact.Layer()))
 	if err != nil {
 		return nil, err
 	}

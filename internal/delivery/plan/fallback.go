@@ -75,6 +75,7 @@ func (o *offer) use(syncedObject string, number int32) bool {
 // renderRevision renders a revision of a SyncedObject with the cluster's values and Secrets of today.
 func (in *Input) renderRevision(syncedObject string, number int32) (release Release, ok bool) {
 	if source := in.revision(syncedObject, number); source != nil {
+		release.Name, release.Number = source.Release, number
 		in.render(&release, source)
 	}
 	return release, release.Objects != nil

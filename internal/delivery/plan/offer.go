@@ -272,7 +272,8 @@ func (o *offer) whyNotAfterDependencies(releases []Release) string {
 // it also depends on which objects the release shares with a dependant's new revision, which the cluster does not have yet.
 func (in *Input) hasApplied(release *Release) bool {
 	known := in.Known(release.Name)
-	unshared := Release{Objects: release.unshared.objects, key: release.unshared.key, Options: release.Options}
+	unshared := *release
+	unshared.Objects, unshared.key, unshared.Removing = release.unshared.objects, release.unshared.key, false
 	return known.Applied &&
 		(known.Has.Is(release.From, release.Number) || known.Has.HasDigest(in.DigestOf(release)) || known.Has.HasDigest(in.DigestOf(&unshared)))
 }

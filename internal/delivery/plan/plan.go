@@ -40,6 +40,8 @@ type Input struct {
 	Revision func(syncedObject string, number int32) *render.Source
 	Now      time.Time
 
+	// values is what rendering has read from the Cluster and its Secrets.
+	values *clusterValues
 	// lastOpening is the last result of opening. A cluster's releases usually follow one strategy.
 	lastOpening struct {
 		strategy *rollout.Strategy
@@ -91,6 +93,9 @@ type Release struct {
 type content struct {
 	objects []manifest.Object
 	key     render.ContentKey
+	// source and values are what objects were rendered from.
+	source *render.Source
+	values *clusterValues
 }
 
 // Keeps reports whether the index leaves the release as it is on a cluster that has it.
@@ -114,6 +119,7 @@ func (r *Release) hold(format string, args ...any) {
 // Releases returns a cluster's releases, sorted by name. A release that is not among them
 // leaves the index, and its objects stay on the cluster.
 func Releases(in Input) []Release {
+	in.values = valuesOf(in.Cluster)
 	winners := in.winners()
 	releases := make([]Release, len(winners))
 	for i, source := range winners {
@@ -208,7 +214,7 @@ func (in *Input) renderRelease(source *render.Source) Release {
 
 // render gives a release a Source's content, or holds it.
 func (in *Input) render(release *Release, source *render.Source) {
-	objects, key, err := source.Render(in.Cluster, in.Secrets)
+	objects, key, err := source.Render(in.Cluster, in.secret)
 	if release.Options = source.Options; err != nil {
 		release.hold("%v", err)
 		return
@@ -219,7 +225,7 @@ func (in *Input) render(release *Release, source *render.Source) {
 			return
 		}
 	}
-	release.Objects, release.key, release.unshared = objects, key, content{objects, key}
+	release.Objects, release.key, release.unshared = objects, key, content{objects, key, source, in.values}
 }
 
 // withdrawn returns the releases that no Source supplies any more, but that stay in the index:

@@ -61,10 +61,10 @@ func (t *tag) upload(packed *artifact.Artifact) error {
 	if err := remote.WriteLayer(t.name.Repository, static.NewLayer([]byte(artifact.Config), artifact.ConfigMediaType), t.options...); err != nil {
 		return err
 	}
-	if err := remote.WriteLayer(t.name.Repository, static.NewLayer(packed.Layer, artifact.LayerMediaType), t.options...); err != nil {
+	if err := remote.WriteLayer(t.name.Repository, static.NewLayer(packed.Layer(), artifact.LayerMediaType), t.options...); err != nil {
 		return err
 	}
-	return remote.Put(t.name, rawManifest(packed.Manifest), t.options...)
+	return remote.Put(t.name, rawManifest(packed.Manifest()), t.options...)
 }
 
 // rawManifest is pushed byte for byte, so that its digest is the one in the index.

@@ -62,7 +62,8 @@ type caller struct {
 type reply struct {
 	status            int
 	mediaType, digest string
-	body              []byte
+	// body is in parts, which are sent one after the other.
+	body [2][]byte
 	// reason says, for the log, why a request failed. It can be more exact than what the caller is told, and never quotes the request.
 	reason string
 }
@@ -75,7 +76,7 @@ func (e *Endpoint) route(name string, serve func(who caller, reference string) r
 		}
 		header := w.Header()
 		header.Set("Content-Type", answer.mediaType)
-		header.Set("Content-Length", strconv.Itoa(len(answer.body)))
+		header.Set("Content-Length", strconv.Itoa(len(answer.body[0])+len(answer.body[1])))
 		if answer.digest != "" {
 			header.Set("Docker-Content-Digest", answer.digest)
 		}
@@ -87,7 +88,9 @@ func (e *Endpoint) route(name string, serve func(who caller, reference string) r
 			e.logRequest(logger.WithValues("route", name, "from", request.RemoteAddr), request, who, answer)
 		}
 		w.WriteHeader(answer.status)
-		_, _ = w.Write(answer.body) // A cluster that hangs up asks again.
+		for _, part := range answer.body {
+			_, _ = w.Write(part) // A cluster that hangs up asks again.
+		}
 	})
 }
 
@@ -158,7 +161,7 @@ func (e *Endpoint) manifest(who caller, reference string) reply {
 	case packed == nil || packed.Digest != reference:
 		return failure(http.StatusNotFound, "MANIFEST_UNKNOWN", notOffered)
 	}
-	return reply{status: http.StatusOK, mediaType: artifact.ManifestMediaType, digest: packed.Digest, body: packed.Manifest}
+	return reply{status: http.StatusOK, mediaType: artifact.ManifestMediaType, digest: packed.Digest, body: [2][]byte{packed.Manifest()}}
 }
 
 func (e *Endpoint) blob(who caller, digest string) reply {
@@ -168,11 +171,12 @@ func (e *Endpoint) blob(who caller, digest string) reply {
 	case why != "":
 		return unavailable(why)
 	case digest == artifact.ConfigDigest:
-		return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: []byte(artifact.Config)}
+		return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: [2][]byte{[]byte(artifact.Config)}}
 	case packed == nil || packed.LayerDigest != digest:
 		return failure(http.StatusNotFound, "BLOB_UNKNOWN", notOffered)
 	}
-	return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: packed.Layer}
+	common, own := packed.LayerParts()
+	return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: [2][]byte{common, own}}
 }
 
 const notOffered = "the cluster's index does not name this digest, or no longer does"
@@ -202,5 +206,5 @@ func failure(status int, code, text string) reply {
 
 func jsonReply[T any](status int, value T) reply {
 	body, _ := json.Marshal(value) // Structs of strings always encode.
-	return reply{status: status, mediaType: "application/json", body: body}
+	return reply{status: status, mediaType: "application/json", body: [2][]byte{body}}
 }

@@ -72,7 +72,7 @@ func (r *resumed) hear(now time.Time, wasConnected bool) bool {
 func (r *Record) Known(name string, now time.Time) rollout.Known {
 	known := rollout.Known{InDoubt: !r.resumed.complete, FirstContact: !r.Joined(), PlannedAt: r.planned}
 	release := r.Release(name)
-	if r.planned.IsZero() {
+	if r.FromStatus() {
 		// After a restart, a promotion covers only what the status shows to have been waiting since before it.
 		if known.PlannedAt = now; release != nil && release.Waiting != "" && !r.resumed.lastChange.IsZero() {
 			known.PlannedAt = r.resumed.lastChange
@@ -97,6 +97,17 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 func (r *ReleaseRecord) Uses() [4]*rollout.Version {
 	return [...]*rollout.Version{r.has, r.running, r.withdrawn, r.Offered}
 }
+
+// VersionsOf is Uses for the release of that name, which the cluster may lack.
+func (r *Record) VersionsOf(name string) (versions [4]*rollout.Version) {
+	if release := r.Release(name); release != nil {
+		return release.Uses()
+	}
+	return versions
+}
+
+// FromStatus reports whether the releases are still those of the Cluster's status, because this process has published no index for it.
+func (r *Record) FromStatus() bool { return r.planned.IsZero() }
 
 // waitsForReports reports whether a report could change the cluster's next index.
 func (r *Record) waitsForReports() bool {

@@ -1,0 +1,70 @@
+package artifact
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"hash"
+
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+)
+
+// minCommonSize is how much JSON clusters must have in common for it to be compressed apart. Less costs little to compress for
+// each cluster, and makes a smaller layer that way. Changing it changes digests.
+const minCommonSize = 16 << 10
+
+// commonPart is the first gzip member of many clusters' layers. A gzip reader takes members that follow each other as one stream.
+// A nil commonPart is an empty one.
+type commonPart struct {
+	member []byte
+	// hashed has taken in member, so that a layer's digest costs only what follows.
+	hashed hash.Cloner
+}
+
+func newCommonPart(objects []manifest.Object) *commonPart {
+	p := newPacker()
+	defer p.release()
+	part := &commonPart{member: bytes.Clone(p.packCommon(objects)), hashed: sha256.New().(hash.Cloner)}
+	_, _ = part.hashed.Write(part.member)
+	return part
+}
+
+func (c *commonPart) bytes() []byte {
+	if c == nil {
+		return nil
+	}
+	return c.member
+}
+
+// hash returns a new hash that has taken in the part.
+func (c *commonPart) hash() hash.Hash {
+	if c == nil {
+		return sha256.New()
+	}
+	clone, _ := c.hashed.Clone() // SHA-256 can always be cloned.
+	return clone
+}
+
+// hasCommonPart reports whether a cluster's objects from a Source are packed in two parts.
+func hasCommonPart(source *render.Source, objects []manifest.Object) bool {
+	size := 0
+	for i := 0; source.VariesByCluster() && i < len(objects) && size < minCommonSize; i++ {
+		if source.IsCommon(i, &objects[i]) {
+			size += len(objects[i].JSON)
+		}
+	}
+	return size >= minCommonSize
+}
+
+// separate divides a cluster's objects into those that all clusters get from the Source, and its own.
+func separate(source *render.Source, objects []manifest.Object) (common, own []manifest.Object) {
+	common = make([]manifest.Object, 0, len(objects))
+	for i := range objects {
+		if source.IsCommon(i, &objects[i]) {
+			common = append(common, objects[i])
+		} else {
+			own = append(own, objects[i])
+		}
+	}
+	return common, own
+}

@@ -1,0 +1,60 @@
+package artifact
+
+import (
+	"runtime"
+	"sync"
+	"weak"
+
+	"github.com/tenderfleet/tender/internal/delivery/render"
+)
+
+// weakCache has a value for as long as anyone else holds it. The zero weakCache is ready to use.
+type weakCache[T any] struct {
+	mu     sync.Mutex
+	values map[render.ContentKey]weak.Pointer[T]
+	// building has a channel for each value that is being built, which is closed when that is done.
+	building map[render.ContentKey]chan struct{}
+}
+
+// get returns the value of a key. If there is none, one caller builds it while the others wait, because an edit has every worker
+// ask for the same content at once.
+func (c *weakCache[T]) get(key render.ContentKey, build func() *T) *T {
+	c.mu.Lock()
+	for c.building[key] != nil {
+		done := c.building[key]
+		c.mu.Unlock()
+		<-done
+		c.mu.Lock()
+	}
+	if value := c.values[key].Value(); value != nil {
+		c.mu.Unlock()
+		return value
+	}
+	if c.values == nil {
+		c.values, c.building = map[render.ContentKey]weak.Pointer[T]{}, map[render.ContentKey]chan struct{}{}
+	}
+	done := make(chan struct{})
+	c.building[key] = done
+	c.mu.Unlock()
+
+	var pointer weak.Pointer[T]
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.values[key] = pointer
+		delete(c.building, key)
+		close(done)
+	}()
+	value := build()
+	pointer = weak.Make(value)
+	runtime.AddCleanup(value, c.forget, key)
+	return value
+}
+
+func (c *weakCache[T]) forget(key render.ContentKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.values[key].Value() == nil {
+		delete(c.values, key)
+	}
+}
