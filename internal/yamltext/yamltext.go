@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ func Normalize(data []byte) (string, error) {
 		return "", &Error{Cause: "the text is neither UTF-8 nor UTF-16: save it as UTF-8"}
 	}
 	// Files that were joined with cat keep their marks at the start of a line.
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text := strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
 	text = strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
 	number := 0
 	for line := range strings.Lines(text) {
@@ -67,53 +68,49 @@ type Document struct {
 	Root *yaml.Node
 }
 
-// Documents parses a normalized text and leaves out its empty documents. It
-// refuses a text whose aliases would expand it beyond maxExpanded bytes, without
-// expanding them. The error is an *Error.
+// Documents parses a normalized text and leaves out its empty documents. It refuses a text whose aliases would expand it beyond
+// maxExpanded bytes, without expanding them. The error is an *Error.
 func Documents(text string, maxExpanded int) ([]Document, error) {
 	var documents []Document
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	expanded := expansion{limit: maxExpanded, sizes: map[*yaml.Node]int{}}
-	for total := 0; ; {
-		node, number := &yaml.Node{}, len(documents)+1
-		if err := decoder.Decode(node); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, syntaxError(text, number, err)
+	for document, err := range Stream(text, maxExpanded) {
+		if err != nil {
+			return nil, err
 		}
-		if len(node.Content) == 0 || node.Content[0].ShortTag() == "!!null" {
-			continue
-		}
-		root := node.Content[0]
-		if total += expanded.size(root); total > maxExpanded {
-			return nil, &Error{Document: number, Line: root.Line, Cause: fmt.Sprintf(
-				"its aliases expand to more than the limit of %d MiB: write the repeated parts out, or use fewer of them", maxExpanded>>20)}
-		}
-		documents = append(documents, Document{Number: number, Node: node, Root: root})
+		documents = append(documents, document)
 	}
+	return documents, nil
 }
 
-// expansion measures a tree as if its aliases were written out, visiting each node once.
-type expansion struct {
-	limit int
-	sizes map[*yaml.Node]int
-}
-
-func (e expansion) size(node *yaml.Node) int {
-	if node.Kind == yaml.AliasNode {
-		if size, done := e.sizes[node.Alias]; done {
-			return size
+// Stream is Documents for a text whose nodes would not all fit in memory: it parses a document when that is asked for.
+// An error ends the sequence.
+func Stream(text string, maxExpanded int) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		parser, limits := newLimitedParser(text), &limits{maxBytes: maxExpanded, anchors: map[string]extent{}}
+		for number := 1; ; {
+			node, err := parser.next(limits.valuesLeft())
+			switch {
+			case errors.Is(err, io.EOF):
+				return
+			case errors.Is(err, ErrTooManyValues):
+				yield(Document{}, &Error{Document: number, Line: parser.line(), Cause: err.Error()})
+				return
+			case err != nil:
+				yield(Document{}, syntaxError(text, number, err))
+				return
+			case len(node.Content) == 0 || node.Content[0].ShortTag() == "!!null":
+				continue
+			}
+			root := node.Content[0]
+			if err := limits.add(root); err != nil {
+				yield(Document{}, &Error{Document: number, Line: root.Line, Cause: err.Error()})
+				return
+			}
+			if !yield(Document{Number: number, Node: node, Root: root}, nil) {
+				return
+			}
+			number++
 		}
-		return e.limit + 1 // The alias is inside its own anchor, so it would expand forever.
 	}
-	size := len(node.Value) + 2
-	for _, child := range node.Content {
-		size = min(size+e.size(child), e.limit+1)
-	}
-	if node.Anchor != "" {
-		e.sizes[node] = size
-	}
-	return size
 }
 
 var parserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
@@ -130,7 +127,7 @@ func syntaxError(text string, document int, err error) *Error {
 	if strings.Contains(fault.Cause, "escape") && json.Valid([]byte(text)) {
 		fault.Cause += `: JSON is read as YAML, which has neither \/ nor surrogate pairs, so write the character itself`
 	}
-	lines := strings.Split(text, "\n")
+	lines := strings.SplitN(text, "\n", fault.Line+2)
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "//") {
 		for i, line := range lines[:min(fault.Line+1, len(lines))] {
 			if strings.HasPrefix(strings.TrimSpace(line), "//") {

@@ -10,6 +10,10 @@ import (
 // DefaultRevisionHistoryLimit is the default of spec.revisionHistoryLimit.
 const DefaultRevisionHistoryLimit = 10
 
+// ManifestsInArchive is the spec.manifests of a SyncedObject that has both an archive and secretRefs. It is no object, so a release of
+// Tender that does not know spec.archive holds the release, where it would otherwise deliver the Secrets alone and prune the rest.
+const ManifestsInArchive = "in spec.archive"
+
 // SyncedObjectSpec is a set of objects, and the clusters that get them.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.clusterSelector), has(self.clusterName), has(self.allClusters) && self.allClusters].exists_one(set, set)",message="set exactly one of clusterSelector, clusterName and allClusters: true"
@@ -51,6 +55,11 @@ type SyncedObjectSpec struct {
 	// +optional
 	Manifests string `json:"manifests,omitempty"`
 
+	// Archive is manifests, compressed with gzip, of up to 16 MiB. `tenderctl sync` uses it for a text that does not fit in
+	// manifests. It cannot be combined with objects or manifests, except that with secretRefs, manifests must be "in spec.archive".
+	// +optional
+	Archive []byte `json:"archive,omitempty"`
+
 	// SecretRefs names Secrets of this namespace to copy to the clusters and keep up to date. Each must have the label
 	// tenderfleet.io/syncable: "true".
 	// +listType=atomic
@@ -69,6 +78,10 @@ type SyncedObjectSpec struct {
 	// strings with each cluster's own values.
 	// +optional
 	Substitute bool `json:"substitute,omitempty"`
+
+	// RestartOnChange restarts the release's workloads when a ConfigMap or a Secret of the release that they refer to changes.
+	// +optional
+	RestartOnChange bool `json:"restartOnChange,omitempty"`
 
 	// DependsOn names releases that a cluster must have applied before this one.
 	// +listType=map

@@ -42,7 +42,7 @@ func (b *Builder) Build(releases []plan.Release, credentials join.Credentials, r
 	writeEntries(&p.text, "oci://"+credentials.ReleaseRepository(), releases, set.Releases)
 	writeGates(&p.text, releases, set.Releases)
 
-	layer := p.finish(false, emptyFolder)
+	layer := p.finish([][]byte{p.text.Bytes()}, false, emptyFolder)
 	set.Index = newArtifact("", nil, layer)
 	set.Index.own, set.Index.PollInterval = bytes.Clone(layer), credentials.PollInterval
 	return set

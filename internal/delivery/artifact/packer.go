@@ -24,7 +24,7 @@ const kustomization = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustom
 // packer writes one gzip member of a layer. Nothing in it depends on the time or the machine. Writes to memory do not fail,
 // so it ignores their errors. What it returns is valid until release.
 type packer struct {
-	// text is the file that is added next.
+	// text is where an index is written before it is added.
 	text, member bytes.Buffer
 	gzip         *gzip.Writer
 	tar          tar.Writer
@@ -47,23 +47,29 @@ func newPacker() *packer {
 
 func (p *packer) release() { packers.Put(p) }
 
-func (p *packer) writeObjects(objects []manifest.Object) {
+// documentsOf returns the text of a file with these objects, in parts, which spares a copy of a large release.
+func documentsOf(objects []manifest.Object) [][]byte {
+	separator, newline, parts := []byte("---\n"), []byte("\n"), make([][]byte, 0, 3*len(objects))
 	for i := range objects {
-		p.text.WriteString("---\n")
-		p.text.Write(objects[i].AnnotatedJSON())
-		p.text.WriteByte('\n')
+		parts = append(parts, separator, objects[i].AnnotatedJSON(), newline)
 	}
+	return parts
 }
 
-func (p *packer) addFile(name string, content []byte) {
-	_ = p.tar.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content)), Format: tar.FormatUSTAR})
-	_, _ = p.tar.Write(content)
+func (p *packer) addFile(name string, parts ...[]byte) {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	_ = p.tar.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(size), Format: tar.FormatUSTAR})
+	for _, part := range parts {
+		_, _ = p.tar.Write(part)
+	}
 }
 
 // packCommon returns a member that starts an archive with these objects, and leaves it open for another member to finish.
 func (p *packer) packCommon(objects []manifest.Object) []byte {
-	p.writeObjects(objects)
-	p.addFile(commonFile, p.text.Bytes())
+	p.addFile(commonFile, documentsOf(objects)...)
 	_ = p.tar.Flush()
 	_ = p.gzip.Close()
 	return p.member.Bytes()
@@ -71,19 +77,18 @@ func (p *packer) packCommon(objects []manifest.Object) []byte {
 
 // packObjects returns a whole layer with these objects or, with afterCommon, the member that follows one from packCommon.
 func (p *packer) packObjects(objects []manifest.Object, afterCommon bool) []byte {
-	p.writeObjects(objects)
-	return p.finish(afterCommon)
+	return p.finish(documentsOf(objects), afterCommon)
 }
 
-// finish adds the objects in text, and ends the archive. Each of emptyFolders gets a kustomization.yaml that lists no objects.
-func (p *packer) finish(afterCommon bool, emptyFolders ...string) []byte {
+// finish adds the file with the objects, and ends the archive. Each of emptyFolders gets a kustomization.yaml that lists no objects.
+func (p *packer) finish(objects [][]byte, afterCommon bool, emptyFolders ...string) []byte {
 	var resources []string
 	if afterCommon {
 		resources = append(resources, commonFile)
 	}
-	if p.text.Len() > 0 {
+	if len(objects) > 0 {
 		resources = append(resources, objectsFile)
-		p.addFile(objectsFile, p.text.Bytes())
+		p.addFile(objectsFile, objects...)
 	}
 	p.addFile("kustomization.yaml", fmt.Appendf(nil, kustomization, strings.Join(resources, ", ")))
 	for _, folder := range emptyFolders {

@@ -6,7 +6,7 @@ import "fmt"
 type Place struct {
 	// Field is a path such as spec.manifests or spec.objects[2].
 	Field string
-	// Document and Line count from 1 within spec.manifests, and are 0 elsewhere.
+	// Document and Line count from 1 within spec.manifests or spec.archive, and are 0 elsewhere.
 	Document, Line int
 }
 

@@ -57,9 +57,9 @@ func childNode(parent *yaml.Node, step string) (child *yaml.Node, line int) {
 	var merged []*yaml.Node
 	for i := 0; i+1 < len(parent.Content); i += 2 {
 		switch key, value := parent.Content[i], parent.Content[i+1]; {
-		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+		case isMerge(key) && value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
-		case key.ShortTag() == "!!merge":
+		case isMerge(key):
 			merged = append(merged, value)
 		case key.Value == step:
 			return value, key.Line
@@ -72,6 +72,9 @@ func childNode(parent *yaml.Node, step string) (child *yaml.Node, line int) {
 	}
 	return nil, 0
 }
+
+// isMerge looks at the text first, which is much quicker than resolving the tag.
+func isMerge(key *yaml.Node) bool { return key.Value == "<<" && key.ShortTag() == "!!merge" }
 
 // walk calls visit for every value inside a decoded one, in no fixed order. visit must copy a path that it keeps.
 func walk(parent any, path fieldPath, visit func(path fieldPath, value any)) {

@@ -31,6 +31,9 @@ func (id ID) String() string {
 	return id.Kind + " " + id.Namespace + "/" + id.Name
 }
 
+// GroupKind returns the object's kind.
+func (id ID) GroupKind() schema.GroupKind { return schema.GroupKind{Group: id.Group, Kind: id.Kind} }
+
 // IsSecret reports whether the object is a Secret.
 func (id ID) IsSecret() bool { return id.Group == "" && id.Kind == "Secret" }
 
@@ -214,6 +217,9 @@ func Encode[T Fields | string](value T) []byte {
 
 	// JSON needs no escape for these characters, but YAML refuses or changes them without one.
 	unprintable := func(r rune) bool { return breaksBuild(r) || r == 0xfeff }
+	if !bytes.ContainsFunc(text, unprintable) {
+		return slices.Clip(text)
+	}
 	escaped := make([]byte, 0, len(text))
 	for at := bytes.IndexFunc(text, unprintable); at >= 0; at = bytes.IndexFunc(text, unprintable) {
 		r, size := utf8.DecodeRune(text[at:])

@@ -5,19 +5,10 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"sync"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-)
-
-// The limits on a SyncedObject.
-const (
-	// MaxSize bounds a SyncedObject's objects and manifests as the API server stores
-	// them. It leaves room for the status below etcd's 1.5 MiB.
-	MaxSize = 1280 << 10
-	// MaxExpandedSize bounds a release once aliases, values and Secrets are written out.
-	MaxExpandedSize = 8 << 20
-	// MaxObjects bounds the objects of a SyncedObject.
-	MaxObjects = 2000
 )
 
 // DefaultNamespace is the namespace of an object for which neither it nor its SyncedObject names one.
@@ -43,77 +34,83 @@ func (d *Definition) For(cluster *fleetv1.Cluster) (Object, error) {
 	return d.template.fill(d.Object, cluster)
 }
 
-// Parse reads spec.objects and spec.manifests. Its error is an *Error.
+// Parse reads spec.objects, and spec.manifests or spec.archive. Its error is an *Error.
 func Parse(spec *fleetv1.SyncedObjectSpec) ([]Definition, error) {
 	if err := checkSize(spec); err != nil {
 		return nil, err
 	}
-	documents, err := documentsOf(spec)
+	parsing.Lock()
+	defer parsing.Unlock()
+	field, text, err := TextOf(spec)
 	if err != nil {
 		return nil, err
 	}
-	if len(documents) > MaxObjects {
-		return nil, Errorf("spec", "there are %d objects, and the limit is %d: split them over several SyncedObjects", len(documents), MaxObjects)
+	p := &parser{spec: spec, scopes: scopes{}}
+	if err = p.read(field, text); err == nil && p.crdCameLate {
+		p = &parser{spec: spec, scopes: p.scopes, scopesAreFinal: true}
+		err = p.read(field, text)
 	}
-
-	definitions, scopes, places := make([]Definition, len(documents)), scopesOf(documents), map[uint64]Place{}
-	for i, document := range documents {
-		object, err := newObject(document.content, scopes, cmp.Or(spec.TargetNamespace, DefaultNamespace), spec.Substitute)
-		var t *template
-		if err == nil && spec.Substitute {
-			t, err = newTemplate(object, document, scopes)
-		}
-		if err != nil {
-			return nil, document.locate(err)
-		}
-		if first, repeated := places[object.KustomizeIDHash]; repeated {
-			return nil, &Error{Place: document.Place, Cause: object.String() + " is defined twice: remove one of them", First: &first}
-		}
-		places[object.KustomizeIDHash] = document.Place
-		definitions[i] = Definition{Object: object, Place: document.Place, template: t}
+	if err != nil {
+		return nil, err
 	}
-	return definitions, nil
+	return p.definitions, checkDistinct(p.definitions)
 }
 
-func documentsOf(spec *fleetv1.SyncedObjectSpec) ([]document, error) {
-	var documents []document
-	for i, object := range spec.Objects {
+// parsing has SyncedObjects take turns, so that the limits bound the memory of the process, however many are applied at once.
+var parsing sync.Mutex
+
+// parser turns documents into definitions as they come, so that only one is in memory as a tree.
+type parser struct {
+	spec        *fleetv1.SyncedObjectSpec
+	definitions []Definition
+	// size and references are the totals of definitions.
+	size, references int
+
+	scopes scopes
+	// crdCameLate says that a CRD came after an object of its kind, which must then be read again, with scopesAreFinal.
+	crdCameLate, scopesAreFinal bool
+}
+
+func (p *parser) read(field, text string) error {
+	for i, object := range p.spec.Objects {
 		raw, _ := object.MarshalJSON()
-		inline, err := splitJSON(raw, Place{Field: fmt.Sprintf("spec.objects[%d]", i)})
-		if err != nil {
-			return nil, err
+		if err := splitJSON(raw, Place{Field: fmt.Sprintf("spec.objects[%d]", i)}, p.add); err != nil {
+			return err
 		}
-		documents = append(documents, inline...)
 	}
-	text, err := split(spec.Manifests)
-	return append(documents, text...), err
+	return split(field, text, MaxReleaseSize(p.spec), p.add)
 }
 
-func checkSize(spec *fleetv1.SyncedObjectSpec) error {
-	size := len(spec.Manifests)
-	if size <= MaxSize {
-		size = storedSize(spec.Manifests)
+func (p *parser) add(source document) error {
+	if !p.scopesAreFinal {
+		if kind, changed := p.scopes.learn(source.content); changed {
+			p.crdCameLate = p.crdCameLate || slices.ContainsFunc(p.definitions, func(d Definition) bool { return d.Object.GroupKind() == kind })
+		}
 	}
-	for _, object := range spec.Objects {
-		size += len(object.Raw)
+	object, err := newObject(source.content, p.scopes, cmp.Or(p.spec.TargetNamespace, DefaultNamespace), p.spec.Substitute)
+	if err != nil {
+		return source.locate(err)
 	}
-	if size > MaxSize {
-		return Errorf("spec", "the objects take %d KiB, and the limit is %d KiB: split them over several SyncedObjects, ordered by dependsOn",
-			size>>10, MaxSize>>10)
+	if err := p.checkTotals(object); err != nil {
+		return err
 	}
+	definition := Definition{Object: object, Place: source.Place}
+	if p.spec.Substitute {
+		if definition.template, err = newTemplate(object, source, p.scopes); err != nil {
+			return source.locate(err)
+		}
+	}
+	p.definitions = append(p.definitions, definition)
 	return nil
 }
 
-// storedSize is the length of a text as the API server encodes it.
-func storedSize(text string) int {
-	size := len(text)
-	for _, b := range []byte(text) {
-		switch b {
-		case '"', '\\', '\n', '\r', '\t':
-			size++
-		case '<', '>', '&':
-			size += len(`u003c`)
+func checkDistinct(definitions []Definition) error {
+	places := make(map[uint64]Place, len(definitions))
+	for _, d := range definitions {
+		if first, repeated := places[d.Object.KustomizeIDHash]; repeated {
+			return &Error{Place: d.Place, Cause: d.Object.String() + " is defined twice: remove one of them", First: &first}
 		}
+		places[d.Object.KustomizeIDHash] = d.Place
 	}
-	return size
+	return nil
 }

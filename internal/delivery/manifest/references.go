@@ -76,9 +76,6 @@ func (p Pattern) typed() (typed, whole bool) {
 	return typed, len(p.references) == 1 && p.literals[0] == "" && p.literals[1] == ""
 }
 
-// ErrTooLarge says that a cluster's release is larger than MaxExpandedSize.
-var ErrTooLarge = fmt.Errorf("with this cluster's values and Secrets the release is over the limit of %d MiB: split it", MaxExpandedSize>>20)
-
 // Expand returns the text with a cluster's values in place of the references.
 func (p Pattern) Expand(cluster *fleetv1.Cluster) (string, error) {
 	var text strings.Builder
@@ -89,7 +86,7 @@ func (p Pattern) Expand(cluster *fleetv1.Cluster) (string, error) {
 		}
 		text.WriteString(p.literals[i])
 		if text.WriteString(value); text.Len() > MaxExpandedSize {
-			return "", ErrTooLarge
+			return "", TooLargeError(MaxExpandedSize)
 		}
 	}
 	text.WriteString(p.literals[len(p.references)])

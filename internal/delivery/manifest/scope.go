@@ -11,18 +11,17 @@ import (
 // scopes says which custom kinds are namespaced, by the CRDs that come with them.
 type scopes map[schema.GroupKind]bool
 
-func scopesOf(documents []document) scopes {
-	found := scopes{}
-	for _, document := range documents {
-		if document.content["kind"] != "CustomResourceDefinition" {
-			continue
-		}
-		group, _, _ := unstructured.NestedString(document.content, "spec", "group")
-		kind, _, _ := unstructured.NestedString(document.content, "spec", "names", "kind")
-		scope, _, _ := unstructured.NestedString(document.content, "spec", "scope")
-		found[schema.GroupKind{Group: group, Kind: kind}] = scope != "Cluster"
+// learn records the kind that an object defines, if it is a CRD. It returns that kind, and whether its scope is news.
+func (s scopes) learn(content Fields) (kind schema.GroupKind, changed bool) {
+	if content["kind"] != "CustomResourceDefinition" {
+		return kind, false
 	}
-	return found
+	kind.Group, _, _ = unstructured.NestedString(content, "spec", "group")
+	kind.Kind, _, _ = unstructured.NestedString(content, "spec", "names", "kind")
+	scope, _, _ := unstructured.NestedString(content, "spec", "scope")
+	before, known := s.isNamespaced(kind)
+	s[kind] = scope != "Cluster"
+	return kind, !known || before != s[kind]
 }
 
 // isNamespaced reports whether a kind is namespaced. The hub cannot ask a cluster, so it knows

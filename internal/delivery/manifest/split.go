@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,60 +32,79 @@ func (d document) locate(err error) *Error {
 	return &Error{Place: d.Place, Cause: err.Error()}
 }
 
-const manifestsField = "spec.manifests"
-
-// split decodes YAML text into its objects, with lists flattened.
-func split(manifests string) ([]document, error) {
-	text, err := yamltext.Normalize([]byte(manifests))
-	var parsed []yamltext.Document
-	if err == nil {
-		parsed, err = yamltext.Documents(text, MaxExpandedSize)
-	}
-	if fault := new(yamltext.Error); errors.As(err, &fault) {
-		// The YAML parser refuses some valid JSON, such as \/ and surrogate pairs. It still goes first, because only it gives line numbers.
-		if json.Valid([]byte(text)) {
-			return splitJSON([]byte(text), Place{Field: manifestsField, Document: 1, Line: 1})
+// split decodes YAML text a document at a time, and calls visit for each of its objects, with lists flattened.
+// field names the text, and maxExpanded bounds it with its aliases written out.
+func split(field, text string, maxExpanded int, visit func(document) error) error {
+	for doc, err := range yamltext.Stream(text, maxExpanded) {
+		if fault, failed := errors.AsType[*yamltext.Error](err); failed {
+			// The YAML parser refuses some valid JSON, such as \/ and surrogate pairs. It still goes first, because only it gives line numbers.
+			if json.Valid([]byte(text)) {
+				return splitJSON([]byte(text), Place{Field: field, Document: 1, Line: 1}, visit)
+			}
+			return &Error{Place: Place{field, fault.Document, fault.Line}, Cause: fault.Cause}
 		}
-		return nil, &Error{Place: Place{manifestsField, fault.Document, fault.Line}, Cause: fault.Cause}
-	}
-
-	var documents []document
-	for _, doc := range parsed {
-		place := Place{manifestsField, doc.Number, doc.Root.Line}
+		place := Place{field, doc.Number, doc.Root.Line}
 		content, fault := convertDocument(doc.Root)
 		if fault != nil {
 			place.Line = fault.Line
-			return nil, &Error{Place: place, Cause: fault.Cause}
+			return &Error{Place: place, Cause: fault.Cause}
 		}
-		if documents, err = flatten(documents, content, place, doc.Root); err != nil {
-			return nil, err
+		if err := flatten(content, place, doc.Root, visit); err != nil {
+			return err
 		}
 	}
-	return documents, nil
+	return nil
 }
 
-func splitJSON(data []byte, place Place) ([]document, error) {
+func splitJSON(data []byte, place Place, visit func(document) error) error {
+	if err := checkJSONLimits(data); err != nil {
+		return &Error{Place: place, Cause: err.Error()}
+	}
 	content, err := decode(data)
 	if err != nil {
-		return nil, &Error{Place: place, Cause: notAnObject}
+		return &Error{Place: place, Cause: notAnObject}
 	}
-	return flatten(nil, content, place, nil)
+	return flatten(content, place, nil, visit)
+}
+
+// checkJSONLimits holds a JSON document to the limits of a YAML one, without decoding it.
+func checkJSONLimits(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	for values, depth := 0, 0; ; {
+		token, err := decoder.Token()
+		switch token {
+		case json.Delim('}'), json.Delim(']'):
+			depth--
+			continue
+		case json.Delim('{'), json.Delim('['):
+			depth++
+		}
+		switch values++; {
+		case err != nil:
+			return nil
+		case values > yamltext.MaxValues:
+			return yamltext.ErrTooManyValues
+		case depth > yamltext.MaxDepth:
+			return yamltext.ErrTooDeep
+		}
+	}
 }
 
 const notAnObject = "this is not a Kubernetes object: each needs apiVersion, kind and metadata.name, with --- between them"
 
-// flatten appends an object, or the items of a list. node, if known, gives each item its own line.
-func flatten(documents []document, value any, place Place, node *yaml.Node) ([]document, error) {
+// flatten visits an object, or the items of a list. node, if known, gives each item its own line.
+func flatten(value any, place Place, node *yaml.Node, visit func(document) error) error {
 	content, ok := value.(Fields)
 	if !ok {
-		return nil, &Error{Place: place, Cause: notAnObject}
+		return &Error{Place: place, Cause: notAnObject}
 	}
 	if !isList(content) {
-		return append(documents, document{place, content, node}), nil
+		return visit(document{place, content, node})
 	}
 	items, hasItems := content["items"].([]any)
 	if !hasItems && content["items"] != nil {
-		return nil, &Error{Place: place, Cause: "the List's items are not a list: start each with a dash"}
+		return &Error{Place: place, Cause: "the List's items are not a list: start each with a dash"}
 	}
 	itemsNode, _ := childNode(node, "items")
 	for i, item := range items {
@@ -92,12 +112,15 @@ func flatten(documents []document, value any, place Place, node *yaml.Node) ([]d
 		if itemNode != nil {
 			place.Line = line
 		}
-		var err error
-		if documents, err = flatten(documents, item, place, itemNode); err != nil {
-			return nil, err
+		// The API server leaves the type out of the items of a list such as a ConfigMapList, and kubectl takes it from the list.
+		if fields, ok := item.(Fields); ok && fields["kind"] == nil && fields["apiVersion"] == nil && content["kind"] != "List" {
+			fields["apiVersion"], fields["kind"] = content["apiVersion"], strings.TrimSuffix(content["kind"].(string), "List")
+		}
+		if err := flatten(item, place, itemNode, visit); err != nil {
+			return err
 		}
 	}
-	return documents, nil
+	return nil
 }
 
 // isList reports whether a document is a list of objects, and not an object.

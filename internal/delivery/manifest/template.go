@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
@@ -54,7 +53,7 @@ func newTemplate(object Object, source document, scopes scopes) (*template, erro
 		return nil, errors.New("apiVersion and kind cannot be substituted")
 	}
 	t := &template{name: ParsePattern(object.Name), namespace: ParsePattern(object.Namespace), place: source.Place}
-	t.needsNamespace, _ = scopes.isNamespaced(schema.GroupKind{Group: object.Group, Kind: object.Kind})
+	t.needsNamespace, _ = scopes.isNamespaced(object.GroupKind())
 	data, cut := object.JSON, 0
 	for start, end := nextString(data, 0); start >= 0; start, end = nextString(data, end) {
 		var text string
@@ -126,7 +125,7 @@ func (t *template) fill(object Object, cluster *fleetv1.Cluster) (Object, error)
 			data = append(data, Encode(value)...)
 		}
 		if len(data) > MaxExpandedSize {
-			return object, ErrTooLarge
+			return object, TooLargeError(MaxExpandedSize)
 		}
 	}
 	data = append(data, t.between[len(t.holes)]...)

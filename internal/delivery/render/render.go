@@ -29,8 +29,8 @@ func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets) ([]manifest.O
 		switch {
 		case err != nil:
 			return nil, ContentKey{}, err
-		case size > manifest.MaxExpandedSize:
-			return nil, ContentKey{}, manifest.ErrTooLarge
+		case size > s.maxSize:
+			return nil, ContentKey{}, manifest.TooLargeError(s.maxSize)
 		case seen[objects[i].KustomizeIDHash]:
 			cause := fmt.Sprintf("with this cluster's values, %s is defined twice: give one of them another name", objects[i].ID)
 			return nil, ContentKey{}, &manifest.Error{Place: s.placeOf(i), Cause: cause}

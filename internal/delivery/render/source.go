@@ -37,6 +37,8 @@ type Source struct {
 	definitions []manifest.Definition
 	// perCluster says that clusters can get different content, because of a reference or a Secret.
 	perCluster bool
+	// maxSize bounds what one cluster gets.
+	maxSize int
 	// key identifies the release's content, for a cluster that gets Objects as they are.
 	key ContentKey
 }
@@ -57,7 +59,7 @@ func Parse(so *fleetv1.SyncedObject) *Source {
 	s := &Source{
 		Name: so.Name, Release: so.ReleaseName(),
 		Deleting: so.DeletionTimestamp != nil, Removes: spec.DeletionPolicy == fleetv1.DeletionPolicyDelete,
-		Paused: spec.Paused, Priority: spec.Priority,
+		Paused: spec.Paused, Priority: spec.Priority, maxSize: manifest.MaxReleaseSize(spec),
 	}
 	for _, step := range []func(*fleetv1.SyncedObjectSpec) error{s.readSelector, s.readOptions, s.readObjects, s.readSecretRefs} {
 		if s.Err = step(spec); s.Err != nil {
