@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,8 @@ import (
 // planner works out what a namespace's clusters get, with the function that the hub uses and the same inputs.
 type planner struct {
 	builder *artifact.Builder
+	// hashKey stands in for the hub's. It is random, so that no output helps to guess a Secret.
+	hashKey []byte
 	fleet   fleet
 	// recorded are the SyncedObjects that have revisions.
 	recorded []fleetv1.SyncedObject
@@ -44,7 +47,7 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 		return nil, err
 	}
 	return &planner{
-		builder: artifact.NewBuilder(), fleet: f, sources: fleetview.ParseSources(objects.Items),
+		builder: artifact.NewBuilder(), hashKey: []byte(rand.Text()), fleet: f, sources: fleetview.ParseSources(objects.Items),
 		recorded: slices.DeleteFunc(slices.Clone(objects.Items), func(obj fleetv1.SyncedObject) bool { return obj.Status.Rollout == nil }),
 		managers: managers, secrets: map[string]*corev1.Secret{}, revisions: map[string]*render.Source{},
 	}, nil
@@ -59,7 +62,7 @@ func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster, edited *re
 	var readErr error
 	releases := plan.Releases(plan.Input{
 		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: p.managers.withholdSecretsFrom(cluster),
-		DigestOf: p.builder.DigestOf, Secrets: p.secretReader(ctx, &readErr),
+		DigestOf: p.builder.For(artifact.VersionsInStatus(cluster)).DigestOf, Secrets: p.secretReader(ctx, &readErr), HashKey: p.hashKey,
 	})
 	return releases, readErr
 }
@@ -79,7 +82,7 @@ func (p *planner) renderOffer(ctx context.Context, cluster *fleetv1.Cluster, off
 		p.revisions[name] = source
 	}
 	var readErr error
-	objects, _, err := p.revisions[name].Render(cluster, p.secretReader(ctx, &readErr))
+	objects, _, err := p.revisions[name].Render(cluster, p.secretReader(ctx, &readErr), p.hashKey)
 	return objects, cmp.Or(readErr, err)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -174,7 +175,7 @@ func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace st
 	switch {
 	case q.name != "" && q.kind == fleetv1.ClusterKind:
 		var cluster fleetv1.Cluster
-		if err = hub.Get(ctx, key, &cluster); err == nil {
+		if cluster, err = readWithPendingOffers(ctx, hub, key); err == nil {
 			report := reportCluster(&cluster).withReleasesIn(q.states)
 			report.History = cluster.Status.Delivery.History
 			err = writeStatus(&text, q, report)
@@ -182,20 +183,42 @@ func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace st
 	case q.name != "":
 		var obj fleetv1.SyncedObject
 		if err = errors.Join(hub.Get(ctx, key, &obj), listClusters()); err == nil {
+			fleetview.AddPendingOffers(clusters.Items, []fleetv1.SyncedObject{obj})
 			err = writeStatus(&text, q, reportSyncedObjectOn(&obj, clusters.Items, q.states))
 		}
 	default:
 		if q.kind != fleetv1.SyncedObjectKind {
 			err = listClusters()
 		}
-		if q.kind != fleetv1.ClusterKind && err == nil {
+		if err == nil {
 			err = hub.List(ctx, &objects, client.InNamespace(namespace))
+			fleetview.AddPendingOffers(clusters.Items, objects.Items)
+			if q.kind == fleetv1.ClusterKind && (err == nil || apierrors.IsForbidden(err)) {
+				objects.Items, err = nil, nil
+			}
 		}
 		if err == nil {
 			err = writeStatus(&text, q, reportFleet(clusters.Items, objects.Items, q))
 		}
 	}
 	return text.Bytes(), err
+}
+
+// readWithPendingOffers reads a Cluster, and marks the offers that its status does not show yet, as far as the user may read its SyncedObjects.
+func readWithPendingOffers(ctx context.Context, hub client.Reader, key client.ObjectKey) (fleetv1.Cluster, error) {
+	cluster := make([]fleetv1.Cluster, 1)
+	if err := hub.Get(ctx, key, &cluster[0]); err != nil {
+		return cluster[0], err
+	}
+	var objects []fleetv1.SyncedObject
+	for _, release := range cluster[0].Status.Delivery.Releases {
+		var obj fleetv1.SyncedObject
+		if release.Offered > 0 && hub.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: release.SyncedObject}, &obj) == nil {
+			objects = append(objects, obj)
+		}
+	}
+	fleetview.AddPendingOffers(cluster, objects)
+	return cluster[0], nil
 }
 
 func writeStatus(w io.Writer, q statusQuery, report interface{ write(io.Writer, statusQuery) }) error {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -36,9 +37,11 @@ type deliveryHost struct {
 	artifacts *serve.Store
 	states    *state.Store
 	metrics   *delivery.Metrics
+	receiver  *state.Receiver
+	server    *manager.Server
 }
 
-// hostDelivery adds the hub's identity and the endpoint to the outer manager. tlsOptions carry the tls settings.
+// hostDelivery adds the hub's identity to the outer manager, and prepares the endpoint. tlsOptions carry the tls settings.
 func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, error) {
 	settings := func() configv1.Delivery { return p.config().Delivery }
 	h := &deliveryHost{
@@ -50,7 +53,7 @@ func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, er
 		metrics:   delivery.NewMetrics(),
 	}
 	h.states.Identity = h.currentIdentity
-	return h, errors.Join(h.setupIdentity(p), h.serve(p, tlsOptions))
+	return h, errors.Join(h.setupIdentity(p), h.listen(p, tlsOptions))
 }
 
 // newStateStore returns a store that measures each cluster's silence by the poll interval that the cluster last fetched.
@@ -91,8 +94,8 @@ func (h *deliveryHost) setupIdentity(p *process) error {
 		Complete(h.identity)
 }
 
-// serve adds the listener on which clusters pull their artifacts and post their events.
-func (h *deliveryHost) serve(p *process, tlsOptions []func(*tls.Config)) error {
+// listen opens the listener on which clusters pull their artifacts and post their events.
+func (h *deliveryHost) listen(p *process, tlsOptions []func(*tls.Config)) (err error) {
 	endpoint := serve.NewEndpoint(h.artifacts, h.states, h.identity.Current)
 	receiver := state.NewReceiver(h.states, func(cluster types.NamespacedName, generation int64) (string, error) {
 		hub, err := h.identity.Current()
@@ -120,9 +123,7 @@ func (h *deliveryHost) serve(p *process, tlsOptions []func(*tls.Config)) error {
 			apply(tlsConfig)
 		}
 	}
-	server, err := serve.Listen(p.config().Delivery.BindAddress, tlsConfig, mux, serve.DefaultLimits(), h.log)
-	if err != nil {
-		return err
-	}
-	return p.outer.Add(server)
+	h.receiver = receiver
+	h.server, err = serve.Listen(p.config().Delivery.BindAddress, tlsConfig, mux, serve.DefaultLimits(), h.log)
+	return err
 }

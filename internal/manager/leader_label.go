@@ -22,16 +22,24 @@ type leaderLabel struct {
 	ownPod string
 	// exclusive is false without leader election. Every replica then leads, and they would keep removing each other's label.
 	exclusive bool
+	// serving ends when this replica can answer every cluster.
+	serving context.Context
 }
 
 // setupLeaderLabel adds a controller that starts when the process takes the lease.
-func setupLeaderLabel(mgr ctrl.Manager, options controller.Options, pod string, exclusive bool) error {
+func setupLeaderLabel(serving context.Context, mgr ctrl.Manager, options controller.Options, pod string, exclusive bool) error {
 	return ctrl.NewControllerManagedBy(mgr).Named("leaderLabel").WithOptions(options).
 		For(&corev1.Pod{}).
-		Complete(leaderLabel{client: mgr.GetClient(), ownPod: pod, exclusive: exclusive})
+		Complete(leaderLabel{client: mgr.GetClient(), ownPod: pod, exclusive: exclusive, serving: serving})
 }
 
 func (l leaderLabel) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	// The label stays where it is until then, because the leader before this one may still be answering.
+	select {
+	case <-l.serving.Done():
+	case <-ctx.Done():
+		return ctrl.Result{}, nil
+	}
 	var pod corev1.Pod
 	if err := l.client.Get(ctx, request.NamespacedName, &pod); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)

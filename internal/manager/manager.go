@@ -36,6 +36,9 @@ type process struct {
 	outer    ctrl.Manager
 	delivery *deliveryHost
 	plugins  plugins.Registry
+	// serving ends when startServing is called, which is once this process leads and can answer every cluster.
+	serving      context.Context
+	startServing func()
 
 	// throttled is the client configuration of the fleet's controllers, which share one rate limiter.
 	throttled *rest.Config
@@ -60,6 +63,7 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 	limiter, reloads := newLimiter(cfg.ClientConnection), &broadcast{}
 	p := &process{namespace: env.namespace, plugins: env.plugins, reloads: reloads.subscribe, throttled: rest.CopyConfig(env.hub)}
 	p.throttled.RateLimiter = limiter
+	p.serving, p.startServing = context.WithCancel(context.Background())
 	if p.outer, err = newOuter(env, cfg); err != nil {
 		return err
 	}
@@ -69,6 +73,7 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 		load:           env.load,
 		storedLastGood: env.lastGood,
 		elected:        p.outer.Elected(),
+		serving:        p.serving.Done(),
 		probation:      newProbationState(env.judge),
 		runControllers: p.runControllers,
 		watch: func(ctx context.Context) <-chan config.Content {
@@ -90,12 +95,16 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
 	}
-	return p.serve(ctx, r, status)
+	return p.serve(ctx, env, r, status)
 }
 
-// serve runs the outer manager, and the reloader in it.
-func (p *process) serve(ctx context.Context, r *reloader, status *configcontroller.Reconciler) error {
-	ended := make(chan error, 2)
+// serve runs the outer manager with the reloader in it, and beside it the endpoint for clusters, which stops last.
+func (p *process) serve(ctx context.Context, env *environment, r *reloader, status *configcontroller.Reconciler) error {
+	ended := make(chan error, 3)
+	endpointCtx, stopEndpoint := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopEndpoint()
+	context.AfterFunc(ctx, p.delivery.receiver.Close)
+	go func() { ended <- p.delivery.server.Start(endpointCtx) }()
 	if err := p.outer.Add(everyReplica(func(ctx context.Context) error {
 		err := r.run(ctx)
 		if errors.Is(err, errStuck) {
@@ -108,11 +117,15 @@ func (p *process) serve(ctx context.Context, r *reloader, status *configcontroll
 		return err
 	}
 	go func() {
-		err := p.outer.Start(ctx)
-		if err == nil {
-			status.Leave(ctx)
+		if err := p.outer.Start(ctx); err != nil {
+			ended <- err
+			return
 		}
-		ended <- err
+		status.Leave(ctx)
+		if p.delivery.states.Len() > 0 {
+			env.awaitSuccessor(ctx, p.config().LeaderElection.RetryPeriod.Duration)
+		}
+		stopEndpoint()
 	}()
 	return <-ended
 }

@@ -142,7 +142,7 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 		}, func() float64 { return 1 })),
 	}
 	if env.pod != nil {
-		errs = append(errs, setupLeaderLabel(p.outer, options, env.pod.Name, cfg.LeaderElection.LeaderElect))
+		errs = append(errs, setupLeaderLabel(p.serving, p.outer, options, env.pod.Name, cfg.LeaderElection.LeaderElect))
 	}
 	if cfg.Webhook.Enabled {
 		errs = append(errs, webhook.Setup(p.outer, webhook.Options{

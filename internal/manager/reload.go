@@ -30,7 +30,8 @@ type reloader struct {
 	// storedLastGood reads the last good configuration from the status ConfigMap.
 	storedLastGood func(context.Context) (*configuration, error)
 	watch          func(context.Context) <-chan config.Content
-	elected        <-chan struct{}
+	// elected is closed when the process takes the lease, and serving when it can answer every cluster.
+	elected, serving <-chan struct{}
 	// runControllers runs the inner manager until ctx ends, and calls up once its controllers have started.
 	runControllers func(ctx context.Context, cfg *configuration, up func()) error
 	// onChange is called with each configuration as it comes into force.
@@ -100,7 +101,7 @@ func (r *reloader) begin(first startingConfiguration) {
 func (r *reloader) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(logr.NewContext(ctx, r.log))
 	defer cancel()
-	contents, elected := r.watch(ctx), r.elected
+	contents, elected, serving := r.watch(ctx), r.elected, r.serving
 	for {
 		var err error
 		select {
@@ -112,6 +113,8 @@ func (r *reloader) run(ctx context.Context) error {
 			elected, r.replica.Leader = nil, true
 			r.updateRuling(ctx)
 			err = r.switchToAllowed(ctx)
+		case <-serving:
+			serving, r.replica.Serving = nil, true
 		case <-r.probation.changed:
 			err = r.followNewRuling(ctx)
 		case <-r.probation.nextCheck(r.replica.Leader):

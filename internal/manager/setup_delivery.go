@@ -21,7 +21,11 @@ import (
 // setupDelivery adds whichever of the syncedObject and delivery controllers are enabled.
 func setupDelivery(in *inner) error {
 	h, enabled := in.delivery, in.cfg.Controllers
-	in.beforeWorkers(func(ctx context.Context) { switchEndpoint(ctx, h, in.cfg) })
+	in.beforeWorkers(func(ctx context.Context) {
+		if switchEndpoint(ctx, h, in.cfg); !enabled.Delivery.Enabled {
+			in.startServing()
+		}
+	})
 	if !enabled.Delivery.Enabled && !enabled.SyncedObject.Enabled {
 		return nil
 	}
@@ -58,11 +62,12 @@ func setupPublishing(in *inner, sources *sourcecache.Cache) error {
 	}
 	r := &delivery.Reconciler{
 		Sources: sources, SyncableSecrets: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
-		Publisher: h.artifacts, Embedded: true, AllowSecrets: true,
+		Publisher: h.artifacts, Embedded: true, AllowSecrets: true, OnFirstPass: in.startServing,
 	}
 	if settings := in.cfg.Delivery.Registry; settings.Repository != "" {
 		r.Publisher = registry.NewPublisher(settings.Repository, h.identity.Current, time.Now)
 		r.Embedded, r.AllowSecrets = false, settings.AllowSecrets
+		in.beforeWorkers(func(context.Context) { in.startServing() }) // The registry answers the polls.
 	}
 	return r.SetupWithManager(in, in.options("delivery", in.cfg.Controllers.Delivery.Concurrency))
 }

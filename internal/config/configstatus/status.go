@@ -53,6 +53,8 @@ type Replica struct {
 	Release string `json:"release"`
 	Leader  bool   `json:"leader"`
 	State   State  `json:"state"`
+	// Serving is true once a leader can answer every cluster. The leader before it answers them until then.
+	Serving bool `json:"serving,omitempty"`
 	// Hash identifies the configuration in force.
 	Hash string `json:"hash"`
 	// File is the Digest of the text that State is about.

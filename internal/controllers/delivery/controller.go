@@ -51,6 +51,8 @@ type Reconciler struct {
 	Embedded bool
 	// AllowSecrets is true if the Publisher may be given artifacts that contain Secrets.
 	AllowSecrets bool
+	// OnFirstPass is called once every Cluster that existed at the start has been planned.
+	OnFirstPass func()
 
 	options  reconciler.Options
 	cache    cache.Cache
@@ -64,9 +66,10 @@ type Reconciler struct {
 // SetupWithManager adds the publishing loop and the status loop to a manager.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.options, r.cache, r.startedAt = options, mgr.GetCache(), sync.OnceValue(time.Now)
-	r.removals, r.retries = newRemovalCheck(mgr.GetAPIReader(), r.Sources), newRetryLimiter()
+	r.removals, r.retries = newRemovalCheck(mgr.GetAPIReader(), r.cache, r.Sources), newRetryLimiter()
 	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
-	return errors.Join(r.setupPublishing(mgr), status.setup(mgr))
+	return errors.Join(mgr.GetFieldIndexer().IndexField(context.Background(), &fleetv1.SyncedObject{}, clusterNameField, indexByClusterName),
+		r.setupPublishing(mgr), status.setup(mgr))
 }
 
 // getCluster returns the cache's own copy of a Cluster, which must not be changed.

@@ -27,6 +27,7 @@ type laggingHub struct {
 	created       int
 
 	cachedClusters map[string]*fleetv1.Cluster
+	cached         cachedSyncedObjects
 	sourceCache    *sourcecache.Cache
 	informer       *controllertest.FakeInformer
 	// undelivered are the events of SyncedObjects that the source cache has not seen.
@@ -54,19 +55,24 @@ func newLaggingHub(t *testing.T) *laggingHub {
 // restart gives the controller fresh caches, and makes it forget the rest.
 func (h *laggingHub) restart() {
 	h.deliver(true, true)
-	h.removals = newRemovalCheck(h, h.sourceCache)
+	h.removals = newRemovalCheck(h, &h.cached, h.sourceCache)
 	h.removals.sourceCacheWait = 0
 }
 
 func (h *laggingHub) deliver(clusters, syncedObjects bool) {
 	if clusters {
+		for name, cluster := range h.clusters {
+			if h.removals != nil && h.cachedClusters[name] != cluster {
+				h.removals.clusterChanged(client.ObjectKeyFromObject(cluster))
+			}
+		}
 		h.cachedClusters = maps.Clone(h.clusters)
 	}
 	if syncedObjects {
 		for _, event := range h.undelivered {
 			event()
 		}
-		h.undelivered = nil
+		h.undelivered, h.cached.objects = nil, h.syncedObjects
 	}
 }
 
@@ -80,7 +86,9 @@ func (h *laggingHub) setCluster(cluster *fleetv1.Cluster) {
 		cluster.Generation++
 	}
 	if old == nil || versionOf(old) != versionOf(cluster) {
+		h.created++
 		h.clusters[cluster.Name] = cluster.DeepCopy()
+		h.clusters[cluster.Name].ResourceVersion = strconv.Itoa(h.created)
 	}
 }
 
@@ -105,8 +113,27 @@ func (h *laggingHub) setSyncedObjects(objects map[string]*fleetv1.SyncedObject) 
 	h.syncedObjects = objects
 }
 
-// Get finds the namespace and the CRDs, none of which is being deleted.
-func (*laggingHub) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
+// cachedSyncedObjects is the informer's cache, with its index by cluster name.
+type cachedSyncedObjects struct {
+	client.Reader
+	objects map[string]*fleetv1.SyncedObject
+}
+
+func (c *cachedSyncedObjects) List(_ context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	found, selector := list.(*fleetv1.SyncedObjectList), new(client.ListOptions).ApplyOptions(opts).FieldSelector
+	for _, so := range c.objects {
+		if selector.Matches(fields.Set{clusterNameField: indexByClusterName(so)[0]}) {
+			found.Items = append(found.Items, *so)
+		}
+	}
+	return nil
+}
+
+// Get finds a Cluster's version, and the namespace and the CRDs, none of which is being deleted.
+func (h *laggingHub) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
+	if cluster := h.clusters[key.Name]; cluster != nil {
+		obj.SetResourceVersion(cluster.ResourceVersion)
+	}
 	return nil
 }
 

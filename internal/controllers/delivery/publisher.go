@@ -41,7 +41,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if time.Since(r.startedAt()) < resumeWait && awaitsStages(view) {
 		return reconcile.Result{RequeueAfter: resumeWait / 20}, nil
 	}
-	releases, err := r.plan(ctx, cluster, view, &record, previous)
+	var releases []plan.Release
+	hub, err := r.Identity.Current()
+	if err == nil {
+		releases, err = r.plan(ctx, hub, cluster, view, &record, previous)
+	}
 	if err == nil {
 		err = r.removals.allow(ctx, cluster, view, &record, releases)
 	}
@@ -49,7 +53,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.logPlan(logger, cluster, view, previous, releases)
 	}
 	if err == nil {
-		err = r.publish(ctx, cluster, view.At, &record, releases)
+		err = r.publish(ctx, hub, cluster, view.At, &record, releases)
 	}
 	if retryAfter := r.recordOutcome(ctx, request, view.At, record.Fault, err); retryAfter > 0 {
 		return reconcile.Result{RequeueAfter: retryAfter}, nil
@@ -91,12 +95,12 @@ func (r *Reconciler) withdraw(key types.NamespacedName) {
 
 // plan decides which releases the cluster gets. It fails only if a Secret or a revision cannot be read.
 func (r *Reconciler) plan(
-	ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, previous []fleetv1.ReleaseStatus,
+	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, previous []fleetv1.ReleaseStatus,
 ) ([]plan.Release, error) {
 	var failed error
 	releases := plan.Releases(plan.Input{
 		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.builderFor(record).DigestOf,
-		Rollouts: view.Rollouts, Now: view.At,
+		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(),
 		Known: func(release string) rollout.Known { return record.Known(release, view.At) },
 		Revision: func(syncedObject string, number int32) *render.Source {
 			source, err := r.Sources.Revision(ctx, types.NamespacedName{Namespace: cluster.Namespace, Name: syncedObject}, number)
@@ -122,11 +126,9 @@ func (r *Reconciler) builderFor(record *state.Record) *artifact.Builder {
 }
 
 // publish builds the artifacts and hands them to the Publisher. built is when the plan's inputs were read.
-func (r *Reconciler) publish(ctx context.Context, cluster *fleetv1.Cluster, built time.Time, record *state.Record, releases []plan.Release) error {
-	hub, err := r.Identity.Current()
-	if err != nil {
-		return err
-	}
+func (r *Reconciler) publish(
+	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, built time.Time, record *state.Record, releases []plan.Release,
+) error {
 	key, token := client.ObjectKeyFromObject(cluster), cluster.Spec.Token
 	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later
 	// join.

@@ -37,13 +37,16 @@ var errCacheBehind = errors.New("a change that may remove objects waits until th
 // published only if the API server had that Cluster and those SyncedObjects at the same moment.
 // The check looks only at the plan and its inputs, so the order of events does not matter to it.
 type removalCheck struct {
-	uncached    client.Reader
-	sourceCache *sourcecache.Cache
+	// cached is the informers' cache, which the source cache follows.
+	uncached, cached client.Reader
+	sourceCache      *sourcecache.Cache
 	// sourceCacheWait is how long the source cache gets to catch up with a list, before the list is given up.
 	sourceCacheWait time.Duration
 
 	// offered has the set of objects that each release of a cluster was last published with.
 	offered reconciler.ObjectMap[[]offeredRelease]
+	// changedAt is when the cache last showed an edit of a Cluster.
+	changedAt reconciler.ObjectMap[time.Time]
 
 	mu         sync.Mutex
 	namespaces map[string]*namespaceReads
@@ -54,8 +57,8 @@ type offeredRelease struct {
 	objects plan.ObjectSet
 }
 
-func newRemovalCheck(uncached client.Reader, sourceCache *sourcecache.Cache) *removalCheck {
-	return &removalCheck{uncached: uncached, sourceCache: sourceCache, sourceCacheWait: time.Second, namespaces: map[string]*namespaceReads{}}
+func newRemovalCheck(uncached, cached client.Reader, sourceCache *sourcecache.Cache) *removalCheck {
+	return &removalCheck{uncached: uncached, cached: cached, sourceCache: sourceCache, sourceCacheWait: time.Second, namespaces: map[string]*namespaceReads{}}
 }
 
 func (c *removalCheck) readsOf(namespace string) *namespaceReads {
@@ -90,7 +93,7 @@ func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view
 	if !mayPrune {
 		return nil
 	}
-	if err := reads.confirm(ctx, cluster, view.Sources, lastChange); err != nil {
+	if err := reads.confirm(ctx, cluster, view, lastChange); err != nil {
 		return err
 	}
 	// The source cache has now caught up with the API server. The plan stands if that brought nothing new for this cluster.
@@ -153,8 +156,16 @@ func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.R
 	c.offered.Set(cluster, offered)
 }
 
+// clusterChanged notes an edit of a Cluster that a plan depends on. It may be taken back before the Cluster is planned again.
+func (c *removalCheck) clusterChanged(cluster types.NamespacedName) {
+	c.changedAt.Set(cluster, time.Now())
+}
+
 // forget drops what is known of a cluster that is no longer served.
-func (c *removalCheck) forget(cluster types.NamespacedName) { c.offered.Forget(cluster) }
+func (c *removalCheck) forget(cluster types.NamespacedName) {
+	c.offered.Forget(cluster)
+	c.changedAt.Forget(cluster)
+}
 
 func findOffered(offered []offeredRelease, name string) int {
 	return slices.IndexFunc(offered, func(release offeredRelease) bool { return release.name == name })

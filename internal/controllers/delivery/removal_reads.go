@@ -19,6 +19,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
@@ -97,15 +98,20 @@ func (r *namespaceReads) checkStrategies(ctx context.Context) error {
 
 // confirm makes sure that the API server had this version of the Cluster at a moment when it had the sources too.
 // The sources existed at lastChange, the Cluster is read after that, and the SyncedObjects are listed after the Cluster.
-func (r *namespaceReads) confirm(ctx context.Context, cluster *fleetv1.Cluster, sources []*render.Source, lastChange time.Time) error {
-	if !r.clusters[cluster.Name].began.After(lastChange) {
+func (r *namespaceReads) confirm(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, lastChange time.Time) error {
+	if began := r.clusters[cluster.Name].began; !began.After(lastChange) {
+		if began.After(view.LastSharedChange) && began.After(r.check.changedAt.Get(client.ObjectKeyFromObject(cluster))) {
+			if confirmed, err := r.confirmOwnChange(ctx, cluster, view); confirmed || err != nil {
+				return err
+			}
+		}
 		if err := r.read(ctx, cluster, lastChange); err != nil {
 			return err
 		}
 	}
 	r.forgetOtherVersion(cluster)
 	_, current := r.clusters[cluster.Name]
-	if !current || slices.ContainsFunc(sources, func(source *render.Source) bool { return !r.syncedObjects.Has(source.Name) }) {
+	if !current || slices.ContainsFunc(view.Sources, func(source *render.Source) bool { return !r.syncedObjects.Has(source.Name) }) {
 		return errCacheBehind
 	}
 	return nil
@@ -140,10 +146,7 @@ func (r *namespaceReads) read(ctx context.Context, cluster *fleetv1.Cluster, las
 
 // waitForSourceCache lists the SyncedObjects, and returns their names once the source cache has each at that generation or a later one.
 func (r *namespaceReads) waitForSourceCache(ctx context.Context) (sets.Set[string], error) {
-	isCached := func(live *metav1.PartialObjectMetadata) bool {
-		entry := r.check.sourceCache.Get(client.ObjectKeyFromObject(live))
-		return entry != nil && entry.UID == live.UID && entry.Generation >= live.Generation
-	}
+	isCached := func(live *metav1.PartialObjectMetadata) bool { return r.check.isParsed(live) }
 	names, missing := sets.New[string](), []*metav1.PartialObjectMetadata{}
 	if err := r.list(ctx, fleetv1.SyncedObjectKind, metav1.ListOptions{}, func(live *metav1.PartialObjectMetadata) {
 		if names.Insert(live.Name); !isCached(live) {
@@ -160,6 +163,12 @@ func (r *namespaceReads) waitForSourceCache(ctx context.Context) (sets.Set[strin
 		return nil, errCacheBehind
 	}
 	return names, nil
+}
+
+// isParsed reports whether the source cache has a SyncedObject at this generation or a later one.
+func (c *removalCheck) isParsed(so client.Object) bool {
+	entry := c.sourceCache.Get(client.ObjectKeyFromObject(so))
+	return entry != nil && entry.UID == so.GetUID() && entry.Generation >= so.GetGeneration()
 }
 
 // list visits the metadata of the namespace's objects of one kind, holding a page or two of them at a time.

@@ -38,6 +38,8 @@ type statusReconciler struct {
 	// replacedVersions has the resourceVersion that each Cluster had before its last status write. A cache that still shows it is behind.
 	replacedVersions reconciler.ObjectMap[string]
 	verified         reconciler.ObjectMap[verifiedSecret]
+	// reportDue is when a status that waits for the cluster's report is written anyway.
+	reportDue reconciler.ObjectMap[time.Time]
 	// warnedAbout is the last Hub whose Secret got an Event because clusters have joined with another identity.
 	warnedAbout atomic.Pointer[identity.Hub]
 }
@@ -91,6 +93,7 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 	if !known {
 		r.replacedVersions.Forget(key)
 		r.verified.Forget(key)
+		r.reportDue.Forget(key)
 		return reconcile.Result{}, nil
 	}
 	cluster, err := r.getCluster(ctx, key)
@@ -102,26 +105,43 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 	if record.Fault.Reason != fleetv1.FrozenReason && cluster.DeletionTimestamp == nil {
 		credentialsErr = r.ensureCredentials(ctx, cluster)
 	}
-	err = r.writeStatus(ctx, cluster, statusOf(cluster, &record, credentialsErr))
+	status := statusOf(cluster, &record, credentialsErr)
+	changed := statuswriter.CompleteConditions(cluster, cluster.Status.Conditions, status.Conditions) || differs(&cluster.Status.Delivery, &status.Delivery)
+	if r.States.Len() <= maxEagerFleet || credentialsErr != nil || !onlyAwaitsReport(cluster, &record, &status) {
+		r.reportDue.Forget(key)
+	} else if wait := r.untilReportIsDue(key, &record); wait > 0 {
+		log.FromContext(ctx).V(3).Info("The status waits for the cluster's report", "atMost", wait)
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	if changed {
+		err = r.writeStatus(ctx, cluster, status)
+	} else {
+		log.FromContext(ctx).V(4).Info("The status is current")
+	}
 	if _, permanent := errors.AsType[permanentError](credentialsErr); !permanent {
 		err = errors.Join(err, credentialsErr)
 	}
 	return reconcile.Result{}, err
 }
 
-// writeStatus writes the status if it differs from the one that the Cluster has.
+// untilReportIsDue returns how much longer a status may wait. The first call starts the wait.
+func (r *statusReconciler) untilReportIsDue(key types.NamespacedName, record *state.Record) time.Duration {
+	if r.reportDue.Get(key).IsZero() {
+		r.reportDue.Set(key, time.Now().Add(reportWait(record)))
+	}
+	return time.Until(r.reportDue.Get(key))
+}
+
+func differs(have, want *fleetv1.DeliveryStatus) bool {
+	// A status from an earlier release of Tender has no poll interval. It gains one with the next write that happens anyway.
+	return have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || have.HubIdentity != want.HubIdentity ||
+		!slices.Equal(have.Releases, want.Releases) || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
+}
+
+// writeStatus adds the releases' changes to the history, and writes the status.
 func (r *statusReconciler) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
 	key, have, want := client.ObjectKeyFromObject(cluster), cluster.Status.Delivery, status.Delivery
-	changed := statuswriter.CompleteConditions(cluster, cluster.Status.Conditions, status.Conditions) ||
-		have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || have.HubIdentity != want.HubIdentity ||
-		!slices.Equal(have.Releases, want.Releases)
-	// A status from an earlier release of Tender has no poll interval. It gains one with the next write that happens anyway.
-	changed = changed || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
-	switch {
-	case !changed:
-		log.FromContext(ctx).V(4).Info("The status is current")
-		return nil
-	case r.replacedVersions.Get(key) == cluster.ResourceVersion:
+	if r.replacedVersions.Get(key) == cluster.ResourceVersion {
 		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
 		return nil
 	}

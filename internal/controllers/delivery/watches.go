@@ -79,6 +79,7 @@ func (r *Reconciler) onCluster(_ context.Context, e event.UpdateEvent, queue rec
 	before, after := e.ObjectOld, e.ObjectNew
 	switch key := client.ObjectKeyFromObject(after); {
 	case before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() || !maps.Equal(before.GetLabels(), after.GetLabels()):
+		r.removals.clusterChanged(key)
 		reconciler.Enqueue(queue, singleClusterPriority, 0, key)
 	case before.GetResourceVersion() == after.GetResourceVersion(): // cache.syncPeriod
 		reconciler.Enqueue(queue, handler.LowPriority, 0, key)
@@ -93,7 +94,7 @@ func (r *Reconciler) onSyncedObject(ctx context.Context, change sourcecache.Chan
 	if entry := change.New; entry != nil && entry.Err == nil && !entry.Paused && !entry.Deleting && !entry.Rollout.Started() {
 		delay = rolloutStartWait
 	}
-	if names, ok := change.OnlyClusters(); ok {
+	if names, ok := change.OnlyClusters(r.States.SuppliesOnly); ok {
 		for _, name := range names {
 			reconciler.Enqueue(queue, singleClusterPriority, delay, types.NamespacedName{Namespace: change.Namespace, Name: name})
 		}
@@ -170,31 +171,5 @@ func (r *Reconciler) eachCluster(ctx context.Context, namespace string, visit fu
 	}
 	for i := range clusters {
 		visit(&clusters[i])
-	}
-}
-
-// sweep first withdraws the clusters that were deleted while no controller was watching, or that a new configuration leaves out.
-// Then it checks every second for clusters that have gone silent.
-func (r *Reconciler) sweep(ctx context.Context) error {
-	gone := map[types.NamespacedName]bool{}
-	r.States.Each(func(key types.NamespacedName, _ *state.Record) { gone[key] = true })
-	clusters, err := r.options.Clusters(ctx, r.cache, "")
-	if err != nil && ctx.Err() == nil {
-		return err
-	}
-	for i := range clusters {
-		delete(gone, client.ObjectKeyFromObject(&clusters[i]))
-	}
-	for key := range gone {
-		if cluster, _ := r.getCluster(ctx, key); cluster == nil && ctx.Err() == nil {
-			r.withdraw(key)
-		}
-	}
-	for tick := time.Tick(time.Second); ; r.States.Sweep() {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick:
-		}
 	}
 }

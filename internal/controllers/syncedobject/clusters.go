@@ -51,6 +51,16 @@ func (i *clusterIndex) get(key types.NamespacedName) *cachedCluster {
 	return i.byNamespace[key.Namespace][key.Name]
 }
 
+// len counts the Clusters of all namespaces.
+func (i *clusterIndex) len() (count int) {
+	i.mu.RLock()
+	defer i.mu.RUnlock()
+	for _, clusters := range i.byNamespace {
+		count += len(clusters)
+	}
+	return count
+}
+
 // list returns a namespace's Clusters, in no order.
 func (i *clusterIndex) list(namespace string) []*cachedCluster {
 	i.mu.RLock()

@@ -28,14 +28,20 @@ type clusterCount struct {
 
 // candidateClusters returns the Clusters that a SyncedObject may supply now, or may have supplied before.
 func (r *Reconciler) candidateClusters(namespace string, entry *sourcecache.Entry) []*cachedCluster {
-	// One that is invalid, paused or being deleted may still have clusters that it once named.
-	if entry.OnlyCluster == "" || entry.Err != nil || entry.Paused || entry.Deleting {
+	if entry.OnlyCluster == "" || entry.Err != nil || (entry.Paused || entry.Deleting) && r.mayHaveFormerClusters(namespace, entry) {
 		return r.clusters.list(namespace)
 	}
 	if cluster := r.clusters.get(types.NamespacedName{Namespace: namespace, Name: entry.ClusterName}); cluster != nil {
 		return []*cachedCluster{cluster}
 	}
 	return nil
+}
+
+// mayHaveFormerClusters reports whether a SyncedObject for one cluster may still supply others that it once named.
+// The records tell only once every Cluster has one.
+func (r *Reconciler) mayHaveFormerClusters(namespace string, entry *sourcecache.Entry) bool {
+	return r.States == nil || r.States.Len() < r.clusters.len() ||
+		!r.States.SuppliesOnly(types.NamespacedName{Namespace: namespace, Name: entry.Name}, entry.OnlyCluster)
 }
 
 // countClusters counts the clusters that get their release from the SyncedObject, and those on which it is outranked.

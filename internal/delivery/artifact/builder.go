@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
@@ -41,6 +42,18 @@ type ClusterVersions struct {
 	FromStatus bool
 }
 
+// VersionsInStatus returns the versions that a Cluster's status names.
+func VersionsInStatus(cluster *fleetv1.Cluster) ClusterVersions {
+	return ClusterVersions{FromStatus: true, Of: func(release string) (versions [4]*rollout.Version) {
+		for _, status := range cluster.Status.Delivery.Releases {
+			if status.Name == release {
+				versions[0] = &rollout.Version{Digest: status.Revision}
+			}
+		}
+		return versions
+	}}
+}
+
 // For returns a Builder for one cluster. Earlier releases of Tender packed everything whole, and content that the cluster got that way
 // keeps its digest. Otherwise an upgrade would look like an edit: it would be pulled again, and wait for a window.
 func (b *Builder) For(cluster ClusterVersions) *Builder {
@@ -57,7 +70,9 @@ func (b *Builder) Release(release *plan.Release) *Artifact {
 	}
 	key, source := release.ContentKey(), release.Source()
 	whole := func() *Artifact {
-		return b.whole.get(key, func() *Artifact { return packRelease(release, release.Options.ArtifactAnnotations(), nil, release.Objects) })
+		return b.whole.get(key, func() *Artifact {
+			return packRelease(release, release.Options.ArtifactAnnotations(), nil, release.Objects)
+		})
 	}
 	if source == nil || !hasCommonPart(source, release.Objects) {
 		return whole()

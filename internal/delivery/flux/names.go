@@ -33,6 +33,8 @@ const (
 const (
 	PruneAnnotation = "kustomize.toolkit.fluxcd.io/prune"
 	SSAAnnotation   = "kustomize.toolkit.fluxcd.io/ssa"
+	// ForceAnnotation, set to "enabled", has an object re-created when an immutable field changes.
+	ForceAnnotation = "kustomize.toolkit.fluxcd.io/force"
 	// EventDigestAnnotation is copied into the metadata of each event about the object, under the key "digest".
 	EventDigestAnnotation = "event.toolkit.fluxcd.io/digest"
 )

@@ -75,6 +75,13 @@ func (i *Identity) Fingerprint() string {
 	return hex.EncodeToString(mac.Sum(nil)[:8])
 }
 
+// ConfigHashKey derives the key of the hashes that spec.restartOnChange puts on pod templates. Changing the derivation would restart those pods.
+func (i *Identity) ConfigHashKey() []byte {
+	mac := hmac.New(sha256.New, i.key)
+	mac.Write([]byte("tender config hash v1\n"))
+	return mac.Sum(nil)
+}
+
 // Token derives a cluster's token. Clusters that have joined store their tokens, so the derivation must never change.
 func (i *Identity) Token(cluster types.NamespacedName, generation int64) string {
 	number := strconv.FormatInt(generation, 10)

@@ -23,6 +23,8 @@ type Input struct {
 	// Sources are SyncedObjects in the cluster's namespace. They include all that select it or that Previous names.
 	Sources []*render.Source
 	Secrets render.Secrets
+	// HashKey is the key of the hashes that spec.restartOnChange adds. Only the hub has the real one.
+	HashKey []byte
 	// Previous has the releases of the cluster's last index, except for removals that the cluster has confirmed.
 	Previous []fleetv1.ReleaseStatus
 	// WithholdSecrets holds every release that contains a Secret. It is set for a registry, which others may be able to read.
@@ -119,7 +121,7 @@ func (r *Release) hold(format string, args ...any) {
 // Releases returns a cluster's releases, sorted by name. A release that is not among them
 // leaves the index, and its objects stay on the cluster.
 func Releases(in Input) []Release {
-	in.values = valuesOf(in.Cluster)
+	in.values = valuesOf(in.Cluster, in.HashKey)
 	winners := in.winners()
 	releases := make([]Release, len(winners))
 	for i, source := range winners {
@@ -214,7 +216,7 @@ func (in *Input) renderRelease(source *render.Source) Release {
 
 // render gives a release a Source's content, or holds it.
 func (in *Input) render(release *Release, source *render.Source) {
-	objects, key, err := source.Render(in.Cluster, in.secret)
+	objects, key, err := source.Render(in.Cluster, in.secret, in.HashKey)
 	if release.Options = source.Options; err != nil {
 		release.hold("%v", err)
 		return

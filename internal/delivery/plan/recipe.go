@@ -20,11 +20,12 @@ type Recipe struct {
 	keep []int
 }
 
-// clusterValues is all that rendering reads from a Cluster and its Secrets.
+// clusterValues is all that rendering reads beside the Source.
 type clusterValues struct {
 	namespace, name string
 	labels, values  map[string]string
 	secrets         []namedSecret
+	hashKey         []byte
 }
 
 type namedSecret struct {
@@ -39,8 +40,8 @@ func (v *clusterValues) secret(name string) *corev1.Secret {
 	return nil
 }
 
-func valuesOf(cluster *fleetv1.Cluster) *clusterValues {
-	return &clusterValues{namespace: cluster.Namespace, name: cluster.Name, labels: cluster.Labels, values: cluster.Spec.Values}
+func valuesOf(cluster *fleetv1.Cluster, hashKey []byte) *clusterValues {
+	return &clusterValues{namespace: cluster.Namespace, name: cluster.Name, labels: cluster.Labels, values: cluster.Spec.Values, hashKey: hashKey}
 }
 
 // secret reads a Secret once for the whole plan, and remembers it for the recipes.
@@ -73,7 +74,7 @@ func (r *Release) Recipe() *Recipe {
 func (r *Recipe) Objects() []manifest.Object {
 	cluster := &fleetv1.Cluster{Spec: fleetv1.ClusterSpec{Values: r.cluster.values}}
 	cluster.Namespace, cluster.Name, cluster.Labels = r.cluster.namespace, r.cluster.name, r.cluster.labels
-	objects, _, _ := r.Source.Render(cluster, r.cluster.secret) // It has succeeded with these very inputs.
+	objects, _, _ := r.Source.Render(cluster, r.cluster.secret, r.cluster.hashKey) // It has succeeded with these very inputs.
 	if len(r.keep) > 0 {
 		objects = slices.Clone(objects)
 	}

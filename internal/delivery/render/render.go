@@ -11,8 +11,8 @@ import (
 )
 
 // Render returns the objects that one cluster gets, and the key of that content.
-// The objects may be the Source's own, so the caller must copy them before it changes one.
-func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets) ([]manifest.Object, ContentKey, error) {
+// hashKey is for spec.restartOnChange. The objects may be the Source's own, so the caller must copy them before it changes one.
+func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets, hashKey []byte) ([]manifest.Object, ContentKey, error) {
 	if !s.perCluster {
 		return s.Objects, s.key, nil
 	}
@@ -36,6 +36,9 @@ func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets) ([]manifest.O
 			return nil, ContentKey{}, &manifest.Error{Place: s.placeOf(i), Cause: cause}
 		}
 		seen[objects[i].KustomizeIDHash] = true
+	}
+	if s.restarts != nil {
+		s.addConfigHashes(objects, hashKey, cluster.Namespace+"/"+s.Release+"\n")
 	}
 	return objects, KeyOf(objects, s.Options), nil
 }

@@ -35,7 +35,9 @@ type Source struct {
 	secrets []secretRef
 	// definitions has an entry for each of Objects.
 	definitions []manifest.Definition
-	// perCluster says that clusters can get different content, because of a reference or a Secret.
+	// restarts is nil without spec.restartOnChange.
+	restarts *restarts
+	// perCluster says that the content has to be rendered for each cluster, because of a reference, a Secret or a keyed hash.
 	perCluster bool
 	// maxSize bounds what one cluster gets.
 	maxSize int
@@ -67,7 +69,10 @@ func Parse(so *fleetv1.SyncedObject) *Source {
 			return s
 		}
 	}
-	s.perCluster = s.perCluster || len(s.secrets) > 0
+	if spec.RestartOnChange {
+		s.restarts = restartsOf(s.Objects)
+	}
+	s.perCluster = s.perCluster || len(s.secrets) > 0 || s.restarts != nil && len(s.restarts.workloads) > 0
 	s.key = KeyOf(s.Objects, s.Options)
 	return s
 }

@@ -32,14 +32,9 @@ func DefaultLimits() Limits {
 	return Limits{Connections: 2048, Header: 10 * time.Second, Request: 30 * time.Second, Response: 10 * time.Minute, Idle: 5 * time.Second}
 }
 
-// Server is the listener that clusters connect to. Every replica runs it, but only the leader has anything to serve.
-//
-// It is a type of its own because a manager stops a bare manager.Server last. This one must stop before the controllers do, or it
-// would accept events that nobody writes to a status any more.
-type Server struct{ manager.Server }
-
-// Listen binds the address. With a nil tlsConfig, the server speaks plain HTTP.
-func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits Limits, log logr.Logger) (*Server, error) {
+// Listen binds the address that clusters connect to. Every replica runs the server, but only the leader has anything to serve.
+// With a nil tlsConfig, it speaks plain HTTP.
+func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits Limits, log logr.Logger) (*manager.Server, error) {
 	// Connections are short, so TCP's keep-alive would only cost system calls.
 	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
 	if err != nil {
@@ -51,7 +46,7 @@ func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits 
 		tlsConfig.SessionTicketsDisabled, tlsConfig.NextProtos = true, []string{"http/1.1"}
 		listener = tls.NewListener(listener, tlsConfig)
 	}
-	return &Server{manager.Server{Name: "delivery", Listener: listener, ShutdownTimeout: new(shutdownTimeout), Server: &http.Server{
+	return &manager.Server{Name: "delivery", Listener: listener, ShutdownTimeout: new(shutdownTimeout), Server: &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: limits.Header,
 		ReadTimeout:       limits.Request,
@@ -59,7 +54,7 @@ func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits 
 		IdleTimeout:       limits.Idle,
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          stdlog.New(logWriter{log.V(3)}, "", 0),
-	}}}, nil
+	}}, nil
 }
 
 // logWriter keeps failed handshakes, which any port scan causes, out of the ordinary log.

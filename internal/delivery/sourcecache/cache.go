@@ -38,6 +38,8 @@ type namespaceEntries struct {
 	byCluster map[string][]*Entry
 	// lastDeletion is when an entry was last removed, and lastStrategyChange when a strategy last changed.
 	lastDeletion, lastStrategyChange time.Time
+	// lastSharedChange is when a SyncedObject that is not for one cluster alone was last parsed or removed.
+	lastSharedChange time.Time
 
 	strategies map[string]*rollout.Strategy
 	// strategyVersions has the UID and the generation of each strategy.
@@ -93,6 +95,8 @@ type View struct {
 	// LastChange is when the newest of Sources was parsed. LastDeletion is when any SyncedObject of the namespace was last
 	// deleted.
 	LastChange, LastDeletion time.Time
+	// LastSharedChange is the later of the two, if only SyncedObjects that may select many clusters are counted.
+	LastSharedChange time.Time
 }
 
 // View returns the Sources that may select a cluster, and those that its previous releases name.
@@ -105,6 +109,7 @@ func (c *Cache) View(cluster types.NamespacedName, previous []fleetv1.ReleaseSta
 	}
 	size := len(s.byCluster[""]) + len(s.byCluster[cluster.Name])
 	view.Sources, view.Rollouts, view.LastDeletion = make([]*render.Source, 0, size), make([]*rollout.Rollout, 0, size), s.lastDeletion
+	view.LastSharedChange = s.lastSharedChange
 	for entry := range s.candidates(cluster.Name, previous) {
 		view.Sources, view.Rollouts = append(view.Sources, entry.Source), append(view.Rollouts, entry.Rollout)
 		if entry.ParsedAt.After(view.LastChange) {

@@ -88,10 +88,10 @@ func (c Change) OnlyStages() bool {
 	return c.Old != nil && c.New != nil && c.Old.Source == c.New.Source && c.Old.Rollout.SameButForStages(c.New.Rollout)
 }
 
-// OnlyClusters returns the names of the Clusters that the change can affect, if that is known without looking at every Cluster. It
-// is not known for a SyncedObject that was invalid, paused or removing: it may still supply clusters that it named earlier.
-func (c Change) OnlyClusters() (names []string, ok bool) {
-	if old := c.Old; old != nil && (old.Err != nil || old.Paused || old.Removes) {
+// OnlyClusters returns the names of the Clusters that the change can affect, if that is known without looking at every Cluster.
+// A SyncedObject that was paused or removing may still supply clusters that it named earlier, which suppliesOnly rules out.
+func (c Change) OnlyClusters(suppliesOnly func(syncedObject types.NamespacedName, cluster string) bool) (names []string, ok bool) {
+	if old := c.Old; old != nil && (old.Err != nil || (old.Paused || old.Removes) && !suppliesOnly(c.NamespacedName, old.OnlyCluster)) {
 		return nil, false
 	}
 	for _, entry := range []*Entry{c.Old, c.New} {

@@ -111,6 +111,9 @@ func (u *update) replace(name string, entry *Entry) {
 		at, _ := slices.BinarySearchFunc(u.byCluster[entry.OnlyCluster], name, func(e *Entry, name string) int { return strings.Compare(e.Name, name) })
 		u.byName[name], u.byCluster[entry.OnlyCluster] = entry, slices.Insert(u.byCluster[entry.OnlyCluster], at, entry)
 	}
+	if shared := old != nil && old.OnlyCluster == "" || entry != nil && entry.OnlyCluster == ""; shared && (entry == nil || entry.ParsedAt.Equal(u.now)) {
+		u.lastSharedChange = u.now
+	}
 	if old == nil || entry == nil || old.Source != entry.Source || !old.Rollout.Same(entry.Rollout) {
 		u.changes = append(u.changes, Change{NamespacedName: types.NamespacedName{Namespace: u.namespace, Name: name}, Old: old, New: entry})
 	}

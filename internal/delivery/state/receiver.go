@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
@@ -37,7 +38,12 @@ type Receiver struct {
 	Events *prometheus.CounterVec
 	// Log gets a line for each event at verbosity 2. The zero Logger discards them.
 	Log logr.Logger
+
+	closed atomic.Bool
 }
+
+// Close makes the Receiver answer 503, because the controllers are stopping and no event would reach a status. Flux then sends it again.
+func (r *Receiver) Close() { r.closed.Store(true) }
 
 // NewReceiver returns a Receiver that checks signatures with the tokens that token derives.
 func NewReceiver(store *Store, token func(cluster types.NamespacedName, generation int64) (string, error)) *Receiver {
@@ -95,6 +101,9 @@ func (r *Receiver) logOutcome(logger logr.Logger, cluster types.NamespacedName, 
 
 // receive checks the signature of one request, and passes its event to the Store.
 func (r *Receiver) receive(w http.ResponseWriter, request *http.Request, cluster types.NamespacedName) outcome {
+	if r.closed.Load() {
+		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: "this replica is stopping"}
+	}
 	oldest, newest, known := r.store.Tokens(cluster)
 	if !known {
 		oldest, newest = 1, recentTokens

@@ -35,6 +35,37 @@ type Store struct {
 
 	mu      sync.RWMutex
 	records map[types.NamespacedName]*Record
+	// supplied counts, for each SyncedObject, the records that have a release from it.
+	supplied map[types.NamespacedName]int
+}
+
+// recount follows the replacement of a record's releases. Most keep their position and their SyncedObject.
+func (s *Store) recount(namespace string, before, after []ReleaseRecord) {
+	if s.supplied == nil {
+		s.supplied = map[types.NamespacedName]int{}
+	}
+	add := func(releases []ReleaseRecord, i, delta int) {
+		if i < len(releases) {
+			key := types.NamespacedName{Namespace: namespace, Name: releases[i].SyncedObject}
+			if s.supplied[key] += delta; s.supplied[key] == 0 {
+				delete(s.supplied, key)
+			}
+		}
+	}
+	for i := range max(len(before), len(after)) {
+		if i >= min(len(before), len(after)) || before[i].SyncedObject != after[i].SyncedObject {
+			add(before, i, -1)
+			add(after, i, 1)
+		}
+	}
+}
+
+// SuppliesOnly reports whether no record has a release from a SyncedObject, apart from that of one cluster of its namespace.
+func (s *Store) SuppliesOnly(syncedObject types.NamespacedName, cluster string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	count, record := s.supplied[syncedObject], s.records[types.NamespacedName{Namespace: syncedObject.Namespace, Name: cluster}]
+	return count == 0 || count == 1 && record != nil && record.From(syncedObject.Name) != nil
 }
 
 // Get returns a cluster's record.
@@ -71,8 +102,12 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 	defer s.mu.Unlock()
 	record := s.records[key]
 	if record == nil || record.UID != cluster.UID {
+		if record != nil {
+			s.recount(key.Namespace, record.Releases, nil)
+		}
 		record = recordFromStatus(cluster)
 		s.resumeConnection(record, cluster)
+		s.recount(key.Namespace, nil, record.Releases)
 		if s.records == nil {
 			s.records = map[types.NamespacedName]*Record{}
 		}
@@ -86,7 +121,9 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 func (s *Store) Forget(cluster types.NamespacedName) {
 	s.mu.Lock()
 	record := s.records[cluster]
-	delete(s.records, cluster)
+	if delete(s.records, cluster); record != nil {
+		s.recount(cluster.Namespace, record.Releases, nil)
+	}
 	s.mu.Unlock()
 	if record != nil {
 		s.Changes.Publish(&Change{Cluster: cluster, Before: *record})
@@ -97,7 +134,7 @@ func (s *Store) Forget(cluster types.NamespacedName) {
 func (s *Store) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.records = nil
+	s.records, s.supplied = nil, nil
 }
 
 // update edits a record, and publishes a Change if edit says that there was one.
@@ -130,6 +167,7 @@ func (s *Store) Published(cluster types.NamespacedName, built time.Time, index s
 		}
 		record.attempted(built, Fault{})
 		record.updateConnection(s.Now(), s.identity())
+		s.recount(cluster.Namespace, record.Releases, releases)
 		record.Index, record.Releases, record.planned = index, releases, built
 		if !polled {
 			record.PollInterval = 0
