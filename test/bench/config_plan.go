@@ -13,7 +13,7 @@ const planSeconds = 3
 
 // configPlan times the preview of an edit that needs every Cluster, and Fluent Bit's configuration for each, twice.
 func (b *bench) configPlan() {
-	hub := b.unjoinedFleet(b.fleet, func(*harness.Manager) {}).manager.Hub
+	hub := b.unjoinedFleet(b.fleet, b.releases, func(*harness.Manager) {}).manager.Hub
 	const edit = `controllers.cluster.fluentBit.outputs=[{name: loki, properties: {host: logs.example.com, labels: "store=${cluster.values.id}"}}]`
 	harness.Binary(b, "tenderctl")
 	var times []float64

@@ -45,14 +45,14 @@ func release(name, version string) string {
 
 // unjoinedFleet returns a fleet whose indexes are published, and whose clusters have not joined. prepare is called before the
 // manager starts.
-func (b *bench) unjoinedFleet(size int, prepare func(*harness.Manager)) *fleet {
+func (b *bench) unjoinedFleet(size, releases int, prepare func(*harness.Manager)) *fleet {
 	// Clusters are silent while others are set up or timed, and must not count as disconnected for that.
 	m := b.newHub(func(c *harness.Config) { c.Delivery.PollInterval.Duration = time.Hour })
 	f := &fleet{bench: b, manager: m, size: size}
-	b.say("creating %d Clusters and %d releases", size, b.releases)
+	b.say("creating %d Clusters and %d releases", size, releases)
 	f.edited = build.SyncedObject(namespace, "pos", f.nextEdit(), build.Substituting)
 	m.Hub.MustCreate(b, f.edited)
-	for i := 1; i < b.releases; i++ {
+	for i := 1; i < releases; i++ {
 		name := fmt.Sprint("app-", i)
 		m.Hub.MustCreate(b, build.SyncedObject(namespace, name, release(name, "1")))
 	}
@@ -66,21 +66,26 @@ func (b *bench) unjoinedFleet(size int, prepare func(*harness.Manager)) *fleet {
 }
 
 // newFleet returns a fleet whose clusters have applied everything.
-func (b *bench) newFleet(size int) *fleet {
-	f := b.unjoinedFleet(size, func(*harness.Manager) {})
+func (b *bench) newFleet(size, releases int) *fleet {
+	f := b.unjoinedFleet(size, releases, func(*harness.Manager) {})
 	m := f.manager
-	f.members = make([]*simulated.Cluster, size)
-	b.say("joining them")
 	// This setup is not measured. It is quicker if each status is written only once, at the end.
 	unlimited := m.Config.ClientConnection
 	m.Edit(b, func(c *harness.Config) { c.ClientConnection = configv1.ClientConnection{QPS: 1, Burst: 1} })
-	harness.Parallel(b, size, 8, func(i int) error {
-		f.members[i] = m.Hub.JoinSimulated(b, namespace, clusterName(i))
-		return f.members[i].Adopt()
-	})
+	f.join()
 	m.Edit(b, func(c *harness.Config) { c.ClientConnection = unlimited })
 	f.waitApplied()
 	return f
+}
+
+// join has every cluster take its index, and report every release as applied.
+func (f *fleet) join() {
+	f.say("joining them")
+	f.members = make([]*simulated.Cluster, f.size)
+	harness.Parallel(f, f.size, 8, func(i int) error {
+		f.members[i] = f.manager.Hub.JoinSimulated(f, namespace, clusterName(i))
+		return f.members[i].Adopt()
+	})
 }
 
 func (f *fleet) nextEdit() string {
@@ -147,6 +152,8 @@ func (f *fleet) pull(members []*simulated.Cluster) {
 type editCosts struct {
 	// seconds is the median time of an edit.
 	seconds float64
+	// writes is the most status writes that one Cluster had for the last edit.
+	writes float64
 	// peak is the manager's peak memory since its start, and lastPeak is that during the last edit and its rollout.
 	peak, lastPeak float64
 }
@@ -165,14 +172,17 @@ func (f *fleet) measure() editCosts {
 	for range f.rounds - 1 {
 		edit()
 	}
+	start := time.Now()
 	costs.lastPeak = f.peakMiBDuring(f.manager.Process, func() {
 		edit()
 		f.say("edits took %.3f s; rolling out", times)
+		go f.profile(f.manager, "rollout-cpu", "profile?seconds=10")
+		go f.profileHub(f.manager.Hub, "rollout-hub-cpu", 10)
 		f.pull(f.members)
 		f.waitApplied()
 	})
 	f.profile(f.manager, "fleet-heap", "heap?gc=1")
-	costs.seconds, costs.peak = median(times), f.peakMiB(f.manager.Process)
+	costs.seconds, costs.peak, costs.writes = median(times), f.peakMiB(f.manager.Process), f.mostWritesOfAClusterSince(start)
 	return costs
 }
 
@@ -188,14 +198,15 @@ func (b *bench) step(name string, work func()) {
 func (b *bench) deliver() {
 	var small editCosts
 	b.step("growth", func() {
-		small = b.newFleet(b.fleet / 10).measure()
+		small = b.newFleet(b.fleet/10, b.releases).measure()
 		b.Close()
 	})
-	f := b.newFleet(b.fleet)
+	f := b.newFleet(b.fleet, b.releases)
 	costs := f.measure()
 	work := fmt.Sprintf("%d Clusters: ", b.fleet)
 	b.add(row{Work: work + "one edit", Unit: "s", Tender: costs.seconds})
-	b.atMost(work+"peak memory through a rollout", "MiB", costs.peak, 400)
+	b.atMost(work+"peak memory through a rollout", "MiB", costs.peak, 250)
+	b.atMost(work+"most status writes for one Cluster in a rollout", "", costs.writes, 1)
 	if slices.Contains(b.steps, "growth") {
 		b.add(row{Work: fmt.Sprintf("%d Clusters: one edit", b.fleet/10), Unit: "s", Tender: small.seconds})
 		b.add(row{Work: fmt.Sprintf("%d Clusters: peak memory", b.fleet/10), Unit: "MiB", Tender: small.peak})
@@ -203,16 +214,17 @@ func (b *bench) deliver() {
 		b.atMost("Ten times the fleet: growth of memory", "x", costs.peak/small.peak, 10)
 	}
 	b.step("peer", func() {
-		b.cheaper(work+"one edit until all can pull it, beside one write each", "s", costs.seconds, f.oneWriteEach(), 5)
+		b.cheaper(work+"one edit until all can pull it, beside one write each", "s", costs.seconds, f.oneWriteEach(), 15)
 	})
 	b.step("staged", func() { f.stagedRollout(work, costs.lastPeak) })
 	b.step("rest", func() {
 		writes, cores := f.atRest(b.rest)
 		b.atMost(fmt.Sprintf("%sAPI writes in %s at rest", work, b.rest), "", writes, 0)
 		b.add(row{Work: work + "CPU at rest", Unit: "cores", Tender: cores})
-		b.atMost(work+"peak memory after that", "MiB", b.peakMiB(f.manager.Process), 400)
+		b.atMost(work+"peak memory after that", "MiB", b.peakMiB(f.manager.Process), 250)
 	})
 	b.step("restart", func() { b.atMost(work+"API writes of a restart", "", f.restart(), 0) })
+	b.step("standby", func() { b.atMost(work+"refused polls in a restart with a standby", "s", f.handOver(), 3) })
 	b.step("newcomer", func() {
 		newcomer, statuses := f.newClusterDuringARollout()
 		b.cheaper(work+"a new Cluster at the default QPS, beside the rollout's status writes", "s", newcomer, statuses, 5)
@@ -296,7 +308,8 @@ func (f *fleet) restart() (writes float64) {
 func (f *fleet) newClusterDuringARollout() (newcomer, statuses float64) {
 	f.manager.Edit(f, func(c *harness.Config) { c.ClientConnection = configv1.Default().ClientConnection })
 	f.idle(f.manager)
-	f.edit()
+	// A new release is written to every status at once, whereas an edit waits for the clusters' reports.
+	f.timeUntilPublished(f.size, func() { f.manager.Hub.MustCreate(f, build.SyncedObject(namespace, "added", release("added", "1"))) })
 	rollout := time.Now()
 	time.Sleep(3 * time.Second) // The burst is spent by now.
 

@@ -20,6 +20,7 @@ import (
 type bench struct {
 	*harness.Session
 	clusters, fleet, pushed, releases, secrets, rounds int
+	compared, individual, record, largest int
 	rest, waiting, polling                             time.Duration
 	profiles                                           string
 	steps                                              []string
@@ -37,10 +38,18 @@ type row struct {
 	Missed bool    `json:"missed,omitempty"`
 }
 
+// quickFlags are what -quick stands for. It leaves out Cluster API, which takes minutes to build.
+const quickFlags = `-only=fleet,large,limits,baseline,individual,record -steps=peer,restart,standby,halt
+	-fleet=500 -compared=200 -individual=300 -record=100 -rounds=3`
+
 func main() {
 	b := &bench{}
 	flag.IntVar(&b.clusters, "clusters", 1000, "Clusters to register, beside Cluster API")
 	flag.IntVar(&b.fleet, "fleet", 5000, "Clusters to deliver to; a tenth as many are measured too")
+	flag.IntVar(&b.compared, "compared", 1000, "Clusters on which an edit is compared with the baseline release's")
+	flag.IntVar(&b.individual, "individual", 2000, "Clusters with a SyncedObject each; a tenth as many are measured too")
+	flag.IntVar(&b.record, "record", 5000, "Clusters that get 50 new releases")
+	flag.IntVar(&b.largest, "largest", 20000, "Clusters in the largest fleet")
 	flag.IntVar(&b.pushed, "pushed", 300, "Clusters to deliver to through a registry")
 	flag.IntVar(&b.releases, "releases", 20, "releases for each of them, beside Fluent Bit's")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often a short measurement is made, to take the median")
@@ -49,19 +58,24 @@ func main() {
 	flag.DurationVar(&b.waiting, "waiting", time.Minute, "how long a rollout is watched while it awaits approval")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
-	only := flag.String("only", "register,everything,fleet,polls,secrets,registry,plan,undo", "the parts to run")
-	steps := flag.String("steps", "growth,peer,staged,rest,restart,newcomer,halt", "what the part fleet measures, beside an edit and its rollout")
+	only := flag.String("only", "register,everything,fleet,large,limits,baseline,individual,record,largest,polls,secrets,registry,plan,undo", "the parts to run")
+	steps := flag.String("steps", "growth,peer,staged,rest,restart,standby,newcomer,halt", "what the part fleet measures, beside an edit and its rollout")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
+	quick := flag.Bool("quick", false, "measure small fleets, in under ten minutes; the targets are for the full sizes, so none is enforced")
 	flag.Parse()
 
 	b.Session = harness.NewSession()
-	if min(b.clusters, b.fleet/20, b.pushed, b.releases, b.rounds) < 1 {
-		b.Fatalf("-fleet must be at least 20, and -clusters, -pushed, -releases and -rounds at least 1")
+	if *quick {
+		harness.Must(b, flag.CommandLine.Parse(append(strings.Fields(quickFlags), os.Args[1:]...)))
+	}
+	if min(b.fleet, b.individual)/20 < 1 || min(b.clusters, b.compared, b.record, b.largest, b.pushed, b.releases, b.rounds) < 1 {
+		b.Fatalf("-fleet and -individual must be at least 20, and the other numbers at least 1")
 	}
 	parts := map[string]func(){
 		"register": b.register, "everything": b.registerWithEverything, "fleet": b.deliver,
 		"polls": b.polls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry, "plan": b.configPlan,
-		"undo": b.undo,
+		"undo": b.undo, "large": b.largeRelease, "limits": b.atTheLimits, "baseline": b.besideBaseline,
+		"individual": b.individualObjects, "record": b.fiftyReleases, "largest": b.largestFleet,
 	}
 	chosen := b.choose("only", *only)
 	b.steps = b.choose("steps", *steps)
@@ -78,7 +92,7 @@ func main() {
 	harness.Must(b, err)
 	harness.Must(b, os.MkdirAll(filepath.Dir(*output), 0o755))
 	harness.Must(b, os.WriteFile(*output, text, 0o644))
-	if slices.ContainsFunc(b.rows, func(r row) bool { return r.Missed }) {
+	if !*quick && slices.ContainsFunc(b.rows, func(r row) bool { return r.Missed }) {
 		b.Fatalf("a target was missed")
 	}
 	b.Exit(0)

@@ -45,6 +45,11 @@ func (b *bench) cpuSeconds(p *harness.Process) float64 {
 	return (b.number(fields[11]) + b.number(fields[12])) / ticksPerSecond
 }
 
+// hubCPU is the CPU time of a manager, its API server and etcd.
+func (b *bench) hubCPU(m *harness.Manager) float64 {
+	return b.cpuSeconds(m.Process) + b.cpuSeconds(m.Hub.Process) + b.cpuSeconds(m.Hub.Etcd)
+}
+
 // peakMiB is the most resident memory that a process has ever had.
 func (b *bench) peakMiB(p *harness.Process) float64 { return b.statusMiB(p, "VmHWM") }
 

@@ -20,7 +20,7 @@ import (
 // polls compares the endpoint with a registry that serves the same index, under a
 // certificate of the same kind. The registry checks no password and logs nothing.
 func (b *bench) polls() {
-	member := b.newFleet(1).members[0]
+	member := b.newFleet(1, b.releases).members[0]
 	ca, certificate := harness.LoopbackCertificate(b)
 	address := harness.StartDistribution(b, harness.DistributionOptions{Certificate: certificate})
 	peer := simulated.Join(join.Credentials{Username: member.Username, Password: "unchecked", URL: "https://" + address, CA: ca.CertPEM})

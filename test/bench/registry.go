@@ -12,7 +12,7 @@ import (
 func (b *bench) throughRegistry() {
 	const perSecond, burst = 100, 300
 	registry := harness.StartRegistry(b, harness.Passwords)
-	f := b.unjoinedFleet(b.pushed, func(m *harness.Manager) { m.PublishTo(b, registry) })
+	f := b.unjoinedFleet(b.pushed, b.releases, func(m *harness.Manager) { m.PublishTo(b, registry) })
 	work, size := fmt.Sprintf("%d Clusters through a registry: ", f.size), float64(f.size)
 	// edit also checks that it was each cluster's own release and index that arrived.
 	edit := func() (seconds, requests float64) {

@@ -16,7 +16,7 @@ import (
 // unrelatedSecrets measures what Secrets that Tender does not use cost in memory. It compares the peak of a manager on a small
 // fleet with the peak while those Secrets are created, and with the peak when the manager starts with those Secrets present.
 func (b *bench) unrelatedSecrets() {
-	m := b.newFleet(10).manager
+	m := b.newFleet(10, b.releases).manager
 	restart := func() float64 {
 		m.Stop()
 		m.Start(b)

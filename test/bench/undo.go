@@ -20,7 +20,7 @@ const undoTarget = 5
 
 // undo measures how soon probation undoes two harmful edits, and what it adds to a harmless one. Each figure is the worst of the rounds.
 func (b *bench) undo() {
-	f := b.unjoinedFleet(b.fleet, func(m *harness.Manager) {
+	f := b.unjoinedFleet(b.fleet, b.releases, func(m *harness.Manager) {
 		m.Edit(b, func(c *harness.Config) { c.Reload.Probation.Duration = time.Hour })
 	})
 	m, good := f.manager, f.manager.Config.DeepCopy()

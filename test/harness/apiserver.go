@@ -44,8 +44,8 @@ type APIServer struct {
 	Address string
 	// CA signed its serving certificate, and ClientCA signs the client certificates that it accepts.
 	CA, ClientCA *pki.KeyPair
-	// Process is the running kube-apiserver.
-	Process *Process
+	// Process is the running kube-apiserver, and Etcd its etcd.
+	Process, Etcd *Process
 
 	owner    T
 	args     []string
@@ -76,7 +76,7 @@ func StartAPIServer(t T, options APIServerOptions) *APIServer {
 	s.Config.QPS, s.Config.WarningHandler = -1, rest.NoWarnings{}
 
 	etcd := "http://" + Address(t)
-	Start(t, nil, Tool(t, "kubernetes", "etcd"), "--data-dir="+filepath.Join(dir, "etcd"), "--unsafe-no-fsync",
+	s.Etcd = Start(t, nil, Tool(t, "kubernetes", "etcd"), "--data-dir="+filepath.Join(dir, "etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls=http://"+Address(t))
 
 	_, port, _ := net.SplitHostPort(s.Address)

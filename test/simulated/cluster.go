@@ -205,17 +205,24 @@ func (c *Cluster) Poll() error {
 	return lost
 }
 
-// Adopt takes the index and reports every release as applied without pulling it. It sets a large fleet up quickly.
-func (c *Cluster) Adopt() error {
-	digest, err := c.Head()
+// TakeIndex fetches the index and applies it. It pulls no release, and reports nothing.
+func (c *Cluster) TakeIndex() error {
+	s := c.connect()
+	defer s.close()
+	digest, err := s.head()
 	if err != nil {
 		return err
 	}
-	layer, err := c.Pull(digest)
-	if err == nil {
-		err = c.ApplyIndex(digest, layer)
-	}
+	layer, err := s.pull(digest)
 	if err != nil {
+		return err
+	}
+	return c.ApplyIndex(digest, layer)
+}
+
+// Adopt takes the index and reports every release as applied without pulling it. It sets a large fleet up quickly.
+func (c *Cluster) Adopt() error {
+	if err := c.TakeIndex(); err != nil {
 		return err
 	}
 	for _, release := range c.Releases {

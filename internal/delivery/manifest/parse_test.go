@@ -75,7 +75,7 @@ func TestAnInvalidSyncedObjectNamesThePlaceAndTheCause(t *testing.T) {
 		"an alias in itself":  {manifests: "a: &a [*a]\n", want: "aliases expand"},
 		"too large":           {manifests: build.ConfigMaps(strings.Repeat("x", manifest.MaxSize), "a"), want: "the limit is 1280 KiB: split them"},
 		"too large as stored": {manifests: build.ConfigMaps(strings.Repeat("<", manifest.MaxSize/5), "a"), want: "the limit is 1280 KiB"},
-		"too many":            {manifests: build.ConfigMaps("v", many...), want: "the limit is 2000"},
+		"too many":            {manifests: build.ConfigMaps("v", many...), want: "the limit is 10000"},
 		"Tender's own": {manifests: "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: tender-pos, namespace: flux-system}}",
 			want: "is how Tender reaches the cluster"},
 		"Tender's own Secret": {manifests: "{apiVersion: v1, kind: Secret, metadata: {name: tender-pull, namespace: flux-system}}",

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+// commonConfiguration has only fields that the baseline release knows too.
+const commonConfiguration = `apiVersion: config.tenderfleet.io/v1beta1
+kind: ControllerManagerConfiguration
+clientConnection: {qps: 100000, burst: 100000}
+health: {bindAddress: %q}
+metrics: {bindAddress: %q, secure: false}
+webhook: {bindAddress: %q}
+delivery: {bindAddress: %q, url: %q, pollInterval: 1h}
+debugging: {enableProfiling: true}
+`
+
+// besideBaseline compares the hub's CPU time for one edit with that of the baseline release, which gets its own CRDs.
+func (b *bench) besideBaseline() {
+	program := harness.BaselineBinary(b, "tender")
+	baseline := b.cpuOfARollout("baseline", func(m *harness.Manager) {
+		m.Program = program
+		m.Hub.Kubectl(b, "", "replace", "-f", filepath.Join(harness.BaselineSource(b), "manifests", "crds.yaml")).OK(b)
+	})
+	b.Close()
+	now := b.cpuOfARollout("current", func(*harness.Manager) {})
+	b.cheaper(fmt.Sprintf("%d Clusters with 10 releases: the hub's CPU for one edit, beside the baseline release's", b.compared), "s", now, baseline, 2)
+}
+
+// cpuOfARollout is the median CPU time of the manager, the API server and etcd from an edit until every status shows it as applied.
+func (b *bench) cpuOfARollout(name string, prepare func(*harness.Manager)) float64 {
+	f := b.unjoinedFleet(b.compared, 9, func(m *harness.Manager) {
+		c := m.Config
+		m.SetText(b, fmt.Sprintf(commonConfiguration,
+			c.Health.BindAddress, c.Metrics.BindAddress, c.Webhook.BindAddress, c.Delivery.BindAddress, c.Delivery.URL))
+		prepare(m)
+	})
+	f.join()
+	f.waitApplied()
+	var times []float64
+	for range min(b.rounds, 3) {
+		before, own := b.hubCPU(f.manager), b.cpuSeconds(f.manager.Process)
+		f.edit()
+		// Real clusters poll up to a minute later, which leaves a manager the time to write what it wants to.
+		b.idle(f.manager)
+		go b.profile(f.manager, name+"-cpu", "profile?seconds=8")
+		go b.profileHub(f.manager.Hub, name+"-hub-cpu", 8)
+		start := time.Now()
+		f.pull(f.members)
+		f.waitApplied()
+		times = append(times, b.hubCPU(f.manager)-before)
+		b.say("%s: %.1f s of CPU time, %.1f s in the manager; %v writes after the polls", name, times[len(times)-1], b.cpuSeconds(f.manager.Process)-own, f.writesSince(start))
+	}
+	return median(times)
+}

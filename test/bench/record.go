@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/build"
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+// fiftyReleases measures 50 new releases, from their creation until every status shows them as applied.
+func (b *bench) fiftyReleases() {
+	const releases = 50
+	f := b.newFleet(b.record, 1)
+	m := f.manager
+	start, cpu, own := time.Now(), b.hubCPU(m), b.cpuSeconds(m.Process)
+	objects := make([]*fleetv1.SyncedObject, releases)
+	harness.Parallel(b, releases, writers, func(i int) error {
+		name := fmt.Sprint("bundle-", i)
+		objects[i] = build.SyncedObject(namespace, name, release(name, "1"))
+		return m.Hub.Create(context.Background(), objects[i])
+	})
+	for _, so := range objects {
+		m.Hub.WaitCondition(b, so, fleetv1.ReadyCondition, "True", "")
+	}
+	go b.profile(m, "record-cpu", "profile?seconds=20")
+	harness.Parallel(b, f.size, writers, func(i int) error {
+		member := f.members[i]
+		for len(member.Releases) < releases+2 { // It has Fluent Bit and the fleet's own release too.
+			if err := member.Poll(); err != nil {
+				return err
+			}
+		}
+		clear(member.Objects) // Millions of them would crowd the hub out of memory.
+		return nil
+	})
+	b.idle(m)
+	cpu, own = b.hubCPU(m)-cpu, b.cpuSeconds(m.Process)-own
+	f.mustAllBeApplied(releases + 2)
+	writes := m.Hub.Writes(b, m.Namespace)
+
+	work := fmt.Sprintf("%d releases on %d simulated clusters: ", releases, f.size)
+	b.add(row{Work: work + "time until all statuses show them as applied", Unit: "s", Tender: writes[len(writes)-1].At.Sub(start).Seconds()})
+	b.add(row{Work: work + "API writes", Tender: f.writesSince(start)})
+	b.add(row{Work: work + "the manager's CPU", Unit: "s", Tender: own})
+	b.atMost(work+"peak memory", "MiB", b.peakMiB(m.Process), 512)
+	b.cheaper(work+"the hub's CPU, beside a create and a status write for each pair", "s", cpu, f.cpuOfAWorkObject()*float64(releases*f.size), 5)
+}
+
+// mustAllBeApplied checks that each Cluster's status lists that many releases, all of them applied.
+func (f *fleet) mustAllBeApplied(releases int) {
+	var clusters fleetv1.ClusterList
+	harness.Must(f, f.manager.Hub.List(context.Background(), &clusters))
+	for _, cluster := range clusters.Items {
+		applied := 0
+		for _, release := range cluster.Status.Delivery.Releases {
+			if release.State == fleetv1.ReleaseApplied {
+				applied++
+			}
+		}
+		if applied != releases {
+			f.Fatalf("%s has applied %d of %d releases", cluster.Name, applied, releases)
+		}
+	}
+}
+
+const workKind = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: works.example.com}
+spec:
+  group: example.com
+  names: {kind: Work, plural: works}
+  scope: Namespaced
+  versions:
+  - {name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+`
+
+// cpuOfAWorkObject is the least that a hub spends on a release and a cluster, if it keeps an object for each such pair: the CPU time of
+// the API server and etcd for one create and one status write. The object has no schema, no manifests and no watchers.
+func (f *fleet) cpuOfAWorkObject() float64 {
+	const sample = 5000
+	hub := f.manager.Hub
+	hub.InstallCRDs(f, harness.WriteFile(f, f.TempDir(), "work.yaml", []byte(workKind)))
+	before := f.cpuSeconds(hub.Process) + f.cpuSeconds(hub.Etcd)
+	harness.Parallel(f, sample, writers, func(i int) error {
+		if err := create(hub, clusterName(i), "{apiVersion: example.com/v1, kind: Work, spec: {release: pos, revision: 1}}"); err != nil {
+			return err
+		}
+		work := &metav1.PartialObjectMetadata{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "example.com/v1", Kind: "Work"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i)},
+		}
+		return hub.Status().Patch(context.Background(), work, client.RawPatch(types.MergePatchType, []byte(`{"status":{"applied":1}}`)))
+	})
+	return (f.cpuSeconds(hub.Process) + f.cpuSeconds(hub.Etcd) - before) / sample
+}
+
+// largestFleet measures one manager with four times the fleet that the stock pod is sized for. Each cluster has five releases.
+func (b *bench) largestFleet() {
+	f := b.newFleet(b.largest, 4)
+	work := fmt.Sprintf("%d Clusters with 5 releases: ", f.size)
+	b.add(row{Work: work + "one edit until all can pull it", Unit: "s", Tender: f.edit()})
+	start, cpu := time.Now(), b.cpuSeconds(f.manager.Process)
+	f.pull(f.members)
+	f.waitApplied()
+	b.add(row{Work: work + "its polls, reports and statuses", Unit: "s", Tender: time.Since(start).Seconds()})
+	b.add(row{Work: work + "the manager's CPU for those", Unit: "s", Tender: b.cpuSeconds(f.manager.Process) - cpu})
+	b.add(row{Work: work + "peak memory", Unit: "MiB", Tender: b.peakMiB(f.manager.Process)})
+}
