@@ -1319,6 +1319,12 @@ spec:
               allClusters:
                 description: AllClusters selects every Cluster of this namespace.
                 type: boolean
+              archive:
+                description: |-
+                  Archive is manifests, compressed with gzip, of up to 16 MiB. `tenderctl sync` uses it for a text that does not fit in
+                  manifests. It cannot be combined with objects or manifests, except that with secretRefs, manifests must be "in spec.archive".
+                format: byte
+                type: string
               clusterName:
                 description: ClusterName selects one Cluster of this namespace.
                 maxLength: 253
@@ -1432,6 +1438,10 @@ spec:
                 maxLength: 56
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              restartOnChange:
+                description: RestartOnChange restarts the release's workloads when
+                  a ConfigMap or a Secret of the release that they refer to changes.
+                type: boolean
               revisionHistoryLimit:
                 default: 10
                 description: |-

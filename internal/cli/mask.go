@@ -4,18 +4,23 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
+
+// configHash matches what spec.restartOnChange adds. tenderctl does not have the hub's key, so its own hash is not the one that a cluster gets.
+var configHash = regexp.MustCompile(`("` + regexp.QuoteMeta(fleetv1.ConfigHashAnnotation) + `":")[0-9a-f]+`)
 
 // maskedYAML returns an object as YAML, without the values of a Secret. If other is another
 // version of that Secret as JSON, the mask of each value that differs from it ends with mark.
 func maskedYAML(object manifest.Object, other []byte, mark string) (string, error) {
-	content := object.JSON
+	content := configHash.ReplaceAll(object.JSON, []byte(`${1}***`))
 	if object.IsSecret() {
 		var err error
 		if content, err = maskSecret(content, other, mark); err != nil {

@@ -91,7 +91,7 @@ func contentOf(obj *fleetv1.SyncedObject, of *fleetv1.SyncedObjectRevision) (rev
 	if source.Err != nil {
 		return revisionContent{}, fmt.Errorf("reading revision %d: %w", of.Spec.Number, source.Err)
 	}
-	spec.Objects, spec.Manifests = nil, ""
+	spec.Objects, spec.Manifests, spec.Archive = nil, "", nil
 	options, err := yaml.Marshal(spec)
 	return revisionContent{options: string(options), objects: source.Objects}, err
 }

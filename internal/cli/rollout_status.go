@@ -81,6 +81,7 @@ func (f fleet) describeRollout(ctx context.Context, clusterReader client.Reader,
 	if err != nil && !isUnreadable(err) {
 		return "", err
 	}
+	fleetview.AddPendingOffers(clusters.Items, []fleetv1.SyncedObject{*obj})
 	var text bytes.Buffer
 	report := reportRolloutStatus(obj, current, strategy, clusters.Items)
 	if output != "" {

@@ -83,7 +83,7 @@ func updateLastApplied(obj *fleetv1.SyncedObject) error {
 		return err
 	}
 	// Content that tenderctl wrote may not fit an annotation. To remove a field, kubectl needs only its name.
-	content["manifests"], content["objects"] = "", []string{}
+	content["manifests"], content["archive"], content["objects"] = "", "", []string{}
 	return record()
 }
 

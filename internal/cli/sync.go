@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 )
@@ -123,11 +124,14 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 
 	obj := old.DeepCopy()
 	if files != nil {
-		obj.Spec.Objects, obj.Spec.Manifests = nil, files.text
+		if err := manifest.SetText(&obj.Spec, files.text); err != nil {
+			return err
+		}
 	}
 	if err := o.spec.applyTo(&obj.Spec); err != nil {
 		return err
 	}
+	manifest.MarkArchive(&obj.Spec)
 	if err := render.Validate(obj); err != nil {
 		return files.locate(err)
 	}
@@ -238,8 +242,8 @@ func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.Synced
 		if o.message != "" {
 			annotations = map[string]string{fleetv1.ChangeCauseAnnotation: o.message}
 		}
-		manifest, err := manifestOf(fleetv1.SyncedObjectKind, obj, obj.Spec, annotations)
-		fmt.Fprint(a.Out, manifest)
+		text, err := manifestOf(fleetv1.SyncedObjectKind, obj, obj.Spec, annotations)
+		fmt.Fprint(a.Out, text)
 		return err
 	}
 

@@ -87,16 +87,19 @@ func manifestText(data []byte) (text string, documents int, err error) {
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	if len(text) > manifest.MaxSize {
+	if len(text) > manifest.MaxUnpackedSize {
 		return text, 1, nil // It is refused for its size, so there is no need to parse it.
 	}
-	parsed, err := yamltext.Documents(text, manifest.MaxExpandedSize)
-	if err != nil {
-		if documents, ok := jsonDocuments(text); ok {
-			return strings.Join(documents, "\n---\n") + "\n", len(documents), nil
+	for _, err := range yamltext.Stream(text, manifest.MaxUnpackedSize+manifest.MaxExpandedSize) {
+		if err == nil {
+			documents++
+		} else if rewritten, ok := jsonDocuments(text); ok {
+			return strings.Join(rewritten, "\n---\n") + "\n", len(rewritten), nil
+		} else {
+			return text, 0, err
 		}
 	}
-	return text, len(parsed), err
+	return text, documents, nil
 }
 
 // jsonDocuments rewrites the JSON that is not also YAML: a stream of objects, as jq prints it, or one with escapes that YAML lacks.

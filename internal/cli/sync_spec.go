@@ -20,7 +20,7 @@ type specFlags struct {
 	given func(flag string) bool
 
 	cluster, selector, release, targetNamespace, deletionPolicy, rolloutStrategy string
-	all, substitute, healthCheck, paused                                         bool
+	all, substitute, restartOnChange, healthCheck, paused                        bool
 	priority                                                                     int32
 	healthTimeout                                                                time.Duration
 	dependsOn, secrets                                                           []string
@@ -36,6 +36,7 @@ func (a *app) addSpecFlags(cmd *cobra.Command, s *specFlags) {
 	flags.Int32Var(&s.priority, "priority", 0, "When several SyncedObjects of a release select a cluster, the highest priority wins")
 	flags.StringVar(&s.targetNamespace, "target-namespace", "default", "The namespace on the clusters for objects that do not specify one")
 	flags.BoolVar(&s.substitute, "substitute", false, "Fill in ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY}")
+	flags.BoolVar(&s.restartOnChange, "restart-on-change", false, "Restart each workload when a ConfigMap or Secret of the release that it uses changes")
 	flags.StringSliceVar(&s.dependsOn, "depends-on", nil, `Releases that a cluster must apply before this one; "" for none`)
 	flags.StringSliceVar(&s.secrets, "secret", nil, `Secrets to copy from the hub, each as NAME or NAME=[NAMESPACE/]TARGET; "" for none`)
 	flags.BoolVar(&s.healthCheck, "health-check", true, "Count the release as applied only once its objects are healthy")
@@ -53,16 +54,17 @@ func (a *app) addSpecFlags(cmd *cobra.Command, s *specFlags) {
 // applyTo sets only the fields whose flags were given, so that forgetting a flag never removes a Secret or deselects a cluster.
 func (s *specFlags) applyTo(spec *fleetv1.SyncedObjectSpec) error {
 	for flag, set := range map[string]func(){
-		"release":          func() { spec.Release = s.release },
-		"priority":         func() { spec.Priority = s.priority },
-		"target-namespace": func() { spec.TargetNamespace = s.targetNamespace },
-		"substitute":       func() { spec.Substitute = s.substitute },
-		"depends-on":       func() { spec.DependsOn = releaseRefs(s.dependsOn) },
-		"secret":           func() { spec.SecretRefs = secretRefs(s.secrets) },
-		"health-check":     func() { spec.Wait = &s.healthCheck },
-		"health-timeout":   func() { spec.Timeout = &metav1.Duration{Duration: s.healthTimeout} },
-		"rollout-strategy": func() { spec.RolloutStrategy = s.rolloutStrategy },
-		"paused":           func() { spec.Paused = s.paused },
+		"release":           func() { spec.Release = s.release },
+		"priority":          func() { spec.Priority = s.priority },
+		"target-namespace":  func() { spec.TargetNamespace = s.targetNamespace },
+		"substitute":        func() { spec.Substitute = s.substitute },
+		"restart-on-change": func() { spec.RestartOnChange = s.restartOnChange },
+		"depends-on":        func() { spec.DependsOn = releaseRefs(s.dependsOn) },
+		"secret":            func() { spec.SecretRefs = secretRefs(s.secrets) },
+		"health-check":      func() { spec.Wait = &s.healthCheck },
+		"health-timeout":    func() { spec.Timeout = &metav1.Duration{Duration: s.healthTimeout} },
+		"rollout-strategy":  func() { spec.RolloutStrategy = s.rolloutStrategy },
+		"paused":            func() { spec.Paused = s.paused },
 	} {
 		if s.given(flag) {
 			set()

@@ -20,7 +20,7 @@ import (
 type bench struct {
 	*harness.Session
 	clusters, fleet, pushed, releases, secrets, rounds int
-	compared, individual, record, largest int
+	compared, individual, record, largest              int
 	rest, waiting, polling                             time.Duration
 	profiles                                           string
 	steps                                              []string

@@ -22,9 +22,6 @@ const PruneAnnotation = Group + "/prune"
 // ConfigHashAnnotation on a pod template changes with the ConfigMaps and Secrets that the template refers to. spec.restartOnChange adds it.
 const ConfigHashAnnotation = Group + "/config-hash"
 
-// ChartAnnotation on a SyncedObject and its revision names the Helm chart that the manifests were rendered from, with its version.
-const ChartAnnotation = Group + "/chart"
-
 // RemovalFinalizer keeps a SyncedObject with deletionPolicy Delete until each
 // of its Clusters has recorded the removal.
 const RemovalFinalizer = Group + "/removal"

@@ -799,6 +799,11 @@ func (in *SyncedObjectSpec) DeepCopyInto(out *SyncedObjectSpec) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.Archive != nil {
+		in, out := &in.Archive, &out.Archive
+		*out = make([]byte, len(*in))
+		copy(*out, *in)
+	}
 	if in.SecretRefs != nil {
 		in, out := &in.SecretRefs, &out.SecretRefs
 		*out = make([]SecretRef, len(*in))

@@ -1,0 +1,80 @@
+package delivery_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/build"
+	"github.com/tenderfleet/tender/test/harness"
+	"github.com/tenderfleet/tender/test/simulated"
+)
+
+func TestAnEditCostsOneStatusWriteInALargeFleet(t *testing.T) {
+	t.Parallel()
+	f := start(t, suite.Hub())
+	for i := range 20 {
+		f.Hub.MustCreate(t, build.Cluster(f.Fleet, fmt.Sprintf("other-%02d", i)))
+	}
+	m := f.join("store", "ring=canary")
+	so := f.sync("pos", build.ConfigMaps("1", "a"), build.Selecting("ring=canary"))
+	m.converge("a=1")
+	m.waitReleases("pos:Applied")
+	f.wait(so, fleetv1.AppliedCondition, yes, "")
+
+	writes := m.clusterStatusWrites()
+	f.edit(so, build.ConfigMaps("2", "a"))
+	f.wait(so, fleetv1.AppliedCondition, no, "")
+	m.expectNoStatusWrite(writes, func() error { return nil })
+	if out := f.Hub.Tenderctl(t, "", "status", "-n", f.Fleet, "cluster/store").OK(t); !strings.Contains(out.Stdout, "Pending") {
+		t.Errorf("tenderctl does not show the offer:\n%s", out.Stdout)
+	}
+
+	m.converge("a=2")
+	harness.Eventually(t, func() error {
+		if m.waitReleases("pos:Applied"); m.object.Status.Delivery.Releases[0].Running != 2 {
+			return fmt.Errorf("the status is %+v", m.object.Status.Delivery.Releases)
+		}
+		return nil
+	})
+	m.expectNoStatusWrite(writes+1, m.Poll)
+}
+
+func TestALeaderThatStopsAnswersPollsUntilItsSuccessorDoes(t *testing.T) {
+	t.Parallel()
+	f := start(t, suite.Hub(), func(c *harness.Config) { c.LeaderElection.LeaderElect = true })
+	m := f.join("store")
+	f.sync("pos", build.ConfigMaps("1", "a"))
+	m.converge("a=1")
+	m.waitReleases("pos:Applied")
+	standby := f.Replica(t)
+	harness.Eventually(t, func() error {
+		if out := f.Hub.Kubectl(t, "", "get", "configmap", "tender-config-status", "-n", f.Namespace, "-o", "yaml"); !strings.Contains(out.Stdout, standby.Name) {
+			return fmt.Errorf("the standby has not announced itself:\n%s", out.Stdout)
+		}
+		return nil
+	})
+
+	poll := func(manager *harness.Manager) error {
+		m.Dial = manager.Config.Delivery.BindAddress
+		digest, err := m.Head()
+		if err == nil && digest != m.Index {
+			t.Errorf("%s serves another index", manager.Name)
+		}
+		return err
+	}
+	go f.Stop()
+	harness.Eventually(t, func() error {
+		byLeader, byStandby := poll(f.Manager), poll(standby)
+		if byLeader != nil && byStandby != nil {
+			t.Fatalf("nobody answers the poll:\n%v\n%v", byLeader, byStandby)
+		}
+		return byStandby
+	})
+	<-f.Done()
+	if response, err := m.Post(m.EventsURL(), simulated.Succeeded("", m.Index)); err != nil || response.Status != http.StatusAccepted || f.ExitCode() != 0 {
+		t.Errorf("the leader exited with %d, and its successor answered a report with %d: %v", f.ExitCode(), response.Status, err)
+	}
+}
