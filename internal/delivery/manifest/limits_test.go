@@ -59,7 +59,7 @@ func TestOnlyATextThatDoesNotFitGoesInTheArchive(t *testing.T) {
 
 func TestItemsOfATypedListNeedNoKind(t *testing.T) {
 	definitions, err := manifest.Parse(&fleetv1.SyncedObjectSpec{Manifests: "{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: a}}]}"})
-	if err != nil || len(definitions) != 1 || definitions[0].Kind != "ConfigMap" {
+	if err != nil || len(definitions) != 1 || definitions[0].Object.Kind != "ConfigMap" {
 		t.Errorf("got %v, %v", definitions, err)
 	}
 }

@@ -29,7 +29,7 @@ func TestALargeReleaseArrivesWithTheClustersOwnValueAndIsUndone(t *testing.T) {
 
 	f.sync(t, "large", text+note("large-own", "still at ${cluster.name}"), "--wait")
 	f.north.waitNote(t, "large-own", "still at north")
-	if diff := f.tenderctl(t, "", "rollout", "diff", "large").OK(t).Stdout; !strings.Contains(diff, "still at") || len(diff) > 1000 {
+	if diff := f.tenderctl(t, "", "rollout", "diff", "large").OK(t); !strings.Contains(diff, "still at") || len(diff) > 1000 {
 		t.Errorf("the diff of %d bytes begins:\n%.1000s", len(diff), diff)
 	}
 	f.tenderctl(t, "", "rollout", "undo", "large", "--to-revision", "1", "--wait").OK(t)

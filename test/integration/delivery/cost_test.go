@@ -28,8 +28,8 @@ func TestAnEditCostsOneStatusWriteInALargeFleet(t *testing.T) {
 	f.edit(so, build.ConfigMaps("2", "a"))
 	f.wait(so, fleetv1.AppliedCondition, no, "")
 	m.expectNoStatusWrite(writes, func() error { return nil })
-	if out := f.Hub.Tenderctl(t, "", "status", "-n", f.Fleet, "cluster/store").OK(t); !strings.Contains(out.Stdout, "Pending") {
-		t.Errorf("tenderctl does not show the offer:\n%s", out.Stdout)
+	if out := f.Hub.Tenderctl(t, "", "status", "-n", f.Fleet, "cluster/store").OK(t); !strings.Contains(out, "Pending") {
+		t.Errorf("tenderctl does not show the offer:\n%s", out)
 	}
 
 	m.converge("a=2")
