@@ -22,17 +22,20 @@ debugging: {enableProfiling: true}
 // besideBaseline compares the hub's CPU time for one edit with that of the baseline release, which gets its own CRDs.
 func (b *bench) besideBaseline() {
 	program := harness.BaselineBinary(b, "tender")
-	baseline := b.cpuOfARollout("baseline", func(m *harness.Manager) {
+	baseline, baselineEdit := b.costOfARollout("baseline", func(m *harness.Manager) {
 		m.Program = program
 		m.Hub.Kubectl(b, "", "replace", "-f", filepath.Join(harness.BaselineSource(b), "manifests", "crds.yaml")).OK(b)
 	})
 	b.Close()
-	now := b.cpuOfARollout("current", func(*harness.Manager) {})
-	b.cheaper(fmt.Sprintf("%d Clusters with 10 releases: the hub's CPU for one edit, beside the baseline release's", b.compared), "s", now, baseline, 2)
+	now, edit := b.costOfARollout("current", func(*harness.Manager) {})
+	work := fmt.Sprintf("%d Clusters with 10 releases, beside the baseline release: ", b.compared)
+	b.cheaper(work+"the hub's CPU for one edit", "s", now, baseline, 2)
+	b.compare(work+"one edit until all can pull it", "s", edit, baselineEdit)
 }
 
-// cpuOfARollout is the median CPU time of the manager, the API server and etcd from an edit until every status shows it as applied.
-func (b *bench) cpuOfARollout(name string, prepare func(*harness.Manager)) float64 {
+// costOfARollout returns two medians: the CPU time of the manager, the API server and etcd from an edit until every status shows it
+// as applied, and the seconds until every cluster can pull it.
+func (b *bench) costOfARollout(name string, prepare func(*harness.Manager)) (cpu, seconds float64) {
 	f := b.unjoinedFleet(b.compared, 9, func(m *harness.Manager) {
 		c := m.Config
 		m.SetText(b, fmt.Sprintf(commonConfiguration,
@@ -41,10 +44,10 @@ func (b *bench) cpuOfARollout(name string, prepare func(*harness.Manager)) float
 	})
 	f.join()
 	f.waitApplied()
-	var times []float64
+	var times, edits []float64
 	for range min(b.rounds, 3) {
 		before, own := b.hubCPU(f.manager), b.cpuSeconds(f.manager.Process)
-		f.edit()
+		edits = append(edits, f.edit())
 		// Real clusters poll up to a minute later, which leaves a manager the time to write what it wants to.
 		b.idle(f.manager)
 		go b.profile(f.manager, name+"-cpu", "profile?seconds=8")
@@ -55,5 +58,5 @@ func (b *bench) cpuOfARollout(name string, prepare func(*harness.Manager)) float
 		times = append(times, b.hubCPU(f.manager)-before)
 		b.say("%s: %.1f s of CPU time, %.1f s in the manager; %v writes after the polls", name, times[len(times)-1], b.cpuSeconds(f.manager.Process)-own, f.writesSince(start))
 	}
-	return median(times)
+	return median(times), median(edits)
 }

@@ -99,6 +99,9 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 		case ofRelease && last != nil:
 			whyIgnored = whyNotAccepted(last.isCurrent(next.revision))
 			release := *last
+			if next.revision == last.Digest {
+				next.revision = last.Digest // The record then keeps no copy of a string that thousands of clusters have.
+			}
 			if counted = release.accept(next, at); counted {
 				changed = changed || release.Status() != last.Status() || release.Staged && release.versions != last.versions
 				reindex = reindex || release.Removed()

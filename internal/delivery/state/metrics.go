@@ -75,7 +75,7 @@ func countStates(fleet [][]ReleaseRecord) map[string][]stateCount {
 	states := map[string][]stateCount{}
 	for _, releases := range fleet {
 		for i := range releases {
-			name, state := releases[i].Name, releases[i].Status().State
+			name, state := releases[i].Name, releases[i].outcome().State
 			counts := states[name]
 			if at := slices.IndexFunc(counts, func(c stateCount) bool { return c.state == state }); at >= 0 {
 				counts[at].clusters++

@@ -54,8 +54,15 @@ type reported struct {
 
 // Status is the release as a Cluster's status shows it.
 func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
+	status := r.outcome()
+	r.addVersions(&status)
+	return status
+}
+
+// outcome is Status without the numbers of the revisions, which are costly to gather for a whole fleet.
+func (r *ReleaseRecord) outcome() fleetv1.ReleaseStatus {
 	status := fleetv1.ReleaseStatus{Name: r.Name, SyncedObject: r.SyncedObject, Revision: r.Digest, State: fleetv1.ReleasePending}
-	if r.Offered != nil {
+	if r.Digest == "" && r.Offered != nil {
 		status.Revision = r.Offered.Digest
 	}
 	last := &r.lastApply
@@ -79,7 +86,6 @@ func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 	if r.Removing {
 		status.State = fleetv1.ReleaseRemoving
 	}
-	r.addVersions(&status)
 	return status
 }
 
