@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"slices"
 	"time"
 
@@ -21,18 +23,27 @@ import (
 
 // newJudge returns a judge whose requests never wait behind those of the controllers.
 func newJudge(hub *rest.Config, namespace string, loader config.Loader) (*probation.Judge, error) {
+	// With a dialer of its own, a client has its own connection. On the controllers' one, a watch falls seconds behind while they write.
+	hub = rest.CopyConfig(hub)
+	hub.Dial = (&net.Dialer{Timeout: requestTimeout}).DialContext
+	watching, err := rest.HTTPClientFor(hub)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the hub: %w", err)
+	}
 	withTimeout := rest.CopyConfig(hub)
 	withTimeout.Timeout = requestTimeout
 	uncached, err := client.New(withTimeout, client.Options{Scheme: scheme.New(), FieldOwner: statuswriter.FieldManager("probation")})
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the hub: %w", err)
 	}
-	return &probation.Judge{Client: uncached, Namespace: namespace, Loader: loader, Fleet: &healthCache{hub: hub}, Now: time.Now}, nil
+	fleet := &healthCache{hub: hub, client: watching}
+	return &probation.Judge{Client: uncached, Namespace: namespace, Loader: loader, Fleet: fleet, Now: time.Now}, nil
 }
 
 // healthCache holds the Clusters' labels and conditions. It runs only in the leader, and only while probation is on.
 type healthCache struct {
-	hub *rest.Config
+	hub    *rest.Config
+	client *http.Client
 	// cache is nil if nothing is watched. err then says why the last Watch failed, if it did.
 	cache      cache.Cache
 	err        error
@@ -48,14 +59,14 @@ func (h *healthCache) Watch(ctx context.Context, cfg *configuration) {
 		}
 		h.stop()
 	}
-	if *h = (healthCache{hub: h.hub}); cfg != nil {
+	if *h = (healthCache{hub: h.hub, client: h.client}); cfg != nil {
 		h.err = h.start(ctx, cfg)
 	}
 }
 
 func (h *healthCache) start(ctx context.Context, cfg *configuration) error {
 	options := cacheOptions(cfg)
-	options.Scheme, options.DefaultTransform = scheme.New(), keepHealthOnly
+	options.Scheme, options.HTTPClient, options.DefaultTransform = scheme.New(), h.client, keepHealthOnly
 	clusters, err := cache.New(h.hub, options)
 	if err != nil {
 		return err

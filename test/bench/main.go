@@ -39,8 +39,7 @@ type row struct {
 }
 
 // quickFlags are what -quick stands for. It leaves out Cluster API, which takes minutes to build.
-const quickFlags = `-only=fleet,large,limits,baseline,individual,record -steps=peer,restart,standby,halt
-	-fleet=500 -compared=200 -individual=300 -record=100 -rounds=3`
+const quickFlags = "-only=fleet,large,limits,baseline -steps=peer,restart,standby,halt -fleet=500 -compared=200 -rounds=1"
 
 func main() {
 	b := &bench{}
