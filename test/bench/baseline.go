@@ -56,7 +56,8 @@ func (b *bench) costOfARollout(name string, prepare func(*harness.Manager)) (cpu
 		f.pull(f.members)
 		f.waitApplied()
 		times = append(times, b.hubCPU(f.manager)-before)
-		b.say("%s: %.1f s of CPU time, %.1f s in the manager; %v writes after the polls", name, times[len(times)-1], b.cpuSeconds(f.manager.Process)-own, f.writesSince(start))
+		b.say("%s: %.1f s of CPU time, %.1f s in the manager; %v writes after the polls",
+			name, times[len(times)-1], b.cpuSeconds(f.manager.Process)-own, f.writesSince(start))
 	}
 	return median(times), median(edits)
 }

@@ -42,7 +42,8 @@ func (b *bench) largeRelease() {
 	} {
 		work := fmt.Sprintf("%d Clusters, a release with 1 MiB of %s data: ", f.size, kind.name)
 		var cpu float64
-		b.atMost(work+"peak memory through three edits", "MiB", b.peakMiBDuring(f.manager.Process, func() { cpu = f.editThreeTimes(kind.name, kind.content) }), 300)
+		peak := b.peakMiBDuring(f.manager.Process, func() { cpu = f.editThreeTimes(kind.name, kind.content) })
+		b.atMost(work+"peak memory through three edits", "MiB", peak, 300)
 		b.atMost(work+"CPU of an edit, as a multiple of that at 5 KB", "x", cpu/small, 3)
 	}
 }

@@ -57,7 +57,8 @@ func main() {
 	flag.DurationVar(&b.waiting, "waiting", time.Minute, "how long a rollout is watched while it awaits approval")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
-	only := flag.String("only", "register,everything,fleet,large,limits,baseline,individual,record,largest,polls,secrets,registry,plan,undo", "the parts to run")
+	only := flag.String("only", "register,everything,fleet,large,limits,baseline,individual,record,largest,polls,secrets,registry,plan,undo",
+		"the parts to run")
 	steps := flag.String("steps", "growth,peer,staged,rest,restart,standby,newcomer,halt", "what the part fleet measures, beside an edit and its rollout")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	quick := flag.Bool("quick", false, "measure small fleets, in under ten minutes; the targets are for the full sizes, so none is enforced")

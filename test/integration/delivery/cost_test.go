@@ -51,7 +51,8 @@ func TestALeaderThatStopsAnswersPollsUntilItsSuccessorDoes(t *testing.T) {
 	m.waitReleases("pos:Applied")
 	standby := f.Replica(t)
 	harness.Eventually(t, func() error {
-		if out := f.Hub.Kubectl(t, "", "get", "configmap", "tender-config-status", "-n", f.Namespace, "-o", "yaml"); !strings.Contains(out.Stdout, standby.Name) {
+		out := f.Hub.Kubectl(t, "", "get", "configmap", "tender-config-status", "-n", f.Namespace, "-o", "yaml")
+		if !strings.Contains(out.Stdout, standby.Name) {
 			return fmt.Errorf("the standby has not announced itself:\n%s", out.Stdout)
 		}
 		return nil
