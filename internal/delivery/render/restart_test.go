@@ -49,8 +49,8 @@ func TestAWorkloadRestartsOnlyForWhatItUses(t *testing.T) {
 		{deployment, mounts, "used key "},
 		{cronJob, mounts, "used key "},
 		{deployment, "{containers: [{name: a, envFrom: [{secretRef: {name: pay}}]}]}", "secret key "},
-		{deployment, "{initContainers: [{name: b, env: [{name: A, valueFrom: {configMapKeyRef: {name: used, key: a}}}]}]}", "used key "},
-		{deployment, "{volumes: [{name: a, projected: {sources: [{secret: {name: pay}}, {configMap: {name: used}}]}}]}", "used secret key "},
+		{deployment, "{containers: [], initContainers: [{env: [{valueFrom: {configMapKeyRef: {name: used}}}]}]}", "used key "},
+		{deployment, "{containers: [], volumes: [{projected: {sources: [{secret: {name: pay}}, {configMap: {name: used}}]}}]}", "used secret key "},
 		{deployment, "{containers: [{name: a, envFrom: [{configMapRef: {name: elsewhere}}]}]}", ""},
 		{job, mounts, ""}, // A Job's template is immutable.
 	} {

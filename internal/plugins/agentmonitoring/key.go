@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -91,11 +92,11 @@ func labelIfReferenced(ctx context.Context, c client.Client, owner plugin.Owner,
 	if err := c.List(ctx, &list, client.InNamespace(source.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("listing SyncedObjects: %w", err)
 	}
-	refersToSource := func(ref fleetv1.SecretRef) bool {
-		return strings.ReplaceAll(ref.Name, "${cluster.name}", owner.Cluster.Name) == source.Name
-	}
 	if !slices.ContainsFunc(list.Items, func(synced fleetv1.SyncedObject) bool {
-		return synced.Labels[fleetv1.ComponentLabel] != component && slices.ContainsFunc(synced.Spec.SecretRefs, refersToSource)
+		return synced.Labels[fleetv1.ComponentLabel] != component && slices.ContainsFunc(synced.Spec.SecretRefs, func(ref fleetv1.SecretRef) bool {
+			return ref.Name == source.Name ||
+				strings.ReplaceAll(ref.Name, "${cluster.name}", owner.Cluster.Name) == source.Name && selects(&synced.Spec, owner.Cluster)
+		})
 	}) {
 		return nil
 	}
@@ -104,6 +105,11 @@ func labelIfReferenced(ctx context.Context, c client.Client, owner plugin.Owner,
 		return fmt.Errorf("labelling Secret %s: %w", source.Name, err)
 	}
 	return nil
+}
+
+func selects(spec *fleetv1.SyncedObjectSpec, cluster *fleetv1.Cluster) bool {
+	selector, err := metav1.LabelSelectorAsSelector(spec.ClusterSelector)
+	return spec.AllClusters || spec.ClusterName == cluster.Name || err == nil && selector.Matches(labels.Set(cluster.Labels))
 }
 
 // storeKey puts the key in Secret Manager. It first notes the place on the account, so that a clean-up finds it whatever happens next.

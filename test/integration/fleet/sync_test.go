@@ -72,7 +72,7 @@ func TestSyncRefusesAndChangesNothing(t *testing.T) {
 			"ConfigMap default/a is defined twice: remove one of them (the first is at " + file + ", document 1, line 2)"},
 		{note("a", "1") + "---\napiVersion: v1\nmetadata: {name: b}\n", "sync pos -f -", "standard input, document 2, line 7: the object has no kind"},
 		{"apiVersion: v1\nkind: ConfigMap\n", "sync pos -f -", "standard input, document 1, line 1: the ConfigMap has no metadata.name"},
-		{note("a", strings.Repeat("x", 2<<20)), "sync pos -f -", "the limit is 1280 KiB: split them"},
+		{note("a", strings.Repeat("x", 17<<20)), "sync pos -f -", "over the limit of 16 MiB: split them"},
 		{note("a", "1"), "sync new -f -", "say which clusters get it"},
 		{note("a", "1"), "sync pos -f - --all --cluster one", "say which clusters get it"},
 		{note("a", "1"), "sync pos -f - --selector=", "say which clusters get it"},
