@@ -21,6 +21,7 @@ func TestALargeReleaseArrivesWithTheClustersOwnValueAndIsUndone(t *testing.T) {
 		text += note(fmt.Sprint("large-", i), filler) + "\n---\n"
 	}
 	so := f.sync(t, "large", text+note("large-own", "at ${cluster.name}"), "--cluster", "north", "--substitute", "--deletion-policy", "Delete", "--wait")
+	harness.Must(t, f.Hub.Get(t.Context(), client.ObjectKeyFromObject(so), so))
 	if len(so.Spec.Archive) == 0 || so.Spec.Manifests != "" {
 		t.Errorf("the archive has %d bytes, and manifests %d", len(so.Spec.Archive), len(so.Spec.Manifests))
 	}
