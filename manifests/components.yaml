@@ -448,6 +448,12 @@ spec:
                       HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
                       it to detect that the Secret has been lost or replaced.
                     type: string
+                  lastSeen:
+                    description: |-
+                      LastSeen is when the hub last heard from a cluster that is no longer connected. It is absent while the cluster is connected,
+                      so that a poll costs no write, and if the cluster went silent while no manager ran.
+                    format: date-time
+                    type: string
                   pollInterval:
                     description: |-
                       PollInterval is the interval in the last index that the cluster fetched. The hub measures the cluster's
@@ -474,12 +480,40 @@ spec:
                             Held says why a release that has failed is also held, so that no edit reaches the cluster.
                             It is empty in the state Held, where Message says why.
                           type: string
+                        lastDrift:
+                          description: LastDrift is the last time that Flux had to
+                            repair the release.
+                          properties:
+                            objects:
+                              description: Objects names up to ten of the objects,
+                                each as Kind/namespace/name or Kind/name.
+                              items:
+                                type: string
+                              maxItems: 10
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            time:
+                              description: Time is when the hub heard of the repair.
+                                While the same objects keep drifting, it advances
+                                once an hour.
+                              format: date-time
+                              type: string
+                          required:
+                          - objects
+                          - time
+                          type: object
                         message:
                           description: Message says why the release is held, is waiting
                             or has failed.
                           type: string
                         name:
                           description: Name is the release's name.
+                          type: string
+                        notReportedSince:
+                          description: |-
+                            NotReportedSince is set while the cluster is connected and has stopped reporting on this release, as after `flux suspend`.
+                            The other fields then say what was true at that time.
+                          format: date-time
                           type: string
                         offered:
                           description: Offered is the number of the SyncedObjectRevision
@@ -1439,6 +1473,17 @@ spec:
                 maxLength: 56
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              repairInterval:
+                description: |-
+                  RepairInterval is how often a cluster applies the release again to undo drift, and reports on it. It is between 10s and 24h,
+                  and 10m if it is not set.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: repairInterval is a number and a unit between 10s and 24h,
+                    such as 5m
+                  rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('10s') && duration(self) <= duration('24h')
               restartOnChange:
                 description: RestartOnChange restarts the release's workloads when
                   a ConfigMap or a Secret of the release that they refer to changes.
@@ -2748,7 +2793,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: tender
-      terminationGracePeriodSeconds: 40
+      terminationGracePeriodSeconds: 90
       volumes:
       - configMap:
           name: tender-config

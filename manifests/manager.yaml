@@ -692,7 +692,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: tender
-      terminationGracePeriodSeconds: 40
+      terminationGracePeriodSeconds: 90
       volumes:
       - configMap:
           name: tender-config

@@ -199,6 +199,17 @@ spec:
                 maxLength: 56
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              repairInterval:
+                description: |-
+                  RepairInterval is how often a cluster applies the release again to undo drift, and reports on it. It is between 10s and 24h,
+                  and 10m if it is not set.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: repairInterval is a number and a unit between 10s and 24h,
+                    such as 5m
+                  rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('10s') && duration(self) <= duration('24h')
               restartOnChange:
                 description: RestartOnChange restarts the release's workloads when
                   a ConfigMap or a Secret of the release that they refer to changes.

@@ -13,8 +13,9 @@ spec:
       labels: {app.kubernetes.io/name: tender}
     spec:
       serviceAccountName: tender
-      # This is longer than the default gracefulShutdownTimeout, so that the manager has time to release the leader lease.
-      terminationGracePeriodSeconds: 40
+      # This is longer than the default gracefulShutdownTimeout, so that the manager has time to release the leader lease
+      # and to answer polls until a standby has loaded the fleet.
+      terminationGracePeriodSeconds: 90
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532

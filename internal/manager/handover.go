@@ -2,23 +2,35 @@ package manager
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 )
 
 // A new leader needs some seconds to take the lease, load a large fleet and build its indexes. A refused poll makes Flux back off, so a
 // leader that is asked to stop releases the lease, and then goes on answering polls from what it has until its successor is serving.
 const (
-	// maxHandover bounds that time. After it, the pod fails its readiness probe and gets no more traffic anyway.
-	maxHandover = 15 * time.Second
+	// maxHandover bounds that time. With the default gracefulShutdownTimeout, it fits in the pod's termination grace period.
+	maxHandover = 50 * time.Second
 	// serviceDelay is how long the Service gets to follow the leader's label.
 	serviceDelay = time.Second
 )
+
+// answerProbes keeps the pod ready after the outer manager has closed its health listener, so that the Service goes on sending it polls.
+func answerProbes(address string) (stop func() error) {
+	server := &http.Server{Addr: address, Handler: healthz.CheckHandler{Checker: healthz.Ping}, ReadHeaderTimeout: time.Second}
+	if address != configv1.ListenerOff {
+		go func() { _ = server.ListenAndServe() }() // If it fails, the handover is cut short by the readiness probe.
+	}
+	return server.Close
+}
 
 // awaitSuccessor returns once another replica is serving, or none is going to. leaseRetry is how often a standby tries to take the lease.
 func (e *environment) awaitSuccessor(ctx context.Context, leaseRetry time.Duration) {

@@ -123,7 +123,9 @@ func (p *process) serve(ctx context.Context, env *environment, r *reloader, stat
 		}
 		status.Leave(ctx)
 		if p.delivery.states.Len() > 0 {
+			stopProbes := answerProbes(p.config().Health.BindAddress)
 			env.awaitSuccessor(ctx, p.config().LeaderElection.RetryPeriod.Duration)
+			_ = stopProbes()
 		}
 		stopEndpoint()
 	}()

@@ -14,7 +14,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
@@ -263,29 +262,4 @@ func Sign(token string, body []byte) string {
 	mac := hmac.New(sha256.New, []byte(token))
 	mac.Write(body)
 	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
-}
-
-// Progressed returns the event that comes before a success. If release is empty, the event is about the index.
-func Progressed(release, digest string) *state.Event {
-	event := &state.Event{Severity: "info", Reason: "Progressing", Message: "configured", Timestamp: time.Now().Truncate(time.Second)}
-	event.InvolvedObject.Kind, event.InvolvedObject.Namespace = "Kustomization", flux.Namespace
-	event.InvolvedObject.Name, event.Metadata.Revision = strings.TrimSuffix(flux.ReleasePrefix+release, "-"), digest
-	if release == "" {
-		event.Metadata.Revision = flux.IndexTag + "@" + digest
-	}
-	return event
-}
-
-// Succeeded returns the event for a release that has been applied.
-func Succeeded(release, digest string) *state.Event {
-	event := Progressed(release, digest)
-	event.Reason, event.Message, event.Metadata.CommitStatus = "ReconciliationSucceeded", "Reconciliation finished", "update"
-	return event
-}
-
-// Failed returns the event for a release that cannot be applied.
-func Failed(release, digest, message string) *state.Event {
-	event := Progressed(release, digest)
-	event.Severity, event.Reason, event.Message = "error", "ReconciliationFailed", message
-	return event
 }

@@ -57,6 +57,11 @@ type DeliveryStatus struct {
 	// +optional
 	PollInterval metav1.Duration `json:"pollInterval,omitzero"`
 
+	// LastSeen is when the hub last heard from a cluster that is no longer connected. It is absent while the cluster is connected,
+	// so that a poll costs no write, and if the cluster went silent while no manager ran.
+	// +optional
+	LastSeen metav1.Time `json:"lastSeen,omitzero"`
+
 	// Releases are the releases in the index, sorted by name.
 	// +listType=atomic
 	// +optional
@@ -124,6 +129,25 @@ type ReleaseStatus struct {
 	// WentSilentOn is the number of a revision that the cluster fetched, and then went silent. The rollout counts that as a failure.
 	// +optional
 	WentSilentOn int32 `json:"wentSilentOn,omitempty"`
+
+	// NotReportedSince is set while the cluster is connected and has stopped reporting on this release, as after `flux suspend`.
+	// The other fields then say what was true at that time.
+	// +optional
+	NotReportedSince *metav1.Time `json:"notReportedSince,omitempty"`
+
+	// LastDrift is the last time that Flux had to repair the release.
+	// +optional
+	LastDrift *Drift `json:"lastDrift,omitempty"`
+}
+
+// Drift says that objects on a cluster were changed or deleted, and that Flux put them back.
+type Drift struct {
+	// Time is when the hub heard of the repair. While the same objects keep drifting, it advances once an hour.
+	Time metav1.Time `json:"time"`
+	// Objects names up to ten of the objects, each as Kind/namespace/name or Kind/name.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	Objects []string `json:"objects"`
 }
 
 // ReleaseChange is one change of a release's state or revision on a cluster.

@@ -14,6 +14,9 @@ const (
 	StrategyAnnotation = Group + "/rollout-strategy"
 	// ChangeCauseAnnotation says why the change was made. It is copied from the SyncedObject.
 	ChangeCauseAnnotation = "kubernetes.io/change-cause"
+	// ChartAnnotation has the name and the version of the Helm chart that the objects were rendered from, with a space between them.
+	// It is copied from the SyncedObject.
+	ChartAnnotation = Group + "/chart"
 )
 
 // AuthorAnnotation on a SyncedObject is the hash of its content, a space, and the user who wrote that content. The admission webhook sets it.

@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"cmp"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -9,6 +10,12 @@ import (
 
 // DefaultRevisionHistoryLimit is the default of spec.revisionHistoryLimit.
 const DefaultRevisionHistoryLimit = 10
+
+// The bounds of spec.repairInterval.
+const (
+	MinRepairInterval = 10 * time.Second
+	MaxRepairInterval = 24 * time.Hour
+)
 
 // ManifestsInArchive is the spec.manifests of a SyncedObject that has both an archive and secretRefs. It is no object, so a release of
 // Tender that does not know spec.archive holds the release, where it would otherwise deliver the Secrets alone and prune the rest.
@@ -102,6 +109,14 @@ type SyncedObjectSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')",message="timeout needs a number and a unit, such as 90s or 5m"
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// RepairInterval is how often a cluster applies the release again to undo drift, and reports on it. It is between 10s and 24h,
+	// and 10m if it is not set.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('10s') && duration(self) <= duration('24h')",message="repairInterval is a number and a unit between 10s and 24h, such as 5m"
+	// +optional
+	RepairInterval *metav1.Duration `json:"repairInterval,omitempty"`
 
 	// Paused stops delivery of the release. Its clusters keep what they have.
 	// +optional

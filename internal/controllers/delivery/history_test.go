@@ -243,7 +243,7 @@ func (h *history) publish(m *member) bool {
 		h.fail("%v", err)
 	}
 	packed := h.builder.Build(releases, join.Credentials{}, false)
-	publication, entries := describe(packed, releases, &record)
+	publication, entries := describe(packed, releases, &record, nil)
 	for _, artifact := range publication.Releases {
 		h.layers[artifact.Digest] = artifact.Layer()
 	}

@@ -11,12 +11,13 @@ import (
 )
 
 // describe turns built artifacts into the publication for the Publisher and the release records for the state store.
-func describe(packed artifact.Set, releases []plan.Release, record *state.Record) (artifact.Publication, []state.ReleaseRecord) {
+// The records use the memory of buffer, which may be nil.
+func describe(packed artifact.Set, releases []plan.Release, record *state.Record, buffer []state.ReleaseRecord) (artifact.Publication, []state.ReleaseRecord) {
 	publication := artifact.Publication{Index: packed.Index, Releases: make([]*artifact.Artifact, 0, len(releases))}
-	entries := make([]state.ReleaseRecord, len(releases))
+	entries := slices.Grow(buffer[:0], len(releases))[:len(releases)]
 	for i := range releases {
 		release, content, last := &releases[i], packed.Releases[i], record.Release(releases[i].Name)
-		entries[i] = recordOf(release, content, last)
+		entries[i] = recordOf(release, content)
 		if entries[i].Offered != nil {
 			publication.Releases = append(publication.Releases, content)
 		} else if content != nil {
@@ -44,12 +45,12 @@ func describe(packed artifact.Set, releases []plan.Release, record *state.Record
 	return publication, entries
 }
 
-// recordOf returns the record of a planned release. last is its record in the index before, or nil.
-func recordOf(release *plan.Release, content *artifact.Artifact, last *state.ReleaseRecord) state.ReleaseRecord {
+// recordOf returns the record of a planned release.
+func recordOf(release *plan.Release, content *artifact.Artifact) state.ReleaseRecord {
 	entry := state.ReleaseRecord{
 		Name: release.Name, SyncedObject: release.SyncedObject, Held: message.Printable(release.Held), Waiting: message.Printable(release.Waiting),
 		Removing: release.Removing, OverLimit: release.OverLimit, Staged: release.Staged, Identified: release.Identified,
-		Promoted: release.Promoted, PromotedGoal: release.PromotedGoal,
+		Promoted: release.Promoted, PromotedGoal: release.PromotedGoal, ReportInterval: max(release.Options.Interval(), release.Options.Timeout),
 	}
 	if release.Keeps() && !release.Installs {
 		return entry
@@ -57,12 +58,6 @@ func recordOf(release *plan.Release, content *artifact.Artifact, last *state.Rel
 	if !release.Keeps() {
 		entry.Digest = content.Digest
 	}
-	// Most releases are as they were, and share their version with the last index.
-	offered := rollout.Version{SyncedObject: release.From, Number: release.Number, Empty: release.Removing, Digest: content.Digest}
-	if last != nil && last.Offered != nil && *last.Offered == offered {
-		entry.Offered = last.Offered
-	} else {
-		entry.Offered = new(offered)
-	}
+	entry.Offered = content.Version(rollout.Version{SyncedObject: release.From, Number: release.Number, Empty: release.Removing, Digest: content.Digest})
 	return entry
 }

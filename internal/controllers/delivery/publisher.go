@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,16 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
+// buffers have the slices that one reconcile needs for each release. Using them again spares the garbage collector,
+// which would otherwise take half the time of an edit for a large fleet.
+type buffers struct {
+	previous []fleetv1.ReleaseStatus
+	releases []plan.Release
+	records  []state.ReleaseRecord
+}
+
+var bufferPool = sync.Pool{New: func() any { return &buffers{} }}
+
 // Reconcile publishes one cluster's index. If any step fails, the cluster's last index stays in place.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
@@ -36,29 +47,30 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	record := r.States.Track(cluster)
-	previous := record.Previous()
-	view := r.Sources.View(key, previous)
+	b, _ := bufferPool.Get().(*buffers)
+	defer bufferPool.Put(b)
+	b.previous, b.releases = record.PreviousInto(b.previous), b.releases[:0]
+	view := r.Sources.View(key, b.previous)
 	if time.Since(r.startedAt()) < resumeWait && awaitsStages(view) {
 		return reconcile.Result{RequeueAfter: resumeWait / 20}, nil
 	}
-	var releases []plan.Release
 	hub, err := r.Identity.Current()
 	if err == nil {
-		releases, err = r.plan(ctx, hub, cluster, view, &record, previous)
+		err = r.plan(ctx, hub, cluster, view, &record, b)
 	}
 	if err == nil {
-		err = r.removals.allow(ctx, cluster, view, &record, releases)
+		err = r.removals.allow(ctx, cluster, view, &record, b.releases)
 	}
 	if logger := log.FromContext(ctx).V(2); logger.Enabled() && !errors.Is(err, errCacheBehind) {
-		r.logPlan(logger, cluster, view, previous, releases)
+		r.logPlan(logger, cluster, view, b.previous, b.releases)
 	}
 	if err == nil {
-		err = r.publish(ctx, hub, cluster, view.At, &record, releases)
+		err = r.publish(ctx, hub, cluster, view.At, &record, b)
 	}
 	if retryAfter := r.recordOutcome(ctx, request, view.At, record.Fault, err); retryAfter > 0 {
 		return reconcile.Result{RequeueAfter: retryAfter}, nil
 	}
-	return reconcile.Result{RequeueAfter: untilNextWindowChange(releases)}, nil
+	return reconcile.Result{RequeueAfter: untilNextWindowChange(b.releases)}, nil
 }
 
 // resumeWait is how long, after the controllers start, a cluster's plan waits for the stages of a rollout in progress.
@@ -93,13 +105,11 @@ func (r *Reconciler) withdraw(key types.NamespacedName) {
 	r.retries.Forget(reconcile.Request{NamespacedName: key})
 }
 
-// plan decides which releases the cluster gets. It fails only if a Secret or a revision cannot be read.
-func (r *Reconciler) plan(
-	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, previous []fleetv1.ReleaseStatus,
-) ([]plan.Release, error) {
+// plan decides which releases the cluster gets, and puts them in b. It fails only if a Secret or a revision cannot be read.
+func (r *Reconciler) plan(ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, b *buffers) error {
 	var failed error
-	releases := plan.Releases(plan.Input{
-		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.builderFor(record).DigestOf,
+	b.releases = plan.ReleasesInto(b.releases, plan.Input{
+		Cluster: cluster, Sources: view.Sources, Previous: b.previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.builderFor(record).DigestOf,
 		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(),
 		Known: func(release string) rollout.Known { return record.Known(release, view.At) },
 		Revision: func(syncedObject string, number int32) *render.Source {
@@ -117,7 +127,7 @@ func (r *Reconciler) plan(
 			return secret
 		},
 	})
-	return releases, failed
+	return failed
 }
 
 // builderFor returns the Builder for the cluster of a record.
@@ -126,16 +136,15 @@ func (r *Reconciler) builderFor(record *state.Record) *artifact.Builder {
 }
 
 // publish builds the artifacts and hands them to the Publisher. built is when the plan's inputs were read.
-func (r *Reconciler) publish(
-	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, built time.Time, record *state.Record, releases []plan.Release,
-) error {
-	key, token := client.ObjectKeyFromObject(cluster), cluster.Spec.Token
+func (r *Reconciler) publish(ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, built time.Time, record *state.Record, b *buffers) error {
+	key, token, releases := client.ObjectKeyFromObject(cluster), cluster.Spec.Token, b.releases
 	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later
 	// join.
 	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets
 	packed := r.builderFor(record).Build(releases, hub.Credentials(key, token.Generation), rotate)
 
-	publication, entries := describe(packed, releases, record)
+	publication, entries := describe(packed, releases, record, b.records)
+	b.records = entries
 	if err := r.Publisher.Publish(ctx, key, publication); err != nil {
 		return err
 	}

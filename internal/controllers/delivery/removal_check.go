@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -44,7 +45,7 @@ type removalCheck struct {
 	sourceCacheWait time.Duration
 
 	// offered has the set of objects that each release of a cluster was last published with.
-	offered reconciler.ObjectMap[[]offeredRelease]
+	offered reconciler.ObjectMap[[]unique.Handle[offeredRelease]]
 	// changedAt is when the cache last showed an edit of a Cluster.
 	changedAt reconciler.ObjectMap[time.Time]
 
@@ -112,7 +113,7 @@ func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Reco
 			continue
 		}
 		if at := findOffered(offered, release.Name); at >= 0 {
-			if offered[at].objects != release.ObjectSet() {
+			if offered[at].Value().objects != release.ObjectSet() {
 				return true
 			}
 		} else if release.Removing || record.Release(release.Name) != nil {
@@ -140,17 +141,17 @@ func mayLoseRelease(record *state.Record, releases []plan.Release) bool {
 func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.Release) {
 	offered := c.offered.Get(cluster) // Only the worker that reconciles this cluster uses the slice.
 	if offered == nil {
-		offered = make([]offeredRelease, 0, len(releases))
+		offered = make([]unique.Handle[offeredRelease], 0, len(releases))
 	}
 	for i := range releases {
 		release := &releases[i]
 		if release.Keeps() {
 			continue
 		}
-		if at := findOffered(offered, release.Name); at >= 0 {
-			offered[at].objects = release.ObjectSet()
-		} else {
-			offered = append(offered, offeredRelease{release.Name, release.ObjectSet()})
+		if next, at := (offeredRelease{release.Name, release.ObjectSet()}), findOffered(offered, release.Name); at < 0 {
+			offered = append(offered, unique.Make(next))
+		} else if offered[at].Value() != next {
+			offered[at] = unique.Make(next)
 		}
 	}
 	c.offered.Set(cluster, offered)
@@ -167,6 +168,6 @@ func (c *removalCheck) forget(cluster types.NamespacedName) {
 	c.changedAt.Forget(cluster)
 }
 
-func findOffered(offered []offeredRelease, name string) int {
-	return slices.IndexFunc(offered, func(release offeredRelease) bool { return release.name == name })
+func findOffered(offered []unique.Handle[offeredRelease], name string) int {
+	return slices.IndexFunc(offered, func(release unique.Handle[offeredRelease]) bool { return release.Value().name == name })
 }

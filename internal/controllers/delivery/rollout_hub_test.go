@@ -190,7 +190,7 @@ func (w *world) publish(s *shop) {
 	}
 	releases := plan.Releases(in)
 	packed := w.builder.Build(releases, join.Credentials{}, false)
-	publication, entries := describe(packed, releases, &record)
+	publication, entries := describe(packed, releases, &record, nil)
 	for _, release := range publication.Releases {
 		w.artifacts[release.Digest] = release
 	}

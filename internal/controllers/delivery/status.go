@@ -28,6 +28,11 @@ func statusOf(cluster *fleetv1.Cluster, record *state.Record, credentialsErr err
 		PollInterval: metav1.Duration{Duration: record.PollInterval},
 		Releases:     make([]fleetv1.ReleaseStatus, 0, len(record.Releases)),
 	}
+	if !record.Connected() {
+		if delivery.LastSeen = cluster.Status.Delivery.LastSeen; record.LastHeard.After(delivery.LastSeen.Time) {
+			delivery.LastSeen = metav1.Unix(record.LastHeard.Unix(), 0)
+		}
+	}
 	messages := 0
 	for i := range record.Releases {
 		if record.Releases[i].OverLimit {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -113,6 +114,9 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 		log.FromContext(ctx).V(3).Info("The status waits for the cluster's report", "atMost", wait)
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
+	if wait := untilReportsPause(&record, &status); changed && wait > 0 && r.States.Len() > maxEagerFleet {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
 	if changed {
 		err = r.writeStatus(ctx, cluster, status)
 	} else {
@@ -135,7 +139,11 @@ func (r *statusReconciler) untilReportIsDue(key types.NamespacedName, record *st
 func differs(have, want *fleetv1.DeliveryStatus) bool {
 	// A status from an earlier release of Tender has no poll interval. It gains one with the next write that happens anyway.
 	return have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || have.HubIdentity != want.HubIdentity ||
-		!slices.Equal(have.Releases, want.Releases) || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
+		!slices.EqualFunc(have.Releases, want.Releases, sameRelease) || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
+}
+
+func sameRelease(a, b fleetv1.ReleaseStatus) bool {
+	return a == b || (a.LastDrift != nil || a.NotReportedSince != nil) && equality.Semantic.DeepEqual(a, b)
 }
 
 // writeStatus adds the releases' changes to the history, and writes the status.

@@ -26,6 +26,15 @@ func reportWait(record *state.Record) time.Duration {
 	return min(cmp.Or(record.PollInterval, time.Minute), maxPollWait) + applyWait
 }
 
+// untilReportsPause returns how long a status waits while the cluster reports on one release after another, as it does after its join.
+func untilReportsPause(record *state.Record, status *fleetv1.ClusterStatus) time.Duration {
+	const pause = 3 * time.Second
+	if !slices.ContainsFunc(status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool { return release.State == fleetv1.ReleasePending }) {
+		return 0
+	}
+	return pause - time.Since(record.LearnedAt())
+}
+
 // onlyAwaitsReport reports whether all that a status would add is that applied releases are offered a newer revision.
 // A rollout in stages is left out, because it resumes from the statuses after a restart.
 func onlyAwaitsReport(cluster *fleetv1.Cluster, record *state.Record, status *fleetv1.ClusterStatus) bool {
@@ -40,13 +49,13 @@ func onlyAwaitsReport(cluster *fleetv1.Cluster, record *state.Record, status *fl
 	}
 	offers := 0
 	return slices.EqualFunc(have.Releases, want.Releases, func(old, wanted fleetv1.ReleaseStatus) bool {
-		if old == wanted {
+		if sameRelease(old, wanted) {
 			return true
 		}
 		offers++
 		pending := old
 		pending.State, pending.Revision, pending.Offered = fleetv1.ReleasePending, wanted.Revision, wanted.Offered
-		return wanted == pending && old.State == fleetv1.ReleaseApplied && 0 < old.Offered && old.Offered < wanted.Offered && !record.Release(old.Name).Staged
+		return sameRelease(wanted, pending) && old.State == fleetv1.ReleaseApplied && 0 < old.Offered && old.Offered < wanted.Offered && !record.Release(old.Name).Staged
 	}) && offers > 0
 }
 

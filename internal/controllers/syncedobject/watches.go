@@ -25,6 +25,8 @@ import (
 const (
 	// recountDelay is the least time between two counts of a SyncedObject whose clusters keep reporting.
 	recountDelay = time.Second
+	// recountDelayForEachPair takes over from 100,000 pairs of cluster and release, such as 5,000 clusters with 20 releases.
+	recountDelayForEachPair = 10 * time.Microsecond
 	// decisionDelay takes its place under a strategy, where a report may halt the rollout or start its next stage.
 	decisionDelay = 200 * time.Millisecond
 	// recountPriority puts a count after new specs, and before SyncedObjects that are only checked again.
@@ -154,7 +156,9 @@ func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change
 			keys = append(keys, r.Sources.Matching(change.Cluster, func(entry *sourcecache.Entry) bool { return entry.Selects(cluster.Cluster) })...)
 		}
 	}
-	reconciler.Enqueue(queue, recountPriority, recountDelay, keys...)
+	// Each count reads every cluster, so a report on one of many releases in a large fleet waits longer for others to join it.
+	pairs := time.Duration(r.States.Len() * len(change.After.Releases))
+	reconciler.Enqueue(queue, recountPriority, max(recountDelay, pairs*recountDelayForEachPair), keys...)
 }
 
 // suppliersAffectedBy returns the SyncedObjects that a record names, before or after a change, and whose counts the change alters.
@@ -170,15 +174,15 @@ func suppliersAffectedBy(change *state.Change) (keys, staged []types.NamespacedN
 		}
 	}
 	for i := range max(len(before.Releases), len(after.Releases)) {
-		if !affectsAll && before.Releases[i].Status() == after.Releases[i].Status() &&
-			(!after.Releases[i].Staged || before.Releases[i].SameProgress(&after.Releases[i]) && !change.Reindex) {
+		if !affectsAll && (before.Releases[i] == after.Releases[i] || before.Releases[i].Status() == after.Releases[i].Status()) &&
+			(!after.Releases[i].Staged || before.Releases[i].SameProgress(after.Releases[i]) && !change.Reindex) {
 			continue
 		}
 		if i < len(after.Releases) {
-			add(&after.Releases[i])
+			add(after.Releases[i])
 		}
 		if i < len(before.Releases) && (i >= len(after.Releases) || before.Releases[i].SyncedObject != after.Releases[i].SyncedObject) {
-			add(&before.Releases[i])
+			add(before.Releases[i])
 		}
 	}
 	return keys, staged

@@ -1,7 +1,7 @@
 // Package artifact packs a cluster's planned releases for Flux: one OCI artifact for each release, and an index that names them.
 //
 // Its cost follows what differs between clusters. Equal content is packed once. Of a release with values, the objects that are the same
-// everywhere are compressed once, and the rest is kept as a recipe and packed again when it is pulled.
+// everywhere are compressed once. What is one cluster's own, such as its index, is kept as a recipe and packed again when it is pulled.
 package artifact
 
 import (
@@ -10,10 +10,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 	"time"
 	"unique"
 
-	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
 // The media types of an artifact, as `flux push artifact` has them.
@@ -29,7 +30,7 @@ const (
 	ConfigDigest = "sha256:44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"
 )
 
-// Artifact is an OCI artifact of one layer. It never changes.
+// Artifact is an OCI artifact of one layer. Its content never changes.
 type Artifact struct {
 	// Digest is the digest of the manifest. Flux reports it as the revision.
 	Digest      string
@@ -43,7 +44,24 @@ type Artifact struct {
 	common *commonPart
 	// The rest of the layer is either kept in own, or packed from recipe when it is needed.
 	own    []byte
-	recipe *plan.Recipe
+	recipe recipe
+	// version is the last result of Version.
+	version atomic.Pointer[rollout.Version]
+}
+
+// recipe packs the part of a layer that is one cluster's own, always to the same bytes. The caller must release the packer.
+type recipe interface {
+	pack() (*packer, []byte)
+}
+
+// Version returns a pointer to a version that has this artifact's digest. Thousands of clusters that are offered it share the pointer.
+func (a *Artifact) Version(version rollout.Version) *rollout.Version {
+	if last := a.version.Load(); last != nil && *last == version {
+		return last
+	}
+	shared := new(version)
+	a.version.Store(shared)
+	return shared
 }
 
 // newArtifact returns the artifact whose layer is common, which may be nil, followed by own. It does not keep own.
@@ -52,13 +70,19 @@ func newArtifact(annotations string, common *commonPart, own []byte) *Artifact {
 	layer := common.hash()
 	_, _ = layer.Write(own)
 	a.LayerDigest = digestOf([sha256.Size]byte(layer.Sum(nil)))
-	a.Digest = digestOf(sha256.Sum256(a.Manifest()))
+	var buffer [manifestSize]byte
+	a.Digest = digestOf(sha256.Sum256(a.appendManifest(buffer[:0])))
 	return a
 }
 
+// manifestSize is enough for a manifest, unless the release has many dependencies.
+const manifestSize = 640
+
 // Manifest returns the OCI manifest.
-func (a *Artifact) Manifest() []byte {
-	return fmt.Appendf(make([]byte, 0, 640),
+func (a *Artifact) Manifest() []byte { return a.appendManifest(make([]byte, 0, manifestSize)) }
+
+func (a *Artifact) appendManifest(buffer []byte) []byte {
+	return fmt.Appendf(buffer,
 		`{"schemaVersion":2,"mediaType":"%s","config":{"mediaType":"%s","size":%d,"digest":"%s"},`+
 			`"layers":[{"mediaType":"%s","size":%d,"digest":"%s"}],"annotations":{%s}}`,
 		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, a.layerSize, a.LayerDigest, a.annotations.Value())
@@ -74,13 +98,9 @@ func (a *Artifact) LayerParts() (common, own []byte) {
 	}
 	packingSlots <- struct{}{}
 	defer func() { <-packingSlots }()
-	objects := a.recipe.Objects()
-	if a.common != nil {
-		_, objects = separate(a.recipe.Source, objects)
-	}
-	p := newPacker()
+	p, own := a.recipe.pack()
 	defer p.release()
-	return a.common.bytes(), bytes.Clone(p.packObjects(objects, a.common != nil))
+	return a.common.bytes(), bytes.Clone(own)
 }
 
 // Layer returns the whole layer.

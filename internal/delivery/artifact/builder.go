@@ -22,16 +22,16 @@ type Builder struct {
 
 type caches struct {
 	empty *Artifact
-	// whole has the artifacts whose layer is one gzip member, and inParts those that have a common part.
-	whole, inParts weakCache[Artifact]
+	// whole has the artifacts whose layer is one compressed gzip member, and varying those of releases that differ from cluster to cluster.
+	whole, varying weakCache[Artifact]
 	commonParts    weakCache[commonPart]
-	// wholeDigests has, by its render.ContentKey, the digest of content that some cluster got whole although it has a common part.
+	// wholeDigests has, by its render.ContentKey, the digest of content that some cluster got whole although it varies.
 	wholeDigests sync.Map
 }
 
 // NewBuilder returns a Builder.
 func NewBuilder() *Builder {
-	return &Builder{caches: &caches{empty: packRelease(&plan.Release{}, "", nil, nil)}}
+	return &Builder{caches: &caches{empty: packRelease(&plan.Release{}, "", nil, nil, compressed)}}
 }
 
 // ClusterVersions says which versions of its releases a cluster has or was offered.
@@ -71,10 +71,10 @@ func (b *Builder) Release(release *plan.Release) *Artifact {
 	key, source := release.ContentKey(), release.Source()
 	whole := func() *Artifact {
 		return b.whole.get(key, func() *Artifact {
-			return packRelease(release, release.Options.ArtifactAnnotations(), nil, release.Objects)
+			return packRelease(release, release.Options.ArtifactAnnotations(), nil, release.Objects, compressed)
 		})
 	}
-	if source == nil || !hasCommonPart(source, release.Objects) {
+	if source == nil || !source.VariesByCluster() {
 		return whole()
 	}
 
@@ -82,20 +82,31 @@ func (b *Builder) Release(release *plan.Release) *Artifact {
 	if digest, ok := b.wholeDigests.Load(key); ok && slices.Contains(known, digest.(string)) {
 		return whole()
 	}
-	common, own := separate(source, release.Objects)
-	commonKey := render.KeyOf(common, render.Options{})
-	// Two Sources can give equal objects and differ in which of them are common.
-	inParts := b.inParts.get(key.With(commonKey), func() *Artifact {
-		part := b.commonParts.get(commonKey, func() *commonPart { return newCommonPart(common) })
-		return packRelease(release, release.Options.ArtifactAnnotations(), part, own)
-	})
-	if len(known) > 0 && b.cluster.FromStatus && !slices.Contains(known, inParts.Digest) {
+	varying := b.packVarying(release)
+	if len(known) > 0 && b.cluster.FromStatus && !slices.Contains(known, varying.Digest) {
 		if packed := whole(); slices.Contains(known, packed.Digest) {
 			b.wholeDigests.Store(key, packed.Digest)
 			return packed
 		}
 	}
-	return inParts
+	return varying
+}
+
+// packVarying returns the artifact of a release that differs from cluster to cluster.
+func (b *Builder) packVarying(release *plan.Release) *Artifact {
+	key, own := release.ContentKey(), release.Objects
+	if !hasCommonPart(release.Source(), own) {
+		return b.varying.get(key, func() *Artifact {
+			return packRelease(release, release.Options.ArtifactAnnotations(), nil, own, levelFor(own))
+		})
+	}
+	common, own := separate(release.Source(), own)
+	commonKey := render.KeyOf(common, render.Options{})
+	// Two Sources can give equal objects and differ in which of them are common.
+	return b.varying.get(key.With(commonKey), func() *Artifact {
+		part := b.commonParts.get(commonKey, func() *commonPart { return newCommonPart(common) })
+		return packRelease(release, release.Options.ArtifactAnnotations(), part, own, levelFor(own))
+	})
 }
 
 // digestsOnCluster returns the digests that the cluster has or was offered of a release, except those that are of another revision.
@@ -120,15 +131,31 @@ func (b *Builder) DigestOf(release *plan.Release) string {
 }
 
 // packRelease returns the artifact that has objects after common, which may be nil. It keeps their bytes only if many clusters get them.
-func packRelease(release *plan.Release, annotations string, common *commonPart, objects []manifest.Object) *Artifact {
-	p := newPacker()
+func packRelease(release *plan.Release, annotations string, common *commonPart, objects []manifest.Object, level level) *Artifact {
+	p := newPacker(level)
 	defer p.release()
 	own := p.packObjects(objects, common != nil)
 	packed := newArtifact(annotations, common, own)
 	if source := release.Source(); source != nil && (source.VariesByCluster() || source.ClusterName != "") {
-		packed.recipe = release.Recipe()
+		packed.recipe = &releaseRecipe{Recipe: release.Recipe(), afterCommon: common != nil, level: level}
 	} else {
 		packed.own = bytes.Clone(own)
 	}
 	return packed
+}
+
+// releaseRecipe is the recipe of a release.
+type releaseRecipe struct {
+	plan.Recipe
+	afterCommon bool
+	level       level
+}
+
+func (r *releaseRecipe) pack() (*packer, []byte) {
+	objects := r.Objects()
+	if r.afterCommon {
+		_, objects = separate(r.Source, objects)
+	}
+	p := newPacker(r.level)
+	return p, p.packObjects(objects, r.afterCommon)
 }

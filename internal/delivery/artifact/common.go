@@ -9,9 +9,9 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
-// minCommonSize is how much JSON clusters must have in common for it to be compressed apart. Less costs little to compress for
-// each cluster, and makes a smaller layer that way. Changing it changes digests.
-const minCommonSize = 16 << 10
+// minCompressedSize is how much JSON is worth a compressed gzip member in a release that differs from cluster to cluster.
+// Changing it changes digests.
+const minCompressedSize = 16 << 10
 
 // commonPart is the first gzip member of many clusters' layers. A gzip reader takes members that follow each other as one stream.
 // A nil commonPart is an empty one.
@@ -22,7 +22,7 @@ type commonPart struct {
 }
 
 func newCommonPart(objects []manifest.Object) *commonPart {
-	p := newPacker()
+	p := newPacker(compressed)
 	defer p.release()
 	part := &commonPart{member: bytes.Clone(p.packCommon(objects)), hashed: sha256.New().(hash.Cloner)}
 	_, _ = part.hashed.Write(part.member)
@@ -48,12 +48,23 @@ func (c *commonPart) hash() hash.Hash {
 // hasCommonPart reports whether a cluster's objects from a Source are packed in two parts.
 func hasCommonPart(source *render.Source, objects []manifest.Object) bool {
 	size := 0
-	for i := 0; source.VariesByCluster() && i < len(objects) && size < minCommonSize; i++ {
+	for i := 0; i < len(objects) && size < minCompressedSize; i++ {
 		if source.IsCommon(i, &objects[i]) {
 			size += len(objects[i].JSON)
 		}
 	}
-	return size >= minCommonSize
+	return size >= minCompressedSize
+}
+
+// levelFor returns how a cluster's own objects are packed.
+func levelFor(own []manifest.Object) level {
+	size := 0
+	for i := range own {
+		if size += len(own[i].JSON); size >= minCompressedSize {
+			return compressed
+		}
+	}
+	return stored
 }
 
 // separate divides a cluster's objects into those that all clusters get from the Source, and its own.

@@ -59,22 +59,31 @@ func TestALayerThatIsBuiltOnDemandMatchesItsManifestAfterTheClusterChanged(t *te
 }
 
 func TestContentThatAClusterGotWholeKeepsItsDigest(t *testing.T) {
+	t.Run("large", func(t *testing.T) { testKeepsItsDigest(t, largeRelease) })
+	t.Run("small", func(t *testing.T) {
+		testKeepsItsDigest(t, func(value string, options ...build.Option) *render.Source {
+			return fixture.Parse(build.ConfigMaps(value, "own"), options...)
+		})
+	})
+}
+
+func testKeepsItsDigest(t *testing.T, source func(value string, options ...build.Option) *render.Source) {
 	// A release without substitution is packed whole, as every release was by the baseline.
-	literal := fixture.Render(largeRelease("emea"))
+	literal := fixture.Render(source("emea"))
 	whole := artifact.NewBuilder().DigestOf(&literal)
 	digestAfter := func(applied, region string) string {
 		cluster := build.Cluster("stores", "store-1")
 		cluster.Status.Delivery.Releases = []fleetv1.ReleaseStatus{{Name: "app", Revision: applied}}
-		release := fixture.Render(largeRelease("${cluster.values.region}", build.Substituting), "region="+region)
+		release := fixture.Render(source("${cluster.values.region}", build.Substituting), "region="+region)
 		return artifact.NewBuilder().For(artifact.VersionsInStatus(cluster)).DigestOf(&release)
 	}
-	inParts := digestAfter("", "emea")
+	repacked := digestAfter("", "emea")
 	switch {
-	case inParts == whole:
+	case repacked == whole:
 		t.Error("a new cluster gets the release whole")
 	case digestAfter(whole, "emea") != whole:
 		t.Error("the way of packing changed a digest")
-	case digestAfter(inParts, "emea") != inParts:
+	case digestAfter(repacked, "emea") != repacked:
 		t.Error("a restart changed a digest")
 	case digestAfter(whole, "apac") != digestAfter("", "apac"):
 		t.Error("changed content is still packed whole")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"unique"
 
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
@@ -72,8 +73,19 @@ spec:
   path: ./` + emptyFolder + `
 `
 
-// writeGates writes a gate for each release that another depends on. artifacts are those of releases, in order.
-func writeGates(text *bytes.Buffer, releases []plan.Release, artifacts []*Artifact) {
+// gate is the gate of one release. Without a digest, it is a placeholder.
+type gate struct{ release, digest string }
+
+func (g gate) write(text *bytes.Buffer) {
+	if g.digest == "" {
+		fmt.Fprintf(text, placeholderGateFormat, g.release)
+	} else {
+		fmt.Fprintf(text, gateFormat, g.release, g.digest)
+	}
+}
+
+// gatesOf returns a gate for each release that another depends on. artifacts are those of releases, in order.
+func gatesOf(releases []plan.Release, artifacts []*Artifact) (gates []unique.Handle[gate]) {
 	hasDependents := make([]bool, len(releases))
 	for i := range releases {
 		for _, name := range releases[i].Options.DependsOn {
@@ -90,11 +102,12 @@ func writeGates(text *bytes.Buffer, releases []plan.Release, artifacts []*Artifa
 	for i := range releases {
 		switch release := &releases[i]; {
 		case hasDependents[i] && !release.Keeps():
-			fmt.Fprintf(text, gateFormat, release.Name, artifacts[i].Digest)
+			gates = append(gates, unique.Make(gate{release.Name, artifacts[i].Digest}))
 		case hasDependents[i] || keepAll && !release.OverLimit:
-			fmt.Fprintf(text, placeholderGateFormat, release.Name)
+			gates = append(gates, unique.Make(gate{release: release.Name}))
 		}
 	}
+	return gates
 }
 
 // fluxDependencies returns the Kustomizations that a release waits for, in the order in which Flux must check them.

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
+	"strings"
+	"time"
+	"unique"
 
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
-	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
 // Set is everything that one cluster may pull.
@@ -27,43 +29,67 @@ func (b *Builder) Build(releases []plan.Release, credentials join.Credentials, r
 	for i := range releases {
 		set.Releases[i] = b.Release(&releases[i])
 	}
-	p := newPacker()
-	defer p.release()
-	// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
-	fmt.Fprintf(&p.text, pollIntervalFormat, credentials.PollInterval)
-	p.text.WriteString(pullErrorsAlert)
+	contents := &index{
+		url: "oci://" + credentials.ReleaseRepository(), pollInterval: credentials.PollInterval,
+		entries: entriesOf(releases, set.Releases), gates: gatesOf(releases, set.Releases),
+	}
 	if rotate {
 		for _, secret := range credentials.RotationSecrets() {
-			p.text.WriteString("---\n")
-			p.text.Write(manifest.Encode(secret))
-			p.text.WriteByte('\n')
+			contents.secrets = fmt.Appendf(contents.secrets, "---\n%s\n", manifest.Encode(secret))
 		}
 	}
-	writeEntries(&p.text, "oci://"+credentials.ReleaseRepository(), releases, set.Releases)
-	writeGates(&p.text, releases, set.Releases)
-
-	layer := p.finish([][]byte{p.text.Bytes()}, false, emptyFolder)
+	p, layer := contents.pack()
+	defer p.release()
 	set.Index = newArtifact("", nil, layer)
-	set.Index.own, set.Index.PollInterval = bytes.Clone(layer), credentials.PollInterval
+	set.Index.recipe, set.Index.PollInterval = contents, credentials.PollInterval
 	return set
 }
 
-// writeEntries writes an entry for each release that fits the index. artifacts are those of releases, in order.
-func writeEntries(text *bytes.Buffer, url string, releases []plan.Release, artifacts []*Artifact) {
-	for i := range releases {
-		switch release := &releases[i]; {
-		case release.OverLimit:
-		case release.Keeps() && !release.Installs:
-			entry{release: release.Name, url: url, digest: noDigest, createOnly: true}.write(text)
-		case release.Removing:
-			entry{release: release.Name, url: url, digest: artifacts[i].Digest, options: &render.Options{Timeout: flux.DefaultTimeout}}.write(text)
-		default:
-			entry{
-				release: release.Name, url: url, digest: artifacts[i].Digest, createOnly: release.Keeps(),
-				options: &release.Options, dependsOn: fluxDependencies(releases, release),
-			}.write(text)
-		}
+// index is the recipe of an index. Clusters share the entries that they have in common, so it is a tenth the size of the layer.
+type index struct {
+	url          string
+	pollInterval time.Duration
+	// secrets is the text of the Secrets with a new token, if there is one.
+	secrets []byte
+	entries []unique.Handle[entry]
+	gates   []unique.Handle[gate]
+}
+
+func (i *index) pack() (*packer, []byte) {
+	p := newPacker(stored)
+	// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
+	fmt.Fprintf(&p.text, pollIntervalFormat, i.pollInterval)
+	p.text.WriteString(pullErrorsAlert)
+	p.text.Write(i.secrets)
+	for _, entry := range i.entries {
+		entry.Value().write(&p.text, i.url)
 	}
+	for _, gate := range i.gates {
+		gate.Value().write(&p.text)
+	}
+	return p, p.finish([][]byte{p.text.Bytes()}, false, emptyFolder)
+}
+
+// entriesOf returns an entry for each release that fits the index. artifacts are those of releases, in order.
+func entriesOf(releases []plan.Release, artifacts []*Artifact) []unique.Handle[entry] {
+	entries := make([]unique.Handle[entry], 0, len(releases))
+	for i := range releases {
+		release := &releases[i]
+		e := entry{release: release.Name, createOnly: release.Keeps(), interval: flux.ReportInterval}
+		switch {
+		case release.OverLimit:
+			continue
+		case release.Keeps() && !release.Installs:
+			e.digest = noDigest
+		case release.Removing:
+			e.digest, e.createOnly, e.timeout = artifacts[i].Digest, false, flux.DefaultTimeout
+		default:
+			e.digest, e.wait, e.timeout = artifacts[i].Digest, release.Options.Wait, release.Options.Timeout
+			e.interval, e.dependsOn = release.Options.Interval(), strings.Join(fluxDependencies(releases, release), " ")
+		}
+		entries = append(entries, unique.Make(e))
+	}
+	return entries
 }
 
 const (
@@ -103,17 +129,19 @@ spec:
 
 // entry is a release's OCIRepository and Kustomization in an index.
 type entry struct {
-	release, url, digest string
+	// digest is noDigest for a placeholder, which is suspended and so installs nothing.
+	release, digest string
 	// createOnly leaves the pair alone on a cluster that has it, and keeps it from being pruned.
-	createOnly bool
-	// options are nil for a placeholder, which is suspended and so installs nothing.
-	options *render.Options
-	// dependsOn has the names of the Kustomizations that it waits for.
-	dependsOn []string
+	createOnly        bool
+	wait              bool
+	interval, timeout time.Duration
+	// dependsOn has the names of the Kustomizations that it waits for, with spaces between them.
+	dependsOn string
 }
 
 // write runs for each release of each cluster on every edit, so it joins strings rather than encode objects.
-func (e entry) write(text *bytes.Buffer) {
+func (e entry) write(text *bytes.Buffer, url string) {
+	placeholder := e.digest == noDigest
 	write := func(parts ...string) {
 		for _, part := range parts {
 			text.WriteString(part)
@@ -124,7 +152,7 @@ func (e entry) write(text *bytes.Buffer) {
 			"\n  namespace: "+flux.Namespace+"\n  labels: {"+flux.RoleLabel+": release}\n")
 		const createOnly = flux.SSAAnnotation + ": IfNotPresent"
 		// The event of a failed pull has no revision, so an annotation tells the hub which digest it is about.
-		switch namesDigest := kind == "OCIRepository" && e.options != nil; {
+		switch namesDigest := kind == "OCIRepository" && !placeholder; {
 		case namesDigest && e.createOnly:
 			write("  annotations: {"+createOnly+", "+flux.EventDigestAnnotation+": \"", e.digest, "\"}\n")
 		case namesDigest:
@@ -132,24 +160,24 @@ func (e entry) write(text *bytes.Buffer) {
 		case e.createOnly:
 			write("  annotations: {" + createOnly + "}\n")
 		}
-		if write("spec:\n"); e.options == nil {
+		if write("spec:\n"); placeholder {
 			write("  suspend: true\n")
 		}
 	}
 	begin(flux.SourceAPI, "OCIRepository")
-	write("  interval: 12h\n  url: ", e.url, "\n  ref: {digest: \"", e.digest, "\"}\n  secretRef: {name: "+flux.PullSecret+"}\n")
+	write("  interval: 12h\n  url: ", url, "\n  ref: {digest: \"", e.digest, "\"}\n  secretRef: {name: "+flux.PullSecret+"}\n")
 
 	begin(flux.KustomizeAPI, "Kustomization")
-	write("  interval: ", flux.ReportInterval.String(), "\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n"+
+	write("  interval: ", e.interval.String(), "\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n"+
 		"  sourceRef: {kind: OCIRepository, name: "+flux.ReleasePrefix, e.release, "}\n")
-	if e.options == nil {
+	if placeholder {
 		return
 	}
-	write("  wait: ", strconv.FormatBool(e.options.Wait), "\n  timeout: ", e.options.Timeout.String(), "\n")
-	if len(e.dependsOn) > 0 {
+	write("  wait: ", strconv.FormatBool(e.wait), "\n  timeout: ", e.timeout.String(), "\n")
+	if e.dependsOn != "" {
 		write("  dependsOn:\n")
 	}
-	for _, name := range e.dependsOn {
+	for name := range strings.FieldsSeq(e.dependsOn) {
 		write("    - name: ", name, "\n")
 	}
 }

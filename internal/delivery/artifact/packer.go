@@ -28,16 +28,28 @@ type packer struct {
 	text, member bytes.Buffer
 	gzip         *gzip.Writer
 	tar          tar.Writer
+	level        level
 }
 
-// Allocating a packer's buffers costs more than the packing.
-var packers = sync.Pool{New: func() any {
-	writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
-	return &packer{gzip: writer}
-}}
+// level says whether a gzip member is compressed.
+type level int
 
-func newPacker() *packer {
-	p, _ := packers.Get().(*packer)
+const (
+	// stored is for the few kilobytes that are one cluster's own. Compressing them would take most of the time of a fleet-wide edit,
+	// and save the cluster less than a few polls cost it.
+	stored     level = gzip.NoCompression
+	compressed level = gzip.BestSpeed
+)
+
+// packers has a pool for each level, because allocating a packer's buffers costs more than the packing.
+var packers [compressed + 1]sync.Pool
+
+func newPacker(level level) *packer {
+	p, pooled := packers[level].Get().(*packer)
+	if !pooled {
+		writer, _ := gzip.NewWriterLevel(nil, int(level))
+		p = &packer{gzip: writer, level: level}
+	}
 	p.text.Reset()
 	p.member.Reset()
 	p.gzip.Reset(&p.member)
@@ -45,7 +57,7 @@ func newPacker() *packer {
 	return p
 }
 
-func (p *packer) release() { packers.Put(p) }
+func (p *packer) release() { packers[p.level].Put(p) }
 
 // documentsOf returns the text of a file with these objects, in parts, which spares a copy of a large release.
 func documentsOf(objects []manifest.Object) [][]byte {

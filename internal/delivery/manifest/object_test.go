@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/test/build"
@@ -142,8 +143,12 @@ func TestAnObjectThatIsMarkedToBeKeptStays(t *testing.T) {
 
 // A changed digest makes every cluster pull and apply the release again. These digests were computed by release 5a32095.
 func TestManifestsThatWorkedKeepTheirDigest(t *testing.T) {
-	text := ""
-	for _, manifests := range []string{
+	golden, err := os.ReadFile("testdata/digests.golden")
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, before := "", strings.Fields(string(golden))
+	for i, manifests := range []string{
 		inputFile(t, "local-config/before.yaml"),
 		header + "  annotations: {config.kubernetes.io/local-config: \"false\", kustomize.config.k8s.io/needs-hash: \"true\"}\n",
 		header + "  creationTimestamp: null\n  resourceVersion: \"\"\n  annotations:\n  labels: {}\nstatus: {}\n",
@@ -160,7 +165,12 @@ func TestManifestsThatWorkedKeepTheirDigest(t *testing.T) {
 		if release.Held != "" {
 			t.Fatalf("%s: %s", manifests, release.Held)
 		}
-		text += artifact.NewBuilder().Release(&release).Digest + "\n"
+		// A release that differs from cluster to cluster is packed in another way now, except for a cluster that already has it.
+		cluster := build.Cluster("stores", "store-1")
+		if strings.Contains(manifests, "${") {
+			cluster.Status.Delivery.Releases = []fleetv1.ReleaseStatus{{Name: release.Name, Revision: before[i]}}
+		}
+		text += artifact.NewBuilder().For(artifact.VersionsInStatus(cluster)).DigestOf(&release) + "\n"
 	}
 	fixture.Golden(t, "digests.golden", text)
 }

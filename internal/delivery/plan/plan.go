@@ -120,12 +120,15 @@ func (r *Release) hold(format string, args ...any) {
 
 // Releases returns a cluster's releases, sorted by name. A release that is not among them
 // leaves the index, and its objects stay on the cluster.
-func Releases(in Input) []Release {
+func Releases(in Input) []Release { return ReleasesInto(nil, in) }
+
+// ReleasesInto is Releases for a caller that plans many clusters. It overwrites buffer, and uses its memory for the result.
+func ReleasesInto(buffer []Release, in Input) []Release {
 	in.values = valuesOf(in.Cluster, in.HashKey)
 	winners := in.winners()
-	releases := make([]Release, len(winners))
-	for i, source := range winners {
-		releases[i] = in.renderRelease(source)
+	releases := slices.Grow(buffer[:0], len(winners))
+	for _, source := range winners {
+		releases = append(releases, in.renderRelease(source))
 	}
 	if withdrawn := in.withdrawn(winners); len(withdrawn) > 0 {
 		releases = append(releases, withdrawn...)

@@ -60,8 +60,8 @@ func (in *Input) secret(name string) *corev1.Secret {
 func (r *Release) Source() *render.Source { return r.unshared.source }
 
 // Recipe returns how to render the release's Objects again. The release must have a Source.
-func (r *Release) Recipe() *Recipe {
-	recipe := &Recipe{Source: r.unshared.source, cluster: *r.unshared.values}
+func (r *Release) Recipe() Recipe {
+	recipe := Recipe{Source: r.unshared.source, cluster: *r.unshared.values}
 	for i := range r.Objects {
 		if r.Objects[i].Keep && !r.unshared.objects[i].Keep {
 			recipe.keep = append(recipe.keep, i)

@@ -7,7 +7,7 @@ import (
 )
 
 // VariesByCluster reports whether clusters can get different objects from the Source.
-func (s *Source) VariesByCluster() bool { return s.perCluster }
+func (s *Source) VariesByCluster() bool { return s.varies }
 
 // IsCommon reports whether the object that Render returned at an index has nothing of the cluster's own in it.
 func (s *Source) IsCommon(index int, object *manifest.Object) bool {

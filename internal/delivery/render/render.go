@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -70,6 +71,10 @@ func KeyOf(objects []manifest.Object, options Options) ContentKey {
 // ArtifactAnnotations returns the options as annotations of the manifest, so that changing one changes the digest.
 // Flux's reports name only the digest, and one about the old options must not count for the new.
 func (o Options) ArtifactAnnotations() string {
-	return fmt.Sprintf(`"tenderfleet.io/depends-on":%s,"tenderfleet.io/timeout":"%s","tenderfleet.io/wait":"%t"`,
-		manifest.Encode(strings.Join(o.DependsOn, ",")), o.Timeout, o.Wait)
+	var repair string
+	if o.RepairInterval != 0 {
+		repair = `"tenderfleet.io/repair-interval":"` + o.RepairInterval.String() + `",`
+	}
+	return `"tenderfleet.io/depends-on":` + string(manifest.Encode(strings.Join(o.DependsOn, ","))) + "," + repair +
+		`"tenderfleet.io/timeout":"` + o.Timeout.String() + `","tenderfleet.io/wait":"` + strconv.FormatBool(o.Wait) + `"`
 }

@@ -3,6 +3,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,8 @@ type Source struct {
 	restarts *restarts
 	// perCluster says that the content has to be rendered for each cluster, because of a reference, a Secret or a keyed hash.
 	perCluster bool
+	// varies says that a reference is among the causes, so that clusters can get different objects.
+	varies bool
 	// maxSize bounds what one cluster gets.
 	maxSize int
 	// key identifies the release's content, for a cluster that gets Objects as they are.
@@ -50,7 +53,12 @@ type Options struct {
 	Wait      bool
 	Timeout   time.Duration
 	DependsOn []string
+	// RepairInterval is zero unless the SyncedObject sets one.
+	RepairInterval time.Duration
 }
+
+// Interval is how often Flux repairs the release, and reports on it.
+func (o Options) Interval() time.Duration { return cmp.Or(o.RepairInterval, flux.ReportInterval) }
 
 // Validate returns a *manifest.Error that says why a SyncedObject is invalid, or nil.
 func Validate(so *fleetv1.SyncedObject) error { return Parse(so).Err }
@@ -73,6 +81,7 @@ func Parse(so *fleetv1.SyncedObject) *Source {
 		s.restarts = restartsOf(s.Objects)
 	}
 	s.perCluster = s.perCluster || len(s.secrets) > 0 || s.restarts != nil && len(s.restarts.workloads) > 0
+	s.varies = s.perCluster && UsesClusterValues(spec)
 	s.key = KeyOf(s.Objects, s.Options)
 	return s
 }
@@ -91,6 +100,12 @@ func (s *Source) readOptions(spec *fleetv1.SyncedObjectSpec) error {
 	s.Options = Options{Wait: spec.Wait == nil || *spec.Wait, Timeout: flux.DefaultTimeout}
 	if spec.Timeout != nil {
 		s.Options.Timeout = max(spec.Timeout.Round(time.Second), time.Second)
+	}
+	if spec.RepairInterval != nil {
+		s.Options.RepairInterval = spec.RepairInterval.Round(time.Second)
+		if interval := s.Options.RepairInterval; interval < fleetv1.MinRepairInterval || interval > fleetv1.MaxRepairInterval {
+			return manifest.Errorf("spec.repairInterval", "%s is out of range: choose between 10s and 24h", spec.RepairInterval.Duration)
+		}
 	}
 	for _, dependency := range spec.DependsOn {
 		if dependency.Name == s.Release {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
 // refusalLifetime is how long a refused token explains a cluster's silence. Flux retries a refused poll
@@ -29,6 +30,8 @@ type HubIdentity struct {
 type contact struct {
 	// joined says that the hub has heard from the cluster at some time.
 	joined bool
+	// unbrokenSince is when the hub began to hear from the cluster with no gap in which reports may have been lost.
+	unbrokenSince time.Time
 	// connectedUntil is when the cluster will have been silent for too long.
 	connectedUntil time.Time
 	// refusedUntil is when the last refusal expires. A request with a good token resets it.
@@ -114,9 +117,14 @@ func (s *Store) recordContact(record *Record, generation int64) (changed, reinde
 	now, identity := s.Now(), s.identity()
 	rotated := generation > record.TokenGeneration
 	changed = rotated || record.Identity != identity.Fingerprint
+	unbrokenSince := record.contact.unbrokenSince
+	if !record.Connected() || now.Sub(record.LastHeard) > flux.ReportInterval+maxEventDelay || unbrokenSince.IsZero() {
+		unbrokenSince = now
+	}
 	record.TokenGeneration, record.Identity, record.LastHeard = max(generation, record.TokenGeneration), identity.Fingerprint, now
-	record.contact = contact{joined: true, connectedUntil: now.Add(s.DisconnectAfter(record.PollInterval))}
-	trusted := record.resumed.hear(now, record.Connected()) && record.waitsForReports()
+	record.contact = contact{joined: true, unbrokenSince: unbrokenSince, connectedUntil: now.Add(s.DisconnectAfter(record.PollInterval))}
+	changed = record.markUnreported(now) || changed
+	trusted := record.resumed.hear(now, record.Connected(), record.Releases) && record.waitsForReports()
 	return record.updateConnection(now, identity) || changed || trusted, rotated || trusted
 }
 

@@ -44,11 +44,14 @@ type report struct {
 	ofPull bool
 }
 
+// revision returns the digest that an event is about. An artifact that is pulled by tag has the revision <tag>@<digest>.
+func (e *Event) revision() string {
+	return e.Metadata.Revision[strings.IndexByte(e.Metadata.Revision, '@')+1:]
+}
+
 // report returns false for an event that says nothing about the outcome. Most only tell of progress.
 func (e *Event) report() (report, bool) {
-	// An artifact that is pulled by tag has the revision <tag>@<digest>.
-	revision := e.Metadata.Revision[strings.IndexByte(e.Metadata.Revision, '@')+1:]
-	failed, kind := e.Severity == "error", e.InvolvedObject.Kind
+	revision, failed, kind := e.revision(), e.Severity == "error", e.InvolvedObject.Kind
 	var r report
 	switch {
 	case kind == "OCIRepository" && failed:
@@ -86,9 +89,19 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 
 	whyIgnored = ignoredUnknownRelease
 	s.update(cluster, func(record *Record) (changed, reindex bool) {
-		changed, reindex = s.recordContact(record, generation)
-		changed = record.confirmSuccesses(s.Now(), false) || changed
+		var drifted bool
+		if last := record.Release(releaseName); ofRelease && last != nil && event.InvolvedObject.Namespace == flux.Namespace {
+			release := *last
+			release.noteEvent(next, s.Now())
+			drifted = release.noteDrift(event, at)
+			changed = release.notReportedSince != last.notReportedSince || release.drift != last.drift
+			record.replaceRelease(release)
+		}
+		contactChanged, reindex := s.recordContact(record, generation)
+		changed = record.confirmSuccesses(s.Now(), false) || contactChanged || changed
 		switch last := record.Release(releaseName); {
+		case drifted:
+			counted = true
 		case !hasOutcome:
 			whyIgnored = ignoredNoOutcome
 		case event.InvolvedObject.Name == flux.RootName:

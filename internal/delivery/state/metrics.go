@@ -41,7 +41,7 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	type connection struct{ namespace, cluster, reason string }
 	clusters, unpublished := map[connection]float64{}, 0.0
 	// The Store is locked only to gather the releases: publishing would wait while they are counted.
-	perCluster, gathered := m.perCluster(), map[string][][]ReleaseRecord{}
+	perCluster, gathered := m.perCluster(), map[string][][]*ReleaseRecord{}
 	m.store.Each(func(cluster types.NamespacedName, record *Record) {
 		if !perCluster {
 			cluster.Name = "" // To Prometheus, an empty label is none.
@@ -71,7 +71,7 @@ type stateCount struct {
 }
 
 // countStates takes the releases of each cluster, and returns the states of each release.
-func countStates(fleet [][]ReleaseRecord) map[string][]stateCount {
+func countStates(fleet [][]*ReleaseRecord) map[string][]stateCount {
 	states := map[string][]stateCount{}
 	for _, releases := range fleet {
 		for i := range releases {

@@ -74,18 +74,16 @@ func (r *ReleaseRecord) SameProgress(other *ReleaseRecord) bool { return r.versi
 
 // editReleases calls edit with a copy of each staged release, keeps the copies that it changed, and reports whether there were any.
 func (r *Record) editReleases(edit func(*ReleaseRecord, *versions)) (changed bool) {
-	for i := range r.Releases {
-		if !r.Releases[i].Staged {
+	for _, last := range r.Releases {
+		if !last.Staged {
 			continue
 		}
-		edited := r.Releases[i].versions
-		if edit(&r.Releases[i], &edited); edited == r.Releases[i].versions {
-			continue
+		edited := last.versions
+		if edit(last, &edited); edited != last.versions {
+			release := *last
+			release.versions, changed = edited, true
+			r.replaceRelease(release)
 		}
-		if !changed {
-			r.Releases, changed = slices.Clone(r.Releases), true
-		}
-		r.Releases[i].versions = edited
 	}
 	return changed
 }
@@ -149,7 +147,7 @@ func (f *fleetSilence) add(record *Record) {
 		f.lastHeard = record.LastHeard
 	}
 	if record.LastHeard.After(f.lastHeardUnchanged) &&
-		!slices.ContainsFunc(record.Releases, func(release ReleaseRecord) bool { return release.justTaken() != nil }) {
+		!slices.ContainsFunc(record.Releases, func(release *ReleaseRecord) bool { return release.justTaken() != nil }) {
 		f.lastHeardUnchanged = record.LastHeard
 	}
 }

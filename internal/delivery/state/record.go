@@ -11,8 +11,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// Record is all that the hub knows about delivery to one cluster. The Store returns copies, and never changes the Releases of a
-// copy that it has returned.
+// Record is all that the hub knows about delivery to one cluster. The Store returns copies.
 type Record struct {
 	UID types.UID
 	// Built is when the inputs of the last attempt to publish were read. It is zero before the first attempt.
@@ -27,7 +26,8 @@ type Record struct {
 	Index, IndexFailure string
 	// IndexPullFailed says that the cluster's last poll failed. That is no IndexFailure if it has the current index already.
 	IndexPullFailed bool
-	Releases        []ReleaseRecord
+	// Releases never change. An edit or a report replaces one of them, and the others are shared with the record before.
+	Releases []*ReleaseRecord
 
 	// Connection is a reason of the Connected condition. LastHeard is zero if this process has not heard from the cluster.
 	Connection string
@@ -57,14 +57,20 @@ type Record struct {
 	learned time.Time
 }
 
+// LearnedAt is when the cluster last reported something new about a release. It is zero if it has not done so to this process.
+func (r *Record) LearnedAt() time.Time { return r.learned }
+
 // Fault is a reason of the Published condition, and its message.
 type Fault struct{ Reason, Message string }
 
 // Previous returns the releases of the last index, which the next one is planned from.
-func (r *Record) Previous() []fleetv1.ReleaseStatus {
-	previous := make([]fleetv1.ReleaseStatus, 0, len(r.Releases))
-	for i := range r.Releases {
-		if release := &r.Releases[i]; !release.Removed() && !release.OverLimit {
+func (r *Record) Previous() []fleetv1.ReleaseStatus { return r.PreviousInto(nil) }
+
+// PreviousInto is Previous for a caller that plans many clusters. It overwrites buffer, and uses its memory for the result.
+func (r *Record) PreviousInto(buffer []fleetv1.ReleaseStatus) []fleetv1.ReleaseStatus {
+	previous := slices.Grow(buffer[:0], len(r.Releases))
+	for _, release := range r.Releases {
+		if !release.Removed() && !release.OverLimit {
 			previous = append(previous, release.Status())
 		}
 	}
@@ -73,9 +79,9 @@ func (r *Record) Previous() []fleetv1.ReleaseStatus {
 
 // From returns the release that a SyncedObject supplies or removes, or nil.
 func (r *Record) From(syncedObject string) *ReleaseRecord {
-	for i := range r.Releases {
-		if r.Releases[i].SyncedObject == syncedObject {
-			return &r.Releases[i]
+	for _, release := range r.Releases {
+		if release.SyncedObject == syncedObject {
+			return release
 		}
 	}
 	return nil
@@ -83,9 +89,9 @@ func (r *Record) From(syncedObject string) *ReleaseRecord {
 
 // Release returns the release of that name, or nil.
 func (r *Record) Release(name string) *ReleaseRecord {
-	for i := range r.Releases {
-		if r.Releases[i].Name == name {
-			return &r.Releases[i]
+	for _, release := range r.Releases {
+		if release.Name == name {
+			return release
 		}
 	}
 	return nil
@@ -94,24 +100,22 @@ func (r *Record) Release(name string) *ReleaseRecord {
 // replaceRelease copies Releases first, because the Store may have handed them out.
 func (r *Record) replaceRelease(release ReleaseRecord) {
 	r.Releases = slices.Clone(r.Releases)
-	*r.Release(release.Name) = release
+	r.Releases[slices.Index(r.Releases, r.Release(release.Name))] = &release
 }
 
 // dropOvertakenReports forgets the reports on revisions that the index no longer pins. It is called once the cluster
 // may have fetched that index. Until then, an edit that is reverted finds the report still true, and Flux would send no other.
 func (r *Record) dropOvertakenReports() {
-	copied := false
-	for i := range r.Releases {
-		release := &r.Releases[i]
-		apply, pull := release.isOvertaken(&release.lastApply), release.isOvertaken(release.failedPull)
-		if (apply || pull) && !copied {
-			r.Releases, copied = slices.Clone(r.Releases), true
+	for _, last := range r.Releases {
+		release := *last
+		if release.isOvertaken(&release.lastApply) {
+			release.lastApply = report{}
 		}
-		if apply {
-			r.Releases[i].lastApply = report{}
+		if release.isOvertaken(release.failedPull) {
+			release.failedPull = nil
 		}
-		if pull {
-			r.Releases[i].failedPull = nil
+		if release.lastApply != last.lastApply || release.failedPull != last.failedPull {
+			r.replaceRelease(release)
 		}
 	}
 }
@@ -127,7 +131,7 @@ func recordFromStatus(cluster *fleetv1.Cluster) *Record {
 	}
 	awaitingCluster := r.IndexPullFailed
 	for _, status := range delivery.Releases {
-		r.Releases = append(r.Releases, releaseFromStatus(status, r.resumed.connected))
+		r.Releases = append(r.Releases, new(releaseFromStatus(status, r.resumed.connected)))
 		awaitingCluster = awaitingCluster || status.State == fleetv1.ReleasePending || status.State == fleetv1.ReleaseRemoving
 	}
 	if !awaitingCluster {

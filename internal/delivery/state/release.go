@@ -2,7 +2,9 @@ package state
 
 import (
 	"strings"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -29,6 +31,8 @@ type ReleaseRecord struct {
 	Identified *rollout.Version
 	// PromotedGoal is the digest that a promotion covers, for as long as it has to wait for something other than a window.
 	PromotedGoal string
+	// ReportInterval is the longest that the cluster's Flux goes without a report on the release.
+	ReportInterval time.Duration
 	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
 	Staged, Promoted bool
 	// Removing says that Digest is that of the empty release. OverLimit says that the release is not in the index at all.
@@ -50,6 +54,11 @@ type reported struct {
 	applyAt, pullAt position
 	// applied is the last revision that the cluster applied.
 	applied string
+
+	heard heard
+	// notReportedSince and drift are nil unless the status shows them. Copies of a record share them.
+	notReportedSince *metav1.Time
+	drift            *fleetv1.Drift
 }
 
 // Status is the release as a Cluster's status shows it.

@@ -40,11 +40,11 @@ type Store struct {
 }
 
 // recount follows the replacement of a record's releases. Most keep their position and their SyncedObject.
-func (s *Store) recount(namespace string, before, after []ReleaseRecord) {
+func (s *Store) recount(namespace string, before, after []*ReleaseRecord) {
 	if s.supplied == nil {
 		s.supplied = map[types.NamespacedName]int{}
 	}
-	add := func(releases []ReleaseRecord, i, delta int) {
+	add := func(releases []*ReleaseRecord, i, delta int) {
 		if i < len(releases) {
 			key := types.NamespacedName{Namespace: namespace, Name: releases[i].SyncedObject}
 			if s.supplied[key] += delta; s.supplied[key] == 0 {
@@ -155,20 +155,24 @@ func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed
 	}
 }
 
-// Published records a cluster's new index. The caller must not use releases afterwards.
+// Published records a cluster's new index. It keeps copies of the releases that have changed.
 // polled says that the hub sees each poll, and so knows that a cluster which has not polled still has its old index.
 func (s *Store) Published(cluster types.NamespacedName, built time.Time, index string, releases []ReleaseRecord, polled bool) {
 	s.update(cluster, func(record *Record) (bool, bool) {
+		now, next := s.Now(), make([]*ReleaseRecord, len(releases))
 		for i := range releases {
-			releases[i].continueFrom(record, s.Now())
+			next[i] = record.Release(releases[i].Name)
+			if releases[i].continueFrom(record, next[i], now); next[i] == nil || *next[i] != releases[i] {
+				next[i] = new(releases[i])
+			}
 		}
 		if index != record.Index {
 			record.IndexFailure, record.IndexPullFailed = "", false
 		}
 		record.attempted(built, Fault{})
-		record.updateConnection(s.Now(), s.identity())
-		s.recount(cluster.Namespace, record.Releases, releases)
-		record.Index, record.Releases, record.planned = index, releases, built
+		record.updateConnection(now, s.identity())
+		s.recount(cluster.Namespace, record.Releases, next)
+		record.Index, record.Releases, record.planned = index, next, built
 		if !polled {
 			record.PollInterval = 0
 			record.dropOvertakenReports()

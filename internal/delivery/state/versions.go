@@ -42,9 +42,9 @@ type resumed struct {
 	connected bool
 	// lastChange is just after the status last recorded a change of a release.
 	lastChange time.Time
-	// reportsDue is when the cluster will have reported on every release that it has. It is zero until the hub hears from the cluster.
-	reportsDue time.Time
-	// complete says that this time has passed, so that a release with no report is not on the cluster.
+	// heardSince is when the hub began to hear from the cluster, or zero.
+	heardSince time.Time
+	// complete says that the cluster has had the time to report on every release, so that a release with no report is not on the cluster.
 	complete bool
 }
 
@@ -56,15 +56,19 @@ func resumedFrom(cluster *fleetv1.Cluster) resumed {
 	return r
 }
 
-// hear notes a request from the cluster, and reports whether the reports have just become complete.
-func (r *resumed) hear(now time.Time, wasConnected bool) bool {
+// hear notes a request from the cluster, and reports whether the reports on its releases have just become complete.
+func (r *resumed) hear(now time.Time, wasConnected bool, releases []*ReleaseRecord) bool {
 	switch {
 	case r.complete:
 		return false
-	case r.reportsDue.IsZero() || !wasConnected:
-		r.reportsDue = now.Add(flux.ReportInterval + maxEventDelay)
+	case r.heardSince.IsZero() || !wasConnected:
+		r.heardSince = now
 	}
-	r.complete = now.After(r.reportsDue)
+	longest := flux.ReportInterval
+	for _, release := range releases {
+		longest = max(longest, release.ReportInterval)
+	}
+	r.complete = now.Sub(r.heardSince) > longest+maxEventDelay
 	return r.complete
 }
 
@@ -111,7 +115,7 @@ func (r *Record) FromStatus() bool { return r.planned.IsZero() }
 
 // waitsForReports reports whether a report could change the cluster's next index.
 func (r *Record) waitsForReports() bool {
-	return slices.ContainsFunc(r.Releases, func(release ReleaseRecord) bool { return release.Digest == "" || release.Waiting != "" })
+	return slices.ContainsFunc(r.Releases, func(release *ReleaseRecord) bool { return release.Digest == "" || release.Waiting != "" })
 }
 
 // tellsMoreThan reports whether a plan could differ with this record from one with an earlier record.
@@ -122,9 +126,8 @@ func (r *ReleaseRecord) tellsMoreThan(earlier *ReleaseRecord) bool {
 
 func sameRevision(a, b *rollout.Version) bool { return b != nil && a.Is(b.SyncedObject, b.Number) }
 
-// continueFrom carries over what the cluster has said about a release to its entry in a new index.
-func (r *ReleaseRecord) continueFrom(record *Record, now time.Time) {
-	last := record.Release(r.Name)
+// continueFrom carries over what the cluster has said about a release to its entry in a new index. last is its entry before, or nil.
+func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now time.Time) {
 	if last == nil {
 		last = &ReleaseRecord{}
 	}
@@ -135,6 +138,9 @@ func (r *ReleaseRecord) continueFrom(record *Record, now time.Time) {
 		r.Identified = nil
 	}
 
+	if last.Digest != r.Digest && r.Digest != "" {
+		r.heard = heard{at: uint32(now.Unix())} // The cluster gets its full time to report on a new offer.
+	}
 	if last.SyncedObject != r.SyncedObject {
 		r.wentSilentOn = 0 // It is the number of another SyncedObject's revision.
 	}
@@ -235,7 +241,7 @@ func (r *ReleaseRecord) addVersions(status *fleetv1.ReleaseStatus) {
 	if r.appliedAt != 0 {
 		status.AppliedAt = metav1.Unix(r.appliedAt, 0)
 	}
-	status.WentSilentOn = r.wentSilentOn
+	status.WentSilentOn, status.NotReportedSince, status.LastDrift = r.wentSilentOn, r.notReportedSince, r.drift
 	if status.State != fleetv1.ReleaseApplied {
 		status.Promoted, status.FailedBefore = r.Promoted && !r.has.HasDigest(r.Digest), r.failedBefore && r.failing
 	}
@@ -244,6 +250,7 @@ func (r *ReleaseRecord) addVersions(status *fleetv1.ReleaseStatus) {
 // resumeVersions is the reverse of addVersions. The status may be older than the last offers, so all that it says is in doubt.
 func (r *ReleaseRecord) resumeVersions(status fleetv1.ReleaseStatus, connected bool) {
 	r.inDoubt, r.Promoted, r.failedBefore, r.wentSilentOn = true, status.Promoted, status.FailedBefore, status.WentSilentOn
+	r.notReportedSince, r.drift = status.NotReportedSince, status.LastDrift
 	if !status.AppliedAt.IsZero() {
 		r.appliedAt = status.AppliedAt.Unix()
 	}
