@@ -5,6 +5,7 @@ SHELL := bash
 
 tool = "$$(test/tools/get $(1))/$(1)"
 example := docs/examples/plugin
+page := internal/dashboard/web
 
 .PHONY: help
 help:
@@ -15,8 +16,8 @@ build: ## Build bin/tender and bin/tenderctl
 	go build -o bin/ ./cmd/...
 
 .PHONY: run
-run: ## Run a hub on this machine; EDGE=1 adds two clusters with real Flux
-	@test/localhub/run $(if $(filter-out 0 no false,$(EDGE)),--edge)
+run: ## Run a hub on this machine; FLEET=300 adds simulated shops and the dashboard, EDGE=1 two clusters with real Flux
+	@test/localhub/run $(if $(filter-out 0 no false,$(EDGE)),--edge) $(if $(FLEET),--fleet=$(FLEET))
 
 .PHONY: test
 test: ## Run the unit tests, and those against a real API server, with the race detector
@@ -24,7 +25,7 @@ test: ## Run the unit tests, and those against a real API server, with the race 
 	go test -race -count=1 -timeout=30m $(TESTFLAGS) $$(go list ./... | grep -v /test/e2e)
 
 .PHONY: e2e
-e2e: ## Run the slow tests, with real Flux, a registry, a kubelet, promtool and the baseline release
+e2e: ## Run the slow tests, with real Flux, a registry, a kubelet, a browser, promtool and the baseline release
 	@test/tools/get flux >/dev/null
 	go test -count=1 -timeout=30m $(TESTFLAGS) ./test/e2e/...
 
@@ -33,10 +34,11 @@ compat: ## Compare the Go API, commands, CRDs and configuration with the baselin
 	go test -count=1 $(TESTFLAGS) ./test/e2e/compat
 
 .PHONY: lint
-lint: ## Run golangci-lint and go vet
+lint: ## Run golangci-lint and go vet, and ESLint and the type check on the dashboard
 	$(call tool,golangci-lint) run
 	go vet ./...
 	lint=$(call tool,golangci-lint); cd $(example) && "$$lint" run && go vet ./...
+	web=$$(test/tools/get web); "$$web/eslint" --config "$$web/../eslint.config.js" $(page) && "$$web/tsc" --project $(page)
 
 .PHONY: tidy
 tidy: ## Tidy go.mod, and that of the example plugin
@@ -55,6 +57,10 @@ generate: ## Renew the generated code, RBAC, CRDs, manifests and references
 		$(call tool,kustomize) build --load-restrictor=LoadRestrictionsNone config/release/$$part >manifests/$$part.yaml; \
 	done
 	{ echo ---; for part in crds config manager; do cat manifests/$$part.yaml; echo ---; done; } >manifests/components.yaml
+
+.PHONY: screenshot
+screenshot: ## Renew the README's picture of the dashboard; PAGES=FOLDER also saves every page there
+	go run ./test/screenshot -pages="$(PAGES)" docs/dashboard.png
 
 .PHONY: bench
 bench: ## Measure the ratios in docs/performance.md; BENCHFLAGS=-h lists the sizes

@@ -93,6 +93,23 @@ kind: ClusterRole
 metadata:
   labels:
     app.kubernetes.io/name: tender
+  name: tender-diff
+rules:
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - clusters
+  - syncedobjects
+  - rolloutstrategies
+  verbs:
+  - get
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
   name: tender-manager
 rules:
 - apiGroups:
@@ -520,6 +537,7 @@ data:
   inventory.txt: |
     ServiceAccount tender-system/tender
     Role.rbac.authorization.k8s.io tender-system/tender-manager
+    ClusterRole.rbac.authorization.k8s.io tender-diff
     ClusterRole.rbac.authorization.k8s.io tender-manager
     ClusterRole.rbac.authorization.k8s.io tender-metrics-reader
     ClusterRole.rbac.authorization.k8s.io tender-providers

@@ -27,19 +27,29 @@ type app struct {
 }
 
 // client connects to the hub that kubectl's flags name.
-func (a *app) client() (client.WithWatch, error) {
-	return a.clientWithWarnings(rest.NewWarningWriter(a.ErrOut, rest.WarningWriterOptions{Deduplicate: true}))
+func (a *app) client() (client.WithWatch, error) { return a.clientWithWarnings(a.warningWriter()) }
+
+func (a *app) warningWriter() rest.WarningHandler {
+	return rest.NewWarningWriter(a.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
 }
 
 // clientWithWarnings is client for a command that handles the API server's warnings itself.
 func (a *app) clientWithWarnings(warnings rest.WarningHandler) (client.WithWatch, error) {
+	restConfig, err := a.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	restConfig.WarningHandler = warnings
+	return client.NewWithWatch(restConfig, client.Options{Scheme: scheme.New(), FieldOwner: fieldManager})
+}
+
+func (a *app) restConfig() (*rest.Config, error) {
 	restConfig, err := a.kube.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("finding the hub: %w", err)
 	}
 	restConfig.QPS = -1 // No client-side rate limit: API Priority and Fairness protects the server.
-	restConfig.WarningHandler = warnings
-	return client.NewWithWatch(restConfig, client.Options{Scheme: scheme.New(), FieldOwner: fieldManager})
+	return restConfig, nil
 }
 
 // namespace returns the namespace of the Clusters and SyncedObjects: --namespace, or else that of the current context.

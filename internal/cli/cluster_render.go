@@ -12,6 +12,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 )
 
 func (a *app) renderCommand() *cobra.Command {
@@ -42,7 +43,7 @@ A held release has no objects here, because the cluster keeps what it had. A war
 			}
 			missing := slices.Clone(only)
 			for i := range clusters {
-				releases, err := planner.plan(cmd.Context(), &clusters[i], nil)
+				releases, err := planner.plan(cmd.Context(), &clusters[i])
 				if err != nil {
 					return err
 				}
@@ -116,7 +117,7 @@ func (a *app) renderRelease(ctx context.Context, p *planner, cluster *fleetv1.Cl
 		}
 	}
 	for _, object := range objects {
-		text, err := maskedYAML(object, nil, "")
+		text, err := fleetdiff.MaskedYAML(object, nil, "")
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 )
 
 func (a *app) rotateTokenCommand() *cobra.Command {
@@ -56,7 +57,7 @@ func (a *app) rotateToken(ctx context.Context, f fleet, cluster *fleetv1.Cluster
 	if owner := gitOpsOwner(cluster); owner != "" {
 		before, errBefore := manifestOf(fleetv1.ClusterKind, cluster, cluster.Spec, nil)
 		after, errAfter := manifestOf(fleetv1.ClusterKind, rotated, rotated.Spec, nil)
-		fmt.Fprint(a.Out, unifiedDiff(cluster.Name+".yaml", before, after))
+		fmt.Fprint(a.Out, fleetdiff.Unified(cluster.Name+".yaml", before, after))
 		return errors.Join(errBefore, errAfter, fmt.Errorf("%s owns the Cluster, so make the change above at its source", owner))
 	}
 	if err := f.Patch(ctx, rotated, client.MergeFrom(cluster)); err != nil {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -100,7 +101,7 @@ func (e *configEditor) write(ctx context.Context, live *liveConfig, text string)
 	}
 
 	if owner := gitOpsOwner(live.configMap); owner != "" || e.dryRun {
-		fmt.Fprint(e.Out, unifiedDiff(manifests.ConfigKey, live.text, text))
+		fmt.Fprint(e.Out, fleetdiff.Unified(manifests.ConfigKey, live.text, text))
 		if e.dryRun {
 			return nil
 		}

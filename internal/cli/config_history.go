@@ -16,6 +16,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 	"github.com/tenderfleet/tender/internal/kube/message"
 	"github.com/tenderfleet/tender/internal/yamltext"
 	"github.com/tenderfleet/tender/manifests"
@@ -185,7 +186,7 @@ With A, it compares revision A with the ConfigMap. With A and B, it compares tho
 				}
 				toName, toText = fmt.Sprint("revision ", to.Number), to.Text
 			}
-			diff := unifiedDiff(manifests.ConfigKey, withUnixLineEndings(from.Text), withUnixLineEndings(toText))
+			diff := fleetdiff.Unified(manifests.ConfigKey, withUnixLineEndings(from.Text), withUnixLineEndings(toText))
 			if diff == "" {
 				fmt.Fprintf(a.ErrOut, "Revision %d and %s have the same text.\n", from.Number, toName)
 				return nil

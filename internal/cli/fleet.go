@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -23,11 +25,16 @@ import (
 type fleet struct {
 	client.WithWatch
 	namespace string
+	// rest makes requests for Tender's kinds that the client cannot.
+	rest rest.Interface
 }
 
 // fleet connects to the hub, and checks that Tender is installed there.
-func (a *app) fleet() (fleet, error) {
-	hub, err := a.client()
+func (a *app) fleet() (fleet, error) { return a.fleetWithWarnings(a.warningWriter()) }
+
+// fleetWithWarnings is fleet for a command that handles the API server's warnings itself.
+func (a *app) fleetWithWarnings(warnings rest.WarningHandler) (fleet, error) {
+	hub, err := a.clientWithWarnings(warnings)
 	if err != nil {
 		return fleet{}, err
 	}
@@ -37,8 +44,17 @@ func (a *app) fleet() (fleet, error) {
 	} else if err != nil {
 		return fleet{}, fmt.Errorf("reaching the hub: %w", err)
 	}
-	namespace, err := a.namespace()
-	return fleet{WithWatch: hub, namespace: namespace}, err
+	f := fleet{WithWatch: hub}
+	restConfig, err := a.restConfig()
+	if err == nil {
+		restConfig.APIPath, restConfig.GroupVersion = "/apis", &fleetv1.GroupVersion
+		restConfig.NegotiatedSerializer = serializer.NewCodecFactory(hub.Scheme()).WithoutConversion()
+		f.rest, err = rest.RESTClientFor(restConfig)
+	}
+	if err == nil {
+		f.namespace, err = a.namespace()
+	}
+	return f, err
 }
 
 func (f fleet) key(name string) client.ObjectKey {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,7 +23,19 @@ import (
 // There are several if their watch filters differ, and none if the user may not read them.
 type managerConfigs []*configv1.ControllerManagerConfiguration
 
-func (f fleet) readManagerConfigs(ctx context.Context) (managerConfigs, error) {
+func (f fleet) readManagerConfigs(ctx context.Context) (configs managerConfigs, err error) {
+	err = f.eachManager(ctx, func(_ string, config *configv1.ControllerManagerConfiguration) { configs = append(configs, config) })
+	return configs, err
+}
+
+// findManagerNamespace returns the namespace of a manager that is responsible for the fleet, or "" if it finds none.
+func (f fleet) findManagerNamespace(ctx context.Context) (found string) {
+	_ = f.eachManager(ctx, func(namespace string, _ *configv1.ControllerManagerConfiguration) { found = cmp.Or(found, namespace) })
+	return found
+}
+
+// eachManager visits the managers that are responsible for the fleet's namespace, as far as the user may read their statuses.
+func (f fleet) eachManager(ctx context.Context, visit func(namespace string, inForce *configv1.ControllerManagerConfiguration)) error {
 	// --namespace names the fleet's namespace here, so a manager's own has to be searched for.
 	var statuses corev1.ConfigMapList
 	byName := client.MatchingFields{metav1.ObjectNameField: configstatus.ConfigMap}
@@ -31,16 +44,15 @@ func (f fleet) readManagerConfigs(ctx context.Context) (managerConfigs, error) {
 		err = f.List(ctx, &statuses, byName, client.InNamespace(manifests.Namespace))
 	}
 	if err != nil && !apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("reading the manager's configuration: %w", err)
+		return fmt.Errorf("reading the manager's configuration: %w", err)
 	}
-	var configs managerConfigs
 	for i := range statuses.Items {
 		config := leaderConfig(configstatus.Of(&statuses.Items[i]))
 		if config != nil && (len(config.Cache.Namespaces) == 0 || slices.Contains(config.Cache.Namespaces, f.namespace)) {
-			configs = append(configs, config)
+			visit(statuses.Items[i].Namespace, config)
 		}
 	}
-	return configs, nil
+	return nil
 }
 
 // leaderConfig returns the configuration that a manager's controllers run on, or nil if none run.

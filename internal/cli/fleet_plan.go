@@ -53,12 +53,9 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 	}, nil
 }
 
-// plan returns a cluster's releases. If edited is not nil, it takes the place of the Source of its name.
-func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster, edited *render.Source) ([]plan.Release, error) {
+// plan returns a cluster's releases.
+func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster) ([]plan.Release, error) {
 	sources := p.sources.For(cluster)
-	if edited != nil {
-		sources = append(slices.DeleteFunc(sources, func(source *render.Source) bool { return source.Name == edited.Name }), edited)
-	}
 	var readErr error
 	releases := plan.Releases(plan.Input{
 		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: p.managers.withholdSecretsFrom(cluster),

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -24,28 +23,13 @@ func gitOpsOwner(obj client.Object) string {
 	return ""
 }
 
+// isGitOpsLabel reports whether a label is one with which a GitOps tool marks what it applies, and so is in no file.
+func isGitOpsLabel(key string) bool {
+	return strings.Contains(key, ".toolkit.fluxcd.io/") || key == "argocd.argoproj.io/instance" || key == "app.kubernetes.io/instance"
+}
+
 // fluxLeavesAlone reports whether an object that Flux created is marked never to be applied again.
 func fluxLeavesAlone(annotations map[string]string) bool {
 	policy := strings.ToLower(annotations["kustomize.toolkit.fluxcd.io/ssa"])
 	return policy == "ifnotpresent" || policy == "ignore" || strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/reconcile"], "disabled")
-}
-
-// unifiedDiff returns the change to a file as git prints it, or nothing if there is none.
-func unifiedDiff(name, before, after string) string {
-	// Only the writer can fail, and this one writes to memory.
-	diff, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
-		FromFile: "a/" + name, A: diffLines(before),
-		ToFile: "b/" + name, B: diffLines(after),
-		Context: 3,
-	})
-	return diff
-}
-
-// diffLines splits a text into lines for difflib. difflib's own splitter adds an empty last line, which makes the diff fail to apply.
-func diffLines(text string) []string {
-	lines := slices.Collect(strings.Lines(text))
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		lines[len(lines)-1] += "\n\\ No newline at end of file\n"
-	}
-	return lines
 }

@@ -28,13 +28,3 @@ func TestGitOpsOwner(t *testing.T) {
 		}
 	}
 }
-
-func TestUnifiedDiff(t *testing.T) {
-	const want = "--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n a\n-b\n\\ No newline at end of file\n+c\n"
-	if got := unifiedDiff("f", "a\nb", "a\nc\n"); got != want {
-		t.Errorf("got:\n%s", got)
-	}
-	if got := unifiedDiff("f", "a\n", "a\n"); got != "" {
-		t.Errorf("for no change:\n%s", got)
-	}
-}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 )
 
 func (a *app) rolloutDiffCommand() *cobra.Command {
@@ -103,32 +103,14 @@ func diffRevisions(obj *fleetv1.SyncedObject, from, to *fleetv1.SyncedObjectRevi
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return "", err
 	}
-	var order []manifest.ID
-	pairs := map[manifest.ID][2]manifest.Object{}
-	for side, objects := range [][]manifest.Object{before.objects, after.objects} {
-		for _, object := range objects {
-			pair, seen := pairs[object.ID]
-			if !seen {
-				order = append(order, object.ID)
-			}
-			pair[side] = object
-			pairs[object.ID] = pair
-		}
-	}
-
 	var diff strings.Builder
-	diff.WriteString(unifiedDiff("spec", before.options, after.options))
-	for _, id := range order {
-		var texts [2]string
-		for side, mark := range []string{" (before)", " (after)"} {
-			if object := pairs[id][side]; object.JSON != nil {
-				var err error
-				if texts[side], err = maskedYAML(object, pairs[id][1-side].JSON, mark); err != nil {
-					return "", err
-				}
-			}
+	diff.WriteString(fleetdiff.Unified("spec", before.options, after.options))
+	for _, change := range fleetdiff.ObjectChanges(before.objects, after.objects) {
+		text, err := change.UnifiedDiff()
+		if err != nil {
+			return "", err
 		}
-		diff.WriteString(unifiedDiff(path.Join(id.Kind, id.Namespace, id.Name), texts[0], texts[1]))
+		diff.WriteString(text)
 	}
 	return diff.String(), nil
 }

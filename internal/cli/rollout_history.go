@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,12 +23,14 @@ type (
 	}
 
 	revisionReport struct {
-		Number  int32       `json:"number"`
-		Hash    string      `json:"hash"`
-		Time    metav1.Time `json:"time"`
-		Author  string      `json:"author,omitempty"`
-		Cause   string      `json:"cause,omitempty"`
-		Outcome string      `json:"outcome"`
+		Number int32       `json:"number"`
+		Hash   string      `json:"hash"`
+		Time   metav1.Time `json:"time"`
+		Author string      `json:"author,omitempty"`
+		Cause  string      `json:"cause,omitempty"`
+		// Chart is the name and the version of the Helm chart that it was rendered from.
+		Chart   string `json:"chart,omitempty"`
+		Outcome string `json:"outcome"`
 		// Running counts the clusters that last applied this revision.
 		Running int `json:"running"`
 	}
@@ -61,6 +64,13 @@ The outcome is the phase of the revision's rollout, or Superseded if a later edi
 		for _, r := range report.Revisions {
 			rows = append(rows, []string{fmt.Sprint(r.Number), formatTime(r.Time.Time), cmp.Or(r.Author, "unknown"), r.Outcome, fmt.Sprint(r.Running), r.Cause})
 		}
+		if slices.ContainsFunc(report.Revisions, func(r revisionReport) bool { return r.Chart != "" }) {
+			const beforeCause = 5
+			rows[0] = slices.Insert(rows[0], beforeCause, "CHART")
+			for i, r := range report.Revisions {
+				rows[i+1] = slices.Insert(rows[i+1], beforeCause, cmp.Or(r.Chart, "-"))
+			}
+		}
 		writeTable(a.Out, rows)
 		return nil
 	})
@@ -72,7 +82,8 @@ func reportHistory(revisions fleetview.Revisions, clusters []fleetv1.Cluster) hi
 	for _, r := range revisions.History {
 		report.Revisions = append(report.Revisions, revisionReport{
 			Number: r.Spec.Number, Hash: r.Spec.Hash, Time: r.Spec.CreatedAt, Author: printable(r.Spec.Author),
-			Cause: printable(r.Annotations[fleetv1.ChangeCauseAnnotation]), Outcome: revisions.Outcome(r), Running: running[r.Spec.Number],
+			Cause: printable(r.Annotations[fleetv1.ChangeCauseAnnotation]), Chart: printable(r.Annotations[fleetv1.ChartAnnotation]),
+			Outcome: revisions.Outcome(r), Running: running[r.Spec.Number],
 		})
 	}
 	return report

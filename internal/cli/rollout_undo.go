@@ -66,6 +66,7 @@ func (a *app) undo(ctx context.Context, f fleet, old *fleetv1.SyncedObject, o un
 		cause += ": " + o.message
 	}
 	metav1.SetMetaDataAnnotation(&obj.ObjectMeta, fleetv1.ChangeCauseAnnotation, cause)
+	copyChart(obj, target)
 	if err := render.Validate(obj); err != nil {
 		return fmt.Errorf("revision %d cannot be restored: %w", number, err)
 	}
@@ -111,6 +112,14 @@ func (a *app) undo(ctx context.Context, f fleet, old *fleetv1.SyncedObject, o un
 		return a.waitForRollout(ctx, f, obj, o.timeout)
 	}
 	return nil
+}
+
+// copyChart gives a SyncedObject the chart's name and version that another object has, or none.
+func copyChart(to *fleetv1.SyncedObject, from metav1.Object) {
+	delete(to.Annotations, fleetv1.ChartAnnotation)
+	if chart := from.GetAnnotations()[fleetv1.ChartAnnotation]; chart != "" {
+		metav1.SetMetaDataAnnotation(&to.ObjectMeta, fleetv1.ChartAnnotation, chart)
+	}
 }
 
 // undoTarget returns the revision that --to-revision names, or the default one. It fails if the spec has that content.

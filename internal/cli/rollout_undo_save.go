@@ -36,6 +36,7 @@ func (f fleet) saveUndo(ctx context.Context, old, wanted *fleetv1.SyncedObject) 
 		edited := live.DeepCopy()
 		edited.Spec = wanted.Spec
 		metav1.SetMetaDataAnnotation(&edited.ObjectMeta, fleetv1.ChangeCauseAnnotation, wanted.Annotations[fleetv1.ChangeCauseAnnotation])
+		copyChart(edited, wanted)
 		if err := updateLastApplied(edited); err != nil {
 			return false, err
 		}

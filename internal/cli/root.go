@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -23,10 +24,35 @@ func Run(root *cobra.Command) int {
 	defer stop()
 	ctrllog.SetLogger(logr.Discard()) // Anything that the user needs to know is returned as an error.
 	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(root.ErrOrStderr(), "error:", printable(err.Error()))
-		return 1
+		exit, hasCode := errors.AsType[exitError](err)
+		if !hasCode {
+			exit = exitError{code: 1, cause: err}
+		}
+		if exit.cause != nil {
+			fmt.Fprintln(root.ErrOrStderr(), "error:", printable(exit.cause.Error()))
+		}
+		return exit.code
 	}
 	return 0
+}
+
+// exitError ends a command with a code of its own. Without a cause, nothing is printed.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string { return fmt.Sprint("exit code ", e.code) }
+
+// withExitCode is the result of a command that has --exit-code. With that flag, 1 says that the command found something, and 2 that it failed.
+func withExitCode(err error, found, exitCodeFlag bool) error {
+	switch {
+	case exitCodeFlag && err != nil:
+		return exitError{code: 2, cause: err}
+	case exitCodeFlag && found:
+		return exitError{code: 1}
+	}
+	return err
 }
 
 // New returns the root command.
@@ -49,9 +75,10 @@ func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Comman
 			a.configViewCommand(), a.configStatusCommand(), a.configPlanCommand(), a.configSetCommand(), a.configApplyCommand(),
 			a.configHistoryCommand(), a.configDiffCommand(), a.configRollbackCommand(), a.configAcceptCommand()),
 		a.logLevelCommand(),
-		group("cluster", "Join clusters to the hub, and inspect their credentials and releases",
-			a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand()),
-		a.syncCommand(), a.unsyncCommand(), a.rolloutCommand(), a.fleetStatusCommand(),
+		group("cluster", "Register clusters, join them to the hub, and inspect their credentials and releases",
+			a.importCommand(), a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand()),
+		a.syncCommand(), a.unsyncCommand(), a.diffCommand(), a.rolloutCommand(),
+		a.fleetStatusCommand(), a.explainCommand(), a.dashboardCommand(),
 	)
 	return root
 }

@@ -26,6 +26,8 @@ type statusQuery struct {
 	selector      labels.Selector
 	allNamespaces bool
 	output        string
+	// summary asks for counts and causes in place of a row for each cluster. exitCode has the exit code tell whether any needs a person.
+	summary, exitCode bool
 }
 
 func (a *app) fleetStatusCommand() *cobra.Command {
@@ -40,27 +42,43 @@ func (a *app) fleetStatusCommand() *cobra.Command {
 		Short: "Show the state of clusters and releases, and why any is not running",
 		Long: `Show the state of the fleet, of one Cluster's releases, or of one SyncedObject on each of its clusters.
 
-The fleet's table leaves out the SyncedObjects that Tender generates for single clusters, unless -o is given.`,
+The fleet's table leaves out the SyncedObjects that Tender generates for single clusters, unless -o is given.
+
+--summary is the morning check: counts by state, each problem once with its clusters, unfinished rollouts, and the last day's drift.
+With --exit-code, it exits with 1 if a cluster has failed, is held, has never joined, is offline or has stopped reporting, or if a
+SyncedObject is invalid or its rollout has stopped. --state and --selector narrow that down. An error exits with 2.`,
 		Example: `  tenderctl status -n stores
+  tenderctl status -n stores --summary --exit-code
   tenderctl status -n stores cluster/store-0042
   tenderctl status -n stores syncedobject/pos --state failed,held
   tenderctl status -A --state offline -o json`,
 		Args:              cobra.MaximumNArgs(2),
 		ValidArgsFunction: a.completeStatusSubject,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := query.parse(strings.Join(args, "/"), states, selector); err != nil {
-				return err
+			err := query.parse(strings.Join(args, "/"), states, selector)
+			switch {
+			case err != nil:
+			case query.exitCode && (!query.summary || watch):
+				err = errors.New("--exit-code needs --summary, and cannot be combined with --watch")
+			case query.summary && !watch:
+				needsAPerson, err := a.showSummary(cmd.Context(), query)
+				return withExitCode(err, needsAPerson, query.exitCode)
+			default:
+				err = a.showFleetStatus(cmd.Context(), query, watch)
 			}
-			return a.showFleetStatus(cmd.Context(), query, watch)
+			return withExitCode(err, false, query.exitCode)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&states, "state", nil, "Show only what is in one of these states: "+strings.Join(stateNames(), ", "))
+	flags.StringSliceVar(&states, "state", nil, "Show only what is in one of these states: "+strings.Join(stateNames(fleetview.States()), ", ")+
+		"; with --summary, also neverjoined and notreporting")
 	flags.StringVarP(&selector, "selector", "l", "", "Show only the Clusters that have these labels")
 	flags.BoolVarP(&query.allNamespaces, "all-namespaces", "A", false, "Show every namespace")
 	flags.StringVarP(&query.output, "output", "o", "", "The output format: json, yaml, or wide for full messages and more columns")
+	flags.BoolVar(&query.summary, "summary", false, "Show counts and causes in place of a row for each cluster")
+	flags.BoolVar(&query.exitCode, "exit-code", false, "With --summary, exit with 1 if anything needs a person")
 	flags.BoolVarP(&watch, "watch", "w", false, "Keep running, and print the status again whenever it changes")
-	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(stateNames(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(stateNames(fleetview.States()), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml", "wide"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -95,6 +113,9 @@ func (q *statusQuery) parse(subject string, states []string, selector string) (e
 		name := subject[strings.LastIndexByte(subject, '/')+1:]
 		return fmt.Errorf("say what %q is: cluster/%s or syncedobject/%[2]s", subject, name)
 	}
+	if q.summary && subject != "" {
+		return errors.New("--summary is about the whole fleet: narrow it down with --selector, or see `tenderctl explain cluster/NAME`")
+	}
 	if q.name != "" && q.allNamespaces {
 		return errors.New("a name is looked up in one namespace: use --namespace in place of --all-namespaces")
 	}
@@ -102,11 +123,15 @@ func (q *statusQuery) parse(subject string, states []string, selector string) (e
 		return fmt.Errorf("--output is json, yaml or wide, not %q", q.output)
 	}
 	for _, state := range states {
-		i := slices.Index(stateNames(), strings.ToLower(state))
-		if i < 0 {
-			return fmt.Errorf("--state is one of %s, not %q", strings.Join(stateNames(), ", "), state)
+		known := fleetview.States()
+		if q.summary {
+			known = fleetview.DetailedStates()
 		}
-		q.states = append(q.states, fleetview.States()[i])
+		i := slices.Index(stateNames(known), strings.ToLower(state))
+		if i < 0 {
+			return fmt.Errorf("--state is one of %s, not %q", strings.Join(stateNames(known), ", "), state)
+		}
+		q.states = append(q.states, known[i])
 	}
 	if q.selector, err = labels.Parse(selector); err != nil {
 		return fmt.Errorf("reading --selector: %w", err)
@@ -197,7 +222,9 @@ func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace st
 				objects.Items, err = nil, nil
 			}
 		}
-		if err == nil {
+		if err == nil && q.summary {
+			err = writeStatus(&text, q, reportSummary(clusters.Items, objects.Items, q))
+		} else if err == nil {
 			err = writeStatus(&text, q, reportFleet(clusters.Items, objects.Items, q))
 		}
 	}

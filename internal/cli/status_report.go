@@ -18,10 +18,10 @@ func (f stateFilter) allows(state fleetview.State) bool {
 	return len(f) == 0 || slices.Contains(f, state)
 }
 
-// stateNames are the values that --state takes, in the order of fleetview.States.
-func stateNames() []string {
+// stateNames returns states as --state takes them.
+func stateNames(states []fleetview.State) []string {
 	var names []string
-	for _, state := range fleetview.States() {
+	for _, state := range states {
 		names = append(names, strings.ToLower(string(state)))
 	}
 	return names
@@ -42,6 +42,7 @@ type (
 		State      fleetview.State    `json:"state"`
 		Message    string             `json:"message,omitempty"`
 		Digest     string             `json:"digest,omitempty"`
+		LastSeen   metav1.Time        `json:"lastSeen,omitzero"`
 		Token      tokenReport        `json:"token"`
 		Conditions []metav1.Condition `json:"conditions"`
 		Releases   []releaseReport    `json:"releases"`
@@ -67,6 +68,9 @@ type (
 		Running     int32       `json:"running,omitempty"`
 		RunningFrom string      `json:"runningFrom,omitempty"`
 		AppliedAt   metav1.Time `json:"appliedAt,omitzero"`
+
+		NotReportedSince *metav1.Time   `json:"notReportedSince,omitempty"`
+		LastDrift        *fleetv1.Drift `json:"lastDrift,omitempty"`
 
 		// waiting says that a change waits, which may also be so for a release that has failed.
 		waiting bool
@@ -123,7 +127,7 @@ func reportCluster(cluster *fleetv1.Cluster) clusterReport {
 	state, message := fleetview.ClusterState(cluster)
 	return clusterReport{
 		Namespace: cluster.Namespace, Name: cluster.Name, Type: printable(cluster.Spec.Type),
-		State: state, Message: printable(message), Digest: cluster.Status.Delivery.Digest,
+		State: state, Message: printable(message), Digest: cluster.Status.Delivery.Digest, LastSeen: cluster.Status.Delivery.LastSeen,
 		Token:      tokenReport{Generation: cluster.Spec.Token.Generation, InUse: cluster.Status.Delivery.TokenGeneration},
 		Conditions: reportConditions(cluster, cluster.Status.Conditions),
 		Releases:   reportReleases(cluster),
@@ -139,6 +143,7 @@ func reportReleases(cluster *fleetv1.Cluster) []releaseReport {
 			State: state, Revision: status.Revision, Message: printable(message), held: fleetview.IsHeld(status), waiting: status.Waiting != "",
 			Offered: status.Offered, OfferedAt: metav1.NewTime(fleetview.OfferedAt(cluster, status)),
 			Running: status.Running, RunningFrom: status.RunningFrom, AppliedAt: status.AppliedAt,
+			NotReportedSince: status.NotReportedSince, LastDrift: status.LastDrift,
 		})
 	}
 	return reports
@@ -164,7 +169,7 @@ func (r clusterReport) withReleasesIn(states stateFilter) clusterReport {
 func reportSyncedObject(obj *fleetv1.SyncedObject) syncedObjectReport {
 	report := syncedObjectReport{
 		Namespace: obj.Namespace, Name: obj.Name, Release: obj.ReleaseName(), Priority: obj.Spec.Priority,
-		Selects: printable(describeTarget(obj.Spec)), Message: printable(fleetview.SyncedObjectMessage(obj)),
+		Selects: printable(fleetview.DescribeTarget(&obj.Spec)), Message: printable(fleetview.SyncedObjectMessage(obj)),
 		Counts: obj.Status.Clusters, Conditions: reportConditions(obj, obj.Status.Conditions),
 	}
 	if current, err := fleetview.RolloutOf(obj); err == nil {
@@ -208,15 +213,4 @@ func reportConditions(obj metav1.Object, conditions []metav1.Condition) []metav1
 		reported[i].Message = printable(reported[i].Message)
 	}
 	return reported
-}
-
-func describeTarget(spec fleetv1.SyncedObjectSpec) string {
-	switch {
-	case spec.AllClusters:
-		return "all clusters"
-	case spec.ClusterName != "":
-		return "cluster " + spec.ClusterName
-	default:
-		return metav1.FormatLabelSelector(spec.ClusterSelector)
-	}
 }

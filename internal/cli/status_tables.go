@@ -69,12 +69,16 @@ func (r fleetReport) write(w io.Writer, q statusQuery) {
 }
 
 func (r clusterReport) write(w io.Writer, q statusQuery) {
-	writeTable(w, [][]string{
+	heading := [][]string{
 		{"Cluster:", r.Namespace + "/" + r.Name},
 		{"Type:", r.Type},
 		{"State:", string(r.State)},
 		{"Token:", r.Token.String()},
-	})
+	}
+	if !r.LastSeen.IsZero() {
+		heading = append(heading, []string{"Last seen:", formatTime(r.LastSeen.Time)})
+	}
+	writeTable(w, heading)
 	writeConditions(w, r.Conditions)
 	writeReleases(w, q, r.Releases, []string{"RELEASE", "SYNCEDOBJECT"}, func(r releaseReport) []string { return []string{r.Release, r.SyncedObject} })
 	rows := [][]string{{"TIME", "RELEASE", "OFFERED", "STATE"}}
@@ -119,6 +123,14 @@ func writeReleases(w io.Writer, q statusQuery, releases []releaseReport, heading
 			numberCell(r.Running, r.RunningFrom, r.AppliedAt), numberCell(r.Offered, "", r.OfferedAt), r.Message))
 	}
 	writeSection(w, rows)
+
+	drift := [][]string{{headings[0], "LAST DRIFT", "REPAIRED"}}
+	for _, r := range releases {
+		if r.LastDrift != nil {
+			drift = append(drift, []string{names(r)[0], formatTime(r.LastDrift.Time.Time), strings.Join(r.LastDrift.Objects, ", ")})
+		}
+	}
+	writeSection(w, drift)
 }
 
 // numberCell is a text such as "3 of pos-canary since 2026-11-25T01:00:00Z". It leaves out an empty name and a zero time.

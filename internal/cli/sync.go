@@ -6,45 +6,57 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/cli/chart"
+	"github.com/tenderfleet/tender/internal/delivery/lint"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 const defaultRolloutTimeout = 10 * time.Minute
 
 type syncOptions struct {
-	spec                         specFlags
-	files                        []string
-	recursive, dryRun, wait, now bool
-	output, message              string
-	timeout                      time.Duration
+	spec                    specFlags
+	files                   fileFlags
+	chart                   chart.Request
+	createNamespace, strict bool
+	dryRun, diff, wait, now bool
+	output, message         string
+	timeout                 time.Duration
 }
 
 func (a *app) syncCommand() *cobra.Command {
 	var o syncOptions
 	cmd := &cobra.Command{
-		Use:   "sync NAME -f FILE... (--cluster C | --selector S | --all)",
-		Short: "Deliver manifests to clusters",
-		Long: `Create or update a SyncedObject that delivers the objects in some files to the clusters that it selects.
+		Use:   "sync NAME (-f FILE... | -k DIR | --chart REF) (--cluster C | --selector S | --all)",
+		Short: "Deliver manifests, a kustomization or a Helm chart to clusters",
+		Long: `Create or update a SyncedObject that delivers some objects to the clusters that it selects. The objects come from files,
+a kustomization, a Helm chart, or several of these together.
 
-The files replace everything that it delivered before, so the clusters prune any object that is no longer in them.
-When you update a SyncedObject, each flag that you leave out, including -f, keeps its current value.
+They replace everything that it delivered before, so the clusters prune any object that is no longer among them.
+When you update a SyncedObject, each flag that you leave out, including -f, keeps its current value. The exception is a
+chart's flags, such as --values: only the rendered objects are kept, so give them all each time that you give --chart.
+
+Before anything is sent, it warns of what is likely to fail on the clusters, such as a misspelt field.
 
 Under a RolloutStrategy, a change goes through its stages and windows. --wait then follows the rollout: it exits with 0 when
 that is complete, and with 1 when it is halted or rolled back, or the strategy is missing or invalid.
 
 --namespace is the namespace of the Clusters on the hub. --target-namespace is where the objects go on the clusters.`,
 		Example: `  tenderctl sync -n stores pos -f pos/ --all --dry-run
-  kustomize build pos | tenderctl sync -n stores pos -f - --all --wait
+  tenderctl sync -n stores pos -k overlays/shops --all --wait
+  tenderctl sync -n stores pos --chart oci://registry.example.com/charts/pos --version 1.4.0 --values shops.yaml --all
   tenderctl sync -n stores pos-canary --release pos --priority 10 -f next/ --selector ring=canary
   tenderctl sync -n stores pos -f next/ --rollout-strategy shops -m "Add the loyalty card"
   tenderctl sync -n stores pos --paused`,
@@ -58,20 +70,22 @@ that is complete, and with 1 when it is halted or rolled back, or the strategy i
 			if err := o.check(args); err != nil {
 				return err
 			}
-			o.files = append(o.files, args[1:]...) // The shell expands -f *.yaml to one flag value and further arguments.
+			o.files.paths = append(o.files.paths, args[1:]...) // The shell expands -f *.yaml to one flag value and further arguments.
 			return a.sync(cmd.Context(), args[0], o)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file or folder of manifests, or - for standard input")
-	flags.BoolVarP(&o.recursive, "recursive", "R", false, "Also read the subfolders of each folder")
+	flags.BoolVar(&o.createNamespace, "create-namespace", false, "Create the namespaces that the objects are in, on each cluster that lacks them")
+	flags.BoolVar(&o.strict, "strict", false, "Send nothing if there is a warning about the manifests")
+	flags.BoolVar(&o.diff, "diff", false, "With --dry-run, show the changes field by field")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "Change nothing, and show which clusters would gain, change or lose which objects")
 	flags.StringVarP(&o.output, "output", "o", "", "With --dry-run, yaml prints the SyncedObject instead, so that you can keep it in Git")
 	flags.BoolVar(&o.wait, "wait", false, "Wait until every connected cluster has applied it, and exit with 1 if one fails or any is held")
 	flags.DurationVar(&o.timeout, "timeout", defaultRolloutTimeout, "How long --wait waits before it gives up")
 	flags.StringVarP(&o.message, "message", "m", "", "Why you make the change, for the history of revisions")
 	flags.BoolVar(&o.now, "now", false, "Promote the revision, so that every cluster gets it now, whatever its stage and window")
-	_ = cmd.MarkFlagFilename("filename", manifestExtensions()...)
+	o.files.addTo(cmd)
+	addChartFlags(cmd, &o.chart)
 	a.addSpecFlags(cmd, &o.spec)
 	return cmd
 }
@@ -87,8 +101,15 @@ func (o syncOptions) check(args []string) error {
 		return errors.New("the SyncedObject needs a name: tenderctl sync NAME -f FILE")
 	case len(args) > 1 && (args[1] == "true" || args[1] == "false"):
 		return fmt.Errorf("a switch takes its value after an equals sign, such as --health-check=%s", args[1])
-	case len(args) > 1 && len(o.files) == 0:
+	case len(args) > 1 && len(o.files.paths) == 0:
 		return fmt.Errorf("files come after -f: tenderctl sync %s -f %s", args[0], args[1])
+	case o.diff && (!o.dryRun || o.output != ""):
+		return errors.New("--diff needs --dry-run, and cannot be combined with --output")
+	case slices.Contains(o.files.paths, "-") && slices.Contains(o.chart.Values, "-"):
+		return errors.New("only one of -f and --values can read standard input")
+	}
+	if at := slices.IndexFunc(chartFlagNames, o.spec.given); at >= 0 && o.chart.Ref == "" {
+		return fmt.Errorf("--%s needs --chart, because the hub keeps only the objects that a chart gave", chartFlagNames[at])
 	}
 	return checkDryRunOutput(o.output, o.dryRun)
 }
@@ -101,14 +122,12 @@ func checkDryRunOutput(output string, dryRun bool) error {
 }
 
 // sync creates or updates the SyncedObject, after validating it as the hub would.
-func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) {
-	var files *manifestFiles
-	if len(o.files) > 0 {
-		if files, err = a.readManifests(o.files, o.recursive); err != nil {
-			return err
-		}
+func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
+	files, err := a.readFiles(o.files)
+	if err != nil {
+		return err
 	}
-	f, err := a.fleet()
+	f, err := a.fleetWithWarnings(withoutManifestWarnings{a.warningWriter()})
 	if err != nil {
 		return err
 	}
@@ -116,29 +135,16 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 	if err := f.Get(ctx, f.key(name), old); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if old.UID == "" && files == nil && len(o.spec.secrets) == 0 {
+	if old.UID == "" && !o.files.given() && o.chart.Ref == "" && len(o.spec.secrets) == 0 {
 		if err := f.find(ctx, name, old); err != nil {
-			return fmt.Errorf("a new SyncedObject needs -f FILE, and %w", err)
+			return fmt.Errorf("a new SyncedObject needs -f FILE, -k DIR or --chart REF, and %w", err)
 		}
 	}
 
-	obj := old.DeepCopy()
-	if files != nil {
-		if err := manifest.SetText(&obj.Spec, files.text); err != nil {
-			return err
-		}
-	}
-	if err := o.spec.applyTo(&obj.Spec); err != nil {
+	obj, err := a.editedCopy(ctx, f, old, files, o)
+	if err != nil {
 		return err
 	}
-	manifest.MarkArchive(&obj.Spec)
-	if err := render.Validate(obj); err != nil {
-		return files.locate(err)
-	}
-	if o.now && obj.Spec.Paused {
-		return errors.New("a paused SyncedObject cannot be promoted: add --paused=false, or leave out --now")
-	}
-	a.setChangeCause(old, obj, o.message)
 	if o.dryRun {
 		return a.previewSync(ctx, f, old, obj, o)
 	}
@@ -174,9 +180,46 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) (err error) 
 		return a.waitForRollout(ctx, f, obj, o.timeout)
 	}
 	if selected == 0 {
-		a.warnf("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), f.namespace)
+		a.warnf("it selects %s, and namespace %s has no such Cluster", fleetview.DescribeTarget(&obj.Spec), f.namespace)
 	}
 	return nil
+}
+
+// editedCopy returns the SyncedObject as the flags would make it, once it has checked that and printed the warnings.
+func (a *app) editedCopy(ctx context.Context, f fleet, old *fleetv1.SyncedObject, files *manifestFiles, o syncOptions) (*fleetv1.SyncedObject, error) {
+	obj := old.DeepCopy()
+	if err := o.spec.applyTo(&obj.Spec); err != nil {
+		return nil, err
+	}
+	if o.now && obj.Spec.Paused {
+		return nil, errors.New("a paused SyncedObject cannot be promoted: add --paused=false, or leave out --now")
+	}
+	if err := a.setContent(ctx, obj, files, o); err != nil {
+		return nil, err
+	}
+	manifest.MarkArchive(&obj.Spec)
+	if err := render.Validate(obj); err != nil {
+		return nil, files.locate(err)
+	}
+	a.setChangeCause(old, obj, o.message)
+	if len(files.starts) == 0 && !changesContent(old, obj) {
+		return obj, nil // Nothing should stand in the way of a pause.
+	}
+	warnings := files.warnings
+	for _, warning := range lint.Check(old, obj, lint.CreatedOnHub(ctx, f, obj)) {
+		warning.Place = files.place(warning.Place)
+		warnings = append(warnings, warning.String())
+	}
+	return obj, a.reportWarnings(warnings, o.strict)
+}
+
+// withoutManifestWarnings drops the webhook's warnings about the manifests, which sync has already printed with their files.
+type withoutManifestWarnings struct{ rest.WarningHandler }
+
+func (w withoutManifestWarnings) HandleWarningHeader(code int, agent, text string) {
+	if !strings.HasPrefix(text, "spec.") && !strings.Contains(text, "`tenderctl diff") {
+		w.WarningHandler.HandleWarningHeader(code, agent, text)
+	}
 }
 
 // changesContent reports whether an edit makes a new revision.
@@ -225,38 +268,4 @@ func (f fleet) countSelected(ctx context.Context, source *render.Source) (int, e
 	return len(slices.DeleteFunc(clusters, func(cluster metav1.PartialObjectMetadata) bool {
 		return !source.Selects(&fleetv1.Cluster{ObjectMeta: cluster.ObjectMeta})
 	})), err
-}
-
-// previewSync is sync with --dry-run. It prints the changes on each cluster, or the SyncedObject itself with --output.
-func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.SyncedObject, o syncOptions) error {
-	strategy, err := a.checkStrategy(ctx, f, obj)
-	if err != nil {
-		return err
-	}
-	// The API server has rules of its own, such as for names and for what is immutable.
-	if _, err := saveSyncedObject(ctx, client.NewDryRunClient(f), old, obj.DeepCopy()); err != nil {
-		return err
-	}
-	if o.output != "" {
-		var annotations map[string]string
-		if o.message != "" {
-			annotations = map[string]string{fleetv1.ChangeCauseAnnotation: o.message}
-		}
-		text, err := manifestOf(fleetv1.SyncedObjectKind, obj, obj.Spec, annotations)
-		fmt.Fprint(a.Out, text)
-		return err
-	}
-
-	if status := old.Status.Rollout; status != nil && status.Phase != fleetv1.RolloutComplete {
-		a.warnf("this compares with revision %d, whose rollout is not complete, so more may change on a cluster that does not run it", status.Revision)
-	}
-	switch {
-	case strategy == nil && obj.Spec.RolloutStrategy != "":
-		a.warnf("the stages are not shown, because you may not list RolloutStrategies")
-	case strategy != nil && o.now:
-		fmt.Fprintf(a.Out, "It would be promoted, and so skip the stages and windows of the RolloutStrategy %s.\n\n", strategy.Name)
-	case strategy != nil && strategy.Err == nil:
-		return a.previewChanges(ctx, f, obj, &stagePreview{strategy: strategy})
-	}
-	return a.previewChanges(ctx, f, obj, nil)
 }

@@ -14,8 +14,11 @@ import (
 
 // manifestFiles is several files joined into one text, with the position at which each begins.
 type manifestFiles struct {
-	text   string
+	text   strings.Builder
 	starts []fileStart
+	end    fileStart
+	// warnings are about the input that the files were made from.
+	warnings []string
 }
 
 // fileStart says how many lines and documents of the text come before a file.
@@ -32,44 +35,50 @@ func hasManifestExtension(path string) bool {
 
 // readManifests reads files, folders and standard input, in the order given.
 func (a *app) readManifests(paths []string, recursive bool) (*manifestFiles, error) {
-	var (
-		files manifestFiles
-		text  strings.Builder
-		next  fileStart
-	)
 	namesByPath, err := a.findManifests(paths, recursive)
 	if err != nil {
 		return nil, err
 	}
+	files := &manifestFiles{}
 	for i, path := range paths {
-		before := next.documents
+		before := files.end.documents
 		for _, name := range namesByPath[i] {
 			data, err := a.read(name)
+			if err == nil {
+				err = files.add(displayName(name), data)
+			}
 			if err != nil {
 				return nil, err
 			}
-			next.name = displayName(name)
-			content, documents, err := manifestText(data)
-			if problem := new(yamltext.Error); errors.As(err, &problem) {
-				return nil, fmt.Errorf("%s: %s", manifest.Place{Field: next.name, Document: problem.Document, Line: problem.Line}, problem.Cause)
-			} else if err != nil {
-				return nil, fmt.Errorf("%s: %w", next.name, err)
-			}
-			if text.Len() > 0 {
-				text.WriteString("---\n")
-				next.lines++
-			}
-			files.starts = append(files.starts, next)
-			text.WriteString(content)
-			next.lines, next.documents = next.lines+strings.Count(content, "\n"), next.documents+documents
 		}
-		// Empty input usually comes from a command that failed, and accepting it would prune what that command used to print.
-		if next.documents == before {
-			return nil, fmt.Errorf("%s has no objects: to deliver less, leave it out; to remove everything, use `tenderctl unsync`", displayName(path))
+		if files.end.documents == before {
+			return nil, errNoObjects(displayName(path))
 		}
 	}
-	files.text = text.String()
-	return &files, nil
+	return files, nil
+}
+
+// errNoObjects refuses empty input. That usually comes from a command that failed, and accepting it would prune what that command used to print.
+func errNoObjects(name string) error {
+	return fmt.Errorf("%s has no objects: to deliver less, leave it out; to remove everything, use `tenderctl unsync`", name)
+}
+
+// add appends a file's content.
+func (m *manifestFiles) add(name string, data []byte) error {
+	content, documents, err := manifestText(data)
+	if problem, ok := errors.AsType[*yamltext.Error](err); ok {
+		return fmt.Errorf("%s: %s", manifest.Place{Field: name, Document: problem.Document, Line: problem.Line}, problem.Cause)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if m.end.name = name; m.text.Len() > 0 {
+		m.text.WriteString("---\n")
+		m.end.lines++
+	}
+	m.starts = append(m.starts, m.end)
+	m.text.WriteString(content)
+	m.end.lines, m.end.documents = m.end.lines+strings.Count(content, "\n"), m.end.documents+documents
+	return nil
 }
 
 func displayName(path string) string {
@@ -118,14 +127,17 @@ func jsonDocuments(text string) (documents []string, ok bool) {
 }
 
 // locate translates the position of an error in the joined text to the file and line that it came from.
-func (m *manifestFiles) locate(err error) error {
-	var problem *manifest.Error
-	if m == nil || !errors.As(err, &problem) {
+func (m *manifestFiles) locate(err error) error { return relocate(err, m.place) }
+
+// relocate translates the places in an error about a SyncedObject.
+func relocate(err error, translate func(manifest.Place) manifest.Place) error {
+	problem, ok := errors.AsType[*manifest.Error](err)
+	if !ok {
 		return err
 	}
-	located := &manifest.Error{Place: m.place(problem.Place), Cause: problem.Cause}
+	located := &manifest.Error{Place: translate(problem.Place), Cause: problem.Cause}
 	if problem.First != nil {
-		located.First = new(m.place(*problem.First))
+		located.First = new(translate(*problem.First))
 	}
 	return located
 }

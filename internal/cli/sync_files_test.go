@@ -29,7 +29,7 @@ func readFolder(t *testing.T, files map[string]string, recursive bool) (objects 
 	if err != nil {
 		return nil, stderr.String(), err
 	}
-	source := render.Parse(&fleetv1.SyncedObject{Spec: fleetv1.SyncedObjectSpec{AllClusters: true, Manifests: read.text}})
+	source := render.Parse(&fleetv1.SyncedObject{Spec: fleetv1.SyncedObjectSpec{AllClusters: true, Manifests: read.text.String()}})
 	for _, object := range source.Objects {
 		objects = append(objects, string(object.JSON))
 	}

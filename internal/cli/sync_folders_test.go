@@ -63,7 +63,7 @@ func TestLinkedFoldersAreFollowedOnce(t *testing.T) {
 			if files, err := (&app{IOStreams: genericiooptions.IOStreams{ErrOut: &messages}}).readManifests(paths, !test.flat); err != nil {
 				fmt.Fprint(&messages, err)
 			} else {
-				for _, match := range regexp.MustCompile(`name: (\w+)`).FindAllStringSubmatch(files.text, -1) {
+				for _, match := range regexp.MustCompile(`name: (\w+)`).FindAllStringSubmatch(files.text.String(), -1) {
 					names = append(names, match[1])
 				}
 			}

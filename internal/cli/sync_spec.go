@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
 // specFlags are the flags of `tenderctl sync` that set a field of the spec.
@@ -22,7 +23,7 @@ type specFlags struct {
 	cluster, selector, release, targetNamespace, deletionPolicy, rolloutStrategy string
 	all, substitute, restartOnChange, healthCheck, paused                        bool
 	priority                                                                     int32
-	healthTimeout                                                                time.Duration
+	healthTimeout, repairInterval                                                time.Duration
 	dependsOn, secrets                                                           []string
 }
 
@@ -41,6 +42,7 @@ func (a *app) addSpecFlags(cmd *cobra.Command, s *specFlags) {
 	flags.StringSliceVar(&s.secrets, "secret", nil, `Secrets to copy from the hub, each as NAME or NAME=[NAMESPACE/]TARGET; "" for none`)
 	flags.BoolVar(&s.healthCheck, "health-check", true, "Count the release as applied only once its objects are healthy")
 	flags.DurationVar(&s.healthTimeout, "health-timeout", 2*time.Minute, "How long one attempt to apply the release and pass the health check may take")
+	flags.DurationVar(&s.repairInterval, "repair-interval", flux.ReportInterval, "How often a cluster applies the release again, to undo drift")
 	flags.BoolVar(&s.paused, "paused", false, "Pause delivery: the clusters keep what they have")
 	flags.StringVar(&s.deletionPolicy, "deletion-policy", string(fleetv1.DeletionPolicyOrphan),
 		"What a cluster that is no longer selected does with the objects: Orphan keeps them, Delete removes them")
@@ -63,6 +65,7 @@ func (s *specFlags) applyTo(spec *fleetv1.SyncedObjectSpec) error {
 		"secret":            func() { spec.SecretRefs = secretRefs(s.secrets) },
 		"health-check":      func() { spec.Wait = &s.healthCheck },
 		"health-timeout":    func() { spec.Timeout = &metav1.Duration{Duration: s.healthTimeout} },
+		"repair-interval":   func() { spec.RepairInterval = &metav1.Duration{Duration: s.repairInterval} },
 		"rollout-strategy":  func() { spec.RolloutStrategy = s.rolloutStrategy },
 		"paused":            func() { spec.Paused = s.paused },
 	} {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -37,7 +38,9 @@ func (a *app) checkStrategy(ctx context.Context, f fleet, obj *fleetv1.SyncedObj
 // stagePreview collects the clusters of a rollout that has not started.
 type stagePreview struct {
 	strategy *rollout.Strategy
-	members  []rollout.Member
+	// subject is what goes through the stages. It defaults to a new revision.
+	subject string
+	members []rollout.Member
 	// closed counts the members that may not change now. next is the Opening of the first of them that may again.
 	closed int
 	next   rollout.Opening
@@ -57,7 +60,7 @@ func (p *stagePreview) add(member rollout.Member, cluster *fleetv1.Cluster, now 
 }
 
 func (p *stagePreview) write(w io.Writer) {
-	fmt.Fprintf(w, "A new revision goes through the stages of the RolloutStrategy %s:\n", p.strategy.Name)
+	fmt.Fprintf(w, "%s goes through the stages of the RolloutStrategy %s:\n", cmp.Or(p.subject, "A new revision"), p.strategy.Name)
 	groups, _ := p.strategy.Assign(p.members, nil)
 	rows, uncounted := [][]string{{"STAGE", "CLUSTERS", "APPROVAL", "SOAK", "NAMES"}}, false
 	for i, group := range groups {

@@ -189,7 +189,7 @@ func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets fleetview.Targets) 
 	case fleetview.SyncedObjectIs(obj, fleetview.Applied):
 		return rolloutVerdict{done: true}
 	case counts.Targeted == 0 && targets.Outranked.Total == 0:
-		return failed("it selects %s, and namespace %s has no such Cluster", describeTarget(obj.Spec), obj.Namespace)
+		return failed("it selects %s, and namespace %s has no such Cluster", fleetview.DescribeTarget(&obj.Spec), obj.Namespace)
 	// A canary that was given no priority loses on all its clusters, and that must not look like success.
 	case counts.Targeted == 0 && (targets.Tied || !onlyOthersConnected):
 		return failed("every cluster that it selects gets release %s from another, such as %s: unsync that, or raise --priority",

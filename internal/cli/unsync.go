@@ -50,7 +50,7 @@ To delete a SyncedObject and leave its objects running, use kubectl delete while
 			}
 			if dryRun {
 				obj.Spec.DeletionPolicy, obj.DeletionTimestamp = fleetv1.DeletionPolicyDelete, new(metav1.Now())
-				return a.previewChanges(ctx, f, obj, nil)
+				return a.previewChanges(ctx, f, obj, nil, false)
 			}
 			if err := f.unsync(ctx, obj); err != nil {
 				return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 	"github.com/tenderfleet/tender/internal/install"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -79,7 +80,7 @@ func (a *app) printUpgradePlan(plan *install.Plan) error {
 	if plan.FromImage != plan.ToImage {
 		fmt.Fprintf(a.Out, "Image: %s -> %s\n", cmp.Or(plan.FromImage, "none"), plan.ToImage)
 	}
-	if diff := unifiedDiff(manifests.ConfigKey, plan.Config.Before, plan.Config.After); diff != "" || plan.Config.Restored {
+	if diff := fleetdiff.Unified(manifests.ConfigKey, plan.Config.Before, plan.Config.After); diff != "" || plan.Config.Restored {
 		fmt.Fprintf(a.Out, "\nConfiguration: %s\n%s", plan.Config.Summary, diff)
 	} else {
 		fmt.Fprintln(a.Out, "\nConfiguration: unchanged")

@@ -48,7 +48,7 @@ func ClusterState(cluster *fleetv1.Cluster) (state State, message string) {
 		state = Applied
 	}
 	for _, release := range cluster.Status.Delivery.Releases {
-		if releaseState, why := delivery.ReleaseState(release); WorseFirst(releaseState, state) < 0 {
+		if releaseState, why := delivery.ReleaseState(release); WorseFirst(releaseState, state) < 0 || message == "" && why != "" {
 			state, message = releaseState, release.Name+": "+cmp.Or(why, "waiting for the cluster to report")
 		}
 	}

@@ -7,6 +7,7 @@ package fleetview
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
@@ -57,6 +58,9 @@ func (d Delivery) ReleaseState(release fleetv1.ReleaseStatus) (State, string) {
 		message += ": " + release.Held
 	} else if release.Waiting != "" {
 		message += " (the next change is " + release.Waiting + ")"
+	}
+	if release.NotReportedSince != nil && state != Failed && state != Held {
+		message = strings.TrimPrefix(message+"; ", "; ") + explainNotReported(release)
 	}
 	if d.PublishFailure != "" && state != Failed && state != Removing {
 		// What the cluster runs, or is held at, may no longer be what the spec asks for.

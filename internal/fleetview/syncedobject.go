@@ -40,3 +40,15 @@ func SyncedObjectIs(so *fleetv1.SyncedObject, state State) bool {
 		return meta.IsStatusConditionTrue(conditions, fleetv1.AppliedCondition)
 	}
 }
+
+// DescribeTarget says which clusters a spec selects.
+func DescribeTarget(spec *fleetv1.SyncedObjectSpec) string {
+	switch {
+	case spec.AllClusters:
+		return "all clusters"
+	case spec.ClusterName != "":
+		return "cluster " + spec.ClusterName
+	default:
+		return metav1.FormatLabelSelector(spec.ClusterSelector)
+	}
+}

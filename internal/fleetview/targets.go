@@ -1,6 +1,7 @@
 package fleetview
 
 import (
+	"maps"
 	"slices"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -24,6 +25,22 @@ func ParseSources(objects []fleetv1.SyncedObject) Sources {
 		sources.byCluster[source.ClusterName] = append(sources.byCluster[source.ClusterName], source)
 	}
 	return sources
+}
+
+// Get returns the Source of a SyncedObject, or nil.
+func (s Sources) Get(name string) *render.Source { return s.byName[name] }
+
+// With returns a copy in which each of edited takes the place of the Source of its name.
+func (s Sources) With(edited ...*render.Source) Sources {
+	with := Sources{byName: maps.Clone(s.byName), byCluster: maps.Clone(s.byCluster)}
+	for _, source := range edited {
+		if old := with.byName[source.Name]; old != nil {
+			with.byCluster[old.ClusterName] = slices.DeleteFunc(slices.Clone(with.byCluster[old.ClusterName]), func(s *render.Source) bool { return s == old })
+		}
+		with.byName[source.Name] = source
+		with.byCluster[source.ClusterName] = append(slices.Clip(with.byCluster[source.ClusterName]), source)
+	}
+	return with
 }
 
 // For returns the Sources that a cluster's plan needs: those that may select it, and those that supply its current releases.

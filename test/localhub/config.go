@@ -10,11 +10,12 @@ import (
 
 	"github.com/tenderfleet/tender/internal/plugins/builtin"
 	"github.com/tenderfleet/tender/manifests"
+	"github.com/tenderfleet/tender/test/demo"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
 // localConfig returns the shipped configuration with its comments, adjusted to run on one machine and to be watched by a person.
-func localConfig(t harness.T, m *harness.Manager) string {
+func localConfig(t harness.T, m *harness.Manager, shops int) string {
 	shipped, err := configMap(context.Background(), m)
 	harness.Must(t, err)
 	c := m.Config
@@ -23,7 +24,7 @@ func localConfig(t harness.T, m *harness.Manager) string {
 		"health.bindAddress="+c.Health.BindAddress,
 		"metrics.bindAddress="+c.Metrics.BindAddress, "metrics.secure=false",
 		"webhook.bindAddress="+c.Webhook.BindAddress,
-		"delivery.bindAddress="+c.Delivery.BindAddress, "delivery.url="+c.Delivery.URL, "delivery.pollInterval=2s",
+		"delivery.bindAddress="+c.Delivery.BindAddress, "delivery.url="+c.Delivery.URL, "delivery.pollInterval="+demo.PollInterval(shops).String(),
 		"reload.probation=30s")
 	harness.Must(t, err)
 	return string(text)

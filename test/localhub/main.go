@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +20,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/manifests"
+	"github.com/tenderfleet/tender/test/demo"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -33,6 +35,7 @@ type edge struct {
 
 func main() {
 	withEdge := flag.Bool("edge", false, "also start two clusters with real Flux, and join them as store-0042 and store-0107")
+	shops := flag.Int("fleet", 0, "also run this many simulated shops, and the dashboard")
 	flag.Parse()
 	session := harness.NewSession()
 	session.Cleanup(func() { fmt.Println("\nStopped.") })
@@ -52,7 +55,7 @@ func main() {
 	step("Starting the manager", func() {
 		manager = hub.NewManager(session, manifests.Namespace, "")
 		manager.File = dir.path(manifests.ConfigKey)
-		manager.SetText(session, localConfig(session, manager))
+		manager.SetText(session, localConfig(session, manager, *shops))
 		manager.Start(session)
 		// An invalid edit of the file has to reach the ConfigMap too, as the two are kept alike.
 		manager.RegisterWebhooks(session, "config.tenderfleet.io")
@@ -75,8 +78,17 @@ func main() {
 	}
 	dir.writeEnv(hub, edges)
 
-	fmt.Printf("\n$ tenderctl status\n%s\n", hub.Tenderctl(session, "", "status", "--namespace", sampleNamespace).OK(session))
-	fmt.Print(suggestions(*withEdge))
+	status := []string{"status"}
+	if *shops > 0 {
+		step(fmt.Sprintf("Starting %d simulated shops, and a rollout to them", *shops), func() { demo.Start(session, hub, sampleNamespace, *shops) })
+		status = append(status, "--summary")
+	}
+	fmt.Printf("\n$ tenderctl %s\n%s\n", strings.Join(status, " "), hub.Tenderctl(session, "", append(status, "--namespace", sampleNamespace)...).OK(session))
+	fmt.Print(suggestions(*withEdge, *shops > 0))
+	if *shops > 0 {
+		fmt.Printf("The dashboard is at %s\nThat address works once. For another browser, run `tenderctl dashboard`.\n\n",
+			hub.StartDashboard(session, hub.Kubeconfig, sampleNamespace).NextAddress(session))
+	}
 	attend(session, manager)
 }
 

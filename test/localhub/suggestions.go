@@ -43,6 +43,12 @@ var (
     tenderctl rollout status prices --watch
     kubectl --context edge2 get configmap prices`,
 	}
+	lookAtShops = []string{
+		`Ask why a shop does not get a release, and how far the rollout of pos has come:
+
+    tenderctl explain cluster/shop-0001
+    tenderctl rollout status pos`,
+	}
 	undoAMistake = []string{
 		`Make a mistake. Preview a mistyped namespace, and then set it anyway. The manager undoes it, so "set" fails:
 
@@ -55,10 +61,13 @@ var (
 	}
 )
 
-func suggestions(withEdge bool) string {
+func suggestions(withEdge, withShops bool) string {
 	deliver := deliverWithoutEdge
 	if withEdge {
 		deliver = deliverToEdge
+	}
+	if withShops && !withEdge {
+		deliver = lookAtShops
 	}
 	var text strings.Builder
 	text.WriteString("The hub is running. In another terminal, in this folder:\n\n    source .run/env\n\n")

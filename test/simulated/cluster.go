@@ -2,6 +2,7 @@ package simulated
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -28,8 +29,9 @@ type Cluster struct {
 	join.Credentials
 	// Dial, if set, is the address to connect to in place of the URL's.
 	Dial string
-	// Failure, if set, is reported for each release in place of applying it.
-	Failure string
+	// Failure, if set, is reported for each release in place of applying it. FailureOf does that for single releases.
+	Failure   string
+	FailureOf map[string]string
 
 	roots *x509.CertPool
 }
@@ -193,8 +195,8 @@ func (c *Cluster) Poll() error {
 	}
 	for _, name := range c.Due() {
 		pinned := c.Releases[name].Digest
-		if c.Failure != "" {
-			lost = errors.Join(lost, c.report(Failed(name, pinned, c.Failure)))
+		if failure := cmp.Or(c.Failure, c.FailureOf[name]); failure != "" {
+			lost = errors.Join(lost, c.report(Failed(name, pinned, failure)))
 		} else if err := c.ApplyRelease(name, c.Pull); err != nil {
 			return err
 		} else {

@@ -33,6 +33,8 @@ type Flux struct {
 	Pruned []Object
 	// Token is the last token that an index carried.
 	Token string
+	// Suspended names a release that someone has run `flux suspend` for.
+	Suspended string
 }
 
 // Object is an object on the cluster.
@@ -126,7 +128,7 @@ func (f *Flux) Due() []string {
 
 // Active returns the releases that are not suspended, by name.
 func (f *Flux) Active() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Releases)), func(name string) bool { return f.Releases[name].suspended })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Releases)), func(name string) bool { return f.Releases[name].suspended || name == f.Suspended })
 }
 
 // ApplyRelease applies a release at its pinned digest, and prunes what it no longer has.

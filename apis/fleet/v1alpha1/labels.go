@@ -8,6 +8,8 @@ const (
 	ComponentLabel = Group + "/component"
 	// WatchFilterLabel on a Cluster is compared with cache.watchFilter.
 	WatchFilterLabel = Group + "/watch-filter"
+	// SimulatedLabel, set to "true" on a Cluster, says that a program stands in for the cluster. The dashboard points that out.
+	SimulatedLabel = Group + "/simulated"
 	// AggregateLabel, set to "true" on a provider's ClusterRole, gives its rules to the manager.
 	AggregateLabel = Group + "/aggregate-to-manager"
 	// SyncableLabel, set to "true", lets a SyncedObject's secretRefs copy a Secret.

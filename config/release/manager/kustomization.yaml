@@ -7,6 +7,7 @@ resources:
   - ../../rbac/bindings.yaml
   - ../../rbac/providers.yaml
   - ../../rbac/metrics_reader.yaml
+  - ../../rbac/diff.yaml
   - ../../manager/services.yaml
   - ../../manager/deployment.yaml
   - ../../webhook/service.yaml

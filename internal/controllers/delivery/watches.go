@@ -88,10 +88,10 @@ func (r *Reconciler) onCluster(_ context.Context, e event.UpdateEvent, queue rec
 
 // onSyncedObject enqueues the Clusters that the SyncedObject selects, selected before, or still supplies.
 func (r *Reconciler) onSyncedObject(ctx context.Context, change sourcecache.Change, queue reconciler.Queue) {
-	// An edit is planned once its revision has a number and its clusters have their stages, so that it is not planned twice.
-	// If the syncedObject controller does not get that far, the edit is planned without.
+	// Under a strategy, an edit is planned once its revision has a number and its clusters have their stages, or after a while without.
+	// Any other goes out at once. The clusters that are planned before it has its number are planned again, to the same index.
 	var delay time.Duration
-	if entry := change.New; entry != nil && entry.Err == nil && !entry.Paused && !entry.Deleting && !entry.Rollout.Started() {
+	if entry := change.New; entry != nil && entry.Err == nil && !entry.Paused && !entry.Deleting && entry.Rollout.Strategy != nil && !entry.Rollout.Started() {
 		delay = rolloutStartWait
 	}
 	if names, ok := change.OnlyClusters(r.States.SuppliesOnly); ok {

@@ -36,6 +36,14 @@ func (d *Definition) For(cluster *fleetv1.Cluster) (Object, error) {
 
 // Parse reads spec.objects, and spec.manifests or spec.archive. Its error is an *Error.
 func Parse(spec *fleetv1.SyncedObjectSpec) ([]Definition, error) {
+	p, err := parse(spec, nil)
+	if err != nil {
+		return nil, err
+	}
+	return p.definitions, checkDistinct(p.definitions)
+}
+
+func parse(spec *fleetv1.SyncedObjectSpec, check func(Written) []Warning) (*parser, error) {
 	if err := checkSize(spec); err != nil {
 		return nil, err
 	}
@@ -45,15 +53,12 @@ func Parse(spec *fleetv1.SyncedObjectSpec) ([]Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{spec: spec, scopes: scopes{}}
+	p := &parser{spec: spec, scopes: scopes{}, check: check}
 	if err = p.read(field, text); err == nil && p.crdCameLate {
-		p = &parser{spec: spec, scopes: p.scopes, scopesAreFinal: true}
+		p = &parser{spec: spec, scopes: p.scopes, scopesAreFinal: true, check: check}
 		err = p.read(field, text)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return p.definitions, checkDistinct(p.definitions)
+	return p, err
 }
 
 // parsing has SyncedObjects take turns, so that the limits bound the memory of the process, however many are applied at once.
@@ -65,6 +70,10 @@ type parser struct {
 	definitions []Definition
 	// size and references are the totals of definitions.
 	size, references int
+
+	// check, if set, is called for each object, and warnings has its results.
+	check    func(Written) []Warning
+	warnings []Warning
 
 	scopes scopes
 	// crdCameLate says that a CRD came after an object of its kind, which must then be read again, with scopesAreFinal.
@@ -101,6 +110,9 @@ func (p *parser) add(source document) error {
 		}
 	}
 	p.definitions = append(p.definitions, definition)
+	if p.check != nil {
+		p.warnings = append(p.warnings, p.check(Written{Object: object, Content: source.content, source: source})...)
+	}
 	return nil
 }
 

@@ -61,8 +61,10 @@ func New(so *fleetv1.SyncedObject, number int32, author string, now time.Time) *
 			Content: zipped.Bytes(),
 		},
 	}
-	if cause := so.Annotations[fleetv1.ChangeCauseAnnotation]; cause != "" {
-		metav1.SetMetaDataAnnotation(&revision.ObjectMeta, fleetv1.ChangeCauseAnnotation, message.Printable(cause))
+	for _, key := range []string{fleetv1.ChangeCauseAnnotation, fleetv1.ChartAnnotation} {
+		if value := so.Annotations[key]; value != "" {
+			metav1.SetMetaDataAnnotation(&revision.ObjectMeta, key, message.Printable(value))
+		}
 	}
 	return revision
 }

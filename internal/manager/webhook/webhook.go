@@ -73,7 +73,7 @@ func Setup(mgr ctrl.Manager, options Options) error {
 	configHook := admission.WithValidator(mgr.GetScheme(), validator)
 	configHook.Handler = admissionReporter{Handler: configHook.Handler, namespace: options.Namespace, report: options.Admitted}
 	server.Register(configPath, configHook)
-	server.Register(syncedObjectPath, admission.WithValidator(mgr.GetScheme(), syncedObjectValidator{}))
+	server.Register(syncedObjectPath, admission.WithValidator(mgr.GetScheme(), syncedObjectValidator{mgr.GetAPIReader()}))
 	server.Register(strategyPath, admission.WithValidator(mgr.GetScheme(), strategyValidator{}))
 	server.Register(clusterPath, admission.WithValidator(mgr.GetScheme(), clusterValidator{}))
 	server.Register(authorPath, &admission.Webhook{Handler: authorRecorder{admission.NewDecoder(mgr.GetScheme())}})

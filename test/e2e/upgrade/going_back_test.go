@@ -6,10 +6,14 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/manifests"
+	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -31,6 +35,23 @@ func (h *hub) waitStatus(state configstatus.State) (status configstatus.Status, 
 		return nil
 	})
 	return status, leader
+}
+
+// The baseline's CRD has no spec.archive, so what it sees of such a SyncedObject must be invalid. Less content would be pruned.
+func TestTheBaselineHoldsAReleaseThatIsInAnArchive(t *testing.T) {
+	t.Parallel()
+	h := installBaseline(t, userConfig)
+	h.startBaselineManager()
+	namespace := joinedCluster().Namespace
+	h.Kubectl(t, "", "create", "namespace", namespace)
+	h.MustCreate(t, build.Cluster(namespace, "archived"))
+	for name, options := range map[string][]build.Option{"alone": nil, "with-a-secret": {build.Copying("key", "")}} {
+		so := build.SyncedObject(namespace, name, "", options...)
+		so.Spec.Archive = build.Gzip(build.ConfigMaps("1", "large"))
+		manifest.MarkArchive(&so.Spec)
+		h.MustCreate(t, so)
+		h.WaitCondition(t, so, fleetv1.ReadyCondition, metav1.ConditionFalse, fleetv1.InvalidReason)
+	}
 }
 
 // `kubectl rollout undo` brings back the baseline's image, but leaves a configuration with fields that the baseline rejects.

@@ -11,10 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/preview"
-	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/version"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -70,25 +68,4 @@ func (v configValidator) validate(ctx context.Context, old, configMap *corev1.Co
 			release, version.String(), first)}, nil
 	}
 	return nil, err
-}
-
-// syncedObjectValidator refuses a SyncedObject that its controller would find invalid.
-type syncedObjectValidator struct{}
-
-func (syncedObjectValidator) ValidateCreate(_ context.Context, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
-	return nil, render.Validate(obj)
-}
-
-func (syncedObjectValidator) ValidateUpdate(_ context.Context, old, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
-	// An object that is already invalid can still be paused, get another deletion policy, and lose its finalizer.
-	before := old.Spec
-	before.Paused, before.DeletionPolicy = obj.Spec.Paused, obj.Spec.DeletionPolicy
-	if equality.Semantic.DeepEqual(before, obj.Spec) {
-		return nil, nil
-	}
-	return nil, render.Validate(obj)
-}
-
-func (syncedObjectValidator) ValidateDelete(context.Context, *fleetv1.SyncedObject) (admission.Warnings, error) {
-	return nil, nil
 }

@@ -1,11 +1,15 @@
-package cli
+package fleetdiff
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
+	"strings"
 
+	"github.com/pmezard/go-difflib/difflib"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -17,10 +21,14 @@ import (
 // configHash matches what spec.restartOnChange adds. tenderctl does not have the hub's key, so its own hash is not the one that a cluster gets.
 var configHash = regexp.MustCompile(`("` + regexp.QuoteMeta(fleetv1.ConfigHashAnnotation) + `":")[0-9a-f]+`)
 
-// maskedYAML returns an object as YAML, without the values of a Secret. If other is another
+// MaskedYAML returns an object as YAML, without the values of a Secret. If other is another
 // version of that Secret as JSON, the mask of each value that differs from it ends with mark.
-func maskedYAML(object manifest.Object, other []byte, mark string) (string, error) {
-	content := configHash.ReplaceAll(object.JSON, []byte(`${1}***`))
+func MaskedYAML(object manifest.Object, other []byte, mark string) (string, error) {
+	hashMask := "${1}***"
+	if otherHash := configHash.Find(other); otherHash != nil && !bytes.Equal(otherHash, configHash.Find(object.JSON)) {
+		hashMask += mark
+	}
+	content := configHash.ReplaceAll(object.JSON, []byte(hashMask))
 	if object.IsSecret() {
 		var err error
 		if content, err = maskSecret(content, other, mark); err != nil {
@@ -69,4 +77,24 @@ func maskSecret(content, otherContent []byte, mark string) ([]byte, error) {
 		}
 	}
 	return json.Marshal(&secret)
+}
+
+// Unified returns the change to a file as git prints it, or nothing if there is none.
+func Unified(name, before, after string) string {
+	// Only the writer can fail, and this one writes to memory.
+	diff, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
+		FromFile: "a/" + name, A: diffLines(before),
+		ToFile: "b/" + name, B: diffLines(after),
+		Context: 3,
+	})
+	return diff
+}
+
+// diffLines splits a text into lines for difflib. difflib's own splitter adds an empty last line, which makes the diff fail to apply.
+func diffLines(text string) []string {
+	lines := slices.Collect(strings.Lines(text))
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		lines[len(lines)-1] += "\n\\ No newline at end of file\n"
+	}
+	return lines
 }

@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
+	"sigs.k8s.io/yaml"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/yamltext"
+	"github.com/tenderfleet/tender/manifests"
+)
+
+// fleetFiles are the objects of one namespace of the hub, as they are kept in Git, with the defaults that the API server would add.
+type fleetFiles struct {
+	syncedObjects   []inFile[*fleetv1.SyncedObject]
+	clusters        []inFile[*fleetv1.Cluster]
+	strategies      []inFile[*fleetv1.RolloutStrategy]
+	syncableSecrets []string
+}
+
+// inFile is an object with the place where it is written.
+type inFile[T metav1.Object] struct {
+	object T
+	writtenAt
+}
+
+type writtenAt struct {
+	place manifest.Place
+	node  *yamlv3.Node
+}
+
+// readFleetFiles returns the files' objects by namespace. It passes over the kinds that are not Tender's.
+func readFleetFiles(files *manifestFiles, defaultNamespace string) (map[string]*fleetFiles, error) {
+	if files.text.Len() > manifest.MaxUnpackedSize {
+		return nil, fmt.Errorf("the files are over the limit of %d MiB: compare some of them at a time", manifest.MaxUnpackedSize>>20)
+	}
+	r := &fleetFileReader{files: files, namespace: defaultNamespace, found: map[string]*fleetFiles{}, seen: map[manifest.ID]manifest.Place{}}
+	for document, err := range yamltext.Stream(files.text.String(), manifest.MaxUnpackedSize+manifest.MaxExpandedSize) {
+		if err == nil {
+			err = r.add(document.Root)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(r.seen) == 0 {
+		return nil, errors.New("the files have no SyncedObject, Cluster or RolloutStrategy: to compare an application's own manifests, " +
+			"use `tenderctl sync NAME -f PATH --dry-run --diff`")
+	}
+	return r.found, nil
+}
+
+type fleetFileReader struct {
+	files     *manifestFiles
+	namespace string
+	found     map[string]*fleetFiles
+	seen      map[manifest.ID]manifest.Place
+}
+
+func (r *fleetFileReader) add(node *yamlv3.Node) error {
+	at := writtenAt{r.files.place(manifest.Place{Line: node.Line}), node}
+	var object unstructured.Unstructured
+	text, err := yamlv3.Marshal(node)
+	if err == nil {
+		text, err = yaml.YAMLToJSON(text)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", at.place, err)
+	}
+	_ = utiljson.Unmarshal(text, &object.Object) // What is not an object is not Tender's.
+	if object.IsList() {
+		for _, item := range childOf(node, "items").Content {
+			if err := r.add(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	object.SetNamespace(cmp.Or(object.GetNamespace(), r.namespace))
+	isSyncable := object.GetKind() == "Secret" && object.GetLabels()[fleetv1.SyncableLabel] == "true"
+	if !isSyncable && !strings.HasPrefix(object.GetAPIVersion(), fleetv1.Group+"/") {
+		return nil
+	}
+	if r.found[object.GetNamespace()] == nil {
+		r.found[object.GetNamespace()] = &fleetFiles{}
+	}
+	if isSyncable {
+		r.found[object.GetNamespace()].syncableSecrets = append(r.found[object.GetNamespace()].syncableSecrets, object.GetName())
+		return nil
+	}
+	if err := r.addOurs(&object, at); err != nil {
+		return fmt.Errorf("%s: %s %s: %w", at.place, object.GetKind(), object.GetName(), err)
+	}
+	return nil
+}
+
+func (r *fleetFileReader) addOurs(object *unstructured.Unstructured, at writtenAt) (err error) {
+	id, found := manifest.ID{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}, r.found[object.GetNamespace()]
+	if first, repeated := r.seen[id]; repeated {
+		return fmt.Errorf("it is defined twice: remove one of them (the first is at %s)", first)
+	}
+	switch r.seen[id] = at.place; {
+	case object.GetAPIVersion() != fleetv1.GroupVersion.String():
+		return fmt.Errorf("its apiVersion must be %s", fleetv1.GroupVersion)
+	case id.Name == "":
+		return errors.New("it has no metadata.name")
+	case id.Kind == fleetv1.SyncedObjectKind:
+		found.syncedObjects, err = appendDecoded(found.syncedObjects, &fleetv1.SyncedObject{}, object, at)
+	case id.Kind == fleetv1.ClusterKind:
+		found.clusters, err = appendDecoded(found.clusters, &fleetv1.Cluster{}, object, at)
+	case id.Kind == fleetv1.RolloutStrategyKind:
+		found.strategies, err = appendDecoded(found.strategies, &fleetv1.RolloutStrategy{}, object, at)
+	case id.Kind != "SyncedObjectRevision":
+		return errors.New("there is no such kind: use SyncedObject, Cluster or RolloutStrategy")
+	}
+	return err
+}
+
+// appendDecoded checks an object against its CRD's schema and adds the defaults, which a dry run on the hub would need the right to write for.
+func appendDecoded[T metav1.Object](list []inFile[T], typed T, object *unstructured.Unstructured, at writtenAt) ([]inFile[T], error) {
+	schemas, err := crdSchemas()
+	if err != nil {
+		return nil, err
+	}
+	schema := schemas[object.GetKind()]
+	// An object that was exported from the hub has these.
+	delete(object.Object, "status")
+	object.SetUID("")
+	defaulting.PruneNonNullableNullsWithoutDefaults(object.Object, schema.structural)
+	defaulting.Default(object.Object, schema.structural)
+	if problems := schema.validator.Validate(object.Object).Errors; len(problems) > 0 {
+		return nil, errors.New(strings.ReplaceAll(errors.Join(problems...).Error(), " in body", ""))
+	}
+	err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true)
+	return append(list, inFile[T]{typed, at}), err
+}
+
+type crdSchema struct {
+	structural *structuralschema.Structural
+	validator  *validate.SchemaValidator
+}
+
+// crdSchemas returns the schemas of this release's CRDs, by kind.
+var crdSchemas = sync.OnceValues(func() (map[string]crdSchema, error) {
+	objects, err := manifests.Objects(manifests.Namespace)
+	schemas := map[string]crdSchema{}
+	for i := 0; i < len(objects) && err == nil; i++ {
+		if objects[i].GetKind() != "CustomResourceDefinition" {
+			continue
+		}
+		var (
+			crd        apiextensionsv1.CustomResourceDefinition
+			properties apiextensions.JSONSchemaProps
+			structural *structuralschema.Structural
+		)
+		if err = runtime.DefaultUnstructuredConverter.FromUnstructured(objects[i].Object, &crd); err == nil {
+			err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &properties, nil)
+		}
+		if err == nil {
+			structural, err = structuralschema.NewStructural(&properties)
+		}
+		if err == nil {
+			schemas[crd.Spec.Names.Kind] = crdSchema{structural, validate.NewSchemaValidator(structural.ToKubeOpenAPI(), nil, "", strfmt.Default)}
+		}
+	}
+	return schemas, err
+})
+
+// childOf returns the value of a key in a mapping, or an empty node.
+func childOf(mapping *yamlv3.Node, key string) *yamlv3.Node {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1]
+		}
+	}
+	return &yamlv3.Node{}
+}
+
+// placeOf translates a place in a SyncedObject's spec to one in the file, as closely as the file allows.
+func (w writtenAt) placeOf(inSpec manifest.Place) manifest.Place {
+	place, spec := w.place, childOf(w.node, "spec")
+	index, isInline := strings.CutPrefix(strings.TrimSuffix(inSpec.Field, "]"), "spec.objects[")
+	switch text, objects := childOf(spec, "manifests"), childOf(spec, "objects").Content; {
+	case inSpec.Field == "spec.manifests" && text.Style == yamlv3.LiteralStyle:
+		place.Line += text.Line - w.node.Line + inSpec.Line
+	case isInline && len(objects) > 0:
+		i, _ := strconv.Atoi(index)
+		place.Line += objects[min(i, len(objects)-1)].Line - w.node.Line
+	default:
+		return manifest.Place{Field: place.String() + ", " + inSpec.String()}
+	}
+	return place
+}
+
+// locate is placeOf for an error about a SyncedObject.
+func (w writtenAt) locate(err error) error { return relocate(err, w.placeOf) }

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// listClusters decodes each Cluster as it arrives. A typed list would wait for the whole response, and then scan it several times.
+func (f fleet) listClusters(ctx context.Context, selector labels.Selector) (clusters []fleetv1.Cluster, err error) {
+	body, err := f.rest.Get().NamespaceIfScoped(f.namespace, f.namespace != "").Resource("clusters").Param("labelSelector", selector.String()).Stream(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing the Clusters: %w", err)
+	}
+	defer body.Close()
+	decoder := json.NewDecoder(body)
+	for token := json.Token(nil); err == nil && token != json.Delim('['); { // The items are the only array of a list.
+		token, err = decoder.Token()
+	}
+	for err == nil && decoder.More() {
+		clusters = append(clusters, fleetv1.Cluster{})
+		err = decoder.Decode(&clusters[len(clusters)-1])
+	}
+	if err == nil {
+		_, err = decoder.Token() // This fails if the response was cut off.
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the list of Clusters: %w", err)
+	}
+	return clusters, nil
+}
+
+// listSyncedObjects returns those that users wrote, and a sample of the thousands that Tender generates.
+// It returns all of those if one of them supplies one of the releases.
+func (f fleet) listSyncedObjects(ctx context.Context, releases []string) ([]fleetv1.SyncedObject, error) {
+	const sampleSize = 200
+	var written, generated fleetv1.SyncedObjectList
+	in, isGenerated := client.InNamespace(f.namespace), client.HasLabels{fleetv1.ComponentLabel}
+	isWritten, _ := labels.Parse("!" + fleetv1.ComponentLabel)
+	err := f.List(ctx, &written, in, client.MatchingLabelsSelector{Selector: isWritten})
+	if err == nil {
+		err = f.List(ctx, &generated, in, isGenerated, client.Limit(sampleSize))
+	}
+	if generated.Continue != "" && slices.ContainsFunc(generated.Items, func(so fleetv1.SyncedObject) bool { return slices.Contains(releases, so.ReleaseName()) }) {
+		generated = fleetv1.SyncedObjectList{}
+		err = f.List(ctx, &generated, in, isGenerated)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listing the SyncedObjects: %w", err)
+	}
+	return append(written.Items, generated.Items...), nil
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/fleetview"
+)
+
+// fleetSnapshot is a namespace of the hub, read in order to preview an edit. It has no Secret's data.
+type fleetSnapshot struct {
+	clusters []fleetv1.Cluster
+	objects  []fleetv1.SyncedObject
+	sources  fleetview.Sources
+	// samples has one generated SyncedObject for each release. It stands in for that of a cluster whose own was not read.
+	samples  map[string]*render.Source
+	managers managerConfigs
+	// syncable are the Secrets that may be copied. It is nil if the user may not list them, and each is then taken to exist.
+	syncable     sets.Set[string]
+	guessedAtOne bool
+	builder      *artifact.Builder
+}
+
+// snapshot reads the fleet. editedReleases are the releases that the edit concerns.
+func (f fleet) snapshot(ctx context.Context, editedReleases ...string) (*fleetSnapshot, error) {
+	s := &fleetSnapshot{samples: map[string]*render.Source{}, builder: artifact.NewBuilder()}
+	reads, readCtx := errgroup.WithContext(ctx)
+	reads.Go(func() (err error) { s.clusters, err = f.listClusters(readCtx, labels.Everything()); return err })
+	reads.Go(func() (err error) { s.objects, err = f.listSyncedObjects(readCtx, editedReleases); return err })
+	reads.Go(func() (err error) { s.managers, err = f.readManagerConfigs(readCtx); return err })
+	reads.Go(func() (err error) { s.syncable, err = f.listSyncableSecrets(readCtx); return err })
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	s.sources = fleetview.ParseSources(s.objects)
+	for i := range s.objects {
+		if so := &s.objects[i]; so.IsGenerated() && s.samples[so.ReleaseName()] == nil {
+			s.samples[so.ReleaseName()] = s.sources.Get(so.Name)
+		}
+	}
+	return s, nil
+}
+
+func (f fleet) listSyncableSecrets(ctx context.Context) (sets.Set[string], error) {
+	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
+	if err := f.List(ctx, list, client.InNamespace(f.namespace), client.MatchingLabels{fleetv1.SyncableLabel: "true"}); apierrors.IsForbidden(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("listing the names of the Secrets that may be copied: %w", err)
+	}
+	names := sets.New[string]()
+	for _, secret := range list.Items {
+		names.Insert(secret.Name)
+	}
+	return names, nil
+}
+
+// secret returns a Secret that stands in for the one of that name. Its one value differs between two Secrets, and is masked in any diff.
+func (s *fleetSnapshot) secret(name string) *corev1.Secret {
+	if s.guessedAtOne = s.syncable == nil; s.syncable != nil && !s.syncable.Has(name) {
+		return nil
+	}
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{fleetv1.SyncableLabel: "true"}},
+		Data:       map[string][]byte{"(all of " + name + ")": []byte(name)},
+	}
+}
+
+// plan returns what a cluster gets from some SyncedObjects, once every rollout is complete.
+func (s *fleetSnapshot) plan(cluster *fleetv1.Cluster, from fleetview.Sources) []plan.Release {
+	sources := from.For(cluster)
+	for release, sample := range s.samples {
+		name := fleetv1.SyncedObjectName(cluster.Name, release)
+		has := slices.ContainsFunc(cluster.Status.Delivery.Releases, func(status fleetv1.ReleaseStatus) bool { return status.SyncedObject == name })
+		if isNew := cluster.UID == ""; (has || isNew) && from.Get(name) == nil {
+			standIn := *sample
+			standIn.Name, standIn.ClusterName, standIn.Paused = name, cluster.Name, false
+			sources = append(sources, &standIn)
+		}
+	}
+	return plan.Releases(plan.Input{
+		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: s.managers.withholdSecretsFrom(cluster),
+		DigestOf: s.builder.For(artifact.VersionsInStatus(cluster)).DigestOf, Secrets: s.secret,
+	})
+}
+
+// warnOfGuesses says what a preview had to assume.
+func (a *app) warnOfGuesses(s *fleetSnapshot) {
+	if s.guessedAtOne {
+		a.warnf("you may not list Secrets, so this takes each one that secretRefs names to exist")
+	}
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview"
+)
+
+// summaryReport is what `status --summary` prints.
+type summaryReport struct {
+	*fleetview.Summary
+	SyncedObjects []fleetview.Attention `json:"syncedObjects"`
+	NeedsAPerson  bool                  `json:"needsAPerson"`
+}
+
+func (a *app) showSummary(ctx context.Context, q statusQuery) (needsAPerson bool, err error) {
+	f, err := a.fleet()
+	if err != nil {
+		return false, err
+	}
+	if q.allNamespaces {
+		f.namespace = ""
+	}
+	var (
+		clusters []fleetv1.Cluster
+		objects  []fleetv1.SyncedObject
+		reads    errgroup.Group
+	)
+	reads.Go(func() (err error) { clusters, err = f.listClusters(ctx, q.selector); return err })
+	reads.Go(func() (err error) { objects, err = f.listSyncedObjects(ctx, nil); return err })
+	if err := reads.Wait(); err != nil {
+		return false, err
+	}
+	if len(clusters) == 0 {
+		// A check of a mistyped namespace must not pass every morning.
+		if q.states = nil; q.exitCode {
+			return false, fmt.Errorf("there is no Cluster to check. %s", q.emptyMessage(f.namespace))
+		}
+		fmt.Fprintln(a.ErrOut, q.emptyMessage(f.namespace))
+	}
+	fleetview.AddPendingOffers(clusters, objects)
+	report := reportSummary(clusters, objects, q)
+	return report.NeedsAPerson, writeStatus(a.Out, q, report)
+}
+
+func reportSummary(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, q statusQuery) summaryReport {
+	report, now := summaryReport{Summary: fleetview.NewSummary(), SyncedObjects: []fleetview.Attention{}}, time.Now()
+	slices.SortFunc(clusters, func(a, b fleetv1.Cluster) int { return strings.Compare(a.Namespace+" "+a.Name, b.Namespace+" "+b.Name) })
+	supplying := map[string]bool{}
+	for i := range clusters {
+		name := clusters[i].Name
+		if q.allNamespaces {
+			name = path.Join(clusters[i].Namespace, name)
+		}
+		report.Add(name, &clusters[i], now)
+		for _, release := range clusters[i].Status.Delivery.Releases {
+			supplying[clusters[i].Namespace+"/"+release.SyncedObject] = true
+		}
+	}
+	report.Sort()
+	report.Causes = slices.DeleteFunc(report.Causes, func(cause fleetview.Cause) bool {
+		return !q.states.allows(cause.State) && (cause.State != fleetview.NotReady || !q.states.allows(fleetview.Failed))
+	})
+	report.NeedsAPerson = len(report.Causes) > 0
+	for i := range report.Causes {
+		report.Causes[i].Message = printable(report.Causes[i].Message)
+	}
+	for i := range objects {
+		if attention, shown := fleetview.AttentionOf(&objects[i]); shown && (q.selector.Empty() || supplying[attention.Namespace+"/"+attention.SyncedObject]) {
+			attention.Message = printable(attention.Message)
+			report.SyncedObjects = append(report.SyncedObjects, attention)
+			report.NeedsAPerson = report.NeedsAPerson || attention.Stopped && q.states.allows(fleetview.Failed)
+		}
+	}
+	return report
+}
+
+// stateInWords is how a sentence names a state.
+func stateInWords(state fleetview.State) string {
+	switch state {
+	case fleetview.NeverJoined:
+		return "never joined"
+	case fleetview.NotReporting:
+		return "not reporting"
+	case fleetview.NotReady:
+		return "not ready"
+	}
+	return strings.ToLower(string(state))
+}
+
+func (r summaryReport) write(w io.Writer, q statusQuery) {
+	maxRows, maxNames := 10, 5
+	if q.output == "wide" {
+		maxRows, maxNames = max(len(r.Causes), len(r.Drift)), r.Clusters
+	}
+	var counts []string
+	for _, state := range slices.Backward(r.States) {
+		if state.Count > 0 {
+			counts = append(counts, fmt.Sprint(state.Count, " ", stateInWords(state.State)))
+		}
+	}
+	fmt.Fprintln(w, strings.TrimSuffix(counted(r.Clusters, "cluster")+": "+strings.Join(counts, ", "), ": "))
+
+	for _, cause := range r.Causes[:min(len(r.Causes), maxRows)] {
+		heading := counted(len(cause.Clusters), "cluster") + " " + stateInWords(cause.State)
+		if cause.Release != "" {
+			heading += ", release " + cause.Release
+		}
+		fmt.Fprintf(w, "\n%s: %s\n  %s: %s\n", oneLine(heading), someNames(cause.Clusters, maxNames), cause.Clusters[0], oneLine(cause.Message))
+	}
+	if len(r.Causes) > maxRows {
+		fmt.Fprintf(w, "\n... and %s more: add -o wide to see them all\n", counted(len(r.Causes)-maxRows, "cause"))
+	}
+
+	rows := [][]string{{"SYNCEDOBJECT", "REVISION", "ROLLOUT", "MESSAGE"}}
+	for _, so := range r.SyncedObjects {
+		if q.allNamespaces {
+			so.SyncedObject = path.Join(so.Namespace, so.SyncedObject)
+		}
+		rows = append(rows, []string{so.SyncedObject, revisionNumber(so.Revision), so.Reason, so.Message})
+	}
+	writeSection(w, rows)
+
+	rows = [][]string{{"DRIFT IN THE LAST DAY", "REPAIRED", "CLUSTERS"}}
+	for _, drift := range r.Drift[:min(len(r.Drift), maxRows)] {
+		rows = append(rows, []string{drift.Release, someNames(drift.Objects, maxNames), someNames(drift.Clusters, maxNames)})
+	}
+	if writeSection(w, rows); len(r.Drift) > maxRows {
+		fmt.Fprintf(w, "... and %d more: add -o wide to see them all\n", len(r.Drift)-maxRows)
+	}
+}
+
+func revisionNumber(number int32) string { return numberCell(number, "", metav1.Time{}) }

@@ -1,0 +1,154 @@
+// Package dashboard serves the web page of `tenderctl dashboard`. It watches the hub with the user's own rights and sums the fleet up,
+// so that a page costs the browser little however many clusters there are. The files in web/ are served as they are.
+package dashboard
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/klauspost/compress/gzhttp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+//go:embed web/*.html web/*.css web/*.js web/*.svg
+var web embed.FS
+
+// Commands do what tenderctl's rollout commands do, so that the page and the command line cannot disagree.
+type Commands interface {
+	// Steer carries out approve, promote, abort or undo, and says what that does to how many clusters. toRevision is for undo, and may be empty.
+	Steer(ctx context.Context, so *fleetv1.SyncedObject, verb, toRevision string, dryRun bool) (string, error)
+	// RevisionDiff returns the unified diff from the revision before one to that one, with the values of Secrets masked.
+	RevisionDiff(ctx context.Context, so *fleetv1.SyncedObject, number string) (string, error)
+}
+
+// Options configure a dashboard.
+type Options struct {
+	Hub client.WithWatch
+	// HubName is what the page calls the hub. Ping fails if the hub does not answer.
+	HubName  string
+	Ping     func(context.Context) error
+	Commands Commands
+	// Namespace is the one that the page starts with, and ManagerNamespace the one that Tender is installed in.
+	Namespace, ManagerNamespace string
+	// Announce is called with each address that lets a browser in. Each works once, and the next follows when it has been used.
+	Announce func(address string)
+}
+
+type server struct {
+	Options
+	hub *hubWatch
+}
+
+// Serve runs the dashboard on a loopback listener until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, options Options) error {
+	s := &server{Options: options, hub: watchHub(ctx, options)}
+	assets, _ := fs.Sub(web, "web") // The folder is embedded.
+	pages := http.NewServeMux()
+	pages.Handle("GET /", http.FileServerFS(assets))
+	for _, page := range []string{"/releases", "/releases/{name}", "/clusters/{name}", "/configuration"} {
+		pages.HandleFunc("GET "+page, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "index.html") })
+	}
+	pages.Handle("GET /api/fleet", view(s, s.fleetPage))
+	pages.Handle("GET /api/releases", view(s, s.releasesPage))
+	pages.Handle("GET /api/releases/{name}", view(s, s.releasePage))
+	pages.Handle("GET /api/releases/{name}/diff/{number}", view(s, s.revisionDiff))
+	pages.Handle("POST /api/releases/{name}/{verb}", view(s, s.steer))
+	pages.Handle("GET /api/clusters/{name}", view(s, s.clusterPage))
+	pages.Handle("GET /api/configuration", view(s, s.configurationPage))
+
+	routes := http.NewServeMux()
+	routes.Handle("/", gzhttp.GzipHandler(pages))
+	routes.HandleFunc("GET /api/changes", s.streamChanges)
+	httpServer := &http.Server{
+		Handler: newGate(listener.Addr().String(), options.Announce).protect(routes), ReadHeaderTimeout: 10 * time.Second,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	defer context.AfterFunc(ctx, func() { _ = httpServer.Close() })()
+	if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// request is a request for one view of a namespace.
+type request struct {
+	*http.Request
+	query url.Values
+	fleet *fleetWatch
+}
+
+// response is what every route under /api answers.
+type response[View any] struct {
+	Hub       string `json:"hub"`
+	Namespace string `json:"namespace"`
+	// Away says why the hub does not answer. The view is then what it last said.
+	Away string `json:"away,omitempty"`
+	// Notices say what cannot be read, and what to do about that.
+	Notices []string `json:"notices,omitempty"`
+	// Loading says that the hub has not listed what the view needs yet.
+	Loading bool   `json:"loading,omitempty"`
+	Error   string `json:"error,omitempty"`
+	View    *View  `json:"view,omitempty"`
+}
+
+var errLoading = errors.New("still loading")
+
+// userError is a mistake in a request, or something that does not exist.
+type userError struct {
+	status  int
+	message string
+}
+
+func (e userError) Error() string { return e.message }
+
+// view returns the handler that answers with what build returns.
+func view[View any](s *server, build func(request) (*View, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		answer, status := response[View]{Hub: s.HubName, Namespace: query.Get("namespace"), Away: s.hub.whyAway()}, http.StatusOK
+		fleet, err := s.hub.fleet(answer.Namespace)
+		if err == nil {
+			answer.View, err = build(request{r, query, fleet})
+			answer.Namespace, answer.Notices = fleet.namespace, fleet.notices()
+		}
+		if mistake, ok := errors.AsType[userError](err); ok {
+			answer.Error, status = mistake.message, mistake.status
+		} else if answer.Loading = errors.Is(err, errLoading); err != nil && !answer.Loading {
+			if answer.Error, status = err.Error(), http.StatusConflict; apierrors.IsForbidden(err) {
+				status = http.StatusForbidden
+			}
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(answer) // It fails only if the browser has gone.
+	})
+}
+
+// streamChanges sends an event, with no data, soon after each change on the hub. The page then asks for its view again.
+func (s *server) streamChanges(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	sent := int64(-1)
+	for ticks := time.Tick(250 * time.Millisecond); ; {
+		if changes := s.hub.changes.Load(); changes != sent {
+			sent = changes
+			if _, err := w.Write([]byte("retry: 1000\ndata: changed\n\n")); err != nil || http.NewResponseController(w).Flush() != nil {
+				return
+			}
+		}
+		select {
+		case <-r.Context().Done():
+			return
+		case <-ticks:
+		}
+	}
+}

@@ -1,0 +1,35 @@
+// The address holds all that a page shows: its namespace, search and filters.
+
+/** @param {string} name */
+export const parameter = (name) => new URLSearchParams(location.search).get(name) ?? "";
+
+/**
+ * Returns the address of a page in the same namespace. Empty parameters are left out.
+ * @param {string} path @param {Record<string, string | number>} parameters
+ */
+export function link(path, parameters = {}) {
+  const entries = Object.entries({ namespace: parameter("namespace"), ...parameters }).filter(([, value]) => value !== "");
+  const query = new URLSearchParams(entries.map(([name, value]) => [name, String(value)])).toString();
+  return query ? `${path}?${query}` : path;
+}
+
+/** Returns the address of this page, with some parameters changed. @param {Record<string, string | number>} changes */
+export const here = (changes) => link(location.pathname, { ...Object.fromEntries(new URLSearchParams(location.search)), ...changes });
+
+/** @param {string} name */
+export const clusterLink = (name) => link(`/clusters/${name}`);
+
+/** @param {string} name */
+export const releaseLink = (name) => link(`/releases/${name}`);
+
+/**
+ * Asks the server for a view. It throws if the server does not answer.
+ * @template View
+ * @param {string} address @param {string} method
+ * @returns {Promise<Answer<View>>}
+ */
+export async function ask(address, method = "GET") {
+  const response = await fetch(`/api${address}`, { method });
+  if (!response.headers.get("Content-Type")?.includes("json")) throw new Error(await response.text());
+  return response.json();
+}

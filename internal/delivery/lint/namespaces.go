@@ -1,0 +1,106 @@
+package lint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+)
+
+// namespaceUses has, for each namespace of a SyncedObject, a warning at its first use. That is nil if the SyncedObject creates it.
+type namespaceUses map[string]*manifest.Warning
+
+const missingNamespace = "nothing creates the namespace %s, so a cluster that lacks it would refuse the release: " +
+	"add --create-namespace, or a Namespace object"
+
+func (u namespaceUses) add(object manifest.Written) {
+	if object.ID == namespaceID(object.Name) {
+		u[object.Name] = nil
+	} else if _, seen := u[object.Namespace]; !seen {
+		u[object.Namespace] = new(object.Warnf([]string{"metadata", "namespace"}, missingNamespace, object.Namespace))
+	}
+}
+
+func (u namespaceUses) addSecrets(spec *fleetv1.SyncedObjectSpec) {
+	for i, ref := range spec.SecretRefs {
+		namespace := cmp.Or(ref.TargetNamespace, spec.TargetNamespace)
+		if _, seen := u[namespace]; !seen {
+			u[namespace] = &manifest.Warning{Place: manifest.Place{Field: fmt.Sprintf("spec.secretRefs[%d]", i)}, Message: fmt.Sprintf(missingNamespace, namespace)}
+		}
+	}
+}
+
+// missing returns the namespaces that the SyncedObject does not create, and that not every cluster has.
+func (u namespaceUses) missing() []string {
+	everywhere := []string{"", metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, "kube-node-lease", flux.Namespace}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(u)), func(namespace string) bool { return u[namespace] == nil || slices.Contains(everywhere, namespace) })
+}
+
+func (u namespaceUses) warnings(exists func(namespace string) bool) (warnings []manifest.Warning) {
+	for _, namespace := range slices.DeleteFunc(u.missing(), exists) {
+		warnings = append(warnings, *u[namespace])
+	}
+	return warnings
+}
+
+// MissingNamespaces returns the namespaces that a spec has objects in, and does not create.
+func MissingNamespaces(spec *fleetv1.SyncedObjectSpec) ([]string, error) {
+	uses := namespaceUses{}
+	_, err := manifest.Inspect(spec, func(object manifest.Written) []manifest.Warning {
+		uses.add(object)
+		return nil
+	})
+	uses.addSecrets(spec)
+	return uses.missing(), err
+}
+
+func namespaceID(name string) manifest.ID { return manifest.ID{Kind: "Namespace", Name: name} }
+
+func usesNamespace(objects map[manifest.ID]manifest.Object, namespace string) bool {
+	for id := range objects {
+		if id.Namespace == namespace {
+			return true
+		}
+	}
+	return false
+}
+
+// Creates reports whether a SyncedObject has a Namespace of that name.
+func Creates(so *fleetv1.SyncedObject, namespace string) bool {
+	if _, text, _ := manifest.TextOf(&so.Spec); len(so.Spec.Objects) == 0 && !strings.Contains(text, namespace) {
+		return false // This spares parsing it.
+	}
+	return objectsOf(so)[namespaceID(namespace)].JSON != nil
+}
+
+// CreatedOnHub returns the createdElsewhere of [Check] for the SyncedObjects beside obj. It reads them when it is first called.
+// If it cannot read them all in time, it takes every namespace to be created, so that there is no false warning.
+func CreatedOnHub(ctx context.Context, hub client.Reader, obj *fleetv1.SyncedObject) func(namespace string) bool {
+	// Tender generates the same few SyncedObjects for each cluster, so a sample of those will do.
+	const limit, sample = 200, 10
+	read := sync.OnceValues(func() (others []fleetv1.SyncedObject, complete bool) {
+		var written, generated fleetv1.SyncedObjectList
+		notGenerated, _ := labels.Parse("!" + fleetv1.ComponentLabel)
+		in := client.InNamespace(obj.Namespace)
+		complete = hub.List(ctx, &written, in, client.MatchingLabelsSelector{Selector: notGenerated}, client.Limit(limit)) == nil &&
+			hub.List(ctx, &generated, in, client.HasLabels{fleetv1.ComponentLabel}, client.Limit(sample)) == nil && written.Continue == ""
+		return append(written.Items, generated.Items...), complete
+	})
+	return func(namespace string) bool {
+		others, complete := read()
+		return !complete || slices.ContainsFunc(others, func(other fleetv1.SyncedObject) bool {
+			return ctx.Err() != nil || other.Name != obj.Name && Creates(&other, namespace)
+		})
+	}
+}

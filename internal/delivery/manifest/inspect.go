@@ -1,0 +1,78 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// Warning is about something valid that is probably a mistake.
+type Warning struct {
+	Place
+	// Message says what will happen and what to do.
+	Message string
+}
+
+func (w Warning) String() string { return w.Place.String() + ": " + w.Message }
+
+// Written is an object together with the text that it was read from. It is valid only during the call that it is passed to.
+type Written struct {
+	Object
+	Content Fields
+
+	source document
+}
+
+// Warnf returns a warning about the object, at the line of one of its fields. A step of path is a key, or a list's index in digits.
+func (w Written) Warnf(path []string, format string, args ...any) Warning {
+	return Warning{Place: w.source.placeOf(path), Message: w.ID.String() + ": " + fmt.Sprintf(format, args...)}
+}
+
+// Annotation returns the value of one of the object's annotations, or "".
+func (w Written) Annotation(key string) string { return metadataEntry(w.Content, "annotations", key) }
+
+// HasFluxMark reports whether the object has one of Flux's marks, as a label or an annotation.
+func (w Written) HasFluxMark(key, value string) bool { return hasFluxMark(w.Content, key, value) }
+
+// EachPlaceholder calls visit for each key and each string that has the start of a ${cluster...} reference, in no fixed order.
+// complete says that every such start is a reference that substitution knows.
+func (w Written) EachPlaceholder(visit func(path []string, complete bool)) {
+	walk(w.Content, nil, func(path fieldPath, value any) {
+		text, _ := value.(string)
+		if text += " " + path[len(path)-1]; strings.Contains(text, referenceStart) {
+			visit(slices.Clone(path), !strings.Contains(ReplaceReferences(text, ""), referenceStart))
+		}
+	})
+}
+
+// Inspect calls check for each object of a spec, and returns the warnings. Its error is that of [Parse].
+func Inspect(spec *fleetv1.SyncedObjectSpec, check func(Written) []Warning) ([]Warning, error) {
+	p, err := parse(spec, check)
+	if err != nil {
+		return nil, err
+	}
+	return p.warnings, nil
+}
+
+// Decode returns an object's fields.
+func (o Object) Decode() Fields {
+	content, _ := decode(o.JSON) // The hub has encoded it.
+	return content
+}
+
+// References returns the ${cluster...} references in a text, as they are written.
+func References(text string) []string { return referencePattern.FindAllString(text, -1) }
+
+// IsTypedReference reports whether a text is one reference that ends in |json, and so becomes a number or a boolean.
+func IsTypedReference(text string) bool {
+	typed, whole := ParsePattern(text).typed()
+	return typed && whole
+}
+
+// IsKnownKind reports whether the hub knows if a kind is namespaced, without a CRD beside its objects.
+func IsKnownKind(id ID) bool {
+	_, known := scopes{}.isNamespaced(id.GroupKind())
+	return known
+}

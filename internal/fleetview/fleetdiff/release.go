@@ -1,0 +1,194 @@
+// Package fleetdiff compares what clusters get before and after an edit, and writes the difference as git would. It is pure.
+package fleetdiff
+
+import (
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+)
+
+// Action is what happens to an object on a cluster.
+type Action string
+
+// The actions. An object that is Kept leaves its release, and stays on the cluster.
+const (
+	Added   Action = "added"
+	Changed Action = "changed"
+	Removed Action = "removed"
+	Kept    Action = "kept"
+)
+
+// ObjectChange is the change of one object.
+type ObjectChange struct {
+	Object string `json:"object"`
+	Action Action `json:"action"`
+	// Diff is a unified diff with the values of Secrets masked. It is filled in by a Comparison.
+	Diff string `json:"diff,omitempty"`
+
+	// versions has the object before and after, and positions where it is in each list. An absent one is zero, at -1.
+	versions  [2]manifest.Object
+	positions [2]int
+}
+
+// ObjectChanges compares two lists of objects.
+func ObjectChanges(before, after []manifest.Object) (changes []ObjectChange) {
+	unmatched := make(map[manifest.ID]int, len(before))
+	for i := range before {
+		unmatched[before[i].ID] = i
+	}
+	for i, object := range after {
+		if at, had := unmatched[object.ID]; !had {
+			changes = append(changes, ObjectChange{Object: object.String(), Action: Added, versions: [2]manifest.Object{1: object}, positions: [2]int{-1, i}})
+		} else if before[at].JSONHash != object.JSONHash {
+			changes = append(changes, ObjectChange{
+				Object: object.String(), Action: Changed, versions: [2]manifest.Object{before[at], object}, positions: [2]int{at, i},
+			})
+		}
+		delete(unmatched, object.ID)
+	}
+	for i, object := range before {
+		if _, gone := unmatched[object.ID]; gone {
+			change := ObjectChange{Object: object.String(), Action: Removed, versions: [2]manifest.Object{0: object}, positions: [2]int{i, -1}}
+			if object.Stays() || object.Ignored {
+				change.Action = Kept
+			}
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// String is a line such as "+ ConfigMap default/pos".
+func (c ObjectChange) String() string {
+	switch {
+	case c.Action == Added:
+		return "+ " + c.Object
+	case c.Action == Changed:
+		return "~ " + c.Object
+	case c.Action == Removed:
+		return "- " + c.Object
+	case c.versions[0].Stays():
+		return "= " + c.Object + " leaves the release, and stays on the cluster"
+	}
+	return "= " + c.Object + " leaves the release, and stays on the cluster unless Flux applied it before it was told to ignore it"
+}
+
+// UnifiedDiff returns the change field by field, with the values of Secrets masked.
+func (c ObjectChange) UnifiedDiff() (string, error) {
+	var texts [2]string
+	var id manifest.ID
+	for side, mark := range []string{" (before)", " (after)"} {
+		if object := c.versions[side]; object.JSON != nil {
+			text, err := MaskedYAML(object, c.versions[1-side].JSON, mark)
+			if err != nil {
+				return "", err
+			}
+			texts[side], id = text, object.ID
+		}
+	}
+	return Unified(path.Join(id.Kind, id.Namespace, id.Name), texts[0], texts[1]), nil
+}
+
+// ReleaseChange is what an edit does to one release of a cluster.
+type ReleaseChange struct {
+	Release string `json:"release"`
+	// Held says why the cluster would keep what it has.
+	Held string `json:"held,omitempty"`
+	// Notes say what changes beside the objects. Each continues the words "the release".
+	Notes   []string       `json:"notes,omitempty"`
+	Objects []ObjectChange `json:"objects,omitempty"`
+
+	// sources are what the objects are rendered from before and after, and contents identify the results.
+	sources  [2]*render.Source
+	contents [2]render.ContentKey
+}
+
+// ReleaseChanges compares two plans for one cluster. A release that stays held is among the changes if it is from an edited Source.
+func ReleaseChanges(before, after []plan.Release, edited ...*render.Source) (changes []ReleaseChange) {
+	var names []string
+	for _, releases := range [][]plan.Release{before, after} {
+		for i := range releases {
+			names = append(names, releases[i].Name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		was, is := named(before, name), named(after, name)
+		change := ReleaseChange{Release: name, sources: [2]*render.Source{was.Source(), is.Source()}}
+		change.contents = [2]render.ContentKey{was.ContentKey(), is.ContentKey()}
+		if is.Held != "" && slices.ContainsFunc(edited, func(source *render.Source) bool { return source.Name == is.SyncedObject }) {
+			change.Held = is.Held
+		}
+		if change.compare(was, is); change.Held != "" || len(change.Notes)+len(change.Objects) > 0 {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// named returns the zero Release for one that is absent from a plan.
+func named(releases []plan.Release, name string) *plan.Release {
+	for i := range releases {
+		if releases[i].Name == name {
+			return &releases[i]
+		}
+	}
+	return &plan.Release{}
+}
+
+func (c *ReleaseChange) compare(before, after *plan.Release) {
+	var objects []ObjectChange
+	if c.contents[0] != c.contents[1] {
+		objects = ObjectChanges(before.Objects, after.Objects)
+	}
+	switch {
+	case after.Name == "":
+		c.Notes = []string{"is no longer delivered, and its objects stay on the cluster"}
+		return
+	case after.Held != "":
+		if after.Held != before.Held || len(objects) > 0 {
+			c.Held = after.Held
+		}
+		return
+	case before.Held != "":
+		c.Notes = append(c.Notes, "is no longer held; the cluster has an earlier version, so more than this may change")
+	}
+	if after.Removing && !before.Removing {
+		c.Notes = append(c.Notes, "is removed")
+	}
+	if supplied := before.Name != "" && !before.Removing && !after.Removing; supplied {
+		if before.SyncedObject != after.SyncedObject {
+			c.Notes = append(c.Notes, fmt.Sprintf("comes from %s in place of %s", after.SyncedObject, before.SyncedObject))
+		}
+		if before.Options.Interval() != after.Options.Interval() {
+			c.Notes = append(c.Notes, fmt.Sprintf("is repaired every %s in place of every %s", after.Options.Interval(), before.Options.Interval()))
+		}
+		was, is := before.Options, after.Options
+		if was.RepairInterval = is.RepairInterval; !reflect.DeepEqual(was, is) {
+			c.Notes = append(c.Notes, "is applied with another health check, time-out or dependencies")
+		}
+	}
+	c.Objects = objects
+}
+
+// Lines lists the change briefly, with a line for each note and each object.
+func (c *ReleaseChange) Lines() []string {
+	if c.Held != "" {
+		return []string{"is held, so the cluster keeps what it has: " + c.Held}
+	}
+	lines := slices.Clone(c.Notes)
+	for _, object := range c.Objects {
+		lines = append(lines, object.String())
+	}
+	return lines
+}
+
+// Prunes reports whether the cluster would delete an object.
+func (c *ReleaseChange) Prunes() bool {
+	return slices.ContainsFunc(c.Objects, func(object ObjectChange) bool { return object.Action == Removed })
+}

@@ -1,0 +1,63 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/lint"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/kube/message"
+)
+
+const (
+	// maxWarnings keeps a response under 4 KiB of warnings, past which the API server cuts each one short.
+	maxWarnings = 10
+	// lookupTimeout bounds the search for a SyncedObject that creates a namespace. Without an answer, there is no warning about it.
+	lookupTimeout = 2 * time.Second
+)
+
+// syncedObjectValidator refuses a SyncedObject that its controller would find invalid, and warns of what is likely to fail on the clusters.
+type syncedObjectValidator struct {
+	hub client.Reader
+}
+
+func (v syncedObjectValidator) ValidateCreate(ctx context.Context, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
+	return v.validate(ctx, nil, obj)
+}
+
+func (v syncedObjectValidator) ValidateUpdate(ctx context.Context, old, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
+	// An object that is already invalid can still be paused, get another deletion policy, and lose its finalizer.
+	before := old.Spec
+	before.Paused, before.DeletionPolicy = obj.Spec.Paused, obj.Spec.DeletionPolicy
+	if equality.Semantic.DeepEqual(before, obj.Spec) {
+		return nil, nil
+	}
+	return v.validate(ctx, old, obj)
+}
+
+func (syncedObjectValidator) ValidateDelete(context.Context, *fleetv1.SyncedObject) (admission.Warnings, error) {
+	return nil, nil
+}
+
+func (v syncedObjectValidator) validate(ctx context.Context, old, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
+	if err := render.Validate(obj); err != nil || obj.IsGenerated() {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	var warnings admission.Warnings
+	found := lint.Check(old, obj, lint.CreatedOnHub(ctx, v.hub, obj))
+	for _, warning := range found[:min(len(found), maxWarnings)] {
+		warnings = append(warnings, message.Printable(warning.String()))
+	}
+	if len(found) > maxWarnings {
+		warnings = append(warnings, fmt.Sprintf("there are %d more warnings: `tenderctl diff -f FILE` lists them", len(found)-maxWarnings))
+	}
+	return warnings, nil
+}

@@ -1,0 +1,29 @@
+package operations_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tenderfleet/tender/test/build"
+)
+
+func TestTheWebhookWarnsKubectlAndTenderctlWarnsOnce(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	f.RegisterWebhooks(t)
+	f.Hub.MustCreate(t, build.SyncedObject(f.Fleet, "base", "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"))
+	const job = "{apiVersion: batch/v1, kind: Job, metadata: {name: wipe, namespace: shop, annotations: {helm.sh/hook: pre-delete}}}"
+	out := f.kubectl(`{apiVersion: tenderfleet.io/v1alpha1, kind: SyncedObject, metadata: {name: pos}, spec: {allClusters: true,
+		objects: [`+job+`, {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: nowhere}}]}}`, "apply", "-f", "-")
+	out.OK(t)
+	for part, want := range map[string]bool{
+		"Warning: spec.objects[0]: Job shop/wipe: it is a Helm hook for pre-delete": true, "the namespace nowhere": true, "the namespace shop": false,
+	} {
+		if strings.Contains(out.Stderr, part) != want {
+			t.Errorf("want %q: %t in:\n%s", part, want, out.Stderr)
+		}
+	}
+	if out := f.Hub.Tenderctl(t, job, "sync", "other", "--all", "-f", "-", "-n", f.Fleet); strings.Count(out.Stderr, "Helm hook") != 1 {
+		t.Errorf("want one warning:\n%s", out.Stderr)
+	}
+}
