@@ -122,6 +122,9 @@ func (c dashboardCommands) Steer(ctx context.Context, so *fleetv1.SyncedObject, 
 	// A dry run ends with the number of clusters, which a confirmation starts with.
 	details, count, isPreview := strings.Cut(output.String(), dryRunPrefix)
 	if isPreview {
+		if status := so.Status.Rollout; status != nil && status.Phase != fleetv1.RolloutComplete {
+			count = strings.Replace(count, "affect ", "affect up to ", 1) // Some never got what is undone.
+		}
 		return count + "\n" + strings.TrimSpace(details), err
 	}
 	return strings.TrimSpace(details), err

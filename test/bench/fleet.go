@@ -216,6 +216,8 @@ func (b *bench) deliver() {
 	b.step("peer", func() {
 		b.cheaper(work+"one edit until all can pull it, beside one write each", "s", costs.seconds, f.oneWriteEach(), 15)
 	})
+	b.step("diff", func() { f.diff(work) })
+	b.step("dashboard", func() { f.dashboard(work) })
 	b.step("staged", func() { f.stagedRollout(work, costs.lastPeak) })
 	b.step("rest", func() {
 		writes, cores := f.atRest(b.rest)

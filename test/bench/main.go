@@ -39,7 +39,7 @@ type row struct {
 }
 
 // quickFlags are what -quick stands for. It leaves out Cluster API, which takes minutes to build.
-const quickFlags = "-only=fleet,large,limits,baseline -steps=peer,restart,standby,halt -fleet=500 -compared=200 -rounds=1"
+const quickFlags = "-only=fleet,large,limits,baseline -steps=peer,diff,dashboard,restart,standby,halt -fleet=500 -compared=200 -rounds=1"
 
 func main() {
 	b := &bench{}
@@ -59,7 +59,8 @@ func main() {
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
 	only := flag.String("only", "register,everything,fleet,large,limits,baseline,individual,record,largest,polls,secrets,registry,plan,undo",
 		"the parts to run")
-	steps := flag.String("steps", "growth,peer,staged,rest,restart,standby,newcomer,halt", "what the part fleet measures, beside an edit and its rollout")
+	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,restart,standby,newcomer,halt",
+		"what the part fleet measures, beside an edit and its rollout")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	quick := flag.Bool("quick", false, "measure small fleets, in under ten minutes; the targets are for the full sizes, so none is enforced")
 	flag.Parse()

@@ -141,7 +141,11 @@ func (r *Reconciler) publish(ctx context.Context, hub *identity.Hub, cluster *fl
 	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later
 	// join.
 	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets
-	packed := r.builderFor(record).Build(releases, hub.Credentials(key, token.Generation), rotate)
+	credentials := hub.Addresses(key)
+	if rotate {
+		credentials = hub.Credentials(key, token.Generation)
+	}
+	packed := r.builderFor(record).Build(releases, credentials, rotate)
 
 	publication, entries := describe(packed, releases, record, b.records)
 	b.records = entries

@@ -52,6 +52,7 @@ type Reconciler struct {
 	unwatched  clusterIndex
 	clusters   clusterIndex
 	lastWrites reconciler.ObjectMap[statusWrite]
+	pace       recountPace
 }
 
 // Reconcile records a SyncedObject's revision, counts its clusters by their state, advances its rollout, and writes the result to its status.

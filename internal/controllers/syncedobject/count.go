@@ -53,7 +53,9 @@ func (r *Reconciler) countClusters(namespace string, entry *sourcecache.Entry) *
 	if r.States == nil {
 		return count
 	}
-	for _, cluster := range r.candidateClusters(namespace, entry) {
+	clusters := r.candidateClusters(namespace, entry)
+	r.pace.counted(len(clusters))
+	for _, cluster := range clusters {
 		record, _ := r.States.Get(cluster.key)
 		release := record.From(entry.Name)
 		supplied := release != nil && !release.Removing

@@ -25,8 +25,6 @@ import (
 const (
 	// recountDelay is the least time between two counts of a SyncedObject whose clusters keep reporting.
 	recountDelay = time.Second
-	// recountDelayForEachPair takes over from 100,000 pairs of cluster and release, such as 5,000 clusters with 20 releases.
-	recountDelayForEachPair = 10 * time.Microsecond
 	// decisionDelay takes its place under a strategy, where a report may halt the rollout or start its next stage.
 	decisionDelay = 200 * time.Millisecond
 	// recountPriority puts a count after new specs, and before SyncedObjects that are only checked again.
@@ -56,7 +54,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 				if rollout.RequestsOf(e.ObjectOld.(*fleetv1.SyncedObject)) != rollout.RequestsOf(e.ObjectNew.(*fleetv1.SyncedObject)) {
 					reconciler.Enqueue(queue, 0, 0, client.ObjectKeyFromObject(e.ObjectNew))
 				}
-				reconciler.Enqueue(queue, handler.LowPriority, recountDelay, client.ObjectKeyFromObject(e.ObjectNew))
+				reconciler.Enqueue(queue, handler.LowPriority, r.pace.delay(), client.ObjectKeyFromObject(e.ObjectNew))
 			},
 		}).
 		// This repairs a revision's outcome, and records a revision again that was deleted.
@@ -137,7 +135,7 @@ func (r *Reconciler) onClusterChange(queue reconciler.Queue, before, after *cach
 		}
 		return selectedBefore || selectedAfter
 	})
-	reconciler.Enqueue(queue, recountPriority, recountDelay, keys...)
+	reconciler.Enqueue(queue, recountPriority, r.pace.delay(), keys...)
 	// Any label may move a cluster to another stage.
 	reconciler.Enqueue(queue, 0, decisionDelay, r.Sources.Matching(cluster.key, func(entry *sourcecache.Entry) bool { return entry.Rollout.Unfinished() })...)
 }
@@ -156,9 +154,7 @@ func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change
 			keys = append(keys, r.Sources.Matching(change.Cluster, func(entry *sourcecache.Entry) bool { return entry.Selects(cluster.Cluster) })...)
 		}
 	}
-	// Each count reads every cluster, so a report on one of many releases in a large fleet waits longer for others to join it.
-	pairs := time.Duration(r.States.Len() * len(change.After.Releases))
-	reconciler.Enqueue(queue, recountPriority, max(recountDelay, pairs*recountDelayForEachPair), keys...)
+	reconciler.Enqueue(queue, recountPriority, r.pace.delay(), keys...)
 }
 
 // suppliersAffectedBy returns the SyncedObjects that a record names, before or after a change, and whose counts the change alters.

@@ -37,12 +37,16 @@ function releaseRow(r) {
   ];
 }
 
+/** The hub needs no way to reach an edge cluster. @param {ClusterView["conditions"][number]} condition */
+const isUsual = ({ reason }) => reason === "NoEndpoint";
+
 /** Those that need a cure come first, and their message has it. @param {ClusterView["conditions"]} all */
 function conditions(all) {
   if (all.length === 0) return muted("The hub has not acted on this Cluster yet.");
+  const unwell = all.filter((c) => !c.well).sort((a, b) => Number(isUsual(a)) - Number(isUsual(b)));
   return [
-    h("ul.rows", {}, all.filter((c) => !c.well).map((c) => h("li", { "data-key": c.type },
-      h("div.row-title", {}, h("b", {}, `${c.type}: ${c.status}`), badge("warn", c.reason), h("span.muted.end", {}, time(c.lastTransitionTime))),
+    h("ul.rows", {}, unwell.map((c) => h("li", { "data-key": c.type },
+      h("div.row-title", {}, h("b", {}, `${c.type}: ${c.status}`), badge(isUsual(c) ? "quiet" : "warn", c.reason), h("span.muted.end", {}, time(c.lastTransitionTime))),
       h("p", {}, message(c.message))))),
     h("div.names", {}, all.filter((c) => c.well).map((c) => h("span.badge.good", { title: c.message }, c.status === "True" ? `✓ ${c.type}` : `✓ Not ${c.type.toLowerCase()}`))),
   ];

@@ -38,7 +38,7 @@ export async function releasePage(view) {
     h("div.title", {}, h("h1", {}, view.name), reasonBadge(view.reason), h("div.actions.end", {}, actionButtons(view))),
     muted(capitalized(facts.filter(Boolean).join(" · ")), " · ", h("a", { href: link("/", { release: view.release }) }, "show on the map")),
     card("Progress", view.message && h("p", {}, message(view.message)), countsBar(view.counts),
-      view.stages.length > 0 && h("ol.stages", {}, view.stages.map(stage)), view.windows && windows(view.windows),
+      view.stages.length > 0 && h("ol.stages", {}, view.stages.filter((s) => s.name !== "rest" || s.clusters > 0).map(stage)), view.windows && windows(view.windows),
       view.waits.map((wait) => muted(h("b", {}, counted(wait.clusters, "cluster")), ": ", message(wait.message)))),
     view.causes.length > 0 && card("Needs attention", causeList(view.causes)),
     card("History", history(view)),

@@ -118,8 +118,15 @@ func (h *Hub) useCertificate(secret *corev1.Secret, proxied bool) error {
 
 // Credentials returns what a cluster needs to join, with its token of the given generation.
 func (h *Hub) Credentials(cluster types.NamespacedName, generation int64) join.Credentials {
+	credentials := h.Addresses(cluster)
+	credentials.Password, credentials.Generation = h.Token(cluster, generation), generation
+	return credentials
+}
+
+// Addresses is Credentials without a token, which most indexes do not need.
+func (h *Hub) Addresses(cluster types.NamespacedName) join.Credentials {
 	credentials := h.sharedCredentials
-	credentials.Username, credentials.Password, credentials.Generation = cluster.String(), h.Token(cluster, generation), generation
+	credentials.Username = cluster.String()
 	return credentials
 }
 
