@@ -46,6 +46,10 @@ linters:
             - {pkg: github.com/tenderfleet/tender/internal/manager, desc: only cmd/tender links the manager}
             - {pkg: github.com/tenderfleet/tender/internal/controllers, desc: only the manager imports a controller}
             - {pkg: github.com/tenderfleet/tender/internal/cli, desc: only cmd/tenderctl links the command line}
+        dashboard:
+          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/dashboard, desc: only tenderctl links the dashboard}
         tenderctl:
           files: ["**/cmd/tenderctl/**"]
           deny:

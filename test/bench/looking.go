@@ -56,11 +56,11 @@ func (f *fleet) dashboard(work string) {
 		loads = append(loads, (f.number(tab.Eval(untilDrawn(everyCell)))-start)/1000)
 		sizes = append(sizes, f.number(tab.Eval(`performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)`))/1000)
 
-		// Pausing a Cluster goes through the manager, which holds its releases and writes that to the status.
 		cluster := build.Cluster(namespace, clusterName(round))
 		start = float64(time.Now().UnixMilli())
 		hub.MergePatch(f, cluster, `{"spec": {"paused": true}}`)
-		changes = append(changes, (f.number(tab.Eval(untilDrawn(`!document.querySelector(".map .cell:nth-child(`+fmt.Sprint(round+1)+`).Applied")`)))-start)/1000)
+		changed := fmt.Sprintf(`!document.querySelector(".map .cell:nth-child(%d).Applied")`, round+1)
+		changes = append(changes, (f.number(tab.Eval(untilDrawn(changed)))-start)/1000)
 		hub.MergePatch(f, cluster, `{"spec": {"paused": false}}`)
 		tab.WaitFor(`document.querySelectorAll(".map .Applied").length`, fmt.Sprint(f.size))
 	}

@@ -12,10 +12,11 @@ type Dashboard struct {
 }
 
 // StartDashboard starts a dashboard with the rights of a kubeconfig.
-func (s *APIServer) StartDashboard(t T, kubeconfig, namespace string) *Dashboard {
+func (s *APIServer) StartDashboard(t T, kubeconfig, namespace string, flags ...string) *Dashboard {
 	t.Helper()
 	env := append(s.env(t), "KUBECONFIG="+kubeconfig)
-	return &Dashboard{Process: Start(t, env, Binary(t, "tenderctl"), "dashboard", "--open=false", "--namespace", namespace)}
+	args := append([]string{"dashboard", "--open=false", "--namespace", namespace}, flags...)
+	return &Dashboard{Process: Start(t, env, Binary(t, "tenderctl"), args...)}
 }
 
 var dashboardAddress = regexp.MustCompile(`(http://\S+token=\w+)\n`)

@@ -62,12 +62,14 @@ var (
 )
 
 func suggestions(withEdge, withShops bool) string {
-	deliver := deliverWithoutEdge
-	if withEdge {
-		deliver = deliverToEdge
-	}
-	if withShops && !withEdge {
+	var deliver []string
+	if withShops {
 		deliver = lookAtShops
+	}
+	if withEdge {
+		deliver = slices.Concat(deliver, deliverToEdge)
+	} else if !withShops {
+		deliver = deliverWithoutEdge
 	}
 	var text strings.Builder
 	text.WriteString("The hub is running. In another terminal, in this folder:\n\n    source .run/env\n\n")

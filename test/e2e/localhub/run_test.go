@@ -12,13 +12,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tenderfleet/tender/test/browser"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
 func TestMakeRunAndItsSuggestions(t *testing.T) {
 	harness.Tool(t, "flux", "source-controller")
 	marker := "LOCALHUB_TEST=" + strconv.Itoa(os.Getpid())
-	run := harness.Start(t, []string{marker}, filepath.Join(harness.Root(), "test", "localhub", "run"), "--edge")
+	run := harness.Start(t, []string{marker}, filepath.Join(harness.Root(), "test", "localhub", "run"), "--edge", "--fleet=12")
 	shows := func(text string) {
 		t.Helper()
 		harness.EventuallyWithin(t, 20*time.Minute, func() error { // It may have to compile first.
@@ -38,6 +39,12 @@ func TestMakeRunAndItsSuggestions(t *testing.T) {
 		return harness.Run(t, env, "", "bash", "-eo", "pipefail", "-c", `cd "$ROOT"; source .run/env; `+command)
 	}
 	shows("Ctrl-C stops everything")
+	shows("1 cluster offline: shop-0005")
+	address := regexp.MustCompile(`The dashboard is at (\S+)`).FindStringSubmatch(run.Log())
+	if address == nil {
+		t.Fatalf("it has not printed the dashboard's address:\n%s", run.Log())
+	}
+	browser.Open(t, address[1]).WaitText("main", "12 simulated")
 
 	suggestions := regexp.MustCompile(`(?m)^    (\S.*(?:\n      \S.*)*)$`).FindAllStringSubmatch(run.Log(), -1)
 	if len(suggestions) < 4 {

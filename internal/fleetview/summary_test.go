@@ -1,0 +1,66 @@
+package fleetview
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// shopWith returns a published Cluster whose Connected condition has a reason.
+func shopWith(name, city, connection string, release fleetv1.ReleaseStatus) *fleetv1.Cluster {
+	cluster := &fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: fleetv1.ClusterSpec{Values: map[string]string{"city": city}}}
+	connected := metav1.Condition{Type: fleetv1.ConnectedCondition, Status: metav1.ConditionFalse, Reason: connection, Message: "about " + name}
+	if connection == fleetv1.ConnectedReason {
+		connected.Status = metav1.ConditionTrue
+	}
+	cluster.Status.Conditions = []metav1.Condition{{Type: fleetv1.PublishedCondition, Status: metav1.ConditionTrue}, connected}
+	release.Name = "pos"
+	cluster.Status.Delivery.Releases = []fleetv1.ReleaseStatus{release}
+	return cluster
+}
+
+func TestASummaryHasOneRowForEachCause(t *testing.T) {
+	failed := func(message string) fleetv1.ReleaseStatus {
+		return fleetv1.ReleaseStatus{State: fleetv1.ReleaseFailed, Message: message}
+	}
+	now, applied := time.Unix(1e9, 0), fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied}
+	drifted := func(age time.Duration) fleetv1.ReleaseStatus {
+		return fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied, LastDrift: &fleetv1.Drift{Time: metav1.NewTime(now.Add(-age)), Objects: []string{"Secret/a"}}}
+	}
+	summary := NewSummary()
+	for _, cluster := range []*fleetv1.Cluster{
+		shopWith("quota", "ulm", fleetv1.ConnectedReason, failed("exceeded quota")),
+		shopWith("north", "kiel", fleetv1.ConnectedReason, failed("after 2m0.01s, Deployment/pos-kiel on north is not ready")),
+		shopWith("south", "passau", fleetv1.ConnectedReason, failed("after 5m3s, Deployment/pos-passau on south is not ready")),
+		shopWith("new", "", fleetv1.NeverConnectedReason, fleetv1.ReleaseStatus{State: fleetv1.ReleasePending}),
+		shopWith("silent", "", fleetv1.DisconnectedReason, applied),
+		shopWith("dark", "", fleetv1.DisconnectedReason, applied),
+		shopWith("suspended", "", fleetv1.ConnectedReason, fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied, NotReportedSince: &metav1.Time{Time: now}}),
+		shopWith("today", "", fleetv1.ConnectedReason, drifted(time.Hour)),
+		shopWith("last-week", "", fleetv1.ConnectedReason, drifted(7*24*time.Hour)),
+	} {
+		summary.Add(cluster.Name, cluster, now)
+	}
+	summary.Sort()
+
+	var got []string
+	for _, cause := range summary.Causes {
+		got = append(got, fmt.Sprint(cause.State, cause.Clusters))
+	}
+	want := []string{"Failed[north south]", "Failed[quota]", "NotReporting[suspended]", "Offline[silent dark]", "NeverJoined[new]"}
+	if !slices.Equal(got, want) {
+		t.Errorf("the causes are %q, want %q", got, want)
+	}
+	counts := fmt.Sprint(slices.DeleteFunc(summary.States, func(s StateCount) bool { return s.Count == 0 }))
+	if counts != "[{Failed 3} {NotReporting 1} {Offline 2} {NeverJoined 1} {Applied 2}]" {
+		t.Errorf("the counts are %s", counts)
+	}
+	if len(summary.Drift) != 1 || !slices.Equal(summary.Drift[0].Clusters, []string{"today"}) {
+		t.Errorf("the drift is %+v", summary.Drift)
+	}
+}

@@ -1,0 +1,63 @@
+package fleet_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+func TestTheSummarysExitCodeSaysWhetherAPersonIsNeeded(t *testing.T) {
+	f := newFleet(t)
+	exitsWith := func(want int, flags string) string {
+		t.Helper()
+		out := f.run("", "status --summary "+flags)
+		if out.Code != want {
+			t.Errorf("with %s, the exit code is %d, want %d:\n%s%s", flags, out.Code, want, out.Stdout, out.Stderr)
+		}
+		return out.Stdout + out.Stderr
+	}
+	mustHave(t, exitsWith(2, "--exit-code"), "there is no Cluster to check")
+	f.report(f.cluster("well", "ring=lab"), true, release("pos", fleetv1.ReleaseApplied, ""))
+	mustHave(t, exitsWith(0, "--exit-code"), "1 cluster: 1 applied\n")
+
+	f.report(f.cluster("silent", ""), false, release("pos", fleetv1.ReleaseApplied, ""))
+	mustHave(t, exitsWith(1, "--exit-code"), "1 cluster offline: silent\n")
+	exitsWith(0, "--exit-code --state failed,held")
+
+	f.report(f.cluster("north", ""), true, release("pos", fleetv1.ReleaseFailed, "not ready after 2m0.1s"))
+	f.report(f.cluster("south", ""), true, release("pos", fleetv1.ReleaseFailed, "not ready after 2m0.7s"))
+	mustHave(t, exitsWith(0, ""), "4 clusters: 1 applied, 1 offline, 2 failed\n", "2 clusters failed, release pos: north, south\n  north: not ready after 2m0.1s\n")
+	exitsWith(0, "--exit-code -l ring=lab")
+
+	var report struct {
+		Causes       []struct{ Clusters []string }
+		NeedsAPerson bool
+	}
+	harness.Must(t, json.Unmarshal([]byte(exitsWith(1, "--exit-code --state failed -o json")), &report))
+	if !report.NeedsAPerson || len(report.Causes) != 1 || len(report.Causes[0].Clusters) != 2 {
+		t.Errorf("the report is %+v", report)
+	}
+}
+
+func TestExplainSaysWhyAClusterGetsWaitsForOrLacksEachSyncedObject(t *testing.T) {
+	f := newRunningFleet(t)
+	f.strategy("shops", labThenApproval)
+	f.ok(note("pos", "one"), "sync pos -f - --all --wait")
+	f.ok(note("pos", "two"), "sync pos -f - --rollout-strategy shops")
+	f.ok(note("tools", "1"), "sync tools -f - --selector ring=lab")
+	f.ok(note("till", "${cluster.values.tills}"), "sync till -f - --all --substitute")
+	f.ok(note("menu", "1"), "sync menu -f - --all")
+	f.ok(note("menu", "2"), "sync menu-north -f - --release menu --priority 10 --cluster north")
+	f.shows("explain cluster/north",
+		"It waits for pos:", "for revision 2 to reach the cluster's stage, shops",
+		"It waits for till:", "the Cluster has no tills",
+		"It gets menu-north (release menu):", "applied: it runs revision 1",
+		"It does not get menu:", "It does not get tools:", "ring=lab")
+
+	f.cluster("unborn", "")
+	f.shows("explain unborn", "/unborn: never joined\n")
+	f.refuses("", "explain cluster/nroth", "nroth")
+	f.refuses("", "explain syncedobject/pos", "name one Cluster")
+}
