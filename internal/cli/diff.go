@@ -44,16 +44,19 @@ The comparison is of what the clusters get once every rollout is complete.`,
 	addReportFormat(cmd, &o.output)
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {
 		if !o.files.given() {
-			return withExitCode(errors.New("name the files to compare with the hub: tenderctl diff -f PATH"), false, o.exitCode)
+			return errors.New("name the files to compare with the hub: tenderctl diff -f PATH")
 		}
 		o.files.paths = append(o.files.paths, more...) // The shell expands -f *.yaml to one flag value and further arguments.
 		differs, err := a.diff(cmd.Context(), o)
-		return withExitCode(err, differs, o.exitCode)
+		if err == nil && differs && o.exitCode {
+			return errFound
+		}
+		return err
 	}
 	o.files.addTo(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&o.exitCode, "exit-code", false, "Exit with 1 if anything would change, with 0 if nothing would, and with 2 on an error")
-	flags.BoolVar(&o.prune, "prune", false, "Take each SyncedObject that the files lack to be deleted, in the namespaces that they have objects in")
+	flags.BoolVar(&o.exitCode, exitCodeFlag, false, "Exit with 1 if anything would change, with 0 if nothing would, and with 2 on an error")
+	flags.BoolVar(&o.prune, "prune", false, "Take what the files lack to be deleted, in the namespaces that they have objects in")
 	flags.BoolVar(&o.strict, "strict", false, "Fail if there is a warning about the manifests")
 	return cmd
 }
@@ -72,8 +75,9 @@ func (a *app) diff(ctx context.Context, o diffOptions) (differs bool, err error)
 		return false, err
 	}
 	report := diffReport{Namespaces: []namespaceDiff{}, Warnings: []string{}}
-	for _, f.namespace = range slices.Sorted(maps.Keys(wanted)) {
-		d := &differ{fleet: f, wanted: wanted[f.namespace], prune: o.prune, report: newNamespaceDiff(f.namespace)}
+	for _, namespace := range slices.Sorted(maps.Keys(wanted)) {
+		f.namespace = namespace
+		d := &differ{fleet: f, wanted: wanted[namespace], prune: o.prune, report: newNamespaceDiff(namespace)}
 		if err := d.run(ctx); err != nil {
 			return false, err
 		}
@@ -101,6 +105,8 @@ type differ struct {
 	editedClusters map[string]*fleetv1.Cluster
 	// stages are those of the rollouts that would start.
 	stages map[*render.Source]*stagePreview
+	// heldBy has, for each SyncedObject whose strategy could not be used, the reason.
+	heldBy map[string]error
 
 	report   namespaceDiff
 	warnings []string
@@ -117,15 +123,14 @@ func (d *differ) run(ctx context.Context) (err error) {
 	if d.snapshot.syncable != nil {
 		d.snapshot.syncable.Insert(d.wanted.syncableSecrets...)
 	}
-	d.editedClusters, d.stages = map[string]*fleetv1.Cluster{}, map[*render.Source]*stagePreview{}
-	d.compareClusters()
-	if err := errors.Join(d.compareStrategies(ctx), d.compareSyncedObjects(ctx)); err != nil {
+	d.editedClusters, d.stages, d.heldBy = map[string]*fleetv1.Cluster{}, map[*render.Source]*stagePreview{}, map[string]error{}
+	if err := errors.Join(d.compareClusters(), d.compareStrategies(ctx), d.compareSyncedObjects(ctx)); err != nil {
 		return err
 	}
 	return d.comparePlans()
 }
 
-func (d *differ) compareClusters() {
+func (d *differ) compareClusters() error {
 	live := map[string]*fleetv1.Cluster{}
 	for i := range d.snapshot.clusters {
 		live[d.snapshot.clusters[i].Name] = &d.snapshot.clusters[i]
@@ -133,11 +138,26 @@ func (d *differ) compareClusters() {
 	for _, file := range d.wanted.clusters {
 		old := live[file.object.Name]
 		cluster := appliedCluster(old, file.object)
+		if _, err := rollout.TimeZone(cluster); err != nil {
+			return fmt.Errorf("%s: %w", file.place, err)
+		} else if old != nil && old.Spec.Type != cluster.Spec.Type {
+			return fmt.Errorf("%s: spec.type is immutable, and is %s on the hub: register a Cluster of another name", file.place, old.Spec.Type)
+		}
 		if d.report.addObject(fleetv1.ClusterKind, cluster.Name, describeCluster(old), describeCluster(cluster)) {
 			d.editedClusters[cluster.Name] = cluster
 		}
+		delete(live, cluster.Name)
 	}
+	for _, name := range slices.Sorted(maps.Keys(live)) {
+		if d.prunes(live[name]) {
+			d.report.addObject(fleetv1.ClusterKind, name, describeCluster(live[name]), "")
+		}
+	}
+	return nil
 }
+
+// prunes reports whether a Cluster or a RolloutStrategy that the files lack would be deleted. One that was never applied, as after an import, is not in Git.
+func (d *differ) prunes(live metav1.Object) bool { return d.prune && appliedFields(live) != nil }
 
 func (d *differ) compareStrategies(ctx context.Context) error {
 	var live fleetv1.RolloutStrategyList
@@ -149,6 +169,11 @@ func (d *differ) compareStrategies(ctx context.Context) error {
 	for i := range live.Items {
 		name := live.Items[i].Name
 		d.strategies[name], before[name] = rollout.Parse(&live.Items[i]), specYAML(nil, live.Items[i].Spec)
+		inFiles := slices.ContainsFunc(d.wanted.strategies, func(file inFile[*fleetv1.RolloutStrategy]) bool { return file.object.Name == name })
+		if !inFiles && d.prunes(&live.Items[i]) {
+			d.report.addObject(fleetv1.RolloutStrategyKind, name, before[name], "")
+			delete(d.strategies, name)
+		}
 	}
 	for _, file := range d.wanted.strategies {
 		name := file.object.Name
@@ -200,11 +225,7 @@ func (d *differ) compareSyncedObject(ctx context.Context, old *fleetv1.SyncedObj
 		return file.locate(source.Err)
 	case old != nil && old.ReleaseName() != obj.ReleaseName():
 		return fmt.Errorf("%s: spec.release is immutable, and is %s on the hub: create a SyncedObject of another name", file.place, old.ReleaseName())
-	case !d.report.addObject(fleetv1.SyncedObjectKind, obj.Name, describeSyncedObject(old), describeSyncedObject(obj)):
-		return nil
 	}
-	d.edited = append(d.edited, source)
-
 	onHub := lint.CreatedOnHub(ctx, d, obj)
 	for _, warning := range lint.Check(old, obj, func(namespace string) bool {
 		return slices.ContainsFunc(d.wanted.syncedObjects, func(other inFile[*fleetv1.SyncedObject]) bool { return lint.Creates(other.object, namespace) }) ||
@@ -215,11 +236,16 @@ func (d *differ) compareSyncedObject(ctx context.Context, old *fleetv1.SyncedObj
 	}
 
 	status, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(&obj.Spec))
-	switch strategy := rollout.StrategyFor(obj.Spec.RolloutStrategy, &status, d.strategies); {
-	case strategy == nil:
-	case strategy.Err != nil:
+	strategy := rollout.StrategyFor(obj.Spec.RolloutStrategy, &status, d.strategies)
+	unusable := strategy != nil && strategy.Err != nil
+	if d.report.addObject(fleetv1.SyncedObjectKind, obj.Name, describeSyncedObject(old), describeSyncedObject(obj)) || unusable {
+		d.edited = append(d.edited, source)
+	}
+	switch {
+	case unusable:
+		d.heldBy[obj.Name] = strategy.Err
 		d.warnings = append(d.warnings, fmt.Sprintf("%s: the release would be held for as long as %v", file.place, strategy.Err))
-	case old == nil || changesContent(old, obj):
+	case strategy != nil && (old == nil || changesContent(old, obj)):
 		d.stages[source] = &stagePreview{strategy: strategy, subject: "The new revision of " + obj.Name}
 		d.report.stages = append(d.report.stages, d.stages[source])
 	}
@@ -256,6 +282,11 @@ func (d *differ) comparePlans() (err error) {
 		} else {
 			// What Tender will generate for a new cluster is not known yet.
 			after = slices.DeleteFunc(after, func(release plan.Release) bool { return sources.Get(release.SyncedObject) == nil })
+		}
+		for i := range after {
+			if cause := d.heldBy[after[i].SyncedObject]; cause != nil {
+				after[i].Held = cause.Error()
+			}
 		}
 		for source, stages := range d.stages {
 			if member, concerned := fleetview.MemberOf(cluster, source, before, after); concerned {

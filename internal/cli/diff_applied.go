@@ -43,7 +43,7 @@ func appliedCluster(live, file *fleetv1.Cluster) *fleetv1.Cluster {
 	merge := func(live, file map[string]string, parent, field string) map[string]string {
 		merged := maps.Clone(live)
 		maps.DeleteFunc(merged, func(key, _ string) bool {
-			return (applied == nil || applied.Has(fieldpath.MakePathOrDie(parent, field, key))) && !isGitOpsLabel(key)
+			return applied != nil && applied.Has(fieldpath.MakePathOrDie(parent, field, key)) && !isGitOpsLabel(key)
 		})
 		if merged == nil {
 			return file

@@ -17,6 +17,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
@@ -29,14 +30,16 @@ type fleetSnapshot struct {
 	samples  map[string]*render.Source
 	managers managerConfigs
 	// syncable are the Secrets that may be copied. It is nil if the user may not list them, and each is then taken to exist.
-	syncable     sets.Set[string]
-	guessedAtOne bool
-	builder      *artifact.Builder
+	syncable            sets.Set[string]
+	assumedSecretsExist bool
+	builder             *artifact.Builder
+	// keyed has the current revision of each Source whose digest depends on a Secret or on the hub's key.
+	keyed map[*render.Source]int32
 }
 
 // snapshot reads the fleet. editedReleases are the releases that the edit concerns.
 func (f fleet) snapshot(ctx context.Context, editedReleases ...string) (*fleetSnapshot, error) {
-	s := &fleetSnapshot{samples: map[string]*render.Source{}, builder: artifact.NewBuilder()}
+	s := &fleetSnapshot{samples: map[string]*render.Source{}, builder: artifact.NewBuilder(), keyed: map[*render.Source]int32{}}
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) { s.clusters, err = f.listClusters(readCtx, labels.Everything()); return err })
 	reads.Go(func() (err error) { s.objects, err = f.listSyncedObjects(readCtx, editedReleases); return err })
@@ -47,8 +50,12 @@ func (f fleet) snapshot(ctx context.Context, editedReleases ...string) (*fleetSn
 	}
 	s.sources = fleetview.ParseSources(s.objects)
 	for i := range s.objects {
-		if so := &s.objects[i]; so.IsGenerated() && s.samples[so.ReleaseName()] == nil {
+		so := &s.objects[i]
+		if so.IsGenerated() && s.samples[so.ReleaseName()] == nil {
 			s.samples[so.ReleaseName()] = s.sources.Get(so.Name)
+		}
+		if status := so.Status.Rollout; (len(so.Spec.SecretRefs) > 0 || so.Spec.RestartOnChange) && status != nil && status.Hash == revision.Hash(&so.Spec) {
+			s.keyed[s.sources.Get(so.Name)] = status.Revision
 		}
 	}
 	return s, nil
@@ -70,7 +77,9 @@ func (f fleet) listSyncableSecrets(ctx context.Context) (sets.Set[string], error
 
 // secret returns a Secret that stands in for the one of that name. Its one value differs between two Secrets, and is masked in any diff.
 func (s *fleetSnapshot) secret(name string) *corev1.Secret {
-	if s.guessedAtOne = s.syncable == nil; s.syncable != nil && !s.syncable.Has(name) {
+	if s.syncable == nil {
+		s.assumedSecretsExist = true
+	} else if !s.syncable.Has(name) {
 		return nil
 	}
 	return &corev1.Secret{
@@ -93,13 +102,25 @@ func (s *fleetSnapshot) plan(cluster *fleetv1.Cluster, from fleetview.Sources) [
 	}
 	return plan.Releases(plan.Input{
 		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: s.managers.withholdSecretsFrom(cluster),
-		DigestOf: s.builder.For(artifact.VersionsInStatus(cluster)).DigestOf, Secrets: s.secret,
+		DigestOf: func(release *plan.Release) string { return s.digestOf(cluster, release) }, Secrets: s.secret,
 	})
+}
+
+// digestOf returns the digest of a planned release. One that only the hub can work out is taken from the status, if that is of the same revision.
+func (s *fleetSnapshot) digestOf(cluster *fleetv1.Cluster, release *plan.Release) string {
+	if number := s.keyed[release.Source()]; number > 0 {
+		for _, status := range cluster.Status.Delivery.Releases {
+			if status.SyncedObject == release.SyncedObject && status.Running == number && status.RunningFrom == "" {
+				return status.Revision
+			}
+		}
+	}
+	return s.builder.For(artifact.VersionsInStatus(cluster)).DigestOf(release)
 }
 
 // warnOfGuesses says what a preview had to assume.
 func (a *app) warnOfGuesses(s *fleetSnapshot) {
-	if s.guessedAtOne {
+	if s.assumedSecretsExist {
 		a.warnf("you may not list Secrets, so this takes each one that secretRefs names to exist")
 	}
 }

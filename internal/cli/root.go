@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -23,37 +24,26 @@ func Run(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctrllog.SetLogger(logr.Discard()) // Anything that the user needs to know is returned as an error.
-	if err := root.ExecuteContext(ctx); err != nil {
-		exit, hasCode := errors.AsType[exitError](err)
-		if !hasCode {
-			exit = exitError{code: 1, cause: err}
-		}
-		if exit.cause != nil {
-			fmt.Fprintln(root.ErrOrStderr(), "error:", printable(exit.cause.Error()))
-		}
-		return exit.code
-	}
-	return 0
-}
-
-// exitError ends a command with a code of its own. Without a cause, nothing is printed.
-type exitError struct {
-	code  int
-	cause error
-}
-
-func (e exitError) Error() string { return fmt.Sprint("exit code ", e.code) }
-
-// withExitCode is the result of a command that has --exit-code. With that flag, 1 says that the command found something, and 2 that it failed.
-func withExitCode(err error, found, exitCodeFlag bool) error {
+	cmd, err := root.ExecuteContextC(ctx)
 	switch {
-	case exitCodeFlag && err != nil:
-		return exitError{code: 2, cause: err}
-	case exitCodeFlag && found:
-		return exitError{code: 1}
+	case err == nil:
+		return 0
+	case errors.Is(err, errFound):
+		return 1
 	}
-	return err
+	fmt.Fprintln(root.ErrOrStderr(), "error:", printable(err.Error()))
+	// Parsing ends at a mistyped flag, so --exit-code may be among the arguments without having been read.
+	if flag := cmd.Flags().Lookup(exitCodeFlag); flag != nil && (flag.Value.String() == "true" || slices.Contains(os.Args, "--"+exitCodeFlag)) {
+		return 2
+	}
+	return 1
 }
+
+// exitCodeFlag makes a command exit with 1 if it has found something, and with 2 if it has failed.
+const exitCodeFlag = "exit-code"
+
+// errFound ends a command that has found something, and was given exitCodeFlag. It is not printed.
+var errFound = errors.New("found something")
 
 // New returns the root command.
 func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Command {

@@ -58,15 +58,17 @@ SyncedObject is invalid or its rollout has stopped. --state and --selector narro
 			err := query.parse(strings.Join(args, "/"), states, selector)
 			switch {
 			case err != nil:
+				return err
 			case query.exitCode && (!query.summary || watch):
-				err = errors.New("--exit-code needs --summary, and cannot be combined with --watch")
+				return errors.New("--exit-code needs --summary, and cannot be combined with --watch")
 			case query.summary && !watch:
 				needsAPerson, err := a.showSummary(cmd.Context(), query)
-				return withExitCode(err, needsAPerson, query.exitCode)
-			default:
-				err = a.showFleetStatus(cmd.Context(), query, watch)
+				if err == nil && needsAPerson && query.exitCode {
+					return errFound
+				}
+				return err
 			}
-			return withExitCode(err, false, query.exitCode)
+			return a.showFleetStatus(cmd.Context(), query, watch)
 		},
 	}
 	flags := cmd.Flags()
@@ -76,7 +78,7 @@ SyncedObject is invalid or its rollout has stopped. --state and --selector narro
 	flags.BoolVarP(&query.allNamespaces, "all-namespaces", "A", false, "Show every namespace")
 	flags.StringVarP(&query.output, "output", "o", "", "The output format: json, yaml, or wide for full messages and more columns")
 	flags.BoolVar(&query.summary, "summary", false, "Show counts and causes in place of a row for each cluster")
-	flags.BoolVar(&query.exitCode, "exit-code", false, "With --summary, exit with 1 if anything needs a person")
+	flags.BoolVar(&query.exitCode, exitCodeFlag, false, "With --summary, exit with 1 if anything needs a person")
 	flags.BoolVarP(&watch, "watch", "w", false, "Keep running, and print the status again whenever it changes")
 	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(stateNames(fleetview.States()), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml", "wide"}, cobra.ShellCompDirectiveNoFileComp))

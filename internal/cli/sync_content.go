@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -93,8 +94,7 @@ func (a *app) setContent(ctx context.Context, obj *fleetv1.SyncedObject, files *
 		manifest.MarkArchive(&obj.Spec)
 	case strings.Contains(before, createdNamespacesComment):
 		// Another flag may change which namespaces are needed.
-		text, _, _ := strings.Cut(before, createdNamespacesComment)
-		if err := setTextBesideObjects(&obj.Spec, text); err != nil {
+		if err := setTextBesideObjects(&obj.Spec, withoutCreatedNamespaces(before)); err != nil {
 			return err
 		}
 	}
@@ -138,13 +138,30 @@ func (a *app) addChart(ctx context.Context, obj *fleetv1.SyncedObject, files *ma
 // createdNamespacesComment starts what --create-namespace adds to the manifests. It is how the next sync knows to add that again.
 const createdNamespacesComment = "--- # What follows was added by --create-namespace.\n"
 
+// createdNamespace matches a document that --create-namespace has written, and nobody has edited since.
+var createdNamespace = regexp.MustCompile(`^apiVersion: v1\nkind: Namespace\nmetadata:\n  name: \S+\n$`)
+
+// withoutCreatedNamespaces takes out what addNamespaces has added. It keeps whatever someone has written after that.
+func withoutCreatedNamespaces(text string) string {
+	text, added, _ := strings.Cut(text, createdNamespacesComment)
+	for document := range strings.SplitSeq(strings.ReplaceAll(added, "\n---\n", "\n\x00"), "\x00") {
+		if document != "" && !createdNamespace.MatchString(document) {
+			text += "---\n" + document
+		}
+	}
+	return text
+}
+
 // addNamespaces adds a Namespace for each one that the spec has objects in. One with nothing but a name is never updated or pruned.
 func addNamespaces(spec *fleetv1.SyncedObjectSpec) error {
 	missing, err := lint.MissingNamespaces(spec)
-	if err != nil || len(missing) == 0 {
+	if err != nil {
 		return err
 	}
 	_, text, _ := manifest.TextOf(spec)
+	if text == "" && len(missing) == 0 {
+		return nil
+	}
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
@@ -168,7 +185,7 @@ func setTextBesideObjects(spec *fleetv1.SyncedObjectSpec, text string) error {
 func (a *app) reportWarnings(warnings []string, strict bool) error {
 	a.warnAll(warnings)
 	if strict && len(warnings) > 0 {
-		return fmt.Errorf("--strict makes an error of %s, and nothing was sent", counted(len(warnings), "warning"))
+		return fmt.Errorf("--strict makes an error of %s, and nothing was changed", counted(len(warnings), "warning"))
 	}
 	return nil
 }

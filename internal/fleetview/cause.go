@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -53,6 +54,10 @@ func CausesOf(cluster *fleetv1.Cluster) (causes []Cause) {
 		case state == Failed || state == Held || state == NotReporting:
 			causes = append(causes, Cause{State: state, Release: release.Name, Message: message})
 		}
+	}
+	// A release that does not fit the index is named only by this condition.
+	if applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition); causes == nil && applied != nil && applied.Reason == fleetv1.HeldReason {
+		causes = append(causes, Cause{State: Held, Message: applied.Message})
 	}
 	return causes
 }

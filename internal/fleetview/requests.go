@@ -48,7 +48,7 @@ func approveEffect(so *fleetv1.SyncedObject, r *Rollout) (string, error) {
 			clusters(total.Failed), clusters(total.Clusters-total.Applied-total.Failed)), nil
 	case r.Phase == fleetv1.RolloutRolledBack:
 		return fmt.Sprintf("the rollout to %s starts again from the first stage", clusters(total.Clusters)), nil
-	case r.Reason == fleetv1.StalledReason:
+	case r.Reason == fleetv1.StalledReason, r.Reason == fleetv1.AwaitingWindowReason:
 		return fmt.Sprintf("the stage %s passes, with %d of %s applied", r.Stage, stage.Applied, clusters(stage.Clusters)), nil
 	}
 	return "", fmt.Errorf("nothing awaits approval: %s; to skip all stages and windows, run `tenderctl rollout promote`", r.Message)

@@ -112,6 +112,8 @@ func (r *Rollout) StageState(stage fleetv1.StageStatus, strategy *rollout.Strate
 		return "paused"
 	case current && r.Reason == fleetv1.StalledReason:
 		return "stalled"
+	case current && r.Reason == fleetv1.AwaitingWindowReason:
+		return "waits for a window"
 	case stage.SoakStartedAt != nil && spec.Soak > 0:
 		return "soaks until " + timeOf(stage.SoakStartedAt, spec.Soak)
 	case stage.SoakStartedAt != nil:

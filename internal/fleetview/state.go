@@ -59,7 +59,7 @@ func (d Delivery) ReleaseState(release fleetv1.ReleaseStatus) (State, string) {
 	} else if release.Waiting != "" {
 		message += " (the next change is " + release.Waiting + ")"
 	}
-	if release.NotReportedSince != nil && state != Failed && state != Held {
+	if release.NotReportedSince != nil && !d.Offline && state != Failed && state != Held {
 		message = strings.TrimPrefix(message+"; ", "; ") + explainNotReported(release)
 	}
 	if d.PublishFailure != "" && state != Failed && state != Removing {

@@ -23,6 +23,8 @@ const RolledOutCondition = "RolledOut"
 const (
 	// StalledReason says that a stage does not pass by itself, as when all its clusters are offline.
 	StalledReason = "Stalled"
+	// AwaitingWindowReason says that a stage waits only for clusters whose window is closed, or which are in a freeze.
+	AwaitingWindowReason = "AwaitingWindow"
 	// StrategyMissingReason says that the RolloutStrategy does not exist, so the release is held.
 	StrategyMissingReason = "StrategyMissing"
 	// StrategyInvalidReason says that the RolloutStrategy cannot be read, so the release is held.

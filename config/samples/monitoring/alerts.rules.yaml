@@ -104,7 +104,7 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.synced_object }} was rolled back, so its clusters do not run what its spec says."
           action: tenderctl rollout status -n {{ $labels.namespace }} {{ $labels.synced_object }}
-      # A stage whose clusters wait for their window is stalled too. Keep this longer than the longest gap between your windows.
+      # A stage whose shops are switched off for the night is stalled too, so this waits for more than a day.
       - alert: TenderRolloutStalled
         expr: group by (namespace, synced_object) (tender_rollout_phase{reason="Stalled"})
         for: 26h

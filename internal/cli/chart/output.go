@@ -40,7 +40,7 @@ var (
 	sourceComment = regexp.MustCompile(`^# Source: (.*)\n`)
 )
 
-// splitOutput returns the objects that helm printed. Each keeps its text, so that a line in a warning is the one in helm's output.
+// splitOutput returns the objects that helm printed. Each keeps its text, comments included.
 func splitOutput(output string) (documents []document, err error) {
 	if output, err = yamltext.Normalize([]byte(output)); err != nil {
 		return nil, fmt.Errorf("reading helm's output: %w", err)

@@ -77,17 +77,19 @@ func TestEveryCauseIsNamedWithItsRowAndColumn(t *testing.T) {
 		text string
 		want []string
 	}{
-		{"Shops\nname,timeZone,label:region,value:note\nShop 1,CEST,emea,\"two\nlines\"\n\nb,,North America\n,,emea\nb\n", []string{
+		{"Shops\nname,timeZone,label:region,value:note\nShop 1,CEST,emea,\"two\nlines\"\n\nb,,North America,\n,,emea,\nb,,,\n", []string{
 			`row 3, column A (name): "Shop 1" cannot be a Cluster's name`, `row 3, column B (timeZone): "CEST" is no time zone`,
 			`row 5, column C (label:region): "North America" cannot be a label's value`,
 			"row 6, column A (name): the name is empty", "row 7, column A (name): b is in row 5 too",
 		}},
 		{"name,value:city\na,Washington, DC\n", []string{`row 2, column C: "DC" is under no heading`}},
 		{"name,value:city\na,\"Köln\nb,Bonn\n", []string{"row 2, column B (value:city): a quote is not closed"}},
-		{"name,lable:ring,label:a,LABEL:a,value:b c\na\n", []string{
+		{"name,lable:ring,label:a,LABEL:a,value:b c\na,,,,\n", []string{
 			"row 1, column B (lable:ring): the heading looks misspelt", "row 1, column D (LABEL:a): an earlier column is label:a too",
 			`row 1, column E (value:b c): "b c" cannot be used`,
 		}},
+		{"name,value:store,value:tills\na,4\n", []string{"row 2, column C (value:tills): the row ends before this column"}},
+		{"name,value:a,value:b\na,1,2\nname,value:b,value:a\nb,2,1\n", []string{"row 3: it is a second header"}},
 		{"name,type\nold,GKE\nnew,gke\n", []string{"row 2, column B (type): the Cluster has the type edge", "row 3, column B (type): write the type as GKE"}},
 		{"name,value:a\na," + strings.Repeat("x", maxCell+1), []string{"row 2, column B (value:a): the cell is over the limit"}},
 		{"store,region\na,emea\n", []string{"it has no header with a column called name"}},

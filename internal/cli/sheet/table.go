@@ -98,7 +98,12 @@ func Read(data []byte, headings Headings) (*Table, error) {
 		}
 		line, _ := reader.FieldPos(0)
 		// Files that were joined have the header again.
-		if cells := trimAll(record); strings.Join(cells, "") != "" && !slices.Equal(cells, trimAll(header)) {
+		switch cells := trimAll(record); {
+		case strings.Join(cells, "") == "" || slices.Equal(cells, trimAll(header)):
+		case headings.countKnown(cells) > 1:
+			t.Addf(line+offset, -1, "it is a second header, which differs from the first: import the rows below it as a file of their own")
+			return t, nil
+		default:
 			count++
 			t.addRow(Row{Number: line + offset, Cells: cells}, separator)
 		}
@@ -113,6 +118,10 @@ func (t *Table) addRow(row Row, separator rune) {
 			t.Addf(row.Number, i, "%.40q is under no heading: add one or, if a cell has a %q in it, put that cell in quotes", cell, separator)
 			break
 		}
+	}
+	// A cell may be missing anywhere in a short row, and the rest would then be under the wrong headings.
+	if short := len(row.Cells); short < len(t.Columns) && slices.ContainsFunc(t.Columns[short:], func(c Column) bool { return c.Field != "" }) {
+		t.Addf(row.Number, short, "the row ends before this column: add a %q for each cell that is empty", separator)
 	}
 	row.Cells = row.Cells[:min(len(row.Cells), len(t.Columns))]
 	t.Rows = append(t.Rows, row)

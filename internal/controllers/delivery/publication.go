@@ -49,7 +49,7 @@ func describe(packed artifact.Set, releases []plan.Release, record *state.Record
 func recordOf(release *plan.Release, content *artifact.Artifact) state.ReleaseRecord {
 	entry := state.ReleaseRecord{
 		Name: release.Name, SyncedObject: release.SyncedObject, Held: message.Printable(release.Held), Waiting: message.Printable(release.Waiting),
-		Removing: release.Removing, OverLimit: release.OverLimit, Staged: release.Staged, Identified: release.Identified,
+		Removing: release.Removing, OverLimit: release.OverLimit, Staged: release.Staged, Identified: release.Identified, AwaitsWindow: release.AwaitsWindow,
 		Promoted: release.Promoted, PromotedGoal: release.PromotedGoal, ReportInterval: max(release.Options.Interval(), release.Options.Timeout),
 	}
 	if release.Keeps() && !release.Installs {

@@ -29,7 +29,7 @@ export const badge = (tone, text) => h(`span.badge.${tone}`, {}, text);
 /** Returns the badge of a rollout's reason, or of a revision's outcome. @param {string} reason */
 export function reasonBadge(reason) {
   /** @type {Record<string, Tone>} */
-  const tones = { Complete: "good", Progressing: "busy", Pending: "busy", AwaitingApproval: "warn", Paused: "warn", Superseded: "quiet", Deleting: "quiet" };
+  const tones = { Complete: "good", Progressing: "busy", Pending: "busy", AwaitingWindow: "busy", AwaitingApproval: "warn", Paused: "warn", Superseded: "quiet", Deleting: "quiet" };
   return badge(tones[reason] ?? "bad", reason.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`));
 }
 

@@ -134,7 +134,7 @@ func (c *fieldCheck) unknownField(path []string, parent reflect.Type) {
 	if meant := nearest(path[len(path)-1], slices.Sorted(maps.Keys(fieldsOf(parent)))); meant != "" {
 		advice = "did you mean " + meant + "?"
 	}
-	c.refuse(path, "is an unknown field", advice)
+	c.warnings = append(c.warnings, c.object.Warnf(path, "%s is an unknown field, so it would have no effect: %s", dotted(path), advice))
 }
 
 var structFields sync.Map

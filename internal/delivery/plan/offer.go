@@ -132,7 +132,7 @@ func (o *offer) decide(releases []Release) {
 	default:
 		release.Waiting = waitingForReport
 		if !o.mayChange {
-			release.Waiting = opening.WhyClosed
+			release.Waiting, release.AwaitsWindow = opening.WhyClosed, opening.WhyClosed != ""
 		}
 		o.serveOwnRevision(releases)
 	}

@@ -73,6 +73,8 @@ type Release struct {
 	Staged bool
 	// Waiting says why the cluster is not offered the newest content yet. Objects are then those of another revision, or nil.
 	Waiting string
+	// AwaitsWindow says that all it waits for is a window, or the end of a freeze.
+	AwaitsWindow bool
 	// Kept says that the index leaves the release as it is on the cluster, as it does while the release is held.
 	Kept bool
 	// Installs says that a machine which lacks a kept or held release installs Objects.

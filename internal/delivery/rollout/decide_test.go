@@ -10,12 +10,19 @@ import (
 )
 
 // membersOf returns a member for each letter, of which the first two are in the lab. The letters are n for NotOffered, p for Pending,
-// a for Applied, f for Failed, s for StillFailing, o for offline, u for uncounted, and d for in doubt.
+// a for Applied, f for Failed, s for StillFailing, o for offline, u for uncounted, d for in doubt, w for one that waits
+// for its window, and W for one that has been Pending since its window opened at minute 600.
 func membersOf(letters string) []Member {
 	var members []Member
 	for i, letter := range letters {
-		progress := map[rune]Progress{'p': Pending, 'a': Applied, 'f': Failed, 's': StillFailing}[letter]
+		progress := map[rune]Progress{'p': Pending, 'W': Pending, 'a': Applied, 'f': Failed, 's': StillFailing}[letter]
 		member := Member{Name: fmt.Sprint("shop-", i), Progress: progress, Connected: letter != 'o', Uncounted: letter == 'u', InDoubt: letter == 'd'}
+		switch letter {
+		case 'w':
+			member.AwaitsWindow, member.Message = true, "waiting for its window"
+		case 'W':
+			member.WindowOpenedAt = time.Unix(600*60, 0)
+		}
 		if i < 2 {
 			member.Labels = map[string]string{"ring": "lab"}
 		}
@@ -59,6 +66,11 @@ func TestDecide(t *testing.T) {
 		"an approval accepts the failures so far": {lab, []step{
 			{0, "ppnn", "", "Progressing lab"}, {1, "afnn", "", "Halted lab"}, {2, "afnn", "approve", "Progressing rest"}, {3, "affp", "", "Halted rest"},
 		}},
+		"waiting for a window is no stall": {lab, []step{
+			{0, "pwnn", "", "Progressing lab"}, {10, "pwnn", "", "Stalled lab"}, {11, "awnn", "", "AwaitingWindow lab"},
+			{609, "aWnn", "", "Progressing lab"}, {610, "aWnn", "", "Stalled lab"},
+		}},
+		"an approval passes over a closed window": {lab, []step{{0, "awnn", "", "AwaitingWindow lab"}, {1, "awnn", "approve", "Progressing rest"}}},
 		"a rollback lasts until an approval": {lab + ", rollbackAfter: 10m", []step{
 			{0, "afnn", "", "Halted lab"}, {9, "afnn", "", "Halted lab"}, {10, "afnn", "", "RolledBack lab"},
 			{11, "nnnn", "", "RolledBack lab"}, {12, "nnnn", "approve", "Progressing lab"},

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -36,6 +37,9 @@ type Member struct {
 	Progress  Progress
 	// InDoubt says that the cluster may have failed just before the manager restarted, and has not reported since.
 	InDoubt bool
+	// AwaitsWindow says that the cluster waits only for a window. WindowOpenedAt is when it last stopped doing so, if it ever did.
+	AwaitsWindow   bool
+	WindowOpenedAt time.Time
 	// Message says why the cluster has failed, or what it waits for.
 	Message string
 }

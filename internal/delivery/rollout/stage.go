@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
@@ -43,6 +45,9 @@ type tally struct {
 	// awaited are connected and have not reported on the revision. The first that says what it waits for is firstAwaited.
 	awaited      int
 	firstAwaited *Member
+	// due are those of the awaited that do not wait for a window, and dueSince is when the first of them stopped waiting for one.
+	due      int
+	dueSince time.Time
 }
 
 func (t *tally) add(members []*Member) {
@@ -57,6 +62,11 @@ func (t *tally) add(members []*Member) {
 		case member.Progress != StillFailing:
 			if t.awaited++; member.Message != "" {
 				t.firstAwaited = firstByName(t.firstAwaited, member)
+			}
+			if !member.AwaitsWindow {
+				if t.due++; t.due == 1 || member.WindowOpenedAt.Before(t.dueSince) {
+					t.dueSince = member.WindowOpenedAt
+				}
 			}
 		}
 	}
@@ -116,7 +126,7 @@ func (d *decider) passes(stage *stageState, approved bool) bool {
 	}
 	// An approval that ends a halt does not also pass over the clusters that the halt kept waiting.
 	overdue := func() bool {
-		return d.elapsed(stage.StartedAt, stallAfter) && d.in.Status.Phase == fleetv1.RolloutProgressing
+		return d.elapsed(stage.StartedAt, stallAfter) && d.elapsed(&metav1.Time{Time: t.dueSince}, stallAfter) && d.in.Status.Phase == fleetv1.RolloutProgressing
 	}
 	switch needed := min(max(d.in.Strategy.minApplied.roundedUp(t.clusters), 1), t.clusters); {
 	case t.clusters+uncounted == 0:
@@ -124,6 +134,11 @@ func (d *decider) passes(stage *stageState, approved bool) bool {
 		return !d.in.Stale || wait(false, "waiting to see whether it has any clusters")
 	case t.clusters == 0:
 		return wait(true, "all of its clusters (%d) are paused, held, outranked or have never joined", uncounted)
+	case t.firstAwaited != nil && t.due == 0 && !d.in.Stale:
+		passed := wait(d.in.Status.Phase == fleetv1.RolloutProgressing, "%d of its %d clusters wait for a window; %s: %s",
+			t.awaited, t.clusters, t.firstAwaited.Name, t.firstAwaited.Message)
+		d.Reason = fleetv1.AwaitingWindowReason
+		return passed
 	case t.firstAwaited != nil:
 		return wait(overdue(), "waiting for %d of its %d clusters; %s: %s",
 			t.awaited, t.clusters, t.firstAwaited.Name, t.firstAwaited.Message)

@@ -50,6 +50,7 @@ func (r *Record) Member(cluster *fleetv1.Cluster, source *render.Source, of *rol
 func (r *Record) addProgress(member *rollout.Member, release *ReleaseRecord, number int32) {
 	syncedObject := release.SyncedObject
 	member.InDoubt = r.resumed.connected && r.Known(release.Name, time.Time{}).InDoubt && release.withdrawnAt == 0
+	member.AwaitsWindow, member.WindowOpenedAt = release.AwaitsWindow, time.Unix(int64(release.windowOpenedAt), 0)
 	has, offered := release.has.Is(syncedObject, number), release.Digest != "" && release.Offered.Is(syncedObject, number)
 	switch {
 	case number > 0 && release.wentSilentOn == number:

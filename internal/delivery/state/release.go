@@ -35,6 +35,8 @@ type ReleaseRecord struct {
 	ReportInterval time.Duration
 	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
 	Staged, Promoted bool
+	// AwaitsWindow says that all it waits for is a window, or the end of a freeze.
+	AwaitsWindow bool
 	// Removing says that Digest is that of the empty release. OverLimit says that the release is not in the index at all.
 	Removing, OverLimit bool
 

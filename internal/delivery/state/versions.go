@@ -23,6 +23,8 @@ type versions struct {
 	appliedAt, withdrawnAt int64
 	// wentSilentOn is the number of a revision that the cluster fetched, and then went silent.
 	wentSilentOn int32
+	// windowOpenedAt is the Unix time at which the release last stopped waiting for a window, or 0.
+	windowOpenedAt uint32
 	// step is how far the cluster has come with the last offer.
 	step step
 
@@ -140,6 +142,9 @@ func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now ti
 
 	if last.Digest != r.Digest && r.Digest != "" {
 		r.heard = heard{at: uint32(now.Unix())} // The cluster gets its full time to report on a new offer.
+	}
+	if last.AwaitsWindow && !r.AwaitsWindow {
+		r.windowOpenedAt = uint32(now.Unix())
 	}
 	if last.SyncedObject != r.SyncedObject {
 		r.wentSilentOn = 0 // It is the number of another SyncedObject's revision.

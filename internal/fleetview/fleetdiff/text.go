@@ -29,7 +29,8 @@ func MaskedYAML(object manifest.Object, other []byte, mark string) (string, erro
 		hashMask += mark
 	}
 	content := configHash.ReplaceAll(object.JSON, []byte(hashMask))
-	if object.IsSecret() {
+	// A mistyped kind or group is only a warning, and must not give the values away.
+	if strings.EqualFold(object.Kind, "Secret") && !strings.Contains(object.Group, ".") {
 		var err error
 		if content, err = maskSecret(content, other, mark); err != nil {
 			return "", fmt.Errorf("masking %s: %w", object.ID, err)
@@ -53,16 +54,10 @@ func maskSecret(content, otherContent []byte, mark string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	paths := [][]string{{"metadata", "annotations", corev1.LastAppliedConfigAnnotation}}
-	for _, field := range []string{"data", "stringData"} {
-		entries, isMap := secret.Object[field].(map[string]any)
-		for key := range entries {
-			paths = append(paths, []string{field, key})
-		}
-		if !isMap && secret.Object[field] != nil {
-			paths = append(paths, []string{field})
-		}
-	}
+	metadata, _ := secret.Object["metadata"].(manifest.Fields)
+	paths := slices.Concat([][]string{{"metadata", "annotations", corev1.LastAppliedConfigAnnotation}},
+		pathsBeside(secret.Object, nil, "apiVersion", "kind", "metadata", "type", "immutable"),
+		pathsBeside(metadata, []string{"metadata"}, "name", "namespace", "labels", "annotations", "finalizers"))
 	for _, path := range paths {
 		value, found, _ := unstructured.NestedFieldNoCopy(secret.Object, path...)
 		if !found {
@@ -77,6 +72,23 @@ func maskSecret(content, otherContent []byte, mark string) ([]byte, error) {
 		}
 	}
 	return json.Marshal(&secret)
+}
+
+// pathsBeside returns the paths of the values in all but some fields, so that it also finds those under a misspelt or misplaced stringData.
+func pathsBeside(fields manifest.Fields, parent []string, except ...string) (paths [][]string) {
+	for field, value := range fields {
+		if value == nil || slices.Contains(except, field) {
+			continue
+		}
+		entries, isMap := value.(manifest.Fields)
+		for key := range entries {
+			paths = append(paths, slices.Concat(parent, []string{field, key}))
+		}
+		if !isMap {
+			paths = append(paths, slices.Concat(parent, []string{field}))
+		}
+	}
+	return paths
 }
 
 // Unified returns the change to a file as git prints it, or nothing if there is none.

@@ -1,9 +1,11 @@
 package fleetdiff_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/test/fixture"
 )
 
 func TestUnifiedDiff(t *testing.T) {
@@ -13,5 +15,20 @@ func TestUnifiedDiff(t *testing.T) {
 	}
 	if got := fleetdiff.Unified("f", "a\n", "a\n"); got != "" {
 		t.Errorf("for no change:\n%s", got)
+	}
+}
+
+func TestTheValuesOfAMistypedSecretAreMaskedToo(t *testing.T) {
+	for _, text := range []string{
+		"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringdata: {password: hunter2}}",
+		"{apiVersion: v1, kind: Secret, metadata: {name: a, stringData: {password: hunter2}}}",
+		"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: null, password: hunter2}",
+		"{apiVersion: v1, kind: secret, metadata: {name: a}, stringData: {password: hunter2}}",
+		"{apiVersion: core/v1, kind: Secret, metadata: {name: a}, stringData: {password: hunter2}}",
+	} {
+		got, err := fleetdiff.MaskedYAML(fixture.Parse(text).Objects[0], nil, "")
+		if err != nil || strings.Contains(got, "hunter2") || !strings.Contains(got, "password: '***'") || !strings.Contains(got, "name: a") {
+			t.Errorf("%s gives the error %v and:\n%s", text, err, got)
+		}
 	}
 }

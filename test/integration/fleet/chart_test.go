@@ -132,3 +132,16 @@ func TestTheYAMLForGitStaysReadableWithSpacesAtTheEndsOfLines(t *testing.T) {
 		t.Errorf("kubectl read it as %q", got)
 	}
 }
+
+func TestWhatIsWrittenBelowTheCreatedNamespacesIsKept(t *testing.T) {
+	f := newFleet(t)
+	f.ok(note("a", "1"), "sync pos --all -f - --create-namespace")
+	f.ok("", "sync pos --target-namespace shop")
+	so := f.syncedObject("pos")
+	so.Spec.Manifests += note("by-hand", "1")
+	harness.Must(t, f.Update(t.Context(), so))
+	f.ok("", "sync pos --target-namespace till")
+	manifests := f.syncedObject("pos").Spec.Manifests
+	mustHave(t, manifests, "by-hand", `name: "till"`)
+	mustLack(t, manifests, "shop")
+}

@@ -117,6 +117,42 @@ func TestADiffFollowsClustersStrategiesAndDeletions(t *testing.T) {
 	mustHave(t, f.ok(files, "diff -f - --prune"), "--- a/SyncedObject/"+f.namespace+"/old", "2 clusters would lose objects: a, b")
 }
 
+func TestADiffFindsWhatAPullRequestDeletesOrBreaks(t *testing.T) {
+	f := newFleet(t)
+	const strategy = "---\n{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: shops}, spec: {stages: [{name: a, upTo: 1}]}}\n"
+	kept := clusterInGit("a", "", "") + inGit("pos", "allClusters: true\n  rolloutStrategy: shops", note("a", "1")+"dta: {}")
+	f.apply(kept + strategy + clusterInGit("b", "", ""))
+	f.ok("name,label:ring\nimported,lab\n", "cluster import -")
+
+	out := f.run(kept+clusterInGit("imported", "", ""), "diff -f -")
+	if mustHave(t, out.Stderr, "dta is an unknown field"); out.OK(t) != "" {
+		t.Errorf("nothing would change, and the diff is:\n%s", out.Stdout)
+	}
+	pruned := f.ok(kept, "diff -f - --prune")
+	mustHave(t, pruned, "--- a/Cluster/"+f.namespace+"/b", "--- a/RolloutStrategy/"+f.namespace+"/shops", "would be held: a")
+	mustLack(t, pruned, "--- a/Cluster/"+f.namespace+"/imported")
+
+	f.refuses(strings.Replace(kept, "type: edge", "type: rack", 1), "diff -f -", "spec.type is immutable")
+	f.refuses(strings.Replace(kept, "type: edge", "type: edge, timeZone: Europe/Berlinn", 1), "diff -f -", "Europe/Berlinn")
+	for _, line := range []string{"diff --prnue --exit-code", "diff -f - --exit-code -o jsn", "status --bogus --summary --exit-code"} {
+		if out := f.run(kept, line); out.Code != 2 {
+			t.Errorf("%s: exit code %d", line, out.Code)
+		}
+	}
+}
+
+func TestAPreviewKnowsThatAPausedDependencyWithASecretIsMet(t *testing.T) {
+	f := newRunningFleet(t)
+	f.apply("{apiVersion: v1, kind: Secret, metadata: {name: key, labels: {tenderfleet.io/syncable: 'true'}}, stringData: {a: b}}")
+	f.ok(note("db", "1"), "sync db -f - --all --secret key --wait")
+	f.ok(note("pos", "1"), "sync pos -f - --all --depends-on db --wait")
+	f.ok("", "sync db --paused")
+	f.shows("status --summary", "3 clusters held, release db")
+	out := f.ok(note("pos", "2"), "sync pos -f - --dry-run")
+	mustHave(t, out, "~ ConfigMap default/pos")
+	mustLack(t, out, "held")
+}
+
 func TestADiffNamesTheLineOfAMistake(t *testing.T) {
 	f := newFleet(t)
 	const strategy = "{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: s}, spec: {stages: [{name: a, upTo: 5}, {name: b, upTo: 4}]}}"

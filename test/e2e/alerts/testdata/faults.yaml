@@ -143,7 +143,7 @@ tests:
           - {labels: '{alertname="TenderHasNoLeader"}', value: 1}
           - {labels: '{alertname="TenderHasNoClusters"}', value: 1}
 
-  - name: a stage is stalled for longer than a nightly window explains
+  - name: a stage is stalled for longer than a night explains
     interval: 5m
     input_series:
       - {series: 'tender_rollout_phase{namespace="stores", synced_object="pos", phase="Progressing", reason="Stalled"}', values: 1x320}
