@@ -6,15 +6,38 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// listClusters decodes each Cluster as it arrives. A typed list would wait for the whole response, and then scan it several times.
-func (f fleet) listClusters(ctx context.Context, selector labels.Selector) (clusters []fleetv1.Cluster, err error) {
-	body, err := f.rest.Get().NamespaceIfScoped(f.namespace, f.namespace != "").Resource("clusters").Param("labelSelector", selector.String()).Stream(ctx)
+// listClusters returns the Clusters as they are now.
+func (f fleet) listClusters(ctx context.Context, selector labels.Selector) ([]fleetv1.Cluster, error) {
+	return f.streamClusters(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+}
+
+// recentClusters is listClusters for a report. It reads a large fleet from the API server's cache, which may be a moment behind.
+// With an etcd older than 3.5.13, any other list has the API server decode every Cluster again, and takes three times as long.
+func (f fleet) recentClusters(ctx context.Context, selector labels.Selector) ([]fleetv1.Cluster, error) {
+	const largeFleet = 500
+	options := metav1.ListOptions{LabelSelector: selector.String()}
+	var first fleetv1.ClusterList
+	if err := f.List(ctx, &first, client.InNamespace(f.namespace), client.Limit(1)); err != nil {
+		return nil, fmt.Errorf("listing the Clusters: %w", err)
+	}
+	if ptr.Deref(first.RemainingItemCount, 0) >= largeFleet {
+		options.ResourceVersion = "0"
+	}
+	return f.streamClusters(ctx, options)
+}
+
+// streamClusters decodes each Cluster as it arrives. A typed list would wait for the whole response, and then scan it several times.
+func (f fleet) streamClusters(ctx context.Context, options metav1.ListOptions) (clusters []fleetv1.Cluster, err error) {
+	body, err := f.rest.Get().NamespaceIfScoped(f.namespace, f.namespace != "").Resource("clusters").
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing the Clusters: %w", err)
 	}

@@ -41,7 +41,7 @@ type fleetSnapshot struct {
 func (f fleet) snapshot(ctx context.Context, editedReleases ...string) (*fleetSnapshot, error) {
 	s := &fleetSnapshot{samples: map[string]*render.Source{}, builder: artifact.NewBuilder(), keyed: map[*render.Source]int32{}}
 	reads, readCtx := errgroup.WithContext(ctx)
-	reads.Go(func() (err error) { s.clusters, err = f.listClusters(readCtx, labels.Everything()); return err })
+	reads.Go(func() (err error) { s.clusters, err = f.recentClusters(readCtx, labels.Everything()); return err })
 	reads.Go(func() (err error) { s.objects, err = f.listSyncedObjects(readCtx, editedReleases); return err })
 	reads.Go(func() (err error) { s.managers, err = f.readManagerConfigs(readCtx); return err })
 	reads.Go(func() (err error) { s.syncable, err = f.listSyncableSecrets(readCtx); return err })
