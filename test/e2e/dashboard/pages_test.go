@@ -29,7 +29,7 @@ func TestTheFleetAtAGlance(t *testing.T) {
 	tab.Type("region=americas")
 	tab.WaitFor(cells, "shop-0010")
 	tab.Go(tab.Eval("location.pathname + location.search"))
-	tab.WaitFor(cells+` + " " + document.querySelector("#search").value`, "shop-0010 region=americas")
+	tab.WaitFor(cells+` + " " + document.querySelector("#search")?.value`, "shop-0010 region=americas")
 	tab.Go("/")
 	tab.Click("[aria-label='Needs attention'] a.end")
 	tab.WaitFor(cells, "shop-0004 shop-0010")

@@ -56,6 +56,7 @@ func TestExplainSaysWhyAClusterGetsWaitsForOrLacksEachSyncedObject(t *testing.T)
 		"It gets menu-north (release menu):", "applied: it runs revision 1",
 		"It does not get menu:", "It does not get tools:", "ring=lab")
 
+	f.ok("", "unsync till")
 	f.cluster("unborn", "")
 	f.shows("explain unborn", "/unborn: never joined\n")
 	f.refuses("", "explain cluster/nroth", "nroth")
