@@ -45,10 +45,10 @@ linters:
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/manager, desc: only cmd/tender links the manager}
             - {pkg: github.com/tenderfleet/tender/internal/controllers, desc: only the manager imports a controller}
-            - {pkg: github.com/tenderfleet/tender/internal/cli, desc: only cmd/tenderctl links the command line}
-        dashboard:
+        command-line:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny:
+            - {pkg: github.com/tenderfleet/tender/internal/cli, desc: only cmd/tenderctl links the command line}
             - {pkg: github.com/tenderfleet/tender/internal/dashboard, desc: only tenderctl links the dashboard}
         tenderctl:
           files: ["**/cmd/tenderctl/**"]

@@ -70,7 +70,8 @@ func (f fleet) listSyncedObjects(ctx context.Context, releases []string) ([]flee
 	if err == nil {
 		err = f.List(ctx, &generated, in, isGenerated, client.Limit(sampleSize))
 	}
-	if generated.Continue != "" && slices.ContainsFunc(generated.Items, func(so fleetv1.SyncedObject) bool { return slices.Contains(releases, so.ReleaseName()) }) {
+	suppliesOne := func(so fleetv1.SyncedObject) bool { return slices.Contains(releases, so.ReleaseName()) }
+	if generated.Continue != "" && slices.ContainsFunc(generated.Items, suppliesOne) {
 		generated = fleetv1.SyncedObjectList{}
 		err = f.List(ctx, &generated, in, isGenerated)
 	}

@@ -29,7 +29,8 @@ func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.Synced
 		return err
 	}
 	// The API server has rules of its own, such as for names and for what is immutable.
-	if _, err := saveSyncedObject(ctx, client.NewDryRunClient(f), old, obj.DeepCopy()); apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") {
+	dryRun := client.NewDryRunClient(f)
+	if _, err := saveSyncedObject(ctx, dryRun, old, obj.DeepCopy()); apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") {
 		a.warnf("you may not write SyncedObjects, so the API server has not checked this one")
 	} else if err != nil {
 		return err
@@ -97,7 +98,8 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 	if stages != nil {
 		stages.write(a.Out)
 	}
-	fmt.Fprintf(a.Out, "%sthis would affect %d of %s in namespace %s.\n", dryRunPrefix, summary.affected, counted(len(snapshot.clusters), "cluster"), f.namespace)
+	fmt.Fprintf(a.Out, "%sthis would affect %d of %s in namespace %s.\n",
+		dryRunPrefix, summary.affected, counted(len(snapshot.clusters), "cluster"), f.namespace)
 	return nil
 }
 

@@ -88,10 +88,11 @@ func (h *hubWatch) fleet(namespace string) (*fleetWatch, error) {
 	if h.fleets[namespace] == nil {
 		// The SyncedObjects that Tender generates are as many as the Clusters, whose statuses tell all about them.
 		written, _ := labels.Parse("!" + fleetv1.ComponentLabel)
+		onlyWritten := client.MatchingLabelsSelector{Selector: written}
 		h.fleets[namespace] = &fleetWatch{
 			namespace:  namespace,
 			clusters:   startWatch[fleetv1.Cluster](h, &fleetv1.ClusterList{}, "Clusters", namespace),
-			objects:    startWatch[fleetv1.SyncedObject](h, &fleetv1.SyncedObjectList{}, "SyncedObjects", namespace, client.MatchingLabelsSelector{Selector: written}),
+			objects:    startWatch[fleetv1.SyncedObject](h, &fleetv1.SyncedObjectList{}, "SyncedObjects", namespace, onlyWritten),
 			revisions:  startWatch[fleetv1.SyncedObjectRevision](h, &fleetv1.SyncedObjectRevisionList{}, "SyncedObjectRevisions", namespace),
 			strategies: startWatch[fleetv1.RolloutStrategy](h, &fleetv1.RolloutStrategyList{}, "RolloutStrategies", namespace),
 		}

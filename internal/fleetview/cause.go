@@ -56,7 +56,8 @@ func CausesOf(cluster *fleetv1.Cluster) (causes []Cause) {
 		}
 	}
 	// A release that does not fit the index is named only by this condition.
-	if applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition); causes == nil && applied != nil && applied.Reason == fleetv1.HeldReason {
+	applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition)
+	if causes == nil && applied != nil && applied.Reason == fleetv1.HeldReason {
 		causes = append(causes, Cause{State: Held, Message: applied.Message})
 	}
 	return causes

@@ -60,7 +60,9 @@ func Explain(cluster *fleetv1.Cluster, objects []fleetv1.SyncedObject) []Explana
 
 // selectionOf returns what decides whether a SyncedObject supplies a cluster. It takes the hub's word for whether the objects are valid.
 func selectionOf(so *fleetv1.SyncedObject) *render.Source {
-	source := &render.Source{Name: so.Name, Release: so.ReleaseName(), Deleting: so.DeletionTimestamp != nil, Paused: so.Spec.Paused, Priority: so.Spec.Priority}
+	source := &render.Source{
+		Name: so.Name, Release: so.ReleaseName(), Deleting: so.DeletionTimestamp != nil, Paused: so.Spec.Paused, Priority: so.Spec.Priority,
+	}
 	source.ClusterSelector, source.Err = render.ParseSelector(&so.Spec)
 	if attention, _ := AttentionOf(so); source.Err == nil && attention.Reason == fleetv1.InvalidReason {
 		source.Err = errors.New(attention.Message)
@@ -76,7 +78,8 @@ func (e *Explanation) describe(cluster *fleetv1.Cluster, release fleetv1.Release
 	case IsHeld(release) || release.State == fleetv1.ReleaseWaiting || release.Waiting != "":
 		e.Verdict = Waits
 	case rollout != nil && rollout.Phase == fleetv1.RolloutRolledBack:
-		e.Verdict, e.Message = Gets, cmp.Or(e.Message, fmt.Sprintf("it gets revision %d, because revision %d was rolled back", release.Offered, rollout.Revision))
+		e.Verdict = Gets
+		e.Message = cmp.Or(e.Message, fmt.Sprintf("it gets revision %d, because revision %d was rolled back", release.Offered, rollout.Revision))
 	case e.State == Pending:
 		e.Verdict, e.Message = Gets, cmp.Or(e.Message, "it is offered, and the cluster has not reported on it yet")
 	case e.State == Applied && release.Running > 0:

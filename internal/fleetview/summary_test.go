@@ -30,7 +30,8 @@ func TestASummaryHasOneRowForEachCause(t *testing.T) {
 	}
 	now, applied := time.Unix(1e9, 0), fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied}
 	drifted := func(age time.Duration) fleetv1.ReleaseStatus {
-		return fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied, LastDrift: &fleetv1.Drift{Time: metav1.NewTime(now.Add(-age)), Objects: []string{"Secret/a"}}}
+		drift := &fleetv1.Drift{Time: metav1.NewTime(now.Add(-age)), Objects: []string{"Secret/a"}}
+		return fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied, LastDrift: drift}
 	}
 	summary := NewSummary()
 	for _, cluster := range []*fleetv1.Cluster{

@@ -58,7 +58,8 @@ func (s *shop) row() string {
 	} else if s.fault == lacksAValue {
 		terminal = ""
 	}
-	return strings.Join([]string{s.name, "simulated", regions[s.number%len(regions)], formats[s.number%len(formats)], ring, fmt.Sprint(2 + s.number%7), terminal}, ",")
+	tills := fmt.Sprint(2 + s.number%7)
+	return strings.Join([]string{s.name, "simulated", regions[s.number%len(regions)], formats[s.number%len(formats)], ring, tills, terminal}, ",")
 }
 
 // open has the shop apply its releases, and then develop its fault.

@@ -101,7 +101,8 @@ func (r Request) locate(ctx context.Context, downloads string) (string, error) {
 		return "", fmt.Errorf("there is no chart %s: give a folder, an archive, REPOSITORY/NAME, an oci:// reference, or a name with --repo", r.Ref)
 	}
 	pull := func(plainHTTP bool) error {
-		_, err := helm(ctx, nil, "pull", "--destination="+downloads, "--repo="+r.Repo, "--version="+r.Version, fmt.Sprint("--plain-http=", plainHTTP), "--", r.Ref)
+		_, err := helm(ctx, nil, "pull", "--destination="+downloads, "--repo="+r.Repo, "--version="+r.Version,
+			fmt.Sprint("--plain-http=", plainHTTP), "--", r.Ref)
 		return err
 	}
 	err := pull(r.PlainHTTP)

@@ -124,7 +124,8 @@ func (c *Change) setType(cell string) (cause string) {
 	switch {
 	case cell == "" || cell == c.After.Spec.Type:
 	case c.Before != nil:
-		return fmt.Sprintf("the Cluster has the type %s, which cannot be changed to %.70q: correct the cell, or register a Cluster of another name", c.Before.Spec.Type, cell)
+		return fmt.Sprintf("the Cluster has the type %s, which cannot be changed to %.70q: correct the cell, or register a Cluster of another name",
+			c.Before.Spec.Type, cell)
 	case cell != fleetv1.ClusterTypeGKE && strings.EqualFold(cell, fleetv1.ClusterTypeGKE):
 		return "write the type as GKE, in capitals"
 	case len(cell) > maxTypeLength:

@@ -141,7 +141,8 @@ func (t *Table) restoreCase(heading string, target Target, inUse []Target) strin
 		key = strings.ToLower(key)
 	}
 	if key != target.Key {
-		t.Warnings = append(t.Warnings, fmt.Sprintf("the column %.60q is read as %s:%s; for another spelling, map it with --column", heading, target.Field, key))
+		t.Warnings = append(t.Warnings,
+			fmt.Sprintf("the column %.60q is read as %s:%s; for another spelling, map it with --column", heading, target.Field, key))
 	}
 	return key
 }

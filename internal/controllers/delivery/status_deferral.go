@@ -55,7 +55,8 @@ func onlyAwaitsReport(cluster *fleetv1.Cluster, record *state.Record, status *fl
 		offers++
 		pending := old
 		pending.State, pending.Revision, pending.Offered = fleetv1.ReleasePending, wanted.Revision, wanted.Offered
-		return sameRelease(wanted, pending) && old.State == fleetv1.ReleaseApplied && 0 < old.Offered && old.Offered < wanted.Offered && !record.Release(old.Name).Staged
+		return sameRelease(wanted, pending) && old.State == fleetv1.ReleaseApplied && 0 < old.Offered && old.Offered < wanted.Offered &&
+			!record.Release(old.Name).Staged
 	}) && offers > 0
 }
 

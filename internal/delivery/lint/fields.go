@@ -49,7 +49,8 @@ func checkKind(object manifest.Written, kind schema.GroupVersionKind) []manifest
 	if meant := nearest(kind.Kind, slices.Sorted(maps.Keys(versionOf))); meant != "" {
 		advice = "did you mean " + meant + " in " + versionOf[meant] + "?"
 	}
-	return []manifest.Warning{object.Warnf([]string{"kind"}, "%.60s has no kind %.60s, so the clusters would refuse it: %s", kind.GroupVersion(), kind.Kind, advice)}
+	return []manifest.Warning{object.Warnf([]string{"kind"},
+		"%.60s has no kind %.60s, so the clusters would refuse it: %s", kind.GroupVersion(), kind.Kind, advice)}
 }
 
 // nearest returns the candidate that a word is probably a misspelling of, or "".

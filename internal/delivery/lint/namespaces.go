@@ -36,7 +36,8 @@ func (u namespaceUses) addSecrets(spec *fleetv1.SyncedObjectSpec) {
 	for i, ref := range spec.SecretRefs {
 		namespace := cmp.Or(ref.TargetNamespace, spec.TargetNamespace)
 		if _, seen := u[namespace]; !seen {
-			u[namespace] = &manifest.Warning{Place: manifest.Place{Field: fmt.Sprintf("spec.secretRefs[%d]", i)}, Message: fmt.Sprintf(missingNamespace, namespace)}
+			place := manifest.Place{Field: fmt.Sprintf("spec.secretRefs[%d]", i)}
+			u[namespace] = &manifest.Warning{Place: place, Message: fmt.Sprintf(missingNamespace, namespace)}
 		}
 	}
 }

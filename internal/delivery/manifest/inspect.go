@@ -27,7 +27,7 @@ type Written struct {
 
 // Warnf returns a warning about the object, at the line of one of its fields. A step of path is a key, or a list's index in digits.
 func (w Written) Warnf(path []string, format string, args ...any) Warning {
-	return Warning{Place: w.source.placeOf(path), Message: w.ID.String() + ": " + fmt.Sprintf(format, args...)}
+	return Warning{Place: w.source.placeOf(path), Message: w.String() + ": " + fmt.Sprintf(format, args...)}
 }
 
 // Annotation returns the value of one of the object's annotations, or "".

@@ -126,7 +126,8 @@ func (d *decider) passes(stage *stageState, approved bool) bool {
 	}
 	// An approval that ends a halt does not also pass over the clusters that the halt kept waiting.
 	overdue := func() bool {
-		return d.elapsed(stage.StartedAt, stallAfter) && d.elapsed(&metav1.Time{Time: t.dueSince}, stallAfter) && d.in.Status.Phase == fleetv1.RolloutProgressing
+		return d.elapsed(stage.StartedAt, stallAfter) && d.elapsed(&metav1.Time{Time: t.dueSince}, stallAfter) &&
+			d.in.Status.Phase == fleetv1.RolloutProgressing
 	}
 	switch needed := min(max(d.in.Strategy.minApplied.roundedUp(t.clusters), 1), t.clusters); {
 	case t.clusters+uncounted == 0:

@@ -138,6 +138,7 @@ func TestAClusterThatMissesItsWindowWaitsForTheNext(t *testing.T) {
 	s.waitRelease("a", fleetv1.ReleaseWaiting, "window")
 	s.online = []string{"a", "b"}
 	s.staysAt("a=v1 b=v1")
+	s.wait(s.pos, fleetv1.RolledOutCondition, no, fleetv1.AwaitingWindowReason)
 
 	// A cluster that has never connected does not wait.
 	s.add("new")

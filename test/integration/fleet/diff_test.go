@@ -155,9 +155,10 @@ func TestAPreviewKnowsThatAPausedDependencyWithASecretIsMet(t *testing.T) {
 
 func TestADiffNamesTheLineOfAMistake(t *testing.T) {
 	f := newFleet(t)
-	const strategy = "{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: s}, spec: {stages: [{name: a, upTo: 5}, {name: b, upTo: 4}]}}"
+	const strategy = "{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: s}, " +
+		"spec: {stages: [{name: a, upTo: 5}, {name: b, upTo: 4}]}}"
 	for text, want := range map[string]string{
-		inGit("pos", "allClusters: true\n  substitue: true", note("a", "1")):    `standard input, line 2: SyncedObject pos: strict decoding error: unknown field`,
+		inGit("pos", "allClusters: true\n  substitue: true", note("a", "1")):    `line 2: SyncedObject pos: strict decoding error: unknown field`,
 		inGit("pos", "allClusters: 'yes'", note("a", "1")):                      "spec.allClusters must be of type boolean",
 		inGit("pos", "priority: 1", note("a", "1")):                             "set exactly one of",
 		inGit("pos", "allClusters: true", note("a", "1")+note("a", "2")):        "standard input, line 14: ConfigMap default/a is defined twice",

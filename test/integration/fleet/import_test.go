@@ -28,9 +28,12 @@ with open(sys.argv[1], "w", encoding="utf-16", newline="") as file:
         ["0042", "Europe/Berlin", "emea", 'K\u00f6ln; "Dom"'], ["0107", "", "apac", ""]])`
 	file := t.TempDir() + "/shops.csv"
 	harness.Run(t, nil, "", harness.SystemProgram(t, "python3"), "-c", script, file).OK(t)
-	run := func(flags string) harness.Output { return f.run("", "cluster import "+file+flags, "--column", "Store no.=name") }
+	run := func(flags string) harness.Output {
+		return f.run("", "cluster import "+file+flags, "--column", "Store no.=name")
+	}
 
-	mustHave(t, run(" --dry-run").OK(t), "New: 0042\n", `cluster/0107: label:region changes from "amer" to "apac"`, "1 created, 1 updated, 0 unchanged (dry run)")
+	mustHave(t, run(" --dry-run").OK(t), "New: 0042\n", `cluster/0107: label:region changes from "amer" to "apac"`,
+		"1 created, 1 updated, 0 unchanged (dry run)")
 	f.wantClusters("0107 <none> map[owner:retail region:amer] <none> unlisted <none> <none> <none>")
 
 	out := run("")

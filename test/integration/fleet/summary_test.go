@@ -28,7 +28,8 @@ func TestTheSummarysExitCodeSaysWhetherAPersonIsNeeded(t *testing.T) {
 
 	f.report(f.cluster("north", ""), true, release("pos", fleetv1.ReleaseFailed, "not ready after 2m0.1s"))
 	f.report(f.cluster("south", ""), true, release("pos", fleetv1.ReleaseFailed, "not ready after 2m0.7s"))
-	mustHave(t, exitsWith(0, ""), "4 clusters: 1 applied, 1 offline, 2 failed\n", "2 clusters failed, release pos: north, south\n  north: not ready after 2m0.1s\n")
+	mustHave(t, exitsWith(0, ""), "4 clusters: 1 applied, 1 offline, 2 failed\n",
+		"2 clusters failed, release pos: north, south\n  north: not ready after 2m0.1s\n")
 	exitsWith(0, "--exit-code -l ring=lab")
 
 	var report struct {
