@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
 	"sigs.k8s.io/yaml"
@@ -121,6 +122,8 @@ func (r *fleetFileReader) addOurs(object *unstructured.Unstructured, at writtenA
 		return fmt.Errorf("its apiVersion must be %s", fleetv1.GroupVersion)
 	case id.Name == "":
 		return errors.New("it has no metadata.name")
+	case len(validation.IsDNS1123Subdomain(id.Name)) > 0:
+		return errors.New("that cannot be a name: use lower-case letters, digits, - and dots, with a letter or a digit at each end")
 	case id.Kind == fleetv1.SyncedObjectKind:
 		found.syncedObjects, err = appendDecoded(found.syncedObjects, &fleetv1.SyncedObject{}, object, at)
 	case id.Kind == fleetv1.ClusterKind:

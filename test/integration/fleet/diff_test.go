@@ -163,6 +163,7 @@ func TestADiffNamesTheLineOfAMistake(t *testing.T) {
 		inGit("pos", "priority: 1", note("a", "1")):                             "set exactly one of",
 		inGit("pos", "allClusters: true", note("a", "1")+note("a", "2")):        "standard input, line 14: ConfigMap default/a is defined twice",
 		clusterInGit("a", "", "") + clusterInGit("a", "", ""):                   "line 4: Cluster a: it is defined twice",
+		clusterInGit("Shop_1", "", ""):                                          "line 2: Cluster Shop_1: that cannot be a name",
 		clusterInGit("a", "", "store: 0042"):                                    "spec.values.store must be of type string",
 		strategy:                                                                "standard input, line 1",
 		note("a", "1"):                                                          "--dry-run --diff",
