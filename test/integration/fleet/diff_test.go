@@ -158,7 +158,7 @@ func TestADiffNamesTheLineOfAMistake(t *testing.T) {
 	const strategy = "{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: s}, " +
 		"spec: {stages: [{name: a, upTo: 5}, {name: b, upTo: 4}]}}"
 	for text, want := range map[string]string{
-		inGit("pos", "allClusters: true\n  substitue: true", note("a", "1")):    `line 2: SyncedObject pos: strict decoding error: unknown field`,
+		inGit("pos", "allClusters: true\n  substitutes: true", note("a", "1")):  `line 2: SyncedObject pos: strict decoding error: unknown field`,
 		inGit("pos", "allClusters: 'yes'", note("a", "1")):                      "spec.allClusters must be of type boolean",
 		inGit("pos", "priority: 1", note("a", "1")):                             "set exactly one of",
 		inGit("pos", "allClusters: true", note("a", "1")+note("a", "2")):        "standard input, line 14: ConfigMap default/a is defined twice",
