@@ -192,6 +192,7 @@ func TestARestartAtRestWritesOnlyItsStatus(t *testing.T) {
 	before := len(m.Hub.Writes(t, m.Namespace))
 	m.Start(t)
 	m.leads(t)
+	m.reports(t, func(r configstatus.Replica) bool { return r.Serving })
 	version := m.configMap(t, configstatus.ConfigMap).ResourceVersion
 	harness.Consistently(t, 3*time.Second, func() error {
 		if now := m.configMap(t, configstatus.ConfigMap); now.ResourceVersion != version {
