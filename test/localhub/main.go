@@ -89,6 +89,7 @@ func main() {
 		fmt.Printf("The dashboard is at %s\nThat address works once. For another browser, run `tenderctl dashboard`.\n\n",
 			hub.StartDashboard(session, hub.Kubeconfig, sampleNamespace).NextAddress(session))
 	}
+	fmt.Print("The manager's log follows. Ctrl-C stops everything, and the next run starts afresh.\n\n")
 	attend(session, manager)
 }
 

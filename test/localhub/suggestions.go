@@ -76,6 +76,5 @@ func suggestions(withEdge, withShops bool) string {
 	for i, suggestion := range slices.Concat(changeASetting, deliver, undoAMistake) {
 		fmt.Fprintf(&text, "%d. %s\n\n", i+1, suggestion)
 	}
-	text.WriteString("The manager's log follows. Ctrl-C stops everything, and the next run starts afresh.\n\n")
 	return text.String()
 }
