@@ -27,6 +27,8 @@ type fleet struct {
 	namespace string
 	// rest makes requests for Tender's kinds that the client cannot.
 	rest rest.Interface
+	// listVersion is the resourceVersion that long lists ask for. It is empty for the current one.
+	listVersion string
 }
 
 // fleet connects to the hub, and checks that Tender is installed there.

@@ -14,28 +14,26 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
-// listClusters returns the Clusters as they are now.
-func (f fleet) listClusters(ctx context.Context, selector labels.Selector) ([]fleetv1.Cluster, error) {
-	return f.streamClusters(ctx, metav1.ListOptions{LabelSelector: selector.String()})
-}
-
-// recentClusters is listClusters for a report. It reads a large fleet from the API server's cache, which may be a moment behind.
-// With an etcd older than 3.5.13, any other list has the API server decode every Cluster again, and takes three times as long.
-func (f fleet) recentClusters(ctx context.Context, selector labels.Selector) ([]fleetv1.Cluster, error) {
+// forReport returns a client whose lists of a large fleet come from the API server's cache, which may be a moment behind.
+// With an etcd older than 3.5.13, any other list has the API server decode every object again, and takes three times as long.
+func (f fleet) forReport(ctx context.Context) fleet {
 	const largeFleet = 500
-	options := metav1.ListOptions{LabelSelector: selector.String()}
 	var first fleetv1.ClusterList
-	if err := f.List(ctx, &first, client.InNamespace(f.namespace), client.Limit(1)); err != nil {
-		return nil, fmt.Errorf("listing the Clusters: %w", err)
+	// If this fails, so does the list that follows, and that reports it.
+	if f.List(ctx, &first, client.InNamespace(f.namespace), client.Limit(1)) == nil && ptr.Deref(first.RemainingItemCount, 0) >= largeFleet {
+		f.listVersion = "0"
 	}
-	if ptr.Deref(first.RemainingItemCount, 0) >= largeFleet {
-		options.ResourceVersion = "0"
-	}
-	return f.streamClusters(ctx, options)
+	return f
 }
 
-// streamClusters decodes each Cluster as it arrives. A typed list would wait for the whole response, and then scan it several times.
-func (f fleet) streamClusters(ctx context.Context, options metav1.ListOptions) (clusters []fleetv1.Cluster, err error) {
+// wholeList returns the options for a list that is not read in pages.
+func (f fleet) wholeList() *client.ListOptions {
+	return &client.ListOptions{Namespace: f.namespace, Raw: &metav1.ListOptions{ResourceVersion: f.listVersion}}
+}
+
+// listClusters decodes each Cluster as it arrives. A typed list would wait for the whole response, and then scan it several times.
+func (f fleet) listClusters(ctx context.Context, selector labels.Selector) (clusters []fleetv1.Cluster, err error) {
+	options := metav1.ListOptions{LabelSelector: selector.String(), ResourceVersion: f.listVersion}
 	body, err := f.rest.Get().NamespaceIfScoped(f.namespace, f.namespace != "").Resource("clusters").
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(ctx)
 	if err != nil {
@@ -66,7 +64,7 @@ func (f fleet) listSyncedObjects(ctx context.Context, releases []string) ([]flee
 	var written, generated fleetv1.SyncedObjectList
 	in, isGenerated := client.InNamespace(f.namespace), client.HasLabels{fleetv1.ComponentLabel}
 	isWritten, _ := labels.Parse("!" + fleetv1.ComponentLabel)
-	err := f.List(ctx, &written, in, client.MatchingLabelsSelector{Selector: isWritten})
+	err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: isWritten})
 	if err == nil {
 		err = f.List(ctx, &generated, in, isGenerated, client.Limit(sampleSize))
 	}

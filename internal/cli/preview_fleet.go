@@ -40,8 +40,9 @@ type fleetSnapshot struct {
 // snapshot reads the fleet. editedReleases are the releases that the edit concerns.
 func (f fleet) snapshot(ctx context.Context, editedReleases ...string) (*fleetSnapshot, error) {
 	s := &fleetSnapshot{samples: map[string]*render.Source{}, builder: artifact.NewBuilder(), keyed: map[*render.Source]int32{}}
+	f = f.forReport(ctx)
 	reads, readCtx := errgroup.WithContext(ctx)
-	reads.Go(func() (err error) { s.clusters, err = f.recentClusters(readCtx, labels.Everything()); return err })
+	reads.Go(func() (err error) { s.clusters, err = f.listClusters(readCtx, labels.Everything()); return err })
 	reads.Go(func() (err error) { s.objects, err = f.listSyncedObjects(readCtx, editedReleases); return err })
 	reads.Go(func() (err error) { s.managers, err = f.readManagerConfigs(readCtx); return err })
 	reads.Go(func() (err error) { s.syncable, err = f.listSyncableSecrets(readCtx); return err })
@@ -63,7 +64,7 @@ func (f fleet) snapshot(ctx context.Context, editedReleases ...string) (*fleetSn
 
 func (f fleet) listSyncableSecrets(ctx context.Context) (sets.Set[string], error) {
 	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
-	if err := f.List(ctx, list, client.InNamespace(f.namespace), client.MatchingLabels{fleetv1.SyncableLabel: "true"}); apierrors.IsForbidden(err) {
+	if err := f.List(ctx, list, f.wholeList(), client.MatchingLabels{fleetv1.SyncableLabel: "true"}); apierrors.IsForbidden(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the names of the Secrets that may be copied: %w", err)

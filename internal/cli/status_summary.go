@@ -31,12 +31,13 @@ func (a *app) showSummary(ctx context.Context, q statusQuery) (needsAPerson bool
 	if q.allNamespaces {
 		f.namespace = ""
 	}
+	f = f.forReport(ctx)
 	var (
 		clusters []fleetv1.Cluster
 		objects  []fleetv1.SyncedObject
 		reads    errgroup.Group
 	)
-	reads.Go(func() (err error) { clusters, err = f.recentClusters(ctx, q.selector); return err })
+	reads.Go(func() (err error) { clusters, err = f.listClusters(ctx, q.selector); return err })
 	reads.Go(func() (err error) { objects, err = f.listSyncedObjects(ctx, nil); return err })
 	if err := reads.Wait(); err != nil {
 		return false, err
