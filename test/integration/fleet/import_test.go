@@ -41,7 +41,7 @@ with open(sys.argv[1], "w", encoding="utf-16", newline="") as file:
 	mustHave(t, out.Stderr, "wrote 2 of 2 Clusters")
 	f.wantClusters(`0042 Europe/Berlin map[region:emea] map[city:Köln; "Dom"] 0107 <none> map[owner:retail region:apac] <none> unlisted <none> <none> <none>`)
 
-	const versions = "get tcl -o jsonpath={..resourceVersion}"
+	const versions = "get tcl -o jsonpath={.items[*].metadata.resourceVersion}"
 	before := f.kubectl("", versions)
 	if mustHave(t, run("").OK(t), "0 created, 0 updated, 2 unchanged"); f.kubectl("", versions) != before {
 		t.Error("the second run wrote to a Cluster")
