@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
 // forReport returns a client whose lists of a large fleet come from the API server's cache, which may be a moment behind.
@@ -63,8 +64,7 @@ func (f fleet) listSyncedObjects(ctx context.Context, releases []string) ([]flee
 	const sampleSize = 200
 	var written, generated fleetv1.SyncedObjectList
 	in, isGenerated := client.InNamespace(f.namespace), client.HasLabels{fleetv1.ComponentLabel}
-	isWritten, _ := labels.Parse("!" + fleetv1.ComponentLabel)
-	err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: isWritten})
+	err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: fleetview.WrittenByUsers()})
 	if err == nil {
 		err = f.List(ctx, &generated, in, isGenerated, client.Limit(sampleSize))
 	}

@@ -144,7 +144,10 @@ var createdNamespace = regexp.MustCompile(`^apiVersion: v1\nkind: Namespace\nmet
 // withoutCreatedNamespaces takes out what addNamespaces has added. It keeps whatever someone has written after that.
 func withoutCreatedNamespaces(text string) string {
 	text, added, _ := strings.Cut(text, createdNamespacesComment)
-	for document := range strings.SplitSeq(strings.ReplaceAll(added, "\n---\n", "\n\x00"), "\x00") {
+	for document := range strings.SplitAfterSeq(added, "\n---\n") {
+		if strings.HasSuffix(document, "\n---\n") {
+			document = strings.TrimSuffix(document, "---\n")
+		}
 		if document != "" && !createdNamespace.MatchString(document) {
 			text += "---\n" + document
 		}

@@ -16,7 +16,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/watch"
@@ -87,8 +86,7 @@ func (h *hubWatch) fleet(namespace string) (*fleetWatch, error) {
 	defer h.mu.Unlock()
 	if h.fleets[namespace] == nil {
 		// The SyncedObjects that Tender generates are as many as the Clusters, whose statuses tell all about them.
-		written, _ := labels.Parse("!" + fleetv1.ComponentLabel)
-		onlyWritten := client.MatchingLabelsSelector{Selector: written}
+		onlyWritten := client.MatchingLabelsSelector{Selector: fleetview.WrittenByUsers()}
 		h.fleets[namespace] = &fleetWatch{
 			namespace:  namespace,
 			clusters:   startWatch[fleetv1.Cluster](h, &fleetv1.ClusterList{}, "Clusters", namespace),

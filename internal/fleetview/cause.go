@@ -8,7 +8,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -55,10 +54,8 @@ func CausesOf(cluster *fleetv1.Cluster) (causes []Cause) {
 			causes = append(causes, Cause{State: state, Release: release.Name, Message: message})
 		}
 	}
-	// A release that does not fit the index is named only by this condition.
-	applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition)
-	if causes == nil && applied != nil && applied.Reason == fleetv1.HeldReason {
-		causes = append(causes, Cause{State: Held, Message: applied.Message})
+	if held := heldMessage(cluster.Status.Conditions); causes == nil && held != "" {
+		causes = append(causes, Cause{State: Held, Message: held})
 	}
 	return causes
 }

@@ -52,14 +52,20 @@ func ClusterState(cluster *fleetv1.Cluster) (state State, message string) {
 			state, message = releaseState, release.Name+": "+cmp.Or(why, "waiting for the cluster to report")
 		}
 	}
-	// A release that does not fit the index is held, and is named only by this condition.
-	applied := meta.FindStatusCondition(conditions, fleetv1.AppliedCondition)
-	if applied != nil && applied.Reason == fleetv1.HeldReason && delivery.PublishFailure == "" && WorseFirst(Held, state) < 0 {
-		state, message = Held, applied.Message
+	if held := heldMessage(conditions); held != "" && delivery.PublishFailure == "" && WorseFirst(Held, state) < 0 {
+		state, message = Held, held
 	}
 	// A problem on the hub is reported first, because the cluster cannot make progress until it is solved.
 	if state != Failed && state != Held {
 		message = cmp.Or(FirstMessage(conditions, metav1.ConditionFalse, fleetv1.ReadyCondition, fleetv1.PublishedCondition), message)
 	}
 	return state, message
+}
+
+// heldMessage returns what the Applied condition says about held releases, if anything. Nothing else names one that does not fit the index.
+func heldMessage(conditions []metav1.Condition) string {
+	if applied := meta.FindStatusCondition(conditions, fleetv1.AppliedCondition); applied != nil && applied.Reason == fleetv1.HeldReason {
+		return applied.Message
+	}
+	return ""
 }

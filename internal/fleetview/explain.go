@@ -46,7 +46,7 @@ func Explain(cluster *fleetv1.Cluster, objects []fleetv1.SyncedObject) []Explana
 		if at := slices.IndexFunc(releases, func(release fleetv1.ReleaseStatus) bool { return release.SyncedObject == e.SyncedObject }); at >= 0 {
 			e.describe(cluster, releases[at], so)
 			if !selection.Selects && releases[at].State == fleetv1.ReleaseWaiting {
-				e.Verdict, e.Selection = Gets, e.Selection+"; the cluster keeps the release until its rollout lets it go"
+				e.Verdict, e.Selection = Gets, e.Selection+plan.KeptByRollout
 			}
 		} else if selection.Supplies {
 			e.Verdict, e.Message = Waits, whyNotInStatus(so, cluster)

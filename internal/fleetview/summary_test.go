@@ -3,6 +3,7 @@ package fleetview
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -63,5 +64,37 @@ func TestASummaryHasOneRowForEachCause(t *testing.T) {
 	}
 	if len(summary.Drift) != 1 || !slices.Equal(summary.Drift[0].Clusters, []string{"today"}) {
 		t.Errorf("the drift is %+v", summary.Drift)
+	}
+}
+
+func TestAReleaseThatDoesNotFitTheIndexIsHeld(t *testing.T) {
+	const message = "1 of 101 releases Held; zebra: the cluster is at its limit of 100 releases"
+	cluster := shopWith("full", "", fleetv1.ConnectedReason, fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied})
+	cluster.Status.Conditions = append(cluster.Status.Conditions,
+		metav1.Condition{Type: fleetv1.AppliedCondition, Status: metav1.ConditionFalse, Reason: fleetv1.HeldReason, Message: message})
+	if state, why := ClusterState(cluster); state != Held || why != message {
+		t.Errorf("the cluster is %s: %s", state, why)
+	}
+	if causes := CausesOf(cluster); len(causes) != 1 || !causes[0].equal(Cause{State: Held, Message: message}) {
+		t.Errorf("the causes are %+v", causes)
+	}
+}
+
+func TestAnOfflineClusterIsNotBlamedForMissingReports(t *testing.T) {
+	release := fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied, NotReportedSince: &metav1.Time{Time: time.Unix(1e9, 0)}}
+	for connection, want := range map[string]bool{fleetv1.ConnectedReason: true, fleetv1.DisconnectedReason: false} {
+		_, message := DetailedReleaseState(shopWith("suspended", "", connection, release), release)
+		if strings.Contains(message, "the cluster is connected") != want {
+			t.Errorf("a cluster that is %s has the message %q", connection, message)
+		}
+	}
+}
+
+func TestAClusterThatIsNoLongerSelectedGetsTheReleaseWhileItWaits(t *testing.T) {
+	cluster := shopWith("leaving", "", fleetv1.ConnectedReason, fleetv1.ReleaseStatus{SyncedObject: "pos", State: fleetv1.ReleaseWaiting})
+	so := fleetv1.SyncedObject{ObjectMeta: metav1.ObjectMeta{Name: "pos"}, Spec: fleetv1.SyncedObjectSpec{ClusterName: "another"}}
+	got := Explain(cluster, []fleetv1.SyncedObject{so})
+	if len(got) != 1 || got[0].Verdict != Gets || !strings.HasSuffix(got[0].Selection, "until its rollout lets it go") {
+		t.Errorf("the explanations are %+v", got)
 	}
 }

@@ -5,9 +5,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
+
+// WrittenByUsers selects the SyncedObjects that Tender has not generated.
+func WrittenByUsers() labels.Selector {
+	selector, _ := labels.Parse("!" + fleetv1.ComponentLabel)
+	return selector
+}
 
 // SyncedObjectMessage says why a SyncedObject is not applied, and is empty if it is.
 func SyncedObjectMessage(so *fleetv1.SyncedObject) string {

@@ -61,10 +61,12 @@ func (h *Headings) Map(mapping string) error {
 
 func fold(heading string) string { return strings.ToLower(strings.Join(strings.Fields(heading), " ")) }
 
+var separators = strings.NewReplacer(" ", "", "_", "", "-", "")
+
 // parseTarget returns the zero Target for a heading that is not one of Tender's.
 func parseTarget(heading string) Target {
 	prefix, key, hasKey := strings.Cut(heading, ":")
-	word := strings.NewReplacer(" ", "", "_", "", "-", "").Replace(fold(prefix))
+	word := separators.Replace(fold(prefix))
 	for _, field := range []Field{Name, Type, TimeZone, Label, Value} {
 		if word == strings.ToLower(string(field)) && hasKey == (field == Label || field == Value) {
 			return Target{field, strings.TrimSpace(key)}

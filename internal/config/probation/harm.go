@@ -2,6 +2,7 @@ package probation
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -19,12 +20,10 @@ type configuration = configv1.ControllerManagerConfiguration
 // maxExamples is how many harmed Clusters a verdict names.
 const maxExamples = 10
 
-// healthConditions returns the conditions whose loss harms a Cluster. Their order is part of the stored baseline.
-func healthConditions() [3]string {
-	return [...]string{fleetv1.ReadyCondition, fleetv1.PublishedCondition, fleetv1.ConnectedCondition}
-}
+// HealthConditions are the conditions whose loss harms a Cluster. Their order is part of the stored baseline.
+var HealthConditions = [...]string{fleetv1.ReadyCondition, fleetv1.PublishedCondition, fleetv1.ConnectedCondition}
 
-// conditionSet has one bit for each of healthConditions.
+// conditionSet has one bit for each of HealthConditions.
 type conditionSet uint8
 
 // health is the state of one Cluster before an edit.
@@ -44,15 +43,14 @@ func nameOf(cluster *fleetv1.Cluster) string { return cluster.Namespace + "/" + 
 //
 // undone is the baseline of an edit that was undone a moment ago, or nil. Without it, a second harmful edit would pass just because the
 // fleet had not yet recovered from the first.
-func newBaseline(cfg *configuration, clusters []fleetv1.Cluster, undone baseline) baseline {
+func newBaseline(cfg *configuration, clusters iter.Seq[*fleetv1.Cluster], undone baseline) baseline {
 	b := baseline{}
-	for i := range clusters {
-		cluster := &clusters[i]
+	for cluster := range clusters {
 		if !impact.Watched(cfg, cluster) || cluster.DeletionTimestamp != nil {
 			continue
 		}
 		var now health
-		for bit, conditionType := range healthConditions() {
+		for bit, conditionType := range HealthConditions {
 			if meta.IsStatusConditionTrue(cluster.Status.Conditions, conditionType) {
 				now.True |= 1 << bit
 			}
@@ -76,10 +74,9 @@ type Harm struct {
 }
 
 // harm compares the fleet with the baseline. A Cluster that has been deleted is not harmed.
-func (b baseline) harm(before, after *configuration, clusters []fleetv1.Cluster, atDeadline bool) Harm {
+func (b baseline) harm(before, after *configuration, clusters iter.Seq[*fleetv1.Cluster], atDeadline bool) Harm {
 	var harmed []string
-	for i := range clusters {
-		cluster := &clusters[i]
+	for cluster := range clusters {
 		was, known := b[nameOf(cluster)]
 		if !known || cluster.DeletionTimestamp != nil {
 			continue
@@ -104,7 +101,7 @@ func (b baseline) harm(before, after *configuration, clusters []fleetv1.Cluster,
 
 // firstLost returns the first of the required conditions that is no longer true, or nil.
 func firstLost(cluster *fleetv1.Cluster, required conditionSet) *metav1.Condition {
-	for bit, conditionType := range healthConditions() {
+	for bit, conditionType := range HealthConditions {
 		condition := meta.FindStatusCondition(cluster.Status.Conditions, conditionType)
 		// Only a Cluster that was deleted and created again can lack the condition, or go back to never having connected.
 		recreated := condition == nil || condition.Reason == fleetv1.NeverConnectedReason

@@ -3,6 +3,7 @@ package probation
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -44,8 +45,9 @@ type Ruling struct {
 type Fleet interface {
 	// Watch starts to watch the Clusters in cfg's namespaces, unless it does so already. It does not wait for them. A nil cfg ends the watch.
 	Watch(ctx context.Context, cfg *configuration)
-	// Clusters waits until the watched Clusters are loaded, and returns them. They must not be changed.
-	Clusters(ctx context.Context) ([]fleetv1.Cluster, error)
+	// Clusters waits until the watched Clusters are loaded, and returns them. They must be neither changed nor kept.
+	// They need only their names, their watch-filter label, their deletion time and their HealthConditions.
+	Clusters(ctx context.Context) (iter.Seq[*fleetv1.Cluster], error)
 }
 
 // Judge decides whether edits stay in force. It is not safe for concurrent use.
@@ -192,7 +194,7 @@ func (j *Judge) begin(before, after *configuration, settings configv1.Reload) (R
 	return Ruling{Record: record, ReturnTo: before}, nil
 }
 
-func (j *Judge) verdict(ruling Ruling, edit Edit, clusters []fleetv1.Cluster) (configstatus.Verdict, Harm) {
+func (j *Judge) verdict(ruling Ruling, edit Edit, clusters iter.Seq[*fleetv1.Cluster]) (configstatus.Verdict, Harm) {
 	now := j.Now()
 	observed := !edit.RunningSince.IsZero() && now.Sub(edit.RunningSince) >= min(minObservation, ruling.Settings.Probation.Duration)
 	ended := observed && !now.Before(ruling.Deadline)

@@ -3,6 +3,7 @@ package probation
 import (
 	"context"
 	"fmt"
+	"iter"
 	"testing"
 	"time"
 
@@ -38,7 +39,7 @@ func newFixture(t *testing.T, lastGood string) *fixture {
 	for i := range c.clusters {
 		c.clusters[i].Namespace, c.clusters[i].Name = "stores", fmt.Sprint("store-", i)
 	}
-	for _, condition := range healthConditions() {
+	for _, condition := range HealthConditions {
 		c.set(len(c.clusters), condition, metav1.ConditionTrue)
 	}
 	return c
@@ -46,7 +47,15 @@ func newFixture(t *testing.T, lastGood string) *fixture {
 
 func (c *fixture) Watch(context.Context, *configuration) {}
 
-func (c *fixture) Clusters(context.Context) ([]fleetv1.Cluster, error) { return c.clusters, nil }
+func (c *fixture) Clusters(context.Context) (iter.Seq[*fleetv1.Cluster], error) {
+	return func(yield func(*fleetv1.Cluster) bool) {
+		for i := range c.clusters {
+			if !yield(&c.clusters[i]) {
+				return
+			}
+		}
+	}, nil
+}
 
 func (c *fixture) load(fields string) *configuration {
 	loaded, err := c.judge.Loader.Load([]byte("apiVersion: config.tenderfleet.io/v1beta1\nkind: ControllerManagerConfiguration\n" + fields))
@@ -74,7 +83,7 @@ func (c *fixture) expect(want configstatus.Verdict, fields string, running time.
 }
 
 func TestLosingAnyHealthConditionIsHarm(t *testing.T) {
-	for _, condition := range healthConditions() {
+	for _, condition := range HealthConditions {
 		c := newFixture(t, withProbation)
 		c.expect(configstatus.Pending, withProbation+verbose, 0)
 		c.set(2, condition, metav1.ConditionFalse)

@@ -10,14 +10,14 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
-// describe turns built artifacts into the publication for the Publisher and the release records for the state store.
-// The records use the memory of buffer, which may be nil.
-func describe(packed artifact.Set, releases []plan.Release, record *state.Record, buffer []state.ReleaseRecord) (artifact.Publication, []state.ReleaseRecord) {
+// describe turns built artifacts into the publication for the Publisher and the entries for the state store.
+// The entries use the memory of buffer, which may be nil.
+func describe(packed artifact.Set, releases []plan.Release, record *state.Record, buffer []state.Entry) (artifact.Publication, []state.Entry) {
 	publication := artifact.Publication{Index: packed.Index, Releases: make([]*artifact.Artifact, 0, len(releases))}
 	entries := slices.Grow(buffer[:0], len(releases))[:len(releases)]
 	for i := range releases {
-		release, content, last := &releases[i], packed.Releases[i], record.Release(releases[i].Name)
-		entries[i] = recordOf(release, content)
+		release, content, last := &releases[i], packed.Releases[i], record.ReleaseAt(i, releases[i].Name)
+		entries[i] = entryOf(release, content)
 		if entries[i].Offered != nil {
 			publication.Releases = append(publication.Releases, content)
 		} else if content != nil {
@@ -45,9 +45,9 @@ func describe(packed artifact.Set, releases []plan.Release, record *state.Record
 	return publication, entries
 }
 
-// recordOf returns the record of a planned release.
-func recordOf(release *plan.Release, content *artifact.Artifact) state.ReleaseRecord {
-	entry := state.ReleaseRecord{
+// entryOf returns what the index says about a planned release.
+func entryOf(release *plan.Release, content *artifact.Artifact) state.Entry {
+	entry := state.Entry{
 		Name: release.Name, SyncedObject: release.SyncedObject, Held: message.Printable(release.Held), Waiting: message.Printable(release.Waiting),
 		Removing: release.Removing, OverLimit: release.OverLimit, Staged: release.Staged, Identified: release.Identified, AwaitsWindow: release.AwaitsWindow,
 		Promoted: release.Promoted, PromotedGoal: release.PromotedGoal, ReportInterval: max(release.Options.Interval(), release.Options.Timeout),

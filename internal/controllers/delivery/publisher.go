@@ -15,6 +15,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
@@ -28,7 +29,8 @@ import (
 type buffers struct {
 	previous []fleetv1.ReleaseStatus
 	releases []plan.Release
-	records  []state.ReleaseRecord
+	entries  []state.Entry
+	scratch  manifest.Scratch
 }
 
 var bufferPool = sync.Pool{New: func() any { return &buffers{} }}
@@ -49,6 +51,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	record := r.States.Track(cluster)
 	b, _ := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)
+	b.scratch.Reset()
 	b.previous, b.releases = record.PreviousInto(b.previous), b.releases[:0]
 	view := r.Sources.View(key, b.previous)
 	if time.Since(r.startedAt()) < resumeWait && awaitsStages(view) {
@@ -110,7 +113,7 @@ func (r *Reconciler) plan(ctx context.Context, hub *identity.Hub, cluster *fleet
 	var failed error
 	b.releases = plan.ReleasesInto(b.releases, plan.Input{
 		Cluster: cluster, Sources: view.Sources, Previous: b.previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.builderFor(record).DigestOf,
-		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(),
+		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(), Scratch: &b.scratch,
 		Known: func(release string) rollout.Known { return record.Known(release, view.At) },
 		Revision: func(syncedObject string, number int32) *render.Source {
 			source, err := r.Sources.Revision(ctx, types.NamespacedName{Namespace: cluster.Namespace, Name: syncedObject}, number)
@@ -147,8 +150,8 @@ func (r *Reconciler) publish(ctx context.Context, hub *identity.Hub, cluster *fl
 	}
 	packed := r.builderFor(record).Build(releases, credentials, rotate)
 
-	publication, entries := describe(packed, releases, record, b.records)
-	b.records = entries
+	publication, entries := describe(packed, releases, record, b.entries)
+	b.entries = entries
 	if err := r.Publisher.Publish(ctx, key, publication); err != nil {
 		return err
 	}

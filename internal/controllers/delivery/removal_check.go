@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unique"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,6 +14,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/intern"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
@@ -45,7 +45,7 @@ type removalCheck struct {
 	sourceCacheWait time.Duration
 
 	// offered has the set of objects that each release of a cluster was last published with.
-	offered reconciler.ObjectMap[[]unique.Handle[offeredRelease]]
+	offered reconciler.ObjectMap[[]*offeredRelease]
 	// changedAt is when the cache last showed an edit of a Cluster.
 	changedAt reconciler.ObjectMap[time.Time]
 
@@ -57,6 +57,8 @@ type offeredRelease struct {
 	name    string
 	objects plan.ObjectSet
 }
+
+var offeredReleases intern.Table[offeredRelease]
 
 func newRemovalCheck(uncached, cached client.Reader, sourceCache *sourcecache.Cache) *removalCheck {
 	return &removalCheck{uncached: uncached, cached: cached, sourceCache: sourceCache, sourceCacheWait: time.Second, namespaces: map[string]*namespaceReads{}}
@@ -112,8 +114,8 @@ func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Reco
 		if release.Keeps() && !release.Removing {
 			continue
 		}
-		if at := findOffered(offered, release.Name); at >= 0 {
-			if offered[at].Value().objects != release.ObjectSet() {
+		if at := findOffered(offered, i, release.Name); at >= 0 {
+			if offered[at].objects != release.ObjectSet() {
 				return true
 			}
 		} else if release.Removing || record.Release(release.Name) != nil {
@@ -141,17 +143,17 @@ func mayLoseRelease(record *state.Record, releases []plan.Release) bool {
 func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.Release) {
 	offered := c.offered.Get(cluster) // Only the worker that reconciles this cluster uses the slice.
 	if offered == nil {
-		offered = make([]unique.Handle[offeredRelease], 0, len(releases))
+		offered = make([]*offeredRelease, 0, len(releases))
 	}
 	for i := range releases {
 		release := &releases[i]
 		if release.Keeps() {
 			continue
 		}
-		if next, at := (offeredRelease{release.Name, release.ObjectSet()}), findOffered(offered, release.Name); at < 0 {
-			offered = append(offered, unique.Make(next))
-		} else if offered[at].Value() != next {
-			offered[at] = unique.Make(next)
+		if next, at := (offeredRelease{release.Name, release.ObjectSet()}), findOffered(offered, i, release.Name); at < 0 {
+			offered = append(offered, offeredReleases.Pointer(next))
+		} else if *offered[at] != next {
+			offered[at] = offeredReleases.Pointer(next)
 		}
 	}
 	c.offered.Set(cluster, offered)
@@ -168,6 +170,10 @@ func (c *removalCheck) forget(cluster types.NamespacedName) {
 	c.changedAt.Forget(cluster)
 }
 
-func findOffered(offered []unique.Handle[offeredRelease], name string) int {
-	return slices.IndexFunc(offered, func(release unique.Handle[offeredRelease]) bool { return release.Value().name == name })
+// findOffered returns the position of a release, or -1. It looks first where the release has its place in the plan.
+func findOffered(offered []*offeredRelease, planned int, name string) int {
+	if planned < len(offered) && offered[planned].name == name {
+		return planned
+	}
+	return slices.IndexFunc(offered, func(release *offeredRelease) bool { return release.name == name })
 }

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -37,27 +36,29 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).Named(r.options.Name).WithOptions(r.options.Controller).
 		Watches(&fleetv1.Cluster{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
+				r.rememberCluster(e.Object)
 				reconciler.Enqueue(queue, singleClusterPriority, 0, client.ObjectKeyFromObject(e.Object))
 			},
 			UpdateFunc: r.onCluster,
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
+				r.clusters.Forget(client.ObjectKeyFromObject(e.Object))
 				reconciler.Enqueue(queue, singleClusterPriority, 0, client.ObjectKeyFromObject(e.Object))
 			},
 		}).
 		WatchesRawSource(r.Sources.Source(r.onSyncedObject)).
 		WatchesRawSource(source.Kind(r.SyncableSecrets, client.Object(&corev1.Secret{}), handler.Funcs{
-			CreateFunc: func(ctx context.Context, e event.CreateEvent, queue reconciler.Queue) {
+			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
 				if !e.IsInInitialList {
-					r.onSecret(ctx, e.Object, queue)
+					r.onSecret(e.Object, queue)
 				}
 			},
-			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue reconciler.Queue) {
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 				if e.ObjectOld.GetResourceVersion() != e.ObjectNew.GetResourceVersion() {
-					r.onSecret(ctx, e.ObjectNew, queue)
+					r.onSecret(e.ObjectNew, queue)
 				}
 			},
-			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, queue reconciler.Queue) {
-				r.onSecret(ctx, e.Object, queue)
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
+				r.onSecret(e.Object, queue)
 			},
 		})).
 		// A change of log level counts as a reload, so that raising it explains a settled cluster without any edit.
@@ -74,9 +75,18 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 		Complete(r)
 }
 
+func (r *Reconciler) rememberCluster(cluster client.Object) {
+	if key := client.ObjectKeyFromObject(cluster); r.options.Watches(cluster) {
+		r.clusters.Set(key, cluster.(*fleetv1.Cluster))
+	} else {
+		r.clusters.Forget(key)
+	}
+}
+
 // onCluster ignores updates that change only the status, because a rollout makes thousands of those.
 func (r *Reconciler) onCluster(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 	before, after := e.ObjectOld, e.ObjectNew
+	r.rememberCluster(after)
 	switch key := client.ObjectKeyFromObject(after); {
 	case before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() || !maps.Equal(before.GetLabels(), after.GetLabels()):
 		r.removals.clusterChanged(key)
@@ -87,7 +97,7 @@ func (r *Reconciler) onCluster(_ context.Context, e event.UpdateEvent, queue rec
 }
 
 // onSyncedObject enqueues the Clusters that the SyncedObject selects, selected before, or still supplies.
-func (r *Reconciler) onSyncedObject(ctx context.Context, change sourcecache.Change, queue reconciler.Queue) {
+func (r *Reconciler) onSyncedObject(_ context.Context, change sourcecache.Change, queue reconciler.Queue) {
 	// Under a strategy, an edit is planned once its revision has a number and its clusters have their stages, or after a while without.
 	// Any other goes out at once. The clusters that are planned before it has its number are planned again, to the same index.
 	var delay time.Duration
@@ -104,7 +114,7 @@ func (r *Reconciler) onSyncedObject(ctx context.Context, change sourcecache.Chan
 	// The clusters of a stage that opens or halts go first.
 	var urgent, others []types.NamespacedName
 	onlyStages := change.OnlyStages()
-	r.eachCluster(ctx, change.Namespace, func(cluster *fleetv1.Cluster) {
+	r.eachCluster(change.Namespace, func(cluster *fleetv1.Cluster) {
 		before, after := whyNotAdmitted(change.Old, cluster), whyNotAdmitted(change.New, cluster)
 		switch {
 		case onlyStages && before == after || !r.concerns(change, cluster):
@@ -138,25 +148,25 @@ func (r *Reconciler) concerns(change sourcecache.Change, cluster *fleetv1.Cluste
 }
 
 // onSecret enqueues the Clusters that get a copy of the Secret.
-func (r *Reconciler) onSecret(ctx context.Context, secret client.Object, queue reconciler.Queue) {
+func (r *Reconciler) onSecret(secret client.Object, queue reconciler.Queue) {
 	for _, copying := range r.Sources.Copying(client.ObjectKeyFromObject(secret)) {
 		if copying.ClusterName != "" {
 			reconciler.Enqueue(queue, singleClusterPriority, 0, types.NamespacedName{Namespace: secret.GetNamespace(), Name: copying.ClusterName})
 			continue
 		}
-		r.enqueueWhere(ctx, queue, secret.GetNamespace(), func(cluster *fleetv1.Cluster) bool {
+		r.enqueueWhere(queue, secret.GetNamespace(), func(cluster *fleetv1.Cluster) bool {
 			return copying.Selects(cluster) && copying.Copies(secret.GetName(), cluster)
 		})
 	}
 }
 
-func (r *Reconciler) enqueueAll(ctx context.Context, queue reconciler.Queue) {
-	r.enqueueWhere(ctx, queue, "", func(*fleetv1.Cluster) bool { return true })
+func (r *Reconciler) enqueueAll(_ context.Context, queue reconciler.Queue) {
+	r.enqueueWhere(queue, "", func(*fleetv1.Cluster) bool { return true })
 }
 
-func (r *Reconciler) enqueueWhere(ctx context.Context, queue reconciler.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {
+func (r *Reconciler) enqueueWhere(queue reconciler.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {
 	var keys []types.NamespacedName
-	r.eachCluster(ctx, namespace, func(cluster *fleetv1.Cluster) {
+	r.eachCluster(namespace, func(cluster *fleetv1.Cluster) {
 		if affected(cluster) {
 			keys = append(keys, client.ObjectKeyFromObject(cluster))
 		}
@@ -164,12 +174,11 @@ func (r *Reconciler) enqueueWhere(ctx context.Context, queue reconciler.Queue, n
 	reconciler.Enqueue(queue, fleetWidePriority, 0, keys...)
 }
 
-func (r *Reconciler) eachCluster(ctx context.Context, namespace string, visit func(*fleetv1.Cluster)) {
-	clusters, err := r.options.Clusters(ctx, r.cache, namespace)
-	if err != nil && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "Could not find the Clusters that a change affects")
-	}
-	for i := range clusters {
-		visit(&clusters[i])
-	}
+// eachCluster visits the Clusters of one namespace, or of all if it is empty.
+func (r *Reconciler) eachCluster(namespace string, visit func(*fleetv1.Cluster)) {
+	r.clusters.Each(func(key types.NamespacedName, cluster *fleetv1.Cluster) {
+		if namespace == "" || key.Namespace == namespace {
+			visit(cluster)
+		}
+	})
 }

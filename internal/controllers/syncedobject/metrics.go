@@ -2,29 +2,30 @@ package syncedobject
 
 import (
 	"context"
-	"time"
+	"fmt"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
-// cacheSyncWait limits how long a scrape waits for a cache that is still being filled.
-const cacheSyncWait = 2 * time.Second
-
-// rolloutMetrics exports the rollouts that follow a strategy. It reads their statuses from the cache on each scrape.
+// rolloutMetrics exports the rollouts that follow a strategy, from their statuses.
 // No label names a cluster or a revision, so the number of series grows with neither the fleet nor the edits.
 type rolloutMetrics struct {
-	cache           client.Reader
+	informers cache.Informers
+	// withRollout has the cache's own copies of the SyncedObjects that have a rollout. Most of a large fleet's are generated, and have none.
+	withRollout     reconciler.ObjectMap[*fleetv1.SyncedObject]
 	phase, clusters *prometheus.Desc
 }
 
-func newRolloutMetrics(cache client.Reader) *rolloutMetrics {
+func newRolloutMetrics(informers cache.Informers) *rolloutMetrics {
 	return &rolloutMetrics{
-		cache: cache,
+		informers: informers,
 		phase: prometheus.NewDesc("tender_rollout_phase",
 			"1 for each SyncedObject that follows a RolloutStrategy, with its rollout's phase and the reason of its RolledOut condition.",
 			[]string{"namespace", "synced_object", "phase", "reason"}, nil),
@@ -35,12 +36,25 @@ func newRolloutMetrics(cache client.Reader) *rolloutMetrics {
 
 // Start registers the metrics until the manager stops, so that only the leader exports them.
 func (m *rolloutMetrics) Start(ctx context.Context) error {
+	if err := reconciler.Follow(ctx, m.informers, &fleetv1.SyncedObject{}, m.put); ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("exporting the rollouts' metrics: %w", err)
+	}
 	if err := metrics.Registry.Register(m); err != nil {
 		return err
 	}
 	defer metrics.Registry.Unregister(m)
 	<-ctx.Done()
 	return nil
+}
+
+func (m *rolloutMetrics) put(so *fleetv1.SyncedObject, deleted bool) {
+	if key := client.ObjectKeyFromObject(so); deleted || so.Status.Rollout == nil {
+		m.withRollout.Forget(key)
+	} else {
+		m.withRollout.Set(key, so)
+	}
 }
 
 // Describe implements prometheus.Collector.
@@ -51,20 +65,14 @@ func (m *rolloutMetrics) Describe(descriptions chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (m *rolloutMetrics) Collect(samples chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), cacheSyncWait)
-	defer cancel()
-	var list fleetv1.SyncedObjectList
-	if m.cache.List(ctx, &list, client.UnsafeDisableDeepCopy) != nil {
-		return // Reporting an error would fail the whole scrape.
-	}
-	for i := range list.Items {
-		m.collectRollout(samples, &list.Items[i])
+	for _, so := range m.withRollout.All() {
+		m.collectRollout(samples, so)
 	}
 }
 
 func (m *rolloutMetrics) collectRollout(samples chan<- prometheus.Metric, so *fleetv1.SyncedObject) {
 	status, rolledOut := so.Status.Rollout, meta.FindStatusCondition(so.Status.Conditions, fleetv1.RolledOutCondition)
-	if status == nil || rolledOut == nil {
+	if rolledOut == nil {
 		return
 	}
 	// A revision that went everywhere at once records no strategy, but the one that applies to it now may hold it.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"unique"
 
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
@@ -85,7 +84,7 @@ func (g gate) write(text *bytes.Buffer) {
 }
 
 // gatesOf returns a gate for each release that another depends on. artifacts are those of releases, in order.
-func gatesOf(releases []plan.Release, artifacts []*Artifact) (gates []unique.Handle[gate]) {
+func gatesOf(releases []plan.Release, artifacts []*Artifact) (gates []*gate) {
 	hasDependents := make([]bool, len(releases))
 	for i := range releases {
 		for _, name := range releases[i].Options.DependsOn {
@@ -102,9 +101,9 @@ func gatesOf(releases []plan.Release, artifacts []*Artifact) (gates []unique.Han
 	for i := range releases {
 		switch release := &releases[i]; {
 		case hasDependents[i] && !release.Keeps():
-			gates = append(gates, unique.Make(gate{release.Name, artifacts[i].Digest}))
+			gates = append(gates, sharedGates.Pointer(gate{release.Name, artifacts[i].Digest}))
 		case hasDependents[i] || keepAll && !release.OverLimit:
-			gates = append(gates, unique.Make(gate{release: release.Name}))
+			gates = append(gates, sharedGates.Pointer(gate{release: release.Name}))
 		}
 	}
 	return gates

@@ -6,12 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unique"
 
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/intern"
 )
 
 // Set is everything that one cluster may pull.
@@ -51,9 +51,14 @@ type index struct {
 	pollInterval time.Duration
 	// secrets is the text of the Secrets with a new token, if there is one.
 	secrets []byte
-	entries []unique.Handle[entry]
-	gates   []unique.Handle[gate]
+	entries []*entry
+	gates   []*gate
 }
+
+var (
+	sharedEntries intern.Table[entry]
+	sharedGates   intern.Table[gate]
+)
 
 func (i *index) pack() (*packer, []byte) {
 	p := newPacker(stored)
@@ -62,17 +67,17 @@ func (i *index) pack() (*packer, []byte) {
 	p.text.WriteString(pullErrorsAlert)
 	p.text.Write(i.secrets)
 	for _, entry := range i.entries {
-		entry.Value().write(&p.text, i.url)
+		entry.write(&p.text, i.url)
 	}
 	for _, gate := range i.gates {
-		gate.Value().write(&p.text)
+		gate.write(&p.text)
 	}
 	return p, p.finish([][]byte{p.text.Bytes()}, false, emptyFolder)
 }
 
 // entriesOf returns an entry for each release that fits the index. artifacts are those of releases, in order.
-func entriesOf(releases []plan.Release, artifacts []*Artifact) []unique.Handle[entry] {
-	entries := make([]unique.Handle[entry], 0, len(releases))
+func entriesOf(releases []plan.Release, artifacts []*Artifact) []*entry {
+	entries := make([]*entry, 0, len(releases))
 	for i := range releases {
 		release := &releases[i]
 		e := entry{release: release.Name, createOnly: release.Keeps(), interval: flux.ReportInterval}
@@ -87,7 +92,7 @@ func entriesOf(releases []plan.Release, artifacts []*Artifact) []unique.Handle[e
 			e.digest, e.wait, e.timeout = artifacts[i].Digest, release.Options.Wait, release.Options.Timeout
 			e.interval, e.dependsOn = release.Options.Interval(), strings.Join(fluxDependencies(releases, release), " ")
 		}
-		entries = append(entries, unique.Make(e))
+		entries = append(entries, sharedEntries.Pointer(e))
 	}
 	return entries
 }
@@ -140,7 +145,7 @@ type entry struct {
 }
 
 // write runs for each release of each cluster on every edit, so it joins strings rather than encode objects.
-func (e entry) write(text *bytes.Buffer, url string) {
+func (e *entry) write(text *bytes.Buffer, url string) {
 	placeholder := e.digest == noDigest
 	write := func(parts ...string) {
 		for _, part := range parts {

@@ -21,14 +21,25 @@ const (
 
 const kustomization = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [%s]\n"
 
+// In a tar archive, each file is padded to whole blocks, and two empty blocks are the end.
+const blockSize = 512
+
+var zeros [2 * blockSize]byte
+
 // packer writes one gzip member of a layer. Nothing in it depends on the time or the machine. Writes to memory do not fail,
 // so it ignores their errors. What it returns is valid until release.
 type packer struct {
 	// text is where an index is written before it is added.
 	text, member bytes.Buffer
 	gzip         *gzip.Writer
-	tar          tar.Writer
 	level        level
+	// headers has recent tar headers. Most clusters' files have the same sizes, and encoding a header costs more than copying the file.
+	headers map[file][]byte
+}
+
+type file struct {
+	name string
+	size int
 }
 
 // level says whether a gzip member is compressed.
@@ -48,12 +59,11 @@ func newPacker(level level) *packer {
 	p, pooled := packers[level].Get().(*packer)
 	if !pooled {
 		writer, _ := gzip.NewWriterLevel(nil, int(level))
-		p = &packer{gzip: writer, level: level}
+		p = &packer{gzip: writer, level: level, headers: map[file][]byte{}}
 	}
 	p.text.Reset()
 	p.member.Reset()
 	p.gzip.Reset(&p.member)
-	p.tar = *tar.NewWriter(p.gzip)
 	return p
 }
 
@@ -73,16 +83,29 @@ func (p *packer) addFile(name string, parts ...[]byte) {
 	for _, part := range parts {
 		size += len(part)
 	}
-	_ = p.tar.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(size), Format: tar.FormatUSTAR})
+	_, _ = p.gzip.Write(p.header(file{name, size}))
 	for _, part := range parts {
-		_, _ = p.tar.Write(part)
+		_, _ = p.gzip.Write(part)
 	}
+	_, _ = p.gzip.Write(zeros[:-size&(blockSize-1)])
+}
+
+func (p *packer) header(f file) []byte {
+	const maxHeaders = 64
+	if p.headers[f] == nil {
+		if len(p.headers) == maxHeaders {
+			clear(p.headers)
+		}
+		var header bytes.Buffer
+		_ = tar.NewWriter(&header).WriteHeader(&tar.Header{Name: f.name, Mode: 0o644, Size: int64(f.size), Format: tar.FormatUSTAR})
+		p.headers[f] = header.Bytes()
+	}
+	return p.headers[f]
 }
 
 // packCommon returns a member that starts an archive with these objects, and leaves it open for another member to finish.
 func (p *packer) packCommon(objects []manifest.Object) []byte {
 	p.addFile(commonFile, documentsOf(objects)...)
-	_ = p.tar.Flush()
 	_ = p.gzip.Close()
 	return p.member.Bytes()
 }
@@ -106,7 +129,7 @@ func (p *packer) finish(objects [][]byte, afterCommon bool, emptyFolders ...stri
 	for _, folder := range emptyFolders {
 		p.addFile(folder+"/kustomization.yaml", fmt.Appendf(nil, kustomization, ""))
 	}
-	_ = p.tar.Close()
+	_, _ = p.gzip.Write(zeros[:])
 	_ = p.gzip.Close()
 	return p.member.Bytes()
 }

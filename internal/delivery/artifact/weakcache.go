@@ -1,7 +1,7 @@
 package artifact
 
 import (
-	"runtime"
+	"maps"
 	"sync"
 	"weak"
 
@@ -14,6 +14,8 @@ type weakCache[T any] struct {
 	values map[render.ContentKey]weak.Pointer[T]
 	// building has a channel for each value that is being built, which is closed when that is done.
 	building map[render.ContentKey]chan struct{}
+	// swept is how many values were left when the keys of freed ones were last removed.
+	swept int
 }
 
 // get returns the value of a key. If there is none, one caller builds it while the others wait, because an edit has every worker
@@ -41,20 +43,20 @@ func (c *weakCache[T]) get(key render.ContentKey, build func() *T) *T {
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		c.sweep()
 		c.values[key] = pointer
 		delete(c.building, key)
 		close(done)
 	}()
 	value := build()
 	pointer = weak.Make(value)
-	runtime.AddCleanup(value, c.forget, key)
 	return value
 }
 
-func (c *weakCache[T]) forget(key render.ContentKey) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.values[key].Value() == nil {
-		delete(c.values, key)
+// sweep removes the keys of freed values whenever the cache has doubled. That costs far less than a cleanup function for each value.
+func (c *weakCache[T]) sweep() {
+	if len(c.values) > 2*c.swept {
+		maps.DeleteFunc(c.values, func(_ render.ContentKey, value weak.Pointer[T]) bool { return value.Value() == nil })
+		c.swept = len(c.values)
 	}
 }

@@ -35,8 +35,15 @@ const (
 
 // Identity is the hub's CA and token key. It is the only state of a hub that cannot be recreated from Git.
 type Identity struct {
-	CA  *pki.KeyPair
-	key []byte
+	CA            *pki.KeyPair
+	key           []byte
+	configHashKey []byte
+}
+
+func newIdentity(ca *pki.KeyPair, key []byte) *Identity {
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte("tender config hash v1\n"))
+	return &Identity{CA: ca, key: key, configHashKey: mac.Sum(nil)}
 }
 
 // New creates an Identity.
@@ -47,7 +54,7 @@ func New(now time.Time) (*Identity, error) {
 	}
 	key := make([]byte, keySize)
 	_, err = rand.Read(key)
-	return &Identity{CA: ca, key: key}, err
+	return newIdentity(ca, key), err
 }
 
 // Read parses the data of the identity Secret.
@@ -59,7 +66,7 @@ func Read(data map[string][]byte) (*Identity, error) {
 	if len(data[tokenKey]) < keySize {
 		return nil, fmt.Errorf("%s has %d bytes, and needs %d", tokenKey, len(data[tokenKey]), keySize)
 	}
-	return &Identity{CA: ca, key: data[tokenKey]}, nil
+	return newIdentity(ca, data[tokenKey]), nil
 }
 
 // Data returns the data of the identity Secret.
@@ -76,11 +83,7 @@ func (i *Identity) Fingerprint() string {
 }
 
 // ConfigHashKey derives the key of the hashes that spec.restartOnChange puts on pod templates. Changing the derivation would restart those pods.
-func (i *Identity) ConfigHashKey() []byte {
-	mac := hmac.New(sha256.New, i.key)
-	mac.Write([]byte("tender config hash v1\n"))
-	return mac.Sum(nil)
-}
+func (i *Identity) ConfigHashKey() []byte { return i.configHashKey }
 
 // Token derives a cluster's token. Clusters that have joined store their tokens, so the derivation must never change.
 func (i *Identity) Token(cluster types.NamespacedName, generation int64) string {

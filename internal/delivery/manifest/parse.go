@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -27,11 +28,11 @@ type Definition struct {
 func (d *Definition) HasReferences() bool { return d.template != nil }
 
 // For returns the object as one cluster gets it.
-func (d *Definition) For(cluster *fleetv1.Cluster) (Object, error) {
+func (d *Definition) For(cluster *fleetv1.Cluster, scratch *Scratch) (Object, error) {
 	if d.template == nil {
 		return d.Object, nil
 	}
-	return d.template.fill(d.Object, cluster)
+	return d.template.fill(d.Object, cluster, scratch)
 }
 
 // Parse reads spec.objects, and spec.manifests or spec.archive. Its error is an *Error.
@@ -83,8 +84,13 @@ type parser struct {
 func (p *parser) read(field, text string) error {
 	for i, object := range p.spec.Objects {
 		raw, _ := object.MarshalJSON()
+		first := len(p.definitions)
 		if err := splitJSON(raw, Place{Field: fmt.Sprintf("spec.objects[%d]", i)}, p.add); err != nil {
 			return err
+		}
+		// The hub generates an object for each cluster, which is in its final form already. Keeping it once saves as many copies.
+		if added := p.definitions[first:]; len(added) == 1 && bytes.Equal(added[0].Object.JSON, raw) {
+			added[0].Object.JSON = slices.Clip(raw)
 		}
 	}
 	return split(field, text, MaxReleaseSize(p.spec), p.add)

@@ -78,6 +78,9 @@ func (p Pattern) typed() (typed, whole bool) {
 
 // Expand returns the text with a cluster's values in place of the references.
 func (p Pattern) Expand(cluster *fleetv1.Cluster) (string, error) {
+	if len(p.references) == 0 {
+		return p.literals[0], nil
+	}
 	var text strings.Builder
 	for i, ref := range p.references {
 		value, err := ref.resolve(cluster)

@@ -23,6 +23,9 @@ type Selection struct {
 	Reason string
 }
 
+// KeptByRollout ends the Reason of a SyncedObject that still supplies a cluster which it no longer selects.
+const KeptByRollout = "; the cluster keeps the release until its rollout lets it go"
+
 // Explain says for each of in.Sources whether it selects the cluster and supplies its release, and why. The result is sorted by name.
 // It renders nothing, and reads only in.Cluster, in.Sources and in.Previous.
 func Explain(in Input) []Selection {
@@ -37,7 +40,7 @@ func Explain(in Input) []Selection {
 		case source.Deleting:
 			selection.Reason += "; the SyncedObject is being deleted"
 		case selection.Supplies && !selection.Selects && source.Err == nil && !source.Paused:
-			selection.Reason += "; the cluster keeps the release until its rollout lets it go"
+			selection.Reason += KeptByRollout
 		case selection.Supplies && !selection.Selects:
 			selection.Reason += "; it holds the release on this cluster for as long as it is invalid or paused"
 		case selection.Selects && !selection.Supplies && source.Outranks(winners[at]):

@@ -32,6 +32,8 @@ type Input struct {
 	// DigestOf returns the digest that a release has once it is packed, or "" if its content is unknown.
 	// Without Rollouts it may be nil, and the cluster is then assumed to run none of the planned content.
 	DigestOf func(*Release) string
+	// Scratch, which may be nil, is memory for the releases' objects.
+	Scratch *manifest.Scratch
 
 	// Rollouts has an entry for each of Sources. If it is nil, the plan is what the cluster gets once all rollouts are complete,
 	// and the fields below are not used.
@@ -221,7 +223,7 @@ func (in *Input) renderRelease(source *render.Source) Release {
 
 // render gives a release a Source's content, or holds it.
 func (in *Input) render(release *Release, source *render.Source) {
-	objects, key, err := source.Render(in.Cluster, in.secret, in.HashKey)
+	objects, key, err := source.RenderInto(in.Scratch, in.Cluster, in.secret, in.HashKey)
 	if release.Options = source.Options; err != nil {
 		release.hold("%v", err)
 		return

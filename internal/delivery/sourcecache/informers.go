@@ -11,14 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // +kubebuilder:rbac:groups=tenderfleet.io,resources=syncedobjects;syncedobjectrevisions;rolloutstrategies,verbs=get;list;watch
@@ -26,12 +25,12 @@ import (
 // Start parses the existing objects, and subscribes to their changes.
 func (c *Cache) Start(ctx context.Context) error {
 	// The SyncedObjects come last, so that none is resolved more than once.
-	err := follow(ctx, c.informers, &fleetv1.RolloutStrategy{}, c.putStrategy)
+	err := reconciler.Follow(ctx, c.informers, &fleetv1.RolloutStrategy{}, c.putStrategy)
 	if err == nil {
-		err = follow(ctx, c.informers, &fleetv1.SyncedObjectRevision{}, c.putRevision)
+		err = reconciler.Follow(ctx, c.informers, &fleetv1.SyncedObjectRevision{}, c.putRevision)
 	}
 	if err == nil {
-		err = follow(ctx, c.informers, &fleetv1.SyncedObject{}, c.putSyncedObject)
+		err = reconciler.Follow(ctx, c.informers, &fleetv1.SyncedObject{}, c.putSyncedObject)
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -40,29 +39,6 @@ func (c *Cache) Start(ctx context.Context) error {
 		close(c.synced)
 	}
 	return err
-}
-
-// follow calls put for each object of a kind and for each change of one. It returns once the existing objects have been put.
-func follow[T client.Object](ctx context.Context, informers cache.Informers, kind T, put func(object T, deleted bool)) error {
-	informer, err := informers.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
-	if err != nil {
-		return fmt.Errorf("watching %T: %w", kind, err)
-	}
-	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { put(object.(T), false) },
-		UpdateFunc: func(_, object any) { put(object.(T), false) },
-		DeleteFunc: func(object any) {
-			if tombstone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-				object = tombstone.Obj
-			}
-			put(object.(T), true)
-		},
-	})
-	if err != nil {
-		return fmt.Errorf("watching %T: %w", kind, err)
-	}
-	toolscache.WaitForCacheSync(ctx.Done(), registration.HasSynced)
-	return ctx.Err()
 }
 
 // update changes the entries of a namespace under the lock, and then tells the subscribers.

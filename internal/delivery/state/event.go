@@ -91,11 +91,11 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 	s.update(cluster, func(record *Record) (changed, reindex bool) {
 		var drifted bool
 		if last := record.Release(releaseName); ofRelease && last != nil && event.InvolvedObject.Namespace == flux.Namespace {
-			release := *last
+			release := last.draft()
 			release.noteEvent(next, s.Now())
 			drifted = release.noteDrift(event, at)
 			changed = release.notReportedSince != last.notReportedSince || release.drift != last.drift
-			record.replaceRelease(release)
+			record.replaceRelease(&release)
 		}
 		contactChanged, reindex := s.recordContact(record, generation)
 		changed = record.confirmSuccesses(s.Now(), false) || contactChanged || changed
@@ -111,7 +111,7 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 			changed = counted && !pullFailure && record.noteFetch() || changed || record.IndexFailure != failure || record.IndexPullFailed != pullFailed
 		case ofRelease && last != nil:
 			whyIgnored = whyNotAccepted(last.isCurrent(next.revision))
-			release := *last
+			release := last.draft()
 			if next.revision == last.Digest {
 				next.revision = last.Digest // The record then keeps no copy of a string that thousands of clusters have.
 			}
@@ -121,7 +121,7 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 				if release.tellsMoreThan(last) {
 					record.learned, reindex = s.Now(), reindex || record.waitsForReports()
 				}
-				record.replaceRelease(release)
+				record.replaceRelease(&release)
 			}
 		}
 		// After each failed pull, the publisher checks whether the registry has lost the artifact.

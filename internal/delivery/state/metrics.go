@@ -1,12 +1,10 @@
 package state
 
 import (
-	"slices"
+	"maps"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
-
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
 // Metrics counts the fleet when it is scraped.
@@ -40,8 +38,7 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	type connection struct{ namespace, cluster, reason string }
 	clusters, unpublished := map[connection]float64{}, 0.0
-	// The Store is locked only to gather the releases: publishing would wait while they are counted.
-	perCluster, gathered := m.perCluster(), map[string][][]*ReleaseRecord{}
+	perCluster := m.perCluster()
 	m.store.Each(func(cluster types.NamespacedName, record *Record) {
 		if !perCluster {
 			cluster.Name = "" // To Prometheus, an empty label is none.
@@ -50,39 +47,18 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 		if record.Fault != (Fault{}) {
 			unpublished++
 		}
-		gathered[cluster.Namespace] = append(gathered[cluster.Namespace], record.Releases)
 	})
 	metrics <- prometheus.MustNewConstMetric(m.unpublished, prometheus.GaugeValue, unpublished)
 	for key, count := range clusters {
 		metrics <- prometheus.MustNewConstMetric(m.clusters, prometheus.GaugeValue, count, key.namespace, key.cluster, key.reason)
 	}
-	for namespace, fleet := range gathered {
-		for release, counts := range countStates(fleet) {
-			for _, count := range counts {
-				metrics <- prometheus.MustNewConstMetric(m.releases, prometheus.GaugeValue, count.clusters, namespace, release, string(count.state))
-			}
-		}
+	for key, count := range m.store.releaseStates() {
+		metrics <- prometheus.MustNewConstMetric(m.releases, prometheus.GaugeValue, float64(count), key.namespace, key.release, string(key.state))
 	}
 }
 
-type stateCount struct {
-	state    fleetv1.ReleaseState
-	clusters float64
-}
-
-// countStates takes the releases of each cluster, and returns the states of each release.
-func countStates(fleet [][]*ReleaseRecord) map[string][]stateCount {
-	states := map[string][]stateCount{}
-	for _, releases := range fleet {
-		for i := range releases {
-			name, state := releases[i].Name, releases[i].outcome().State
-			counts := states[name]
-			if at := slices.IndexFunc(counts, func(c stateCount) bool { return c.state == state }); at >= 0 {
-				counts[at].clusters++
-			} else {
-				states[name] = append(counts, stateCount{state, 1})
-			}
-		}
-	}
-	return states
+func (s *Store) releaseStates() counter[releaseInState] {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.counts.states)
 }

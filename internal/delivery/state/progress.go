@@ -81,9 +81,9 @@ func (r *Record) editReleases(edit func(*ReleaseRecord, *versions)) (changed boo
 		}
 		edited := last.versions
 		if edit(last, &edited); edited != last.versions {
-			release := *last
+			release := last.draft()
 			release.versions, changed = edited, true
-			r.replaceRelease(release)
+			r.replaceRelease(&release)
 		}
 	}
 	return changed
@@ -100,8 +100,8 @@ func (r *Record) noteFetch() (changed bool) {
 
 // confirmSuccesses records that the hub hears from the cluster, by a poll or else by an event.
 func (r *Record) confirmSuccesses(now time.Time, polled bool) (changed bool) {
-	return r.editReleases(func(_ *ReleaseRecord, v *versions) {
-		if v.wentSilentOn = 0; v.step == stepApplied && (polled || now.Sub(time.Unix(v.appliedAt, 0)) > eventBurst) {
+	return r.editReleases(func(release *ReleaseRecord, v *versions) {
+		if v.wentSilentOn = 0; v.step == stepApplied && (polled || now.Sub(time.Unix(int64(release.appliedAt), 0)) > eventBurst) {
 			v.step = stepConfirmed
 		}
 	})

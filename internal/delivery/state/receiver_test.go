@@ -54,10 +54,10 @@ func newHub(t testing.TB) *hub {
 
 // offer publishes releases, written name=digest.
 func (h *hub) offer(index string, releases ...string) {
-	var entries []state.ReleaseRecord
+	var entries []state.Entry
 	for _, release := range releases {
 		name, digest, _ := strings.Cut(release, "=")
-		entries = append(entries, state.ReleaseRecord{Name: name, SyncedObject: name, Digest: digest})
+		entries = append(entries, state.Entry{Name: name, SyncedObject: name, Digest: digest})
 		if digest == "" {
 			entries[len(entries)-1].Held = "held"
 		}

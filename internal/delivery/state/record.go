@@ -63,7 +63,7 @@ func (r *Record) LearnedAt() time.Time { return r.learned }
 // Fault is a reason of the Published condition, and its message.
 type Fault struct{ Reason, Message string }
 
-// Previous returns the releases of the last index, which the next one is planned from.
+// Previous returns the releases of the last index, which the next one is planned from. They lack the numbers of the revisions.
 func (r *Record) Previous() []fleetv1.ReleaseStatus { return r.PreviousInto(nil) }
 
 // PreviousInto is Previous for a caller that plans many clusters. It overwrites buffer, and uses its memory for the result.
@@ -71,7 +71,7 @@ func (r *Record) PreviousInto(buffer []fleetv1.ReleaseStatus) []fleetv1.ReleaseS
 	previous := slices.Grow(buffer[:0], len(r.Releases))
 	for _, release := range r.Releases {
 		if !release.Removed() && !release.OverLimit {
-			previous = append(previous, release.Status())
+			previous = append(previous, release.outcome())
 		}
 	}
 	return previous
@@ -87,6 +87,14 @@ func (r *Record) From(syncedObject string) *ReleaseRecord {
 	return nil
 }
 
+// ReleaseAt is Release for a caller that goes through a list of releases, most of which are at the same position in the record.
+func (r *Record) ReleaseAt(position int, name string) *ReleaseRecord {
+	if position < len(r.Releases) && r.Releases[position].Name == name {
+		return r.Releases[position]
+	}
+	return r.Release(name)
+}
+
 // Release returns the release of that name, or nil.
 func (r *Record) Release(name string) *ReleaseRecord {
 	for _, release := range r.Releases {
@@ -97,17 +105,19 @@ func (r *Record) Release(name string) *ReleaseRecord {
 	return nil
 }
 
-// replaceRelease copies Releases first, because the Store may have handed them out.
-func (r *Record) replaceRelease(release ReleaseRecord) {
-	r.Releases = slices.Clone(r.Releases)
-	r.Releases[slices.Index(r.Releases, r.Release(release.Name))] = &release
+// replaceRelease puts a draft in the place of its release. It copies Releases first, because the Store may have handed them out.
+func (r *Record) replaceRelease(draft *ReleaseRecord) {
+	if last := r.Release(draft.Name); !last.equals(draft) {
+		r.Releases = slices.Clone(r.Releases)
+		r.Releases[slices.Index(r.Releases, last)] = draft.finish()
+	}
 }
 
 // dropOvertakenReports forgets the reports on revisions that the index no longer pins. It is called once the cluster
 // may have fetched that index. Until then, an edit that is reverted finds the report still true, and Flux would send no other.
 func (r *Record) dropOvertakenReports() {
 	for _, last := range r.Releases {
-		release := *last
+		release := last.draft()
 		if release.isOvertaken(&release.lastApply) {
 			release.lastApply = report{}
 		}
@@ -115,7 +125,7 @@ func (r *Record) dropOvertakenReports() {
 			release.failedPull = nil
 		}
 		if release.lastApply != last.lastApply || release.failedPull != last.failedPull {
-			r.replaceRelease(release)
+			r.replaceRelease(&release)
 		}
 	}
 }
@@ -130,8 +140,9 @@ func recordFromStatus(cluster *fleetv1.Cluster) *Record {
 		r.IndexFailure, r.IndexPullFailed = applied.Message, strings.HasPrefix(applied.Message, indexPullFailedPrefix)
 	}
 	awaitingCluster := r.IndexPullFailed
+	r.Releases = slices.Grow(r.Releases, len(delivery.Releases))
 	for _, status := range delivery.Releases {
-		r.Releases = append(r.Releases, new(releaseFromStatus(status, r.resumed.connected)))
+		r.Releases = append(r.Releases, releaseFromStatus(status, r.resumed.connected))
 		awaitingCluster = awaitingCluster || status.State == fleetv1.ReleasePending || status.State == fleetv1.ReleaseRemoving
 	}
 	if !awaitingCluster {

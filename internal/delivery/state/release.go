@@ -9,6 +9,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/intern"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
@@ -18,8 +19,8 @@ const (
 	heldSuffix              = " (the release is also held)"
 )
 
-// ReleaseRecord is one release of an index, with what the cluster last said about it.
-type ReleaseRecord struct {
+// Entry is what a cluster's index says about one release.
+type Entry struct {
 	Name, SyncedObject string
 	// Digest is what the index tells the cluster to run. It is empty if the index leaves the release as it is.
 	Digest string
@@ -39,9 +40,40 @@ type ReleaseRecord struct {
 	AwaitsWindow bool
 	// Removing says that Digest is that of the empty release. OverLimit says that the release is not in the index at all.
 	Removing, OverLimit bool
+}
 
+// ReleaseRecord is one release of an index, with what the cluster last said about it. There is one for each release of each cluster,
+// so it holds only the times, and points at the rest. Edit a draft of it, and never the record itself.
+type ReleaseRecord struct {
+	*standing
+	times
+}
+
+// standing is the part of a ReleaseRecord that most clusters have in common, and share.
+type standing struct {
+	Entry
 	reported
 	versions
+}
+
+// times is the part of a ReleaseRecord that differs between clusters. They carry over from one index to the next.
+type times struct {
+	// applyAt is the position of the Kustomization's last accepted report. It is kept when that is dropped, so that no older event counts.
+	applyAt position
+	// appliedAt is the Unix time at which the running version was first reported, or 0.
+	appliedAt uint32
+	// heardAt is the Unix time of the last sign that the cluster works on the release: an event, or the offer if there has been none since.
+	heardAt uint32
+}
+
+var standings intern.Table[standing]
+
+// draft returns a copy that may be edited.
+func (r *ReleaseRecord) draft() ReleaseRecord { return ReleaseRecord{new(*r.standing), r.times} }
+
+// finish turns a draft into a record.
+func (r *ReleaseRecord) finish() *ReleaseRecord {
+	return &ReleaseRecord{standings.Pointer(*r.standing), r.times}
 }
 
 // reported is what a cluster has said about a release. It carries over from one index to the next.
@@ -49,18 +81,22 @@ type reported struct {
 	// lastApply is the last report of the Kustomization that counted.
 	lastApply report
 	// failedPull is the last report of the OCIRepository, for as long as that is a failure, and otherwise nil.
-	// It is a pointer because it is rare and there is a record for each release of each cluster. Copies of a record share it.
+	// Copies of a record share it.
 	failedPull *report
-	// applyAt and pullAt are the positions of the last accepted reports. They are kept when a report is dropped, so that no older
-	// event counts.
-	applyAt, pullAt position
+	// pullAt is to the OCIRepository what applyAt is to the Kustomization. It is zero unless a pull has failed.
+	pullAt position
 	// applied is the last revision that the cluster applied.
 	applied string
 
-	heard heard
+	// heardSuccess says that the event at heardAt was a success. Flux repeats any other event only every few minutes.
+	heardSuccess bool
 	// notReportedSince and drift are nil unless the status shows them. Copies of a record share them.
 	notReportedSince *metav1.Time
 	drift            *fleetv1.Drift
+}
+
+func (r *ReleaseRecord) equals(other *ReleaseRecord) bool {
+	return r.times == other.times && *r.standing == *other.standing
 }
 
 // Status is the release as a Cluster's status shows it.
@@ -184,8 +220,8 @@ func (r *ReleaseRecord) isOvertaken(last *report) bool {
 }
 
 // releaseFromStatus is the reverse of Status.
-func releaseFromStatus(status fleetv1.ReleaseStatus, connected bool) ReleaseRecord {
-	release := ReleaseRecord{Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision}
+func releaseFromStatus(status fleetv1.ReleaseStatus, connected bool) *ReleaseRecord {
+	release := ReleaseRecord{standing: &standing{Entry: Entry{Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision}}}
 	release.Removing = status.State == fleetv1.ReleaseRemoving
 	last := report{revision: status.Revision, state: status.State, message: status.Message}
 	switch {
@@ -209,5 +245,5 @@ func releaseFromStatus(status fleetv1.ReleaseStatus, connected bool) ReleaseReco
 		release.lastApply = last
 	}
 	release.resumeVersions(status, connected)
-	return release
+	return release.finish()
 }

@@ -31,8 +31,11 @@ func (h *hub) restart(conditions ...metav1.Condition) {
 	record, cluster := h.record(), build.Cluster(store.Namespace, store.Name)
 	cluster.Status.Conditions = conditions
 	cluster.Status.Delivery = fleetv1.DeliveryStatus{
-		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity, Releases: record.Previous(),
+		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity,
 		PollInterval: metav1.Duration{Duration: record.PollInterval},
+	}
+	for _, release := range record.Releases {
+		cluster.Status.Delivery.Releases = append(cluster.Status.Delivery.Releases, release.Status())
 	}
 	h.Clear()
 	h.Track(cluster)

@@ -35,36 +35,14 @@ type Store struct {
 
 	mu      sync.RWMutex
 	records map[types.NamespacedName]*Record
-	// supplied counts, for each SyncedObject, the records that have a release from it.
-	supplied map[types.NamespacedName]int
-}
-
-// recount follows the replacement of a record's releases. Most keep their position and their SyncedObject.
-func (s *Store) recount(namespace string, before, after []*ReleaseRecord) {
-	if s.supplied == nil {
-		s.supplied = map[types.NamespacedName]int{}
-	}
-	add := func(releases []*ReleaseRecord, i, delta int) {
-		if i < len(releases) {
-			key := types.NamespacedName{Namespace: namespace, Name: releases[i].SyncedObject}
-			if s.supplied[key] += delta; s.supplied[key] == 0 {
-				delete(s.supplied, key)
-			}
-		}
-	}
-	for i := range max(len(before), len(after)) {
-		if i >= min(len(before), len(after)) || before[i].SyncedObject != after[i].SyncedObject {
-			add(before, i, -1)
-			add(after, i, 1)
-		}
-	}
+	counts  releaseCounts
 }
 
 // SuppliesOnly reports whether no record has a release from a SyncedObject, apart from that of one cluster of its namespace.
 func (s *Store) SuppliesOnly(syncedObject types.NamespacedName, cluster string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	count, record := s.supplied[syncedObject], s.records[types.NamespacedName{Namespace: syncedObject.Namespace, Name: cluster}]
+	count, record := s.counts.supplied[syncedObject], s.records[types.NamespacedName{Namespace: syncedObject.Namespace, Name: cluster}]
 	return count == 0 || count == 1 && record != nil && record.From(syncedObject.Name) != nil
 }
 
@@ -103,11 +81,11 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 	record := s.records[key]
 	if record == nil || record.UID != cluster.UID {
 		if record != nil {
-			s.recount(key.Namespace, record.Releases, nil)
+			s.counts.replace(key.Namespace, record.Releases, nil)
 		}
 		record = recordFromStatus(cluster)
 		s.resumeConnection(record, cluster)
-		s.recount(key.Namespace, nil, record.Releases)
+		s.counts.replace(key.Namespace, nil, record.Releases)
 		if s.records == nil {
 			s.records = map[types.NamespacedName]*Record{}
 		}
@@ -122,7 +100,7 @@ func (s *Store) Forget(cluster types.NamespacedName) {
 	s.mu.Lock()
 	record := s.records[cluster]
 	if delete(s.records, cluster); record != nil {
-		s.recount(cluster.Namespace, record.Releases, nil)
+		s.counts.replace(cluster.Namespace, record.Releases, nil)
 	}
 	s.mu.Unlock()
 	if record != nil {
@@ -134,7 +112,7 @@ func (s *Store) Forget(cluster types.NamespacedName) {
 func (s *Store) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.records, s.supplied = nil, nil
+	s.records, s.counts = nil, releaseCounts{}
 }
 
 // update edits a record, and publishes a Change if edit says that there was one.
@@ -149,21 +127,23 @@ func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed
 	before := *record
 	changed, reindex := edit(record)
 	after := *record
+	s.counts.replace(cluster.Namespace, before.Releases, after.Releases)
 	s.mu.Unlock()
 	if changed {
 		s.Changes.Publish(&Change{Cluster: cluster, Before: before, After: after, Reindex: reindex})
 	}
 }
 
-// Published records a cluster's new index. It keeps copies of the releases that have changed.
+// Published records a cluster's new index. It does not keep the slice of entries.
 // polled says that the hub sees each poll, and so knows that a cluster which has not polled still has its old index.
-func (s *Store) Published(cluster types.NamespacedName, built time.Time, index string, releases []ReleaseRecord, polled bool) {
+func (s *Store) Published(cluster types.NamespacedName, built time.Time, index string, entries []Entry, polled bool) {
 	s.update(cluster, func(record *Record) (bool, bool) {
-		now, next := s.Now(), make([]*ReleaseRecord, len(releases))
-		for i := range releases {
-			next[i] = record.Release(releases[i].Name)
-			if releases[i].continueFrom(record, next[i], now); next[i] == nil || *next[i] != releases[i] {
-				next[i] = new(releases[i])
+		now, next := s.Now(), make([]*ReleaseRecord, len(entries))
+		for i := range entries {
+			next[i] = record.ReleaseAt(i, entries[i].Name)
+			draft := ReleaseRecord{standing: &standing{Entry: entries[i]}}
+			if draft.continueFrom(record, next[i], now); next[i] == nil || !next[i].equals(&draft) {
+				next[i] = draft.finish()
 			}
 		}
 		if index != record.Index {
@@ -171,7 +151,6 @@ func (s *Store) Published(cluster types.NamespacedName, built time.Time, index s
 		}
 		record.attempted(built, Fault{})
 		record.updateConnection(now, s.identity())
-		s.recount(cluster.Namespace, record.Releases, next)
 		record.Index, record.Releases, record.planned = index, next, built
 		if !polled {
 			record.PollInterval = 0

@@ -13,18 +13,10 @@ import (
 // missedReports is how many reports on a release must fail to come before its status says so. Events are best effort.
 const missedReports = 3
 
-// heard is the last sign that the cluster works on a release.
-type heard struct {
-	// at is the Unix time of that event, or of the offer if there has been none since.
-	at uint32
-	// success says that the event was a success. Flux repeats any other event only every few minutes.
-	success bool
-}
-
 // noteEvent follows any outcome that the cluster reports for the release, even one that tells nothing new.
 func (r *ReleaseRecord) noteEvent(next report, now time.Time) {
 	if r.isCurrent(next.revision) {
-		r.heard, r.notReportedSince = heard{at: uint32(now.Unix()), success: next.state == fleetv1.ReleaseApplied}, nil
+		r.heardAt, r.heardSuccess, r.notReportedSince = uint32(now.Unix()), next.state == fleetv1.ReleaseApplied, nil
 	}
 }
 
@@ -37,19 +29,19 @@ func (r *Record) markUnreported(now time.Time) (changed bool) {
 			continue
 		}
 		allowed := missedReports * cmp.Or(last.ReportInterval, flux.ReportInterval)
-		if !last.heard.success {
+		if !last.heardSuccess {
 			allowed = missedReports*max(last.ReportInterval, flux.ReportInterval) + r.PollInterval
 		}
-		since := time.Unix(int64(last.heard.at), 0)
+		since := time.Unix(int64(last.heardAt), 0)
 		if now.Sub(since) <= allowed || now.Sub(r.contact.unbrokenSince) <= allowed {
 			continue
 		}
-		if last.heard.at == 0 {
+		if last.heardAt == 0 {
 			since = r.contact.unbrokenSince
 		}
-		release := *last
+		release := last.draft()
 		release.notReportedSince, changed = new(metav1.Unix(since.Unix(), 0)), true
-		r.replaceRelease(release)
+		r.replaceRelease(&release)
 	}
 	return changed
 }

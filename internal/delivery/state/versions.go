@@ -11,6 +11,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/intern"
 )
 
 // versions says which revisions of a release a cluster has, or may have. It carries over from one index to the next.
@@ -19,8 +20,8 @@ type versions struct {
 	has, running *rollout.Version
 	// withdrawn is an offer that the index no longer makes, and that the cluster has not reported on.
 	withdrawn *rollout.Version
-	// appliedAt is when running was first reported. withdrawnAt is when the last offer was withdrawn. Both are Unix times, or 0.
-	appliedAt, withdrawnAt int64
+	// withdrawnAt is the Unix time at which the last offer was withdrawn, or 0.
+	withdrawnAt int64
 	// wentSilentOn is the number of a revision that the cluster fetched, and then went silent.
 	wentSilentOn int32
 	// windowOpenedAt is the Unix time at which the release last stopped waiting for a window, or 0.
@@ -131,9 +132,9 @@ func sameRevision(a, b *rollout.Version) bool { return b != nil && a.Is(b.Synced
 // continueFrom carries over what the cluster has said about a release to its entry in a new index. last is its entry before, or nil.
 func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now time.Time) {
 	if last == nil {
-		last = &ReleaseRecord{}
+		last = &ReleaseRecord{standing: &standing{}}
 	}
-	r.reported, r.versions = last.reported, last.versions
+	r.reported, r.versions, r.times = last.reported, last.versions, last.times
 	r.published, r.beforeContact = true, r.Offered != nil && (!record.Joined() || last.beforeContact)
 	if r.Identified != nil {
 		r.rename(r.Identified)
@@ -141,7 +142,7 @@ func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now ti
 	}
 
 	if last.Digest != r.Digest && r.Digest != "" {
-		r.heard = heard{at: uint32(now.Unix())} // The cluster gets its full time to report on a new offer.
+		r.heardAt, r.heardSuccess = uint32(now.Unix()), false // The cluster gets its full time to report on a new offer.
 	}
 	if last.AwaitsWindow && !r.AwaitsWindow {
 		r.windowOpenedAt = uint32(now.Unix())
@@ -221,7 +222,7 @@ func (r *ReleaseRecord) noteReport(next report, received int64) {
 	case fleetv1.ReleaseApplied:
 		repeated := r.running.HasDigest(next.revision) && !r.failing && r.step >= stepApplied
 		if r.applied != next.revision && !r.running.HasDigest(next.revision) {
-			r.appliedAt = received
+			r.appliedAt = uint32(received)
 		}
 		if r.running, r.failing, r.step = r.has, false, stepApplied; repeated {
 			r.step = stepConfirmed
@@ -244,7 +245,7 @@ func (r *ReleaseRecord) addVersions(status *fleetv1.ReleaseStatus) {
 		}
 	}
 	if r.appliedAt != 0 {
-		status.AppliedAt = metav1.Unix(r.appliedAt, 0)
+		status.AppliedAt = metav1.Unix(int64(r.appliedAt), 0)
 	}
 	status.WentSilentOn, status.NotReportedSince, status.LastDrift = r.wentSilentOn, r.notReportedSince, r.drift
 	if status.State != fleetv1.ReleaseApplied {
@@ -252,21 +253,23 @@ func (r *ReleaseRecord) addVersions(status *fleetv1.ReleaseStatus) {
 	}
 }
 
+var resumedVersions intern.Table[rollout.Version]
+
 // resumeVersions is the reverse of addVersions. The status may be older than the last offers, so all that it says is in doubt.
 func (r *ReleaseRecord) resumeVersions(status fleetv1.ReleaseStatus, connected bool) {
 	r.inDoubt, r.Promoted, r.failedBefore, r.wentSilentOn = true, status.Promoted, status.FailedBefore, status.WentSilentOn
 	r.notReportedSince, r.drift = status.NotReportedSince, status.LastDrift
 	if !status.AppliedAt.IsZero() {
-		r.appliedAt = status.AppliedAt.Unix()
+		r.appliedAt = uint32(status.AppliedAt.Unix())
 	}
 	if r.Digest != "" || status.Offered > 0 {
-		r.Offered = &rollout.Version{SyncedObject: r.SyncedObject, Number: status.Offered, Digest: r.Digest, Empty: r.Removing}
+		r.Offered = resumedVersions.Pointer(rollout.Version{SyncedObject: r.SyncedObject, Number: status.Offered, Digest: r.Digest, Empty: r.Removing})
 	}
 	switch {
 	case status.State == fleetv1.ReleaseApplied && status.Running == status.Offered && status.RunningFrom == "":
 		r.running = r.Offered
 	case r.applied != "" || status.Running > 0:
-		r.running = &rollout.Version{SyncedObject: cmp.Or(status.RunningFrom, r.SyncedObject), Number: status.Running, Digest: r.applied}
+		r.running = resumedVersions.Pointer(rollout.Version{SyncedObject: cmp.Or(status.RunningFrom, r.SyncedObject), Number: status.Running, Digest: r.applied})
 	}
 
 	r.has, r.failing = r.running, status.FailedBefore

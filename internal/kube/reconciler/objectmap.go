@@ -38,6 +38,15 @@ func (m *ObjectMap[V]) All() map[types.NamespacedName]V {
 	return maps.Clone(m.values)
 }
 
+// Each calls visit for every value. visit must not call the ObjectMap.
+func (m *ObjectMap[V]) Each(visit func(types.NamespacedName, V)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for key, value := range m.values {
+		visit(key, value)
+	}
+}
+
 // Forget removes the value for an object.
 func (m *ObjectMap[V]) Forget(key types.NamespacedName) {
 	m.mu.Lock()

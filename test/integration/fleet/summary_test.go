@@ -2,9 +2,12 @@ package fleet_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -40,6 +43,19 @@ func TestTheSummarysExitCodeSaysWhetherAPersonIsNeeded(t *testing.T) {
 	if !report.NeedsAPerson || len(report.Causes) != 1 || len(report.Causes[0].Clusters) != 2 {
 		t.Errorf("the report is %+v", report)
 	}
+}
+
+func TestTheSummaryOfALargeFleetCountsEveryCluster(t *testing.T) {
+	const size = 501 // From this size on, it is read from the API server's cache, which ignores a page's limit.
+	f := newFleet(t)
+	harness.Parallel(t, size, 8, func(i int) error { return f.Create(t.Context(), build.Cluster(f.namespace, fmt.Sprint("store-", i))) })
+	f.report(f.cluster("north", ""), true, release("pos", fleetv1.ReleaseFailed, "not ready"))
+	harness.Eventually(t, func() error {
+		if got := f.ok("", "status --summary"); !strings.Contains(got, "502 clusters: ") || !strings.Contains(got, "1 cluster failed, release pos: north") {
+			return fmt.Errorf("the summary is:\n%s", got)
+		}
+		return nil
+	})
 }
 
 func TestExplainSaysWhyAClusterGetsWaitsForOrLacksEachSyncedObject(t *testing.T) {

@@ -1,0 +1,146 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/config/probation"
+	"github.com/tenderfleet/tender/internal/intern"
+)
+
+// healthCache holds the Clusters' labels and conditions. It runs only in the leader, and only while probation is on.
+type healthCache struct {
+	hub    *rest.Config
+	client *http.Client
+	// cache is nil if nothing is watched. err then says why the last Watch failed, if it did.
+	cache      cache.Cache
+	err        error
+	namespaces []string
+	stop       context.CancelFunc
+}
+
+// Watch implements [probation.Fleet].
+func (h *healthCache) Watch(ctx context.Context, cfg *configuration) {
+	if h.cache != nil {
+		if cfg != nil && slices.Equal(h.namespaces, cfg.Cache.Namespaces) {
+			return
+		}
+		h.stop()
+	}
+	if *h = (healthCache{hub: h.hub, client: h.client}); cfg != nil {
+		h.err = h.start(ctx, cfg)
+	}
+}
+
+func (h *healthCache) start(ctx context.Context, cfg *configuration) error {
+	options := cacheOptions(cfg)
+	options.Scheme, options.HTTPClient, options.DefaultTransform = healthScheme(), h.client, keepHealthOnly
+	clusters, err := cache.New(h.hub, options)
+	if err != nil {
+		return err
+	}
+	if _, err := clusters.GetInformer(ctx, &clusterHealth{}); err != nil {
+		return err
+	}
+	ctx, h.stop = context.WithCancel(ctx)
+	h.cache, h.namespaces = clusters, cfg.Cache.Namespaces
+	go func() { _ = clusters.Start(ctx) }() // It fails only if it is started twice.
+	return nil
+}
+
+// Clusters implements [probation.Fleet]. If it gives up waiting, the watch goes on loading for the next call.
+func (h *healthCache) Clusters(ctx context.Context) (iter.Seq[*fleetv1.Cluster], error) {
+	if h.cache == nil {
+		return nil, h.err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if !h.cache.WaitForCacheSync(ctx) {
+		return nil, errors.New("the API server has not listed them yet")
+	}
+	var list clusterHealthList
+	err := h.cache.List(ctx, &list, client.UnsafeDisableDeepCopy)
+	return func(yield func(*fleetv1.Cluster) bool) {
+		var cluster fleetv1.Cluster
+		for i := range list.Items {
+			if cluster.ObjectMeta, cluster.Status.Conditions = list.Items[i].ObjectMeta, list.Items[i].Status.Conditions; !yield(&cluster) {
+				return
+			}
+		}
+	}, err
+}
+
+// clusterHealth is the part of a Cluster that probation reads. The watch is sent whole Clusters, and decodes only this.
+type clusterHealth struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Status            struct {
+		Conditions []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+type clusterHealthList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata"`
+	Items           []clusterHealth `json:"items"`
+}
+
+// DeepCopyObject implements runtime.Object.
+func (c *clusterHealth) DeepCopyObject() runtime.Object {
+	clone := &clusterHealth{TypeMeta: c.TypeMeta, ObjectMeta: *c.DeepCopy()}
+	clone.Status.Conditions = slices.Clone(c.Status.Conditions)
+	return clone
+}
+
+// DeepCopyObject implements runtime.Object.
+func (l *clusterHealthList) DeepCopyObject() runtime.Object {
+	clone := &clusterHealthList{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
+	for i := range l.Items {
+		clone.Items = append(clone.Items, *l.Items[i].DeepCopyObject().(*clusterHealth))
+	}
+	return clone
+}
+
+// healthScheme reads the kind Cluster as a clusterHealth.
+func healthScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypeWithName(fleetv1.GroupVersion.WithKind(fleetv1.ClusterKind), &clusterHealth{})
+	scheme.AddKnownTypeWithName(fleetv1.GroupVersion.WithKind(fleetv1.ClusterKind+"List"), &clusterHealthList{})
+	metav1.AddToGroupVersion(scheme, fleetv1.GroupVersion)
+	return scheme
+}
+
+var sharedConditions intern.Table[[len(probation.HealthConditions)]metav1.Condition]
+
+// keepHealthOnly drops the metadata and conditions that probation does not read. Most Clusters then have equal conditions, and share them.
+func keepHealthOnly(obj any) (any, error) {
+	cluster, ok := obj.(*clusterHealth)
+	if !ok {
+		return obj, nil
+	}
+	kept := metav1.ObjectMeta{
+		Namespace: cluster.Namespace, Name: cluster.Name, ResourceVersion: cluster.ResourceVersion, DeletionTimestamp: cluster.DeletionTimestamp,
+	}
+	if filter, ok := cluster.Labels[fleetv1.WatchFilterLabel]; ok {
+		kept.Labels = map[string]string{fleetv1.WatchFilterLabel: filter}
+	}
+	var conditions [len(probation.HealthConditions)]metav1.Condition
+	for i, conditionType := range probation.HealthConditions {
+		if c := meta.FindStatusCondition(cluster.Status.Conditions, conditionType); c != nil {
+			conditions[i] = metav1.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message}
+		}
+	}
+	cluster.ObjectMeta, cluster.Status.Conditions = kept, sharedConditions.Pointer(conditions)[:]
+	return cluster, nil
+}
