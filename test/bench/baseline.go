@@ -47,7 +47,7 @@ func (b *bench) costOfARollout(name string, prepare func(*harness.Manager)) (cpu
 	var times, edits []float64
 	for range min(b.rounds, 3) {
 		before, own := b.hubCPU(f.manager), b.cpuSeconds(f.manager.Process)
-		edits = append(edits, f.edit())
+		edits = append(edits, f.timeByScraping(f.size, func() { f.sendEdit("") }))
 		// Real clusters poll up to a minute later, which leaves a manager the time to write what it wants to.
 		b.idle(f.manager)
 		go b.profile(f.manager, name+"-cpu", "profile?seconds=8")

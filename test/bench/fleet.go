@@ -110,28 +110,6 @@ func (f *fleet) sendEdit(strategy string) {
 	harness.Must(f, f.manager.Hub.Patch(context.Background(), f.edited, patch))
 }
 
-// timeUntilPublished returns the seconds from calling cause until the manager has published that many new indexes.
-func (f *fleet) timeUntilPublished(indexes int, cause func()) float64 {
-	published := func() float64 {
-		count, err := f.manager.Metric("tender_delivery_indexes_published_total")
-		harness.Must(f, err)
-		return count
-	}
-	size, before, start := float64(indexes), published(), time.Now()
-	cause()
-	// A scrape costs the manager time, so each is put off until the work should be nearly done.
-	for pause := time.Duration(size) * 50 * time.Microsecond; time.Since(start) < fleetTimeout; {
-		time.Sleep(pause)
-		done, elapsed := published()-before, time.Since(start)
-		if done >= size {
-			return elapsed.Seconds()
-		}
-		pause = min(time.Duration(float64(elapsed)*(size-done)/max(done, 1)/2), elapsed/4)
-	}
-	f.Fatalf("fewer than %d indexes were published", indexes)
-	return 0
-}
-
 // pull has clusters pull the last edit and send all its events.
 func (f *fleet) pull(members []*simulated.Cluster) {
 	harness.Parallel(f, len(members), writers, func(i int) error {

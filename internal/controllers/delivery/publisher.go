@@ -38,9 +38,13 @@ var bufferPool = sync.Pool{New: func() any { return &buffers{} }}
 // Reconcile publishes one cluster's index. If any step fails, the cluster's last index stays in place.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	cluster, err := r.getCluster(ctx, key)
-	if err != nil {
-		return reconcile.Result{}, err
+	// If the cache has a newer version than this, that is about to be enqueued.
+	cluster := r.clusters.Get(key)
+	if cluster == nil {
+		var err error
+		if cluster, err = r.getCluster(ctx, key); err != nil {
+			return reconcile.Result{}, err
+		}
 	}
 	if cluster == nil {
 		log.FromContext(ctx).V(1).Info("No longer serving the cluster, which keeps what it has")
@@ -163,6 +167,7 @@ func (r *Reconciler) publish(ctx context.Context, hub *identity.Hub, cluster *fl
 		logger.V(3).Info("The index is unchanged")
 	} else {
 		r.Metrics.indexes.Inc()
+		r.Metrics.lastIndex.SetToCurrentTime()
 		logger.V(1).Info("Published a new index", "digest", packed.Index.Digest, "releases", len(entries), "rotating", rotate)
 	}
 	if logger := logger.V(2); logger.Enabled() {

@@ -45,7 +45,7 @@ func (w *world) startManager() {
 		silence = 30 * time.Minute
 	}
 	w.states = &state.Store{Now: w.clock, DisconnectAfter: func(time.Duration) time.Duration { return silence }}
-	w.states.Changes.Subscribe(context.Background(), func(change *state.Change) {
+	w.states.Changes.Subscribe(context.Background(), func(change state.Change) {
 		if s := w.shop(change.Cluster.Name); s != nil && change.Reindex {
 			s.queued = true
 		}

@@ -57,11 +57,12 @@ func (r *statusReconciler) setup(mgr ctrl.Manager) error {
 		}).
 		Watches(reconciler.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.ownerOfSecret)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
-			r.States.Changes.Subscribe(ctx, func(change *state.Change) {
+			changed := &reconciler.Batch{Queue: queue, Priority: fleetWidePriority, Gather: r.States.EditTime, Delay: r.statusDelay}
+			r.States.Changes.Subscribe(ctx, func(change state.Change) {
 				if isNew := change.Before.Index == ""; isNew || !change.Before.Built.IsZero() && change.Before.Token != change.After.Token {
 					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
 				} else {
-					reconciler.Enqueue(queue, fleetWidePriority, r.statusDelay(), change.Cluster)
+					changed.Add(change.Cluster)
 				}
 			})
 			// Indexes may have been published before this subscription began.
@@ -74,7 +75,7 @@ func (r *statusReconciler) setup(mgr ctrl.Manager) error {
 // statusDelay is how long a status write waits, so that a burst of events costs one write. It grows with the fleet, so that an
 // edit is published to every cluster before the status writes compete for CPU.
 func (r *statusReconciler) statusDelay() time.Duration {
-	return time.Second + time.Duration(r.States.Len())*time.Millisecond/2
+	return time.Second + 4*r.States.EditTime()
 }
 
 // ownerOfSecret maps a credentials Secret to its Cluster, unless that version of the Secret has been verified already.

@@ -65,7 +65,7 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 		WatchesRawSource(r.options.OnReload(r.enqueueAll)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
 			r.Identity.Changes.Subscribe(ctx, func(struct{}) { go r.enqueueAll(ctx, queue) })
-			r.States.Changes.Subscribe(ctx, func(change *state.Change) {
+			r.States.Changes.Subscribe(ctx, func(change state.Change) {
 				if change.Reindex {
 					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
 				}

@@ -37,14 +37,14 @@ func (e *expiries) Describe(descriptions chan<- *prometheus.Desc) { descriptions
 
 func (e *expiries) Collect(samples chan<- prometheus.Metric) {
 	first, perCluster := map[types.NamespacedName]time.Time{}, e.perCluster()
-	for key, expiry := range e.All() {
+	e.Each(func(key types.NamespacedName, expiry time.Time) {
 		if !perCluster {
 			key.Name = "" // Prometheus treats an empty label as absent.
 		}
 		if earlier, ok := first[key]; !expiry.IsZero() && (!ok || expiry.Before(earlier)) {
 			first[key] = expiry
 		}
-	}
+	})
 	for key, expiry := range first {
 		samples <- prometheus.MustNewConstMetric(e.description, prometheus.GaugeValue, float64(expiry.Unix()), key.Namespace, key.Name)
 	}

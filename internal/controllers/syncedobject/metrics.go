@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -65,9 +66,7 @@ func (m *rolloutMetrics) Describe(descriptions chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (m *rolloutMetrics) Collect(samples chan<- prometheus.Metric) {
-	for _, so := range m.withRollout.All() {
-		m.collectRollout(samples, so)
-	}
+	m.withRollout.Each(func(_ types.NamespacedName, so *fleetv1.SyncedObject) { m.collectRollout(samples, so) })
 }
 
 func (m *rolloutMetrics) collectRollout(samples chan<- prometheus.Metric, so *fleetv1.SyncedObject) {

@@ -83,7 +83,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 		}).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
 			if r.States != nil {
-				r.States.Changes.Subscribe(ctx, func(change *state.Change) { r.onRecordChange(queue, change) })
+				recounts := &reconciler.Batch{Queue: queue, Priority: recountPriority, Gather: r.States.EditTime, Delay: r.pace.delay}
+				r.States.Changes.Subscribe(ctx, func(change state.Change) { recounts.Add(r.onRecordChange(queue, &change)...) })
 			}
 			return nil
 		})).
@@ -140,8 +141,8 @@ func (r *Reconciler) onClusterChange(queue reconciler.Queue, before, after *cach
 	reconciler.Enqueue(queue, 0, decisionDelay, r.Sources.Matching(cluster.key, func(entry *sourcecache.Entry) bool { return entry.Rollout.Unfinished() })...)
 }
 
-// onRecordChange enqueues the SyncedObjects whose status depends on what changed in a cluster's record.
-func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change) {
+// onRecordChange enqueues the rollouts that a change of a cluster's record may advance, and returns the SyncedObjects that must be counted again.
+func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change) []types.NamespacedName {
 	keys, staged := suppliersAffectedBy(change)
 	for _, key := range staged {
 		if entry := r.Sources.Get(key); entry != nil && entry.Rollout.Unfinished() {
@@ -154,7 +155,7 @@ func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change
 			keys = append(keys, r.Sources.Matching(change.Cluster, func(entry *sourcecache.Entry) bool { return entry.Selects(cluster.Cluster) })...)
 		}
 	}
-	reconciler.Enqueue(queue, recountPriority, r.pace.delay(), keys...)
+	return keys
 }
 
 // suppliersAffectedBy returns the SyncedObjects that a record names, before or after a change, and whose counts the change alters.

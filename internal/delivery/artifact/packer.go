@@ -31,6 +31,7 @@ var zeros [2 * blockSize]byte
 type packer struct {
 	// text is where an index is written before it is added.
 	text, member bytes.Buffer
+	parts        [][]byte
 	gzip         *gzip.Writer
 	level        level
 	// headers has recent tar headers. Most clusters' files have the same sizes, and encoding a header costs more than copying the file.
@@ -67,15 +68,20 @@ func newPacker(level level) *packer {
 	return p
 }
 
-func (p *packer) release() { packers[p.level].Put(p) }
+func (p *packer) release() {
+	clear(p.parts)
+	p.parts = p.parts[:0]
+	packers[p.level].Put(p)
+}
+
+var separator, newline = []byte("---\n"), []byte("\n")
 
 // documentsOf returns the text of a file with these objects, in parts, which spares a copy of a large release.
-func documentsOf(objects []manifest.Object) [][]byte {
-	separator, newline, parts := []byte("---\n"), []byte("\n"), make([][]byte, 0, 3*len(objects))
+func (p *packer) documentsOf(objects []manifest.Object) [][]byte {
 	for i := range objects {
-		parts = append(parts, separator, objects[i].AnnotatedJSON(), newline)
+		p.parts = append(p.parts, separator, objects[i].AnnotatedJSON(), newline)
 	}
-	return parts
+	return p.parts
 }
 
 func (p *packer) addFile(name string, parts ...[]byte) {
@@ -105,14 +111,14 @@ func (p *packer) header(f file) []byte {
 
 // packCommon returns a member that starts an archive with these objects, and leaves it open for another member to finish.
 func (p *packer) packCommon(objects []manifest.Object) []byte {
-	p.addFile(commonFile, documentsOf(objects)...)
+	p.addFile(commonFile, p.documentsOf(objects)...)
 	_ = p.gzip.Close()
 	return p.member.Bytes()
 }
 
 // packObjects returns a whole layer with these objects or, with afterCommon, the member that follows one from packCommon.
 func (p *packer) packObjects(objects []manifest.Object, afterCommon bool) []byte {
-	return p.finish(documentsOf(objects), afterCommon)
+	return p.finish(p.documentsOf(objects), afterCommon)
 }
 
 // finish adds the file with the objects, and ends the archive. Each of emptyFolders gets a kustomization.yaml that lists no objects.

@@ -23,7 +23,7 @@ func (s *Source) RenderInto(scratch *manifest.Scratch, cluster *fleetv1.Cluster,
 		return s.Objects, s.key, nil
 	}
 	total := len(s.Objects) + len(s.secrets)
-	objects, seen, size := make([]manifest.Object, total), make(map[uint64]bool, total), 0
+	objects, seen, size := scratch.Objects(total), make(map[uint64]bool, total), 0
 	for i := range objects {
 		var err error
 		if i < len(s.definitions) {
@@ -76,6 +76,9 @@ func KeyOf(objects []manifest.Object, options Options) ContentKey {
 // ArtifactAnnotations returns the options as annotations of the manifest, so that changing one changes the digest.
 // Flux's reports name only the digest, and one about the old options must not count for the new.
 func (o Options) ArtifactAnnotations() string {
+	if o.annotations != "" {
+		return o.annotations
+	}
 	var repair string
 	if o.RepairInterval != 0 {
 		repair = `"tenderfleet.io/repair-interval":"` + o.RepairInterval.String() + `",`

@@ -48,7 +48,7 @@ func newHub(t testing.TB) *hub {
 		return fmt.Sprint(cluster, generation), nil
 	}))
 	h.Track(build.Cluster(store.Namespace, store.Name))
-	h.Changes.Subscribe(t.Context(), func(*state.Change) { h.changes++ })
+	h.Changes.Subscribe(t.Context(), func(state.Change) { h.changes++ })
 	return h
 }
 

@@ -111,7 +111,7 @@ func TestAFailedPullFailsTheReleaseUntilItHeals(t *testing.T) {
 	h, reindexes := newHub(t), 0
 	h.offer("index", "a=2")
 	h.Polled(store, 1, 0)
-	h.Changes.Subscribe(t.Context(), func(change *state.Change) {
+	h.Changes.Subscribe(t.Context(), func(change state.Change) {
 		if change.Reindex && change.After.Releases[0].PullFailed() {
 			reindexes++
 		}

@@ -31,7 +31,7 @@ type Store struct {
 	Now          func() time.Time
 	// Identity returns the hub's current identity. Without it, no identity counts as lost.
 	Identity func() HubIdentity
-	Changes  notify.Topic[*Change]
+	Changes  notify.Topic[Change]
 
 	mu      sync.RWMutex
 	records map[types.NamespacedName]*Record
@@ -62,6 +62,9 @@ func (s *Store) Len() int {
 	defer s.mu.RUnlock()
 	return len(s.records)
 }
+
+// EditTime estimates, generously, how long an edit takes to be published to every cluster. Work that follows from it can wait that long.
+func (s *Store) EditTime() time.Duration { return time.Duration(s.Len()) * 100 * time.Microsecond }
 
 // Each calls visit for every record. visit must not call the Store, nor keep the pointer.
 func (s *Store) Each(visit func(types.NamespacedName, *Record)) {
@@ -104,7 +107,7 @@ func (s *Store) Forget(cluster types.NamespacedName) {
 	}
 	s.mu.Unlock()
 	if record != nil {
-		s.Changes.Publish(&Change{Cluster: cluster, Before: *record})
+		s.Changes.Publish(Change{Cluster: cluster, Before: *record})
 	}
 }
 
@@ -130,7 +133,7 @@ func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed
 	s.counts.replace(cluster.Namespace, before.Releases, after.Releases)
 	s.mu.Unlock()
 	if changed {
-		s.Changes.Publish(&Change{Cluster: cluster, Before: before, After: after, Reindex: reindex})
+		s.Changes.Publish(Change{Cluster: cluster, Before: before, After: after, Reindex: reindex})
 	}
 }
 

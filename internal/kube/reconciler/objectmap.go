@@ -1,7 +1,6 @@
 package reconciler
 
 import (
-	"maps"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -29,13 +28,6 @@ func (m *ObjectMap[V]) Set(key types.NamespacedName, value V) {
 		m.values = map[types.NamespacedName]V{}
 	}
 	m.values[key] = value
-}
-
-// All returns a copy of the map.
-func (m *ObjectMap[V]) All() map[types.NamespacedName]V {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return maps.Clone(m.values)
 }
 
 // Each calls visit for every value. visit must not call the ObjectMap.

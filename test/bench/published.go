@@ -1,0 +1,46 @@
+package main
+
+import (
+	"time"
+
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+const publishedMetric = "tender_delivery_indexes_published_total"
+
+func (f *fleet) metric(name string) float64 {
+	value, err := f.manager.Metric(name)
+	harness.Must(f, err)
+	return value
+}
+
+// timeUntilPublished returns the seconds from calling cause until the manager has published that many new indexes.
+// It goes by the manager's own timestamp, so that it need not disturb the work with scrapes.
+func (f *fleet) timeUntilPublished(indexes int, cause func()) float64 {
+	before, start := f.metric(publishedMetric), time.Now()
+	for cause(); time.Since(start) < fleetTimeout; {
+		time.Sleep(max(time.Duration(indexes)*120*time.Microsecond, 200*time.Millisecond))
+		if f.metric(publishedMetric)-before >= float64(indexes) {
+			return f.metric("tender_delivery_last_index_published_timestamp_seconds") - float64(start.UnixMicro())/1e6
+		}
+	}
+	f.Fatalf("fewer than %d indexes were published", indexes)
+	return 0
+}
+
+// timeByScraping is timeUntilPublished for a comparison with the baseline release, which has no timestamp.
+func (f *fleet) timeByScraping(indexes int, cause func()) float64 {
+	size, before, start := float64(indexes), f.metric(publishedMetric), time.Now()
+	cause()
+	// A scrape costs the manager time, so each is put off until the work should be nearly done.
+	for pause := time.Duration(size) * 50 * time.Microsecond; time.Since(start) < fleetTimeout; {
+		time.Sleep(pause)
+		done, elapsed := f.metric(publishedMetric)-before, time.Since(start)
+		if done >= size {
+			return elapsed.Seconds()
+		}
+		pause = min(time.Duration(float64(elapsed)*(size-done)/max(done, 1)/2), elapsed/4)
+	}
+	f.Fatalf("fewer than %d indexes were published", indexes)
+	return 0
+}
