@@ -2,15 +2,20 @@ package manager
 
 import (
 	"slices"
+	"time"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/kube/compactstatus"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // cacheOptions returns the options for a cache of the namespaces that the manager watches.
@@ -21,6 +26,27 @@ func cacheOptions(cfg *configv1.ControllerManagerConfiguration) cache.Options {
 		for _, namespace := range cfg.Cache.Namespaces {
 			options.DefaultNamespaces[namespace] = cache.Config{}
 		}
+	}
+	return options
+}
+
+// withCompactStatuses makes a cache keep its Clusters' releases and history in a Store.
+func withCompactStatuses(options cache.Options, statuses *compactstatus.Store) cache.Options {
+	options.DefaultTransform = func(obj any) (any, error) {
+		if cluster, ok := obj.(*fleetv1.Cluster); ok {
+			statuses.Take(cluster)
+		}
+		return slim(obj)
+	}
+	options.NewInformer = func(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		informer := newInformer(source, obj, resync, indexers)
+		if _, ok := obj.(*fleetv1.Cluster); ok {
+			// This fails only for an informer that has stopped.
+			_, _ = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(obj any) {
+				statuses.Forget(reconciler.Deleted[*fleetv1.Cluster](obj))
+			}})
+		}
+		return informer
 	}
 	return options
 }
@@ -49,26 +75,26 @@ func slimObject(obj metav1.Object) {
 		}
 	case *fleetv1.SyncedObjectRevision:
 		obj.Spec.Content = nil // It is read from the API server for the few revisions that are in use.
+	case *fleetv1.SyncedObject:
+		// Thousands are generated, and differ in little but their names and content.
+		share(&obj.Namespace, &obj.Kind, &obj.APIVersion)
+		obj.Status.Conditions = slimConditions(obj.Status.Conditions)
 	case *fleetv1.Cluster:
-		// Thousands of Clusters have the same strings in their status, and decoding leaves unused capacity in their slices.
-		status := &obj.Status
-		status.Conditions, status.Delivery.Releases = slices.Clone(status.Conditions), slices.Clone(status.Delivery.Releases)
-		for i := range status.Conditions {
-			condition := &status.Conditions[i]
-			share(&condition.Type, (*string)(&condition.Status), &condition.Reason, &condition.Message)
-		}
-		for i := range status.Plugins {
-			share(&status.Plugins[i].Name, (*string)(&status.Plugins[i].State))
-		}
-		for i := range status.Delivery.Releases {
-			release := &status.Delivery.Releases[i]
-			share(&release.Name, &release.SyncedObject, &release.Revision, (*string)(&release.State), &release.Message)
-		}
-		status.Delivery.History = slices.Clone(status.Delivery.History)
-		for i := range status.Delivery.History {
-			share(&status.Delivery.History[i].Release, (*string)(&status.Delivery.History[i].State))
+		share(&obj.Namespace, &obj.Kind, &obj.APIVersion, &obj.Status.Delivery.HubIdentity)
+		obj.Status.Conditions = slimConditions(obj.Status.Conditions)
+		for i := range obj.Status.Plugins {
+			share(&obj.Status.Plugins[i].Name, (*string)(&obj.Status.Plugins[i].State))
 		}
 	}
+}
+
+// slimConditions shares the strings that thousands of objects have, and drops the capacity that decoding leaves unused.
+func slimConditions(conditions []metav1.Condition) []metav1.Condition {
+	for i := range conditions {
+		condition := &conditions[i]
+		share(&condition.Type, (*string)(&condition.Status), &condition.Reason, &condition.Message)
+	}
+	return slices.Clone(conditions)
 }
 
 // share makes equal strings use the same memory.

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/kube/compactstatus"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/internal/logging"
@@ -39,8 +40,9 @@ type inner struct {
 	ctrl.Manager
 	*process
 	// cfg is the configuration that it is built from: read rebuild fields here, and live ones through config.
-	cfg     *configuration
-	attempt *attempt
+	cfg      *configuration
+	attempt  *attempt
+	statuses *compactstatus.Store
 }
 
 // beforeWorkers runs a function once the configuration is known to work, and before any controller acts on it.
@@ -57,7 +59,7 @@ func (in *inner) options(name string, concurrency int32) reconciler.Options {
 		key = name
 	}
 	return reconciler.Options{
-		Name: name, WatchFilter: in.cfg.Cache.WatchFilter, Reloads: in.reloads,
+		Name: name, WatchFilter: in.cfg.Cache.WatchFilter, Statuses: in.statuses, Reloads: in.reloads,
 		Controller: controller.Options{
 			MaxConcurrentReconciles: int(concurrency),
 			LogConstructor: func(request *reconcile.Request) logr.Logger {
@@ -175,7 +177,8 @@ func (a *attempt) warmUp(ctx context.Context, mgr ctrl.Manager, running *sync.Wa
 }
 
 func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
-	caching := cacheOptions(cfg)
+	statuses := &compactstatus.Store{}
+	caching := withCompactStatuses(cacheOptions(cfg), statuses)
 	caching.DefaultWatchErrorHandler = a.watchFailed
 	mgr, err := ctrl.NewManager(p.throttled, ctrl.Options{
 		Scheme: scheme.New(), Logger: p.outer.GetLogger().V(lifecycleLevel), Cache: caching,
@@ -195,7 +198,7 @@ func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a}
+	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a, statuses: statuses}
 	return mgr, errors.Join(setupCluster(in), setupDelivery(in))
 }
 

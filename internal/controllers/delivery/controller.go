@@ -75,7 +75,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 		r.setupPublishing(mgr), status.setup(mgr))
 }
 
-// getCluster returns the cache's own copy of a Cluster, which must not be changed.
+// getCluster returns a Cluster that shares memory with the cache, and so must not be changed.
 // It returns nil if the Cluster does not exist, or if the watch filter leaves it to another manager.
 func (r *Reconciler) getCluster(ctx context.Context, key types.NamespacedName) (*fleetv1.Cluster, error) {
 	cluster := &fleetv1.Cluster{}
@@ -84,5 +84,8 @@ func (r *Reconciler) getCluster(ctx context.Context, key types.NamespacedName) (
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the Cluster %s: %w", key, err)
 	}
-	return cluster, nil
+	if whole, exists := r.options.Statuses.Whole(cluster); exists {
+		return whole, nil
+	}
+	return nil, nil
 }

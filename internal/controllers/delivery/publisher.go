@@ -38,9 +38,9 @@ var bufferPool = sync.Pool{New: func() any { return &buffers{} }}
 // Reconcile publishes one cluster's index. If any step fails, the cluster's last index stays in place.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	// If the cache has a newer version than this, that is about to be enqueued.
+	// If the cache has a newer version than this, that is about to be enqueued. Only a new record needs the releases of the status.
 	cluster := r.clusters.Get(key)
-	if cluster == nil {
+	if tracked, _ := r.States.Get(key); cluster == nil || cluster.UID != tracked.UID {
 		var err error
 		if cluster, err = r.getCluster(ctx, key); err != nil {
 			return reconcile.Result{}, err

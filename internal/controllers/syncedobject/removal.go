@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,10 +76,7 @@ func (r *Reconciler) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject,
 // It also returns the fault that keeps it from being shown, if there is one.
 func (r *Reconciler) countUnrecordedRemovals(namespace string, entry *sourcecache.Entry) (count int, fault state.Fault) {
 	for _, cluster := range r.candidateClusters(namespace, entry) {
-		var written fleetv1.ReleaseStatus
-		if at := slices.IndexFunc(cluster.Status.Delivery.Releases, func(s fleetv1.ReleaseStatus) bool { return s.Name == entry.Release }); at >= 0 {
-			written = cluster.Status.Delivery.Releases[at]
-		}
+		written := r.options.Statuses.Release(cluster.Cluster, entry.Release)
 		if written.State == fleetv1.ReleaseRemoving && written.SyncedObject == entry.Name {
 			continue
 		}

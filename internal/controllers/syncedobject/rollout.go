@@ -64,7 +64,7 @@ func (r *Reconciler) members(namespace string, entry *sourcecache.Entry, number 
 func (r *Reconciler) membersOfOtherManagers(namespace string, entry *sourcecache.Entry, number int32) []rollout.Member {
 	var members []rollout.Member
 	for _, cluster := range r.unwatched.list(namespace) {
-		record := r.States.RecordOf(cluster.Cluster)
+		record := r.recordFromStatus(cluster)
 		if member, ok := record.Member(cluster.Cluster, entry.Source, entry.Rollout, number, false); ok {
 			member.Uncounted = true
 			members = append(members, member)
@@ -78,5 +78,10 @@ func (r *Reconciler) recordOf(cluster *cachedCluster) state.Record {
 	if record, ok := r.States.Get(cluster.key); ok && record.UID == cluster.uid {
 		return record
 	}
-	return r.States.RecordOf(cluster.Cluster)
+	return r.recordFromStatus(cluster)
+}
+
+func (r *Reconciler) recordFromStatus(cluster *cachedCluster) state.Record {
+	whole, _ := r.options.Statuses.Whole(cluster.Cluster)
+	return r.States.RecordOf(whole)
 }

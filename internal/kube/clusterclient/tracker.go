@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/kube/compactstatus"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
@@ -43,7 +44,8 @@ type reference struct {
 
 // tracker remembers, for one controller, what was read for each Cluster and what was written.
 type tracker struct {
-	kinds *KindCache
+	kinds    *KindCache
+	statuses *compactstatus.Store
 	// written maps a reference to the resourceVersion of the controller's latest write.
 	written *expiring.Expiring
 
@@ -54,8 +56,10 @@ type tracker struct {
 	readers map[reference][]string
 }
 
-func (k *KindCache) newTracker() *tracker {
-	t := &tracker{kinds: k, written: expiring.NewExpiring(), reads: map[client.ObjectKey][]reference{}, readers: map[reference][]string{}}
+func (k *KindCache) newTracker(statuses *compactstatus.Store) *tracker {
+	t := &tracker{
+		kinds: k, statuses: statuses, written: expiring.NewExpiring(), reads: map[client.ObjectKey][]reference{}, readers: map[reference][]string{},
+	}
 	k.trackers = append(k.trackers, t)
 	return t
 }

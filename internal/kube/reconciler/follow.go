@@ -18,16 +18,19 @@ func Follow[T client.Object](ctx context.Context, informers cache.Informers, kin
 	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(object any) { put(object.(T), false) },
 		UpdateFunc: func(_, object any) { put(object.(T), false) },
-		DeleteFunc: func(object any) {
-			if tombstone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-				object = tombstone.Obj
-			}
-			put(object.(T), true)
-		},
+		DeleteFunc: func(object any) { put(Deleted[T](object), true) },
 	})
 	if err != nil {
 		return fmt.Errorf("watching %T: %w", kind, err)
 	}
 	toolscache.WaitForCacheSync(ctx.Done(), registration.HasSynced)
 	return ctx.Err()
+}
+
+// Deleted returns the object that an informer reports as deleted.
+func Deleted[T client.Object](reported any) T {
+	if tombstone, ok := reported.(toolscache.DeletedFinalStateUnknown); ok {
+		reported = tombstone.Obj
+	}
+	return reported.(T)
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/kube/compactstatus"
 )
 
 // Queue is a controller's work queue.
@@ -26,6 +27,8 @@ type Options struct {
 	Controller controller.Options
 	// WatchFilter, if set, limits the controller to the Clusters whose watch-filter label has this value.
 	WatchFilter string
+	// Statuses has the releases and the history of the Clusters, which the manager's cache lacks.
+	Statuses *compactstatus.Store
 	// Reloads returns a channel that receives after each change of a live field, until ctx ends.
 	Reloads func(ctx context.Context) <-chan struct{}
 }
