@@ -112,7 +112,8 @@ func (r *Reconciler) onSyncedObject(_ context.Context, change sourcecache.Change
 	}
 
 	// The clusters of a stage that opens or halts go first.
-	var urgent, others []types.NamespacedName
+	var urgent []types.NamespacedName
+	others := make([]types.NamespacedName, 0, r.States.Len())
 	onlyStages := change.OnlyStages()
 	r.eachCluster(change.Namespace, func(cluster *fleetv1.Cluster) {
 		before, after := whyNotAdmitted(change.Old, cluster), whyNotAdmitted(change.New, cluster)

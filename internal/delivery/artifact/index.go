@@ -72,7 +72,7 @@ func (i *index) pack() (*packer, []byte) {
 	for _, gate := range i.gates {
 		gate.write(&p.text)
 	}
-	return p, p.finish([][]byte{p.text.Bytes()}, false, emptyFolder)
+	return p, p.finish([][]byte{p.text.Bytes()}, false, emptyFolder+"/kustomization.yaml")
 }
 
 // entriesOf returns an entry for each release that fits the index. artifacts are those of releases, in order.
@@ -144,6 +144,17 @@ type entry struct {
 	dependsOn string
 }
 
+var usualInterval, usualTimeout = flux.ReportInterval.String(), flux.DefaultTimeout.String()
+
+func durationText(d time.Duration) string {
+	if d == flux.ReportInterval {
+		return usualInterval
+	} else if d == flux.DefaultTimeout {
+		return usualTimeout
+	}
+	return d.String()
+}
+
 // write runs for each release of each cluster on every edit, so it joins strings rather than encode objects.
 func (e *entry) write(text *bytes.Buffer, url string) {
 	placeholder := e.digest == noDigest
@@ -173,12 +184,12 @@ func (e *entry) write(text *bytes.Buffer, url string) {
 	write("  interval: 12h\n  url: ", url, "\n  ref: {digest: \"", e.digest, "\"}\n  secretRef: {name: "+flux.PullSecret+"}\n")
 
 	begin(flux.KustomizeAPI, "Kustomization")
-	write("  interval: ", e.interval.String(), "\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n"+
+	write("  interval: ", durationText(e.interval), "\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n"+
 		"  sourceRef: {kind: OCIRepository, name: "+flux.ReleasePrefix, e.release, "}\n")
 	if placeholder {
 		return
 	}
-	write("  wait: ", strconv.FormatBool(e.wait), "\n  timeout: ", e.timeout.String(), "\n")
+	write("  wait: ", strconv.FormatBool(e.wait), "\n  timeout: ", durationText(e.timeout), "\n")
 	if e.dependsOn != "" {
 		write("  dependsOn:\n")
 	}

@@ -3,7 +3,6 @@ package artifact
 import (
 	"archive/tar"
 	"bytes"
-	"fmt"
 	"strings"
 	"sync"
 
@@ -19,8 +18,6 @@ const (
 	objectsFile = "objects.yaml"
 )
 
-const kustomization = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [%s]\n"
-
 // In a tar archive, each file is padded to whole blocks, and two empty blocks are the end.
 const blockSize = 512
 
@@ -29,7 +26,7 @@ var zeros [2 * blockSize]byte
 // packer writes one gzip member of a layer. Nothing in it depends on the time or the machine. Writes to memory do not fail,
 // so it ignores their errors. What it returns is valid until release.
 type packer struct {
-	// text is where an index is written before it is added.
+	// text is where a file is written before it is added.
 	text, member bytes.Buffer
 	parts        [][]byte
 	gzip         *gzip.Writer
@@ -109,6 +106,14 @@ func (p *packer) header(f file) []byte {
 	return p.headers[f]
 }
 
+func (p *packer) addKustomization(name string, resources []string) {
+	p.text.Reset()
+	p.text.WriteString("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [")
+	p.text.WriteString(strings.Join(resources, ", "))
+	p.text.WriteString("]\n")
+	p.addFile(name, p.text.Bytes())
+}
+
 // packCommon returns a member that starts an archive with these objects, and leaves it open for another member to finish.
 func (p *packer) packCommon(objects []manifest.Object) []byte {
 	p.addFile(commonFile, p.documentsOf(objects)...)
@@ -121,9 +126,9 @@ func (p *packer) packObjects(objects []manifest.Object, afterCommon bool) []byte
 	return p.finish(p.documentsOf(objects), afterCommon)
 }
 
-// finish adds the file with the objects, and ends the archive. Each of emptyFolders gets a kustomization.yaml that lists no objects.
-func (p *packer) finish(objects [][]byte, afterCommon bool, emptyFolders ...string) []byte {
-	var resources []string
+// finish adds the file with the objects, and ends the archive. emptyKustomizations name further files, which list no objects.
+func (p *packer) finish(objects [][]byte, afterCommon bool, emptyKustomizations ...string) []byte {
+	resources := make([]string, 0, 2)
 	if afterCommon {
 		resources = append(resources, commonFile)
 	}
@@ -131,9 +136,9 @@ func (p *packer) finish(objects [][]byte, afterCommon bool, emptyFolders ...stri
 		resources = append(resources, objectsFile)
 		p.addFile(objectsFile, objects...)
 	}
-	p.addFile("kustomization.yaml", fmt.Appendf(nil, kustomization, strings.Join(resources, ", ")))
-	for _, folder := range emptyFolders {
-		p.addFile(folder+"/kustomization.yaml", fmt.Appendf(nil, kustomization, ""))
+	p.addKustomization("kustomization.yaml", resources)
+	for _, name := range emptyKustomizations {
+		p.addKustomization(name, nil)
 	}
 	_, _ = p.gzip.Write(zeros[:])
 	_ = p.gzip.Close()
