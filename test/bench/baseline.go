@@ -22,20 +22,23 @@ debugging: {enableProfiling: true}
 // besideBaseline compares the hub's CPU time for one edit with that of the baseline release, which gets its own CRDs.
 func (b *bench) besideBaseline() {
 	program := harness.BaselineBinary(b, "tender")
-	baseline, baselineEdit := b.costOfARollout("baseline", func(m *harness.Manager) {
+	baseline := b.costOfARollout("baseline", func(m *harness.Manager) {
 		m.Program = program
 		m.Hub.Kubectl(b, "", "replace", "-f", filepath.Join(harness.BaselineSource(b), "manifests", "crds.yaml")).OK(b)
 	})
 	b.Close()
-	now, edit := b.costOfARollout("current", func(*harness.Manager) {})
+	now := b.costOfARollout("current", func(*harness.Manager) {})
 	work := fmt.Sprintf("%d Clusters with 10 releases, beside the baseline release: ", b.compared)
-	b.cheaper(work+"the hub's CPU for one edit", "s", now, baseline, 2)
-	b.compare(work+"one edit until all can pull it", "s", edit, baselineEdit)
+	b.cheaper(work+"the hub's CPU for one edit", "s", now.hubCPU, baseline.hubCPU, 2)
+	b.compare(work+"the manager's part of that", "s", now.managerCPU, baseline.managerCPU)
+	b.compare(work+"one edit until every index is built", "s", now.seconds, baseline.seconds)
 }
 
-// costOfARollout returns two medians: the CPU time of the manager, the API server and etcd from an edit until every status shows it
-// as applied, and the seconds until every cluster can pull it.
-func (b *bench) costOfARollout(name string, prepare func(*harness.Manager)) (cpu, seconds float64) {
+// rolloutCost has medians. The CPU times are from an edit until every status shows it as applied, and hubCPU is that of the manager,
+// the API server and etcd. seconds is the time until every index is published.
+type rolloutCost struct{ hubCPU, managerCPU, seconds float64 }
+
+func (b *bench) costOfARollout(name string, prepare func(*harness.Manager)) rolloutCost {
 	f := b.unjoinedFleet(b.compared, 9, func(m *harness.Manager) {
 		c := m.Config
 		m.SetText(b, fmt.Sprintf(commonConfiguration,
@@ -44,7 +47,7 @@ func (b *bench) costOfARollout(name string, prepare func(*harness.Manager)) (cpu
 	})
 	f.join()
 	f.waitApplied()
-	var times, edits []float64
+	var times, managers, edits []float64
 	for range min(b.rounds, 3) {
 		before, own := b.hubCPU(f.manager), b.cpuSeconds(f.manager.Process)
 		edits = append(edits, f.timeByScraping(f.size, func() { f.sendEdit("") }))
@@ -55,9 +58,10 @@ func (b *bench) costOfARollout(name string, prepare func(*harness.Manager)) (cpu
 		start := time.Now()
 		f.pull(f.members)
 		f.waitApplied()
-		times = append(times, b.hubCPU(f.manager)-before)
+		times, managers = append(times, b.hubCPU(f.manager)-before), append(managers, b.cpuSeconds(f.manager.Process)-own)
 		b.say("%s: %.1f s of CPU time, %.1f s in the manager; %v writes after the polls",
-			name, times[len(times)-1], b.cpuSeconds(f.manager.Process)-own, f.writesSince(start))
+			name, times[len(times)-1], managers[len(managers)-1], f.writesSince(start))
 	}
-	return median(times), median(edits)
+	b.say("%s: the edits took %.3f s", name, edits)
+	return rolloutCost{median(times), median(managers), median(edits)}
 }

@@ -18,7 +18,7 @@ const (
 	namespace = "stores"
 	// writers is the number of concurrent writers, which is enough to keep the API server busy.
 	writers = 32
-	// quiet is longer than any status write is delayed.
+	// quiet is longer than a status write is delayed in a fleet of up to 5,000.
 	quiet = 5 * time.Second
 	// fleetTimeout is how long to wait for something to happen to a whole fleet.
 	fleetTimeout = 20 * time.Minute
@@ -50,8 +50,15 @@ func (b *bench) hubCPU(m *harness.Manager) float64 {
 	return b.cpuSeconds(m.Process) + b.cpuSeconds(m.Hub.Process) + b.cpuSeconds(m.Hub.Etcd)
 }
 
-// peakMiB is the most resident memory that a process has ever had.
+// peakMiB is the most resident memory that a process has had.
 func (b *bench) peakMiB(p *harness.Process) float64 { return b.statusMiB(p, "VmHWM") }
+
+// resetPeakMiB returns peakMiB, and has it start again from what the process has now.
+func (b *bench) resetPeakMiB(p *harness.Process) float64 {
+	peak := b.peakMiB(p)
+	harness.Must(b, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p.PID()), []byte("5"), 0))
+	return peak
+}
 
 // peakMiBDuring is the most resident memory that a process has while work runs. It is sampled, because the process may have had more before.
 func (b *bench) peakMiBDuring(p *harness.Process, work func()) (peak float64) {

@@ -44,3 +44,30 @@ func (f *fleet) timeByScraping(indexes int, cause func()) float64 {
 	f.Fatalf("fewer than %d indexes were published", indexes)
 	return 0
 }
+
+// timeUntilPollable returns the seconds from sending an edit until no poll gets the index from before. The manager need not have published
+// every index by then, because it takes a cluster that polls first. A sample of the clusters polls, one after the other, to find out.
+func (f *fleet) timeUntilPollable() (seconds float64) {
+	sample := min(f.size, 500)
+	poll := func(turn int) string {
+		digest, err := f.members[turn*f.size/sample].Head()
+		harness.Must(f, err)
+		return digest
+	}
+	before := make([]string, sample)
+	for turn := range sample {
+		before[turn] = poll(turn)
+	}
+	start, stale := time.Now(), true
+	f.sendEdit("")
+	for turn := range sample {
+		wasStale := stale
+		if stale = poll(turn) == before[turn]; wasStale {
+			seconds = time.Since(start).Seconds()
+		}
+	}
+	if stale {
+		f.Fatalf("the last of %d clusters still got its old index", sample)
+	}
+	return seconds
+}

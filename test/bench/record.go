@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"time"
 
@@ -50,7 +52,25 @@ func (b *bench) fiftyReleases() {
 	b.add(row{Work: work + "API writes", Tender: f.writesSince(start)})
 	b.add(row{Work: work + "the manager's CPU", Unit: "s", Tender: own})
 	b.atMost(work+"peak memory", "MiB", b.peakMiB(m.Process), 512)
+	// For each release, Flux opens one connection to pull it, and one for each of its two events.
+	b.add(row{Work: work + "the manager's CPU for their TLS handshakes alone", Unit: "s", Tender: f.cpuOfAHandshake() * float64(3*releases*f.size)})
 	b.cheaper(work+"the hub's CPU, beside a create and a status write for each pair", "s", cpu, f.cpuOfAWorkObject()*float64(releases*f.size), 5)
+}
+
+// cpuOfAHandshake is the manager's CPU time for a connection that makes no request.
+func (f *fleet) cpuOfAHandshake() float64 {
+	const sample = 10000
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(f.members[0].CA)
+	before := f.cpuSeconds(f.manager.Process)
+	harness.Parallel(f, sample, writers, func(int) error {
+		conn, err := (&tls.Dialer{Config: &tls.Config{RootCAs: roots}}).DialContext(context.Background(), "tcp", f.manager.Config.Delivery.BindAddress)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+	return (f.cpuSeconds(f.manager.Process) - before) / sample
 }
 
 // mustAllBeApplied checks that each Cluster's status lists that many releases, all of them applied.
@@ -106,11 +126,17 @@ func (f *fleet) cpuOfAWorkObject() float64 {
 func (b *bench) largestFleet() {
 	f := b.newFleet(b.largest, 4)
 	work := fmt.Sprintf("%d Clusters with 5 releases: ", f.size)
-	b.add(row{Work: work + "one edit until all can pull it", Unit: "s", Tender: f.edit()})
+	b.add(row{Work: work + "peak memory while they join, with two rebuilds", Unit: "MiB", Tender: b.resetPeakMiB(f.manager.Process)})
+	b.add(row{Work: work + "one edit until any that polls gets it", Unit: "s", Tender: f.timeUntilPollable()})
+	b.idle(f.manager)
+	b.add(row{Work: work + "one edit until every index is built", Unit: "s", Tender: f.edit()})
 	start, cpu := time.Now(), b.cpuSeconds(f.manager.Process)
 	f.pull(f.members)
+	time.Sleep(time.Duration(f.size) * time.Millisecond / 2) // The last statuses are put off for longer than idle waits.
 	f.waitApplied()
 	b.add(row{Work: work + "its polls, reports and statuses", Unit: "s", Tender: time.Since(start).Seconds()})
 	b.add(row{Work: work + "the manager's CPU for those", Unit: "s", Tender: b.cpuSeconds(f.manager.Process) - cpu})
-	b.add(row{Work: work + "peak memory", Unit: "MiB", Tender: b.peakMiB(f.manager.Process)})
+	b.add(row{Work: work + "peak memory through that", Unit: "MiB", Tender: b.peakMiB(f.manager.Process)})
+	_, cores := f.atRest(time.Minute)
+	b.add(row{Work: work + "CPU at rest", Unit: "cores", Tender: cores})
 }

@@ -65,6 +65,7 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 		WatchesRawSource(r.options.OnReload(r.enqueueAll)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
 			r.Identity.Changes.Subscribe(ctx, func(struct{}) { go r.enqueueAll(ctx, queue) })
+			r.States.Awaited.Subscribe(ctx, func(cluster types.NamespacedName) { reconciler.Enqueue(queue, singleClusterPriority, 0, cluster) })
 			r.States.Changes.Subscribe(ctx, func(change state.Change) {
 				if change.Reindex {
 					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
@@ -111,6 +112,9 @@ func (r *Reconciler) onSyncedObject(_ context.Context, change sourcecache.Change
 		return
 	}
 
+	if delay == 0 {
+		r.States.Outdate(change.Namespace)
+	}
 	// The clusters of a stage that opens or halts go first.
 	var urgent []types.NamespacedName
 	others := make([]types.NamespacedName, 0, r.States.Len())

@@ -152,6 +152,9 @@ func unauthorized(reason string) reply {
 }
 
 func (e *Endpoint) manifest(who caller, reference string) reply {
+	if reference == flux.IndexTag {
+		e.states.AwaitCurrentIndex(who.cluster)
+	}
 	packed, why := e.store.lookup(who.cluster, reference)
 	switch {
 	case why != "":

@@ -32,10 +32,14 @@ type Store struct {
 	// Identity returns the hub's current identity. Without it, no identity counts as lost.
 	Identity func() HubIdentity
 	Changes  notify.Topic[Change]
+	// Awaited has each cluster whose poll waits for its next index.
+	Awaited notify.Topic[types.NamespacedName]
 
 	mu      sync.RWMutex
 	records map[types.NamespacedName]*Record
 	counts  releaseCounts
+	// outdatedAt is when each namespace last had a change for many clusters.
+	outdatedAt map[string]time.Time
 }
 
 // SuppliesOnly reports whether no record has a release from a SyncedObject, apart from that of one cluster of its namespace.
