@@ -38,7 +38,9 @@ func withCompactStatuses(options cache.Options, statuses *compactstatus.Store) c
 		}
 		return slim(obj)
 	}
-	options.NewInformer = func(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	options.NewInformer = func(
+		source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+	) toolscache.SharedIndexInformer {
 		informer := newInformer(source, obj, resync, indexers)
 		if _, ok := obj.(*fleetv1.Cluster); ok {
 			// This fails only for an informer that has stopped.

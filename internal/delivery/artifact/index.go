@@ -147,9 +147,10 @@ type entry struct {
 var usualInterval, usualTimeout = flux.ReportInterval.String(), flux.DefaultTimeout.String()
 
 func durationText(d time.Duration) string {
-	if d == flux.ReportInterval {
+	switch d {
+	case flux.ReportInterval:
 		return usualInterval
-	} else if d == flux.DefaultTimeout {
+	case flux.DefaultTimeout:
 		return usualTimeout
 	}
 	return d.String()

@@ -269,7 +269,8 @@ func (r *ReleaseRecord) resumeVersions(status fleetv1.ReleaseStatus, connected b
 	case status.State == fleetv1.ReleaseApplied && status.Running == status.Offered && status.RunningFrom == "":
 		r.running = r.Offered
 	case r.applied != "" || status.Running > 0:
-		r.running = resumedVersions.Pointer(rollout.Version{SyncedObject: cmp.Or(status.RunningFrom, r.SyncedObject), Number: status.Running, Digest: r.applied})
+		from := cmp.Or(status.RunningFrom, r.SyncedObject)
+		r.running = resumedVersions.Pointer(rollout.Version{SyncedObject: from, Number: status.Running, Digest: r.applied})
 	}
 
 	r.has, r.failing = r.running, status.FailedBefore

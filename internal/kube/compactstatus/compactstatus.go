@@ -46,7 +46,11 @@ var (
 // Take moves the releases and the history out of a Cluster that is about to be cached. An informer may pass the same one twice.
 func (s *Store) Take(cluster *fleetv1.Cluster) {
 	status := &cluster.Status.Delivery
-	taken := delivery{cluster.ResourceVersion, make([]dated[fleetv1.ReleaseStatus], len(status.Releases)), make([]dated[fleetv1.ReleaseChange], len(status.History))}
+	taken := delivery{
+		resourceVersion: cluster.ResourceVersion,
+		releases:        make([]dated[fleetv1.ReleaseStatus], len(status.Releases)),
+		history:         make([]dated[fleetv1.ReleaseChange], len(status.History)),
+	}
 	for i, release := range status.Releases {
 		taken.releases[i].at, release.AppliedAt = release.AppliedAt.Unix(), metav1.Time{}
 		taken.releases[i].value = sharedReleases.Pointer(release)
