@@ -44,9 +44,15 @@ func withCompactStatuses(options cache.Options, statuses *compactstatus.Store) c
 		informer := newInformer(source, obj, resync, indexers)
 		if _, ok := obj.(*fleetv1.Cluster); ok {
 			// This fails only for an informer that has stopped.
-			_, _ = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(obj any) {
-				statuses.Forget(reconciler.Deleted[*fleetv1.Cluster](obj))
-			}})
+			_, _ = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+				DeleteFunc: func(obj any) { statuses.Forget(reconciler.Deleted[*fleetv1.Cluster](obj)) },
+				// A Cluster that was deleted and created again while the watch was down arrives as an update.
+				UpdateFunc: func(before, after any) {
+					if old := before.(*fleetv1.Cluster); old.UID != after.(*fleetv1.Cluster).UID {
+						statuses.Forget(old)
+					}
+				},
+			})
 		}
 		return informer
 	}

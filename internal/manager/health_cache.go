@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -19,7 +20,7 @@ import (
 	"github.com/tenderfleet/tender/internal/intern"
 )
 
-// healthCache holds the Clusters' labels and conditions. It runs only in the leader, and only while probation is on.
+// healthCache holds what probation reads of the Clusters. It runs only in the leader, and only while probation is on.
 type healthCache struct {
 	hub    *rest.Config
 	client *http.Client
@@ -62,7 +63,7 @@ func (h *healthCache) start(ctx context.Context, cfg *configuration) error {
 // Clusters implements [probation.Fleet]. If it gives up waiting, the watch goes on loading for the next call.
 func (h *healthCache) Clusters(ctx context.Context) (iter.Seq[*fleetv1.Cluster], error) {
 	if h.cache == nil {
-		return nil, h.err
+		return nil, cmp.Or(h.err, errors.New("they are not being watched"))
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

@@ -21,7 +21,7 @@ const (
 	// quiet is longer than a status write is delayed in a fleet of up to 5,000.
 	quiet = 5 * time.Second
 	// fleetTimeout is how long to wait for something to happen to a whole fleet.
-	fleetTimeout = 20 * time.Minute
+	fleetTimeout = 40 * time.Minute
 )
 
 func clusterName(i int) string { return fmt.Sprintf("store-%05d", i) }

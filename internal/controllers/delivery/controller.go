@@ -57,7 +57,8 @@ type Reconciler struct {
 	options  reconciler.Options
 	cache    cache.Cache
 	removals *removalCheck
-	// clusters has the cache's own copy of each Cluster that this manager looks after. Listing the cache would copy the whole fleet for each edit.
+	// clusters has the cache's own copy of each Cluster that this manager looks after, which lacks its releases and history.
+	// Listing the cache would copy the whole fleet for each edit.
 	// A Cluster is put here before it is enqueued, so one that a change does not find here has yet to be planned.
 	clusters reconciler.ObjectMap[*fleetv1.Cluster]
 	// startedAt returns when it was first called, which is in the first reconcile.

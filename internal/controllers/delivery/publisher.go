@@ -38,18 +38,16 @@ var bufferPool = sync.Pool{New: func() any { return &buffers{} }}
 // Reconcile publishes one cluster's index. If any step fails, the cluster's last index stays in place.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	// If the cache has a newer version than this, that is about to be enqueued. Only a new record needs the releases of the status.
 	cluster := r.clusters.Get(key)
-	if tracked, _ := r.States.Get(key); cluster == nil || cluster.UID != tracked.UID {
-		var err error
-		if cluster, err = r.getCluster(ctx, key); err != nil {
-			return reconcile.Result{}, err
-		}
-	}
 	if cluster == nil {
-		log.FromContext(ctx).V(1).Info("No longer serving the cluster, which keeps what it has")
-		r.withdraw(key)
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, r.withdrawIfGone(ctx, key)
+	}
+	// A new record is made from the whole status.
+	if tracked, _ := r.States.Get(key); tracked.UID != cluster.UID {
+		var exists bool
+		if cluster, exists = r.options.Statuses.Whole(cluster); !exists {
+			return reconcile.Result{}, nil // Its deletion is about to be enqueued.
+		}
 	}
 
 	record := r.States.Track(cluster)
@@ -102,6 +100,16 @@ func untilNextWindowChange(releases []plan.Release) time.Duration {
 		}
 	}
 	return wait
+}
+
+// withdrawIfGone withdraws a cluster unless the cache has it, in which case its event is on the way.
+func (r *Reconciler) withdrawIfGone(ctx context.Context, key types.NamespacedName) error {
+	cluster, err := r.getCluster(ctx, key)
+	if cluster == nil && err == nil {
+		log.FromContext(ctx).V(1).Info("No longer serving the cluster, which keeps what it has")
+		r.withdraw(key)
+	}
+	return err
 }
 
 // withdraw stops serving a cluster, and forgets all that is known about it.

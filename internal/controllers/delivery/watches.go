@@ -181,9 +181,14 @@ func (r *Reconciler) enqueueWhere(queue reconciler.Queue, namespace string, affe
 
 // eachCluster visits the Clusters of one namespace, or of all if it is empty.
 func (r *Reconciler) eachCluster(namespace string, visit func(*fleetv1.Cluster)) {
+	clusters := make([]*fleetv1.Cluster, 0, r.States.Len())
 	r.clusters.Each(func(key types.NamespacedName, cluster *fleetv1.Cluster) {
 		if namespace == "" || key.Namespace == namespace {
-			visit(cluster)
+			clusters = append(clusters, cluster)
 		}
 	})
+	// Every reconcile needs the map, so it is not held during the visits.
+	for _, cluster := range clusters {
+		visit(cluster)
+	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tenderfleet/tender/internal/fleetview"
 )
 
-// cachedCluster points at the cache's own copy of a Cluster, which must not be changed.
+// cachedCluster points at the cache's own copy of a Cluster, which must not be changed, and lacks its releases and history.
 // The other fields are computed once for each version of the Cluster, because every count reads them for every cluster.
 type cachedCluster struct {
 	*fleetv1.Cluster

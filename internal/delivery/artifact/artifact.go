@@ -33,12 +33,12 @@ const (
 // Artifact is an OCI artifact of one layer. Its content never changes.
 type Artifact struct {
 	// Digest is the digest of the manifest. Flux reports it as the revision.
-	Digest      string
-	LayerDigest string
+	Digest string
 	// PollInterval is how often an index tells the cluster to poll. It is zero for a release.
 	PollInterval time.Duration
 
 	annotations unique.Handle[string]
+	layerSum    [sha256.Size]byte
 	layerSize   int
 	// common is the start of the layer, which other artifacts have too. It may be nil.
 	common *commonPart
@@ -69,11 +69,14 @@ func newArtifact(annotations string, common *commonPart, own []byte) *Artifact {
 	a := &Artifact{annotations: unique.Make(annotations), common: common, layerSize: len(common.bytes()) + len(own)}
 	layer := common.hash()
 	_, _ = layer.Write(own)
-	a.LayerDigest = digestOf([sha256.Size]byte(layer.Sum(nil)))
+	layer.Sum(a.layerSum[:0])
 	var buffer [manifestSize]byte
 	a.Digest = digestOf(sha256.Sum256(a.appendManifest(buffer[:0])))
 	return a
 }
+
+// LayerDigest returns the digest of the layer.
+func (a *Artifact) LayerDigest() string { return digestOf(a.layerSum) }
 
 // manifestSize is enough for a manifest, unless the release has many dependencies.
 const manifestSize = 640
@@ -85,7 +88,7 @@ func (a *Artifact) appendManifest(buffer []byte) []byte {
 	return fmt.Appendf(buffer,
 		`{"schemaVersion":2,"mediaType":"%s","config":{"mediaType":"%s","size":%d,"digest":"%s"},`+
 			`"layers":[{"mediaType":"%s","size":%d,"digest":"%s"}],"annotations":{%s}}`,
-		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, a.layerSize, a.LayerDigest, a.annotations.Value())
+		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, a.layerSize, a.LayerDigest(), a.annotations.Value())
 }
 
 // packingSlots keeps a crowd of pulls from having their releases in memory unpacked at the same time.

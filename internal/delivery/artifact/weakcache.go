@@ -53,9 +53,9 @@ func (c *weakCache[T]) get(key render.ContentKey, build func() *T) *T {
 	return value
 }
 
-// sweep removes the keys of freed values whenever the cache has doubled. That costs far less than a cleanup function for each value.
+// sweep removes the keys of freed values whenever the cache has grown by half. That costs far less than a cleanup function for each value.
 func (c *weakCache[T]) sweep() {
-	if len(c.values) > 2*c.swept {
+	if len(c.values) > c.swept+c.swept/2 {
 		maps.DeleteFunc(c.values, func(_ render.ContentKey, value weak.Pointer[T]) bool { return value.Value() == nil })
 		c.swept = len(c.values)
 	}

@@ -175,7 +175,7 @@ func (e *Endpoint) blob(who caller, digest string) reply {
 		return unavailable(why)
 	case digest == artifact.ConfigDigest:
 		return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: [2][]byte{[]byte(artifact.Config)}}
-	case packed == nil || packed.LayerDigest != digest:
+	case packed == nil || packed.LayerDigest() != digest:
 		return failure(http.StatusNotFound, "BLOB_UNKNOWN", notOffered)
 	}
 	common, own := packed.LayerParts()

@@ -73,7 +73,8 @@ func (r *Record) addProgress(member *rollout.Member, release *ReleaseRecord, num
 // SameProgress reports whether two records of a release count alike in a rollout.
 func (r *ReleaseRecord) SameProgress(other *ReleaseRecord) bool { return r.versions == other.versions }
 
-// editReleases calls edit with a copy of each staged release, keeps the copies that it changed, and reports whether there were any.
+// editReleases calls edit with each staged release, which it must not change, and a copy of its versions.
+// It keeps the copies that it changed, and reports whether there were any.
 func (r *Record) editReleases(edit func(*ReleaseRecord, *versions)) (changed bool) {
 	for _, last := range r.Releases {
 		if !last.Staged {

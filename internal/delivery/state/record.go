@@ -63,7 +63,7 @@ func (r *Record) LearnedAt() time.Time { return r.learned }
 // Fault is a reason of the Published condition, and its message.
 type Fault struct{ Reason, Message string }
 
-// Previous returns the releases of the last index, which the next one is planned from. They lack the numbers of the revisions.
+// Previous returns the releases of the last index, which the next one is planned from. They have only their state, digest and messages.
 func (r *Record) Previous() []fleetv1.ReleaseStatus { return r.PreviousInto(nil) }
 
 // PreviousInto is Previous for a caller that plans many clusters. It overwrites buffer, and uses its memory for the result.

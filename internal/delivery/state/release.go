@@ -56,7 +56,7 @@ type standing struct {
 	versions
 }
 
-// times is the part of a ReleaseRecord that differs between clusters. They carry over from one index to the next.
+// times is the part of a ReleaseRecord that differs between clusters. It carries over from one index to the next.
 type times struct {
 	// applyAt is the position of the Kustomization's last accepted report. It is kept when that is dropped, so that no older event counts.
 	applyAt position
@@ -83,7 +83,7 @@ type reported struct {
 	// failedPull is the last report of the OCIRepository, for as long as that is a failure, and otherwise nil.
 	// Copies of a record share it.
 	failedPull *report
-	// pullAt is to the OCIRepository what applyAt is to the Kustomization. It is zero unless a pull has failed.
+	// pullAt is to the OCIRepository what applyAt is to the Kustomization. Flux is told to report only failed pulls, so it is usually zero.
 	pullAt position
 	// applied is the last revision that the cluster applied.
 	applied string
@@ -106,7 +106,7 @@ func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 	return status
 }
 
-// outcome is Status without the numbers of the revisions, which are costly to gather for a whole fleet.
+// outcome is the part of Status with the state, the digest and the messages. It is all that most callers need, and costs less.
 func (r *ReleaseRecord) outcome() fleetv1.ReleaseStatus {
 	status := fleetv1.ReleaseStatus{Name: r.Name, SyncedObject: r.SyncedObject, Revision: r.Digest, State: fleetv1.ReleasePending}
 	if r.Digest == "" && r.Offered != nil {

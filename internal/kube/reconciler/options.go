@@ -39,7 +39,7 @@ func (o Options) Watches(cluster client.Object) bool {
 }
 
 // Clusters lists the Clusters that this manager is responsible for, in one namespace, or in all if namespace is empty.
-// They share memory with the cache, so the caller must not modify them.
+// They share memory with the cache, so the caller must not modify them. Their releases and history are in Statuses.
 func (o Options) Clusters(ctx context.Context, cache client.Reader, namespace string) ([]fleetv1.Cluster, error) {
 	var list fleetv1.ClusterList
 	if err := cache.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
