@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,9 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
+// usualRemovalTime is longer than a Cluster's status takes to record a removal, unless the fleet is very large.
+const usualRemovalTime = 5 * time.Second
+
 // finalize removes the finalizer of a deleted SyncedObject once the status of each of its Clusters records the removal.
 // Delivery carries the removal out from that record, so this never waits for a cluster to answer.
 func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry) (reconcile.Result, error) {
@@ -27,18 +31,27 @@ func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 		return reconcile.Result{}, nil
 	}
 	logger := log.FromContext(ctx)
-	teardown, err := reconciler.DeletedContainer(ctx, r.uncached, so.Namespace)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	if teardown != "" || !entry.Removes {
+	leaveObjects := func(teardown string) (reconcile.Result, error) {
 		logger.Info("Removing the finalizer, and leaving the objects on the clusters", "beingDeleted", teardown, "deletionPolicy", so.Spec.DeletionPolicy)
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
 	}
+	if !entry.Removes {
+		return leaveObjects("")
+	}
 	unrecorded, fault := r.countUnrecordedRemovals(so.Namespace, entry)
 	if unrecorded == 0 {
-		logger.Info("Removing the finalizer, because every Cluster has recorded the removal")
+		logger.Info("Removing the finalizer, because no Cluster has yet to record the removal")
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
+	}
+	// In a teardown, delivery is frozen and records nothing. Asking costs four requests, so a removal that goes well is spared them.
+	var err error
+	if fault != (state.Fault{}) || time.Since(entry.ParsedAt) > usualRemovalTime {
+		var teardown string
+		if teardown, err = reconciler.DeletedContainer(ctx, r.uncached, so.Namespace); err != nil {
+			return reconcile.Result{}, err
+		} else if teardown != "" {
+			return leaveObjects(teardown)
+		}
 	}
 	logger.V(1).Info("Waiting for Clusters to record the removal", "clusters", unrecorded)
 	if fault != (state.Fault{}) {
