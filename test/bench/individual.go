@@ -14,16 +14,21 @@ import (
 // individualObjects measures how the cost of one SyncedObject grows with the fleet, when every cluster has one of its own.
 func (b *bench) individualObjects() {
 	few, many := b.individual/10, b.individual
-	smallEdit, smallDeletion := b.costOfEach(few, few)
+	small := b.costOfEach(few, few)
 	b.Close()
-	edit, deletion := b.costOfEach(many, few)
+	large := b.costOfEach(many, few)
 	work := fmt.Sprintf("A SyncedObject for each of %d Clusters, as a multiple of %d: the hub's CPU for ", many, few)
-	b.atMost(work+"an edit", "x", edit/smallEdit, 1.3)
-	b.atMost(work+"a deletion", "x", deletion/smallDeletion, 1.3)
+	b.atMost(work+"an edit", "x", large.edit/small.edit, 1.3)
+	b.atMost(work+"a deletion", "x", large.deletion/small.deletion, 1.3)
+	b.add(row{Work: work + "the first deletion", Unit: "x", Tender: large.firstDeletion / small.firstDeletion})
 }
 
+// individualCosts are CPU times of the hub. The first deletion is measured apart, because the manager lists the namespace once
+// to confirm it, and the later ones build on that list.
+type individualCosts struct{ edit, firstDeletion, deletion float64 }
+
 // costOfEach returns the hub's CPU time for each edit and each deletion of a sample of the SyncedObjects, which are changed one by one.
-func (b *bench) costOfEach(size, sample int) (edit, deletion float64) {
+func (b *bench) costOfEach(size, sample int) (costs individualCosts) {
 	objects := make([]*fleetv1.SyncedObject, size)
 	f := b.unjoinedFleet(size, 1, func(m *harness.Manager) {
 		harness.Parallel(b, size, writers, func(i int) error {
@@ -33,19 +38,22 @@ func (b *bench) costOfEach(size, sample int) (edit, deletion float64) {
 		})
 	})
 	m := f.manager
-	each := func(name string, change func(*fleetv1.SyncedObject) error) float64 {
+	each := func(name string, sample []*fleetv1.SyncedObject, change func(*fleetv1.SyncedObject) error) float64 {
 		before, own := b.hubCPU(m), b.cpuSeconds(m.Process)
 		go b.profile(m, fmt.Sprint("individual-", name, "-", size), "profile?seconds=6")
-		f.timeUntilPublished(sample, func() { harness.Parallel(b, sample, 1, func(i int) error { return change(objects[i]) }) })
+		f.timeUntilPublished(len(sample), func() { harness.Parallel(b, len(sample), 1, func(i int) error { return change(sample[i]) }) })
 		b.idle(m)
 		cpu := b.hubCPU(m) - before
-		b.say("at %d Clusters, %d times %s took %.2f s of CPU time, %.2f s in the manager", size, sample, name, cpu, b.cpuSeconds(m.Process)-own)
-		return cpu / float64(sample)
+		b.say("at %d Clusters, %d times %s took %.2f s of CPU time, %.2f s in the manager", size, len(sample), name, cpu, b.cpuSeconds(m.Process)-own)
+		return cpu / float64(len(sample))
 	}
-	edit = each("edit", func(so *fleetv1.SyncedObject) error {
+	costs.edit = each("edit", objects[:sample], func(so *fleetv1.SyncedObject) error {
 		patch := client.MergeFrom(so.DeepCopy())
 		so.Spec.Manifests = release("own", "2")
 		return m.Hub.Patch(context.Background(), so, patch)
 	})
-	return edit, each("delete", func(so *fleetv1.SyncedObject) error { return m.Hub.Delete(context.Background(), so) })
+	remove := func(so *fleetv1.SyncedObject) error { return m.Hub.Delete(context.Background(), so) }
+	costs.firstDeletion = each("first-delete", objects[:1], remove)
+	costs.deletion = each("delete", objects[1:sample], remove)
+	return costs
 }
