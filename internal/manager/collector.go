@@ -11,7 +11,7 @@ import (
 // gcPercent returns how far the heap may grow between two garbage collections. Go's default of 100% suits a small heap. A large heap is
 // mostly caches, and letting it double would nearly double the process's memory.
 func gcPercent(liveBytes uint64) int {
-	const room, least, most = 28 << 20, 25, 100
+	const room, least, most = 24 << 20, 20, 100
 	return int(min(max(100*room/max(liveBytes, 1), least), most))
 }
 

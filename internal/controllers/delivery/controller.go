@@ -76,17 +76,13 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 		r.setupPublishing(mgr), status.setup(mgr))
 }
 
-// getCluster returns a Cluster that shares memory with the cache, and so must not be changed.
-// It returns nil if the Cluster does not exist, or if the watch filter leaves it to another manager.
-func (r *Reconciler) getCluster(ctx context.Context, key types.NamespacedName) (*fleetv1.Cluster, error) {
-	cluster := &fleetv1.Cluster{}
-	if err := r.cache.Get(ctx, key, cluster, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) || err == nil && !r.options.Watches(cluster) {
-		return nil, nil
+// readCluster makes cluster a shallow copy of the cache's own, which lacks its releases and history. It returns false if the Cluster does
+// not exist, or if the watch filter leaves it to another manager.
+func (r *Reconciler) readCluster(ctx context.Context, key types.NamespacedName, cluster *fleetv1.Cluster) (found bool, err error) {
+	if err := r.cache.Get(ctx, key, cluster, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+		return false, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("reading the Cluster %s: %w", key, err)
+		return false, fmt.Errorf("reading the Cluster %s: %w", key, err)
 	}
-	if whole, exists := r.options.Statuses.Whole(cluster); exists {
-		return whole, nil
-	}
-	return nil, nil
+	return r.options.Watches(cluster), nil
 }

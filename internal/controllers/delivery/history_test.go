@@ -177,7 +177,7 @@ func (h *history) step() {
 			h.poll(m)
 		}
 		if record, _ := h.states.Get(m.key()); pick(h, true, true, false) {
-			m.cluster.Status = statusOf(m.cluster, &record, nil)
+			m.cluster.Status = statusOf(m.cluster, &record, nil, nil)
 		}
 	}
 }

@@ -24,9 +24,10 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
-// buffers have the slices that one reconcile needs for each release. Using them again spares the garbage collector,
+// buffers have the memory that one reconcile needs. Using it again spares the garbage collector,
 // which would otherwise take half the time of an edit for a large fleet.
 type buffers struct {
+	record   state.Record
 	previous []fleetv1.ReleaseStatus
 	releases []plan.Release
 	entries  []state.Entry
@@ -50,10 +51,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 
-	record := r.States.Track(cluster)
 	b, _ := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)
 	b.scratch.Reset()
+	b.record = r.States.Track(cluster)
+	record := &b.record
 	b.previous, b.releases = record.PreviousInto(b.previous), b.releases[:0]
 	view := r.Sources.View(key, b.previous)
 	if time.Since(r.startedAt()) < resumeWait && awaitsStages(view) {
@@ -61,16 +63,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	hub, err := r.Identity.Current()
 	if err == nil {
-		err = r.plan(ctx, hub, cluster, view, &record, b)
+		err = r.plan(ctx, hub, cluster, view, record, b)
 	}
 	if err == nil {
-		err = r.removals.allow(ctx, cluster, view, &record, b.releases)
+		err = r.removals.allow(ctx, cluster, view, record, b.releases)
 	}
 	if logger := log.FromContext(ctx).V(2); logger.Enabled() && !errors.Is(err, errCacheBehind) {
 		r.logPlan(logger, cluster, view, b.previous, b.releases)
 	}
 	if err == nil {
-		err = r.publish(ctx, hub, cluster, view.At, &record, b)
+		err = r.publish(ctx, hub, cluster, view.At, record, b)
 	}
 	if retryAfter := r.recordOutcome(ctx, request, view.At, record.Fault, err); retryAfter > 0 {
 		return reconcile.Result{RequeueAfter: retryAfter}, nil
@@ -104,8 +106,8 @@ func untilNextWindowChange(releases []plan.Release) time.Duration {
 
 // withdrawIfGone withdraws a cluster unless the cache has it, in which case its event is on the way.
 func (r *Reconciler) withdrawIfGone(ctx context.Context, key types.NamespacedName) error {
-	cluster, err := r.getCluster(ctx, key)
-	if cluster == nil && err == nil {
+	found, err := r.readCluster(ctx, key, &fleetv1.Cluster{})
+	if !found && err == nil {
 		log.FromContext(ctx).V(1).Info("No longer serving the cluster, which keeps what it has")
 		r.withdraw(key)
 	}

@@ -228,7 +228,7 @@ func (w *world) revision(syncedObject string, number int32) *render.Source {
 
 func (w *world) writeStatus(s *shop) {
 	record, _ := w.states.Get(client.ObjectKeyFromObject(s.cluster))
-	have, want := &s.cluster.Status, statusOf(s.cluster, &record, nil)
+	have, want := &s.cluster.Status, statusOf(s.cluster, &record, nil, nil)
 	changed := statuswriter.CompleteConditions(s.cluster, have.Conditions, want.Conditions)
 	if !changed && have.Delivery.Digest == want.Delivery.Digest && slices.Equal(have.Delivery.Releases, want.Delivery.Releases) {
 		return

@@ -3,6 +3,7 @@ package delivery
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -21,12 +22,12 @@ const (
 	shortMessageLength = 100
 )
 
-// statusOf returns delivery's part of a Cluster's status.
-func statusOf(cluster *fleetv1.Cluster, record *state.Record, credentialsErr error) fleetv1.ClusterStatus {
+// statusOf returns delivery's part of a Cluster's status. Its releases use the memory of buffer, which may be nil.
+func statusOf(cluster *fleetv1.Cluster, record *state.Record, credentialsErr error, buffer []fleetv1.ReleaseStatus) fleetv1.ClusterStatus {
 	delivery := fleetv1.DeliveryStatus{
 		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity,
 		PollInterval: metav1.Duration{Duration: record.PollInterval},
-		Releases:     make([]fleetv1.ReleaseStatus, 0, len(record.Releases)),
+		Releases:     slices.Grow(buffer[:0], len(record.Releases)),
 	}
 	if !record.Connected() {
 		if delivery.LastSeen = cluster.Status.Delivery.LastSeen; record.LastHeard.After(delivery.LastSeen.Time) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -88,6 +89,15 @@ func (r *statusReconciler) ownerOfSecret(_ context.Context, secret client.Object
 	return []reconcile.Request{{NamespacedName: key}}
 }
 
+// statusBuffers have the memory that one reconcile needs. After an edit, the whole fleet is reconciled in a moment only to wait for reports,
+// and that much garbage at once would set the manager's peak memory.
+type statusBuffers struct {
+	cached, whole fleetv1.Cluster
+	releases      []fleetv1.ReleaseStatus
+}
+
+var statusBufferPool = sync.Pool{New: func() any { return &statusBuffers{} }}
+
 // Reconcile writes nothing until an index has been built for this generation of the Cluster, so a restart changes no status.
 func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
@@ -98,8 +108,11 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 		r.reportDue.Forget(key)
 		return reconcile.Result{}, nil
 	}
-	cluster, err := r.getCluster(ctx, key)
-	if cluster == nil || record.UID != cluster.UID || record.Generation != cluster.Generation {
+	b, _ := statusBufferPool.Get().(*statusBuffers)
+	defer statusBufferPool.Put(b)
+	cluster := &b.whole
+	found, err := r.readCluster(ctx, key, &b.cached)
+	if !found || !r.options.Statuses.WholeInto(cluster, &b.cached) || record.UID != cluster.UID || record.Generation != cluster.Generation {
 		return reconcile.Result{}, err
 	}
 
@@ -107,7 +120,8 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 	if record.Fault.Reason != fleetv1.FrozenReason && cluster.DeletionTimestamp == nil {
 		credentialsErr = r.ensureCredentials(ctx, cluster)
 	}
-	status := statusOf(cluster, &record, credentialsErr)
+	status := statusOf(cluster, &record, credentialsErr, b.releases)
+	b.releases = status.Delivery.Releases
 	changed := statuswriter.CompleteConditions(cluster, cluster.Status.Conditions, status.Conditions) || differs(&cluster.Status.Delivery, &status.Delivery)
 	if r.States.Len() <= maxEagerFleet || credentialsErr != nil || !onlyAwaitsReport(cluster, &record, &status) {
 		r.reportDue.Forget(key)

@@ -25,7 +25,7 @@ func (r *Reconciler) sweep(ctx context.Context) error {
 		delete(gone, client.ObjectKeyFromObject(&clusters[i]))
 	}
 	for key := range gone {
-		if cluster, _ := r.getCluster(ctx, key); cluster == nil && ctx.Err() == nil {
+		if found, _ := r.readCluster(ctx, key, &fleetv1.Cluster{}); !found && ctx.Err() == nil {
 			r.withdraw(key)
 		}
 	}
@@ -45,7 +45,7 @@ func (r *Reconciler) announceFirstPass(ctx context.Context, clusters []fleetv1.C
 		for ; len(clusters) > 0; clusters = clusters[1:] {
 			key := client.ObjectKeyFromObject(&clusters[0])
 			if record, _ := r.States.Get(key); record.Built.IsZero() {
-				if cluster, _ := r.getCluster(ctx, key); cluster != nil {
+				if found, _ := r.readCluster(ctx, key, &fleetv1.Cluster{}); found {
 					return false, nil
 				}
 			}

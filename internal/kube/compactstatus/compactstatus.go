@@ -3,6 +3,7 @@
 package compactstatus
 
 import (
+	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,24 +88,26 @@ func (s *Store) get(cluster *fleetv1.Cluster) (delivery, bool) {
 
 // Whole returns a shallow copy of a cached Cluster, with releases and a history of its own. It has neither if it no longer exists.
 func (s *Store) Whole(cluster *fleetv1.Cluster) (whole *fleetv1.Cluster, exists bool) {
+	whole = &fleetv1.Cluster{}
+	return whole, s.WholeInto(whole, cluster)
+}
+
+// WholeInto is Whole for a caller that reads many Clusters. It overwrites buffer, and uses the memory of its releases and history again.
+func (s *Store) WholeInto(buffer, cluster *fleetv1.Cluster) (exists bool) {
 	taken, exists := s.get(cluster)
-	whole = new(*cluster)
-	status := &whole.Status.Delivery
-	if len(taken.releases) > 0 {
-		status.Releases = make([]fleetv1.ReleaseStatus, len(taken.releases))
-	}
+	status := &buffer.Status.Delivery
+	releases, history := slices.Grow(status.Releases[:0], len(taken.releases)), slices.Grow(status.History[:0], len(taken.history))
+	*buffer = *cluster
+	status.Releases, status.History = releases[:len(taken.releases)], history[:len(taken.history)]
 	for i, release := range taken.releases {
 		release.value.DeepCopyInto(&status.Releases[i])
 		status.Releases[i].AppliedAt = release.time()
-	}
-	if len(taken.history) > 0 {
-		status.History = make([]fleetv1.ReleaseChange, len(taken.history))
 	}
 	for i, change := range taken.history {
 		status.History[i] = *change.value
 		status.History[i].Time = change.time()
 	}
-	return whole, exists
+	return exists
 }
 
 // Release returns one release of a cached Cluster, without its AppliedAt. It is zero if the status has none of that name.
