@@ -55,13 +55,13 @@ linters:
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/manager, desc: tenderctl does not link the manager}
         domains:
-          files: ["**/internal/cluster/**", "**/internal/config/**", "**/internal/delivery/**", "**/internal/kube/**", "**/internal/logging/**", "**/internal/pki/**", "**/internal/yamltext/**", "!**/internal/controllers/**", "!$test"]
+          files: ["**/internal/cluster/**", "**/internal/config/**", "**/internal/delivery/**", "**/internal/intern/**", "**/internal/kube/**", "**/internal/logging/**", "**/internal/pki/**", "**/internal/yamltext/**", "!**/internal/controllers/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/fleetview, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/install, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/plugins, desc: imports go down the layers}
         foundations:
-          files: ["**/internal/kube/**", "**/internal/pki/**", "**/internal/yamltext/**", "!$test"]
+          files: ["**/internal/intern/**", "**/internal/kube/**", "**/internal/pki/**", "**/internal/yamltext/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/cluster, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/config, desc: imports go down the layers}
