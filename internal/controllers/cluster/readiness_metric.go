@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
@@ -44,12 +43,7 @@ func (m *ReadinessMetric) Start(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("counting the Clusters that are ready: %w", err)
 	}
-	if err := metrics.Registry.Register(m); err != nil {
-		return err
-	}
-	defer metrics.Registry.Unregister(m)
-	<-ctx.Done()
-	return nil
+	return reconciler.Export(ctx, m)
 }
 
 func (m *ReadinessMetric) put(cluster *fleetv1.Cluster, deleted bool) {

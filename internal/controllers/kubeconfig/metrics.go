@@ -6,7 +6,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
@@ -25,12 +24,7 @@ func newExpiries(perCluster func() bool) *expiries {
 
 // Start registers the metric until the controller stops. After a configuration change, the next controller may watch other Clusters.
 func (e *expiries) Start(ctx context.Context) error {
-	if err := metrics.Registry.Register(e); err != nil {
-		return err
-	}
-	defer metrics.Registry.Unregister(e)
-	<-ctx.Done()
-	return nil
+	return reconciler.Export(ctx, e)
 }
 
 func (e *expiries) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- e.description }

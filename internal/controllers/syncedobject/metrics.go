@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
@@ -42,12 +41,7 @@ func (m *rolloutMetrics) Start(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("exporting the rollouts' metrics: %w", err)
 	}
-	if err := metrics.Registry.Register(m); err != nil {
-		return err
-	}
-	defer metrics.Registry.Unregister(m)
-	<-ctx.Done()
-	return nil
+	return reconciler.Export(ctx, m)
 }
 
 func (m *rolloutMetrics) put(so *fleetv1.SyncedObject, deleted bool) {

@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"context"
 	"errors"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,4 +19,14 @@ func RegisterOnce[C prometheus.Collector](collector C) C {
 		panic(err)
 	}
 	return collector
+}
+
+// Export registers a collector until ctx ends. Run by a manager, it exports the metrics only while that leads and has not been rebuilt.
+func Export(ctx context.Context, collector prometheus.Collector) error {
+	if err := metrics.Registry.Register(collector); err != nil {
+		return err
+	}
+	defer metrics.Registry.Unregister(collector)
+	<-ctx.Done()
+	return nil
 }
