@@ -12,19 +12,19 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// delayedWatch holds back the events of a watch for as long as its lock is held.
-type delayedWatch struct {
+// delayedResponse holds back a body, such as the events of a watch, for as long as its lock is held.
+type delayedResponse struct {
 	http.ResponseWriter
 	delay *sync.RWMutex
 }
 
-func (w delayedWatch) Write(event []byte) (int, error) {
+func (w delayedResponse) Write(event []byte) (int, error) {
 	w.delay.RLock()
 	defer w.delay.RUnlock()
 	return w.ResponseWriter.Write(event)
 }
 
-func (w delayedWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w delayedResponse) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // startWithLag starts a manager. While lag runs its function, the manager's watch of that resource delivers nothing.
 func startWithLag(t *testing.T, resource string) (f *fleet, lag func(func())) {
@@ -34,7 +34,7 @@ func startWithLag(t *testing.T, resource string) (f *fleet, lag func(func())) {
 	f.Intercept(t, func(forward http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			if strings.HasSuffix(request.URL.Path, "/"+resource) && request.URL.Query().Has("watch") {
-				w = delayedWatch{w, &delay}
+				w = delayedResponse{w, &delay}
 			}
 			forward.ServeHTTP(w, request)
 		})
