@@ -51,6 +51,15 @@ func (e *Edge) Join(t T, hub *APIServer, args ...string) {
 	e.Kubectl(t, objects, "apply", "-f", "-").OK(t)
 }
 
+// Describe logs the state of Flux's objects, and what Flux and the relay last did.
+func (e *Edge) Describe(t T) {
+	t.Helper()
+	t.Logf("Flux's objects:\n%s", e.Kubectl(t, "", "get", "ocirepository,kustomization", "--namespace", FluxNamespace).Stdout)
+	t.Logf("the end of source-controller's log:\n%s", e.Source.Tail(8))
+	t.Logf("the end of kustomize-controller's log:\n%s", e.Kustomize.Tail(8))
+	t.Logf("the last events:\n%s", e.relay.Tail(20))
+}
+
 func (e *Edge) startFlux(t T) {
 	t.Helper()
 	storage := Address(e.owner)

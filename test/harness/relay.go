@@ -48,9 +48,10 @@ type Relay struct {
 	cluster client.Reader
 	ctx     context.Context
 
-	mu       sync.Mutex
-	seen     map[string]time.Time
-	failures []string
+	mu   sync.Mutex
+	seen map[string]time.Time
+	// outcomes says what became of each event, oldest first.
+	outcomes []string
 }
 
 // FluxEvent is an event as notification-controller reads and sends it.
@@ -113,18 +114,22 @@ func (s *APIServer) StartRelay(t T) *Relay {
 	t.Cleanup(func() {
 		cancel()
 		_ = server.Close()
-		if failures := r.Failures(); t.Failed() && len(failures) > 0 {
-			t.Logf("the last events that were not delivered:\n%s", strings.Join(failures[max(0, len(failures)-5):], "\n"))
-		}
 	})
 	return r
 }
 
-// Failures returns why events were not delivered, oldest first.
-func (r *Relay) Failures() []string {
+// Tail returns what became of the last events, a line for each.
+func (r *Relay) Tail(events int) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.failures)
+	return strings.Join(r.outcomes[max(0, len(r.outcomes)-events):], "\n")
+}
+
+func (r *Relay) record(event FluxEvent, outcome string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	about, revision := event.InvolvedObject, cmp.Or(event.Metadata["revision"], event.Metadata["digest"])
+	r.outcomes = append(r.outcomes, fmt.Sprintf("%s %s of %s/%s %.26s: %s", time.Now().Format(time.TimeOnly), event.Reason, about.Kind, about.Name, revision, outcome))
 }
 
 func (r *Relay) receive(w http.ResponseWriter, request *http.Request) {
@@ -140,15 +145,19 @@ func (r *Relay) receive(w http.ResponseWriter, request *http.Request) {
 	event.Metadata = publicMetadata(event)
 	alerts, err := r.alertsFor(event)
 	if err != nil {
+		r.record(event, err.Error())
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
+	}
+	if len(alerts) == 0 {
+		r.record(event, "no Alert selects it")
 	}
 	for _, a := range alerts {
 		go func() {
 			if err := r.notify(a, event); err != nil {
-				r.mu.Lock()
-				defer r.mu.Unlock()
-				r.failures = append(r.failures, fmt.Sprintf("%s of %s: %v", event.Reason, event.InvolvedObject.Name, err))
+				r.record(event, err.Error())
+			} else {
+				r.record(event, "delivered")
 			}
 		}()
 	}

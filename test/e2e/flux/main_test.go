@@ -85,6 +85,12 @@ func (f *fleet) register(t harness.T, name string, edge *harness.Edge) *site {
 	cluster := s.cluster()
 	cluster.Spec.Type = "edge"
 	f.Hub.MustCreate(t, cluster)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("%s, as the hub sees it:\n%s", name, f.tenderctl(t, "", "status", "cluster/"+name).Stdout)
+			edge.Describe(t)
+		}
+	})
 	return s
 }
 
