@@ -34,7 +34,8 @@ type permanentError struct{ error }
 // secretVersion returns the cached resourceVersion of the Secret <cluster>-delivery, or "" if the cache does not have it.
 func (r *statusReconciler) secretVersion(cluster types.NamespacedName) string {
 	secret := reconciler.SecretMetadata()
-	_ = r.cache.Get(context.Background(), types.NamespacedName{Namespace: cluster.Namespace, Name: fleetv1.DeliverySecretName(cluster.Name)}, secret)
+	key := types.NamespacedName{Namespace: cluster.Namespace, Name: fleetv1.DeliverySecretName(cluster.Name)}
+	_ = r.cache.Get(context.Background(), key, secret, client.UnsafeDisableDeepCopy)
 	return secret.ResourceVersion
 }
 

@@ -66,10 +66,7 @@ func (a *Artifact) Version(version rollout.Version) *rollout.Version {
 
 // newArtifact returns the artifact whose layer is common, which may be nil, followed by own. It does not keep own.
 func newArtifact(annotations string, common *commonPart, own []byte) *Artifact {
-	a := &Artifact{annotations: unique.Make(annotations), common: common, layerSize: len(common.bytes()) + len(own)}
-	layer := common.hash()
-	_, _ = layer.Write(own)
-	layer.Sum(a.layerSum[:0])
+	a := &Artifact{annotations: unique.Make(annotations), common: common, layerSum: common.sumWith(own), layerSize: len(common.bytes()) + len(own)}
 	var buffer [manifestSize]byte
 	a.Digest = digestOf(sha256.Sum256(a.appendManifest(buffer[:0])))
 	return a

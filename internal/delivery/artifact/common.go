@@ -36,13 +36,14 @@ func (c *commonPart) bytes() []byte {
 	return c.member
 }
 
-// hash returns a new hash that has taken in the part.
-func (c *commonPart) hash() hash.Hash {
+// sumWith returns the SHA-256 sum of the part followed by own.
+func (c *commonPart) sumWith(own []byte) [sha256.Size]byte {
 	if c == nil {
-		return sha256.New()
+		return sha256.Sum256(own)
 	}
-	clone, _ := c.hashed.Clone() // SHA-256 can always be cloned.
-	return clone
+	layer, _ := c.hashed.Clone() // SHA-256 can always be cloned.
+	_, _ = layer.Write(own)
+	return [sha256.Size]byte(layer.Sum(nil))
 }
 
 // hasCommonPart reports whether a cluster's objects from a Source are packed in two parts.

@@ -117,16 +117,18 @@ func (r *Record) replaceRelease(draft *ReleaseRecord) {
 // may have fetched that index. Until then, an edit that is reverted finds the report still true, and Flux would send no other.
 func (r *Record) dropOvertakenReports() {
 	for _, last := range r.Releases {
+		apply, pull := last.isOvertaken(&last.lastApply), last.isOvertaken(last.failedPull)
+		if !apply && !pull {
+			continue
+		}
 		release := last.draft()
-		if release.isOvertaken(&release.lastApply) {
+		if apply {
 			release.lastApply = report{}
 		}
-		if release.isOvertaken(release.failedPull) {
+		if pull {
 			release.failedPull = nil
 		}
-		if release.lastApply != last.lastApply || release.failedPull != last.failedPull {
-			r.replaceRelease(&release)
-		}
+		r.replaceRelease(&release)
 	}
 }
 
