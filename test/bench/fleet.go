@@ -201,7 +201,7 @@ func (b *bench) deliver() {
 	b.step("peer", func() {
 		peer := f.oneWriteEach()
 		b.cheaper(work+"one edit until any that polls gets it, beside one write each", "s", costs.pollable, peer, 15)
-		b.compare(work+"one edit until every index is built, beside one write each", "s", costs.seconds, peer)
+		b.cheaper(work+"one edit until every index is built, beside one write each", "s", costs.seconds, peer, 15)
 	})
 	b.step("diff", func() { f.diff(work) })
 	b.step("dashboard", func() { f.dashboard(work) })
