@@ -59,7 +59,8 @@ func StartRegistry(t T, auth RegistryAuth) *Registry {
 		routes.Handle("GET /token", tokenServer{certificate})
 	}
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: StartDistribution(t, options)})
-	proxy.Transport, proxy.ModifyResponse = &http.Transport{MaxIdleConnsPerHost: 100}, r.disguise
+	// source-controller would wait for ever for an answer that does not come.
+	proxy.Transport, proxy.ModifyResponse = &http.Transport{MaxIdleConnsPerHost: 100, ResponseHeaderTimeout: Patience / 4}, r.disguise
 	routes.Handle("/v2/", proxy)
 	return r
 }

@@ -24,6 +24,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -143,7 +144,12 @@ func (r *Relay) receive(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	event.Metadata = publicMetadata(event)
-	alerts, err := r.alertsFor(event)
+	// The real controller reads from a cache, so a read that fails must not cost the event.
+	var alerts []alert
+	err := retry.OnError(retry.DefaultBackoff, func(error) bool { return true }, func() (err error) {
+		alerts, err = r.alertsFor(event)
+		return err
+	})
 	if err != nil {
 		r.record(event, err.Error())
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -210,6 +216,12 @@ func (r *Relay) alertsFor(event FluxEvent) ([]alert, error) {
 	if err := r.cluster.List(r.ctx, list); err != nil {
 		return nil, err
 	}
+	about := &metav1.PartialObjectMetadata{}
+	about.SetGroupVersionKind(event.InvolvedObject.GroupVersionKind())
+	key := client.ObjectKey{Namespace: event.InvolvedObject.Namespace, Name: event.InvolvedObject.Name}
+	if err := r.cluster.Get(r.ctx, key, about); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
 	var alerts []alert
 	for _, item := range list.Items {
 		var a alert
@@ -217,7 +229,7 @@ func (r *Relay) alertsFor(event FluxEvent) ([]alert, error) {
 			return nil, err
 		}
 		severe := a.Spec.EventSeverity == "info" || a.Spec.EventSeverity == event.Severity
-		selects := func(source eventSource) bool { return r.selects(source, a.Namespace, event.InvolvedObject) }
+		selects := func(source eventSource) bool { return source.selects(a.Namespace, event.InvolvedObject, about.Labels) }
 		if !a.Spec.Suspend && severe && slices.ContainsFunc(a.Spec.EventSources, selects) {
 			alerts = append(alerts, a)
 		}
@@ -225,17 +237,10 @@ func (r *Relay) alertsFor(event FluxEvent) ([]alert, error) {
 	return alerts, nil
 }
 
-func (r *Relay) selects(source eventSource, namespace string, about corev1.ObjectReference) bool {
-	if source.Kind != about.Kind || cmp.Or(source.Namespace, namespace) != about.Namespace || (source.Name != "*" && source.Name != about.Name) {
-		return false
-	}
-	if len(source.MatchLabels) == 0 {
-		return true
-	}
-	obj := &metav1.PartialObjectMetadata{}
-	obj.SetGroupVersionKind(about.GroupVersionKind())
-	return r.cluster.Get(r.ctx, client.ObjectKey{Namespace: about.Namespace, Name: about.Name}, obj) == nil &&
-		source.MatchLabels.AsSelector().Matches(labels.Set(obj.Labels))
+// selects reports whether the source of an Alert in a namespace selects an object with those labels.
+func (s eventSource) selects(namespace string, about corev1.ObjectReference, has labels.Set) bool {
+	return s.Kind == about.Kind && cmp.Or(s.Namespace, namespace) == about.Namespace && (s.Name == "*" || s.Name == about.Name) &&
+		s.MatchLabels.AsSelector().Matches(has)
 }
 
 func (r *Relay) notify(a alert, event FluxEvent) error {
