@@ -18,6 +18,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -219,7 +220,7 @@ func (r *Relay) alertsFor(event FluxEvent) ([]alert, error) {
 	about := &metav1.PartialObjectMetadata{}
 	about.SetGroupVersionKind(event.InvolvedObject.GroupVersionKind())
 	key := client.ObjectKey{Namespace: event.InvolvedObject.Namespace, Name: event.InvolvedObject.Name}
-	if err := r.cluster.Get(r.ctx, key, about); client.IgnoreNotFound(err) != nil {
+	if err := r.cluster.Get(r.ctx, key, about); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
 	var alerts []alert
