@@ -131,7 +131,8 @@ func (r *Relay) record(event FluxEvent, outcome string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	about, revision := event.InvolvedObject, cmp.Or(event.Metadata["revision"], event.Metadata["digest"])
-	r.outcomes = append(r.outcomes, fmt.Sprintf("%s %s of %s/%s %.26s: %s", time.Now().Format(time.TimeOnly), event.Reason, about.Kind, about.Name, revision, outcome))
+	line := fmt.Sprintf("%s %s of %s/%s %.26s: %s", time.Now().Format(time.TimeOnly), event.Reason, about.Kind, about.Name, revision, outcome)
+	r.outcomes = append(r.outcomes, line)
 }
 
 func (r *Relay) receive(w http.ResponseWriter, request *http.Request) {
