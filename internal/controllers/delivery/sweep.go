@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -16,17 +15,22 @@ import (
 // sweep first withdraws the clusters that were deleted while no controller was watching, or that a new configuration leaves out.
 // Then it checks every second for clusters that have gone silent.
 func (r *Reconciler) sweep(ctx context.Context) error {
-	var known []types.NamespacedName
-	r.States.Each(func(key types.NamespacedName, _ *state.Record) { known = append(known, key) })
-	var clusters fleetv1.ClusterList
-	err := r.cache.List(ctx, &clusters, client.UnsafeDisableDeepCopy)
-	for i := 0; i < len(known) && err == nil; i++ {
-		err = r.withdrawIfGone(ctx, known[i])
-	}
+	gone := map[types.NamespacedName]bool{}
+	r.States.Each(func(key types.NamespacedName, _ *state.Record) { gone[key] = true })
+	clusters, err := r.options.Clusters(ctx, r.cache, "")
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("looking for Clusters that are gone: %w", err)
+		return err
 	}
-	go r.announceFirstPass(ctx, clusters.Items)
+	for i := range clusters {
+		delete(gone, client.ObjectKeyFromObject(&clusters[i]))
+	}
+	for key := range gone {
+		// The read fails for a namespace that the cache no longer covers, and that cluster is gone too.
+		if found, _ := r.readCluster(ctx, key, &fleetv1.Cluster{}); !found && ctx.Err() == nil {
+			r.withdraw(key)
+		}
+	}
+	go r.announceFirstPass(ctx, clusters)
 	for tick := time.Tick(time.Second); ; r.States.Sweep() {
 		select {
 		case <-ctx.Done():
@@ -36,7 +40,7 @@ func (r *Reconciler) sweep(ctx context.Context) error {
 	}
 }
 
-// announceFirstPass calls OnFirstPass once each of the Clusters has been planned, is gone, or is left to another manager.
+// announceFirstPass calls OnFirstPass once each of the Clusters has been planned, or is gone.
 func (r *Reconciler) announceFirstPass(ctx context.Context, clusters []fleetv1.Cluster) {
 	if wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		for ; len(clusters) > 0; clusters = clusters[1:] {
