@@ -57,7 +57,7 @@ func (e *Edge) Describe(t T) {
 	t.Logf("Flux's objects:\n%s", e.Kubectl(t, "", "get", "ocirepository,kustomization", "--namespace", FluxNamespace).Stdout)
 	t.Logf("the end of source-controller's log:\n%s", e.Source.Tail(8))
 	t.Logf("the end of kustomize-controller's log:\n%s", e.Kustomize.Tail(8))
-	t.Logf("the last events:\n%s", e.relay.Tail(20))
+	t.Logf("the last events:\n%s", e.relay.tail(20))
 }
 
 func (e *Edge) startFlux(t T) {

@@ -116,12 +116,15 @@ func (s *APIServer) StartRelay(t T) *Relay {
 	t.Cleanup(func() {
 		cancel()
 		_ = server.Close()
+		if t.Failed() {
+			t.Logf("the last events:\n%s", r.tail(20))
+		}
 	})
 	return r
 }
 
-// Tail returns what became of the last events, a line for each.
-func (r *Relay) Tail(events int) string {
+// tail returns what became of the last events, a line for each.
+func (r *Relay) tail(events int) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return strings.Join(r.outcomes[max(0, len(r.outcomes)-events):], "\n")
