@@ -406,6 +406,21 @@ spec:
                     description: Digest identifies the cluster's current index, which
                       is the artifact that lists its releases.
                     type: string
+                  earlierToken:
+                    description: EarlierToken is the token that died with an earlier
+                      Cluster of this name.
+                    properties:
+                      generation:
+                        description: Generation numbers the token.
+                        format: int64
+                        type: integer
+                      revoked:
+                        description: Revoked says that the token was revoked before
+                          the deletion, so it cannot be readmitted.
+                        type: boolean
+                    required:
+                    - generation
+                    type: object
                   history:
                     description: History has the last 20 changes of the releases,
                       oldest first.
@@ -413,6 +428,14 @@ spec:
                       description: ReleaseChange is one change of a release's state
                         or revision on a cluster.
                       properties:
+                        left:
+                          description: Left is set if the release has left the cluster's
+                            index, and says what became of its objects. State is then
+                            Removing.
+                          enum:
+                          - Removed
+                          - Orphaned
+                          type: string
                         number:
                           description: Number is the revision that the cluster was
                             offered. It is absent for a release that has no revisions.
@@ -447,6 +470,12 @@ spec:
                       HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
                       it to detect that the Secret has been lost or replaced.
                     type: string
+                  incarnation:
+                    description: |-
+                      Incarnation sets the Cluster's tokens apart from those of earlier Clusters of its name, which the hub refuses.
+                      It is absent for the first Cluster that had the name.
+                    format: int64
+                    type: integer
                   lastSeen:
                     description: |-
                       LastSeen is when the hub last heard from a cluster that is no longer connected. It is absent while the cluster is connected,
@@ -523,6 +552,11 @@ spec:
                         promoted:
                           description: Promoted says that a pending offer was promoted,
                             so that it stands outside the cluster's window.
+                          type: boolean
+                        pruneFailed:
+                          description: PruneFailed says that Flux could not delete
+                            an object that has left the release, and has not reported
+                            deleting it since.
                           type: boolean
                         revision:
                           description: |-

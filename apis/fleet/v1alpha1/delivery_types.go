@@ -17,6 +17,16 @@ type Token struct {
 	RevokeOlder bool `json:"revokeOlder,omitempty"`
 }
 
+// EarlierToken is the last token of a Cluster that was deleted. `tenderctl cluster readmit` makes the hub accept it again.
+type EarlierToken struct {
+	// Generation numbers the token.
+	Generation int64 `json:"generation"`
+
+	// Revoked says that the token was revoked before the deletion, so it cannot be readmitted.
+	// +optional
+	Revoked bool `json:"revoked,omitempty"`
+}
+
 // ReleaseState is the state of a release on one cluster.
 // +kubebuilder:validation:Enum=Pending;Applied;Failed;Held;Removing;Waiting
 type ReleaseState string
@@ -46,6 +56,15 @@ type DeliveryStatus struct {
 	// TokenGeneration is the newest token that the cluster has used. Older ones are refused.
 	// +optional
 	TokenGeneration int64 `json:"tokenGeneration,omitempty"`
+
+	// Incarnation sets the Cluster's tokens apart from those of earlier Clusters of its name, which the hub refuses.
+	// It is absent for the first Cluster that had the name.
+	// +optional
+	Incarnation int64 `json:"incarnation,omitempty"`
+
+	// EarlierToken is the token that died with an earlier Cluster of this name.
+	// +optional
+	EarlierToken EarlierToken `json:"earlierToken,omitzero"`
 
 	// HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
 	// it to detect that the Secret has been lost or replaced.
@@ -130,6 +149,10 @@ type ReleaseStatus struct {
 	// +optional
 	WentSilentOn int32 `json:"wentSilentOn,omitempty"`
 
+	// PruneFailed says that Flux could not delete an object that has left the release, and has not reported deleting it since.
+	// +optional
+	PruneFailed bool `json:"pruneFailed,omitempty"`
+
 	// NotReportedSince is set while the cluster is connected and has stopped reporting on this release, as after `flux suspend`.
 	// The other fields then say what was true at that time.
 	// +optional
@@ -159,6 +182,21 @@ type ReleaseChange struct {
 	Number int32 `json:"number,omitempty"`
 	// State is the release's new state.
 	State ReleaseState `json:"state"`
+	// Left is set if the release has left the cluster's index, and says what became of its objects. State is then Removing.
+	// +optional
+	Left Departure `json:"left,omitempty"`
 	// Time is when the hub recorded the change.
 	Time metav1.Time `json:"time"`
 }
+
+// Departure says what became of the objects of a release that has left a cluster's index.
+// +kubebuilder:validation:Enum=Removed;Orphaned
+type Departure string
+
+// The ways in which a release leaves a cluster's index.
+const (
+	// ReleaseRemoved means that the cluster has confirmed that it pruned the objects.
+	ReleaseRemoved Departure = "Removed"
+	// ReleaseOrphaned means that the objects stay on the cluster, and are no longer repaired.
+	ReleaseOrphaned Departure = "Orphaned"
+)

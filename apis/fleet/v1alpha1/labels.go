@@ -24,6 +24,10 @@ const PruneAnnotation = Group + "/prune"
 // ConfigHashAnnotation on a pod template changes with the ConfigMaps and Secrets that the template refers to. spec.restartOnChange adds it.
 const ConfigHashAnnotation = Group + "/config-hash"
 
+// ReadmitAnnotation on a Cluster makes the hub accept the token of the earlier Cluster of its name again, unless that was revoked.
+// Its value is the Cluster's own UID, so that a copy of the annotation in Git or in a backup readmits nobody.
+const ReadmitAnnotation = Group + "/readmit"
+
 // RemovalFinalizer keeps a SyncedObject with deletionPolicy Delete until each
 // of its Clusters has recorded the removal.
 const RemovalFinalizer = Group + "/removal"
