@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"net"
 	"path/filepath"
 	"slices"
 
@@ -12,15 +13,15 @@ import (
 // FluxNamespace is where `flux install` puts Flux.
 const FluxNamespace = "flux-system"
 
-// Edge is a cluster as `flux install` leaves it: an API server, the real
-// source-controller and kustomize-controller, and a Relay for their events. It has
-// no kubelet, so no pod runs.
+// Edge is a cluster as `flux install` leaves it: an API server, and Flux's four real controllers.
+// It has no kubelet, so no pod runs.
 type Edge struct {
 	*APIServer
-	// Source and Kustomize are Flux's controllers.
-	Source, Kustomize *Process
+	// Source, Kustomize, Helm and Notification are Flux's controllers.
+	Source, Kustomize, Helm, Notification *Process
 
-	relay          *Relay
+	// events is the address at which notification-controller takes the other controllers' events.
+	events         string
 	kustomizeFlags []string
 }
 
@@ -28,20 +29,22 @@ type Edge struct {
 func StartEdge(t T, kustomizeFlags ...string) *Edge {
 	t.Helper()
 	crds := filepath.Join(Tool(t, "flux", "source-controller"), "..", "..", "crds")
-	e := &Edge{APIServer: StartAPIServer(t, APIServerOptions{}), kustomizeFlags: kustomizeFlags}
+	e := &Edge{APIServer: StartAPIServer(t, APIServerOptions{}), events: Address(t), kustomizeFlags: kustomizeFlags}
 	e.MustCreate(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: FluxNamespace}})
 	e.InstallCRDs(t, crds)
-	e.relay = e.StartRelay(t)
-	e.startFlux(t)
+	e.startNotification(t)
+	e.Helm = e.startReconciler(t, "helm-controller")
+	e.startSourceAndKustomize(t)
 	return e
 }
 
-// RestartFlux replaces both controllers as a new pod would, so they lose the artifacts that they had fetched.
+// RestartFlux replaces source-controller and kustomize-controller as new pods would, so they lose the artifacts that
+// they had fetched.
 func (e *Edge) RestartFlux(t T) {
 	t.Helper()
 	e.Source.Kill()
 	e.Kustomize.Kill()
-	e.startFlux(t)
+	e.startSourceAndKustomize(t)
 }
 
 // Join applies what `tenderctl cluster join` prints on the hub for the given arguments.
@@ -51,31 +54,57 @@ func (e *Edge) Join(t T, hub *APIServer, args ...string) {
 	e.Kubectl(t, objects, "apply", "-f", "-").OK(t)
 }
 
-// Describe logs the state of Flux's objects, and what Flux and the relay last did.
+// Describe logs the state of Flux's objects, and what its controllers last did.
 func (e *Edge) Describe(t T) {
 	t.Helper()
-	t.Logf("Flux's objects:\n%s", e.Kubectl(t, "", "get", "ocirepository,kustomization", "--namespace", FluxNamespace).Stdout)
+	objects := e.Kubectl(t, "", "get", "ocirepository,kustomization,helmrelease", "--all-namespaces")
+	t.Logf("Flux's objects:\n%s", objects.Stdout)
 	t.Logf("the end of source-controller's log:\n%s", e.Source.Tail(8))
 	t.Logf("the end of kustomize-controller's log:\n%s", e.Kustomize.Tail(8))
-	t.Logf("the last events:\n%s", e.relay.tail(20))
+	t.Logf("the end of helm-controller's log:\n%s", e.Helm.Tail(4))
+	t.Logf("the end of notification-controller's log:\n%s", e.Notification.Tail(20))
 }
 
-func (e *Edge) startFlux(t T) {
+// startNotification leaves the rate limit as it is, so an event that repeats one of the last five minutes is dropped.
+func (e *Edge) startNotification(t T) {
+	t.Helper()
+	e.Notification = e.startController(t, "notification-controller",
+		"--events-addr="+e.events, "--receiverAddr="+Address(e.owner))
+	// Its readiness probe does not cover this listener.
+	Eventually(t, func() error {
+		conn, err := net.Dial("tcp", e.events)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
+
+func (e *Edge) startSourceAndKustomize(t T) {
 	t.Helper()
 	storage := Address(e.owner)
-	e.Source = e.startController(t, "source-controller",
+	e.Source = e.startReconciler(t, "source-controller",
 		"--storage-path="+e.owner.TempDir(), "--storage-addr="+storage, "--storage-adv-addr="+storage)
-	e.Kustomize = e.startController(t, "kustomize-controller", slices.Clone(e.kustomizeFlags)...)
+	e.Kustomize = e.startReconciler(t, "kustomize-controller", e.kustomizeFlags...)
 }
 
+// startReconciler starts one of the controllers that send events.
+func (e *Edge) startReconciler(t T, name string, flags ...string) *Process {
+	t.Helper()
+	return e.startController(t, name, slices.Concat(flags, []string{
+		"--events-addr=http://" + e.events,
+		// Stock Flux waits 30 seconds for a dependency, and up to 15 minutes after failures.
+		"--requeue-dependency=1s", "--min-retry-delay=500ms", "--max-retry-delay=2s", "--interval-jitter-percentage=0",
+	})...)
+}
+
+// startController starts a controller, and waits until it is ready. Each of Flux's listeners is on all interfaces by
+// default, so flags must give an address to every one but those for health and metrics.
 func (e *Edge) startController(t T, name string, flags ...string) *Process {
 	t.Helper()
 	health := Address(e.owner)
 	env := []string{"KUBECONFIG=" + e.Kubeconfig, "RUNTIME_NAMESPACE=" + FluxNamespace, "TMPDIR=" + e.owner.TempDir()}
-	controller := Start(e.owner, env, Tool(t, "flux", name), append(flags,
-		"--events-addr="+e.relay.URL, "--health-addr="+health, "--metrics-addr=0",
-		// Stock Flux waits 30 seconds for a dependency, and up to 15 minutes after failures.
-		"--requeue-dependency=1s", "--min-retry-delay=500ms", "--max-retry-delay=2s", "--interval-jitter-percentage=0")...)
+	controller := Start(e.owner, env, Tool(t, "flux", name), append(flags, "--health-addr="+health, "--metrics-addr=0")...)
 	Eventually(t, func() error {
 		if controller.Exited() {
 			t.Fatalf("%s ended:\n%s", name, controller.Tail(10))
