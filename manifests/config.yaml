@@ -28,8 +28,8 @@ data:
     reload:
       # How many revisions of the configuration are kept. (live)
       historyLimit: 20
-      # For this long after an edit, the manager undoes it if it harms the fleet. 0s disables probation. (live)
-      probation: 0s
+      # For this long after an edit that can affect a cluster, the manager undoes it if it harms the fleet. 0s disables probation. (live)
+      probation: 10m
       # How many healthy Clusters an edit may harm without being undone: a number, or a percentage such as 10%. (live)
       maxHarmed: "10%"
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/config/configstatus"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -24,10 +24,16 @@ it prints the diff to commit instead.
 The exit code is 1 if nothing was written, or if the manager rejects or undoes the
 edit while the command waits. An edit that is in force and on probation gives 0.`
 
+var errChangedMeanwhile = errors.New("nothing was changed, because someone else has just edited the configuration: see `tenderctl config diff`")
+
 // editOptions are the flags of the commands that write the configuration.
 type editOptions struct {
 	waitOptions
 	dryRun, yes, accept bool
+	// base is the digest of the text that the edit was made for. If it is empty, that is the text which is read first.
+	base string
+	// rebases is true if the edit is made again on a text that has changed meanwhile. Any other edit fails then.
+	rebases bool
 }
 
 func (o *editOptions) addFlags(cmd *cobra.Command) {
@@ -42,7 +48,7 @@ func (o *editOptions) addAcceptFlag(cmd *cobra.Command) {
 }
 
 // textEdit returns the text that the ConfigMap should have.
-type textEdit func(ctx context.Context, hub client.Reader, live *liveConfig) (string, error)
+type textEdit func(live *liveConfig) (string, error)
 
 // configEditor is one run of set, apply or rollback.
 type configEditor struct {
@@ -70,7 +76,11 @@ func (a *app) editConfig(ctx context.Context, options editOptions, edit textEdit
 		if live, err = a.readLiveConfig(ctx, e.hub); err != nil {
 			return err
 		}
-		text, err := edit(ctx, e.hub, live)
+		e.base = cmp.Or(e.base, live.digest)
+		if live.digest != e.base && !e.rebases {
+			return errChangedMeanwhile
+		}
+		text, err := edit(live)
 		if err != nil {
 			return fmt.Errorf("nothing was changed:\n%w", err)
 		}
@@ -101,7 +111,10 @@ func (e *configEditor) write(ctx context.Context, live *liveConfig, text string)
 	}
 
 	if owner := gitOpsOwner(live.configMap); owner != "" || e.dryRun {
-		fmt.Fprint(e.Out, fleetdiff.Unified(manifests.ConfigKey, live.text, text))
+		if err := e.hubRefusal(ctx, live, text); err != nil {
+			return fmt.Errorf("the edit would be refused:\n%w", err)
+		}
+		fmt.Fprint(e.Out, configDiff(live.text, text))
 		if e.dryRun {
 			return nil
 		}

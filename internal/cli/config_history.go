@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
@@ -72,7 +73,10 @@ func (h configHistory) find(argument string) (history.Revision, error) {
 	return h.Revisions[i], nil
 }
 
-var errNoRevisions = errors.New("there are no revisions: the manager records the first one when it starts")
+var (
+	errNoRevisions       = errors.New("there are no revisions: the manager records the first one when it starts")
+	errNoEarlierRevision = errors.New("the history has no earlier configuration that was in force: `tenderctl config history` lists what it has")
+)
 
 func (a *app) configHistoryCommand() *cobra.Command {
 	var output string
@@ -80,7 +84,7 @@ func (a *app) configHistoryCommand() *cobra.Command {
 		Use:   "history",
 		Short: "List the revisions of the configuration: who changed what, and when",
 		Long: "List the configurations that have been in force, oldest first, however they were edited.\n" +
-			"The manager keeps reload.historyLimit of them. With --output, each has its full values and text.",
+			"The manager keeps reload.historyLimit of them. With --output, each has its values and text, less any credentials.",
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return checkOutputFormat(output) }),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			live, recorded, err := a.fetchConfigHistory(cmd.Context())
@@ -89,6 +93,9 @@ func (a *app) configHistoryCommand() *cobra.Command {
 			}
 			for _, number := range recorded.Damaged {
 				a.warnf("revision %d is damaged in ConfigMap %s, and is left out", number, history.ConfigMap)
+			}
+			for i, revision := range recorded.Revisions {
+				recorded.Revisions[i] = revision.Masked()
 			}
 			switch {
 			case output != "":
@@ -174,7 +181,7 @@ With A, it compares revision A with the ConfigMap. With A and B, it compares tho
 			if err != nil {
 				return err
 			}
-			from, err := recorded.chosenOrPrevious(args, func(revision history.Revision) bool { return revision.File == live.digest })
+			from, err := recorded.chosenOrPrevious(args, live.digest)
 			if err != nil {
 				return err
 			}
@@ -186,7 +193,7 @@ With A, it compares revision A with the ConfigMap. With A and B, it compares tho
 				}
 				toName, toText = fmt.Sprint("revision ", to.Number), to.Text
 			}
-			diff := fleetdiff.Unified(manifests.ConfigKey, withUnixLineEndings(from.Text), withUnixLineEndings(toText))
+			diff := configDiff(from.Text, toText)
 			if diff == "" {
 				fmt.Fprintf(a.ErrOut, "Revision %d and %s have the same text.\n", from.Number, toName)
 				return nil
@@ -199,7 +206,7 @@ With A, it compares revision A with the ConfigMap. With A and B, it compares tho
 
 // chosenOrPrevious returns the revision that the first argument names. With no argument, it returns the newest
 // revision that was not undone and is not the current one.
-func (h configHistory) chosenOrPrevious(args []string, isCurrent func(history.Revision) bool) (history.Revision, error) {
+func (h configHistory) chosenOrPrevious(args []string, currentFile string) (history.Revision, error) {
 	if len(args) > 0 {
 		return h.find(args[0])
 	}
@@ -207,11 +214,20 @@ func (h configHistory) chosenOrPrevious(args []string, isCurrent func(history.Re
 		return history.Revision{}, errNoRevisions
 	}
 	for _, revision := range slices.Backward(h.Revisions) {
-		if revision.Undone == "" && !isCurrent(revision) {
+		if revision.Undone == "" && revision.File != currentFile {
 			return h.find(strconv.Itoa(revision.Number))
 		}
 	}
-	return history.Revision{}, errors.New("the history has no earlier configuration that was in force: `tenderctl config history` lists what it has")
+	return history.Revision{}, errNoEarlierRevision
+}
+
+// configDiff compares two texts of the configuration, and hides their credentials. It is empty only if the texts are the same.
+func configDiff(before, after string) string {
+	diff := fleetdiff.Unified(manifests.ConfigKey, config.Mask(before), config.Mask(after))
+	if diff == "" && withUnixLineEndings(before) != withUnixLineEndings(after) {
+		return "Only a hidden credential differs.\n"
+	}
+	return diff
 }
 
 func withUnixLineEndings(text string) string {

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -56,7 +57,7 @@ func (a *app) configViewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "view",
 		Short: "Print the configuration in force",
-		Long: "Print the configuration that the leader's controllers run on, with every field written out.\n" +
+		Long: "Print the configuration that the leader's controllers run on, with every field written out and credentials hidden.\n" +
 			"It differs from the ConfigMap while an edit is rejected or undone, or waits for a restart.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -66,13 +67,13 @@ func (a *app) configViewCommand() *cobra.Command {
 			}
 			text := live.text
 			if !written {
-				text = a.configInForce(live)
+				text = config.Mask(a.configInForce(live))
 			}
 			_, err = fmt.Fprint(a.Out, text)
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&written, "as-written", false, "Print the ConfigMap's text instead, with its comments")
+	cmd.Flags().BoolVar(&written, "as-written", false, "Print the ConfigMap's text instead, with its comments and credentials")
 	return cmd
 }
 

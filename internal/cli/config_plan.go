@@ -26,6 +26,8 @@ type configPlan struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Reload has the settings that would judge the edit.
 	Reload configv1.Reload `json:"reload"`
+	// harmless is true for an edit that cannot affect a cluster, and so has no probation.
+	harmless bool
 }
 
 func (a *app) configPlanCommand() *cobra.Command {
@@ -39,7 +41,7 @@ It lists each field that would differ from the configuration in force, with its 
 It then names the clusters that would be cut off, held, left behind or changed.
 The text names a few clusters for each effect, and --output names them all.
 
-The exit code is 1 if the result is invalid, or if the Clusters cannot be listed.`,
+The exit code is 1 if the edit would be refused, or if the Clusters cannot be listed.`,
 		Example: "  tenderctl config plan 'cache.namespaces=[stores]'\n" +
 			"  tenderctl config plan -f config.yaml -o json",
 		Args: func(_ *cobra.Command, assignments []string) error {
@@ -85,11 +87,14 @@ func (a *app) planEdit(ctx context.Context, file string, assignments []string) (
 			return nil, err
 		}
 	}
-	hub, live, err := a.fetchLiveConfig(ctx)
+	_, live, err := a.fetchLiveConfig(ctx)
 	if err != nil {
 		return nil, err
 	}
-	text, err := edit(ctx, hub, live)
+	text, err := edit(live)
+	if err == nil {
+		err = a.hubRefusal(ctx, live, text)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the edit would be refused:\n%w", err)
 	}
@@ -117,6 +122,7 @@ func (a *app) planConfig(ctx context.Context, live *liveConfig, text string) (*c
 		return nil, err
 	}
 	plan.Preview, plan.Reload = previewer.Preview(ctx, before, after.Config), impact.ProbationSettings(before, after.Config)
+	plan.harmless = !impact.CanAffectClusters(before, after.Config)
 	if earlier := live.probation(); earlier.Verdict == configstatus.Pending && text != live.text {
 		plan.Warnings = append(plan.Warnings, "the previous edit is still on probation, so the two pass or are undone together; "+
 			"to keep that edit regardless, run `tenderctl config accept` first")
@@ -153,6 +159,9 @@ func (p *configPlan) incompleteWarning() string {
 
 // probationOutlook says whether the manager would undo the edit if it did harm.
 func (p *configPlan) probationOutlook() string {
+	if p.harmless {
+		return "This edit has no probation, because it cannot affect a cluster. `tenderctl config rollback` takes it back."
+	}
 	if p.Reload.Probation.Duration == 0 {
 		return "Probation is off (reload.probation), so only `tenderctl config rollback` would undo this edit."
 	}
@@ -182,7 +191,7 @@ func (p *configPlan) print(out io.Writer) {
 	if len(p.Effects) == 0 && p.Incomplete == "" {
 		fmt.Fprintln(out, "\nNo cluster would be changed, held or cut off.")
 	}
-	if len(p.Preview.Warnings()) > 0 || p.Reload.Probation.Duration > 0 {
+	if len(p.Preview.Warnings()) > 0 || p.Reload.Probation.Duration > 0 && !p.harmless {
 		fmt.Fprintf(out, "\n%s\n", p.probationOutlook())
 	}
 }

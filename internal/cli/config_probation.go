@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,7 +30,9 @@ func (a *app) configAcceptCommand() *cobra.Command {
 			if _, err := a.loader.Load([]byte(live.text)); err != nil {
 				return fmt.Errorf("nothing was accepted, because %w", invalidConfigFile("the ConfigMap's configuration", err))
 			}
-			if err := a.acceptConfig(cmd.Context(), hub, live); err != nil {
+			if err := a.acceptConfig(cmd.Context(), hub, live); apierrors.IsConflict(err) {
+				return errChangedMeanwhile
+			} else if err != nil {
 				return err
 			}
 			return a.awaitReplicas(cmd.Context(), hub, live.configMap, options)
@@ -39,9 +42,9 @@ func (a *app) configAcceptCommand() *cobra.Command {
 	return cmd
 }
 
-// acceptConfig exempts live's text from probation. The annotation has that text's digest, so it cannot cover an edit that arrives meanwhile.
+// acceptConfig exempts live's text from probation. It fails if the ConfigMap has changed since it was read.
 func (a *app) acceptConfig(ctx context.Context, hub client.Client, live *liveConfig) error {
-	patch := client.MergeFrom(live.configMap.DeepCopy())
+	patch := client.MergeFromWithOptions(live.configMap.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	configstatus.Accept(live.configMap)
 	if err := hub.Patch(ctx, live.configMap.DeepCopy(), patch); err != nil {
 		return fmt.Errorf("accepting the configuration: %w", err)

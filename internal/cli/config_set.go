@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/config"
 )
@@ -19,6 +16,7 @@ func (a *app) configSetCommand() *cobra.Command {
 			"  tenderctl config set plugins.cluster-info.enabled=true 'cache.namespaces=[stores, factories]'",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, assignments []string) error {
+			options.rebases = !options.accept // An acceptance must not cover someone else's edit.
 			return a.editConfig(cmd.Context(), options, a.assignFields(assignments))
 		},
 	}
@@ -29,7 +27,7 @@ func (a *app) configSetCommand() *cobra.Command {
 
 // assignFields returns the edit that applies PATH=VALUE arguments to the ConfigMap's text.
 func (a *app) assignFields(assignments []string) textEdit {
-	return func(_ context.Context, _ client.Reader, live *liveConfig) (string, error) {
+	return func(live *liveConfig) (string, error) {
 		text, err := a.loader.Set([]byte(live.text), assignments...)
 		if err != nil {
 			return "", err
@@ -86,5 +84,9 @@ func (a *app) replaceWithFile(file string) (textEdit, error) {
 		return nil, invalidConfigFile(name, err)
 	}
 	text, err := config.Unwrap(data)
-	return func(context.Context, client.Reader, *liveConfig) (string, error) { return string(text), nil }, err
+	return replaceText(string(text)), err
+}
+
+func replaceText(text string) textEdit {
+	return func(*liveConfig) (string, error) { return text, nil }
 }

@@ -25,16 +25,16 @@ import (
 const maxVerbosity = 10
 
 func (a *app) logLevelCommand() *cobra.Command {
-	var raise configstatus.Raise
+	var controllers, plugins, clusters repeatedString
 	var duration time.Duration
 	cmd := &cobra.Command{
 		Use:   "log-level N",
 		Short: "Raise the manager's verbosity for a while",
-		Long: `Raise the manager's verbosity for everything, one controller, one plugin or one Cluster. The level expires
-by itself, and GitOps tools do not revert it.
+		Long: `Raise the manager's verbosity for everything, or for the controllers, plugins or Clusters that you name.
+The level expires by itself, and GitOps tools do not revert it.
 
 Level 2 explains what happens to a Cluster, 3 to 5 add why nothing was done, and 6 to 10 add requests to the API server.
-Level 0 ends the raise for that controller, plugin or Cluster, or every raise if you name none.`,
+Level 0 ends the raise for what you name, or every raise if you name none.`,
 		Example: "  tenderctl log-level 2 --cluster stores/store-0042\n" +
 			"  tenderctl log-level 6 --controller kubeconfig --for 5m\n" +
 			"  tenderctl log-level 2 --plugin cluster-info\n" +
@@ -47,34 +47,58 @@ Level 0 ends the raise for that controller, plugin or Cluster, or every raise if
 				return fmt.Errorf("the level is a number from 0 to %d, not %q", maxVerbosity, args[0])
 			case duration < time.Second:
 				return errors.New("--for must be 1s or more; for a lasting level, use `tenderctl config set logging.verbosity=N`")
-			case raise.Controller != "" && !slices.Contains(configv1.ControllerNames(), raise.Controller):
-				return fmt.Errorf("there is no controller %q; there are %s", raise.Controller, strings.Join(configv1.ControllerNames(), ", "))
 			}
-			raise.Verbosity, raise.Until = int32(level), time.Now().Add(duration).UTC().Round(time.Second)
-			return a.raiseVerbosity(cmd.Context(), raise)
+			until := time.Now().Add(duration).UTC().Round(time.Second)
+			var wanted []configstatus.Raise
+			for _, controller := range controllers.orNone() {
+				for _, plugin := range plugins.orNone() {
+					for _, cluster := range clusters.orNone() {
+						wanted = append(wanted, configstatus.Raise{Verbosity: int32(level), Controller: controller, Plugin: plugin, Cluster: cluster, Until: until})
+					}
+				}
+			}
+			return a.raiseVerbosity(cmd.Context(), wanted)
 		},
 	}
-	cmd.Flags().StringVar(&raise.Controller, "controller", "", "Only this controller: "+strings.Join(configv1.ControllerNames(), ", "))
-	cmd.Flags().StringVar(&raise.Plugin, "plugin", "", "Only this plugin, by its name in the configuration")
+	cmd.Flags().Var(&controllers, "controller", "Only this controller: "+strings.Join(configv1.ControllerNames(), ", ")+"; repeatable")
+	cmd.Flags().Var(&plugins, "plugin", "Only this plugin, by its name in the configuration; repeatable")
 	cmd.MarkFlagsMutuallyExclusive("controller", "plugin")
-	cmd.Flags().StringVar(&raise.Cluster, "cluster", "", "Only this Cluster, as `NAMESPACE/NAME`")
+	cmd.Flags().Var(&clusters, "cluster", "Only this Cluster, as `NAMESPACE/NAME`; repeatable")
 	cmd.Flags().DurationVar(&duration, "for", time.Hour, "How long the level lasts")
 	// It fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("controller", cobra.FixedCompletions(configv1.ControllerNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
-func (a *app) raiseVerbosity(ctx context.Context, raise configstatus.Raise) error {
-	namespace, name, qualified := strings.Cut(raise.Cluster, "/")
-	if raise.Cluster != "" && (!qualified || namespace == "" || name == "") {
-		return fmt.Errorf("--cluster is NAMESPACE/NAME, not %q", raise.Cluster)
+func checkScope(raise configstatus.Raise) error {
+	if raise.Controller != "" && !slices.Contains(configv1.ControllerNames(), raise.Controller) {
+		return fmt.Errorf("there is no controller %q; there are %s", raise.Controller, strings.Join(configv1.ControllerNames(), ", "))
+	}
+	if parts := strings.Split(raise.Cluster, "/"); raise.Cluster != "" && (len(parts) != 2 || slices.Contains(parts, "")) {
+		return fmt.Errorf("--cluster is one NAMESPACE/NAME, not %q", raise.Cluster)
+	}
+	return nil
+}
+
+func (a *app) raiseVerbosity(ctx context.Context, wanted []configstatus.Raise) error {
+	raised := sets.New[string]()
+	for _, raise := range wanted {
+		if err := checkScope(raise); err != nil {
+			return err
+		}
+		if raise.Cluster != "" && raise.Verbosity > 0 {
+			raised.Insert(raise.Cluster)
+		}
 	}
 	c, err := a.client()
 	if err != nil {
 		return err
 	}
-	if qualified && raise.Verbosity > 0 && apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &fleetv1.Cluster{})) {
-		a.warnf("there is no Cluster %s; the level applies if one is created", raise.Cluster)
+	for _, cluster := range sets.List(raised) {
+		namespace, name, _ := strings.Cut(cluster, "/")
+		if apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &fleetv1.Cluster{})) {
+			a.warnf("there is no Cluster %s; the level applies if one is created", cluster)
+		}
 	}
 
 	var raises []configstatus.Raise
@@ -83,13 +107,15 @@ func (a *app) raiseVerbosity(ctx context.Context, raise configstatus.Raise) erro
 		if err != nil {
 			return err
 		}
-		if raise.Plugin != "" && raise.Verbosity > 0 {
-			if err := a.checkPluginExists(raise.Plugin, live); err != nil {
-				return err
-			}
-		}
 		raises, _ = configstatus.Raises(live.configMap, time.Now()) // An annotation that cannot be read is replaced.
-		raises = withRaise(raises, raise)
+		for _, raise := range wanted {
+			if raise.Plugin != "" && raise.Verbosity > 0 {
+				if err := a.checkPluginExists(raise.Plugin, live); err != nil {
+					return err
+				}
+			}
+			raises = withRaise(raises, raise)
+		}
 		if err := configstatus.SetRaises(live.configMap, raises); err != nil {
 			return err
 		}

@@ -52,7 +52,7 @@ func (d decoder) decode(node *yaml.Node, target reflect.Value, path *field.Path)
 	t := target.Type()
 	switch node = resolve(node); {
 	case !strings.HasPrefix(node.ShortTag(), "!!"):
-		d.refuse(path, "YAML takes %s for a tag: put the value in quotes", quote(node.Tag))
+		d.refuse(path, "YAML takes %s for a tag: put the value in quotes", shownAt(path, quote(node.Tag), "what starts with !"))
 	case isNull(node):
 	case t.Kind() == reflect.Pointer:
 		if target.IsNil() {
@@ -73,7 +73,7 @@ func (d decoder) decode(node *yaml.Node, target reflect.Value, path *field.Path)
 	case t.Kind() == reflect.Map || t.Kind() == reflect.Struct && !isDuration(t):
 		switch {
 		case node.Kind != yaml.MappingNode:
-			d.refuse(path, "must be keys and values, not %s%s", describe(node), mappingHint(node, t))
+			d.refuse(path, "must be keys and values, not %s%s", describeAt(path, node), mappingHint(node, t))
 		case t.Kind() == reflect.Map:
 			d.decodeMap(node, target, path)
 		default:
@@ -86,6 +86,21 @@ func (d decoder) decode(node *yaml.Node, target reflect.Value, path *field.Path)
 			d.refuse(path, "%s %v", quote(node.Value), err)
 		}
 	}
+}
+
+// shownAt returns a quotation for a message, or its stand-in inside a Fluent Bit output, where any value may be a credential.
+func shownAt(path *field.Path, quotation, standIn string) string {
+	if strings.HasPrefix(path.String(), outputsPath+"[") {
+		return standIn
+	}
+	return quotation
+}
+
+func describeAt(path *field.Path, node *yaml.Node) string {
+	if node.Kind != yaml.ScalarNode {
+		return describe(node)
+	}
+	return shownAt(path, describe(node), "a single value")
 }
 
 func mappingHint(node *yaml.Node, t reflect.Type) string {
@@ -162,7 +177,7 @@ func (d decoder) decodeMap(node *yaml.Node, target reflect.Value, path *field.Pa
 
 func (d decoder) decodeList(node *yaml.Node, target reflect.Value, path *field.Path) {
 	if node.Kind != yaml.SequenceNode {
-		d.refuse(path, `must be a list, not %s: put it in [ ], or start each item with "- "`, describe(node))
+		d.refuse(path, `must be a list, not %s: put it in [ ], or start each item with "- "`, describeAt(path, node))
 		return
 	}
 	target.SetZero()

@@ -27,7 +27,7 @@ func (c Change) String() string {
 	return fmt.Sprintf("%s: %s -> %s (%s)", c.Path, c.Old, c.New, c.Class)
 }
 
-// Diff returns the settings that differ, in the order of the file.
+// Diff returns the settings that differ, in the order of the file. Their credentials are hidden.
 func Diff(old, next *configv1.ControllerManagerConfiguration) []Change {
 	before, after := flatten(old), flatten(next)
 	var changes []Change
@@ -38,11 +38,11 @@ func Diff(old, next *configv1.ControllerManagerConfiguration) []Change {
 			before = slices.Delete(before, i, i+1)
 		}
 		if change.Old != change.New {
-			changes = append(changes, change)
+			changes = append(changes, change.Masked())
 		}
 	}
 	for _, o := range before {
-		changes = append(changes, Change{Path: o.path, Class: o.class, Old: o.text})
+		changes = append(changes, Change{Path: o.path, Class: o.class, Old: o.text}.Masked())
 	}
 	return changes
 }

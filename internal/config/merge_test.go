@@ -123,3 +123,11 @@ func TestACommentMovesWithItsField(t *testing.T) {
 	migrated := migrate(t, oldHead+"# Only the shops.\ncacheNamespace: stores # until May\n# Nobody knows.\nclusterName: x\n")
 	contains(t, migrated, "  # Only the shops.\n  # The namespaces", "namespaces: [stores] # until May\n", "# Nobody knows.\n")
 }
+
+func TestAnUpgradeSwitchesProbationOnIfItWasAtItsOldDefault(t *testing.T) {
+	const old = head + "reload: {probation: 0s}\n"
+	merged, warnings, err := loader().Merge([]byte(old), []byte(old))
+	equal(t, nil, err)
+	contains(t, string(merged), "probation: 10m\n")
+	startWith(t, warnings, "line 3: reload.probation: follows the new default")
+}

@@ -30,7 +30,7 @@ type Problem struct {
 func (p Problem) String() string {
 	text := p.Cause
 	if p.Path != "" {
-		text = message.Shorten(p.Path, 200) + ": " + text
+		text = maskLine(message.Shorten(p.Path, 200)) + ": " + text
 	}
 	if p.Line > 0 {
 		text = fmt.Sprintf("line %d: %s", p.Line, text)

@@ -83,5 +83,5 @@ func TestUnwiseSettingsGetWarnings(t *testing.T) {
 metrics: {secure: false}
 debugging: {enableProfiling: true}
 `)
-	startWith(t, result.Warnings, "line 3: tls.minVersion: versions before TLS 1.2", "line 5: debugging.enableProfiling: anyone who reaches")
+	startWith(t, result.Warnings, "line 3: tls.minVersion: versions before TLS 1.2", "line 5: debugging.enableProfiling: profiles are served only on loopback")
 }

@@ -43,6 +43,8 @@ func (f *problemList) validate(value reflect.Value, path *field.Path, tag reflec
 			f.validate(element, path.Key(fmt.Sprint(key)), tag)
 			value.SetMapIndex(key, element)
 		}
+	case t.Kind() == reflect.String && strings.Contains(value.String(), Hidden):
+		f.refuse(path, "%s stands for a credential that was not shown: start from `tenderctl config view --as-written`", Hidden)
 	case t.Kind() == reflect.String:
 		f.checkEnum(value, path, tag)
 	default:
@@ -109,13 +111,11 @@ func (f *problemList) warnOfUnsafeSettings(cfg *configv1.ControllerManagerConfig
 	profiling, metricsOff := cfg.Debugging.EnableProfiling, cfg.Metrics.BindAddress == "0"
 	warnIf(profiling && metricsOff, "debugging.enableProfiling", "has no effect while the metrics listener is off")
 	warnIf(profiling && !metricsOff && !cfg.Metrics.Secure, "debugging.enableProfiling",
-		"anyone who reaches the metrics listener can read profiles: set metrics.secure")
+		"profiles are served only on loopback while metrics.secure is false")
 	warnIf(cfg.Debugging.EnableContentionProfiling && !profiling, "debugging.enableContentionProfiling", "has no effect without enableProfiling")
 	warnIf(cfg.TLS.MinVersion < "VersionTLS12", "tls.minVersion", "versions before TLS 1.2 are not safe")
 	warnIf(cfg.TLS.MinVersion == "VersionTLS13" && len(cfg.TLS.CipherSuites) > 0, "tls.cipherSuites", "has no effect on TLS 1.3, whose suites are fixed")
-	probation, silence := cfg.Reload.Probation.Duration, cfg.Delivery.DisconnectAfter()
-	warnIf(probation > 0 && probation < silence, "reload.probation", fmt.Sprintf(
-		"a cluster counts as disconnected only after %s of silence, so a shorter probation misses an edit that cuts clusters off", FormatDuration(silence)))
+	f.warnOfCredentials(cfg.Controllers.Cluster.FluentBit.Outputs)
 	for _, name := range cfg.TLS.CipherSuites {
 		warnIf(slices.Contains(cliflag.InsecureTLSCipherNames(), name), "tls.cipherSuites", name+" is not safe")
 	}

@@ -96,6 +96,8 @@ func generatedComment(declaration string) string {
 		return "The keys of the Cluster's labels to add to every log record. Its name and namespace are always added."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBit.RecordValues":
 		return "The keys of the Cluster's spec.values to add to every log record."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Custom":
+		return "Whether the output is one that your build of Fluent Bit has, and that Tender does not know."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Lists":
 		return "Its properties that have several values, such as header."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.FluentBitOutput.Match":
@@ -169,7 +171,7 @@ func generatedComment(declaration string) string {
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.MaxHarmed":
 		return "How many healthy Clusters an edit may harm without being undone: a number, or a percentage such as 10%."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.Probation":
-		return "For this long after an edit, the manager undoes it if it harms the fleet. 0s disables probation."
+		return "For this long after an edit that can affect a cluster, the manager undoes it if it harms the fleet. 0s disables probation."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.CipherSuites":
 		return "The cipher suites for versions before TLS 1.3, by their names in Go. If empty, Go's defaults are used."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.MinVersion":

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
@@ -51,18 +52,27 @@ func (s *server) configurationPage(request) (*configurationView, error) {
 		configMaps[name] = cmp.Or(watch.get(s.ManagerNamespace, name), &corev1.ConfigMap{})
 	}
 	slices.Sort(v.Notices)
+	v.describe(configMaps)
+	return v, nil
+}
 
+// describe fills the view in from the manager's ConfigMaps, by name. It hides every credential.
+func (v *configurationView) describe(configMaps map[string]*corev1.ConfigMap) {
 	text, hasText := configstatus.Text(configMaps[manifests.ConfigMap])
 	status := configstatus.Of(configMaps[configstatus.ConfigMap])
 	for _, replica := range status.Replicas() {
 		replica.Admitted = nil
-		v.Replicas = append(v.Replicas, replicaRow{replica, hasText && replica.File != configstatus.Digest(text), status.InForce(replica.Release)})
+		v.Replicas = append(v.Replicas, replicaRow{replica, hasText && replica.File != configstatus.Digest(text), config.Mask(status.InForce(replica.Release))})
 	}
 
 	revisions, _ := history.Of(configMaps[history.ConfigMap]).Revisions()
+	for i, revision := range revisions {
+		revisions[i] = revision.Masked()
+	}
 	inForce, recorded := history.LastInForce(revisions)
 	if recorded && hasText && inForce.File != configstatus.Digest(text) {
-		v.Unapplied = fleetdiff.Unified(manifests.ConfigKey, inForce.Text, configstatus.DecodedText(configMaps[manifests.ConfigMap], manifests.ConfigKey))
+		edited := config.Mask(configstatus.DecodedText(configMaps[manifests.ConfigMap], manifests.ConfigKey))
+		v.Unapplied = cmp.Or(fleetdiff.Unified(manifests.ConfigKey, inForce.Text, edited), "Only a hidden credential differs.\n")
 	}
 	before := ""
 	for _, revision := range revisions {
@@ -75,5 +85,4 @@ func (s *server) configurationPage(request) (*configurationView, error) {
 		}
 	}
 	slices.Reverse(v.History)
-	return v, nil
 }

@@ -22,10 +22,10 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/preview"
 	"github.com/tenderfleet/tender/internal/config/probation"
 	"github.com/tenderfleet/tender/internal/plugins"
 	"github.com/tenderfleet/tender/internal/version"
-	"github.com/tenderfleet/tender/manifests"
 )
 
 const (
@@ -114,17 +114,7 @@ func (e *environment) replicaName() string {
 }
 
 // container returns the manager's own container, or nil outside a pod.
-func (e *environment) container() *corev1.Container {
-	if e.pod == nil {
-		return nil
-	}
-	for i, container := range e.pod.Spec.Containers {
-		if container.Name == manifests.Container || len(e.pod.Spec.Containers) == 1 {
-			return &e.pod.Spec.Containers[i]
-		}
-	}
-	return nil
-}
+func (e *environment) container() *corev1.Container { return preview.ManagerContainer(e.pod) }
 
 // load loads a configuration's text, and checks its listeners against the pod's ports.
 func (e *environment) load(text []byte) (*config.Result, error) {
@@ -132,7 +122,7 @@ func (e *environment) load(text []byte) (*config.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	warnings, err := checkPorts(e.container(), loaded.Config)
+	warnings, err := preview.CheckPorts(e.container(), loaded.Config)
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,8 @@ func (h *healthCache) Clusters(ctx context.Context) (iter.Seq[*fleetv1.Cluster],
 	return func(yield func(*fleetv1.Cluster) bool) {
 		var cluster fleetv1.Cluster
 		for i := range list.Items {
-			if cluster.ObjectMeta, cluster.Status.Conditions = list.Items[i].ObjectMeta, list.Items[i].Status.Conditions; !yield(&cluster) {
+			list.Items[i].into(&cluster)
+			if !yield(&cluster) {
 				return
 			}
 		}
@@ -88,7 +89,29 @@ type clusterHealth struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Status            struct {
 		Conditions []metav1.Condition `json:"conditions"`
+		Delivery   struct {
+			Releases []releaseHealth `json:"releases"`
+		} `json:"delivery"`
 	} `json:"status"`
+}
+
+// releaseHealth is the part of a ReleaseStatus that probation reads.
+type releaseHealth struct {
+	Name         string               `json:"name"`
+	SyncedObject string               `json:"syncedObject"`
+	State        fleetv1.ReleaseState `json:"state"`
+	Message      string               `json:"message"`
+	Offered      int32                `json:"offered"`
+}
+
+// into overwrites a Cluster, and uses the memory of its releases again.
+func (c *clusterHealth) into(cluster *fleetv1.Cluster) {
+	cluster.ObjectMeta, cluster.Status.Conditions = c.ObjectMeta, c.Status.Conditions
+	releases := cluster.Status.Delivery.Releases[:0]
+	for _, release := range c.Status.Delivery.Releases {
+		releases = append(releases, fleetv1.ReleaseStatus{Name: release.Name, State: release.State, Message: release.Message})
+	}
+	cluster.Status.Delivery.Releases = releases
 }
 
 type clusterHealthList struct {
@@ -101,6 +124,7 @@ type clusterHealthList struct {
 func (c *clusterHealth) DeepCopyObject() runtime.Object {
 	clone := &clusterHealth{TypeMeta: c.TypeMeta, ObjectMeta: *c.DeepCopy()}
 	clone.Status.Conditions = slices.Clone(c.Status.Conditions)
+	clone.Status.Delivery.Releases = slices.Clone(c.Status.Delivery.Releases)
 	return clone
 }
 
@@ -124,7 +148,7 @@ func healthScheme() *runtime.Scheme {
 
 var sharedConditions intern.Table[[len(probation.HealthConditions)]metav1.Condition]
 
-// keepHealthOnly drops the metadata and conditions that probation does not read. Most Clusters then have equal conditions, and share them.
+// keepHealthOnly drops the metadata, conditions and releases that probation does not read. Most Clusters then share their conditions.
 func keepHealthOnly(obj any) (any, error) {
 	cluster, ok := obj.(*clusterHealth)
 	if !ok {
@@ -143,5 +167,13 @@ func keepHealthOnly(obj any) (any, error) {
 		}
 	}
 	cluster.ObjectMeta, cluster.Status.Conditions = kept, sharedConditions.Pointer(conditions)[:]
+	var generated []releaseHealth
+	for _, release := range cluster.Status.Delivery.Releases {
+		// A user's SyncedObject may have such a name too, but it has numbered revisions.
+		if release.SyncedObject == fleetv1.SyncedObjectName(cluster.Name, release.Name) && release.Offered == 0 {
+			generated = append(generated, release)
+		}
+	}
+	cluster.Status.Delivery.Releases = generated
 	return cluster, nil
 }

@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
@@ -88,6 +89,7 @@ func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
 func metricsOptions(namespace string, cfg *configuration) (metricsserver.Options, *metricsCertificate, error) {
 	options := metricsserver.Options{BindAddress: cfg.Metrics.BindAddress, ExtraHandlers: profiling(cfg.Debugging)}
 	if !cfg.Metrics.Secure || cfg.Metrics.BindAddress == configv1.ListenerOff {
+		options.FilterProvider = func(*rest.Config, *http.Client) (metricsserver.Filter, error) { return onlyMetricsForOtherHosts, nil }
 		return options, nil, nil
 	}
 	options.SecureServing, options.FilterProvider = true, filters.WithAuthenticationAndAuthorization
@@ -155,9 +157,8 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 
 func (p *process) serveConfigz(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(p.config()) // It fails only if the reader has gone.
+	text, _ := json.MarshalIndent(p.config(), "", "  ") // A configuration that loaded always encodes.
+	fmt.Fprintln(w, config.Mask(string(text)))
 }
 
 // tlsOptions turns the configuration's tls section into options for a listener.

@@ -151,7 +151,7 @@ func (r *reloader) reload(ctx context.Context, content config.Content) error {
 	loaded.Warnings = append(loaded.Warnings, leaseWarnings(pending)...)
 	r.recordWarnings(loaded)
 	r.wanted, r.fileError, r.changed = wantedConfiguration{loaded.Config, content.Text, r.replica.File}, nil, nil
-	if r.mayBeOnProbation() {
+	if r.needsRuling() {
 		r.updateRuling(ctx)
 	} else {
 		r.probation.ruling = probation.Ruling{}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/impact"
 	"github.com/tenderfleet/tender/internal/config/probation"
 )
 
@@ -88,9 +89,15 @@ func (r *reloader) allowed() *configuration {
 	return r.wanted.config
 }
 
-// mayBeOnProbation is false for a hub that does not use probation. Its reloads then need no API server.
+// mayBeOnProbation is false for a hub that does not use probation.
 func (r *reloader) mayBeOnProbation() bool {
 	return usesProbation(r.wanted.config) || usesProbation(r.config()) || r.probation.ruling.ReturnTo != nil || r.probation.substitute != nil
+}
+
+// needsRuling reports whether a new file has to be judged. An edit that no cluster can notice applies without the API server.
+func (r *reloader) needsRuling() bool {
+	open := r.probation.ruling.ReturnTo != nil || r.probation.substitute != nil
+	return open || r.mayBeOnProbation() && impact.CanAffectClusters(r.config(), r.wanted.config)
 }
 
 func usesProbation(cfg *configuration) bool { return cfg != nil && cfg.Reload.Probation.Duration > 0 }
@@ -130,7 +137,7 @@ func (r *reloader) updateRuling(ctx context.Context) {
 		if r.inner.cancel != nil {
 			substitute = r.config()
 		}
-		if substitute != nil && config.Hash(substitute) != config.Hash(edit.Config) {
+		if substitute != nil && impact.CanAffectClusters(substitute, edit.Config) {
 			p.substitute = substitute
 			return
 		}

@@ -29,13 +29,17 @@ func (j *scriptedJudge) Rule(ctx context.Context, edit probation.Edit) (probatio
 
 func (*scriptedJudge) Due(context.Context, probation.Edit) bool { return false }
 
-const withProbation = "reload: {probation: 10m}\n"
+const (
+	withProbation = "reload: {probation: 10m}\n"
+	off           = "reload: {probation: 0s}\n"
+	throttled     = "clientConnection: {qps: 1}\n"
+)
 
 func TestAnEditWaitsUntilItsProbationCanBegin(t *testing.T) {
 	script(t, withProbation, func(s *scripted) {
 		s.elect()
 		s.judge.unreachable.Store(true)
-		s.edit(verbose) // Switching probation off does not exempt an edit.
+		s.edit(off + throttled) // Switching probation off does not exempt an edit.
 		s.expect(configstatus.Rejected, withProbation, withProbation)
 		if state := s.state(); !strings.Contains(state.Rejection, "connection refused") || state.Current != nil {
 			s.t.Errorf("the rejection is %q, and the history gets %+v", state.Rejection, state.Current)
@@ -44,12 +48,12 @@ func TestAnEditWaitsUntilItsProbationCanBegin(t *testing.T) {
 		s.judge.unreachable.Store(false)
 		time.Sleep(rulingRetryInterval)
 		synctest.Wait()
-		s.expect(configstatus.Applied, verbose, verbose)
+		s.expect(configstatus.Applied, off+throttled, off+throttled)
 	})
 }
 
 func TestANewLeaderThatCannotJudgeRunsOnTheLastGood(t *testing.T) {
-	script(t, verbose, func(s *scripted) {
+	script(t, throttled, func(s *scripted) {
 		s.stored = withProbation
 		s.judge.unreachable.Store(true)
 		s.elect()
@@ -58,9 +62,18 @@ func TestANewLeaderThatCannotJudgeRunsOnTheLastGood(t *testing.T) {
 }
 
 func TestWithoutProbationAnEditNeedsNoAPIServer(t *testing.T) {
-	script(t, "", func(s *scripted) {
+	script(t, off, func(s *scripted) {
 		s.judge.unreachable.Store(true)
 		s.elect()
+		s.edit(off + throttled)
+		s.expect(configstatus.Applied, off+throttled, off+throttled)
+	})
+}
+
+func TestAnEditThatNoClusterNoticesNeedsNoAPIServer(t *testing.T) {
+	script(t, "", func(s *scripted) {
+		s.elect()
+		s.judge.unreachable.Store(true)
 		s.edit(verbose)
 		s.expect(configstatus.Applied, verbose, verbose)
 	})

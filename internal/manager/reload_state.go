@@ -47,6 +47,8 @@ func (r *reloader) currentRevision() *history.Current {
 		return &history.Current{Text: r.wanted.text, Undone: ruling.Reason()}
 	case r.inner.since.IsZero():
 		return nil
+	case r.wanted.text == nil:
+		return &history.Current{Rejected: r.replica.File}
 	}
 	return &history.Current{Text: r.wanted.text, OnProbation: ruling.Verdict == configstatus.Pending}
 }

@@ -71,9 +71,9 @@ func (b *bench) newFleet(size, releases int) *fleet {
 	m := f.manager
 	// This setup is not measured. It is quicker if each status is written only once, at the end.
 	unlimited := m.Config.ClientConnection
-	m.Edit(b, func(c *harness.Config) { c.ClientConnection = configv1.ClientConnection{QPS: 1, Burst: 1} })
+	m.EditAccepted(b, func(c *harness.Config) { c.ClientConnection = configv1.ClientConnection{QPS: 1, Burst: 1} })
 	f.join()
-	m.Edit(b, func(c *harness.Config) { c.ClientConnection = unlimited })
+	m.EditAccepted(b, func(c *harness.Config) { c.ClientConnection = unlimited })
 	f.waitApplied()
 	return f
 }
@@ -295,7 +295,7 @@ func (f *fleet) restart() (writes float64) {
 // newClusterDuringARollout returns how long a new Cluster takes to be ready and
 // published while a rollout's statuses are being written, and how long those take.
 func (f *fleet) newClusterDuringARollout() (newcomer, statuses float64) {
-	f.manager.Edit(f, func(c *harness.Config) { c.ClientConnection = configv1.Default().ClientConnection })
+	f.manager.EditAccepted(f, func(c *harness.Config) { c.ClientConnection = configv1.Default().ClientConnection })
 	f.idle(f.manager)
 	// A new release is written to every status at once, whereas an edit waits for the clusters' reports.
 	f.timeUntilPublished(f.size, func() { f.manager.Hub.MustCreate(f, build.SyncedObject(namespace, "added", release("added", "1"))) })

@@ -20,9 +20,7 @@ const undoTarget = 5
 
 // undo measures how soon probation undoes two harmful edits, and what it adds to a harmless one. Each figure is the worst of the rounds.
 func (b *bench) undo() {
-	f := b.unjoinedFleet(b.fleet, b.releases, func(m *harness.Manager) {
-		m.Edit(b, func(c *harness.Config) { c.Reload.Probation.Duration = time.Hour })
-	})
+	f := b.unjoinedFleet(b.fleet, b.releases, func(*harness.Manager) {})
 	m, good := f.manager, f.manager.Config.DeepCopy()
 	takeBack := func() {
 		m.Edit(b, func(c *harness.Config) { *c = *good.DeepCopy() })
@@ -31,7 +29,7 @@ func (b *bench) undo() {
 	var harmless, namespaces, outputs []float64
 	for range b.rounds {
 		start := time.Now()
-		m.Edit(b, func(c *harness.Config) { c.Logging.Format = "text" })
+		m.Edit(b, func(c *harness.Config) { c.ClientConnection.Burst++ })
 		harmless = append(harmless, f.waitGauge("tender_config_on_probation").Sub(start).Seconds())
 		takeBack()
 

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -91,6 +92,7 @@ func (m *Manager) Replica(t T) *Manager {
 	replica.Config, replica.File = m.Config.DeepCopy(), filepath.Join(t.TempDir(), manifests.ConfigKey)
 	replica.assignAddresses(t)
 	replica.WriteFile(t, replica.text(t))
+	replica.accept(t, replica.text(t)) // Its addresses would look like an edit when it takes the lease.
 	replica.Start(t)
 	return &replica
 }
@@ -102,6 +104,24 @@ func (m *Manager) Edit(t T, edits ...func(*Config)) {
 		edit(m.Config)
 	}
 	m.SetText(t, m.text(t))
+}
+
+// EditAccepted is Edit for a test that goes on to harm its clusters. It exempts the edit from probation, as `config set --accept` does.
+func (m *Manager) EditAccepted(t T, edits ...func(*Config)) {
+	t.Helper()
+	for _, edit := range edits {
+		edit(m.Config)
+	}
+	m.accept(t, m.text(t))
+	m.SetText(t, m.text(t))
+}
+
+func (m *Manager) accept(t T, text string) {
+	t.Helper()
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: manifests.ConfigMap}}
+	patch := client.MergeFrom(configMap.DeepCopy())
+	configMap.Annotations = map[string]string{configstatus.AcceptedAnnotation: configstatus.Digest([]byte(text))}
+	Must(t, m.Hub.Patch(context.Background(), configMap, patch))
 }
 
 func (m *Manager) text(t T) string {

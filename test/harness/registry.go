@@ -159,7 +159,7 @@ func (m *Manager) PublishTo(t T, registry *Registry) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: "registry"},
 		Data:       map[string][]byte{corev1.DockerConfigJsonKey: registry.Login, "ca.crt": registry.CA},
 	})
-	m.Edit(t, func(c *Config) {
+	m.EditAccepted(t, func(c *Config) {
 		c.Delivery.Registry.Repository, c.Delivery.Registry.SecretName = registry.Host+"/fleet", "registry"
 	})
 }

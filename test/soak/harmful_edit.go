@@ -40,7 +40,7 @@ func (s *soak) harmfulEdit(number int32, killLeader bool) {
 
 	defaults := configv1.Default()
 	s.configure(func(c *harness.Config) {
-		c.Reload, c.Cache.Namespaces, c.Controllers.Cluster.FluentBit = defaults.Reload, nil, defaults.Controllers.Cluster.FluentBit
+		c.Reload.Probation.Duration, c.Cache.Namespaces, c.Controllers.Cluster.FluentBit = 0, nil, defaults.Controllers.Cluster.FluentBit
 	})
 	harness.Eventually(s, func() error {
 		if harmed, err := s.leader().Metric(harmedMetric); err == nil {

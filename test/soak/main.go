@@ -66,6 +66,7 @@ func (s *soak) start() {
 	first.Edit(s, func(c *harness.Config) {
 		c.LeaderElection.LeaseDuration.Duration, c.LeaderElection.RenewDeadline.Duration = 6*time.Second, 5*time.Second
 		c.Debugging.EnableProfiling = true
+		c.Reload.Probation.Duration = 0 // Only harmfulEdit switches it on.
 	})
 	first.Start(s)
 	s.replicas = []*harness.Manager{first, first.Replica(s)}

@@ -93,6 +93,8 @@ const FluentBitVariable = `\$\{cluster\.(name|namespace|(?:labels|values)\.[^}:|
 type FluentBitOutput struct {
 	// Fluent Bit's name for the output, such as forward, loki, http or stackdriver.
 	Name string `json:"name"`
+	// Whether the output is one that your build of Fluent Bit has, and that Tender does not know.
+	Custom bool `json:"custom,omitempty"`
 	// The tags of the records that it receives. If empty, it receives all records.
 	Match string `json:"match,omitempty"`
 	// Its properties, as Fluent Bit names them. Values may use variables such as ${cluster.name}.
@@ -107,13 +109,15 @@ func (o FluentBitOutput) Validate(path *field.Path) field.ErrorList {
 	word := regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9_.]*$`)
 	if !word.MatchString(o.Name) {
 		errs = append(errs, field.Invalid(path.Child("name"), o.Name, "must be the name of a Fluent Bit output, such as forward"))
+	} else if !o.Custom {
+		errs = validateOutputName(path.Child("name"), o.Name)
 	}
 	seen := map[string]bool{"name": true, "match": true}
 	variable := regexp.MustCompile(FluentBitVariable)
 	check := func(path *field.Path, key string, values ...string) {
 		for _, value := range values {
 			if strings.Contains(variable.ReplaceAllString(value, ""), "${cluster.") {
-				errs = append(errs, field.Invalid(path.Key(key), value,
+				errs = append(errs, field.Invalid(path.Key(key), field.OmitValueType{}, // The value may have a password.
 					"may use ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY}, with :-default"))
 			}
 		}

@@ -32,13 +32,13 @@ func (b *outputBuilder) syntaxOf(key string) propertySyntax {
 		return propertySyntax{escape: unlessSoleValue(withoutComma.check), commaSeparated: true}
 	case "kafka topics":
 		return propertySyntax{escape: unlessSoleValue(plainName.check), commaSeparated: true}
-	case "kafka_rest topic", "azure_blob container_name":
+	case "kafka-rest topic", "azure_blob container_name":
 		return propertySyntax{escape: plainName.check}
 	case "azure_blob path":
 		return propertySyntax{escape: pathName.check}
 	case "es index", "es logstash_prefix", "opensearch index", "opensearch logstash_prefix":
 		return propertySyntax{escape: indexName.check}
-	case "es path", "opensearch path", "kafka_rest url_path":
+	case "es path", "opensearch path", "kafka-rest url_path":
 		return propertySyntax{escape: escapeURI}
 	case "es pipeline", "opensearch pipeline", "influxdb database", "influxdb bucket", "influxdb org":
 		return propertySyntax{escape: replaceValues(escapeQuery)}

@@ -1,6 +1,7 @@
 package fluentbit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,7 +57,8 @@ func checkHeaderText(t template) (template, error) {
 	t = t.trimSpace()
 	for _, p := range t {
 		if strings.ContainsFunc(p.text, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
-			return nil, fmt.Errorf("%.80q has a line break or another control character, which an HTTP header cannot carry: remove it", p.text)
+			// The text is not quoted, because it is often a token.
+			return nil, fmt.Errorf("%s has a line break or another control character, which an HTTP header cannot carry: remove it", cmp.Or(p.variable, "it"))
 		}
 	}
 	return t, nil

@@ -43,10 +43,19 @@ type Revision struct {
 	Restores int `json:"restores,omitempty"`
 	// OnProbation is true until its probation has ended.
 	OnProbation bool `json:"onProbation,omitempty"`
-	// Undone says why probation undid it, if it did.
+	// Undone says why probation undid it, or why the manager rejected it at a later start.
 	Undone string `json:"undone,omitempty"`
 	// Text is the file, with its comments. It is empty if the file was too large to keep.
 	Text string `json:"text"`
+}
+
+// Masked returns the revision as it is shown, with its credentials hidden.
+func (r Revision) Masked() Revision {
+	r.Text, r.Changes = config.Mask(r.Text), slices.Clone(r.Changes)
+	for i, change := range r.Changes {
+		r.Changes[i] = change.Masked() // An earlier release recorded them as they were.
+	}
+	return r
 }
 
 // History is the data of the ConfigMap, with a key for each revision.
@@ -94,6 +103,25 @@ func LastInForce(revisions []Revision) (Revision, bool) {
 		}
 	}
 	return Revision{}, false
+}
+
+// Lineage returns the good revisions that lead to the one in force, oldest first. It leaves out each revision that was undone, and
+// each that a return to an earlier text took back. textOf returns what two revisions with the same text have in common.
+func Lineage(revisions []Revision, textOf func(Revision) string) []Revision {
+	var lineage []Revision
+	for _, revision := range revisions {
+		same := slices.IndexFunc(lineage, func(earlier Revision) bool { return textOf(earlier) == textOf(revision) })
+		switch {
+		case revision.Undone != "" && same >= 0 && same < len(lineage)-1:
+			lineage = slices.Delete(lineage, same, same+1) // That text was good once, and is not any more.
+		case revision.Undone != "":
+		case same >= 0:
+			lineage = append(lineage[:same], revision)
+		default:
+			lineage = append(lineage, revision)
+		}
+	}
+	return lineage
 }
 
 // Put replaces a revision. One without a Number is added, with the next number.

@@ -111,3 +111,26 @@ func TestLargeFilesNeverOverfillTheConfigMap(t *testing.T) {
 		t.Errorf("it keeps %v", summarize(h))
 	}
 }
+
+func TestLineage(t *testing.T) {
+	// Each letter is a revision's text, and a capital was undone.
+	for edits, want := range map[string]string{
+		"abc": "abc", "abcb": "ab", "abcba": "a", "abCb": "ab", "abac": "ac", "abacb": "acb", "abA": "b", "abcdB": "acd", "aBc": "ac",
+	} {
+		var revisions []history.Revision
+		for _, letter := range strings.Split(edits, "") {
+			revision := history.Revision{Text: strings.ToLower(letter)}
+			if revision.Text != letter {
+				revision.Undone = "harm"
+			}
+			revisions = append(revisions, revision)
+		}
+		got := ""
+		for _, revision := range history.Lineage(revisions, func(r history.Revision) string { return r.Text }) {
+			got += revision.Text
+		}
+		if got != want {
+			t.Errorf("%s leads through %s, want %s", edits, got, want)
+		}
+	}
+}

@@ -16,6 +16,8 @@ const maxClockSkew = 10 * time.Second
 type Current struct {
 	// Text is that file. It is nil if the leader runs on the last good configuration because no file could be used.
 	Text []byte
+	// Rejected is the digest of the file that could not be used, if Text is nil.
+	Rejected string
 	// OnProbation is true until the file's probation ends.
 	OnProbation bool
 	// Undone says why probation undid the file, if it did.
@@ -50,6 +52,10 @@ func (r Recorder) Record(h History, current Current) {
 		// Edits that follow each other during one probation are judged together, so they pass or are undone together.
 		if revision.Undone == "" && (revision.OnProbation || isCurrent) {
 			updated.OnProbation, updated.Undone = current.OnProbation, undone
+		}
+		// A restart field is recorded when it is edited, and only the next start can show that it does not work.
+		if i > 0 && i == len(revisions)-1 && updated.Undone == "" && current.Rejected != "" && revision.File == current.Rejected {
+			updated.Undone = "the manager could not start with it"
 		}
 		// The report of the replica that admitted an edit can reach the leader later than the edit does.
 		if revision.Author == "" {

@@ -63,7 +63,8 @@ func (a *analysis) managerListeners() {
 	case a.After.Metrics.Secure:
 		a.add(Risk, "metrics.secure", "once the pods restart, Prometheus needs HTTPS and a token to scrape them")
 	default:
-		a.add(Risk, "metrics.secure", "once the pods restart, Prometheus must scrape with plain HTTP, and anyone who reaches a pod can read /configz")
+		a.add(Risk, "metrics.secure", "once the pods restart, Prometheus must scrape with plain HTTP, anyone who reaches a pod can read the metrics, "+
+			"and /configz is served only to the pod itself")
 	}
 	if webhook := a.After.Webhook; a.changed("webhook.certDir") && webhook.Enabled && webhook.CertDir != "" {
 		a.add(Risk, "webhook.certDir", "a new pod starts only if tls.crt and tls.key are mounted in %s", webhook.CertDir)

@@ -1,8 +1,10 @@
 package probation
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,96 +22,130 @@ type configuration = configv1.ControllerManagerConfiguration
 // maxExamples is how many harmed Clusters a verdict names.
 const maxExamples = 10
 
-// HealthConditions are the conditions whose loss harms a Cluster. Their order is part of the stored baseline.
-var HealthConditions = [...]string{fleetv1.ReadyCondition, fleetv1.PublishedCondition, fleetv1.ConnectedCondition}
-
-// conditionSet has one bit for each of HealthConditions.
-type conditionSet uint8
-
-// health is the state of one Cluster before an edit.
-type health struct {
-	// True are the conditions that were true.
-	True conditionSet `json:"true,omitempty"`
-	// Recovering are those that an undone edit had broken, and that were not true again yet. They have until the deadline to become so.
-	Recovering conditionSet `json:"recovering,omitempty"`
-}
-
-// baseline holds the Clusters that were healthy before an edit, by namespace/name.
-type baseline map[string]health
-
-func nameOf(cluster *fleetv1.Cluster) string { return cluster.Namespace + "/" + cluster.Name }
-
-// newBaseline records the health of the Clusters that a configuration watches.
-//
-// undone is the baseline of an edit that was undone a moment ago, or nil. Without it, a second harmful edit would pass just because the
-// fleet had not yet recovered from the first.
-func newBaseline(cfg *configuration, clusters iter.Seq[*fleetv1.Cluster], undone baseline) baseline {
-	b := baseline{}
-	for cluster := range clusters {
-		if !impact.Watched(cfg, cluster) || cluster.DeletionTimestamp != nil {
-			continue
-		}
-		var now health
-		for bit, conditionType := range HealthConditions {
-			if meta.IsStatusConditionTrue(cluster.Status.Conditions, conditionType) {
-				now.True |= 1 << bit
-			}
-		}
-		earlier := undone[nameOf(cluster)]
-		now.Recovering = (earlier.True | earlier.Recovering) &^ now.True
-		if now != (health{}) {
-			b[nameOf(cluster)] = now
-		}
-	}
-	return b
-}
-
 // Harm counts the Clusters that are worse off than before an edit.
 type Harm struct {
 	Harmed int `json:"harmed"`
 	// Healthy is how many Clusters were healthy before the edit.
 	Healthy int `json:"healthy"`
+	// Among ends the words "healthy Clusters" if only some of them are counted.
+	Among string `json:"among,omitempty"`
 	// Examples name the first few harmed Clusters, each with the cause.
 	Examples []string `json:"examples"`
 }
 
-// harm compares the fleet with the baseline. A Cluster that has been deleted is not harmed.
-func (b baseline) harm(before, after *configuration, clusters iter.Seq[*fleetv1.Cluster], atDeadline bool) Harm {
-	var harmed []string
+// comparison compares the fleet with its state before an edit.
+type comparison struct {
+	baseline      baseline
+	before, after *configuration
+	// final is true for the comparison that ends the probation. What is still on its way to health then counts as harmed.
+	final bool
+}
+
+// harms returns the harm to the whole fleet, to the Clusters that were connected, and to those that get each generated release.
+// The smaller groups keep Clusters that an edit cannot reach from hiding its harm. A Cluster that has been deleted is not harmed.
+func (c comparison) harms(clusters iter.Seq[*fleetv1.Cluster]) []Harm {
+	fleet, connected := Harm{Healthy: len(c.baseline)}, Harm{Among: " that were connected"}
+	releases := map[string]*Harm{}
 	for cluster := range clusters {
-		was, known := b[nameOf(cluster)]
+		was, known := c.baseline[nameOf(cluster)]
 		if !known || cluster.DeletionTimestamp != nil {
 			continue
 		}
-		required := was.True
-		if atDeadline {
-			required |= was.Recovering
+		cause := c.loss(cluster, was)
+		for _, release := range cluster.Status.Delivery.Releases {
+			failure, judged := c.failure(cluster, was, release)
+			if !judged {
+				continue
+			}
+			if releases[release.Name] == nil {
+				releases[release.Name] = &Harm{Among: " that get the release " + release.Name}
+			}
+			releases[release.Name].Healthy++
+			releases[release.Name].add(cluster, failure)
+			cause = cmp.Or(cause, failure)
 		}
-		if why := impact.NoLongerServed(before, after, cluster); why != "" {
-			harmed = append(harmed, nameOf(cluster)+": it is no longer served, because "+why)
-		} else if lost := firstLost(cluster, required); lost != nil {
-			harmed = append(harmed, fmt.Sprintf("%s: it is no longer %s (%s): %s", nameOf(cluster), lost.Type, lost.Reason, lost.Message))
+		fleet.add(cluster, cause)
+		if was.wasConnected() {
+			connected.Healthy++
+			connected.add(cluster, cause)
 		}
 	}
-	slices.Sort(harmed)
-	harm := Harm{Harmed: len(harmed), Healthy: len(b)}
-	for _, example := range harmed[:min(len(harmed), maxExamples)] {
-		harm.Examples = append(harm.Examples, message.Printable(example))
+	harms := []Harm{fleet, connected}
+	for _, name := range slices.Sorted(maps.Keys(releases)) {
+		harms = append(harms, *releases[name])
 	}
-	return harm
+	return harms
 }
 
-// firstLost returns the first of the required conditions that is no longer true, or nil.
-func firstLost(cluster *fleetv1.Cluster, required conditionSet) *metav1.Condition {
+// loss says that a Cluster is no longer served, or which condition it has lost. It is empty if neither is so.
+func (c comparison) loss(cluster *fleetv1.Cluster, was health) string {
+	if why := impact.NoLongerServed(c.before, c.after, cluster); why != "" {
+		return "it is no longer served, because " + why
+	}
+	required := was.True
+	if c.final {
+		required |= was.Recovering
+	}
 	for bit, conditionType := range HealthConditions {
 		condition := meta.FindStatusCondition(cluster.Status.Conditions, conditionType)
-		// Only a Cluster that was deleted and created again can lack the condition, or go back to never having connected.
-		recreated := condition == nil || condition.Reason == fleetv1.NeverConnectedReason
-		if required&(1<<bit) != 0 && !recreated && condition.Status != metav1.ConditionTrue {
-			return condition
+		if required&(1<<bit) != 0 && c.isLost(condition) {
+			return fmt.Sprintf("it is no longer %s (%s): %s", condition.Type, condition.Reason, condition.Message)
 		}
 	}
-	return nil
+	return ""
+}
+
+func (c comparison) isLost(condition *metav1.Condition) bool {
+	// Only a Cluster that was deleted and created again can lack the condition, or go back to never having connected.
+	if condition == nil || condition.Status == metav1.ConditionTrue || condition.Reason == fleetv1.NeverConnectedReason {
+		return false
+	}
+	switch condition.Reason {
+	case fleetv1.TokenRefusedReason: // No setting revokes a token.
+		return false
+	case fleetv1.PluginWaitingReason, fleetv1.ProvisioningReason, fleetv1.KubeconfigPendingReason: // The edit is being carried out.
+		return c.final
+	}
+	return true
+}
+
+// failure says why a generated release has failed, if it has. judged is false if the release can tell nothing about the edit.
+func (c comparison) failure(cluster *fleetv1.Cluster, was health, release fleetv1.ReleaseStatus) (cause string, judged bool) {
+	// An undone edit that enabled a plugin leaves its failed release behind, which must not excuse the next attempt.
+	triedAgain := c.final && c.after.Plugins[release.Name].Enabled && !c.before.Plugins[release.Name].Enabled
+	switch {
+	case slices.Contains(was.Failing, release.Name) && !triedAgain:
+		return "", false
+	case release.State == fleetv1.ReleaseFailed:
+		return fmt.Sprintf("its release %s has failed: %s", release.Name, release.Message), true
+	}
+	return "", isConnected(cluster)
+}
+
+// awaitsAReport reports whether a connected Cluster has yet to say how a generated release went.
+func awaitsAReport(clusters iter.Seq[*fleetv1.Cluster]) bool {
+	pending := func(release fleetv1.ReleaseStatus) bool { return release.State == fleetv1.ReleasePending }
+	for cluster := range clusters {
+		if isConnected(cluster) && slices.ContainsFunc(cluster.Status.Delivery.Releases, pending) {
+			return true
+		}
+	}
+	return false
+}
+
+func isConnected(cluster *fleetv1.Cluster) bool {
+	return meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ConnectedCondition)
+}
+
+// add counts a Cluster as harmed, unless the cause is empty.
+func (h *Harm) add(cluster *fleetv1.Cluster, cause string) {
+	if cause == "" {
+		return
+	}
+	h.Harmed++
+	h.Examples = append(h.Examples, message.Printable(nameOf(cluster)+": "+cause))
+	slices.Sort(h.Examples)
+	h.Examples = h.Examples[:min(len(h.Examples), maxExamples)]
 }
 
 // exceeds reports whether the harm is more than the settings allow.
@@ -120,7 +156,8 @@ func (h Harm) exceeds(settings configv1.Reload) bool {
 
 // Reason says in one line why the edit was undone.
 func (r Record) Reason() string {
-	return fmt.Sprintf("it harmed %d of %d healthy Clusters, and reload.maxHarmed is %s", r.Harm.Harmed, r.Harm.Healthy, r.Settings.MaxHarmed.String())
+	return fmt.Sprintf("it harmed %d of %d healthy Clusters%s, and reload.maxHarmed is %s",
+		r.Harm.Harmed, r.Harm.Healthy, r.Harm.Among, r.Settings.MaxHarmed.String())
 }
 
 // Explain says which edit was undone, what to do now, and which Clusters it harmed.

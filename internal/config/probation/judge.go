@@ -47,6 +47,7 @@ type Fleet interface {
 	Watch(ctx context.Context, cfg *configuration)
 	// Clusters waits until the watched Clusters are loaded, and returns them. They must be neither changed nor kept.
 	// They need only their names, their watch-filter label, their deletion time and their HealthConditions.
+	// Their status lists no releases but the generated ones.
 	Clusters(ctx context.Context) (iter.Seq[*fleetv1.Cluster], error)
 }
 
@@ -119,7 +120,7 @@ func (j *Judge) Rule(ctx context.Context, edit Edit) (Ruling, error) {
 
 // advance returns what the stored ruling should become.
 func (j *Judge) advance(ctx context.Context, stored storedState, edit Edit) (Ruling, error) {
-	hash, sameFile, accepted := config.Hash(edit.Config), stored.File == edit.File, stored.acceptedFile == edit.File
+	hash, sameFile, accepted := impact.ClusterHash(edit.Config), stored.File == edit.File, stored.acceptedFile == edit.File
 	if sameFile && (stored.Verdict == configstatus.Undone && !accepted || stored.Verdict == configstatus.Passed && stored.Hash == hash) {
 		return stored.Ruling, nil
 	}
@@ -133,12 +134,8 @@ func (j *Judge) advance(ctx context.Context, stored storedState, edit Edit) (Rul
 	if before != nil && !stillPending {
 		settings = impact.ProbationSettings(before, edit.Config)
 	}
-	if accepted || before == nil || config.Hash(before) == hash || settings.Probation.Duration == 0 {
-		// A new leader's file can be behind the ConfigMap. The stored ruling is then about the file that is yet to arrive.
-		if fileIsBehind := !sameFile && stored.File == stored.latestFile; stored.Verdict != "" && !fileIsBehind {
-			stored.Verdict = configstatus.Closed
-		}
-		return stored.Ruling, nil
+	if accepted || before == nil || impact.ClusterHash(before) == hash || settings.Probation.Duration == 0 {
+		return stored.closed(edit), nil
 	}
 
 	j.Fleet.Watch(ctx, before)
@@ -148,15 +145,35 @@ func (j *Judge) advance(ctx context.Context, stored storedState, edit Edit) (Rul
 	}
 	next := stored.Ruling
 	if !stillPending || stored.Hash != hash {
-		if next, err = j.begin(before, edit.Config, settings); err != nil {
+		healthy := newBaseline(before, clusters, stored.recentlyUndone(j.Now()))
+		if stillPending {
+			healthy = stored.baseline.extendedBy(healthy)
+		}
+		if len(healthy) == 0 { // There is nothing to harm, as on a new hub.
+			return stored.closed(edit), nil
+		}
+		if next, err = j.begin(before, edit.Config, settings, healthy); err != nil {
 			return Ruling{}, err
 		}
+	} else if next.baseline == nil {
+		next.baseline = newBaseline(before, clusters, nil)
 	}
-	if next.File, next.baseline = edit.File, stored.baseline; !stillPending || stored.baseline == nil {
-		next.baseline = newBaseline(before, clusters, stored.recentlyUndone(j.Now()))
+	next.File, next.Changed = edit.File, nil
+	for _, change := range config.Diff(before, edit.Config) {
+		next.Changed = append(next.Changed, change.Path)
 	}
 	next.Verdict, next.Harm = j.verdict(next, edit, clusters)
 	return next, nil
+}
+
+// closed returns what the stored ruling becomes for an edit that has no probation.
+func (s storedState) closed(edit Edit) Ruling {
+	// A new leader's file can be behind the ConfigMap. The stored ruling is then about the file that is yet to arrive.
+	fileIsBehind := s.File != edit.File && s.File == s.latestFile
+	if s.Verdict != "" && !fileIsBehind {
+		s.Verdict = configstatus.Closed
+	}
+	return s.Ruling
 }
 
 // isContinuedBy reports whether an edit is judged against the same earlier configuration as this ruling.
@@ -182,29 +199,50 @@ func (r Record) recentlyUndone(now time.Time) baseline {
 }
 
 // begin returns a probation that starts now.
-func (j *Judge) begin(before, after *configuration, settings configv1.Reload) (Ruling, error) {
+func (j *Judge) begin(before, after *configuration, settings configv1.Reload, healthy baseline) (Ruling, error) {
 	text, err := j.Loader.Marshal(before)
 	if err != nil {
 		return Ruling{}, fmt.Errorf("encoding the configuration before the edit: %w", err)
 	}
-	record := Record{Hash: config.Hash(after), Settings: settings, Before: string(text), Deadline: j.Now().Add(settings.Probation.Duration).UTC()}
-	for _, change := range config.Diff(before, after) {
-		record.Changed = append(record.Changed, change.Path)
-	}
-	return Ruling{Record: record, ReturnTo: before}, nil
+	record := Record{Hash: impact.ClusterHash(after), Settings: settings, Before: string(text), baseline: healthy}
+	ruling := Ruling{Record: record, ReturnTo: before}
+	ruling.Deadline = j.Now().Add(max(settings.Probation.Duration, ruling.observation(after))).UTC()
+	return ruling, nil
 }
 
+// observation is how long the controllers must have run with the edit before it passes.
+func (r Ruling) observation(after *configuration) time.Duration {
+	least := min(minObservation, r.Settings.Probation.Duration)
+	if impact.CanBreakTheLink(r.ReturnTo, after) && r.baseline.hasConnectedCluster() {
+		return max(least, r.silence())
+	}
+	return least
+}
+
+// silence is how long it takes until a cluster that says nothing counts as disconnected, and its status says so.
+func (r Ruling) silence() time.Duration { return r.ReturnTo.Delivery.DisconnectAfter() * 5 / 4 }
+
 func (j *Judge) verdict(ruling Ruling, edit Edit, clusters iter.Seq[*fleetv1.Cluster]) (configstatus.Verdict, Harm) {
-	now := j.Now()
-	observed := !edit.RunningSince.IsZero() && now.Sub(edit.RunningSince) >= min(minObservation, ruling.Settings.Probation.Duration)
-	ended := observed && !now.Before(ruling.Deadline)
-	switch harm := ruling.baseline.harm(ruling.ReturnTo, edit.Config, clusters, ended); {
-	case harm.exceeds(ruling.Settings):
-		return configstatus.Undone, harm
-	case ended:
+	ended := j.hasEnded(ruling, edit, clusters)
+	for _, harm := range (comparison{ruling.baseline, ruling.ReturnTo, edit.Config, ended}).harms(clusters) {
+		if harm.exceeds(ruling.Settings) {
+			return configstatus.Undone, harm
+		}
+	}
+	if ended {
 		return configstatus.Passed, Harm{}
 	}
 	return configstatus.Pending, Harm{}
+}
+
+// hasEnded reports whether any harm has had the time to show. A cluster that polls rarely gets more time to report, but not for ever.
+func (j *Judge) hasEnded(ruling Ruling, edit Edit, clusters iter.Seq[*fleetv1.Cluster]) bool {
+	now := j.Now()
+	if now.Before(ruling.Deadline) || edit.RunningSince.IsZero() {
+		return false
+	}
+	running := now.Sub(edit.RunningSince)
+	return running >= ruling.observation(edit.Config) && (running >= ruling.silence() || !awaitsAReport(clusters))
 }
 
 // Due reports whether Rule would now end the probation. It makes no request, so it can be called every CheckInterval.

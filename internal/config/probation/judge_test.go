@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 )
 
@@ -19,6 +20,9 @@ import (
 const (
 	withProbation = "reload: {probation: 10m}\n"
 	verbose       = "logging: {verbosity: 2}\n"
+	labelled      = "controllers: {cluster: {fluentBit: {recordLabels: [ring]}}}\n"
+	off           = "reload: {probation: 0s}\n"
+	clusterInfo   = "plugins: {cluster-info: {enabled: true}}\n"
 	throttled     = "clientConnection: {qps: 1}\n"
 )
 
@@ -34,7 +38,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, lastGood string) *fixture {
 	c := &fixture{t: t, now: time.Unix(1e9, 0), clusters: make([]fleetv1.Cluster, 20)}
-	c.judge = Judge{Fleet: c, Now: func() time.Time { return c.now }}
+	c.judge = Judge{Loader: config.Loader{Plugins: []config.Plugin{{Name: "cluster-info"}}}, Fleet: c, Now: func() time.Time { return c.now }}
 	c.lastGood = c.load(lastGood)
 	for i := range c.clusters {
 		c.clusters[i].Namespace, c.clusters[i].Name = "stores", fmt.Sprint("store-", i)
@@ -85,18 +89,18 @@ func (c *fixture) expect(want configstatus.Verdict, fields string, running time.
 func TestLosingAnyHealthConditionIsHarm(t *testing.T) {
 	for _, condition := range HealthConditions {
 		c := newFixture(t, withProbation)
-		c.expect(configstatus.Pending, withProbation+verbose, 0)
+		c.expect(configstatus.Pending, withProbation+labelled, 0)
 		c.set(2, condition, metav1.ConditionFalse)
-		c.expect(configstatus.Pending, withProbation+verbose, 0)
+		c.expect(configstatus.Pending, withProbation+labelled, 0)
 		c.set(3, condition, metav1.ConditionUnknown)
-		c.expect(configstatus.Undone, withProbation+verbose, 0)
+		c.expect(configstatus.Undone, withProbation+labelled, 0)
 	}
 }
 
 func TestClustersThatWereBrokenOrAreDeletedAreNotHarmed(t *testing.T) {
 	c := newFixture(t, withProbation)
 	c.set(5, fleetv1.ConnectedCondition, metav1.ConditionFalse)
-	c.expect(configstatus.Pending, withProbation+verbose, 0)
+	c.expect(configstatus.Pending, withProbation+labelled, 0)
 	c.clusters = c.clusters[:15]
 	for i := range 5 {
 		deleting := &c.clusters[5+i]
@@ -104,23 +108,23 @@ func TestClustersThatWereBrokenOrAreDeletedAreNotHarmed(t *testing.T) {
 		c.clusters[10+i].Status = fleetv1.ClusterStatus{} // It was deleted and created again.
 	}
 	c.now = c.now.Add(10 * time.Minute)
-	c.expect(configstatus.Passed, withProbation+verbose, time.Minute)
+	c.expect(configstatus.Passed, withProbation+labelled, time.Minute)
 }
 
 func TestAnEditThatNoLeaderRanDoesNotPassAtItsDeadline(t *testing.T) {
 	c := newFixture(t, withProbation)
-	c.expect(configstatus.Pending, withProbation+verbose, 0)
+	c.expect(configstatus.Pending, withProbation+labelled, 0)
 	c.now = c.now.Add(time.Hour)
-	c.expect(configstatus.Pending, withProbation+verbose, time.Second)
-	c.expect(configstatus.Passed, withProbation+verbose, minObservation)
+	c.expect(configstatus.Pending, withProbation+labelled, time.Second)
+	c.expect(configstatus.Passed, withProbation+labelled, minObservation)
 }
 
 func TestSwitchingProbationOffAgainDoesNotExemptAnEdit(t *testing.T) {
-	c := newFixture(t, "")
-	c.expect("", verbose, 0)
+	c := newFixture(t, off)
+	c.expect("", off+labelled, 0)
 	c.expect(configstatus.Pending, withProbation+throttled, 0)
-	c.expect(configstatus.Pending, throttled, 0)
-	c.expect(configstatus.Closed, "", 0)
+	c.expect(configstatus.Pending, off+throttled, 0)
+	c.expect(configstatus.Closed, off, 0)
 }
 
 func TestAnEditRightAfterAnUndoMustLetTheFleetRecover(t *testing.T) {
@@ -131,10 +135,10 @@ func TestAnEditRightAfterAnUndoMustLetTheFleetRecover(t *testing.T) {
 		c.expect(configstatus.Pending, withProbation+throttled, 0)
 		c.set(20, fleetv1.ConnectedCondition, metav1.ConditionFalse)
 		c.expect(configstatus.Undone, withProbation+throttled, 0)
-		c.expect(configstatus.Pending, withProbation+verbose, 0)
+		c.expect(configstatus.Pending, withProbation+labelled, 0)
 		c.set(20, fleetv1.ConnectedCondition, status)
 		c.now = c.now.Add(10 * time.Minute)
-		c.expect(want, withProbation+verbose, time.Minute)
+		c.expect(want, withProbation+labelled, time.Minute)
 	}
 }
 
@@ -144,13 +148,13 @@ func TestAnUpgradeDoesNotPutAnUndoneEditInForce(t *testing.T) {
 	c.expect(configstatus.Undone, mistyped, 0)
 	c.lastGood = nil
 	c.expect(configstatus.Undone, mistyped+"# The upgrade rewrote this file.\n", 0)
-	c.expect(configstatus.Closed, withProbation+verbose, 0)
+	c.expect(configstatus.Closed, withProbation+labelled, 0)
 }
 
 func TestALeaderWhoseFileIsBehindLeavesTheProbationOpen(t *testing.T) {
 	c := newFixture(t, withProbation)
-	c.expect(configstatus.Pending, withProbation+verbose, 0)
-	c.stored.latestFile = withProbation + verbose
+	c.expect(configstatus.Pending, withProbation+labelled, 0)
+	c.stored.latestFile = withProbation + labelled
 	c.expect(configstatus.Pending, withProbation, 0)
 	c.stored.latestFile = withProbation
 	c.expect(configstatus.Closed, withProbation, 0)

@@ -28,7 +28,7 @@ const (
 
 // Record describes the latest probation.
 type Record struct {
-	// File is the digest of the edited file's text, and Hash identifies the configuration that it puts in force.
+	// File is the digest of the edited file's text, and Hash identifies those of its settings that can affect a cluster.
 	File    string               `json:"file"`
 	Hash    string               `json:"hash"`
 	Verdict configstatus.Verdict `json:"verdict"`

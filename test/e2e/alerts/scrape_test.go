@@ -93,7 +93,7 @@ func TestPrometheusVerifiesTheManagerAndSeesABrokenFleet(t *testing.T) {
 	// The alerts are pending. The promtool test covers how long they take to fire.
 	p.waitFor(`ALERTS{alertname="TenderClustersNotReady", reason=~"SettingMissing|CRDMissing", ` + inFleet + `}`)
 
-	m.Edit(t, func(c *harness.Config) { c.Cache.Namespaces = []string{"storse"} })
+	m.EditAccepted(t, func(c *harness.Config) { c.Cache.Namespaces = []string{"storse"} })
 	p.waitFor(`ALERTS{alertname="TenderFleetVanished", ` + inFleet + `}`)
 	p.waitFor(`ALERTS{alertname="TenderHasNoClusters"}`)
 
@@ -101,6 +101,6 @@ func TestPrometheusVerifiesTheManagerAndSeesABrokenFleet(t *testing.T) {
 	p.waitFor(`tender_clusters{ready="False", cluster="no-project"} == 1`)
 	p.waitFor(`absent(ALERTS{alertname="TenderFleetVanished"})`)
 
-	m.Edit(t, func(c *harness.Config) { c.Cache.WatchFilter = "mistyped" })
+	m.EditAccepted(t, func(c *harness.Config) { c.Cache.WatchFilter = "mistyped" })
 	p.waitFor(`ALERTS{alertname="TenderFleetVanished", ` + inFleet + `}`)
 }

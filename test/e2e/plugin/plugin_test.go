@@ -55,7 +55,7 @@ func (e example) tenderctl(stdin string, args ...string) harness.Output {
 // set edits the ConfigMap with tenderctl, and then copies it to the manager's file as the kubelet would.
 func (e example) set(assignments ...string) {
 	e.Helper()
-	e.tenderctl("", append([]string{"config", "set", "--wait=false"}, assignments...)...).OK(e)
+	e.tenderctl("", append([]string{"config", "set", "--wait=false", "--accept"}, assignments...)...).OK(e)
 	e.manager.WriteFile(e, e.configText())
 }
 

@@ -54,7 +54,7 @@ func TestSettings(t *testing.T) {
 		f := fleetOf(t, m)
 		cluster := f.register("shipping")
 		f.awaitFluentBit(cluster, "name: stdout")
-		m.Edit(t, func(c *harness.Config) {
+		m.EditAccepted(t, func(c *harness.Config) {
 			c.Controllers.Cluster.FluentBit.Outputs = []configv1.FluentBitOutput{
 				{Name: "loki", Properties: map[string]string{"tenant_id": "${cluster.values.tenant}"}},
 			}
@@ -69,9 +69,9 @@ func TestSettings(t *testing.T) {
 			func(s *configv1.FluentBit) { s.ClusterSelector, s.Enabled = metav1.LabelSelector{}, false },
 		} {
 			f.patch(cluster, `{"spec":{"values":null}}`)
-			m.Edit(t, func(c *harness.Config) { c.Controllers.Cluster.FluentBit.ClusterSelector = metav1.LabelSelector{} })
+			m.EditAccepted(t, func(c *harness.Config) { c.Controllers.Cluster.FluentBit.ClusterSelector = metav1.LabelSelector{} })
 			f.notReady(cluster, fleetv1.SettingMissingReason)
-			m.Edit(t, func(c *harness.Config) { switchOff(&c.Controllers.Cluster.FluentBit) })
+			m.EditAccepted(t, func(c *harness.Config) { switchOff(&c.Controllers.Cluster.FluentBit) })
 			f.ready(cluster)
 			f.awaitFluentBit(cluster, "tenant_id: north")
 		}
@@ -83,7 +83,7 @@ func TestSettings(t *testing.T) {
 		cluster := f.register("renewed", at(f.hub))
 		file := f.awaitAccepted(cluster, f.hub.Address, nil)
 		validity := func(d time.Duration) {
-			m.Edit(t, func(c *harness.Config) { c.Controllers.Kubeconfig.Validity.Duration = d })
+			m.EditAccepted(t, func(c *harness.Config) { c.Controllers.Kubeconfig.Validity.Duration = d })
 		}
 		validity(6 * time.Second)
 		for range 2 {
@@ -98,7 +98,7 @@ func TestSettings(t *testing.T) {
 
 	t.Run("the watch filter and a disabled controller remove nothing", func(t *testing.T) {
 		f := fleetOf(t, m)
-		m.Edit(t, func(c *harness.Config) { c.Cache.WatchFilter, c.Controllers.Kubeconfig.Enabled = "blue", false })
+		m.EditAccepted(t, func(c *harness.Config) { c.Cache.WatchFilter, c.Controllers.Kubeconfig.Enabled = "blue", false })
 		// Ready does not wait for a kubeconfig that nobody will write, so this also waits for the rebuild.
 		f.createSecret("blue-kubeconfig", nil)
 		f.ready(f.register("blue", func(c *fleetv1.Cluster) { c.Labels = map[string]string{fleetv1.WatchFilterLabel: "blue"} }))

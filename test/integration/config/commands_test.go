@@ -53,7 +53,7 @@ func TestRollbackAcrossReleasesAndInADamagedHistory(t *testing.T) {
 	m.Hub.MergePatch(t, m.configMap(t, manifests.ConfigMap), `{"metadata":{"labels":null}}`)
 	wantExit(t, m.tenderctl(t, "config", "rollback", "1"), 0, "is changed", "no replica is running")
 	harness.Must(t,
-		contains(m.text(t), "apiVersion: config.tenderfleet.io/v1beta1\n", "  # Only the shops.\n", "  namespaces: [stores]\n", "  probation: 0s\n"))
+		contains(m.text(t), "apiVersion: config.tenderfleet.io/v1beta1\n", "  # Only the shops.\n", "  namespaces: [stores]\n", "  probation: 10m\n"))
 
 	m.writeConfigMap(t, badText)
 	wantExit(t, m.tenderctl(t, "config", "accept"), 1, "nothing was accepted")
@@ -72,11 +72,11 @@ func TestTheCommandsTellHowAProbationStands(t *testing.T) {
 		harness.Eventually(t, func() error { return contains(config(command).Stdout, parts...) })
 	}
 
-	wantExit(t, config("set", "logging.verbosity=1"), 0, "has it in force", "on probation until")
+	wantExit(t, config("set", "clientConnection.qps=77"), 0, "has it in force", "on probation until")
 	wantExit(t, config("status"), 0, "Applied, on probation", "on probation until")
-	wantExit(t, config("plan", "logging.verbosity=2"), 0, "pass or are undone together", "For 1h after this edit")
-	wantExit(t, config("view"), 0, "verbosity: 1\n")
-	shows("history", "on probation", "logging.verbosity: 0 -> 1")
+	wantExit(t, config("plan", "clientConnection.qps=78"), 0, "pass or are undone together", "For 1h after this edit")
+	wantExit(t, config("view"), 0, "qps: 77\n")
+	shows("history", "on probation", "clientConnection.qps: 200 -> 77")
 	if out := config("accept"); out.Code != 0 || !strings.Contains(out.Stdout, "ends its probation") || strings.Contains(out.Stdout, "until") {
 		t.Fatalf("got %+v", out)
 	}
@@ -101,11 +101,11 @@ func TestTheCommandsTellHowAProbationStands(t *testing.T) {
 	}
 	shows("history", "in force")
 	wantExit(t, config("set", "cache.namespaces="+m.Fleet, "reload.probation=1s", "--accept"), 0, "has it in force")
-	wantExit(t, config("set", "logging.verbosity=2", "--wait-probation"), 0, "passed its probation")
+	wantExit(t, config("set", "clientConnection.qps=78", "--wait-probation"), 0, "passed its probation")
 
 	harness.Eventually(t, func() error {
 		var report struct{ Revisions []history.Revision }
 		harness.Must(t, json.Unmarshal([]byte(config("history", "-o", "json").OK(t)), &report))
-		return contains(report.Revisions[len(report.Revisions)-1].Text, "verbosity: 2")
+		return contains(report.Revisions[len(report.Revisions)-1].Text, "qps: 78")
 	})
 }

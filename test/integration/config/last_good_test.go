@@ -15,6 +15,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -110,6 +111,11 @@ func TestLastGood(t *testing.T) {
 		m.Stop()
 		m.Start(t)
 		onLastGood(t, "webhook.bindAddress", "address already in use")
+
+		t.Log("No rollback returns to it, although it was recorded before the restart.")
+		m.waitRevisions(t, func(all []history.Revision) bool { return all[len(all)-1].Undone != "" })
+		m.tenderctl(t, "config", "set", "webhook.bindAddress="+harness.Address(t), "--wait=false").OK(t)
+		wantExit(t, m.tenderctl(t, "config", "rollback", "--dry-run"), 0, "Going back to revision 2,")
 	})
 }
 

@@ -54,7 +54,7 @@ func TestPlanAndTheWarningsOfAnEdit(t *testing.T) {
 	t.Run("plan names the fields and the clusters, and writes nothing", func(t *testing.T) {
 		wantExit(t, m.tenderctl(t, "config", "plan", "cache.namespaces=[storse]", "tls.minVersion=VersionTLS13"), 0,
 			`-> ["storse"] (rebuild)`, "-> VersionTLS13 (restart)", "cuts off 2 clusters",
-			m.Fleet+"/without", "no Cluster in namespace storse", "Probation is off")
+			m.Fleet+"/without", "no Cluster in namespace storse", "For 10m after this edit")
 		wantExit(t, m.tenderctl(t, "config", "plan", "logging.verbosity=1"), 0, "0 -> 1 (live)", "No cluster would be changed")
 		wantExit(t, m.Hub.Tenderctl(t, original, "config", "plan", "-f", "-", "-n", m.Namespace), 0, "No field would change")
 		wantExit(t, m.Hub.Tenderctl(t, badText, "config", "plan", "-f", "-", "-n", m.Namespace), 1, badTextFaults()...)
@@ -98,7 +98,7 @@ func TestPlanAndTheWarningsOfAnEdit(t *testing.T) {
 			plan.Effects[1].Kind != impact.Changed || !slices.Equal(plan.Effects[1].Clusters, []string{m.Fleet + "/with-site"}) {
 			t.Fatalf("the effects are %+v", plan.Effects)
 		}
-		out := m.tenderctl(t, "config", "set", outputThatNeedsASite)
+		out := m.tenderctl(t, "config", "set", outputThatNeedsASite, "--accept")
 		if wantExit(t, out, 0, "has it in force"); strings.Count(out.Stderr, plan.Effects[0].String()) != 1 {
 			t.Errorf("want the plan's warning once, although the webhook has it too:\n%s", out.Stderr)
 		}
@@ -120,6 +120,14 @@ func TestPlanAndTheWarningsOfAnEdit(t *testing.T) {
 		m.reconciled(t, without)
 	})
 
+	t.Run("a user who may only read can plan", func(t *testing.T) {
+		m.Hub.Kubectl(t, "", "create", "role", "reader", "-n", m.Namespace, "--verb=get", "--resource=configmaps").OK(t)
+		m.Hub.Kubectl(t, "", "create", "rolebinding", "reader", "-n", m.Namespace, "--role=reader", "--user=reader").OK(t)
+		harness.Eventually(t, func() error {
+			return contains(m.tenderctl(t, "config", "plan", "logging.verbosity=4", "--as=reader").Stdout, "-> 4")
+		})
+	})
+
 	t.Run("a user who may not list Clusters can still set", func(t *testing.T) {
 		name := metav1.ObjectMeta{Namespace: m.Namespace, Name: "editor"}
 		rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "update"}}
@@ -128,7 +136,7 @@ func TestPlanAndTheWarningsOfAnEdit(t *testing.T) {
 		})
 		harness.Eventually(t, func() error { return contains(m.tenderctl(t, "config", "view", "--as=editor").Stdout, "apiVersion") })
 		wantExit(t, m.tenderctl(t, "config", "plan", "delivery.pollInterval=2m", "--as=editor"), 1, "1m -> 2m", "effects that are not shown", "forbidden")
-		wantExit(t, m.tenderctl(t, "config", "set", "delivery.pollInterval=2m", "--as=editor"), 0, "effects that are not shown", "has it in force")
+		wantExit(t, m.tenderctl(t, "config", "set", "delivery.pollInterval=2m", "--accept", "--as=editor"), 0, "effects that are not shown", "has it in force")
 		if out := m.tenderctl(t, "config", "set", "logging.verbosity=1", "--as=editor"); out.Code != 0 || out.Stderr != "" {
 			t.Errorf("got %+v", out)
 		}

@@ -111,9 +111,20 @@ func TestInAPod(t *testing.T) {
 	})
 
 	t.Run("ports that the container does not declare", func(t *testing.T) {
+		for _, command := range [][]string{{"config", "plan"}, {"config", "set", "--dry-run"}} {
+			wantExit(t, m.tenderctl(t, append(command, "delivery.bindAddress=:443")...), 1, "would be refused", "does not declare port 443")
+		}
+		t.Log("A user who may not read the pod hears it from the webhook.")
+		m.RegisterWebhooks(t)
+		m.Hub.Kubectl(t, "", "create", "role", "editor", "-n", m.Namespace, "--verb=get,update", "--resource=configmaps").OK(t)
+		m.Hub.Kubectl(t, "", "create", "rolebinding", "editor", "-n", m.Namespace, "--role=editor", "--user=editor").OK(t)
+		harness.Eventually(t, func() error {
+			return contains(m.tenderctl(t, "config", "plan", "health.bindAddress=:81", "--as=editor").Stderr, "would be refused", "does not declare port 81")
+		})
+
 		report := m.apply(t, func(c *harness.Config) { c.Webhook.BindAddress = harness.Address(t) })
 		harness.Must(t, contains(strings.Join(report.Warnings, "\n"), "webhook.bindAddress", "does not declare"))
-		m.Edit(t, func(c *harness.Config) { c.Delivery.BindAddress = harness.Address(t) })
+		m.WriteFile(t, strings.ReplaceAll(m.text(t), m.Config.Delivery.BindAddress, harness.Address(t)))
 		m.rejected(t, "delivery.bindAddress", "does not declare")
 	})
 }

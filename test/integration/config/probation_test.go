@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,7 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -147,9 +150,14 @@ func TestEveryReplicaUndoesAnOutputWithAMissingValue(t *testing.T) {
 
 func TestAMistypedNamespaceNeverComesIntoForce(t *testing.T) {
 	t.Parallel()
-	m := start(t, probationOf(time.Hour))
-	good, original := m.leads(t), m.text(t)
+	m := start(t)
+	t.Log("A new hub has nothing to harm, and no cluster can notice the verbosity, so both edits are good at once.")
+	first := m.apply(t, func(c *harness.Config) { c.ClientConnection.QPS = 77 })
 	m.healthyClusters(t, "", "")
+	good, original := m.apply(t, func(c *harness.Config) { c.Logging.Verbosity = 1 }), m.text(t)
+	if first.Probation != nil || good.Probation != nil || len(good.Warnings) > 0 {
+		t.Errorf("got %+v, and then %+v", first, good)
+	}
 
 	skip := len(m.Log())
 	// The edit is judged by the settings before it, so it cannot exempt itself.
@@ -166,7 +174,7 @@ func TestAMistypedNamespaceNeverComesIntoForce(t *testing.T) {
 	if report := m.applied(t); report.Probation != nil {
 		t.Errorf("the rollback has a probation: %+v", report.Probation)
 	}
-	if revision := m.waitRevision(t, 3); revision.Restores != 1 {
+	if revision := m.waitRevision(t, 5); revision.Restores != 3 {
 		t.Errorf("the rollback is recorded as %+v", revision)
 	}
 
@@ -180,6 +188,41 @@ func TestAMistypedNamespaceNeverComesIntoForce(t *testing.T) {
 			t.Errorf("got %+v", report)
 		}
 	})
+}
+
+func TestAPluginWhoseReleaseFailsIsUndone(t *testing.T) {
+	t.Parallel()
+	clusterInfoIn := func(namespace string) func(*harness.Config) {
+		settings := runtime.RawExtension{Raw: fmt.Appendf(nil, `{"namespace": %q}`, namespace)}
+		return func(c *harness.Config) {
+			c.Plugins = map[string]configv1.Plugin{"cluster-info": {Enabled: true, Config: settings}}
+		}
+	}
+	m := start(t, clusterInfoIn("flux-system"))
+	cluster := m.healthyClusters(t, "")[0]
+	shop := m.Hub.JoinSimulated(t, m.Fleet, cluster.Name)
+	pollUntil := func(check func() error) {
+		t.Helper()
+		harness.Eventually(t, func() error { return errors.Join(shop.Poll(), check()) })
+	}
+	applied := func() error {
+		harness.Must(t, m.Hub.Get(t.Context(), client.ObjectKeyFromObject(cluster), cluster))
+		releases := cluster.Status.Delivery.Releases
+		if len(releases) != 2 || releases[0].State != fleetv1.ReleaseApplied {
+			return fmt.Errorf("the releases are %+v", releases)
+		}
+		return nil
+	}
+	pollUntil(applied)
+
+	shop.FailureOf = map[string]string{"cluster-info": `namespaces "flux-sytsem" not found`}
+	m.Edit(t, clusterInfoIn("flux-sytsem"))
+	pollUntil(func() error {
+		return contains(string(probation.Read(m.configMap(t, probation.ConfigMap)).Verdict), string(configstatus.Undone))
+	})
+	harness.Must(t, contains(m.waitVerdict(t, configstatus.Undone).Rejection, "plugins.cluster-info.config.namespace", "its release cluster-info has failed"))
+	shop.FailureOf = nil
+	pollUntil(applied)
 }
 
 func TestTheVerdictComesAfterTheLeaderIsKilled(t *testing.T) {
@@ -248,7 +291,6 @@ func TestAHarmlessEditPassesAndTheHubComesToRest(t *testing.T) {
 	m.healthyClusters(t, "", "")
 	m.Edit(t, func(c *harness.Config) { c.ClientConnection.QPS = 77 })
 	report := m.waitVerdict(t, configstatus.Passed)
-	harness.Must(t, contains(strings.Join(report.Warnings, "\n"), "reload.probation", "3m30s"))
 	harness.Must(t, contains(m.status(t).LastGood(report.Release), "qps: 77"))
 	m.waitEvent(t, "ProbationPassed", "clientConnection.qps")
 	m.waitRevisions(t, func(all []history.Revision) bool { return len(all) == 2 && !all[1].OnProbation && all[1].Undone == "" })

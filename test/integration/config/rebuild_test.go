@@ -150,7 +150,8 @@ func TestFieldsTakeEffectInARunningProcess(t *testing.T) {
 	})
 
 	t.Run("a controller off, and watchFilter", func(t *testing.T) {
-		m.apply(t, func(c *harness.Config) { c.Controllers.Kubeconfig.Enabled, c.Cache.WatchFilter = false, "blue" })
+		m.EditAccepted(t, func(c *harness.Config) { c.Controllers.Kubeconfig.Enabled, c.Cache.WatchFilter = false, "blue" })
+		m.applied(t)
 		red, blue := m.newCluster(t, m.Fleet, "red"), m.newCluster(t, m.Fleet, "blue")
 		m.Hub.MergePatch(t, blue, `{"metadata":{"labels":{"`+fleetv1.WatchFilterLabel+`":"blue"}}}`)
 		m.reconciled(t, blue)

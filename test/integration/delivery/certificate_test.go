@@ -48,7 +48,7 @@ func TestTheCertificateFollowsTheURLAndCanBeTheUsersOwn(t *testing.T) {
 	late := joined("late", "https://new.example.com")
 	harness.Must(t, early.Poll())
 
-	f.Edit(t, func(c *harness.Config) {
+	f.EditAccepted(t, func(c *harness.Config) {
 		c.Delivery.URL, c.Delivery.TLSSecretName = "https://own.example.com", "own"
 	})
 	f.wait(late.object, fleetv1.PublishedCondition, no, fleetv1.CredentialsNotWrittenReason, "own of delivery.tlsSecretName does not exist")

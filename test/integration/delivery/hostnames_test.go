@@ -41,7 +41,7 @@ func TestAnEarlierNameIsKeptUntilItIsDropped(t *testing.T) {
 	f.waitKeptHostnames("old.example.com,typo.example.com")
 	f.Edit(t, withURL("old.example.com"))
 	f.Stop()
-	f.Edit(t, withURL("new.example.com"))
+	f.EditAccepted(t, withURL("new.example.com"))
 	f.Start(t)
 	f.waitKeptHostnames("old.example.com,typo.example.com,new.example.com")
 	early.converge("")
@@ -110,7 +110,7 @@ func TestAFullListOfNamesLosesNoneAndSaysSo(t *testing.T) {
 	}
 	f.setKeptHostnames(strings.Join(names, ","))
 
-	f.Edit(t, withURL("new.example.com"))
+	f.EditAccepted(t, withURL("new.example.com"))
 	f.wait(early.object, fleetv1.PublishedCondition, no, fleetv1.CredentialsNotWrittenReason, "drop one from the annotation "+identity.HostnamesAnnotation)
 	early.Dial = f.Config.Delivery.BindAddress
 	early.converge("")

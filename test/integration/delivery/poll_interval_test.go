@@ -27,7 +27,7 @@ func TestLoweringThePollIntervalDisconnectsNobodyAcrossARestart(t *testing.T) {
 		return cluster
 	}
 
-	f.Edit(t, every(time.Second))
+	f.EditAccepted(t, every(time.Second))
 	harness.Eventually(t, func() error {
 		if read().Status.Delivery.Digest == m.Index {
 			return fmt.Errorf("the index is still %s", m.Index)

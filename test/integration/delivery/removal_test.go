@@ -109,10 +109,10 @@ func TestNoFaultOrSettingOfTheHubPrunes(t *testing.T) {
 		"no index for this cluster": func(c *harness.Config) { c.Cache.WatchFilter = "other" },
 		"does not look after":       func(c *harness.Config) { c.Cache.Namespaces = []string{f.Namespace} },
 	} {
-		f.Edit(t, edit)
+		f.EditAccepted(t, edit)
 		m.waitStatus(http.StatusServiceUnavailable, why)
 		m.keeps(armedObjects)
-		f.Edit(t, func(c *harness.Config) { *c = *normal.DeepCopy() })
+		f.EditAccepted(t, func(c *harness.Config) { *c = *normal.DeepCopy() })
 		m.waitStatus(http.StatusOK, "")
 		m.keeps(armedObjects)
 	}
@@ -130,7 +130,7 @@ func TestNoFaultOrSettingOfTheHubPrunes(t *testing.T) {
 	})
 	f.Kill()
 	f.Hub.Install(t, f.Namespace)
-	f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
+	f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
 	f.Start(t)
 
 	// While delivery is disabled, a deletion waits, says why, and can be cancelled.
@@ -139,7 +139,7 @@ func TestNoFaultOrSettingOfTheHubPrunes(t *testing.T) {
 	f.wait(shop, fleetv1.ReadyCondition, no, fleetv1.DeliveryDisabledReason, "set deletionPolicy to Orphan")
 	f.Hub.MergePatch(t, shop, `{"spec":{"deletionPolicy":"Orphan"}}`)
 	f.waitGone(shop)
-	f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
+	f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
 	m.waitReleases("pos:Applied")
 	m.keeps(armedObjects)
 }
@@ -178,7 +178,7 @@ func TestDeletingTheCRDsAndRestoringRemovesNothing(t *testing.T) {
 	// The restore has no status, and the stable one comes before its canary.
 	f.Stop()
 	f.Hub.Install(t, manifests.Namespace)
-	f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
+	f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
 	f.Start(t)
 	for _, obj := range []client.Object{m.object, objects[1], objects[2], objects[0]} {
 		obj.SetResourceVersion("")
@@ -186,7 +186,7 @@ func TestDeletingTheCRDsAndRestoringRemovesNothing(t *testing.T) {
 		harness.Eventually(t, func() error { return f.Hub.Create(context.Background(), obj) })
 		m.keeps(armedObjects)
 	}
-	f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
+	f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
 	m.waitStatus(http.StatusOK, "")
 	if m.keeps(armedObjects); m.Index != index {
 		t.Error("the restored hub has another index")

@@ -41,7 +41,7 @@ func TestAnEditThatIsRolledBackIsInvisibleToClusters(t *testing.T) {
 		},
 	} {
 		logged := len(f.Log())
-		f.Edit(t, func(c *harness.Config) {
+		f.EditAccepted(t, func(c *harness.Config) {
 			*c = *good.DeepCopy()
 			c.Cache.Namespaces = []string{unreadable}
 		}, edit)

@@ -240,7 +240,7 @@ func (s *shops) disconnect(names ...string) {
 // setPollInterval changes the interval, and has only the named clusters fetch it.
 func (s *shops) setPollInterval(interval time.Duration, names []string) {
 	s.t.Helper()
-	s.Edit(s.t, func(c *harness.Config) { c.Delivery.PollInterval.Duration = interval })
+	s.EditAccepted(s.t, func(c *harness.Config) { c.Delivery.PollInterval.Duration = interval })
 	harness.Eventually(s.t, func() (failed error) {
 		for _, name := range names {
 			m, cluster := s.members[name], &fleetv1.Cluster{}

@@ -209,7 +209,7 @@ func TestAMistypedWatchFilterCompletesNoRollout(t *testing.T) {
 	s.setStrategy(labSoaks)
 	s.edit(s.pos, version("v2"))
 	s.waitRollout("Progressing", "soaks", "lab=v2 a=v1")
-	s.Edit(t, func(c *harness.Config) { c.Cache.WatchFilter = "typo" })
+	s.EditAccepted(t, func(c *harness.Config) { c.Cache.WatchFilter = "typo" })
 	s.wait(s.pos, fleetv1.RolledOutCondition, no, fleetv1.StalledReason)
 	s.Edit(t, func(c *harness.Config) { c.Cache.WatchFilter = "" })
 	s.staysAt("lab=v2 a=v1")

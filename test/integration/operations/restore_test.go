@@ -53,7 +53,7 @@ func TestAHaltedRolloutIsStillHaltedAfterTheDocumentedRestore(t *testing.T) {
 	f.Start(t)
 	hub.RestoreAsDocumented(t, f.Fleet, identityFile, fleetFile)
 	f.waitRollout(so, fleetv1.DeliveryDisabledReason)
-	f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
+	f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
 	f.waitRollout(so, "Halted")
 
 	// Until the hub knows what each cluster has, and after that too, every poll must leave the clusters as they are.

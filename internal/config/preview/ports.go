@@ -1,4 +1,4 @@
-package manager
+package preview
 
 import (
 	"errors"
@@ -14,9 +14,22 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// checkPorts compares the listeners with the container's ports, which the probes and Services refer to.
+// ManagerContainer returns the manager's container in its pod, or nil if there is no pod.
+func ManagerContainer(pod *corev1.Pod) *corev1.Container {
+	if pod == nil {
+		return nil
+	}
+	for i, container := range pod.Spec.Containers {
+		if container.Name == manifests.Container || len(pod.Spec.Containers) == 1 {
+			return &pod.Spec.Containers[i]
+		}
+	}
+	return nil
+}
+
+// CheckPorts compares the listeners with the container's ports, which the probes and Services refer to.
 // Outside a pod there is nothing to compare.
-func checkPorts(container *corev1.Container, cfg *configuration) (warnings []string, err error) {
+func CheckPorts(container *corev1.Container, cfg *configv1.ControllerManagerConfiguration) (warnings []string, err error) {
 	if container == nil {
 		return nil, nil
 	}

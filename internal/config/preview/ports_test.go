@@ -1,4 +1,4 @@
-package manager
+package preview
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
+
+type configuration = configv1.ControllerManagerConfiguration
 
 func TestPortsAreCheckedAgainstTheContainer(t *testing.T) {
 	container := &corev1.Container{
@@ -35,14 +37,14 @@ func TestPortsAreCheckedAgainstTheContainer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cfg := configv1.Default()
 			test.edit(cfg)
-			warnings, err := checkPorts(container, cfg)
+			warnings, err := CheckPorts(container, cfg)
 			if (err == nil) != (test.fault == "") || !strings.Contains(fmt.Sprint(err), test.fault) {
 				t.Errorf("got the error %v, want %q", err, test.fault)
 			}
 			if (warnings == nil) != (test.warning == "") || !strings.Contains(fmt.Sprint(warnings), test.warning) {
 				t.Errorf("got the warnings %v, want %q", warnings, test.warning)
 			}
-			if warnings, err := checkPorts(nil, cfg); warnings != nil || err != nil {
+			if warnings, err := CheckPorts(nil, cfg); warnings != nil || err != nil {
 				t.Errorf("outside a pod: %v, %v", warnings, err)
 			}
 		})
