@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -253,6 +254,12 @@ func TestAnAccountMovesToAnotherProjectOnlyOnRequest(t *testing.T) {
 		plugin := c.Plugins[agentMonitoring]
 		plugin.Config.Raw = bytes.ReplaceAll(plugin.Config.Raw, []byte("acme-shops"), []byte("acme-annex"))
 		c.Plugins[agentMonitoring] = plugin
+	})
+	harness.Eventually(t, func() error {
+		if !strings.Contains(f.manager.Log(), "Reloaded the configuration") {
+			return errors.New("the edit is not in force")
+		}
+		return nil
 	})
 	newcomer := f.accountOf(f.register("newcomer", selectedBy(agentMonitoring))).account
 	f.await(newcomer)
