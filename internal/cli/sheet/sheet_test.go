@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/build"
 )
 
 // read returns a line for each Cluster of a file, and its problems and warnings.
@@ -63,6 +64,8 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		"headings as in a sentence": "Name,Time zone,Label: Region,Value: Store,Value: City\n" + first + second,
 		"spaces around cells":       separatedBy(" , "),
 		"zeros that Excel keeps":    strings.Replace(clean, "0042", `="0042"`, 1),
+		"that formula in quotes":    strings.Replace(clean, "0042", `"=""0042"""`, 1),
+		"every column of a sheet":   strings.ReplaceAll("Shops\n\n\n\n\n"+clean, "\n", strings.Repeat(",", 16_384)+"\n"),
 		"two files joined":          header + first + "\ufeff" + header + second,
 	} {
 		if got, problems, _ := read(t, text, nil); !slices.Equal(got, want) || problems != nil {
@@ -72,7 +75,7 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 }
 
 func TestEveryCauseIsNamedWithItsRowAndColumn(t *testing.T) {
-	existing := []fleetv1.Cluster{{ObjectMeta: metav1.ObjectMeta{Name: "old"}, Spec: fleetv1.ClusterSpec{Type: "edge"}}}
+	existing := []fleetv1.Cluster{*build.Cluster("stores", "old", "store=0042", "version=1.10"), *build.Cluster("stores", "0042")}
 	for _, test := range []struct {
 		text string
 		want []string
@@ -92,6 +95,12 @@ func TestEveryCauseIsNamedWithItsRowAndColumn(t *testing.T) {
 		{"name,value:a,value:b\na,1,2\nname,value:b,value:a\nb,2,1\n", []string{"row 3: it is a second header"}},
 		{"name,type\nold,GKE\nnew,gke\n", []string{"row 2, column B (type): the Cluster has the type edge", "row 3, column B (type): write the type as GKE"}},
 		{"name,value:a\na," + strings.Repeat("x", maxCell+1), []string{"row 2, column B (value:a): the cell is over the limit"}},
+		{"name,value:a,value:b\na,1.23457E+11,\"1,2E-05\"\n", []string{`row 2, column B (value:a): a spreadsheet has changed the number`}},
+		{"name,value:a\na,#REF!\n", []string{`row 2, column B (value:a): the cell has a spreadsheet's error`}},
+		{"name,value:store,label:version\nold,42,1.1\n", []string{"row 2, column B (value:store): a spreadsheet has dropped"}},
+		{"name\n42\n", []string{"row 2, column A (name): a spreadsheet has dropped"}},
+		{"name\na" + strings.Repeat(",", 1<<20), []string{"it has more than 20000 columns"}},
+		{wide(250, 100_000), []string{"it has more than 5000000 cells"}},
 		{"store,region\na,emea\n", []string{"it has no header with a column called name"}},
 		{"PK\x03\x04", []string{"it is a workbook"}},
 		{"name,value:city\na,K\xf6ln\n", []string{"UTF-8"}},
@@ -100,6 +109,37 @@ func TestEveryCauseIsNamedWithItsRowAndColumn(t *testing.T) {
 		if _, got, _ := read(t, test.text, existing); !slices.EqualFunc(got, test.want, strings.Contains) {
 			t.Errorf("%.80q has the problems\n%s\nwant\n%s", test.text, strings.Join(got, "\n"), strings.Join(test.want, "\n"))
 		}
+	}
+}
+
+// wide returns a file with that many values in each row.
+func wide(values, rows int) string {
+	header := "name"
+	for i := range values {
+		header += fmt.Sprint(",value:v", i)
+	}
+	return header + strings.Repeat("\na"+strings.Repeat(",1", values), rows)
+}
+
+func TestAFormulaKeepsANumberAsItIsWritten(t *testing.T) {
+	existing := []fleetv1.Cluster{*build.Cluster("stores", "a", "b=0042")}
+	got, problems, _ := read(t, `name,value:a,value:b,value:c,value:d`+"\n"+`a,="1E+11","=""42""",1E11,"=""5"""" x"""`, existing)
+	if !slices.Equal(got, []string{`a edge  map[b:0042] map[a:1E+11 b:42 c:1E11 d:5" x]`}) || problems != nil {
+		t.Errorf("got %q and the problems %q", got, problems)
+	}
+}
+
+func TestColumnsThatAreLeftOutAreNotKept(t *testing.T) {
+	header := "name"
+	for i := range 16_383 {
+		header += fmt.Sprint(",C", i)
+	}
+	table, err := Read([]byte(header+"\na"+strings.Repeat(",", 16_383)), Headings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cells := table.Rows[0].Cells; len(cells) != 1 || len(table.Warnings) > 11 {
+		t.Errorf("it has %d cells and %d warnings", len(cells), len(table.Warnings))
 	}
 }
 

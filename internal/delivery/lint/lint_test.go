@@ -2,6 +2,7 @@ package lint_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +76,20 @@ func TestEachMistakeGetsOneWarningWithItsLine(t *testing.T) {
 		{after: job("annotations: {helm.sh/hook: pre-delete}", ""), want: "Job default/migrate: it is a Helm hook for pre-delete"},
 		{after: job("annotations: {helm.sh/hook: test}", ""), want: "Helm hook for test"},
 		{after: job("annotations: {helm.sh/hook: 'pre-install,pre-delete'}", "")},
+		{after: job("annotations: {argocd.argoproj.io/hook: Skip}", ""), want: "Argo CD hook for Skip"},
+		{after: job("annotations: {argocd.argoproj.io/hook: 'SyncFail, PreDelete'}", ""), want: "Argo CD hook for SyncFail, PreDelete"},
+		{after: job("annotations: {argocd.argoproj.io/hook: 'SyncFail, PreSync'}", "")},
+
+		{after: deployment("template:\n    spec:\n      containers:\n      - env:\n        - name: A\n        - {name: A, value: hunter2}"),
+			want: "line 10|containers[0].env[1] repeats the name of env[0]"},
+		{after: deployment("template: {spec: {containers: [{name: a, env: [{name: A}]}, {name: b, env: [{name: A}]}]}}")},
+		{after: deployment("template: {spec: {volumes: [{name: a}, {name: a}]}}"), want: "volumes[1] repeats the name of volumes[0]"},
+		{after: "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80}, {port: 80, protocol: TCP}]}}",
+			want: "repeats the port and protocol of ports[0]"},
+
+		{before: job("", "template: {spec: {overhead: {cpu: 1000m}}}"), after: job("", "template: {spec: {overhead: {cpu: 1}}}")},
+		{before: "{apiVersion: v1, kind: Secret, metadata: {name: a}, immutable: true, data: {a: Yg==}}",
+			after: "{apiVersion: v1, kind: Secret, metadata: {name: a}, immutable: true, stringData: {a: b}}"},
 	} {
 		got := warnings(t, test.before, test.after, test.options...)
 		if len(got) != min(len(test.want), 1) {
@@ -86,6 +101,18 @@ func TestEachMistakeGetsOneWarningWithItsLine(t *testing.T) {
 				t.Errorf("%s\nwant %q in %q", test.after, part, got)
 			}
 		}
+	}
+}
+
+func TestArgoCDsHooksForDeletionAndFailureGetAWarning(t *testing.T) {
+	text, err := os.ReadFile("testdata/argo-hooks.yaml")
+	harness.Must(t, err)
+	want := []string{
+		"line 9: Job default/drop-database: it is an Argo CD hook for PostDelete",
+		"line 20: Job default/restore-backup: it is an Argo CD hook for SyncFail",
+	}
+	if got := warnings(t, "", string(text)); !slices.EqualFunc(got, want, strings.Contains) {
+		t.Errorf("got %q", got)
 	}
 }
 

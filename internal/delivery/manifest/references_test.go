@@ -36,7 +36,7 @@ func TestSubstitution(t *testing.T) {
 
 		`"${cluster.values.absent}"`:         "held: the Cluster has no absent in spec.values",
 		`"${cluster.labels.absent}"`:         "held: the Cluster has no absent in metadata.labels",
-		`"${cluster.values.id|json}"`:        `held: ${cluster.values.id|json} needs a number or a boolean, and the Cluster has "0042"`,
+		`"${cluster.values.id|json}"`:        `held: ${cluster.values.id|json} needs a number or a boolean, and the Cluster's value is neither`,
 		`{"${cluster.name}": 1, store-1: 2}`: "held: spec.manifests, document 1, line 5: with this cluster's values, two keys",
 		`{"${cluster.name}": 1, store-1: 1}`: `{"store-1":1}`,
 	} {
