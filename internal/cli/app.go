@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"os"
 
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -60,14 +58,6 @@ func (a *app) namespace() (string, error) {
 
 // managerNamespace returns the namespace that Tender is installed in: --namespace, or else the default one.
 func (a *app) managerNamespace() string { return cmp.Or(*a.kube.Namespace, manifests.Namespace) }
-
-// read returns the content of a file, or of standard input for "-".
-func (a *app) read(file string) ([]byte, error) {
-	if file == "-" {
-		return io.ReadAll(a.In)
-	}
-	return os.ReadFile(file)
-}
 
 // warnf prints a warning, which may quote text from a cluster, on standard error.
 func (a *app) warnf(format string, args ...any) {

@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
+	"iter"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -13,10 +13,14 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cli/sheet"
+	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 )
 
 // importWriters is how many Clusters are written at once.
@@ -55,7 +59,7 @@ If any row is wrong, every cause is named and nothing is written. A file may hav
 }
 
 func (a *app) importClusters(ctx context.Context, file string, headings sheet.Headings, dryRun bool) error {
-	data, err := a.readAtMost(file, sheet.MaxSize+1)
+	data, err := a.read(file)
 	if err != nil {
 		return err
 	}
@@ -68,53 +72,86 @@ func (a *app) importClusters(ctx context.Context, file string, headings sheet.He
 		return err
 	}
 	headings.InUse = sheet.TargetsOf(existing)
+	if headings.IsSecret, err = f.secretKeys(ctx); err != nil {
+		return err
+	}
 	table, err := sheet.Read(data, headings)
 	if err != nil {
 		return fmt.Errorf("%s: %w", displayName(file), err)
 	}
 	a.warnAll(table.Warnings)
 
-	var creations, updates []sheet.Change
-	for _, change := range table.Changes(f.namespace, existing) {
-		switch {
-		case change.Before == nil:
-			creations = append(creations, change)
-		case len(change.Edits) > 0 && gitOpsOwner(change.Before) != "":
-			table.Addf(change.Row, -1, "%s owns cluster/%s and would undo this: edit it at its source", gitOpsOwner(change.Before), change.Before.Name)
-		case len(change.Edits) > 0:
-			updates = append(updates, change)
-		}
-	}
+	changes := table.Changes(f.namespace, existing)
+	outline := outlineImport(table, changes)
 	if err := refuseTable(displayName(file), table); err != nil {
 		return err
 	}
 	// One of each kind shows a missing right or namespace before anything is written.
-	for _, change := range slices.Concat(creations[:min(len(creations), 1)], updates[:min(len(updates), 1)]) {
+	for _, change := range outline.examples {
 		if err := writeChange(ctx, client.NewDryRunClient(f), change); err != nil {
 			return fmt.Errorf("nothing was written: %w", err)
 		}
 	}
 
 	if !dryRun {
-		if err := a.writeChanges(ctx, f, slices.Concat(creations, updates)); err != nil {
+		if err := a.writeChanges(ctx, f, changes, len(outline.created)+len(outline.updated)); err != nil {
 			return err
 		}
 	}
-	a.reportImport(creations, updates, len(table.Rows), dryRun)
+	outline.write(a.Out, len(table.Rows), dryRun)
 	return nil
 }
 
-func (a *app) readAtMost(file string, limit int64) ([]byte, error) {
-	in := a.In
-	if file != "-" {
-		opened, err := os.Open(file)
-		if err != nil {
-			return nil, err
-		}
-		defer opened.Close()
-		in = opened
+// secretKeys returns a function that reports whether the value of a key fills a Secret. To a user who may not find that out, any may.
+func (f fleet) secretKeys(ctx context.Context) (func(key string) bool, error) {
+	var written fleetv1.SyncedObjectList
+	err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: fleetview.WrittenByUsers()})
+	if apierrors.IsForbidden(err) {
+		return func(string) bool { return true }, nil
 	}
-	return io.ReadAll(io.LimitReader(in, limit))
+	return fleetdiff.SecretValuesOf(written.Items).Has, err
+}
+
+// importOutline is what an import does, without the Clusters themselves.
+type importOutline struct {
+	// created has a name for each new Cluster, and updated a line for each one that changes.
+	created, updated []string
+	// examples are the first creation and the first update.
+	examples []sheet.Change
+}
+
+func outlineImport(table *sheet.Table, changes iter.Seq2[int, sheet.Change]) (o importOutline) {
+	add := func(list []string, text string, change sheet.Change) []string {
+		if len(list) == 0 {
+			o.examples = append(o.examples, change)
+		}
+		return append(list, text)
+	}
+	for _, change := range changes {
+		switch name := change.After.Name; {
+		case change.Before == nil:
+			o.created = add(o.created, name, change)
+		case len(change.Edits) > 0 && gitOpsOwner(change.Before) != "":
+			table.Addf(change.Row, -1, "%s owns cluster/%s and would undo this: edit it at its source", gitOpsOwner(change.Before), name)
+		case len(change.Edits) > 0:
+			o.updated = add(o.updated, "cluster/"+name+": "+strings.Join(change.Edits, "; "), change)
+		}
+	}
+	return o
+}
+
+func (o importOutline) write(w io.Writer, rows int, dryRun bool) {
+	if len(o.created) > 0 {
+		fmt.Fprintf(w, "New: %s\n", someNames(o.created, maxNamesShown))
+	}
+	for _, line := range o.updated {
+		fmt.Fprintln(w, printable(line))
+	}
+	counts := fmt.Sprintf("%d created, %d updated, %d unchanged", len(o.created), len(o.updated), rows-len(o.created)-len(o.updated))
+	if dryRun {
+		counts += " (dry run)"
+	}
+	fmt.Fprintf(w, "%s: %s\n", counted(rows, "Cluster"), counts)
 }
 
 func refuseTable(name string, table *sheet.Table) error {
@@ -123,20 +160,20 @@ func refuseTable(name string, table *sheet.Table) error {
 	} else if len(table.Problems) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(table.Problems, func(a, b sheet.Problem) int { return a.Row - b.Row })
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s has %s, so nothing was written:", name, counted(len(table.Problems), "problem"))
+	slices.SortStableFunc(table.Problems, func(a, b *sheet.Problem) int { return a.Row - b.Row })
+	count, lines := 0, ""
 	for _, problem := range table.Problems {
-		text.WriteString("\n  " + problem.String())
+		count += problem.Count
+		lines += "\n  " + problem.String()
 	}
-	return errors.New(text.String())
+	return fmt.Errorf("%s has %s, so nothing was written:%s", name, counted(count, "problem"), lines)
 }
 
-func writeChange(ctx context.Context, hub client.Writer, change sheet.Change) (err error) {
+func writeChange(ctx context.Context, hub client.Client, change sheet.Change) (err error) {
 	if change.Before == nil {
-		err = hub.Create(ctx, change.After.DeepCopy())
+		err = createUnlessTaken(ctx, hub, change.After)
 	} else {
-		err = hub.Patch(ctx, change.After.DeepCopy(), client.MergeFrom(change.Before))
+		err = patchUnlessEdited(ctx, hub, change.Before, change.After)
 	}
 	if err != nil {
 		return fmt.Errorf("row %d, cluster/%s: %w", change.Row, change.After.Name, err)
@@ -144,30 +181,39 @@ func writeChange(ctx context.Context, hub client.Writer, change sheet.Change) (e
 	return nil
 }
 
-// writeChanges shows its progress on standard error. It stops at the first failure.
-func (a *app) writeChanges(ctx context.Context, f fleet, changes []sheet.Change) error {
-	var next, done atomic.Int64
-	writers, ctx := errgroup.WithContext(ctx)
-	for range importWriters {
-		writers.Go(func() error {
-			for i := next.Add(1) - 1; i < int64(len(changes)); i = next.Add(1) - 1 {
-				if err := writeChange(ctx, f, changes[i]); err != nil {
-					return err
+// writeAll stops at the first failure. It counts each Cluster that it has written in done.
+func writeAll(ctx context.Context, f fleet, changes iter.Seq2[int, sheet.Change], done *atomic.Int64) error {
+	writers, writing := errgroup.WithContext(ctx)
+	writers.SetLimit(importWriters)
+	for _, change := range changes {
+		if writing.Err() != nil {
+			break
+		}
+		if change.Before == nil || len(change.Edits) > 0 {
+			writers.Go(func() error {
+				err := writeChange(writing, f, change)
+				if err == nil {
+					done.Add(1)
 				}
-				done.Add(1)
-			}
-			return nil
-		})
+				return err
+			})
+		}
 	}
+	return cmp.Or(writers.Wait(), ctx.Err())
+}
+
+// writeChanges shows its progress on standard error. total is how many of the changes need a write.
+func (a *app) writeChanges(ctx context.Context, f fleet, changes iter.Seq2[int, sheet.Change], total int) error {
+	var done atomic.Int64
 	ended := make(chan error)
-	go func() { ended <- writers.Wait() }()
+	go func() { ended <- writeAll(ctx, f, changes, &done) }()
 
 	progress, interval := progressLine{out: a.ErrOut}, time.Second
 	if _, _, terminal := terminalSize(a.ErrOut); terminal {
 		interval /= 10
 	}
 	show := func() {
-		progress.show(int(done.Load()), len(changes), fmt.Sprintf("wrote %d of %s", done.Load(), counted(len(changes), "Cluster")))
+		progress.show(int(done.Load()), total, fmt.Sprintf("wrote %d of %s", done.Load(), counted(total, "Cluster")))
 	}
 	defer progress.finish()
 	for ticks := time.Tick(interval); ; {
@@ -175,7 +221,7 @@ func (a *app) writeChanges(ctx context.Context, f fleet, changes []sheet.Change)
 		case <-ticks:
 			show()
 		case err := <-ended:
-			if len(changes) > 0 {
+			if total > 0 {
 				show()
 			}
 			if err != nil {
@@ -184,22 +230,4 @@ func (a *app) writeChanges(ctx context.Context, f fleet, changes []sheet.Change)
 			return nil
 		}
 	}
-}
-
-func (a *app) reportImport(creations, updates []sheet.Change, rows int, dryRun bool) {
-	if len(creations) > 0 {
-		names := make([]string, len(creations))
-		for i, change := range creations {
-			names[i] = change.After.Name
-		}
-		fmt.Fprintf(a.Out, "New: %s\n", someNames(names, maxNamesShown))
-	}
-	for _, change := range updates {
-		fmt.Fprintf(a.Out, "cluster/%s: %s\n", change.After.Name, printable(strings.Join(change.Edits, "; ")))
-	}
-	counts := fmt.Sprintf("%d created, %d updated, %d unchanged", len(creations), len(updates), rows-len(creations)-len(updates))
-	if dryRun {
-		counts += " (dry run)"
-	}
-	fmt.Fprintf(a.Out, "%s: %s\n", counted(rows, "Cluster"), counts)
 }

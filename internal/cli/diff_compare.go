@@ -28,6 +28,7 @@ type differ struct {
 	prune  bool
 
 	snapshot   *fleetSnapshot
+	secrets    fleetdiff.SecretValues
 	strategies map[string]*rollout.Strategy
 	// edited are the SyncedObjects that would be created, changed or deleted, and editedClusters the Clusters.
 	edited         []*render.Source
@@ -42,13 +43,14 @@ type differ struct {
 }
 
 func (d *differ) run(ctx context.Context) (err error) {
-	var releases []string
-	for _, file := range d.wanted.syncedObjects {
-		releases = append(releases, file.object.ReleaseName())
-	}
-	if d.snapshot, err = d.fleet.snapshot(ctx, releases...); err != nil {
+	if d.snapshot, err = d.fleet.snapshot(ctx); err != nil {
 		return err
 	}
+	objects := slices.Clone(d.snapshot.objects)
+	for _, file := range d.wanted.syncedObjects {
+		objects = append(objects, *file.object)
+	}
+	d.secrets = fleetdiff.SecretValuesOf(objects)
 	if d.snapshot.syncable != nil {
 		d.snapshot.syncable.Insert(d.wanted.syncableSecrets...)
 	}
@@ -72,17 +74,23 @@ func (d *differ) compareClusters() error {
 		} else if old != nil && old.Spec.Type != cluster.Spec.Type {
 			return fmt.Errorf("%s: spec.type is immutable, and is %s on the hub: register a Cluster of another name", file.place, old.Spec.Type)
 		}
-		if d.report.addObject(fleetv1.ClusterKind, cluster.Name, describeCluster(old), describeCluster(cluster)) {
+		if d.reportCluster(cluster.Name, old, cluster) {
 			d.editedClusters[cluster.Name] = cluster
 		}
 		delete(live, cluster.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(live)) {
 		if d.prunes(live[name]) {
-			d.report.addObject(fleetv1.ClusterKind, name, describeCluster(live[name]), "")
+			d.reportCluster(name, live[name], nil)
 		}
 	}
 	return nil
+}
+
+// reportCluster records a Cluster if it changes, and reports whether it does. A version that does not exist is nil.
+func (d *differ) reportCluster(name string, old, cluster *fleetv1.Cluster) bool {
+	before, after := d.secrets.Masked(old, cluster, fleetdiff.Marks[0]), d.secrets.Masked(cluster, old, fleetdiff.Marks[1])
+	return d.report.addObject(fleetv1.ClusterKind, name, describeCluster(before), describeCluster(after))
 }
 
 // prunes reports whether a Cluster or a RolloutStrategy that the files lack would be deleted. One that was never applied, as after an import, is not in Git.
@@ -198,7 +206,7 @@ func (d *differ) eachCluster(visit func(old, cluster *fleetv1.Cluster)) {
 }
 
 func (d *differ) comparePlans() (err error) {
-	var comparison fleetdiff.Comparison
+	comparison := fleetdiff.NewComparison(d.secrets)
 	sources := d.snapshot.sources.With(d.edited...)
 	d.eachCluster(func(old, cluster *fleetv1.Cluster) {
 		if d.report.Clusters++; old == cluster && len(d.edited) == 0 {
@@ -222,8 +230,8 @@ func (d *differ) comparePlans() (err error) {
 				stages.add(member, cluster, time.Now())
 			}
 		}
-		changes := fleetdiff.ReleaseChanges(before, after, d.edited...)
-		comparison.Add(cluster.Name, changes, old != nil && old != cluster)
+		changes := comparison.ReleaseChanges(before, after, d.edited...)
+		comparison.Add(old, cluster, changes)
 		d.report.addCluster(cluster.Name, changes)
 	})
 	d.report.Groups, err = comparison.Groups()

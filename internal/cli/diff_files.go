@@ -49,11 +49,8 @@ type writtenAt struct {
 
 // readFleetFiles returns the files' objects by namespace. It passes over the kinds that are not Tender's.
 func readFleetFiles(files *manifestFiles, defaultNamespace string) (map[string]*fleetFiles, error) {
-	if files.text.Len() > manifest.MaxUnpackedSize {
-		return nil, fmt.Errorf("the files are over the limit of %d MiB: compare some of them at a time", manifest.MaxUnpackedSize>>20)
-	}
 	r := &fleetFileReader{files: files, namespace: defaultNamespace, found: map[string]*fleetFiles{}, seen: map[manifest.ID]manifest.Place{}}
-	for document, err := range yamltext.Stream(files.text.String(), manifest.MaxUnpackedSize+manifest.MaxExpandedSize) {
+	for document, err := range yamltext.Stream(files.text.String(), maxExpandedText) {
 		if err == nil {
 			err = r.add(document.Root)
 		}
@@ -83,7 +80,10 @@ func (r *fleetFileReader) add(node *yamlv3.Node) error {
 		text, err = yaml.YAMLToJSON(text)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", at.place, err)
+		if fault := manifest.CheckYAML(node); fault != nil {
+			return fmt.Errorf("%s: %s", r.files.place(manifest.Place{Line: fault.Line}), fault.Cause)
+		}
+		return fmt.Errorf("%s: %w", at.place, yamltext.WithoutValues(err))
 	}
 	_ = utiljson.Unmarshal(text, &object.Object) // What is not an object is not Tender's.
 	if object.IsList() {
@@ -149,7 +149,9 @@ func appendDecoded[T metav1.Object](list []inFile[T], typed T, object *unstructu
 	defaulting.PruneNonNullableNullsWithoutDefaults(object.Object, schema.structural)
 	defaulting.Default(object.Object, schema.structural)
 	if problems := schema.validator.Validate(object.Object).Errors; len(problems) > 0 {
-		return nil, errors.New(strings.ReplaceAll(errors.Join(problems...).Error(), " in body", ""))
+		// An archive that is not base64 is quoted whole, and may be the plain text of a Secret.
+		archive, _, _ := unstructured.NestedString(object.Object, "spec", "archive")
+		return nil, errors.New(strings.NewReplacer(" in body", "", "byte: "+strconv.Quote(archive), "byte").Replace(errors.Join(problems...).Error()))
 	}
 	err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true)
 	return append(list, inFile[T]{typed, at}), err

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +25,7 @@ type fleetSnapshot struct {
 	clusters []fleetv1.Cluster
 	objects  []fleetv1.SyncedObject
 	sources  fleetview.Sources
-	// samples has one generated SyncedObject for each release. It stands in for that of a cluster whose own was not read.
+	// samples has one generated SyncedObject for each release. It stands in for that of a Cluster that does not exist yet.
 	samples  map[string]*render.Source
 	managers managerConfigs
 	// syncable are the Secrets that may be copied. It is nil if the user may not list them, and each is then taken to exist.
@@ -37,19 +36,20 @@ type fleetSnapshot struct {
 	keyed map[*render.Source]int32
 }
 
-// snapshot reads the fleet. editedReleases are the releases that the edit concerns.
-func (f fleet) snapshot(ctx context.Context, editedReleases ...string) (*fleetSnapshot, error) {
+// snapshot reads the fleet. That includes every generated SyncedObject, because an edit may override any, depend on it or clash with it.
+func (f fleet) snapshot(ctx context.Context) (*fleetSnapshot, error) {
 	s := &fleetSnapshot{samples: map[string]*render.Source{}, builder: artifact.NewBuilder(), keyed: map[*render.Source]int32{}}
 	f = f.forReport(ctx)
+	var objects fleetv1.SyncedObjectList
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) { s.clusters, err = f.listClusters(readCtx, labels.Everything()); return err })
-	reads.Go(func() (err error) { s.objects, err = f.listSyncedObjects(readCtx, editedReleases); return err })
+	reads.Go(func() error { return f.List(readCtx, &objects, f.wholeList()) })
 	reads.Go(func() (err error) { s.managers, err = f.readManagerConfigs(readCtx); return err })
 	reads.Go(func() (err error) { s.syncable, err = f.listSyncableSecrets(readCtx); return err })
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	s.sources = fleetview.ParseSources(s.objects)
+	s.objects, s.sources = objects.Items, fleetview.ParseSources(objects.Items)
 	for i := range s.objects {
 		so := &s.objects[i]
 		if so.IsGenerated() && s.samples[so.ReleaseName()] == nil {
@@ -94,8 +94,7 @@ func (s *fleetSnapshot) plan(cluster *fleetv1.Cluster, from fleetview.Sources) [
 	sources := from.For(cluster)
 	for release, sample := range s.samples {
 		name := fleetv1.SyncedObjectName(cluster.Name, release)
-		has := slices.ContainsFunc(cluster.Status.Delivery.Releases, func(status fleetv1.ReleaseStatus) bool { return status.SyncedObject == name })
-		if isNew := cluster.UID == ""; (has || isNew) && from.Get(name) == nil {
+		if isNew := cluster.UID == ""; isNew && from.Get(name) == nil {
 			standIn := *sample
 			standIn.Name, standIn.ClusterName, standIn.Paused = name, cluster.Name, false
 			sources = append(sources, &standIn)

@@ -255,12 +255,16 @@ func checkEditable(old *fleetv1.SyncedObject) error {
 }
 
 // saveSyncedObject creates or updates obj, and returns "created" or "updated".
-func saveSyncedObject(ctx context.Context, hub client.Writer, old, obj *fleetv1.SyncedObject) (outcome string, err error) {
+func saveSyncedObject(ctx context.Context, hub client.Client, old, obj *fleetv1.SyncedObject) (outcome string, err error) {
 	if old.UID == "" {
-		return "created", hub.Create(ctx, obj)
+		outcome, err = "created", createUnlessTaken(ctx, hub, obj)
+	} else {
+		outcome, err = "updated", patchUnlessEdited(ctx, hub, old, obj)
 	}
-	// A patch, unlike an update, does not conflict with the status writes of a rollout.
-	return "updated", hub.Patch(ctx, obj, client.MergeFrom(old))
+	if errors.Is(err, errEditedSinceRead) {
+		err = fmt.Errorf("syncedobject/%s was not %s: %w", obj.Name, outcome, err)
+	}
+	return outcome, err
 }
 
 func (f fleet) countSelected(ctx context.Context, source *render.Source) (int, error) {

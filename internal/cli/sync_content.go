@@ -5,20 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cli/chart"
 	"github.com/tenderfleet/tender/internal/delivery/lint"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
 // fileFlags are -f, -R and -k.
@@ -45,18 +43,9 @@ func (a *app) readFiles(o fileFlags) (*manifestFiles, error) {
 	if err != nil || o.kustomize == "" {
 		return files, err
 	}
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified // This gives the order, and so the line numbers, of `kustomize build`.
-	built, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), o.kustomize)
-	var text []byte
-	if err == nil {
-		text, err = built.AsYaml()
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("kustomize cannot build %s; if it needs plugins or flags, pipe `kustomize build` to -f - instead: %w", o.kustomize, err)
-	case built.Size() == 0:
-		return nil, errNoObjects(o.kustomize)
+	text, err := buildKustomization(o.kustomize)
+	if err != nil {
+		return nil, err
 	}
 	return files, files.add("the build of "+o.kustomize, text)
 }
@@ -110,8 +99,9 @@ func (a *app) addChart(ctx context.Context, obj *fleetv1.SyncedObject, files *ma
 		return nil
 	}
 	request.Release, request.Namespace = obj.ReleaseName(), cmp.Or(obj.Spec.TargetNamespace, manifest.DefaultNamespace)
-	if slices.Contains(request.Values, "-") {
-		if request.Stdin, err = io.ReadAll(a.In); err != nil {
+	request.Contents = map[string][]byte{}
+	for _, name := range request.Values {
+		if err := a.readValues(name, &request); err != nil {
 			return err
 		}
 	}
@@ -132,6 +122,22 @@ func (a *app) addChart(ctx context.Context, obj *fleetv1.SyncedObject, files *ma
 	}
 	files.warnings = rendered.Warnings
 	metav1.SetMetaDataAnnotation(&obj.ObjectMeta, fleetv1.ChartAnnotation, rendered.Name+" "+rendered.Version)
+	return nil
+}
+
+// readValues reads a file of values for helm, which would do so with no limit, and quote a value that it cannot parse.
+func (a *app) readValues(name string, request *chart.Request) error {
+	if _, read := request.Contents[name]; read || strings.Contains(name, "://") {
+		return nil
+	}
+	data, err := a.read(name)
+	if err != nil {
+		return err
+	}
+	if _, err := yaml.YAMLToJSON(data); err != nil {
+		return cmp.Or(findYAMLFault(displayName(name), data), inFileNamed(displayName(name), yamltext.WithoutValues(err)))
+	}
+	request.Contents[name] = data
 	return nil
 }
 

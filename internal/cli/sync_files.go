@@ -66,10 +66,12 @@ func errNoObjects(name string) error {
 // add appends a file's content.
 func (m *manifestFiles) add(name string, data []byte) error {
 	content, documents, err := manifestText(data)
-	if problem, ok := errors.AsType[*yamltext.Error](err); ok {
-		return fmt.Errorf("%s: %s", manifest.Place{Field: name, Document: problem.Document, Line: problem.Line}, problem.Cause)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	if err != nil {
+		return inFileNamed(name, err)
+	}
+	if m.text.Len()+len(content) > manifest.MaxUnpackedSize {
+		return fmt.Errorf("with %s, the manifests are over the limit of %d MiB: split them over several SyncedObjects, or compare some at a time",
+			name, manifest.MaxUnpackedSize>>20)
 	}
 	if m.end.name = name; m.text.Len() > 0 {
 		m.text.WriteString("---\n")
@@ -79,13 +81,6 @@ func (m *manifestFiles) add(name string, data []byte) error {
 	m.text.WriteString(content)
 	m.end.lines, m.end.documents = m.end.lines+strings.Count(content, "\n"), m.end.documents+documents
 	return nil
-}
-
-func displayName(path string) string {
-	if path == "-" {
-		return "standard input"
-	}
-	return path
 }
 
 // manifestText returns a file's content in a form that can be joined to others, and counts its documents.
@@ -99,7 +94,7 @@ func manifestText(data []byte) (text string, documents int, err error) {
 	if len(text) > manifest.MaxUnpackedSize {
 		return text, 1, nil // It is refused for its size, so there is no need to parse it.
 	}
-	for _, err := range yamltext.Stream(text, manifest.MaxUnpackedSize+manifest.MaxExpandedSize) {
+	for _, err := range yamltext.Stream(text, maxExpandedText) {
 		if err == nil {
 			documents++
 		} else if rewritten, ok := jsonDocuments(text); ok {
@@ -114,14 +109,14 @@ func manifestText(data []byte) (text string, documents int, err error) {
 // jsonDocuments rewrites the JSON that is not also YAML: a stream of objects, as jq prints it, or one with escapes that YAML lacks.
 func jsonDocuments(text string) (documents []string, ok bool) {
 	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	for decoder.More() {
-		var object map[string]any
-		if err := decoder.Decode(&object); err != nil {
+	for size := 0; decoder.More(); {
+		var raw json.RawMessage
+		if decoder.Decode(&raw) != nil || raw[0] != '{' || manifest.CheckJSONLimits(raw) != nil || size > manifest.MaxUnpackedSize {
 			return nil, false
 		}
-		document, _ := json.MarshalIndent(object, "", "  ") // What was decoded can be encoded.
+		document, _ := json.MarshalIndent(manifest.Object{JSON: raw}.Decode(), "", "  ") // What was decoded can be encoded.
 		documents = append(documents, string(document))
+		size += len(document)
 	}
 	return documents, strings.TrimSpace(text[decoder.InputOffset():]) == ""
 }

@@ -19,6 +19,8 @@ import (
 // maxNamesShown is how many clusters are named above a change that they share.
 const maxNamesShown = 10
 
+const fluxSubstituteAnnotation = "kustomize.toolkit.fluxcd.io/substitute"
+
 // dryRunPrefix starts the last line of a preview.
 const dryRunPrefix = "Dry run: "
 
@@ -36,7 +38,8 @@ func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.Synced
 		return err
 	}
 	if o.output != "" {
-		annotations := map[string]string{}
+		// A Flux on the hub that has postBuild would fail on ${cluster.name}, and empty the ${NAME} of a script.
+		annotations := map[string]string{fluxSubstituteAnnotation: "disabled"}
 		for key, value := range map[string]string{fleetv1.ChangeCauseAnnotation: o.message, fleetv1.ChartAnnotation: obj.Annotations[fleetv1.ChartAnnotation]} {
 			if value != "" {
 				annotations[key] = value
@@ -65,14 +68,12 @@ func (a *app) previewSync(ctx context.Context, f fleet, old, obj *fleetv1.Synced
 // previewChanges prints what the namespace's clusters would gain, change or lose if obj were on the hub as given:
 // object by object or, with byField, as a diff. Clusters with the same changes are named together. stages may be nil.
 func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedObject, stages *stagePreview, byField bool) error {
-	snapshot, err := f.snapshot(ctx, obj.ReleaseName())
+	snapshot, err := f.snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	var (
-		summary    changeSummary
-		comparison fleetdiff.Comparison
-	)
+	var summary changeSummary
+	comparison := fleetdiff.NewComparison(fleetdiff.SecretValuesOf(append(snapshot.objects, *obj)))
 	edited := render.Parse(obj)
 	sources := snapshot.sources.With(edited)
 	for i := range snapshot.clusters {
@@ -81,9 +82,9 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 		if member, concerned := fleetview.MemberOf(cluster, edited, before, after); concerned && stages != nil {
 			stages.add(member, cluster, time.Now())
 		}
-		changes := fleetdiff.ReleaseChanges(before, after)
+		changes := comparison.ReleaseChanges(before, after)
 		summary.add(cluster.Name, changes)
-		comparison.Add(cluster.Name, changes, false)
+		comparison.Add(cluster, cluster, changes)
 	}
 	a.warnOfGuesses(snapshot)
 	if byField {

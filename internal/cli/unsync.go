@@ -75,19 +75,50 @@ func (f fleet) unsync(ctx context.Context, obj *fleetv1.SyncedObject) error {
 			"at its source, set spec.deletionPolicy to Delete, let that arrive, then remove it", owner, obj.Name)
 	}
 	// The finalizer is set together with the policy. Otherwise the object could be gone before the hub has added it.
-	removal := &unstructured.Unstructured{}
-	removal.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectKind))
-	removal.SetNamespace(obj.Namespace)
-	removal.SetName(obj.Name)
-	removal.SetUID(obj.UID)
-	removal.SetFinalizers([]string{fleetv1.RemovalFinalizer})
-	if err := unstructured.SetNestedField(removal.Object, string(fleetv1.DeletionPolicyDelete), "spec", "deletionPolicy"); err != nil {
-		return err
+	marked, err := f.setDeletionPolicy(ctx, obj, fleetv1.DeletionPolicyDelete, fleetv1.RemovalFinalizer)
+	if err != nil {
+		return fmt.Errorf("syncedobject/%s was not deleted: %w", obj.Name, err)
 	}
-	if err := f.Apply(ctx, client.ApplyConfigurationFromUnstructured(removal), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
-		return err
+	err = unlessEdited(ctx, f, marked, func(resourceVersion string) error {
+		return f.Delete(ctx, obj, client.Preconditions{UID: &obj.UID, ResourceVersion: &resourceVersion})
+	})
+	if err == nil {
+		return nil
 	}
-	return f.Delete(ctx, obj, client.Preconditions{UID: &obj.UID})
+	return fmt.Errorf("syncedobject/%s was not deleted: %w", obj.Name, errors.Join(err, f.restoreDeletionPolicy(ctx, obj)))
+}
+
+// restoreDeletionPolicy takes back what an unsync that failed has set. Otherwise the next edit of the selector would prune.
+func (f fleet) restoreDeletionPolicy(ctx context.Context, read *fleetv1.SyncedObject) error {
+	if read.Spec.DeletionPolicy == fleetv1.DeletionPolicyDelete {
+		return nil
+	}
+	var latest fleetv1.SyncedObject
+	err := f.Get(ctx, client.ObjectKeyFromObject(read), &latest)
+	if err == nil && latest.UID == read.UID && latest.DeletionTimestamp == nil {
+		_, err = f.setDeletionPolicy(ctx, &latest, read.Spec.DeletionPolicy)
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("its deletionPolicy may be left as Delete: set it back with `tenderctl sync %s --deletion-policy Orphan`: %w", read.Name, err)
+	}
+	return nil
+}
+
+// setDeletionPolicy returns the SyncedObject as it has become. It drops the finalizers of an earlier call that are not given again.
+func (f fleet) setDeletionPolicy(ctx context.Context, read *fleetv1.SyncedObject, policy fleetv1.DeletionPolicy, finalizers ...string) (client.Object, error) {
+	applied := &unstructured.Unstructured{}
+	applied.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.SyncedObjectKind))
+	applied.SetNamespace(read.Namespace)
+	applied.SetName(read.Name)
+	applied.SetUID(read.UID)
+	applied.SetFinalizers(finalizers)
+	if err := unstructured.SetNestedField(applied.Object, string(policy), "spec", "deletionPolicy"); err != nil {
+		return nil, err
+	}
+	return applied, unlessEdited(ctx, f, read, func(resourceVersion string) error {
+		applied.SetResourceVersion(resourceVersion)
+		return f.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.FieldOwner(fieldManager), client.ForceOwnership)
+	})
 }
 
 // waitForRemoval waits until the SyncedObject is gone, and no connected cluster lists its release.

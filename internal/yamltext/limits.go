@@ -30,7 +30,11 @@ var (
 )
 
 // extent is the size of a tree with its aliases written out.
-type extent struct{ bytes, values, depth int }
+type extent struct {
+	bytes, values, depth int
+	// repeated counts those of the values that come from aliases.
+	repeated int
+}
 
 // limits measures the documents of a text, visiting each node once.
 type limits struct {
@@ -45,16 +49,20 @@ type limits struct {
 func (l *limits) valuesLeft() int { return MaxValues - l.anchored }
 
 // add measures a document, and returns an error if that takes the text over a limit.
-func (l *limits) add(root *yaml.Node) error {
+func (l *limits) add(root *yaml.Node) (extent, error) {
 	left := l.valuesLeft()
 	size := l.measure(root, false)
 	l.total.bytes, l.total.values = l.total.bytes+size.bytes, l.total.values+size.values
+	return size, l.check(size, left)
+}
+
+func (l *limits) check(size extent, valuesLeft int) error {
 	switch {
 	case size.bytes > min(maxDocumentBytes, l.maxBytes):
 		return errTooLarge(min(maxDocumentBytes, l.maxBytes))
 	case l.total.bytes > l.maxBytes:
 		return errTooLarge(l.maxBytes)
-	case size.values > left:
+	case size.values > valuesLeft:
 		return ErrTooManyValues
 	case size.depth > MaxDepth:
 		return ErrTooDeep
@@ -71,7 +79,9 @@ func errTooLarge(limit int) error {
 func (l *limits) measure(node *yaml.Node, underAnchor bool) extent {
 	endless := extent{bytes: l.maxBytes + 1, values: MaxValues + 1}
 	if node.Kind == yaml.AliasNode {
-		return l.anchors[node.Value]
+		size := l.anchors[node.Value]
+		size.repeated = size.values
+		return size
 	}
 	if node.Anchor != "" {
 		l.anchors[node.Anchor], underAnchor = endless, true // An alias inside its own anchor would expand for ever.
@@ -87,7 +97,10 @@ func (l *limits) measure(node *yaml.Node, underAnchor bool) extent {
 	}
 	for _, child := range node.Content {
 		inner := l.measure(child, underAnchor)
-		size = extent{min(size.bytes+inner.bytes, endless.bytes), min(size.values+inner.values, endless.values), max(size.depth, inner.depth+1)}
+		size = extent{
+			bytes: min(size.bytes+inner.bytes, endless.bytes), values: min(size.values+inner.values, endless.values),
+			depth: max(size.depth, inner.depth+1), repeated: min(size.repeated+inner.repeated, endless.values),
+		}
 	}
 	if node.Anchor != "" {
 		l.anchors[node.Anchor] = size
@@ -113,8 +126,17 @@ type limitedParser struct {
 func newLimitedParser(text string) *limitedParser {
 	p := &limitedParser{text: text, unread: strings.NewReader(text)}
 	p.decoder = yaml.NewDecoder(p)
-	p.tokens = reflect.ValueOf(p.decoder).Elem().FieldByName("parser").Elem().FieldByName("parser").FieldByName("tokens_parsed")
+	p.tokens = p.state().FieldByName("parser").FieldByName("tokens_parsed")
 	return p
+}
+
+func (p *limitedParser) state() reflect.Value {
+	return reflect.ValueOf(p.decoder).Elem().FieldByName("parser").Elem()
+}
+
+// eventLine is the line of the value at which the parser has stopped. The library's error about an alias has none.
+func (p *limitedParser) eventLine() int {
+	return int(p.state().FieldByName("event").FieldByName("start_mark").FieldByName("line").Int()) + 1
 }
 
 func (p *limitedParser) overLimit() bool { return p.tokens.Int() > p.maxTokens }

@@ -24,6 +24,8 @@ type Error struct {
 	Document int
 	Line     int
 	Cause    string
+	// OverLimit says that the text is too large, and not wrong.
+	OverLimit bool
 }
 
 func (e *Error) Error() string {
@@ -66,6 +68,8 @@ type Document struct {
 	Node *yaml.Node
 	// Root is the document's top-level value.
 	Root *yaml.Node
+	// Bytes is its size with its aliases written out, and Repeated counts the keys and values that they add.
+	Bytes, Repeated int
 }
 
 // Documents parses a normalized text and leaves out its empty documents. It refuses a text whose aliases would expand it beyond
@@ -92,7 +96,10 @@ func Stream(text string, maxExpanded int) iter.Seq2[Document, error] {
 			case errors.Is(err, io.EOF):
 				return
 			case errors.Is(err, ErrTooManyValues):
-				yield(Document{}, &Error{Document: number, Line: parser.line(), Cause: err.Error()})
+				yield(Document{}, &Error{Document: number, Line: parser.line(), Cause: err.Error(), OverLimit: true})
+				return
+			case err != nil && quotedAlias.MatchString(err.Error()): // It may be a password.
+				yield(Document{}, &Error{Document: number, Line: parser.eventLine(), Cause: unknownAlias})
 				return
 			case err != nil:
 				yield(Document{}, syntaxError(text, number, err))
@@ -101,11 +108,12 @@ func Stream(text string, maxExpanded int) iter.Seq2[Document, error] {
 				continue
 			}
 			root := node.Content[0]
-			if err := limits.add(root); err != nil {
-				yield(Document{}, &Error{Document: number, Line: root.Line, Cause: err.Error()})
+			size, err := limits.add(root)
+			if err != nil {
+				yield(Document{}, &Error{Document: number, Line: root.Line, Cause: err.Error(), OverLimit: true})
 				return
 			}
-			if !yield(Document{Number: number, Node: node, Root: root}, nil) {
+			if !yield(Document{Number: number, Node: node, Root: root, Bytes: size.bytes, Repeated: size.repeated}, nil) {
 				return
 			}
 			number++

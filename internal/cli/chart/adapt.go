@@ -3,7 +3,6 @@ package chart
 import (
 	"encoding/base64"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -124,11 +123,7 @@ func decodePlaceholders(object *unstructured.Unstructured) {
 // checkPlaceholders warns of each placeholder in the values that is in none of the objects.
 func (c *Chart) checkPlaceholders(request Request) {
 	values := slices.Concat(request.Set, request.SetString)
-	for _, name := range request.Values {
-		text := request.Stdin
-		if name != "-" {
-			text, _ = os.ReadFile(name) // helm also takes a URL.
-		}
+	for _, text := range request.Contents {
 		if content, err := yaml.YAMLToJSON(text); err == nil { // This drops the comments.
 			values = append(values, string(content))
 		}

@@ -2,7 +2,6 @@
 package chart
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
 // Request says which chart to render, and how. Its fields are helm's flags of the same names.
@@ -26,9 +26,9 @@ type Request struct {
 	Ref, Repo, Version string
 	PlainHTTP          bool
 	Release, Namespace string
-	// Values are files. Stdin is the content of the one named "-".
+	// Values are files or URLs. Contents has the text of each file, which may be a pipe that can be read only once.
 	Values, Set, SetString []string
-	Stdin                  []byte
+	Contents               map[string][]byte
 	KubeVersion            string
 	APIVersions            []string
 	// ExtraArgs are passed to `helm template` as they are.
@@ -61,7 +61,7 @@ func Render(ctx context.Context, request Request) (*Chart, error) {
 		return nil, err
 	}
 	var metadata struct{ Name, Version string }
-	description, err := helm(ctx, nil, "show", "chart", "--", path)
+	description, err := helm(ctx, "show", "chart", "--", path)
 	if err == nil {
 		err = yaml.Unmarshal(description, &metadata)
 	}
@@ -72,6 +72,9 @@ func Render(ctx context.Context, request Request) (*Chart, error) {
 		return nil, fmt.Errorf("%s is version %s, and not %s: leave out --version for a local chart", request.Ref, metadata.Version, request.Version)
 	}
 
+	if request.Values, err = request.saveValues(downloads); err != nil {
+		return nil, err
+	}
 	first, err := request.template(ctx, path)
 	if err != nil {
 		return nil, err
@@ -101,7 +104,7 @@ func (r Request) locate(ctx context.Context, downloads string) (string, error) {
 		return "", fmt.Errorf("there is no chart %s: give a folder, an archive, REPOSITORY/NAME, an oci:// reference, or a name with --repo", r.Ref)
 	}
 	pull := func(plainHTTP bool) error {
-		_, err := helm(ctx, nil, "pull", "--destination="+downloads, "--repo="+r.Repo, "--version="+r.Version,
+		_, err := helm(ctx, "pull", "--destination="+downloads, "--repo="+r.Repo, "--version="+r.Version,
 			fmt.Sprint("--plain-http=", plainHTTP), "--", r.Ref)
 		return err
 	}
@@ -119,6 +122,20 @@ func (r Request) locate(ctx context.Context, downloads string) (string, error) {
 		return "", fmt.Errorf("`helm pull %s` saved no chart: run it by hand, and give its archive to --chart", r.Ref)
 	}
 	return filepath.Join(downloads, archives[0].Name()), nil
+}
+
+// saveValues writes the contents of the values into a folder, and returns what to give helm in place of Values.
+func (r Request) saveValues(dir string) ([]string, error) {
+	saved := slices.Clone(r.Values)
+	for i, name := range r.Values {
+		if content, isFile := r.Contents[name]; isFile {
+			saved[i] = filepath.Join(dir, fmt.Sprintf("values-%d.yaml", i+1))
+			if err := os.WriteFile(saved[i], content, 0o600); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return saved, nil
 }
 
 func isOnLoopback(ref string) bool {
@@ -143,7 +160,7 @@ func (r Request) template(ctx context.Context, path string) ([]document, error) 
 			args = append(args, "--"+flag.name+"="+value)
 		}
 	}
-	output, err := helm(ctx, r.Stdin, slices.Concat(args, r.ExtraArgs, []string{"--", r.Release, path})...)
+	output, err := helm(ctx, slices.Concat(args, r.ExtraArgs, []string{"--", r.Release, path})...)
 	if err != nil {
 		return nil, fmt.Errorf("the chart %s cannot be rendered, so nothing was sent: correct the chart or its values, as helm says: %w", r.Ref, err)
 	}
@@ -154,13 +171,12 @@ func (r Request) template(ctx context.Context, path string) ([]document, error) 
 }
 
 // helm runs helm and returns its output. The error has what it printed on standard error.
-func helm(ctx context.Context, stdin []byte, args ...string) ([]byte, error) {
+func helm(ctx context.Context, args ...string) ([]byte, error) {
 	command := exec.CommandContext(ctx, "helm", args...)
-	command.Stdin = bytes.NewReader(stdin)
 	output, err := command.Output()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed && len(exit.Stderr) > 0 {
 		complaint, _, _ := strings.Cut(string(exit.Stderr), "Use --debug flag") // That is not a flag of tenderctl.
-		return nil, errors.New(strings.TrimPrefix(strings.TrimSpace(complaint), "Error: "))
+		return nil, yamltext.WithoutValues(errors.New(strings.TrimPrefix(strings.TrimSpace(complaint), "Error: ")))
 	}
 	return output, err
 }

@@ -57,7 +57,7 @@ func splitOutput(output string) (documents []document, err error) {
 			err = utiljson.Unmarshal(content, &d.object.Object)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s does not give a Kubernetes object: %w", template, err)
+			return nil, fmt.Errorf("%s does not give a Kubernetes object: %w", template, yamltext.WithoutValues(err))
 		}
 		if len(d.object.Object) > 0 {
 			documents = append(documents, d)

@@ -3,6 +3,7 @@ package sheet
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -46,39 +47,57 @@ func TargetsOf(clusters []fleetv1.Cluster) []Target {
 	return slices.SortedFunc(maps.Keys(targets), func(a, b Target) int { return cmp.Compare(a.String(), b.String()) })
 }
 
-// Changes returns what each row would do to the Clusters of a namespace. It adds to the table's Problems.
-func (t *Table) Changes(namespace string, existing []fleetv1.Cluster) (changes []Change) {
-	byName, firstRow, zones := map[string]*fleetv1.Cluster{}, map[string]int{}, map[string]bool{"": true}
-	for i := range existing {
-		byName[existing[i].Name] = &existing[i]
-	}
-	nameColumn := slices.IndexFunc(t.Columns, func(column Column) bool { return column.Field == Name })
-	for _, row := range t.Rows {
-		name := ""
-		if nameColumn < len(row.Cells) {
-			name = row.Cells[nameColumn]
+// Changes yields what each row would do to the Clusters of a namespace, with its position among the rows. It adds to the table's Problems.
+// The Clusters are made one at a time, because together they would take many times the memory of the file.
+func (t *Table) Changes(namespace string, existing []fleetv1.Cluster) iter.Seq2[int, Change] {
+	return func(yield func(int, Change) bool) {
+		e := &editor{Table: t, namespace: namespace, nameCell: t.nameCell(), firstRow: map[string]int{}, zones: map[string]bool{"": true}}
+		e.byName, e.byNumber = map[string]*fleetv1.Cluster{}, map[string]string{}
+		for i := range existing {
+			e.byName[existing[i].Name], e.byNumber[asNumber(existing[i].Name)] = &existing[i], existing[i].Name
 		}
-		if t.checkName(row.Number, nameColumn, name, firstRow[name]); firstRow[name] == 0 {
-			firstRow[name] = row.Number
-		}
-		change := Change{Row: row.Number, Before: byName[name], After: byName[name].DeepCopy()}
-		if change.Before == nil {
-			change.After = &fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: fleetv1.ClusterSpec{Type: DefaultType}}
-		}
-		for i, cell := range row.Cells {
-			if cause := change.set(t.Columns[i].Target, cell, zones); cause != "" {
-				t.Addf(row.Number, i, "%s", cause)
+		for i, row := range t.Rows {
+			if !yield(i, e.change(row)) {
+				return
 			}
 		}
-		if len(change.After.Spec.Values) > maxValues {
-			t.Addf(row.Number, -1, "the Cluster would have %d values, and the limit is %d: leave some columns out", len(change.After.Spec.Values), maxValues)
-		}
-		if len(change.Edits) > 0 && change.After.DeletionTimestamp != nil {
-			t.Addf(row.Number, nameColumn, "the Cluster is being deleted: take the row out, or wait until it is gone")
-		}
-		changes = append(changes, change)
 	}
-	return changes
+}
+
+// editor turns a table's rows into Clusters.
+type editor struct {
+	*Table
+	namespace string
+	nameCell  int
+	byName    map[string]*fleetv1.Cluster
+	// byNumber has the Clusters' names, by what a spreadsheet would make of them.
+	byNumber map[string]string
+	// firstRow is the row in which each name was seen, and zones says which time zones are valid.
+	firstRow map[string]int
+	zones    map[string]bool
+}
+
+func (e *editor) change(row Row) Change {
+	nameColumn := e.imported[e.nameCell]
+	name, exact := textOf(row.Cells[e.nameCell])
+	if exact || e.byName[name] != nil || e.checkUnharmed(row.Number, nameColumn, name, e.byNumber[name]) {
+		e.checkName(row.Number, nameColumn, name, e.firstRow[name])
+	}
+	e.firstRow[name] = cmp.Or(e.firstRow[name], row.Number)
+	change := Change{Row: row.Number, Before: e.byName[name], After: e.byName[name].DeepCopy()}
+	if change.Before == nil {
+		change.After = &fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: e.namespace, Name: name}, Spec: fleetv1.ClusterSpec{Type: DefaultType}}
+	}
+	for i, cell := range row.Cells {
+		e.set(&change, e.imported[i], cell)
+	}
+	if len(change.After.Spec.Values) > maxValues {
+		e.Addf(row.Number, -1, "the Cluster would have %d values, and the limit is %d: leave some columns out", len(change.After.Spec.Values), maxValues)
+	}
+	if len(change.Edits) > 0 && change.After.DeletionTimestamp != nil {
+		e.Addf(row.Number, nameColumn, "the Cluster is being deleted: take the row out, or wait until it is gone")
+	}
+	return change
 }
 
 // checkName checks a row's name. firstRow is an earlier row that has it, or 0.
@@ -93,73 +112,87 @@ func (t *Table) checkName(row, column int, name string, firstRow int) {
 	}
 }
 
-// set gives the Cluster one cell, and returns what is wrong with that, if anything is. zones has the time zones that were found valid.
-func (c *Change) set(target Target, cell string, zones map[string]bool) (cause string) {
-	spec := &c.After.Spec
-	switch {
-	case target.Field == "" || target.Field == Name:
-	case len(cell) > maxCell:
-		return fmt.Sprintf("the cell is over the limit of %d KiB: check for a stray quote", maxCell>>10)
-	case target.Field == Type:
-		return c.setType(cell)
-	case target.Field == TimeZone:
-		c.note(target, spec.TimeZone, cell)
-		if spec.TimeZone = cell; !zones[cell] {
-			if _, err := rollout.TimeZone(c.After); err != nil || cell[0] < 'A' || cell[0] > 'Z' {
-				return fmt.Sprintf("%.70q is no time zone: use a name from the tz database, such as Europe/Berlin", cell)
-			}
-			zones[cell] = true
-		}
-	case target.Field == Label && len(validation.IsValidLabelValue(cell)) > 0:
-		return fmt.Sprintf("%.70q cannot be a label's value: use at most 63 letters, digits, -, _ and dots, or import the column as value:%s", cell, target.Key)
-	case target.Field == Label:
-		c.setEntry(&c.After.Labels, target, cell)
-	default:
-		c.setEntry(&spec.Values, target, cell)
+// set gives a Cluster the cell of the column at a position.
+func (e *editor) set(c *Change, at int, cell string) {
+	column, spec := e.Columns[at], &c.After.Spec
+	entries := &spec.Values
+	if column.Field == Label {
+		entries = &c.After.Labels
 	}
-	return ""
+	switch cell, exact := textOf(cell); {
+	case column.Field == Name:
+	case len(cell) > maxCell:
+		e.Addf(c.Row, at, "the cell is over the limit of %d KiB: check for a stray quote", maxCell>>10)
+	case !exact && !e.checkUnharmed(c.Row, at, cell, (*entries)[column.Key]):
+	case column.Field == Type:
+		e.setType(c, at, cell)
+	case column.Field == TimeZone:
+		e.setTimeZone(c, at, cell)
+	case column.Field == Label && len(validation.IsValidLabelValue(cell)) > 0:
+		e.Addf(c.Row, at, "%.70q cannot be a label's value: use at most 63 letters, digits, -, _ and dots, or import the column as value:%s", cell, column.Key)
+	default:
+		c.setEntry(entries, column, cell)
+	}
 }
 
-func (c *Change) setType(cell string) (cause string) {
+func (e *editor) setTimeZone(c *Change, at int, cell string) {
+	c.note(e.Columns[at], c.After.Spec.TimeZone, cell)
+	c.After.Spec.TimeZone = cell
+	if _, known := e.zones[cell]; !known {
+		_, err := rollout.TimeZone(c.After)
+		e.zones[cell] = err == nil && cell[0] >= 'A' && cell[0] <= 'Z'
+	}
+	if !e.zones[cell] {
+		e.Addf(c.Row, at, "%.70q is no time zone: use a name from the tz database, such as Europe/Berlin", cell)
+	}
+}
+
+func (e *editor) setType(c *Change, at int, cell string) {
 	switch {
 	case cell == "" || cell == c.After.Spec.Type:
 	case c.Before != nil:
-		return fmt.Sprintf("the Cluster has the type %s, which cannot be changed to %.70q: correct the cell, or register a Cluster of another name",
+		e.Addf(c.Row, at, "the Cluster has the type %s, which cannot be changed to %.70q: correct the cell, or register a Cluster of another name",
 			c.Before.Spec.Type, cell)
 	case cell != fleetv1.ClusterTypeGKE && strings.EqualFold(cell, fleetv1.ClusterTypeGKE):
-		return "write the type as GKE, in capitals"
+		e.Addf(c.Row, at, "write the type as GKE, in capitals")
 	case len(cell) > maxTypeLength:
-		return fmt.Sprintf("a type has at most %d characters", maxTypeLength)
+		e.Addf(c.Row, at, "a type has at most %d characters", maxTypeLength)
 	default:
 		if c.After.Spec.Type = cell; cell == fleetv1.ClusterTypeGKE {
 			c.After.Spec.GKE = &fleetv1.GKESpec{}
 		}
 	}
-	return ""
 }
 
 // setEntry sets a label or a value. An empty cell says that the cluster has none.
-func (c *Change) setEntry(entries *map[string]string, target Target, cell string) {
-	before := (*entries)[target.Key]
-	switch c.note(target, before, cell); {
+func (c *Change) setEntry(entries *map[string]string, column Column, cell string) {
+	before := (*entries)[column.Key]
+	switch c.note(column, before, cell); {
 	case cell == before:
 	case cell == "":
-		delete(*entries, target.Key)
+		delete(*entries, column.Key)
 	case *entries == nil:
-		*entries = map[string]string{target.Key: cell}
+		*entries = map[string]string{column.Key: cell}
 	default:
-		(*entries)[target.Key] = cell
+		(*entries)[column.Key] = cell
 	}
 }
 
-func (c *Change) note(target Target, before, after string) {
-	switch {
-	case c.Before == nil || before == after:
-	case before == "":
-		c.Edits = append(c.Edits, fmt.Sprintf("%s is set to %q", target, after))
-	case after == "":
-		c.Edits = append(c.Edits, fmt.Sprintf("%s is removed, and was %q", target, before))
-	default:
-		c.Edits = append(c.Edits, fmt.Sprintf("%s changes from %q to %q", target, before, after))
+func (c *Change) note(column Column, before, after string) {
+	if c.Before == nil || before == after {
+		return
 	}
+	var edit, values string
+	switch {
+	case before == "":
+		edit, values = "is set", fmt.Sprintf(" to %q", after)
+	case after == "":
+		edit, values = "is removed", fmt.Sprintf(", and was %q", before)
+	default:
+		edit, values = "changes", fmt.Sprintf(" from %q to %q", before, after)
+	}
+	if !column.secret {
+		edit += values
+	}
+	c.Edits = append(c.Edits, column.String()+" "+edit)
 }

@@ -35,6 +35,8 @@ func (t Target) String() string { return strings.TrimSuffix(string(t.Field)+":"+
 type Column struct {
 	Heading string
 	Target
+	// secret says that its cells are never shown.
+	secret bool
 }
 
 // Headings say how to read a header.
@@ -43,6 +45,8 @@ type Headings struct {
 	Mapped map[string]Target
 	// InUse are the labels and values that the hub's Clusters have. They tell a key's case where a heading has lost it.
 	InUse []Target
+	// IsSecret, if set, reports whether the value of a key must not be shown.
+	IsSecret func(key string) bool
 }
 
 // Map adds a mapping that is written HEADING=TARGET. The target - leaves the column out.
@@ -90,6 +94,9 @@ func (h Headings) targetOf(heading string) (target Target, mapped bool) {
 func (h Headings) countKnown(cells []string) (known int) {
 	hasName := false
 	for _, cell := range cells {
+		if cell == "" {
+			continue
+		}
 		if target, _ := h.targetOf(cell); target.Field != "" {
 			known, hasName = known+1, hasName || target.Field == Name
 		}
@@ -101,26 +108,39 @@ func (h Headings) countKnown(cells []string) (known int) {
 }
 
 func (t *Table) readHeader(row int, cells []string, headings Headings) {
+	const maxNamed = 10
+	taken, leftOut := map[Target]bool{}, 0
 	for i, heading := range cells {
 		target, mapped := headings.targetOf(heading)
-		if !mapped {
+		if !mapped && target.Field != "" {
 			target.Key = t.restoreCase(heading, target, headings.InUse)
 		}
-		t.Columns = append(t.Columns, Column{Heading: strings.Join(strings.Fields(heading), " "), Target: target})
-		first := slices.IndexFunc(t.Columns, func(other Column) bool { return other.Target == target })
+		secret := target.Field == Value && headings.IsSecret != nil && headings.IsSecret(target.Key)
+		t.Columns = append(t.Columns, Column{Heading: strings.Join(strings.Fields(heading), " "), Target: target, secret: secret})
+		t.hasSecrets = t.hasSecrets || secret
+		if target.Field != "" {
+			t.imported = append(t.imported, i)
+		}
 		switch {
 		case target.Field == "" && (mapped || heading == ""):
 		case target.Field == "" && isMisspelt(heading):
 			t.Addf(row, i, "the heading looks misspelt: use type, timeZone, label:KEY or value:KEY, or leave the column out with --column '%.60s=-'", heading)
 		case target.Field == "":
-			t.Warnings = append(t.Warnings, fmt.Sprintf("the column %.60q is left out: to import it, map it, as in --column '%.60[1]s=value:KEY'", heading))
-		case first != i:
+			leftOut++
+			if leftOut <= maxNamed {
+				t.Warnings = append(t.Warnings, fmt.Sprintf("the column %.60q is left out: to import it, map it, as in --column '%.60[1]s=value:KEY'", heading))
+			}
+		case taken[target]:
 			t.Addf(row, i, "an earlier column is %s too: remove one of them", target)
 		case target.Field == Label && len(validation.IsQualifiedName(target.Key)) > 0:
 			t.Addf(row, i, "%.70q cannot be a label's key: use at most 63 letters, digits, -, _ and dots", target.Key)
 		case target.Field == Value && (target.Key == "" || strings.ContainsAny(target.Key, "{}|: \t\n")):
 			t.Addf(row, i, "%.70q cannot be used in ${cluster.values.KEY}: write the key without spaces, braces, | and colons", target.Key)
 		}
+		taken[target] = true
+	}
+	if leftOut > maxNamed {
+		t.Warnings = append(t.Warnings, fmt.Sprintf("in all, %d columns are left out", leftOut))
 	}
 	for _, heading := range slices.Sorted(maps.Keys(headings.Mapped)) {
 		if !slices.ContainsFunc(cells, func(cell string) bool { return fold(cell) == heading }) {

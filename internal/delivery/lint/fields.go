@@ -8,24 +8,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenderfleet/tender/internal/delivery/kinds"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
-	"github.com/tenderfleet/tender/internal/kube/scheme"
 )
-
-// builtIn has the Go types of Kubernetes' own kinds. The hub cannot ask a cluster for its schemas.
-var builtIn = sync.OnceValue(scheme.New)
 
 // checkFields compares an object of a built-in kind with that kind's Go type. A strict decoder would stop at the first value of
 // a wrong type, would not say in which item of a list it is, and would refuse placeholders.
 func checkFields(object manifest.Written, substitute bool) []manifest.Warning {
-	apiVersion, _ := object.Content["apiVersion"].(string)
-	kind := schema.FromAPIVersionAndKind(apiVersion, object.Kind)
-	goType, known := builtIn().AllKnownTypes()[kind]
+	kind := kinds.Of(object.Content)
+	goType, known := kinds.Scheme().AllKnownTypes()[kind]
 	if !known {
 		return checkKind(object, kind)
 	}
@@ -36,12 +31,12 @@ func checkFields(object manifest.Written, substitute bool) []manifest.Warning {
 
 // checkKind warns of a kind that does not exist in one of Kubernetes' own API groups.
 func checkKind(object manifest.Written, kind schema.GroupVersionKind) []manifest.Warning {
-	if !builtIn().IsGroupRegistered(kind.Group) || strings.Contains(kind.Version, "${") {
+	if !kinds.Scheme().IsGroupRegistered(kind.Group) || strings.Contains(kind.Version, "${") {
 		return nil
 	}
 	advice := "check its spelling and its apiVersion, which Kubernetes may have removed"
 	versionOf := map[string]string{}
-	for known := range builtIn().AllKnownTypes() {
+	for known := range kinds.Scheme().AllKnownTypes() {
 		if known.Version == "v1" && (known.Group == kind.Group || versionOf[known.Kind] == "") {
 			versionOf[known.Kind] = known.GroupVersion().String()
 		}
@@ -121,7 +116,7 @@ func (c *fieldCheck) children(path []string, value any, want reflect.Type) {
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if want.Kind() == reflect.Map {
 				c.value(append(path, key), value[key], want.Elem())
-			} else if field, known := fieldsOf(want)[key]; known {
+			} else if field, known := kinds.FieldsOf(want)[key]; known {
 				c.value(append(path, key), value[key], field)
 			} else if len(c.warnings) < maxForOneObject {
 				c.unknownField(append(path, key), want)
@@ -132,29 +127,10 @@ func (c *fieldCheck) children(path []string, value any, want reflect.Type) {
 
 func (c *fieldCheck) unknownField(path []string, parent reflect.Type) {
 	advice := "check its spelling and its indentation"
-	if meant := nearest(path[len(path)-1], slices.Sorted(maps.Keys(fieldsOf(parent)))); meant != "" {
+	if meant := nearest(path[len(path)-1], slices.Sorted(maps.Keys(kinds.FieldsOf(parent)))); meant != "" {
 		advice = "did you mean " + meant + "?"
 	}
 	c.warnings = append(c.warnings, c.object.Warnf(path, "%s is an unknown field, so it would have no effect: %s", dotted(path), advice))
-}
-
-var structFields sync.Map
-
-// fieldsOf returns the types of a struct's fields, by their names in JSON.
-func fieldsOf(parent reflect.Type) map[string]reflect.Type {
-	if fields, ok := structFields.Load(parent); ok {
-		return fields.(map[string]reflect.Type)
-	}
-	fields := map[string]reflect.Type{}
-	for field := range parent.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			fields[name] = field.Type
-		} else if field.Type.Kind() == reflect.Struct {
-			maps.Copy(fields, fieldsOf(field.Type))
-		}
-	}
-	structFields.Store(parent, fields)
-	return fields
 }
 
 // The types of JSON, as messages name them.

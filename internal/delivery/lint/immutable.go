@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/kinds"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
@@ -37,6 +38,10 @@ func checkImmutable(old manifest.Object, object manifest.Written) (warnings []ma
 		return nil
 	}
 	before, fields := old.Decode(), strings.Fields(immutableFields[object.GroupKind().String()])
+	if len(fields) == 0 && !object.IsConfiguration() {
+		return nil
+	}
+	kinds.Respell(before, object.Content)
 	if object.IsConfiguration() && before["immutable"] == true {
 		fields = append(fields, "data", "binaryData", "stringData", "immutable")
 	}

@@ -24,7 +24,7 @@ func Check(old, obj *fleetv1.SyncedObject, createdElsewhere func(namespace strin
 		namespaces.add(object)
 		found := slices.Concat(
 			checkFields(object, obj.Spec.Substitute), checkPlaceholders(object, obj.Spec.Substitute),
-			checkImmutable(before[object.ID], object), checkHook(object), checkJob(object))
+			checkImmutable(before[object.ID], object), checkKeys(object), checkHook(object), checkArgoHook(object), checkJob(object))
 		slices.SortFunc(found, func(a, b manifest.Warning) int {
 			return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
 		})
@@ -81,6 +81,22 @@ func checkHook(object manifest.Written) []manifest.Warning {
 	}
 	return []manifest.Warning{object.Warnf([]string{"metadata", "annotations", HookAnnotation},
 		"it is a Helm hook for %.60s, and the clusters would create it at once: take it out, or use `tenderctl sync --chart`", events)}
+}
+
+// argoHookAnnotation lists the phases in which Argo CD creates an object.
+const argoHookAnnotation = "argocd.argoproj.io/hook"
+
+// checkArgoHook warns of an object that Argo CD would create only after a failure, for a deletion, or never.
+func checkArgoHook(object manifest.Written) []manifest.Warning {
+	phases := object.Annotation(argoHookAnnotation)
+	isInEverySync := func(phase string) bool {
+		return slices.Contains([]string{"PreSync", "Sync", "PostSync"}, strings.TrimSpace(phase))
+	}
+	if strings.TrimSpace(phases) == "" || slices.ContainsFunc(strings.Split(phases, ","), isInEverySync) {
+		return nil
+	}
+	return []manifest.Warning{object.Warnf([]string{"metadata", "annotations", argoHookAnnotation},
+		"it is an Argo CD hook for %.60s, and the clusters would create it at once: take it out", phases)}
 }
 
 func checkJob(object manifest.Written) []manifest.Warning {

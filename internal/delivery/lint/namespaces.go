@@ -88,20 +88,39 @@ func Creates(so *fleetv1.SyncedObject, namespace string) bool {
 // CreatedOnHub returns the createdElsewhere of [Check] for the SyncedObjects beside obj. It reads them when it is first called.
 // If it cannot read them all in time, it takes every namespace to be created, so that there is no false warning.
 func CreatedOnHub(ctx context.Context, hub client.Reader, obj *fleetv1.SyncedObject) func(namespace string) bool {
-	// Tender generates the same few SyncedObjects for each cluster, so a sample of those will do.
-	const limit, sample = 200, 10
+	const limit = 200
 	read := sync.OnceValues(func() (others []fleetv1.SyncedObject, complete bool) {
-		var written, generated fleetv1.SyncedObjectList
+		var written fleetv1.SyncedObjectList
 		notGenerated, _ := labels.Parse("!" + fleetv1.ComponentLabel)
-		in := client.InNamespace(obj.Namespace)
-		complete = hub.List(ctx, &written, in, client.MatchingLabelsSelector{Selector: notGenerated}, client.Limit(limit)) == nil &&
-			hub.List(ctx, &generated, in, client.HasLabels{fleetv1.ComponentLabel}, client.Limit(sample)) == nil && written.Continue == ""
-		return append(written.Items, generated.Items...), complete
+		err := hub.List(ctx, &written, client.InNamespace(obj.Namespace), client.MatchingLabelsSelector{Selector: notGenerated}, client.Limit(limit))
+		if err != nil || written.Continue != "" {
+			return nil, false
+		}
+		generated, err := someOfEachPlugin(ctx, hub, obj.Namespace)
+		return append(written.Items, generated...), err == nil
 	})
 	return func(namespace string) bool {
 		others, complete := read()
 		return !complete || slices.ContainsFunc(others, func(other fleetv1.SyncedObject) bool {
 			return ctx.Err() != nil || other.Name != obj.Name && Creates(&other, namespace)
 		})
+	}
+}
+
+// someOfEachPlugin returns a few of the SyncedObjects that each plugin generates. It has much the same for every cluster.
+func someOfEachPlugin(ctx context.Context, hub client.Reader, namespace string) (found []fleetv1.SyncedObject, err error) {
+	const few = 10
+	for unseen := fleetv1.ComponentLabel; ; {
+		selector, err := labels.Parse(unseen)
+		if err != nil {
+			return nil, err
+		}
+		var page fleetv1.SyncedObjectList
+		err = hub.List(ctx, &page, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}, client.Limit(few))
+		found = append(found, page.Items...)
+		if err != nil || page.Continue == "" || len(page.Items) == 0 {
+			return found, err
+		}
+		unseen += "," + fleetv1.ComponentLabel + "!=" + page.Items[0].Labels[fleetv1.ComponentLabel]
 	}
 }

@@ -47,6 +47,18 @@ func (w Written) EachPlaceholder(visit func(path []string, complete bool)) {
 	})
 }
 
+// EachReference calls visit for each key and each string that has a ${cluster...} reference, in no fixed order. visit must not keep path.
+func (w Written) EachReference(visit func(path []string, text string)) {
+	walk(w.Content, nil, func(path fieldPath, value any) {
+		text, _ := value.(string)
+		for _, text := range []string{path[len(path)-1], text} {
+			if strings.Contains(text, referenceStart) {
+				visit(path, text)
+			}
+		}
+	})
+}
+
 // Inspect calls check for each object of a spec, and returns the warnings. Its error is that of [Parse].
 func Inspect(spec *fleetv1.SyncedObjectSpec, check func(Written) []Warning) ([]Warning, error) {
 	p, err := parse(spec, check)

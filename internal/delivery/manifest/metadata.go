@@ -17,8 +17,11 @@ func metadataEntry(content Fields, field, key string) string {
 // checkMetadata refuses what Flux cannot decode, which would fail the whole release on every cluster.
 func checkMetadata(kind string, metadata Fields) error {
 	checkString := func(value any, path ...string) error {
-		if _, isString := value.(string); isString || value == nil {
+		switch value.(type) {
+		case nil, string:
 			return nil
+		case Fields, []any: // It may be a Secret's data that is indented too far.
+			value = "a mapping or a list"
 		}
 		return fieldPath(path).errorf("the %s's %s is %v, which is not a string: put it in quotes", kind, fieldPath(path), value)
 	}

@@ -39,7 +39,7 @@ func (r reference) resolve(cluster *fleetv1.Cluster) (string, error) {
 		return "", fmt.Errorf("the Cluster has no %s in %s: set it, or give a default, as in ${cluster.%s:-default}", r.key, field, r.path)
 	}
 	if r.typed && !numberOrBoolean.MatchString(value) {
-		return "", fmt.Errorf("${cluster.%s|json} needs a number or a boolean, and the Cluster has %.40q", r.path, value)
+		return "", fmt.Errorf("${cluster.%s|json} needs a number or a boolean, and the Cluster's value is neither", r.path)
 	}
 	return value, nil
 }
@@ -74,6 +74,16 @@ func (p Pattern) typed() (typed, whole bool) {
 		typed = typed || ref.typed
 	}
 	return typed, len(p.references) == 1 && p.literals[0] == "" && p.literals[1] == ""
+}
+
+// ValueKeys returns the keys of the Cluster's values that the pattern refers to.
+func (p Pattern) ValueKeys() (keys []string) {
+	for _, ref := range p.references {
+		if ref.table == "values" {
+			keys = append(keys, ref.key)
+		}
+	}
+	return keys
 }
 
 // Expand returns the text with a cluster's values in place of the references.

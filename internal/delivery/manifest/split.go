@@ -57,7 +57,7 @@ func split(field, text string, maxExpanded int, visit func(document) error) erro
 }
 
 func splitJSON(data []byte, place Place, visit func(document) error) error {
-	if err := checkJSONLimits(data); err != nil {
+	if err := CheckJSONLimits(data); err != nil {
 		return &Error{Place: place, Cause: err.Error()}
 	}
 	content, err := decode(data)
@@ -67,8 +67,8 @@ func splitJSON(data []byte, place Place, visit func(document) error) error {
 	return flatten(content, place, nil, visit)
 }
 
-// checkJSONLimits holds a JSON document to the limits of a YAML one, without decoding it.
-func checkJSONLimits(data []byte) error {
+// CheckJSONLimits holds a JSON document to the limits of a YAML one, without decoding it.
+func CheckJSONLimits(data []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	for values, depth := 0, 0; ; {
@@ -153,6 +153,12 @@ func convertDocument(root *yaml.Node) (any, *yamltext.Error) {
 	return convert(root)
 }
 
+// CheckYAML returns what keeps a node from being read as JSON, or nil.
+func CheckYAML(node *yaml.Node) *yamltext.Error {
+	_, fault := convert(node)
+	return fault
+}
+
 // convert turns a node into what JSON would decode to.
 func convert(node *yaml.Node) (any, *yamltext.Error) {
 	switch node.Kind {
@@ -229,7 +235,7 @@ func convertScalar(node *yaml.Node) (any, *yamltext.Error) {
 	}
 	var value any
 	if err := node.Decode(&value); err != nil {
-		return nil, &yamltext.Error{Line: node.Line, Cause: fmt.Sprintf("%.40q does not fit its tag %s", node.Value, node.Tag)}
+		return nil, &yamltext.Error{Line: node.Line, Cause: "the value does not fit its tag: remove the tag, or put a value that starts with ! in quotes"}
 	}
 	switch typed := value.(type) {
 	case nil, bool, string:

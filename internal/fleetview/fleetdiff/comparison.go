@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
@@ -19,13 +20,23 @@ type Group struct {
 	ReleaseChange
 	// Placeholders says that the diffs show ${cluster...} where each cluster has a value of its own.
 	Placeholders bool `json:"placeholders,omitempty"`
+
+	// example is the first of the Clusters, before and after the edit.
+	example [2]*fleetv1.Cluster
 }
 
-// Comparison groups the changes of a fleet. The zero Comparison is ready to use.
+// Comparison groups the changes of a fleet.
 type Comparison struct {
-	edits  []*edit
-	byKey  map[editKey]*edit
-	diffOf map[[2][sha256.Size]byte]string
+	edits     []*edit
+	byKey     map[editKey]*edit
+	diffOf    map[[2][sha256.Size]byte]string
+	spellings spellings
+	secrets   SecretValues
+}
+
+// NewComparison returns a Comparison whose diffs mask those values.
+func NewComparison(secrets SecretValues) *Comparison {
+	return &Comparison{byKey: map[editKey]*edit{}, diffOf: map[[2][sha256.Size]byte]string{}, spellings: spellings{}, secrets: secrets}
 }
 
 // editKey is equal for changes that differ at most in the values that are filled in.
@@ -40,17 +51,14 @@ type edit struct {
 	variants []*Group
 }
 
-// Add takes in the changes of one cluster. newValues says that the Cluster itself was edited, so that its values are what is to be shown.
-func (c *Comparison) Add(cluster string, changes []ReleaseChange, newValues bool) {
-	if c.byKey == nil {
-		c.byKey, c.diffOf = map[editKey]*edit{}, map[[2][sha256.Size]byte]string{}
-	}
+// Add takes in the changes of one cluster. old is the same pointer unless the Cluster itself was edited, and nil if it is new.
+func (c *Comparison) Add(old, cluster *fleetv1.Cluster, changes []ReleaseChange) {
 	for _, change := range changes {
 		outline := fmt.Append(nil, change.Release, "\n", change.Held, change.Notes)
 		for _, object := range change.Objects {
 			outline = fmt.Append(outline, object.Action, object.positions)
 		}
-		if newValues {
+		if old != nil && old != cluster { // Its values are what is to be shown.
 			outline = fmt.Append(outline, change.contents)
 		}
 		key := editKey{change.sources, string(outline)}
@@ -59,11 +67,11 @@ func (c *Comparison) Add(cluster string, changes []ReleaseChange, newValues bool
 			c.edits = append(c.edits, c.byKey[key])
 		}
 		e := c.byKey[key]
-		e.clusters = append(e.clusters, cluster)
+		e.clusters = append(e.clusters, cluster.Name)
 		if at := slices.IndexFunc(e.variants, func(variant *Group) bool { return sameObjects(variant.Objects, change.Objects) }); at >= 0 {
-			e.variants[at].Clusters = append(e.variants[at].Clusters, cluster)
+			e.variants[at].Clusters = append(e.variants[at].Clusters, cluster.Name)
 		} else if len(e.variants) <= maxVariants {
-			e.variants = append(e.variants, &Group{Clusters: []string{cluster}, ReleaseChange: change})
+			e.variants = append(e.variants, &Group{Clusters: []string{cluster.Name}, ReleaseChange: change, example: [2]*fleetv1.Cluster{old, cluster}})
 		}
 	}
 }
@@ -108,7 +116,7 @@ func (c *Comparison) variantsToShow(e *edit) ([]*Group, error) {
 	changedLines := map[string]bool{}
 	for _, variant := range e.variants {
 		for i := range variant.Objects {
-			if err := c.fillDiff(&variant.Objects[i]); err != nil {
+			if err := c.fillDiff(&variant.Objects[i], variant.example); err != nil {
 				return nil, err
 			}
 		}
@@ -126,7 +134,7 @@ func (c *Comparison) variantsToShow(e *edit) ([]*Group, error) {
 				written.versions[side], written.Object = source.Objects[at], source.Objects[at].String()
 			}
 		}
-		if err := c.fillDiff(&written); err != nil {
+		if err := c.fillDiff(&written, e.variants[0].example); err != nil {
 			return nil, err
 		}
 		// If the text is as it was, as when substitution is switched on, the first cluster's diff stands for all.
@@ -137,13 +145,13 @@ func (c *Comparison) variantsToShow(e *edit) ([]*Group, error) {
 	return []*Group{group}, nil
 }
 
-func (c *Comparison) fillDiff(change *ObjectChange) (err error) {
+func (c *Comparison) fillDiff(change *ObjectChange, cluster [2]*fleetv1.Cluster) (err error) {
 	if change.Action == Kept {
 		return nil
 	}
 	diff, known := c.diffOf[change.hashes()]
 	if !known {
-		diff, err = change.UnifiedDiff()
+		diff, err = change.unifiedDiff(c.secrets, cluster)
 		c.diffOf[change.hashes()] = diff
 	}
 	change.Diff = diff

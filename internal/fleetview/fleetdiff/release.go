@@ -2,11 +2,14 @@
 package fleetdiff
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"reflect"
 	"slices"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/kinds"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
@@ -35,8 +38,33 @@ type ObjectChange struct {
 	positions [2]int
 }
 
-// ObjectChanges compares two lists of objects.
-func ObjectChanges(before, after []manifest.Object) (changes []ObjectChange) {
+// ObjectChanges compares two lists of objects. Another spelling of the same object is no change.
+func ObjectChanges(before, after []manifest.Object) []ObjectChange {
+	return spellings{}.changes(before, after)
+}
+
+// spellings remembers which pairs of objects differ in their spelling alone, because many clusters have the same pair.
+type spellings map[[2][sha256.Size]byte]bool
+
+func (s spellings) same(before, after manifest.Object) bool {
+	if before.JSONHash == after.JSONHash {
+		return true
+	}
+	pair := [2][sha256.Size]byte{before.JSONHash, after.JSONHash}
+	if _, known := s[pair]; !known {
+		s[pair] = reflect.DeepEqual(respelt(before, after))
+	}
+	return s[pair]
+}
+
+// respelt decodes two versions of an object, and spells the first like the second.
+func respelt(before, after manifest.Object) (was, is manifest.Fields) {
+	was, is = before.Decode(), after.Decode()
+	kinds.Respell(was, is)
+	return was, is
+}
+
+func (s spellings) changes(before, after []manifest.Object) (changes []ObjectChange) {
 	unmatched := make(map[manifest.ID]int, len(before))
 	for i := range before {
 		unmatched[before[i].ID] = i
@@ -44,7 +72,7 @@ func ObjectChanges(before, after []manifest.Object) (changes []ObjectChange) {
 	for i, object := range after {
 		if at, had := unmatched[object.ID]; !had {
 			changes = append(changes, ObjectChange{Object: object.String(), Action: Added, versions: [2]manifest.Object{1: object}, positions: [2]int{-1, i}})
-		} else if before[at].JSONHash != object.JSONHash {
+		} else if !s.same(before[at], object) {
 			changes = append(changes, ObjectChange{
 				Object: object.String(), Action: Changed, versions: [2]manifest.Object{before[at], object}, positions: [2]int{at, i},
 			})
@@ -80,11 +108,23 @@ func (c ObjectChange) String() string {
 
 // UnifiedDiff returns the change field by field, with the values of Secrets masked.
 func (c ObjectChange) UnifiedDiff() (string, error) {
+	return c.unifiedDiff(SecretValues{}, [2]*fleetv1.Cluster{})
+}
+
+// Marks end the mask of a secret value that changes: the first in its old version, and the second in its new one.
+var Marks = [2]string{" (before)", " (after)"}
+
+// unifiedDiff also masks the secret values of a Cluster, which it is given before and after the change.
+func (c ObjectChange) unifiedDiff(secrets SecretValues, clusters [2]*fleetv1.Cluster) (string, error) {
+	if c.Action == Changed {
+		was, _ := respelt(c.versions[0], c.versions[1])
+		c.versions[0].JSON = manifest.Encode(was)
+	}
 	var texts [2]string
 	var id manifest.ID
-	for side, mark := range []string{" (before)", " (after)"} {
+	for side, mark := range Marks {
 		if object := c.versions[side]; object.JSON != nil {
-			text, err := MaskedYAML(object, c.versions[1-side].JSON, mark)
+			text, err := MaskedYAML(secrets.hide(object, clusters[side], clusters[1-side], mark), c.versions[1-side].JSON, mark)
 			if err != nil {
 				return "", err
 			}
@@ -109,7 +149,7 @@ type ReleaseChange struct {
 }
 
 // ReleaseChanges compares two plans for one cluster. A release that stays held is among the changes if it is from an edited Source.
-func ReleaseChanges(before, after []plan.Release, edited ...*render.Source) (changes []ReleaseChange) {
+func (c *Comparison) ReleaseChanges(before, after []plan.Release, edited ...*render.Source) (changes []ReleaseChange) {
 	var names []string
 	for _, releases := range [][]plan.Release{before, after} {
 		for i := range releases {
@@ -124,7 +164,7 @@ func ReleaseChanges(before, after []plan.Release, edited ...*render.Source) (cha
 		if is.Held != "" && slices.ContainsFunc(edited, func(source *render.Source) bool { return source.Name == is.SyncedObject }) {
 			change.Held = is.Held
 		}
-		if change.compare(was, is); change.Held != "" || len(change.Notes)+len(change.Objects) > 0 {
+		if change.compare(was, is, c.spellings); change.Held != "" || len(change.Notes)+len(change.Objects) > 0 {
 			changes = append(changes, change)
 		}
 	}
@@ -141,10 +181,10 @@ func named(releases []plan.Release, name string) *plan.Release {
 	return &plan.Release{}
 }
 
-func (c *ReleaseChange) compare(before, after *plan.Release) {
+func (c *ReleaseChange) compare(before, after *plan.Release, known spellings) {
 	var objects []ObjectChange
 	if c.contents[0] != c.contents[1] {
-		objects = ObjectChanges(before.Objects, after.Objects)
+		objects = known.changes(before.Objects, after.Objects)
 	}
 	switch {
 	case after.Name == "":

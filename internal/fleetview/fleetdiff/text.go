@@ -18,19 +18,21 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
+// mask stands for a value that is secret.
+const mask = "***"
+
 // configHash matches what spec.restartOnChange adds. tenderctl does not have the hub's key, so its own hash is not the one that a cluster gets.
 var configHash = regexp.MustCompile(`("` + regexp.QuoteMeta(fleetv1.ConfigHashAnnotation) + `":")[0-9a-f]+`)
 
 // MaskedYAML returns an object as YAML, without the values of a Secret. If other is another
 // version of that Secret as JSON, the mask of each value that differs from it ends with mark.
 func MaskedYAML(object manifest.Object, other []byte, mark string) (string, error) {
-	hashMask := "${1}***"
+	hashMask := "${1}" + mask
 	if otherHash := configHash.Find(other); otherHash != nil && !bytes.Equal(otherHash, configHash.Find(object.JSON)) {
 		hashMask += mark
 	}
 	content := configHash.ReplaceAll(object.JSON, []byte(hashMask))
-	// A mistyped kind or group is only a warning, and must not give the values away.
-	if strings.EqualFold(object.Kind, "Secret") && !strings.Contains(object.Group, ".") {
+	if isSecret(object.ID) {
 		var err error
 		if content, err = maskSecret(content, other, mark); err != nil {
 			return "", fmt.Errorf("masking %s: %w", object.ID, err)
@@ -41,6 +43,24 @@ func MaskedYAML(object manifest.Object, other []byte, mark string) (string, erro
 		return "", fmt.Errorf("printing %s: %w", object.ID, err)
 	}
 	return string(text), nil
+}
+
+// isSecret also takes a mistyped kind or group, which is only a warning, and must not give the values away.
+func isSecret(id manifest.ID) bool {
+	return strings.EqualFold(id.Kind, "Secret") && !strings.Contains(id.Group, ".")
+}
+
+// The fields of a Secret, and of its metadata, that are not masked.
+var (
+	shownFields   = []string{"apiVersion", "kind", "metadata", "type", "immutable"}
+	shownMetadata = []string{"name", "namespace", "labels", "annotations", "finalizers"}
+)
+
+func isShownOfSecret(path []string) bool {
+	if path[0] == "metadata" && len(path) > 1 {
+		return slices.Contains(shownMetadata, path[1])
+	}
+	return slices.Contains(shownFields, path[0])
 }
 
 // maskSecret keeps a Secret's keys and hides their values, also where kubectl has left a copy of them.
@@ -56,18 +76,18 @@ func maskSecret(content, otherContent []byte, mark string) ([]byte, error) {
 	}
 	metadata, _ := secret.Object["metadata"].(manifest.Fields)
 	paths := slices.Concat([][]string{{"metadata", "annotations", corev1.LastAppliedConfigAnnotation}},
-		pathsBeside(secret.Object, nil, "apiVersion", "kind", "metadata", "type", "immutable"),
-		pathsBeside(metadata, []string{"metadata"}, "name", "namespace", "labels", "annotations", "finalizers"))
+		pathsBeside(secret.Object, nil, shownFields...),
+		pathsBeside(metadata, []string{"metadata"}, shownMetadata...))
 	for _, path := range paths {
 		value, found, _ := unstructured.NestedFieldNoCopy(secret.Object, path...)
 		if !found {
 			continue
 		}
-		mask := "***"
+		shown := mask
 		if otherValue, inOther, _ := unstructured.NestedFieldNoCopy(other.Object, path...); inOther && !reflect.DeepEqual(value, otherValue) {
-			mask += mark
+			shown += mark
 		}
-		if err := unstructured.SetNestedField(secret.Object, mask, path...); err != nil {
+		if err := unstructured.SetNestedField(secret.Object, shown, path...); err != nil {
 			return nil, err
 		}
 	}

@@ -43,14 +43,14 @@ func TestNoErrorQuotesASecretsValue(t *testing.T) {
 		"secretGenerator: [{name: a, literals: [user=hunter2, hunter2]}]":      "literal",
 		"secretGenerator: [{name: a, envs: [latin1.env]}]":                     "latin1.env",
 		"secretGenerator: [{name: a, literals: [*hunter2]}]":                   "kustomization.yaml, document 1, line 1",
-		"resources: [empty-item.yaml]":                                         "empty item",
+		"resources: [login.yaml]\npatches: [{path: list.yaml}]":                "wrong node kind",
 		fmt.Sprintf("patches: [{patch: %q}]", secret+"*hunter2"):               "patch",
 		fmt.Sprintf("patches: [{patch: %q}]", "stringData: {a: hunter2}"):      "patch",
 		fmt.Sprintf("patchesStrategicMerge: [%q]", secret+"*hunter2"):          "PatchStrategicMerge",
 		fmt.Sprintf("transformers: [%q]", "stringData:\n  password: *hunter2"): "kustomize cannot build",
 	} {
 		check(f.run("", "sync pos --all -k", folderWith(t, "kustomization.yaml", kustomization,
-			"latin1.env", "password=hunter2\xe9\n", "empty-item.yaml", secret+"hunter2\nlist:\n-\n")), want)
+			"latin1.env", "password=hunter2\xe9\n", "login.yaml", secret+"hunter2\n", "list.yaml", secret+"[hunter2]\n")), want)
 	}
 	for _, folder := range []string{"templates", "crds"} {
 		dir := folderWith(t, "Chart.yaml", chart)
