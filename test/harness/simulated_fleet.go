@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +20,7 @@ type PollingCluster struct {
 func (s *APIServer) JoinPolling(t T, namespace, name string) *PollingCluster {
 	t.Helper()
 	p := &PollingCluster{cluster: s.JoinSimulated(t, namespace, name)}
+	p.cluster.Unhealthy = Unhealthy
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -41,40 +41,12 @@ func (s *APIServer) JoinPolling(t T, namespace, name string) *PollingCluster {
 func (p *PollingCluster) poll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c := p.cluster
-	digest, err := c.Head()
-	if err == nil && digest != c.Index {
-		var layer []byte
-		if layer, err = c.Pull(digest); err == nil && c.ApplyIndex(digest, layer) == nil {
-			_, _ = c.Post(c.EventsURL(), simulated.Succeeded("", digest))
-		}
-	}
-	for _, name := range c.Due() {
-		if c.ApplyRelease(name, c.Pull) != nil {
-			continue
-		}
-		event := simulated.Succeeded(name, c.Releases[name].Digest)
-		if p.has(Unhealthy) {
-			event = simulated.Failed(name, c.Releases[name].Digest, "health check failed")
-		} else {
-			_, _ = c.Post(c.EventsURL(), simulated.Progressed(name, c.Releases[name].Digest))
-		}
-		_, _ = c.Post(c.EventsURL(), event)
-	}
-}
-
-func (p *PollingCluster) has(text string) bool {
-	for _, object := range p.cluster.Objects {
-		if strings.Contains(object.JSON, text) {
-			return true
-		}
-	}
-	return false
+	_ = p.cluster.Poll()
 }
 
 // Has reports whether any object on the cluster has the text.
 func (p *PollingCluster) Has(text string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.has(text)
+	return p.cluster.Has(text)
 }

@@ -1,5 +1,9 @@
 // Package simulated stands in for a cluster with Flux, in tests that need thousands of clusters or a random sequence of changes.
-// It makes the requests that Flux makes, and prunes by Flux's rules. What real Flux does is tested in test/e2e.
+// It makes the requests that Flux makes, sends the same events, treats connections alike, and prunes by Flux's rules.
+// test/e2e/flux holds it to that.
+//
+// It has no clock: each call stands for one of Flux's intervals. So it retries nothing by itself, does not hold back a
+// repeated event, and does not wait for dependsOn. It does not report a failed poll, which its caller gets as an error.
 package simulated
 
 import (
@@ -9,6 +13,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"path"
@@ -16,6 +21,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
@@ -35,6 +41,18 @@ type Flux struct {
 	Token string
 	// Suspended names a release that someone has run `flux suspend` for.
 	Suspended string
+
+	// indexObjects are the objects that indexes have created, by the names in Flux's messages.
+	indexObjects map[string]indexObject
+	indexChanges changes
+	// machine and resourceVersion stand for the cluster's API server, which gives Flux's objects their UIDs and versions.
+	machine         types.UID
+	resourceVersion int
+}
+
+type indexObject struct {
+	checksum uint32
+	keep     bool
 }
 
 // Object is an object on the cluster.
@@ -43,12 +61,25 @@ type Object struct {
 	keep              bool
 }
 
+// inMessage returns the name that Flux's messages have for the object with an ID.
+func inMessage(id string) string { return strings.Replace(id, " ", "/", 1) }
+
 // IndexEntry is a Kustomization with its OCIRepository.
 type IndexEntry struct {
 	// Digest is what it is pinned to, and Applied what it last applied.
 	Digest, Applied   string
 	suspended, orphan bool
 	inventory         []string
+	// wait says that it has a health check, and healthy that the last one passed.
+	wait, healthy bool
+	pulled        pulled
+	changes       changes
+}
+
+// pulled is an artifact that has yet to be applied.
+type pulled struct {
+	digest string
+	layer  []byte
 }
 
 // Pull returns the layer of the artifact with that digest.
@@ -63,7 +94,7 @@ type entry struct {
 	}
 	Spec struct {
 		Ref            struct{ Digest string }
-		Suspend        bool
+		Suspend, Wait  bool
 		DeletionPolicy string `yaml:"deletionPolicy"`
 	} `json:"-"`
 	StringData struct{ Token string } `json:"-" yaml:"stringData"`
@@ -71,6 +102,14 @@ type entry struct {
 
 func (e *entry) createOnly() bool {
 	return e.Metadata.Annotations["kustomize.toolkit.fluxcd.io/ssa"] == "IfNotPresent"
+}
+
+func (e *entry) keep() bool {
+	return e.Metadata.Annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
+}
+
+func (e *entry) id() string {
+	return manifest.ID{Kind: e.Kind, Namespace: e.Metadata.Namespace, Name: e.Metadata.Name}.String()
 }
 
 // ApplyIndex applies an index. Due then returns the releases that it changed.
@@ -83,13 +122,14 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 		f.Releases, f.Objects = map[string]*IndexEntry{}, map[string]Object{}
 	}
 	existed, listed := maps.Clone(f.Releases), map[string]bool{}
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	before := f.indexObjects
+	f.indexObjects, f.indexChanges = map[string]indexObject{}, changes{}
+	for _, document := range bytes.Split(text, []byte("---\n"))[1:] {
 		var e entry
-		if err := decoder.Decode(&e); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		if err := yaml.Unmarshal(document, &e); err != nil {
 			return fmt.Errorf("reading the index: %w", err)
 		}
+		f.applyIndexObject(&e, document, before)
 		name, isRelease := strings.CutPrefix(e.Metadata.Name, flux.ReleasePrefix)
 		if e.StringData.Token != "" {
 			f.Token = e.StringData.Token
@@ -107,6 +147,7 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 			release.Digest = e.Spec.Ref.Digest
 		} else {
 			release.suspended, release.orphan = e.Spec.Suspend, e.Spec.DeletionPolicy == "Orphan"
+			release.wait = e.Spec.Wait
 		}
 	}
 	for name, release := range existed {
@@ -117,8 +158,25 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 			delete(f.Releases, name)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if _, stays := f.indexObjects[name]; !stays {
+			f.indexChanges.prune(name, before[name].keep)
+		}
+	}
 	f.Index = digest
 	return nil
+}
+
+// applyIndexObject notes one object of an index, and whether it differs from what the cluster had before.
+func (f *Flux) applyIndexObject(e *entry, document []byte, before map[string]indexObject) {
+	name := inMessage(e.id())
+	object, existed := before[name]
+	if next := (indexObject{crc32.ChecksumIEEE(document), e.keep()}); !existed || object != next && !e.createOnly() {
+		// What the index merges fields into was created by the join.
+		f.indexChanges.write(name, existed || e.Metadata.Annotations[flux.SSAAnnotation] == "Merge")
+		object = next
+	}
+	f.indexObjects[name] = object
 }
 
 // Due returns the releases that are pinned to a digest which they have not applied.
@@ -143,6 +201,7 @@ func (f *Flux) ApplyRelease(name string, pull Pull) error {
 		return err
 	}
 	var inventory []string
+	release.changes = changes{}
 	for document := range strings.SplitSeq(string(text), "---\n") {
 		if document == "" {
 			continue
@@ -151,10 +210,12 @@ func (f *Flux) ApplyRelease(name string, pull Pull) error {
 		if err := json.Unmarshal([]byte(document), &e); err != nil {
 			return fmt.Errorf("reading the release %s: %w", name, err)
 		}
-		id := manifest.ID{Kind: e.Kind, Namespace: e.Metadata.Namespace, Name: e.Metadata.Name}.String()
+		id := e.id()
 		inventory = append(inventory, id)
-		if _, exists := f.Objects[id]; !exists || !e.createOnly() {
-			f.Objects[id] = Object{ID: id, Release: name, JSON: document, keep: e.Metadata.Annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled"}
+		object := Object{ID: id, Release: name, JSON: document, keep: e.keep()}
+		if old, exists := f.Objects[id]; !exists || old != object && !e.createOnly() {
+			f.Objects[id] = object
+			release.changes.write(inMessage(id), exists)
 		}
 	}
 	f.prune(name, slices.DeleteFunc(release.inventory, func(id string) bool { return slices.Contains(inventory, id) }))
@@ -165,14 +226,17 @@ func (f *Flux) ApplyRelease(name string, pull Pull) error {
 // prune deletes objects, except those that are marked not to be pruned and those that another release has applied since.
 func (f *Flux) prune(release string, ids []string) {
 	for _, id := range ids {
-		if object, exists := f.Objects[id]; exists && object.Release == release && !object.keep {
+		object, exists := f.Objects[id]
+		kept := exists && (object.Release != release || object.keep)
+		f.Releases[release].changes.prune(inMessage(id), kept)
+		if exists && !kept {
 			f.Pruned = append(f.Pruned, object)
 			delete(f.Objects, id)
 		}
 	}
 }
 
-// objectsOf returns the files of a layer that have objects, one after the other. An empty release has none.
+// objectsOf returns the files at the top of a layer that have objects, one after the other. An empty release has none.
 func objectsOf(layer []byte) ([]byte, error) {
 	unzipped, err := gzip.NewReader(bytes.NewReader(layer))
 	if err != nil {
@@ -181,7 +245,7 @@ func objectsOf(layer []byte) ([]byte, error) {
 	var text bytes.Buffer
 	for archive := tar.NewReader(unzipped); ; {
 		header, err := archive.Next()
-		if err == nil && path.Base(header.Name) != "kustomization.yaml" {
+		if err == nil && path.Dir(header.Name) == "." && header.Name != "kustomization.yaml" {
 			_, err = text.ReadFrom(archive)
 		}
 		if errors.Is(err, io.EOF) {
