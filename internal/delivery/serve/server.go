@@ -25,11 +25,16 @@ type Limits struct {
 	// These are timeouts: Header for the handshake and a request's header, Request for the whole request, Response for its answer,
 	// and Idle for the wait between two requests.
 	Header, Request, Response, Idle time.Duration
+	// Linger is how much longer than its link explains a connection may be idle, from its second request on.
+	Linger time.Duration
 }
 
 // DefaultLimits returns limits under which the largest release can cross a slow link. Everything else must be quick.
 func DefaultLimits() Limits {
-	return Limits{Connections: 2048, Header: 10 * time.Second, Request: 30 * time.Second, Response: 10 * time.Minute, Idle: 5 * time.Second}
+	return Limits{
+		Connections: 2048, Header: 10 * time.Second, Request: 30 * time.Second, Response: 10 * time.Minute,
+		Idle: 5 * time.Second, Linger: 500 * time.Millisecond,
+	}
 }
 
 // Listen binds the address that clusters connect to. Every replica runs the server, but only the leader has anything to serve.
@@ -52,6 +57,7 @@ func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits 
 		ReadTimeout:       limits.Request,
 		WriteTimeout:      limits.Response,
 		IdleTimeout:       limits.Idle,
+		ConnState:         newIdleCloser(limits.Linger).follow,
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          stdlog.New(logWriter{log.V(3)}, "", 0),
 	}}, nil
