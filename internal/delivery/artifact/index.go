@@ -65,6 +65,7 @@ func (i *index) pack() (*packer, []byte) {
 	// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
 	fmt.Fprintf(&p.text, pollIntervalFormat, i.pollInterval)
 	p.text.WriteString(pullErrorsAlert)
+	p.text.WriteString(providerKustomization)
 	p.text.Write(i.secrets)
 	for _, entry := range i.entries {
 		entry.write(&p.text, i.url)
@@ -72,7 +73,10 @@ func (i *index) pack() (*packer, []byte) {
 	for _, gate := range i.gates {
 		gate.write(&p.text)
 	}
-	return p, p.finish([][]byte{p.text.Bytes()}, false, emptyFolder+"/kustomization.yaml")
+	p.addObjects([][]byte{p.text.Bytes()}, false)
+	p.addKustomization(emptyFolder+"/kustomization.yaml", nil)
+	p.addFile(providerFolder+"/"+objectsFile, providerTimeout)
+	return p, p.finish()
 }
 
 // entriesOf returns an entry for each release that fits the index. artifacts are those of releases, in order.

@@ -24,7 +24,7 @@ var flux26Fields = map[string][]string{
 		"retryInterval", "serviceAccountName", "sourceRef", "suspend", "timeout", "wait",
 	},
 	"notification.toolkit.fluxcd.io/v1beta3 Alert":    {"eventSeverity", "eventSources", "providerRef"},
-	"notification.toolkit.fluxcd.io/v1beta3 Provider": {"address", "certSecretRef", "secretRef", "type"},
+	"notification.toolkit.fluxcd.io/v1beta3 Provider": {"address", "certSecretRef", "secretRef", "timeout", "type"},
 }
 
 func TestTheJoinAndTheIndexUseOnlyWhatFlux26Has(t *testing.T) {
@@ -34,9 +34,10 @@ func TestTheJoinAndTheIndexUseOnlyWhatFlux26Has(t *testing.T) {
 		fixture.Source("base"), fixture.Source("pos", build.DependingOn("base")), fixture.Source("held", build.Paused),
 		fixture.Source("waiting", build.DependingOn("held")),
 	}})
-	index, _, _ := strings.Cut(unpack(t, artifact.NewBuilder().Build(releases, joined, true).Index), "## kustomization.yaml")
+	index, folders, _ := strings.Cut(unpack(t, artifact.NewBuilder().Build(releases, joined, true).Index), "## kustomization.yaml")
+	_, provider, _ := strings.Cut(folders, "## provider/objects.yaml\n")
 
-	for _, document := range strings.Split(index+string(joined.Manifests(nil)), "---\n")[1:] {
+	for _, document := range strings.Split(index+provider+string(joined.Manifests(nil)), "---\n")[1:] {
 		var object struct {
 			APIVersion, Kind string
 			Spec             map[string]json.RawMessage

@@ -123,11 +123,12 @@ func (p *packer) packCommon(objects []manifest.Object) []byte {
 
 // packObjects returns a whole layer with these objects or, with afterCommon, the member that follows one from packCommon.
 func (p *packer) packObjects(objects []manifest.Object, afterCommon bool) []byte {
-	return p.finish(p.documentsOf(objects), afterCommon)
+	p.addObjects(p.documentsOf(objects), afterCommon)
+	return p.finish()
 }
 
-// finish adds the file with the objects, and ends the archive. emptyKustomizations name further files, which list no objects.
-func (p *packer) finish(objects [][]byte, afterCommon bool, emptyKustomizations ...string) []byte {
+// addObjects adds the file with the objects, and the kustomization.yaml that names it.
+func (p *packer) addObjects(objects [][]byte, afterCommon bool) {
 	resources := make([]string, 0, 2)
 	if afterCommon {
 		resources = append(resources, commonFile)
@@ -137,9 +138,10 @@ func (p *packer) finish(objects [][]byte, afterCommon bool, emptyKustomizations 
 		p.addFile(objectsFile, objects...)
 	}
 	p.addKustomization("kustomization.yaml", resources)
-	for _, name := range emptyKustomizations {
-		p.addKustomization(name, nil)
-	}
+}
+
+// finish ends the archive.
+func (p *packer) finish() []byte {
 	_, _ = p.gzip.Write(zeros[:])
 	_ = p.gzip.Close()
 	return p.member.Bytes()

@@ -19,6 +19,8 @@ const (
 	GatePrefix = RootName + "."
 	// PullErrorsAlert is the Alert that reports a release or an index which cannot be pulled.
 	PullErrorsAlert = RootName + ".pull-errors"
+	// ProviderKustomization sets the Provider's timeout. No release's name can give this one, with either prefix.
+	ProviderKustomization = "provider." + RootName
 	// IndexTag is the tag of a cluster's index.
 	IndexTag = "latest"
 
@@ -51,6 +53,9 @@ const RoleLabel = "tenderfleet.io/role"
 
 // ReportInterval is how often a cluster repairs drift, and so reports on each release.
 const ReportInterval = configv1.ReportInterval
+
+// ReportTimeout is how long a cluster goes on trying to deliver a report.
+const ReportTimeout = 3 * time.Minute
 
 // DefaultTimeout is how long Flux may take to apply a release that sets no timeout.
 const DefaultTimeout = 2 * time.Minute
