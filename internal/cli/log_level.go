@@ -53,7 +53,9 @@ Level 0 ends the raise for what you name, or every raise if you name none.`,
 			for _, controller := range controllers.orNone() {
 				for _, plugin := range plugins.orNone() {
 					for _, cluster := range clusters.orNone() {
-						wanted = append(wanted, configstatus.Raise{Verbosity: int32(level), Controller: controller, Plugin: plugin, Cluster: cluster, Until: until})
+						wanted = append(wanted, configstatus.Raise{
+							Verbosity: int32(level), Controller: controller, Plugin: plugin, Cluster: cluster, Until: until,
+						})
 					}
 				}
 			}

@@ -35,7 +35,8 @@ func TestTheConfigurationPageHidesCredentials(t *testing.T) {
 		history.ConfigMap:      {Data: recorded},
 	})
 	page, err := json.Marshal(view)
-	if err != nil || strings.Contains(string(page), "hunter") || !strings.Contains(view.Unapplied, "logs-3") || !strings.Contains(view.History[0].Diff, "logs-1") {
+	if err != nil || strings.Contains(string(page), "hunter") ||
+		!strings.Contains(view.Unapplied, "logs-3") || !strings.Contains(view.History[0].Diff, "logs-1") {
 		t.Errorf("got %s, %v", page, err)
 	}
 }
