@@ -24,7 +24,8 @@ func Check(old, obj *fleetv1.SyncedObject, createdElsewhere func(namespace strin
 		namespaces.add(object)
 		found := slices.Concat(
 			checkFields(object, obj.Spec.Substitute), checkPlaceholders(object, obj.Spec.Substitute),
-			checkImmutable(before[object.ID], object), checkKeys(object), checkHook(object), checkArgoHook(object), checkJob(object))
+			checkImmutable(before[object.ID], object), checkKeys(object), checkData(object),
+			checkHook(object), checkArgoHook(object), checkJob(object))
 		slices.SortFunc(found, func(a, b manifest.Warning) int {
 			return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
 		})
@@ -62,6 +63,22 @@ func checkPlaceholders(object manifest.Written, substitute bool) (warnings []man
 				"use ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} or ${cluster.values.KEY}", dotted(path)))
 		}
 	})
+	return warnings
+}
+
+// checkData warns of a value in a Secret or a ConfigMap that YAML has swallowed. Generated passwords often start with such a character.
+func checkData(object manifest.Written) (warnings []manifest.Warning) {
+	if !object.IsConfiguration() {
+		return nil
+	}
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := object.Content[field].(manifest.Fields)
+		for key, value := range entries {
+			if path := []string{field, key}; (value == nil || value == "") && len(warnings) < maxForOneObject && object.IsMisread(path...) {
+				warnings = append(warnings, object.Warnf(path, "%s starts with ! or &, so the clusters would get it empty: put it in quotes", dotted(path)))
+			}
+		}
+	}
 	return warnings
 }
 

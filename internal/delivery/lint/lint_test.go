@@ -57,6 +57,9 @@ func TestEachMistakeGetsOneWarningWithItsLine(t *testing.T) {
 		{after: "{apiVersion: v1, kind: Deployment, metadata: {name: a}}", want: "did you mean Deployment in apps/v1?"},
 		{after: "{apiVersion: example.com/v1, kind: Till, metadata: {name: a}, anything: 1}"},
 		{after: "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {key: hunter2!}}", want: "data.key is not base64"},
+		{after: "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  key: !hunter2\n", want: "line 5|would get it empty"},
+		{after: "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  key: &hunter2\n", want: "line 5|would get it empty"},
+		{after: "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  a: &empty ''\n  b:\n  c: *empty\n"},
 
 		{after: build.ConfigMaps("${cluster.values.x}", "a"), want: "line 5|--substitute"},
 		{after: build.ConfigMaps("${cluster.values.x} ${HOME}", "a"), options: substituting},

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
@@ -35,6 +37,18 @@ func (w Written) Annotation(key string) string { return metadataEntry(w.Content,
 
 // HasFluxMark reports whether the object has one of Flux's marks, as a label or an annotation.
 func (w Written) HasFluxMark(key, value string) bool { return hasFluxMark(w.Content, key, value) }
+
+// IsMisread reports whether a field's unquoted value, such as !abc or &abc, was taken for a tag or an anchor, and so is empty.
+func (w Written) IsMisread(path ...string) bool {
+	node := w.source.node
+	for _, step := range path {
+		node, _ = childNode(node, step)
+	}
+	if node == nil || node.Kind != yaml.ScalarNode || node.Value != "" || node.Style&^yaml.TaggedStyle != 0 {
+		return false
+	}
+	return node.Anchor != "" || !strings.HasPrefix(node.ShortTag(), "!!")
+}
 
 // EachPlaceholder calls visit for each key and each string that has the start of a ${cluster...} reference, in no fixed order.
 // complete says that every such start is a reference that substitution knows.
