@@ -98,3 +98,45 @@ func TestAClusterThatIsNoLongerSelectedGetsTheReleaseWhileItWaits(t *testing.T) 
 		t.Errorf("the explanations are %+v", got)
 	}
 }
+
+func TestOnlyWhatChangesBetweenTwoReportsOfOneFaultIsIgnored(t *testing.T) {
+	failed := func(message string) fleetv1.ReleaseStatus {
+		return fleetv1.ReleaseStatus{State: fleetv1.ReleaseFailed, Message: message}
+	}
+	held := func(value string) fleetv1.ReleaseStatus {
+		return fleetv1.ReleaseStatus{State: fleetv1.ReleaseHeld, Message: "the Cluster has no " + value + " in spec.values"}
+	}
+	failedAndHeld := func(message, value string) fleetv1.ReleaseStatus {
+		return fleetv1.ReleaseStatus{State: fleetv1.ReleaseFailed, Message: message, Held: held(value).Message}
+	}
+	for _, test := range []struct {
+		north, south fleetv1.ReleaseStatus
+		causes       int
+	}{
+		{held("dns1"), held("s3bucket"), 2},
+		{held("dns1"), held("dns2"), 2},
+		{held("vlan-10"), held("vlan-20"), 2},
+		{held("kiel1"), held("ulm1"), 2},
+		{held("dns1"), held("dns1"), 1},
+		{held("pay-north"), held("pay-south"), 1},
+		{failedAndHeld("after 2s", "vlan-10"), failedAndHeld("after 2s", "vlan-20"), 2},
+		{failedAndHeld("after 2s", "dns1"), failedAndHeld("after 3s", "dns1"), 1},
+		{failed(`secret "dns1" not found`), failed(`secret "s3bucket" not found`), 2},
+		{failed("Deployment/db1 is not ready"), failed("Deployment/db2 is not ready"), 2},
+		{failed("namespace 3scale not found"), failed("namespace 2fa not found"), 2},
+		{failed("after 12.5ms, 3 of 512Mi"), failed("after 1m0s, 10 of 2Gi"), 1},
+		{failed("pod pos-7d9f8b6c5-x2k4p"), failed("pod pos-5c6b7f9d44-qwzrt"), 1},
+		{failed("dial 10.0.0.1:443 or [fd00::a1]"), failed("dial 10.43.7.19:443 or [fd00:b::c]"), 1},
+		{failed("at 2027-01-02T03:04:05Z"), failed("at 2027-11-12T13:14:15Z"), 1},
+		{failed("sha256:0a1b2c3d4e5f"), failed("sha256:f9e8d7c6b5a4"), 1},
+		{failed("UID 0a1b2c3d-ab12-4cde-8f00-a123456789ab"), failed("UID f9e8d7c6-1234-4a5b-9c6d-0123456789ab"), 1},
+	} {
+		summary := NewSummary()
+		summary.Add("north", shopWith("north", "kiel", fleetv1.ConnectedReason, test.north), time.Now())
+		summary.Add("south", shopWith("south", "ulm", fleetv1.ConnectedReason, test.south), time.Now())
+		if len(summary.Causes) != test.causes {
+			t.Errorf("%q and %q make %d problems, want %d",
+				test.north.Message+test.north.Held, test.south.Message+test.south.Held, len(summary.Causes), test.causes)
+		}
+	}
+}
