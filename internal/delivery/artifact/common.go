@@ -51,7 +51,7 @@ func hasCommonPart(source *render.Source, objects []manifest.Object) bool {
 	size := 0
 	for i := 0; i < len(objects) && size < minCompressedSize; i++ {
 		if source.IsCommon(i, &objects[i]) {
-			size += len(objects[i].JSON)
+			size += objects[i].Size()
 		}
 	}
 	return size >= minCompressedSize
@@ -61,7 +61,7 @@ func hasCommonPart(source *render.Source, objects []manifest.Object) bool {
 func levelFor(own []manifest.Object) level {
 	size := 0
 	for i := range own {
-		if size += len(own[i].JSON); size >= minCompressedSize {
+		if size += own[i].Size(); size >= minCompressedSize {
 			return compressed
 		}
 	}

@@ -60,6 +60,7 @@ func (id ID) reserved() bool {
 type Object struct {
 	ID
 	// JSON is the object with sorted keys. Flux's annotations for Keep and CreateOnly are added on packing.
+	// It is nil after [Pack], so code that the manager runs on a release's objects must use Text or Size.
 	JSON []byte
 	// Keep means that the hub tells Flux never to prune it. Stays also covers an object that tells Flux so itself.
 	Keep bool
@@ -69,6 +70,7 @@ type Object struct {
 	Ignored bool
 
 	keptByFlux bool
+	packed     *packedText
 
 	// IDHash and JSONHash are hashes of ID and of JSON, for the comparisons that are made for every cluster.
 	IDHash   uint64
@@ -185,9 +187,9 @@ func hasOnly(content Fields, keys ...string) bool {
 // AnnotatedJSON returns the object's JSON with the annotations that tell Flux about Keep and CreateOnly.
 func (o Object) AnnotatedJSON() []byte {
 	if !o.Keep && !o.CreateOnly {
-		return o.JSON
+		return o.Text()
 	}
-	content, _ := decode(o.JSON)
+	content, _ := decode(o.Text())
 	metadata := MetadataOf(content)
 	annotations := Fields{flux.PruneAnnotation: "disabled"}
 	if own, ok := metadata["annotations"].(Fields); ok {

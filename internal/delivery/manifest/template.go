@@ -20,7 +20,7 @@ import (
 // template is an object's JSON, cut at the strings that have references. Only
 // those are encoded again for each cluster, so a value never adds structure.
 type template struct {
-	// between[i] comes before holes[i], and one more ends the object.
+	// between[i] comes before holes[i], and one more ends the object. Both are nil if the object is packed.
 	between         [][]byte
 	holes           []Pattern
 	name, namespace Pattern
@@ -54,6 +54,15 @@ func newTemplate(object Object, source document, scopes scopes) (*template, erro
 	}
 	t := &template{name: ParsePattern(object.Name), namespace: ParsePattern(object.Namespace), place: source.Place}
 	t.needsNamespace, _ = scopes.isNamespaced(object.GroupKind())
+	if err := t.cut(object); err != nil || len(t.holes) == 0 {
+		return nil, err
+	}
+	t.findFields(source)
+	return t, nil
+}
+
+// cut sets between and holes.
+func (t *template) cut(object Object) error {
 	data, cut := object.JSON, 0
 	for start, end := nextString(data, 0); start >= 0; start, end = nextString(data, end) {
 		var text string
@@ -62,18 +71,15 @@ func newTemplate(object Object, source document, scopes scopes) (*template, erro
 		}
 		hole, isKey := ParsePattern(text), data[end] == ':'
 		if typed, whole := hole.typed(); typed && (!whole || isKey || text == object.Name || text == object.Namespace) {
-			return nil, fmt.Errorf("in %.60q, |json gives a number or a boolean, so it must be a whole value, and not a key or a name", text)
+			return fmt.Errorf("in %.60q, |json gives a number or a boolean, so it must be a whole value, and not a key or a name",
+				strings.Join(References(text), ""))
 		}
 		if len(hole.references) > 0 {
 			t.between, t.holes, cut = append(t.between, data[cut:start]), append(t.holes, hole), end
 		}
 	}
-	if len(t.holes) == 0 {
-		return nil, nil
-	}
 	t.between = append(t.between, data[cut:])
-	t.findFields(source)
-	return t, nil
+	return nil
 }
 
 // findFields records which fields have references, and whether any of them calls for checking the filled object.
@@ -111,6 +117,9 @@ func nextString(data []byte, from int) (start, end int) {
 
 // fill returns the object as one cluster gets it.
 func (t *template) fill(object Object, cluster *fleetv1.Cluster, scratch *Scratch) (Object, error) {
+	if object.JSON == nil {
+		return t.fillPacked(object, cluster)
+	}
 	data, checkAgain := scratch.take(len(object.JSON)+64), t.checkAgain
 	for i, hole := range t.holes {
 		value, err := hole.Expand(cluster)

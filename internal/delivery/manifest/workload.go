@@ -26,10 +26,14 @@ type Workload struct {
 
 // WorkloadOf returns nil for an object that is no Workload, or whose pod template cannot be changed.
 func WorkloadOf(object Object) *Workload {
-	if object.Kind == "CustomResourceDefinition" || !bytes.Contains(object.JSON, []byte(`"containers":[`)) {
+	if object.Kind == "CustomResourceDefinition" {
 		return nil
 	}
-	content, _ := decode(object.JSON)
+	text := object.Text()
+	if !bytes.Contains(text, []byte(`"containers":[`)) {
+		return nil
+	}
+	content, _ := decode(text)
 	template := changeableTemplate(object.ID, content)
 	w := &Workload{object: object, Uses: configurationOf(template["spec"], object.Namespace)}
 	if len(w.Uses) == 0 {
@@ -105,6 +109,6 @@ func (id ID) IsConfiguration() bool { return id.IsSecret() || id.Group == "" && 
 // DataHash is a hash of what a pod sees of a ConfigMap or a Secret. A new label, such as a chart's version, leaves it as it is.
 func (o Object) DataHash() [sha256.Size]byte {
 	var content struct{ Data, BinaryData, StringData json.RawMessage }
-	_ = json.Unmarshal(o.JSON, &content) // The hub has encoded it.
+	_ = json.Unmarshal(o.Text(), &content) // The hub has encoded it.
 	return sha256.Sum256(bytes.Join([][]byte{content.Data, content.BinaryData, content.StringData}, []byte("\n")))
 }

@@ -31,7 +31,7 @@ func (s *Source) RenderInto(scratch *manifest.Scratch, cluster *fleetv1.Cluster,
 		} else {
 			objects[i], err = s.secrets[i-len(s.definitions)].copy(cluster, secrets)
 		}
-		size += len(objects[i].JSON)
+		size += objects[i].Size()
 		switch {
 		case err != nil:
 			return nil, ContentKey{}, err

@@ -34,7 +34,7 @@ type Source struct {
 	Options Options
 
 	secrets []secretRef
-	// definitions has an entry for each of Objects.
+	// definitions has an entry for each of Objects, if perCluster is set.
 	definitions []manifest.Definition
 	// restarts is nil without spec.restartOnChange.
 	restarts *restarts
@@ -67,7 +67,12 @@ func (o Options) Interval() time.Duration { return cmp.Or(o.RepairInterval, flux
 func Validate(so *fleetv1.SyncedObject) error { return Parse(so).Err }
 
 // Parse reads a SyncedObject. An invalid one gives a Source too, with Err set, so that its clusters keep what they have.
-func Parse(so *fleetv1.SyncedObject) *Source {
+func Parse(so *fleetv1.SyncedObject) *Source { return parse(so, false) }
+
+// ParsePacked is Parse for a Source that is kept for long. Its objects may be packed: see [manifest.Pack].
+func ParsePacked(so *fleetv1.SyncedObject) *Source { return parse(so, true) }
+
+func parse(so *fleetv1.SyncedObject, pack bool) *Source {
 	spec := &so.Spec
 	s := &Source{
 		Name: so.Name, Release: so.ReleaseName(),
@@ -76,7 +81,7 @@ func Parse(so *fleetv1.SyncedObject) *Source {
 	}
 	for _, step := range []func(*fleetv1.SyncedObjectSpec) error{s.readSelector, s.readOptions, s.readObjects, s.readSecretRefs} {
 		if s.Err = step(spec); s.Err != nil {
-			s.Objects = nil
+			s.Objects, s.definitions = nil, nil
 			return s
 		}
 	}
@@ -86,6 +91,15 @@ func Parse(so *fleetv1.SyncedObject) *Source {
 	s.perCluster = s.perCluster || len(s.secrets) > 0 || s.restarts != nil && len(s.restarts.workloads) > 0
 	s.varies = s.perCluster && UsesClusterValues(spec)
 	s.key = KeyOf(s.Objects, s.Options)
+	if pack {
+		manifest.Pack(spec, s.definitions)
+		for i := range s.definitions {
+			s.Objects[i] = s.definitions[i].Object
+		}
+	}
+	if !s.perCluster {
+		s.definitions = nil
+	}
 	return s
 }
 

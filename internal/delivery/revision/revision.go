@@ -91,12 +91,21 @@ func Content(revision *fleetv1.SyncedObjectRevision) (fleetv1.SyncedObjectSpec, 
 
 // Parse returns a revision's content, ready to be rendered. release is the one that its SyncedObject supplies.
 func Parse(revision *fleetv1.SyncedObjectRevision, release string) (*render.Source, error) {
+	return parseWith(render.Parse, revision, release)
+}
+
+// ParsePacked is Parse with [render.ParsePacked].
+func ParsePacked(revision *fleetv1.SyncedObjectRevision, release string) (*render.Source, error) {
+	return parseWith(render.ParsePacked, revision, release)
+}
+
+func parseWith(parse func(*fleetv1.SyncedObject) *render.Source, revision *fleetv1.SyncedObjectRevision, release string) (*render.Source, error) {
 	spec, err := Content(revision)
 	if err != nil {
 		return nil, err
 	}
 	spec.Release = release
-	source := render.Parse(&fleetv1.SyncedObject{ObjectMeta: metav1.ObjectMeta{Namespace: revision.Namespace, Name: revision.Spec.SyncedObject}, Spec: spec})
+	source := parse(&fleetv1.SyncedObject{ObjectMeta: metav1.ObjectMeta{Namespace: revision.Namespace, Name: revision.Spec.SyncedObject}, Spec: spec})
 	if source.Err != nil {
 		return nil, fmt.Errorf("the SyncedObjectRevision %s/%s is invalid: %w", revision.Namespace, revision.Name, source.Err)
 	}

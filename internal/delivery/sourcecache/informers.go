@@ -118,7 +118,7 @@ func (c *Cache) putSyncedObject(so *fleetv1.SyncedObject, deleted bool) {
 	}
 
 	entry := &Entry{
-		Source: render.Parse(so), UID: so.UID, Generation: so.Generation, UsesClusterValues: render.UsesClusterValues(&so.Spec),
+		Source: render.ParsePacked(so), UID: so.UID, Generation: so.Generation, UsesClusterValues: render.UsesClusterValues(&so.Spec),
 		strategyName: so.Spec.RolloutStrategy, stored: so.Status.Rollout,
 	}
 	if !so.IsGenerated() {

@@ -44,7 +44,7 @@ func (c *Cache) Revision(ctx context.Context, key types.NamespacedName, number i
 	} else if err != nil {
 		return nil, fmt.Errorf("reading revision %d of SyncedObject %s: %w", number, key, err)
 	}
-	source, err := revision.Parse(object, entry.Release)
+	source, err := revision.ParsePacked(object, entry.Release)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "A revision cannot be used, so its clusters keep what they have", "revision", object.Name)
 	}
