@@ -74,6 +74,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := r.setFinalizer(ctx, so, entry.Removes); err != nil {
 		return reconcile.Result{}, err
 	}
+	if r.isTakenByAnotherManager(so) {
+		log.FromContext(ctx).V(1).Info("Leaving the SyncedObject to another manager that watches its namespace",
+			"otherWatchFilter", so.Status.ObservedClusters.WatchFilter)
+		return reconcile.Result{}, nil
+	}
 
 	// A revision that cannot be recorded must not keep the counts from being written.
 	stored, recordErr := r.recordRevision(ctx, so, entry, readAt)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -104,6 +105,18 @@ type statusWrite struct {
 	// replacedVersion is the resourceVersion that the object had before. A cache that still shows it is behind.
 	replacedVersion string
 	at              time.Time
+	// uid and generation say what the status was about.
+	uid        types.UID
+	generation int64
+}
+
+// isTakenByAnotherManager reports whether a manager with another watch filter has replaced what this one wrote about the
+// current generation. Each counts other Clusters, so they would take turns for ever. A changed filter starts a new Reconciler,
+// which has written nothing, and so takes over.
+func (r *Reconciler) isTakenByAnotherManager(so *fleetv1.SyncedObject) bool {
+	last, status := r.lastWrites.Get(client.ObjectKeyFromObject(so)), &so.Status
+	replaced := last.uid == so.UID && last.generation == so.Generation && last.replacedVersion != so.ResourceVersion
+	return replaced && status.ObservedGeneration == so.Generation && status.ObservedClusters.WatchFilter != r.options.WatchFilter
 }
 
 func (r *Reconciler) checkCacheHasLastWrite(so *fleetv1.SyncedObject) error {
@@ -138,7 +151,9 @@ func (r *Reconciler) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, 
 		return err
 	}
 	if version != so.ResourceVersion {
-		r.lastWrites.Set(client.ObjectKeyFromObject(so), statusWrite{replacedVersion: so.ResourceVersion, at: time.Now()})
+		r.lastWrites.Set(client.ObjectKeyFromObject(so), statusWrite{
+			replacedVersion: so.ResourceVersion, at: time.Now(), uid: so.UID, generation: so.Generation,
+		})
 	}
 	log.FromContext(ctx).V(1).Info("Wrote the status", "clusters", status.Clusters, "conditions", status.Conditions)
 	r.recordEvents(ctx, so, &status)
