@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +13,13 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/preview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 )
 
 // configReport is what `config status` prints.
 type configReport struct {
+	// Report says whether the replicas' reports are stale.
+	freshness.Report
 	// ConfigMap is the digest of the ConfigMap's text. Each replica's file should have the same one.
 	ConfigMap string                 `json:"configMap"`
 	Replicas  []configstatus.Replica `json:"replicas"`
@@ -31,7 +35,7 @@ func (a *app) configStatusCommand() *cobra.Command {
 		Short: "Show whether each replica has applied the configuration",
 		Long: "Show, for each replica, the configuration in force, a rejection, and the fields that wait for a restart.\n" +
 			"Also show until when an edit is on probation, or why it was undone.\n\n" +
-			"The exit code is 1 if no replica runs, if the edit was rejected or undone, or if a replica does not\n" +
+			"The exit code is 1 if no leader runs, if the edit was rejected or undone, or if a replica does not\n" +
 			"follow the ConfigMap. It is 0 while an edit is on probation.",
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return checkOutputFormat(output) }),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -44,8 +48,14 @@ func (a *app) configStatusCommand() *cobra.Command {
 			if report.LogLevels, err = configstatus.Raises(live.configMap, time.Now()); err != nil {
 				a.warnf("%v", err)
 			}
+			if report.Report, err = a.checkLeader(cmd.Context(), live.status); err != nil {
+				return err
+			}
 			if err := report.print(a.Out, output); err != nil {
 				return err
+			}
+			if len(report.Stale) == 0 {
+				a.warnAll(report.Warnings())
 			}
 			return report.checkReplicas(a.managerNamespace())
 		},
@@ -54,8 +64,34 @@ func (a *app) configStatusCommand() *cobra.Command {
 	return cmd
 }
 
-// checkReplicas returns an error unless at least one replica runs, and all of them use the ConfigMap's text.
+// checkLeader says whether the manager has a leader that is alive. A replica that is killed leaves its report behind.
+func (a *app) checkLeader(ctx context.Context, status configstatus.Status) (freshness.Report, error) {
+	manager, hasRun := freshness.ManagerOf(a.managerNamespace(), status)
+	if !hasRun {
+		return freshness.Report{}, nil
+	}
+	hub, err := a.restConfig()
+	if err != nil {
+		return freshness.Report{}, err
+	}
+	checker, err := freshness.NewChecker(hub, manager.Namespace)
+	if err != nil {
+		return freshness.Report{}, err
+	}
+	report := checker.Running(ctx, manager)
+	// A leader that is starting says so in its own report.
+	report.Stale = slices.DeleteFunc(report.Stale, func(stale freshness.Staleness) bool { return stale.Reason != freshness.ManagerDown })
+	return report, nil
+}
+
+// checkReplicas returns an error unless a leader runs, and all replicas use the ConfigMap's text.
 func (r configReport) checkReplicas(namespace string) error {
+	if len(r.Stale) > 0 && len(r.Replicas) == 0 {
+		return fmt.Errorf("no replica is running, and %s", r.Stale[0])
+	}
+	if len(r.Stale) > 0 {
+		return errors.New(r.Stale[0].String())
+	}
 	if len(r.Replicas) == 0 {
 		return fmt.Errorf("no replica is running; `kubectl describe pods -n %s` shows why one ended", namespace)
 	}
@@ -94,6 +130,9 @@ func (r configReport) printTable(out io.Writer) {
 		}
 		if replica.File != r.ConfigMap {
 			state += ", behind the ConfigMap"
+		}
+		if len(r.Stale) > 0 {
+			state = "Unknown"
 		}
 		rows = append(rows, []string{replica.Name, role, replica.Release, replica.Hash, state})
 	}

@@ -19,6 +19,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/dashboard"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -42,13 +43,22 @@ Once that is used, it prints another.`,
 			if err != nil {
 				return err
 			}
+			managerNamespace = cmp.Or(managerNamespace, f.findManagerNamespace(cmd.Context()), manifests.Namespace)
+			hub, err := a.restConfig()
+			if err != nil {
+				return err
+			}
+			checker, err := freshness.NewChecker(hub, managerNamespace)
+			if err != nil {
+				return err
+			}
 			listener, err := (&net.ListenConfig{}).Listen(cmd.Context(), "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
 			if err != nil {
 				return fmt.Errorf("%w: choose another --port, or leave it out", err)
 			}
 			return dashboard.Serve(cmd.Context(), listener, dashboard.Options{
 				Hub: f, HubName: f.rest.Get().URL().Host, Commands: dashboardCommands{a, f}, Announce: a.announcer(open),
-				Namespace: f.namespace, ManagerNamespace: cmp.Or(managerNamespace, f.findManagerNamespace(cmd.Context()), manifests.Namespace),
+				Namespace: f.namespace, ManagerNamespace: managerNamespace, Freshness: checker,
 				Ping: func(ctx context.Context) error { return f.rest.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error() },
 			})
 		},

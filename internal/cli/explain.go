@@ -14,10 +14,12 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 )
 
 // explainReport is what `explain` prints.
 type explainReport struct {
+	freshness.Report
 	Namespace string          `json:"namespace"`
 	Cluster   string          `json:"cluster"`
 	State     fleetview.State `json:"state"`
@@ -48,7 +50,9 @@ It leaves out the SyncedObjects that Tender generates for other clusters.`,
 			report, err := a.explain(cmd.Context(), name)
 			if err != nil {
 				return err
-			} else if output != "" {
+			}
+			defer a.warnAll(report.Warnings())
+			if output != "" {
 				return writeData(a.Out, output, report)
 			}
 			report.write(a.Out)
@@ -70,7 +74,7 @@ func (a *app) explain(ctx context.Context, name string) (*explainReport, error) 
 		return nil, err
 	}
 	var own fleetv1.SyncedObjectList
-	objects, err := f.listSyncedObjects(ctx, nil)
+	objects, err := f.listSyncedObjects(ctx)
 	if err == nil {
 		err = f.List(ctx, &own, client.InNamespace(f.namespace), client.MatchingLabels{fleetv1.ClusterLabel: name})
 	}
@@ -83,7 +87,7 @@ func (a *app) explain(ctx context.Context, name string) (*explainReport, error) 
 
 	report := &explainReport{
 		Namespace: f.namespace, Cluster: name, State: fleetview.DetailedState(cluster), LastSeen: cluster.Status.Delivery.LastSeen,
-		Problems: []string{}, SyncedObjects: fleetview.Explain(cluster, objects),
+		Problems: []string{}, SyncedObjects: fleetview.Explain(cluster, objects), Report: f.checkFreshness(ctx, clusters, nil),
 	}
 	for _, cause := range fleetview.CausesOf(cluster) {
 		if cause.Release == "" {

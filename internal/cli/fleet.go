@@ -19,6 +19,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/manifests"
 )
 
 // fleet is a client for the Clusters and SyncedObjects of one namespace of the hub, or of all namespaces if namespace is empty.
@@ -29,6 +31,8 @@ type fleet struct {
 	rest rest.Interface
 	// listVersion is the resourceVersion that long lists ask for. It is empty for the current one.
 	listVersion string
+	// freshness says whether a manager keeps the statuses up to date.
+	freshness *freshness.Checker
 }
 
 // fleet connects to the hub, and checks that Tender is installed there.
@@ -48,6 +52,9 @@ func (a *app) fleetWithWarnings(warnings rest.WarningHandler) (fleet, error) {
 	}
 	f := fleet{WithWatch: hub}
 	restConfig, err := a.restConfig()
+	if err == nil {
+		f.freshness, err = freshness.NewChecker(restConfig, manifests.Namespace)
+	}
 	if err == nil {
 		restConfig.APIPath, restConfig.GroupVersion = "/apis", &fleetv1.GroupVersion
 		restConfig.NegotiatedSerializer = serializer.NewCodecFactory(hub.Scheme()).WithoutConversion()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -58,23 +57,11 @@ func (f fleet) listClusters(ctx context.Context, selector labels.Selector) (clus
 	return clusters, nil
 }
 
-// listSyncedObjects returns those that users wrote, and a sample of the thousands that Tender generates.
-// It returns all of those if one of them supplies one of the releases.
-func (f fleet) listSyncedObjects(ctx context.Context, releases []string) ([]fleetv1.SyncedObject, error) {
-	const sampleSize = 200
-	var written, generated fleetv1.SyncedObjectList
-	in, isGenerated := client.InNamespace(f.namespace), client.HasLabels{fleetv1.ComponentLabel}
-	err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: fleetview.WrittenByUsers()})
-	if err == nil {
-		err = f.List(ctx, &generated, in, isGenerated, client.Limit(sampleSize))
-	}
-	suppliesOne := func(so fleetv1.SyncedObject) bool { return slices.Contains(releases, so.ReleaseName()) }
-	if generated.Continue != "" && slices.ContainsFunc(generated.Items, suppliesOne) {
-		generated = fleetv1.SyncedObjectList{}
-		err = f.List(ctx, &generated, in, isGenerated)
-	}
-	if err != nil {
+// listSyncedObjects returns those that users wrote. The Clusters' statuses tell all about the thousands that Tender generates.
+func (f fleet) listSyncedObjects(ctx context.Context) ([]fleetv1.SyncedObject, error) {
+	var written fleetv1.SyncedObjectList
+	if err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: fleetview.WrittenByUsers()}); err != nil {
 		return nil, fmt.Errorf("listing the SyncedObjects: %w", err)
 	}
-	return append(written.Items, generated.Items...), nil
+	return written.Items, nil
 }

@@ -27,8 +27,8 @@ type planner struct {
 	// hashKey stands in for the hub's. It is random, so that no output helps to guess a Secret.
 	hashKey []byte
 	fleet   fleet
-	// recorded are the SyncedObjects that have revisions.
-	recorded []fleetv1.SyncedObject
+	// written are the SyncedObjects that Tender does not generate.
+	written  []fleetv1.SyncedObject
 	sources  fleetview.Sources
 	managers managerConfigs
 	// secrets caches the Secrets that have been read. One that does not exist is nil.
@@ -48,7 +48,7 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 	}
 	return &planner{
 		builder: artifact.NewBuilder(), hashKey: []byte(rand.Text()), fleet: f, sources: fleetview.ParseSources(objects.Items),
-		recorded: slices.DeleteFunc(slices.Clone(objects.Items), func(obj fleetv1.SyncedObject) bool { return obj.Status.Rollout == nil }),
+		written:  slices.DeleteFunc(slices.Clone(objects.Items), func(obj fleetv1.SyncedObject) bool { return obj.IsGenerated() }),
 		managers: managers, secrets: map[string]*corev1.Secret{}, revisions: map[string]*render.Source{},
 	}, nil
 }
@@ -64,8 +64,13 @@ func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster) ([]plan.Re
 	return releases, readErr
 }
 
-// renderOffer returns the objects of the revision that a cluster is offered, with today's values and Secrets.
-func (p *planner) renderOffer(ctx context.Context, cluster *fleetv1.Cluster, offer fleetview.Offer) ([]manifest.Object, error) {
+// isWritten reports whether there is a SyncedObject of that name that Tender does not generate.
+func (p *planner) isWritten(name string) bool {
+	return slices.ContainsFunc(p.written, func(so fleetv1.SyncedObject) bool { return so.Name == name })
+}
+
+// revision returns the content of the revision that an offer names.
+func (p *planner) revision(ctx context.Context, offer fleetview.Offer) (*render.Source, error) {
 	name := fleetv1.RevisionName(offer.SyncedObject, offer.Number)
 	if p.revisions[name] == nil {
 		var stored fleetv1.SyncedObjectRevision
@@ -78,8 +83,17 @@ func (p *planner) renderOffer(ctx context.Context, cluster *fleetv1.Cluster, off
 		}
 		p.revisions[name] = source
 	}
+	return p.revisions[name], nil
+}
+
+// renderOffer returns the objects of the revision that a cluster is offered, with today's values and Secrets.
+func (p *planner) renderOffer(ctx context.Context, cluster *fleetv1.Cluster, offer fleetview.Offer) ([]manifest.Object, error) {
+	source, err := p.revision(ctx, offer)
+	if err != nil {
+		return nil, err
+	}
 	var readErr error
-	objects, _, err := p.revisions[name].Render(cluster, p.secretReader(ctx, &readErr), p.hashKey)
+	objects, _, err := source.Render(cluster, p.secretReader(ctx, &readErr), p.hashKey)
 	return objects, cmp.Or(readErr, err)
 }
 

@@ -16,6 +16,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 )
 
 // statusQuery holds the arguments and flags of `tenderctl status`.
@@ -46,7 +47,9 @@ The fleet's table leaves out the SyncedObjects that Tender generates for single 
 
 --summary is the morning check: counts by state, each problem once with its clusters, unfinished rollouts, and the last day's drift.
 With --exit-code, it exits with 1 if a cluster has failed, is held, has never joined, is offline or has stopped reporting, or if a
-SyncedObject is invalid or its rollout has stopped. --state and --selector narrow that down. An error exits with 2.`,
+SyncedObject is invalid or its rollout has stopped. --state and --selector narrow that down. An error exits with 2.
+
+A warning says since when the status is stale, if no manager keeps it up to date. With --exit-code, that exits with 2.`,
 		Example: `  tenderctl status -n stores
   tenderctl status -n stores --summary --exit-code
   tenderctl status -n stores cluster/store-0042
@@ -62,11 +65,7 @@ SyncedObject is invalid or its rollout has stopped. --state and --selector narro
 			case query.exitCode && (!query.summary || watch):
 				return errors.New("--exit-code needs --summary, and cannot be combined with --watch")
 			case query.summary && !watch:
-				needsAPerson, err := a.showSummary(cmd.Context(), query)
-				if err == nil && needsAPerson && query.exitCode {
-					return errFound
-				}
-				return err
+				return a.showSummary(cmd.Context(), query)
 			}
 			return a.showFleetStatus(cmd.Context(), query, watch)
 		},
@@ -157,7 +156,7 @@ func (a *app) showFleetStatus(ctx context.Context, query statusQuery, watch bool
 	if watch {
 		return a.watchFleetStatus(ctx, f, query)
 	}
-	text, err := query.answer(ctx, f, f.namespace)
+	text, fresh, err := query.answer(ctx, f, f)
 	if err != nil {
 		return err
 	}
@@ -165,6 +164,7 @@ func (a *app) showFleetStatus(ctx context.Context, query statusQuery, watch bool
 		fmt.Fprintln(a.ErrOut, query.emptyMessage(f.namespace))
 	}
 	_, err = a.Out.Write(text)
+	a.warnAll(fresh.Warnings())
 	return err
 }
 
@@ -187,50 +187,61 @@ func (q statusQuery) emptyMessage(namespace string) string {
 	}
 }
 
-// answer reads what the query is about, and returns it as it is to be printed.
-func (q statusQuery) answer(ctx context.Context, hub client.Reader, namespace string) ([]byte, error) {
+// answer reads what the query is about from hub, and returns it as it is to be printed, and whether it is stale.
+func (q statusQuery) answer(ctx context.Context, f fleet, hub client.Reader) ([]byte, freshness.Report, error) {
+	clusters, objects, err := q.read(ctx, hub, f.namespace)
+	if err != nil {
+		return nil, freshness.Report{}, err
+	}
+	fresh := f.checkFreshness(ctx, clusters, objects)
+	var text bytes.Buffer
+	switch {
+	case q.name != "" && q.kind == fleetv1.ClusterKind:
+		report := reportCluster(&clusters[0]).withReleasesIn(q.states)
+		report.History, report.Report = clusters[0].Status.Delivery.History, fresh
+		err = writeStatus(&text, q, report)
+	case q.name != "":
+		report := reportSyncedObjectOn(&objects[0], clusters, q.states)
+		report.Report = fresh
+		err = writeStatus(&text, q, report)
+	case q.summary:
+		err = writeStatus(&text, q, reportSummary(clusters, objects, fresh, q))
+	default:
+		report := reportFleet(clusters, objects, q)
+		report.Report = fresh
+		err = writeStatus(&text, q, report)
+	}
+	return text.Bytes(), fresh, err
+}
+
+// read returns the Clusters and the SyncedObjects that the query is about.
+func (q statusQuery) read(ctx context.Context, hub client.Reader, namespace string) ([]fleetv1.Cluster, []fleetv1.SyncedObject, error) {
 	var (
 		clusters fleetv1.ClusterList
 		objects  fleetv1.SyncedObjectList
-		text     bytes.Buffer
 		err      error
 	)
 	key := client.ObjectKey{Namespace: namespace, Name: q.name}
-	listClusters := func() error {
-		return hub.List(ctx, &clusters, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: q.selector})
+	if q.name != "" && q.kind == fleetv1.ClusterKind {
+		cluster, err := readWithPendingOffers(ctx, hub, key)
+		return []fleetv1.Cluster{cluster}, nil, err
 	}
-	switch {
-	case q.name != "" && q.kind == fleetv1.ClusterKind:
-		var cluster fleetv1.Cluster
-		if cluster, err = readWithPendingOffers(ctx, hub, key); err == nil {
-			report := reportCluster(&cluster).withReleasesIn(q.states)
-			report.History = cluster.Status.Delivery.History
-			err = writeStatus(&text, q, report)
-		}
-	case q.name != "":
-		var obj fleetv1.SyncedObject
-		if err = errors.Join(hub.Get(ctx, key, &obj), listClusters()); err == nil {
-			fleetview.AddPendingOffers(clusters.Items, []fleetv1.SyncedObject{obj})
-			err = writeStatus(&text, q, reportSyncedObjectOn(&obj, clusters.Items, q.states))
-		}
-	default:
-		if q.kind != fleetv1.SyncedObjectKind {
-			err = listClusters()
-		}
-		if err == nil {
-			err = hub.List(ctx, &objects, client.InNamespace(namespace))
-			fleetview.AddPendingOffers(clusters.Items, objects.Items)
-			if q.kind == fleetv1.ClusterKind && (err == nil || apierrors.IsForbidden(err)) {
-				objects.Items, err = nil, nil
-			}
-		}
-		if err == nil && q.summary {
-			err = writeStatus(&text, q, reportSummary(clusters.Items, objects.Items, q))
-		} else if err == nil {
-			err = writeStatus(&text, q, reportFleet(clusters.Items, objects.Items, q))
+	if q.name != "" || q.kind != fleetv1.SyncedObjectKind {
+		if err := hub.List(ctx, &clusters, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: q.selector}); err != nil {
+			return nil, nil, err
 		}
 	}
-	return text.Bytes(), err
+	if q.name != "" {
+		objects.Items = make([]fleetv1.SyncedObject, 1)
+		err = hub.Get(ctx, key, &objects.Items[0])
+	} else {
+		err = hub.List(ctx, &objects, client.InNamespace(namespace))
+	}
+	fleetview.AddPendingOffers(clusters.Items, objects.Items)
+	if q.kind == fleetv1.ClusterKind && (err == nil || apierrors.IsForbidden(err)) {
+		return clusters.Items, nil, nil
+	}
+	return clusters.Items, objects.Items, err
 }
 
 // readWithPendingOffers reads a Cluster, and marks the offers that its status does not show yet, as far as the user may read its SyncedObjects.

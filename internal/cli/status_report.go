@@ -9,6 +9,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 )
 
 // stateFilter is the value of --state. An empty one lets every state through.
@@ -28,13 +29,16 @@ func stateNames(states []fleetview.State) []string {
 }
 
 // The reports are what -o json and -o yaml print. Their messages have no control characters.
+// Only the outermost one fills in its freshness.Report.
 type (
 	fleetReport struct {
+		freshness.Report
 		Clusters      []clusterReport      `json:"clusters"`
 		SyncedObjects []syncedObjectReport `json:"syncedObjects"`
 	}
 
 	clusterReport struct {
+		freshness.Report
 		Namespace string `json:"namespace"`
 		Name      string `json:"name"`
 		Type      string `json:"type"`
@@ -79,6 +83,7 @@ type (
 	}
 
 	syncedObjectReport struct {
+		freshness.Report
 		Namespace  string                `json:"namespace"`
 		Name       string                `json:"name"`
 		Release    string                `json:"release"`

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -14,19 +15,21 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 )
 
 // summaryReport is what `status --summary` prints.
 type summaryReport struct {
+	freshness.Report
 	*fleetview.Summary
 	SyncedObjects []fleetview.Attention `json:"syncedObjects"`
 	NeedsAPerson  bool                  `json:"needsAPerson"`
 }
 
-func (a *app) showSummary(ctx context.Context, q statusQuery) (needsAPerson bool, err error) {
+func (a *app) showSummary(ctx context.Context, q statusQuery) error {
 	f, err := a.fleet()
 	if err != nil {
-		return false, err
+		return err
 	}
 	if q.allNamespaces {
 		f.namespace = ""
@@ -38,24 +41,34 @@ func (a *app) showSummary(ctx context.Context, q statusQuery) (needsAPerson bool
 		reads    errgroup.Group
 	)
 	reads.Go(func() (err error) { clusters, err = f.listClusters(ctx, q.selector); return err })
-	reads.Go(func() (err error) { objects, err = f.listSyncedObjects(ctx, nil); return err })
+	reads.Go(func() (err error) { objects, err = f.listSyncedObjects(ctx); return err })
 	if err := reads.Wait(); err != nil {
-		return false, err
+		return err
 	}
 	if len(clusters) == 0 {
 		// A check of a mistyped namespace must not pass every morning.
 		if q.states = nil; q.exitCode {
-			return false, fmt.Errorf("there is no Cluster to check. %s", q.emptyMessage(f.namespace))
+			return fmt.Errorf("there is no Cluster to check. %s", q.emptyMessage(f.namespace))
 		}
 		fmt.Fprintln(a.ErrOut, q.emptyMessage(f.namespace))
 	}
 	fleetview.AddPendingOffers(clusters, objects)
-	report := reportSummary(clusters, objects, q)
-	return report.NeedsAPerson, writeStatus(a.Out, q, report)
+	report := reportSummary(clusters, objects, f.checkFreshness(ctx, clusters, objects), q)
+	if err := writeStatus(a.Out, q, report); err != nil {
+		return err
+	}
+	if q.exitCode && len(report.Stale) > 0 {
+		return errors.New(strings.Join(report.Warnings(), "\n"))
+	}
+	a.warnAll(report.Warnings())
+	if q.exitCode && report.NeedsAPerson {
+		return errFound
+	}
+	return nil
 }
 
-func reportSummary(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, q statusQuery) summaryReport {
-	report, now := summaryReport{Summary: fleetview.NewSummary(), SyncedObjects: []fleetview.Attention{}}, time.Now()
+func reportSummary(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, fresh freshness.Report, q statusQuery) summaryReport {
+	report, now := summaryReport{Report: fresh, Summary: fleetview.NewSummary(), SyncedObjects: []fleetview.Attention{}}, time.Now()
 	slices.SortFunc(clusters, func(a, b fleetv1.Cluster) int { return strings.Compare(a.Namespace+" "+a.Name, b.Namespace+" "+b.Name) })
 	supplying := map[string]bool{}
 	for i := range clusters {
@@ -72,7 +85,7 @@ func reportSummary(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, q
 	report.Causes = slices.DeleteFunc(report.Causes, func(cause fleetview.Cause) bool {
 		return !q.states.allows(cause.State) && (cause.State != fleetview.NotReady || !q.states.allows(fleetview.Failed))
 	})
-	report.NeedsAPerson = len(report.Causes) > 0
+	report.NeedsAPerson = len(report.Causes) > 0 || len(fresh.Stale) > 0
 	for i := range report.Causes {
 		report.Causes[i].Message = printable(report.Causes[i].Message)
 	}
@@ -110,7 +123,11 @@ func (r summaryReport) write(w io.Writer, q statusQuery) {
 			counts = append(counts, fmt.Sprint(state.Count, " ", stateInWords(state.State)))
 		}
 	}
-	fmt.Fprintln(w, strings.TrimSuffix(counted(r.Clusters, "cluster")+": "+strings.Join(counts, ", "), ": "))
+	heading := strings.TrimSuffix(counted(r.Clusters, "cluster")+": "+strings.Join(counts, ", "), ": ")
+	if len(r.Stale) > 0 {
+		heading += " (stale)"
+	}
+	fmt.Fprintln(w, heading)
 
 	for _, cause := range r.Causes[:min(len(r.Causes), maxRows)] {
 		heading := counted(len(cause.Clusters), "cluster") + " " + stateInWords(cause.State)

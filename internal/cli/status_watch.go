@@ -23,12 +23,16 @@ func (a *app) watchFleetStatus(ctx context.Context, f fleet, query statusQuery) 
 	}
 	shown := ""
 	err := a.follow(ctx, f, kinds, func(cached client.Reader) (bool, error) {
-		answer, err := query.answer(ctx, cached, f.namespace)
-		if text := cmp.Or(string(answer), query.emptyMessage(f.namespace)+"\n"); err == nil && text != shown {
+		answer, fresh, err := query.answer(ctx, f, cached)
+		if err != nil || ctx.Err() != nil {
+			return false, err
+		}
+		text := withWarnings(cmp.Or(string(answer), query.emptyMessage(f.namespace)+"\n"), query.output, fresh)
+		if text != shown {
 			a.redraw(text, query.output, "narrow it with --state or --selector", shown == "")
 			shown = text
 		}
-		return false, err
+		return false, errRecheck // A manager that dies changes no status.
 	})
 	if ctx.Err() != nil {
 		return nil // Ctrl-C is how a watch ends.

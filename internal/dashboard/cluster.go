@@ -57,7 +57,7 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 	}
 	clusters, objects := []fleetv1.Cluster{*stored}, r.fleet.objects.list()
 	fleetview.AddPendingOffers(clusters, objects)
-	cluster := &clusters[0]
+	cluster := r.fleet.secrets.of(objects).Masked(&clusters[0], nil, "")
 
 	v := &clusterView{
 		Name: cluster.Name, Type: cluster.Spec.Type, TimeZone: cluster.Spec.TimeZone, Simulated: cluster.Labels[fleetv1.SimulatedLabel] == "true",

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 )
 
 //go:embed web/*.html web/*.css web/*.js web/*.svg
@@ -38,6 +39,8 @@ type Options struct {
 	HubName  string
 	Ping     func(context.Context) error
 	Commands Commands
+	// Freshness says whether a manager keeps the statuses up to date.
+	Freshness *freshness.Checker
 	// Namespace is the one that the page starts with, and ManagerNamespace the one that Tender is installed in.
 	Namespace, ManagerNamespace string
 	// Announce is called with each address that lets a browser in. Each works once, and the next follows when it has been used.
@@ -93,6 +96,8 @@ type response[View any] struct {
 	Namespace string `json:"namespace"`
 	// Away says why the hub does not answer. The view is then what it last said.
 	Away string `json:"away,omitempty"`
+	// Freshness is absent until the first check has ended.
+	Freshness *freshness.Report `json:"freshness,omitempty"`
 	// Notices say what cannot be read, and what to do about that.
 	Notices []string `json:"notices,omitempty"`
 	// Loading says that the hub has not listed what the view needs yet.
@@ -120,6 +125,7 @@ func view[View any](s *server, build func(request) (*View, error)) http.Handler 
 		if err == nil {
 			answer.View, err = build(request{r, query, fleet})
 			answer.Namespace, answer.Notices = fleet.namespace, fleet.notices()
+			answer.Freshness = fleet.freshness.Load()
 		}
 		if mistake, ok := errors.AsType[userError](err); ok {
 			answer.Error, status = mistake.message, mistake.status

@@ -15,6 +15,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
 )
 
 // A page names this many clusters for each cause, and lists this many causes. The map shows the rest.
@@ -71,10 +72,14 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 	if err != nil {
 		v.SearchError = err.Error()
 	}
+	var secrets fleetdiff.SecretValues
+	if r.query.Get("q") != "" {
+		secrets = r.fleet.secrets.of(objects) // A search must not tell what a masked value is.
+	}
 	summary, now := fleetview.NewSummary(), time.Now()
 	var shown []cell
 	for i := range clusters {
-		if cluster := &clusters[i]; matches(cluster) {
+		if cluster := &clusters[i]; matches(secrets.Masked(cluster, nil, "")) {
 			state := summary.Add(cluster.Name, cluster, now)
 			if wanted := r.query.Get("state"); (wanted == "" || wanted == string(state)) && hasCause(cluster, r.query.Get("cause")) {
 				shown = append(shown, cell{cluster, state})

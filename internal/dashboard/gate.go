@@ -1,21 +1,25 @@
 package dashboard
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/subtle"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
+	"strings"
 	"sync"
 )
 
 // gate keeps out all but the user's own browser. Other users of the machine can reach a loopback port, and so can the pages of any site
 // that the user visits, while the dashboard acts with the user's rights on the hub.
+//
+// A browser trades a one-time token for the key that /api asks for, and keeps that in its storage for this origin. A cookie would
+// not do, because a browser sends it to every port of a host. The page's own files are no secret.
 type gate struct {
 	// hosts are the values of the Host header that name the listener. Any other comes from a DNS name that was pointed at loopback.
 	hosts    []string
-	cookie   http.Cookie
+	key      string
 	announce func(address string)
 
 	mu    sync.Mutex
@@ -24,11 +28,7 @@ type gate struct {
 
 func newGate(address string, announce func(string)) *gate {
 	_, port, _ := net.SplitHostPort(address)
-	g := &gate{
-		hosts: []string{address, "localhost:" + port}, announce: announce,
-		// A browser does not keep cookies apart by port, so two dashboards need two names.
-		cookie: http.Cookie{Name: "tender-" + port, Value: rand.Text(), Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode},
-	}
+	g := &gate{hosts: []string{address, "localhost:" + port}, key: rand.Text(), announce: announce}
 	g.renewToken()
 	return g
 }
@@ -60,22 +60,36 @@ func (g *gate) protect(next http.Handler) http.Handler {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 
-		cookie, _ := r.Cookie(g.cookie.Name)
-		known, origin, query := cookie != nil && equal(cookie.Value, g.cookie.Value), r.Header.Get("Origin"), r.URL.Query()
+		origin, query := r.Header.Get("Origin"), r.URL.Query()
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 		switch {
 		case !slices.Contains(g.hosts, r.Host):
 			http.Error(w, "The dashboard answers only as http://"+g.hosts[0]+". Forward that same port if it runs on another machine.", http.StatusForbidden)
 		case origin != "http://"+r.Host && (origin != "" || !reads):
 			http.Error(w, "The dashboard takes this request only from its own page.", http.StatusForbidden)
-		case r.Method == http.MethodGet && r.URL.Path == "/" && query.Has("token") && (known || g.redeem(query.Get("token"))):
-			query.Del("token")
-			http.SetCookie(w, &g.cookie)
-			http.Redirect(w, r, (&url.URL{Path: "/", RawQuery: query.Encode()}).String(), http.StatusSeeOther)
-		case !known:
+		case r.Method == http.MethodGet && r.URL.Path == "/" && query.Has("token"):
+			g.admit(w, query.Get("token"))
+		case strings.HasPrefix(r.URL.Path, "/api/") && !g.hasKey(r):
 			http.Error(w, "Open the last address that `tenderctl dashboard` has printed. Each one works once.", http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// hasKey also looks at the address, because the script that follows the changes cannot set a header.
+func (g *gate) hasKey(r *http.Request) bool {
+	return equal(r.Header.Get("Authorization"), "Bearer "+g.key) || equal(r.URL.Query().Get("key"), g.key)
+}
+
+// admit serves the page, with the key in it if the token is good. A browser that has the key already gets in with either.
+func (g *gate) admit(w http.ResponseWriter, token string) {
+	page, _ := web.ReadFile("web/index.html") // The file is embedded.
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if g.redeem(token) {
+		page = bytes.Replace(page, []byte(`data-key=""`), []byte(`data-key="`+g.key+`"`), 1)
+	} else {
+		w.WriteHeader(http.StatusUnauthorized)
+	}
+	_, _ = w.Write(page) // It fails only if the browser has gone.
 }

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,6 +27,7 @@ import (
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -94,8 +96,20 @@ func (h *hubWatch) fleet(namespace string) (*fleetWatch, error) {
 			revisions:  startWatch[fleetv1.SyncedObjectRevision](h, &fleetv1.SyncedObjectRevisionList{}, "SyncedObjectRevisions", namespace),
 			strategies: startWatch[fleetv1.RolloutStrategy](h, &fleetv1.RolloutStrategyList{}, "RolloutStrategies", namespace),
 		}
+		go h.followFreshness(h.fleets[namespace])
 	}
 	return h.fleets[namespace], nil
+}
+
+// followFreshness notices a manager that no longer writes a namespace's statuses, which changes none of them.
+func (h *hubWatch) followFreshness(f *fleetWatch) {
+	const interval = 2 * time.Second
+	wait.UntilWithContext(h.ctx, func(ctx context.Context) {
+		report := h.options.Freshness.Fleet(ctx, f.clusters.list(), f.namespace)
+		if last := f.freshness.Swap(&report); last == nil || !slices.Equal(last.Warnings(), report.Warnings()) {
+			h.changes.Add(1)
+		}
+	}, interval)
 }
 
 // fleetWatch has the objects of one namespace.
@@ -105,6 +119,8 @@ type fleetWatch struct {
 	objects    *watched[fleetv1.SyncedObject]
 	revisions  *watched[fleetv1.SyncedObjectRevision]
 	strategies *watched[fleetv1.RolloutStrategy]
+	freshness  atomic.Pointer[freshness.Report]
+	secrets    secretValuesCache
 }
 
 func (f *fleetWatch) notices() []string {

@@ -98,7 +98,13 @@ func (b *Tab) reportErrors() {
 // Go loads a path anew.
 func (b *Tab) Go(path string) {
 	b.t.Helper()
-	harness.Must(b.t, errors.Join(b.page.Navigate(b.origin+path), b.page.WaitLoad()))
+	b.Visit(b.origin + path)
+}
+
+// Visit loads an address of any server on loopback.
+func (b *Tab) Visit(address string) {
+	b.t.Helper()
+	harness.Must(b.t, errors.Join(b.page.Navigate(address), b.page.WaitLoad()))
 }
 
 // Eval returns the value of a JavaScript expression, as text.

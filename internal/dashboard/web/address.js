@@ -22,6 +22,19 @@ export const clusterLink = (name) => link(`/clusters/${name}`);
 /** @param {string} name */
 export const releaseLink = (name) => link(`/releases/${name}`);
 
+/** Keeps the key that came with the page, and takes the one-time token out of the address. Only this origin can read the storage. */
+export function keepKey() {
+  const root = document.documentElement;
+  if (root.dataset.key) localStorage.setItem("key", root.dataset.key);
+  delete root.dataset.key;
+  if (parameter("token")) history.replaceState(null, "", here({ token: "" }));
+}
+
+export const key = () => localStorage.getItem("key") ?? "";
+
+/** The server does not know this browser. */
+export class NotAdmitted extends Error {}
+
 /**
  * Asks the server for a view. It throws if the server does not answer.
  * @template View
@@ -29,7 +42,8 @@ export const releaseLink = (name) => link(`/releases/${name}`);
  * @returns {Promise<Answer<View>>}
  */
 export async function ask(address, method = "GET") {
-  const response = await fetch(`/api${address}`, { method });
+  const response = await fetch(`/api${address}`, { method, headers: { Authorization: `Bearer ${key()}` } });
+  if (response.status === 401) throw new NotAdmitted(await response.text());
   if (!response.headers.get("Content-Type")?.includes("json")) throw new Error(await response.text());
   return response.json();
 }

@@ -1,13 +1,15 @@
 // Shows the page that the address names, and keeps it up to date.
 
-import { ask, here, link } from "./address.js";
+import { ask, here, keepKey, key, link, NotAdmitted } from "./address.js";
 import { clusterPage } from "./cluster.js";
 import { configurationPage } from "./configuration.js";
 import { byId, h, show } from "./dom.js";
 import { fleetPage, moveInMap } from "./fleet.js";
-import { muted, notice } from "./parts.js";
+import { badge, message, muted, notice, time } from "./parts.js";
 import { releasePage, releasesPage } from "./releases.js";
 import { steer } from "./steer.js";
+
+keepKey();
 
 /**
  * @template View
@@ -29,15 +31,32 @@ function loadPage() {
   return load("/fleet", fleetPage);
 }
 
-/** @param {{hub: string, namespace: string}} place @param {boolean} live @returns {Child} */
-function header({ hub, namespace }, live) {
+/** The page is live only if a manager is known to keep the statuses up to date. @param {Freshness | undefined} freshness */
+function liveness(freshness) {
+  if (freshness?.stale) return badge("bad", "○ Stale");
+  return !freshness || freshness.unchecked ? badge("warn", "? Not checked") : badge("good", "● Live");
+}
+
+/** @param {Freshness | undefined} freshness @returns {Child} */
+function freshnessNotices(freshness) {
+  return [
+    freshness?.stale?.map(({ since, message: why }) =>
+      notice("bad", "The status is stale.", since && ["It was last kept up to date ", time(since), ". "], message(`${why}.`))),
+    freshness?.unchecked && notice("warn", "It is not known whether the status is current.", message(`${freshness.unchecked}.`)),
+  ];
+}
+
+const notLive = () => badge("bad", "○ Not live");
+
+/** @param {{hub: string, namespace: string}} place @param {Child} state @returns {Child} */
+function header({ hub, namespace }, state) {
   const section = location.pathname.startsWith("/clusters") ? "/" : `/${location.pathname.split("/")[1]}`;
   return [
     h("a.brand", { href: link("/") }, h("img", { src: "/icon.svg", alt: "", width: 22, height: 22 }), "Tender"),
     h("nav", { "aria-label": "Pages" }, [["/", "Fleet"], ["/releases", "Releases"], ["/configuration", "Configuration"]].map(
       ([path, title]) => h("a", { href: link(path), "aria-current": path === section && "page" }, title))),
     h("span.muted.end", {}, h("b", {}, namespace), hub && ` on ${hub}`),
-    live ? h("span.badge.good", {}, "● Live") : h("span.badge.bad", {}, "○ Not live"),
+    state,
     h("button", { id: "theme" }, isDark() ? "Light theme" : "Dark theme"),
   ];
 }
@@ -49,13 +68,15 @@ async function draw() {
   try {
     const { answer, content } = await loadPage();
     if (address !== location.pathname + location.search) return;
-    show(byId("header"), header((place = answer), !answer.away));
+    show(byId("header"), header((place = answer), answer.away ? notLive() : liveness(answer.freshness)));
     show(byId("notices"), answer.away && notice("bad", "The hub does not answer.", "This is what it last said, and the page catches up when it is back. ", muted(answer.away)),
+      !answer.away && freshnessNotices(answer.freshness),
       answer.notices?.map((text) => notice("warn", "Something cannot be read.", text)));
     show(byId("page"), h("div", { "data-key": location.pathname }, content));
     document.title = `${document.querySelector("h1")?.textContent ?? answer.namespace} · Tender`;
   } catch (error) {
-    show(byId("header"), header(place, false));
+    show(byId("header"), header(place, notLive()));
+    if (error instanceof NotAdmitted) return show(byId("notices"), notice("bad", "This browser has not been let in.", message(error.message)));
     show(byId("notices"), notice("bad", "The dashboard has stopped.", "Run ", h("code", {}, "tenderctl dashboard"), " again, and open the address that it prints. ", muted(String(error))));
   }
 }
@@ -131,7 +152,7 @@ let changes;
 function followWhileVisible() {
   changes?.close();
   if (!document.hidden) {
-    changes = new EventSource("/api/changes");
+    changes = new EventSource(`/api/changes?key=${key()}`);
     changes.onmessage = changes.onerror = refresh;
   }
 }

@@ -3,14 +3,15 @@
 import { h } from "./dom.js";
 import { badge, card, diff, muted, notice, time } from "./parts.js";
 
-/** @param {ConfigurationView} view @returns {Child} */
-export function configurationPage(view) {
+/** @param {ConfigurationView} view @param {Answer<ConfigurationView>} answer @returns {Child} */
+export function configurationPage(view, answer) {
+  const down = answer.freshness?.stale?.some((stale) => stale.reason === "ManagerDown" && stale.manager === view.namespace);
   const unreadable = view.notices.length > 0;
   return [
     h("div.title", {}, h("h1", {}, "Configuration")),
     muted(`Of the manager in the namespace ${view.namespace}. To preview a change, run `, h("code", {}, "tenderctl config plan"), "."),
     view.notices.map((text) => notice("warn", "A right is missing.", text)),
-    card("Replicas", view.replicas.length > 0 ? h("ul.rows", {}, view.replicas.map(replica)) : muted(unreadable ? "They cannot be shown." :
+    card("Replicas", view.replicas.length > 0 ? h("ul.rows", {}, view.replicas.map((r) => replica(down ? { ...r, state: "Unknown" } : r))) : muted(unreadable ? "They cannot be shown." :
       "No replica runs there. If Tender is in another namespace, start the dashboard with --manager-namespace.")),
     view.unapplied && card("In the ConfigMap, and not in force", diff(view.unapplied)),
     card("History", view.history.length > 0 ? h("ul.rows", {}, view.history.map(revision)) : muted(unreadable ? "It cannot be shown." : "There is none yet.")),

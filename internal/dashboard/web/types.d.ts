@@ -5,7 +5,10 @@ type Tone = "good" | "bad" | "warn" | "busy" | "quiet";
 type Verb = "approve" | "promote" | "abort" | "undo";
 type Child = Node | string | number | false | undefined | Child[];
 
-interface Answer<View> { hub: string; namespace: string; away?: string; notices?: string[]; loading?: boolean; error?: string; view?: View }
+interface Freshness { stale?: { reason: string; manager?: string; since?: string; message: string }[]; unchecked?: string }
+interface Answer<View> {
+  hub: string; namespace: string; away?: string; freshness?: Freshness; notices?: string[]; loading?: boolean; error?: string; view?: View;
+}
 
 interface Shade { title: string; state?: State; revision?: number; count: number }
 interface CauseRow { state: State; release?: string; message: string; clusters: string[]; id: string; count: number }

@@ -83,7 +83,8 @@ func TestARolloutIsSteeredAfterAConfirmation(t *testing.T) {
 	sync("two", "--rollout-strategy shops")
 	tab.Go("/releases/pos?diff=2")
 	tab.WaitText("main", "Awaiting approval", "✓ lab 1 of 1 applied", "shops 0 of 2 applied", "Ship two", "- version: one + version: two", "***")
-	if answer := tab.Eval(`fetch("/api/releases/pos/diff/2").then(answer => answer.text())`); strings.Contains(answer, "hunter") {
+	answer := tab.Eval(`import("/address.js").then(({ask}) => ask("/releases/pos/diff/2")).then(JSON.stringify)`)
+	if !strings.Contains(answer, "version: two") || strings.Contains(answer, "hunter") {
 		t.Errorf("the browser gets a Secret's value: %s", answer)
 	}
 

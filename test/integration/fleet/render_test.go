@@ -89,6 +89,11 @@ func TestRenderFillsInValuesAndMasksSecrets(t *testing.T) {
 	mustLack(t, out.Stdout, "hunter2", "aHVudGVyMg", "# Cluster two, release store")
 	mustHave(t, out.Stderr, "warning: two: release store is held: ")
 
+	f.kubectl("", `patch tcl one --type merge -p {"spec":{"values":{"pin":"hunter3"}}}`)
+	f.ok(note("pin", "${cluster.values.pin}")+`---
+{apiVersion: v1, kind: Secret, metadata: {name: pin}, stringData: {pin: "${cluster.values.pin}"}}`, "sync pin -f - --all --substitute")
+	mustLack(t, f.ok("", "cluster render one --release pin"), "hunter3")
+
 	mustLack(t, f.ok("", "cluster render one --release store"), "Secret")
 	f.refuses("", "cluster render one --release stor", "there is no release stor")
 }

@@ -6,13 +6,37 @@ import (
 	"strings"
 	"testing"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
+// standInForManager writes what a manager of the namespace leaves on the hub, for a test that writes the statuses itself.
+func (f fleet) standInForManager() {
+	f.t.Helper()
+	config := configv1.Default()
+	config.Cache.Namespaces = []string{f.namespace}
+	text, err := yaml.Marshal(config)
+	harness.Must(f.t, err)
+	status := configstatus.Status{}
+	harness.Must(f.t, status.SetReplica(configstatus.Replica{Name: "test", Release: "v1", Leader: true, State: configstatus.Applied}))
+	status.SetLastGood("v1", string(text))
+	f.MustCreate(f.t, &corev1.ConfigMap{ObjectMeta: f.meta(configstatus.ConfigMap), Data: status}, &coordinationv1.Lease{
+		ObjectMeta: f.meta(config.LeaderElection.ResourceName),
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("test_1"), RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(3600))},
+	})
+}
+
 func TestTheSummarysExitCodeSaysWhetherAPersonIsNeeded(t *testing.T) {
 	f := newFleet(t)
+	f.standInForManager()
 	exitsWith := func(want int, flags string) string {
 		t.Helper()
 		out := f.run("", "status --summary "+flags)

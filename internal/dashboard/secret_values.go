@@ -1,0 +1,30 @@
+package dashboard
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+)
+
+// secretValuesCache remembers which of a namespace's values fill Secrets, because finding them parses the SyncedObjects.
+type secretValuesCache struct {
+	mu          sync.Mutex
+	generations string
+	values      fleetdiff.SecretValues
+}
+
+func (c *secretValuesCache) of(objects []fleetv1.SyncedObject) fleetdiff.SecretValues {
+	var generations strings.Builder
+	for i := range objects {
+		fmt.Fprintln(&generations, objects[i].UID, objects[i].Generation)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if generations.String() != c.generations {
+		c.generations, c.values = generations.String(), fleetdiff.SecretValuesOf(objects)
+	}
+	return c.values
+}
