@@ -22,7 +22,7 @@ func TestAnEdgeJoinsAHubThatHasItsOwnersCertificate(t *testing.T) {
 		Type:       corev1.SecretTypeTLS,
 		Data:       map[string][]byte{corev1.TLSCertKey: certificate.CertPEM, corev1.TLSPrivateKeyKey: certificate.KeyPEM, "ca.crt": ca.CertPEM},
 	})
-	f.Edit(t, func(c *harness.Config) { c.Delivery.TLSSecretName = "company" })
+	f.EditAccepted(t, func(c *harness.Config) { c.Delivery.TLSSecretName = "company" })
 	f.north.waitCredentials(t, func(c join.Credentials) bool { return bytes.Contains(c.CA, ca.CertPEM) })
 
 	f.north.join(t)

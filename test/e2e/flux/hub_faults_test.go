@@ -41,16 +41,16 @@ func TestNoFaultOnTheHubPrunes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			good := f.Config.DeepCopy()
-			f.Edit(t, edit)
+			f.EditAccepted(t, edit)
 			f.north.waitRefused(t)
-			f.Edit(t, func(c *harness.Config) { *c = *good })
+			f.EditAccepted(t, func(c *harness.Config) { *c = *good })
 			recovers(t)
 		})
 	}
 
 	t.Log("The other controllers are off.")
 	good := f.Config.DeepCopy()
-	f.Edit(t, func(c *harness.Config) {
+	f.EditAccepted(t, func(c *harness.Config) {
 		c.Controllers.Cluster.Enabled, c.Controllers.Kubeconfig.Enabled, c.Controllers.SyncedObject.Enabled = false, false, false
 	})
 	f.Kill()
@@ -59,7 +59,7 @@ func TestNoFaultOnTheHubPrunes(t *testing.T) {
 	f.sync(t, "faults", note("faults", fmt.Sprint(edits)))
 	f.north.waitNote(t, "faults", fmt.Sprint(edits))
 	f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied)
-	f.Edit(t, func(c *harness.Config) { *c = *good })
+	f.EditAccepted(t, func(c *harness.Config) { *c = *good })
 	recovers(t)
 
 	t.Log("A manager starts that can list Clusters and not SyncedObjects, so its cache does not sync.")

@@ -39,7 +39,7 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 	// An edit of the configuration must not reach the paused release, before the restore or after it.
 	f.Hub.MergePatch(t, f.syncedObject(fleetv1.SyncedObjectName("north", fleetv1.FluentBitRelease)), `{"spec":{"paused":true}}`)
 	f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseHeld, "paused")
-	f.Edit(t, func(c *harness.Config) { c.Controllers.Cluster.FluentBit.RecordLabels = []string{"ring"} })
+	f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Cluster.FluentBit.RecordLabels = []string{"ring"} })
 	keeps := func() {
 		t.Helper()
 		if text := f.north.fluentBitConfiguration(t); strings.Contains(text, "cluster_label_ring") {
@@ -54,13 +54,13 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 	// restore does as the documentation says, with the delivery controller off until the end.
 	restore := func(objects ...*unstructured.Unstructured) {
 		f.Stop()
-		f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
+		f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = false })
 		f.Start(t)
 		for _, obj := range objects {
 			harness.Must(t,
 				f.Hub.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), client.FieldOwner("restore"), client.ForceOwnership))
 		}
-		f.Edit(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
+		f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
 		f.north.waitPolls(t)
 		f.Hub.WaitCondition(t, f.north.cluster(), fleetv1.ConnectedCondition, metav1.ConditionTrue, "")
 		f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseHeld, "paused")
