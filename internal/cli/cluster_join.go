@@ -178,7 +178,10 @@ func (f fleet) credentials(ctx context.Context, cluster *fleetv1.Cluster, deadli
 	err = wait.PollUntilContextCancel(ctx, followInterval, true, func(ctx context.Context) (bool, error) {
 		var secret corev1.Secret
 		if err := f.Get(ctx, f.key(fleetv1.DeliverySecretName(cluster.Name)), &secret); err == nil {
-			if credentials, err = join.ReadCredentials(&secret); err != nil || credentials.Generation >= cluster.Spec.Token.Generation {
+			owner := metav1.GetControllerOfNoCopy(&secret)
+			ofEarlierCluster := owner != nil && owner.UID != cluster.UID
+			credentials, err = join.ReadCredentials(&secret)
+			if err != nil || !ofEarlierCluster && credentials.Generation >= cluster.Spec.Token.Generation {
 				return true, err
 			}
 		} else if !apierrors.IsNotFound(err) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
@@ -51,6 +50,7 @@ func (a *app) rotateToken(ctx context.Context, f fleet, cluster *fleetv1.Cluster
 	if old.RevokeOlder && !revoke && cluster.Status.Delivery.TokenGeneration < old.Generation {
 		return errors.New("it has not joined since its older tokens were revoked: join it first, or add --revoke")
 	}
+	cluster.Spec.Values = nil // A diff shows the lines around the change too, and a value may fill a Secret.
 	rotated := cluster.DeepCopy()
 	rotated.Spec.Token = fleetv1.Token{Generation: old.Generation + 1, RevokeOlder: revoke}
 
@@ -60,7 +60,7 @@ func (a *app) rotateToken(ctx context.Context, f fleet, cluster *fleetv1.Cluster
 		fmt.Fprint(a.Out, fleetdiff.Unified(cluster.Name+".yaml", before, after))
 		return errors.Join(errBefore, errAfter, fmt.Errorf("%s owns the Cluster, so make the change above at its source", owner))
 	}
-	if err := f.Patch(ctx, rotated, client.MergeFrom(cluster)); err != nil {
+	if err := patchUnlessEdited(ctx, f, cluster, rotated); err != nil {
 		return err
 	}
 	if generation := rotated.Spec.Token.Generation; revoke {

@@ -66,10 +66,11 @@ func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Comman
 			a.configHistoryCommand(), a.configDiffCommand(), a.configRollbackCommand(), a.configAcceptCommand()),
 		a.logLevelCommand(),
 		group("cluster", "Register clusters, join them to the hub, and inspect their credentials and releases",
-			a.importCommand(), a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand()),
+			a.importCommand(), a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand(), a.readmitCommand()),
 		a.syncCommand(), a.unsyncCommand(), a.diffCommand(), a.rolloutCommand(),
 		a.fleetStatusCommand(), a.explainCommand(), a.dashboardCommand(),
 	)
+	refuseRepeats(root)
 	return root
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/serve"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/logging"
 )
@@ -97,12 +98,12 @@ func (h *deliveryHost) setupIdentity(p *process) error {
 // listen opens the listener on which clusters pull their artifacts and post their events.
 func (h *deliveryHost) listen(p *process, tlsOptions []func(*tls.Config)) (err error) {
 	endpoint := serve.NewEndpoint(h.artifacts, h.states, h.identity.Current)
-	receiver := state.NewReceiver(h.states, func(cluster types.NamespacedName, generation int64) (string, error) {
+	receiver := state.NewReceiver(h.states, func(cluster types.NamespacedName, id tokens.ID) (string, error) {
 		hub, err := h.identity.Current()
 		if err != nil {
 			return "", err
 		}
-		return hub.Token(cluster, generation), nil
+		return hub.Token(cluster, id), nil
 	})
 	endpoint.Log, receiver.Log = h.log, h.log
 	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, receiver.Events, state.NewMetrics(h.states, p.perCluster))...)

@@ -59,7 +59,7 @@ func (in *inner) options(name string, concurrency int32) reconciler.Options {
 		key = name
 	}
 	return reconciler.Options{
-		Name: name, WatchFilter: in.cfg.Cache.WatchFilter, Statuses: in.statuses, Reloads: in.reloads,
+		Name: name, Namespaces: in.cfg.Cache.Namespaces, WatchFilter: in.cfg.Cache.WatchFilter, Statuses: in.statuses, Reloads: in.reloads,
 		Controller: controller.Options{
 			MaxConcurrentReconciles: int(concurrency),
 			LogConstructor: func(request *reconcile.Request) logr.Logger {

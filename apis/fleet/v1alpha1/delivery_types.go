@@ -189,6 +189,14 @@ type ReleaseChange struct {
 	Time metav1.Time `json:"time"`
 }
 
+// Outcome is the word for the change: how the release left, or else its new state.
+func (c ReleaseChange) Outcome() string {
+	if c.Left != "" {
+		return string(c.Left)
+	}
+	return string(c.State)
+}
+
 // Departure says what became of the objects of a release that has left a cluster's index.
 // +kubebuilder:validation:Enum=Removed;Orphaned
 type Departure string

@@ -1,8 +1,8 @@
 // Package delivery is the controller that publishes what each cluster should pull, and records what each cluster reports.
 //
-// It runs two reconcile loops, so that a slow write to the API server never delays publishing. [Reconciler] reads the cache,
+// It runs separate reconcile loops, so that a slow write to the API server never delays publishing. [Reconciler] reads the cache,
 // publishes a cluster's index and updates its record in the state store. statusReconciler reads that record and writes the
-// Cluster's status and its credentials Secret.
+// Cluster's status and its credentials Secret. ledgerReconciler stores which tokens belong to each name.
 package delivery
 
 import (
@@ -40,6 +40,8 @@ type Reconciler struct {
 	Sources *sourcecache.Cache
 	// SyncableSecrets caches the Secrets that may be copied to clusters, with their data.
 	SyncableSecrets cache.Cache
+	// OwnNamespace caches the manager's own namespace, which the controllers' cache may leave out.
+	OwnNamespace cache.Cache
 	// Identity provides the hub's CA, and derives each cluster's token.
 	Identity  *identity.Reconciler
 	Builder   *artifact.Builder
@@ -57,6 +59,7 @@ type Reconciler struct {
 	options  reconciler.Options
 	cache    cache.Cache
 	removals *removalCheck
+	ledger   *ledgerReconciler
 	// clusters has the cache's own copy of each Cluster that this manager looks after, which lacks its releases and history.
 	// Listing the cache would copy the whole fleet for each edit.
 	// A Cluster is put here before it is enqueued, so one that a change does not find here has yet to be planned.
@@ -67,18 +70,22 @@ type Reconciler struct {
 	retries workqueue.TypedRateLimiter[reconcile.Request]
 }
 
-// SetupWithManager adds the publishing loop and the status loop to a manager.
+// SetupWithManager adds the loops to a manager.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.options, r.cache, r.startedAt = options, mgr.GetCache(), sync.OnceValue(time.Now)
 	r.removals, r.retries = newRemovalCheck(mgr.GetAPIReader(), r.cache, r.Sources), newRetryLimiter()
+	r.ledger = &ledgerReconciler{Reconciler: r, client: mgr.GetClient(), uncached: mgr.GetAPIReader()}
 	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
 	return errors.Join(mgr.GetFieldIndexer().IndexField(context.Background(), &fleetv1.SyncedObject{}, clusterNameField, indexByClusterName),
-		r.setupPublishing(mgr), status.setup(mgr))
+		r.setupPublishing(mgr), status.setup(mgr), r.ledger.setup(mgr))
 }
 
 // readCluster makes cluster a shallow copy of the cache's own, which lacks its releases and history. It returns false if the Cluster does
-// not exist, or if the watch filter leaves it to another manager.
+// not exist, or if the cache settings leave it to another manager.
 func (r *Reconciler) readCluster(ctx context.Context, key types.NamespacedName, cluster *fleetv1.Cluster) (found bool, err error) {
+	if !r.options.Covers(key.Namespace) {
+		return false, nil
+	}
 	if err := r.cache.Get(ctx, key, cluster, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		return false, nil
 	} else if err != nil {

@@ -15,21 +15,28 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
-// verifiedSecret is a version of the Secret <cluster>-delivery that was found correct for a hub identity and a token generation.
+// verifiedSecret is a version of the Secret <cluster>-delivery that was found correct for a hub identity and a token.
 // While all three stay the same, the Secret need not be read again.
 type verifiedSecret struct {
 	resourceVersion string
 	hub             *identity.Hub
-	generation      int64
+	token           tokens.ID
 }
 
 // permanentError is an error that only a person can fix. The fix triggers a watch event, so the reconcile is not retried.
 type permanentError struct{ error }
+
+// currentToken is the token that a cluster gets when it joins.
+func (r *Reconciler) currentToken(cluster *fleetv1.Cluster) tokens.ID {
+	name := r.States.Ledger.Get(client.ObjectKeyFromObject(cluster))
+	return tokens.ID{Incarnation: name.Current.Incarnation, Generation: cluster.Spec.Token.Generation}
+}
 
 // secretVersion returns the cached resourceVersion of the Secret <cluster>-delivery, or "" if the cache does not have it.
 func (r *statusReconciler) secretVersion(cluster types.NamespacedName) string {
@@ -49,12 +56,20 @@ func (r *statusReconciler) ensureCredentials(ctx context.Context, cluster *fleet
 		return permanentError{err}
 	}
 	key := client.ObjectKeyFromObject(cluster)
-	current := verifiedSecret{resourceVersion: r.secretVersion(key), hub: hub, generation: cluster.Spec.Token.Generation}
+	name := r.States.Ledger.Get(key)
+	if !name.HeldBy(cluster) {
+		return nil // The Published condition says why.
+	}
+	if oldest := name.Current.Oldest(); cluster.Spec.Token.Generation < oldest {
+		return permanentError{fmt.Errorf("the cluster's tokens below generation %d were revoked or replaced before this Cluster was restored: "+
+			"set spec.token.generation to %[1]d", oldest)}
+	}
+	current := verifiedSecret{resourceVersion: r.secretVersion(key), hub: hub, token: r.currentToken(cluster)}
 	if r.verified.Get(key) == current {
 		return nil
 	}
 
-	data := hub.Credentials(key, current.generation).Data()
+	data := hub.Credentials(key, current.token).Data()
 	owner := owned.Owner{Cluster: cluster, Component: r.options.Name}
 	secret := &corev1.Secret{Data: data, ObjectMeta: metav1.ObjectMeta{
 		Namespace: key.Namespace, Name: fleetv1.DeliverySecretName(key.Name), Labels: owner.Labels(),
@@ -71,9 +86,10 @@ func (r *statusReconciler) ensureCredentials(ctx context.Context, cluster *fleet
 		case err != nil:
 		case !owner.Owns(secret):
 			return permanentError{fmt.Errorf("the Secret %s is not Tender's, so the cluster's credentials cannot go there: rename or delete it", name)}
-		case !maps.EqualFunc(secret.Data, data, bytes.Equal):
-			log.FromContext(ctx).V(1).Info("Updating the cluster's credentials Secret", "tokenGeneration", current.generation)
+		case !maps.EqualFunc(secret.Data, data, bytes.Equal) || !metav1.IsControlledBy(secret, cluster):
+			log.FromContext(ctx).V(1).Info("Updating the cluster's credentials Secret", "tokenGeneration", current.token.Generation)
 			secret.Data = data
+			owner.Adopt(secret)
 			err = r.client.Update(ctx, secret, writer)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/simulated"
 )
@@ -177,7 +178,7 @@ func (h *history) step() {
 			h.poll(m)
 		}
 		if record, _ := h.states.Get(m.key()); pick(h, true, true, false) {
-			m.cluster.Status = statusOf(m.cluster, &record, nil, nil)
+			m.cluster.Status = statusOf(m.cluster, &record, tokens.Name{}, nil, nil)
 		}
 	}
 }

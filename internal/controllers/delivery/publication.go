@@ -15,9 +15,11 @@ import (
 func describe(packed artifact.Set, releases []plan.Release, record *state.Record, buffer []state.Entry) (artifact.Publication, []state.Entry) {
 	publication := artifact.Publication{Index: packed.Index, Releases: make([]*artifact.Artifact, 0, len(releases))}
 	entries := slices.Grow(buffer[:0], len(releases))[:len(releases)]
+	shared := plan.SharedNames(releases)
 	for i := range releases {
 		release, content, last := &releases[i], packed.Releases[i], record.ReleaseAt(i, releases[i].Name)
 		entries[i] = entryOf(release, content)
+		entries[i].Shared = shared
 		if entries[i].Offered != nil {
 			publication.Releases = append(publication.Releases, content)
 		} else if content != nil {

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -43,11 +44,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if cluster == nil {
 		return reconcile.Result{}, r.withdrawIfGone(ctx, key)
 	}
-	// A new record is made from the whole status.
-	if tracked, _ := r.States.Get(key); tracked.UID != cluster.UID {
+	admitErr := r.ledger.admit(ctx, cluster)
+	if tracked, known := r.States.Get(key); tracked.UID != cluster.UID {
+		if known {
+			r.withdraw(key) // Nothing that an earlier Cluster of this name was offered may reach the new one.
+		}
+		// A new record is made from the whole status.
 		var exists bool
 		if cluster, exists = r.options.Statuses.Whole(cluster); !exists {
 			return reconcile.Result{}, nil // Its deletion is about to be enqueued.
+		}
+		if current := r.States.Ledger.Get(key).Current; current.Used == 0 && current.Incarnation > cluster.Status.Delivery.Incarnation {
+			cluster.Status = fleetv1.ClusterStatus{} // The last write for the earlier Cluster may have reached this one.
 		}
 	}
 
@@ -62,7 +70,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: resumeWait / 20}, nil
 	}
 	hub, err := r.Identity.Current()
-	if err == nil {
+	if err = cmp.Or(err, admitErr); err == nil {
 		err = r.plan(ctx, hub, cluster, view, record, b)
 	}
 	if err == nil {
@@ -160,7 +168,7 @@ func (r *Reconciler) publish(ctx context.Context, hub *identity.Hub, cluster *fl
 	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets
 	credentials := hub.Addresses(key)
 	if rotate {
-		credentials = hub.Credentials(key, token.Generation)
+		credentials = hub.Credentials(key, r.currentToken(cluster))
 	}
 	packed := r.builderFor(record).Build(releases, credentials, rotate)
 

@@ -19,6 +19,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
@@ -228,14 +229,15 @@ func (w *world) revision(syncedObject string, number int32) *render.Source {
 
 func (w *world) writeStatus(s *shop) {
 	record, _ := w.states.Get(client.ObjectKeyFromObject(s.cluster))
-	have, want := &s.cluster.Status, statusOf(s.cluster, &record, nil, nil)
+	have, want := &s.cluster.Status, statusOf(s.cluster, &record, tokens.Name{}, nil, nil)
 	changed := statuswriter.CompleteConditions(s.cluster, have.Conditions, want.Conditions)
 	if !changed && have.Delivery.Digest == want.Delivery.Digest && slices.Equal(have.Delivery.Releases, want.Delivery.Releases) {
 		return
 	}
 	w.writes++
 	w.lastWrite = fmt.Sprintf("%s from\n%+v to\n%+v", s.cluster.Name, have.Delivery.Releases, want.Delivery.Releases)
-	want.Delivery.History = appendHistory(have.Delivery.History, releaseChanges(have.Delivery.Releases, want.Delivery.Releases, w.now.Truncate(time.Second)))
+	changes := releaseChanges(have.Delivery.Releases, want.Delivery.Releases, &record, w.now.Truncate(time.Second))
+	want.Delivery.History = appendHistory(have.Delivery.History, changes)
 	*have = want
 	w.checkStatus(s)
 }

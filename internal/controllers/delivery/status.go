@@ -12,20 +12,23 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
-// Only the first few releases have their messages in full, so that a status stays small when all fail.
+// A status stays small when every release fails or drifts: only the first few have their messages and their objects in full.
 const (
 	maxFullMessages    = 5
+	maxFullDriftSize   = 8 << 10
 	shortMessageLength = 100
 )
 
 // statusOf returns delivery's part of a Cluster's status. Its releases use the memory of buffer, which may be nil.
-func statusOf(cluster *fleetv1.Cluster, record *state.Record, credentialsErr error, buffer []fleetv1.ReleaseStatus) fleetv1.ClusterStatus {
+func statusOf(cluster *fleetv1.Cluster, record *state.Record, name tokens.Name, credentialsErr error, buffer []fleetv1.ReleaseStatus) fleetv1.ClusterStatus {
 	delivery := fleetv1.DeliveryStatus{
 		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity,
+		Incarnation: name.Current.Incarnation, EarlierToken: name.EarlierToken(),
 		PollInterval: metav1.Duration{Duration: record.PollInterval},
 		Releases:     slices.Grow(buffer[:0], len(record.Releases)),
 	}
@@ -34,23 +37,40 @@ func statusOf(cluster *fleetv1.Cluster, record *state.Record, credentialsErr err
 			delivery.LastSeen = metav1.Unix(record.LastHeard.Unix(), 0)
 		}
 	}
-	messages := 0
+	var size statusSize
 	for i := range record.Releases {
 		if record.Releases[i].OverLimit {
 			continue
 		}
-		release := record.Releases[i].Status()
-		if release.Message != "" {
-			if messages++; messages > maxFullMessages {
-				release.Message, release.Held = message.Shorten(release.Message, shortMessageLength), message.Shorten(release.Held, shortMessageLength)
-			}
-		}
-		delivery.Releases = append(delivery.Releases, release)
+		delivery.Releases = append(delivery.Releases, size.fit(record.Releases[i].Status()))
 	}
 	return fleetv1.ClusterStatus{
 		Delivery:   delivery,
-		Conditions: []metav1.Condition{publishedCondition(record, credentialsErr), connectedCondition(cluster, record), appliedCondition(record)},
+		Conditions: []metav1.Condition{publishedCondition(record, credentialsErr), connectedCondition(cluster, record, name), appliedCondition(record)},
 	}
+}
+
+// statusSize counts what the releases of one status have used.
+type statusSize struct{ messages, driftSize int }
+
+// fit returns the release as the status has room for it.
+func (s *statusSize) fit(release fleetv1.ReleaseStatus) fleetv1.ReleaseStatus {
+	shorten := func(text string) string { return message.Shorten(text, shortMessageLength) }
+	if release.Message != "" {
+		s.messages++
+	}
+	if s.messages > maxFullMessages {
+		release.Message, release.Held, release.Waiting = shorten(release.Message), shorten(release.Held), shorten(release.Waiting)
+	}
+	if drift := release.LastDrift; drift != nil && len(drift.Objects) > 0 {
+		for _, object := range drift.Objects {
+			s.driftSize += len(object)
+		}
+		if s.driftSize > maxFullDriftSize {
+			release.LastDrift = &fleetv1.Drift{Time: drift.Time, Objects: []string{shorten(drift.Objects[0])}}
+		}
+	}
+	return release
 }
 
 func publishedCondition(record *state.Record, credentialsErr error) metav1.Condition {
@@ -63,12 +83,12 @@ func publishedCondition(record *state.Record, credentialsErr error) metav1.Condi
 	return conditions.New(fleetv1.PublishedCondition, true, fleetv1.PublishedReason, "the cluster's index can be pulled")
 }
 
-func connectedCondition(cluster *fleetv1.Cluster, record *state.Record) metav1.Condition {
+func connectedCondition(cluster *fleetv1.Cluster, record *state.Record, name tokens.Name) metav1.Condition {
 	switch last := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition); {
 	case record.Connected():
 		return conditions.New(fleetv1.ConnectedCondition, true, fleetv1.ConnectedReason, "the hub hears from the cluster")
 	case record.Connection == fleetv1.TokenRefusedReason:
-		return conditions.New(fleetv1.ConnectedCondition, false, fleetv1.TokenRefusedReason, explainRefusal(cluster, record))
+		return conditions.New(fleetv1.ConnectedCondition, false, fleetv1.TokenRefusedReason, explainRefusal(cluster, record, name.EarlierToken()))
 	case record.Connection != fleetv1.DisconnectedReason:
 		return conditions.New(fleetv1.ConnectedCondition, false, fleetv1.NeverConnectedReason, fmt.Sprintf(
 			"the cluster has not joined: install Flux there, and apply the output of `tenderctl cluster join %s -n %s`", cluster.Name, cluster.Namespace))
@@ -85,13 +105,18 @@ func connectedCondition(cluster *fleetv1.Cluster, record *state.Record) metav1.C
 
 // explainRefusal returns the message for the reason TokenRefused. It quotes nothing from the refused request, which anyone could
 // have sent.
-func explainRefusal(cluster *fleetv1.Cluster, record *state.Record) string {
+func explainRefusal(cluster *fleetv1.Cluster, record *state.Record, earlier fleetv1.EarlierToken) string {
 	join := fmt.Sprintf("apply the output of `tenderctl cluster join %s -n %s` there", cluster.Name, cluster.Namespace)
 	switch {
 	case record.IdentityLost:
 		return state.IdentityLostMessage + ", and the cluster keeps what it has: restore the Secret " + identity.SecretName + " from a backup, or " + join
 	case record.TokenRevoked():
 		return "the cluster's token is revoked, and the cluster keeps what it has: " + join
+	case earlier.Revoked && !record.Joined():
+		return "the tokens of an earlier Cluster of this name are refused: to join the new cluster, " + join
+	case earlier.Generation > 0 && !record.Joined():
+		return fmt.Sprintf("the tokens of an earlier Cluster of this name are refused: if that was deleted by mistake, run "+
+			"`tenderctl cluster readmit %s -n %s`; to join a new cluster, %s", cluster.Name, cluster.Namespace, join)
 	}
 	return "requests in the cluster's name have a token that the hub does not accept: " + join +
 		"; if the hub was rebuilt, restore the Secret " + identity.SecretName + " and the Cluster's spec.token.generation instead"

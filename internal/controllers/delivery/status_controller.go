@@ -120,7 +120,7 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 	if record.Fault.Reason != fleetv1.FrozenReason && cluster.DeletionTimestamp == nil {
 		credentialsErr = r.ensureCredentials(ctx, cluster)
 	}
-	status := statusOf(cluster, &record, credentialsErr, b.releases)
+	status := statusOf(cluster, &record, r.States.Ledger.Get(key), credentialsErr, b.releases)
 	b.releases = status.Delivery.Releases
 	changed := statuswriter.CompleteConditions(cluster, cluster.Status.Conditions, status.Conditions) || differs(&cluster.Status.Delivery, &status.Delivery)
 	if r.States.Len() <= maxEagerFleet || credentialsErr != nil || !onlyAwaitsReport(cluster, &record, &status) {
@@ -133,7 +133,7 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	if changed {
-		err = r.writeStatus(ctx, cluster, status)
+		err = r.writeStatus(ctx, cluster, &record, status)
 	} else {
 		log.FromContext(ctx).V(4).Info("The status is current")
 	}
@@ -153,8 +153,12 @@ func (r *statusReconciler) untilReportIsDue(key types.NamespacedName, record *st
 
 func differs(have, want *fleetv1.DeliveryStatus) bool {
 	// A status from an earlier release of Tender has no poll interval. It gains one with the next write that happens anyway.
-	return have.Digest != want.Digest || have.TokenGeneration != want.TokenGeneration || have.HubIdentity != want.HubIdentity ||
+	return have.Digest != want.Digest || !sameTokens(have, want) ||
 		!slices.EqualFunc(have.Releases, want.Releases, sameRelease) || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
+}
+
+func sameTokens(a, b *fleetv1.DeliveryStatus) bool {
+	return a.TokenGeneration == b.TokenGeneration && a.HubIdentity == b.HubIdentity && a.Incarnation == b.Incarnation && a.EarlierToken == b.EarlierToken
 }
 
 func sameRelease(a, b fleetv1.ReleaseStatus) bool {
@@ -162,13 +166,13 @@ func sameRelease(a, b fleetv1.ReleaseStatus) bool {
 }
 
 // writeStatus adds the releases' changes to the history, and writes the status.
-func (r *statusReconciler) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
+func (r *statusReconciler) writeStatus(ctx context.Context, cluster *fleetv1.Cluster, record *state.Record, status fleetv1.ClusterStatus) error {
 	key, have, want := client.ObjectKeyFromObject(cluster), cluster.Status.Delivery, status.Delivery
 	if r.replacedVersions.Get(key) == cluster.ResourceVersion {
 		log.FromContext(ctx).V(4).Info("The cache has not seen the last status yet")
 		return nil
 	}
-	changes := releaseChanges(have.Releases, want.Releases, time.Now())
+	changes := releaseChanges(have.Releases, want.Releases, record, time.Now())
 	status.Delivery.History = appendHistory(have.History, changes)
 	version, err := statuswriter.Apply(ctx, r.client, r.options.Name, cluster, status)
 	if err != nil {

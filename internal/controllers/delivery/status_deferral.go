@@ -39,7 +39,7 @@ func untilReportsPause(record *state.Record, status *fleetv1.ClusterStatus) time
 // A rollout in stages is left out, because it resumes from the statuses after a restart.
 func onlyAwaitsReport(cluster *fleetv1.Cluster, record *state.Record, status *fleetv1.ClusterStatus) bool {
 	have, want := &cluster.Status.Delivery, &status.Delivery
-	if !record.Connected() || record.IndexFailure != "" || have.TokenGeneration != want.TokenGeneration || have.HubIdentity != want.HubIdentity {
+	if !record.Connected() || record.IndexFailure != "" || !sameTokens(have, want) {
 		return false
 	}
 	for _, wanted := range status.Conditions {
@@ -56,7 +56,7 @@ func onlyAwaitsReport(cluster *fleetv1.Cluster, record *state.Record, status *fl
 		pending := old
 		pending.State, pending.Revision, pending.Offered = fleetv1.ReleasePending, wanted.Revision, wanted.Offered
 		return sameRelease(wanted, pending) && old.State == fleetv1.ReleaseApplied && 0 < old.Offered && old.Offered < wanted.Offered &&
-			!record.Release(old.Name).Staged
+			old.Revision != wanted.Revision && !record.Release(old.Name).Staged
 	}) && offers > 0
 }
 

@@ -9,13 +9,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 )
 
 // maxHistory is how many changes a Cluster's status keeps.
 const maxHistory = 20
 
-// releaseChanges returns an entry for each release whose state or offered revision differs between two statuses.
-func releaseChanges(before, after []fleetv1.ReleaseStatus, now time.Time) []fleetv1.ReleaseChange {
+// releaseChanges returns an entry for each release whose state or offered revision differs between two statuses, or that only the first has.
+func releaseChanges(before, after []fleetv1.ReleaseStatus, record *state.Record, now time.Time) []fleetv1.ReleaseChange {
 	var changes []fleetv1.ReleaseChange
 	for _, release := range after {
 		if at := slices.IndexFunc(before, func(old fleetv1.ReleaseStatus) bool { return old.Name == release.Name }); at >= 0 {
@@ -26,6 +27,13 @@ func releaseChanges(before, after []fleetv1.ReleaseStatus, now time.Time) []flee
 			}
 		}
 		changes = append(changes, fleetv1.ReleaseChange{Release: release.Name, Number: release.Offered, State: release.State, Time: metav1.NewTime(now)})
+	}
+	for _, old := range before {
+		if !slices.ContainsFunc(after, func(release fleetv1.ReleaseStatus) bool { return release.Name == old.Name }) {
+			changes = append(changes, fleetv1.ReleaseChange{
+				Release: old.Name, State: fleetv1.ReleaseRemoving, Left: record.Departure(old.Name), Time: metav1.NewTime(now),
+			})
+		}
 	}
 	return changes
 }
@@ -38,6 +46,6 @@ func appendHistory(history, changes []fleetv1.ReleaseChange) []fleetv1.ReleaseCh
 
 func logChanges(ctx context.Context, changes []fleetv1.ReleaseChange) {
 	for _, change := range changes {
-		log.FromContext(ctx).Info("A release changed on the cluster", "release", change.Release, "revision", change.Number, "state", change.State)
+		log.FromContext(ctx).Info("A release changed on the cluster", "release", change.Release, "revision", change.Number, "state", change.Outcome())
 	}
 }

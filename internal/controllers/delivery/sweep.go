@@ -25,7 +25,6 @@ func (r *Reconciler) sweep(ctx context.Context) error {
 		delete(gone, client.ObjectKeyFromObject(&clusters[i]))
 	}
 	for key := range gone {
-		// The read fails for a namespace that the cache no longer covers, and that cluster is gone too.
 		if found, _ := r.readCluster(ctx, key, &fleetv1.Cluster{}); !found && ctx.Err() == nil {
 			r.withdraw(key)
 		}

@@ -16,6 +16,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
@@ -41,6 +42,7 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 			},
 			UpdateFunc: r.onCluster,
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
+				r.States.Ledger.NoteRevocation(e.Object.(*fleetv1.Cluster))
 				r.clusters.Forget(client.ObjectKeyFromObject(e.Object))
 				reconciler.Enqueue(queue, singleClusterPriority, 0, client.ObjectKeyFromObject(e.Object))
 			},
@@ -66,6 +68,11 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
 			r.Identity.Changes.Subscribe(ctx, func(struct{}) { go r.enqueueAll(ctx, queue) })
 			r.States.Awaited.Subscribe(ctx, func(cluster types.NamespacedName) { reconciler.Enqueue(queue, singleClusterPriority, 0, cluster) })
+			r.States.Ledger.Changes.Subscribe(ctx, func(change tokens.Change) {
+				if record, _ := r.States.Get(change.Cluster); change.NewIncarnation && !record.Built.IsZero() {
+					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
+				}
+			})
 			r.States.Changes.Subscribe(ctx, func(change state.Change) {
 				if change.Reindex {
 					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
@@ -87,10 +94,13 @@ func (r *Reconciler) rememberCluster(cluster client.Object) {
 // onCluster ignores updates that change only the status, because a rollout makes thousands of those.
 func (r *Reconciler) onCluster(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 	before, after := e.ObjectOld, e.ObjectNew
+	r.States.Ledger.NoteRevocation(after.(*fleetv1.Cluster))
 	r.rememberCluster(after)
 	switch key := client.ObjectKeyFromObject(after); {
 	case before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() || !maps.Equal(before.GetLabels(), after.GetLabels()):
 		r.removals.clusterChanged(key)
+		reconciler.Enqueue(queue, singleClusterPriority, 0, key)
+	case before.GetAnnotations()[fleetv1.ReadmitAnnotation] != after.GetAnnotations()[fleetv1.ReadmitAnnotation]:
 		reconciler.Enqueue(queue, singleClusterPriority, 0, key)
 	case before.GetResourceVersion() == after.GetResourceVersion(): // cache.syncPeriod
 		reconciler.Enqueue(queue, handler.LowPriority, 0, key)

@@ -43,7 +43,7 @@ func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 		logger.Info("Removing the finalizer, because no Cluster has yet to record the removal")
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
 	}
-	// In a teardown, delivery is frozen and records nothing. Asking costs four requests, so a removal that goes well is spared them.
+	// In a teardown, delivery is frozen and records nothing. Asking costs five requests, so a removal that goes well is spared them.
 	var err error
 	if fault != (state.Fault{}) || time.Since(entry.ParsedAt) > usualRemovalTime {
 		var teardown string

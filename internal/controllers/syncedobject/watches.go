@@ -143,6 +143,9 @@ func (r *Reconciler) onClusterChange(queue reconciler.Queue, before, after *cach
 
 // onRecordChange enqueues the rollouts that a change of a cluster's record may advance, and returns the SyncedObjects that must be counted again.
 func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change) []types.NamespacedName {
+	if !r.options.Covers(change.Cluster.Namespace) {
+		return nil
+	}
 	keys, staged := suppliersAffectedBy(change)
 	for _, key := range staged {
 		if entry := r.Sources.Get(key); entry != nil && entry.Rollout.Unfinished() {

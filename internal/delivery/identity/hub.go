@@ -15,6 +15,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/delivery/join"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/pki"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -116,10 +117,10 @@ func (h *Hub) useCertificate(secret *corev1.Secret, proxied bool) error {
 	return nil
 }
 
-// Credentials returns what a cluster needs to join, with its token of the given generation.
-func (h *Hub) Credentials(cluster types.NamespacedName, generation int64) join.Credentials {
+// Credentials returns what a cluster needs to join, with one of its tokens.
+func (h *Hub) Credentials(cluster types.NamespacedName, token tokens.ID) join.Credentials {
 	credentials := h.Addresses(cluster)
-	credentials.Password, credentials.Generation = h.Token(cluster, generation), generation
+	credentials.Password, credentials.Incarnation, credentials.Generation = h.Token(cluster, token), token.Incarnation, token.Generation
 	return credentials
 }
 

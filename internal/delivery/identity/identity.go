@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/pki"
 )
 
@@ -33,7 +34,7 @@ const (
 	backdate = 24 * time.Hour
 )
 
-// Identity is the hub's CA and token key. It is the only state of a hub that cannot be recreated from Git.
+// Identity is the hub's CA and token key. Without it, every cluster must join again.
 type Identity struct {
 	CA            *pki.KeyPair
 	key           []byte
@@ -86,18 +87,23 @@ func (i *Identity) Fingerprint() string {
 func (i *Identity) ConfigHashKey() []byte { return i.configHashKey }
 
 // Token derives a cluster's token. Clusters that have joined store their tokens, so the derivation must never change.
-func (i *Identity) Token(cluster types.NamespacedName, generation int64) string {
-	number := strconv.FormatInt(generation, 10)
+func (i *Identity) Token(cluster types.NamespacedName, id tokens.ID) string {
+	number := strconv.FormatInt(id.Generation, 10)
+	if id.Incarnation != 0 {
+		number += "-" + strconv.FormatInt(id.Incarnation, 10)
+	}
 	mac := hmac.New(sha256.New, i.key)
 	mac.Write([]byte("tender token v1\n" + cluster.Namespace + "\n" + cluster.Name + "\n" + number))
 	return number + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
 // Verify checks, in constant time, that a token was derived for the cluster
-// named <namespace>/<name>. The caller must check that the generation has not been revoked.
-func (i *Identity) Verify(username, token string) (cluster types.NamespacedName, generation int64, ok bool) {
+// named <namespace>/<name>. The caller must check that it is still accepted.
+func (i *Identity) Verify(username, token string) (cluster types.NamespacedName, id tokens.ID, ok bool) {
 	cluster.Namespace, cluster.Name, _ = strings.Cut(username, "/")
 	number, _, _ := strings.Cut(token, ".")
-	generation, _ = strconv.ParseInt(number, 10, 64)
-	return cluster, generation, hmac.Equal([]byte(token), []byte(i.Token(cluster, generation)))
+	generation, incarnation, _ := strings.Cut(number, "-")
+	id.Generation, _ = strconv.ParseInt(generation, 10, 64)
+	id.Incarnation, _ = strconv.ParseInt(incarnation, 10, 64)
+	return cluster, id, hmac.Equal([]byte(token), []byte(i.Token(cluster, id)))
 }

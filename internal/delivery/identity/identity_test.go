@@ -10,6 +10,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 )
 
 func identityWithFixedKey(t *testing.T) *identity.Identity {
@@ -30,15 +31,18 @@ func identityWithFixedKey(t *testing.T) *identity.Identity {
 func TestTheDerivationNeverChanges(t *testing.T) {
 	const token = "3.SjduJ-69MDEXwOeEaoBUxFhMVY5a_6ZNbPo4riT2DdY"
 	id, store := identityWithFixedKey(t), types.NamespacedName{Namespace: "stores", Name: "store-1"}
-	if got := id.Token(store, 3); got != token {
+	if got := id.Token(store, tokens.ID{Generation: 3}); got != token {
 		t.Errorf("got %s", got)
 	}
-	if cluster, generation, ok := id.Verify("stores/store-1", token); !ok || cluster != store || generation != 3 {
-		t.Errorf("got %s, %d, %t", cluster, generation, ok)
+	const later = "3-1800000000.SooMDDIHqfI7U9VGBccWk7S-MEuaB4vxL8SYK-ANXZQ"
+	for text, want := range map[string]tokens.ID{token: {Generation: 3}, later: {Incarnation: 1800000000, Generation: 3}} {
+		if cluster, got, ok := id.Verify("stores/store-1", text); !ok || cluster != store || got != want {
+			t.Errorf("got %s, %v, %t; the token is %s", cluster, got, ok, id.Token(store, want))
+		}
 	}
 	for _, forged := range [][2]string{
 		{"stores/store-2", token}, {"other/store-1", token}, {"stores/store-1", "4" + token[1:]},
-		{"stores/store-1", "0" + token}, {"stores/store-1", ""}, {"", token},
+		{"stores/store-1", "0" + token}, {"stores/store-1", ""}, {"", token}, {"stores/store-1", "3-1800000000" + token[1:]},
 	} {
 		if _, _, ok := id.Verify(forged[0], forged[1]); ok {
 			t.Errorf("%q is accepted", forged)

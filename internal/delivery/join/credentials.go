@@ -12,9 +12,9 @@ import (
 
 // Credentials are all that a cluster needs to join. The Secret <cluster>-delivery holds them.
 type Credentials struct {
-	// Username is <namespace>/<cluster>, and Password its token of that Generation.
-	Username, Password string
-	Generation         int64
+	// Username is <namespace>/<cluster>, and Password its token of that Incarnation and Generation.
+	Username, Password      string
+	Incarnation, Generation int64
 	// URL is the hub's endpoint. CA verifies it, and is empty if the system's root certificates do.
 	URL string
 	CA  []byte
@@ -32,6 +32,7 @@ const (
 	usernameKey     = "username"
 	passwordKey     = "password"
 	generationKey   = "generation"
+	incarnationKey  = "incarnation"
 	urlKey          = "url"
 	caKey           = "ca.crt"
 	registryKey     = "registry"
@@ -44,6 +45,9 @@ func (c Credentials) Data() map[string][]byte {
 	data := map[string][]byte{
 		usernameKey: []byte(c.Username), passwordKey: []byte(c.Password), generationKey: strconv.AppendInt(nil, c.Generation, 10),
 		urlKey: []byte(c.URL), caKey: c.CA, pollIntervalKey: []byte(c.PollInterval.String()),
+	}
+	if c.Incarnation != 0 {
+		data[incarnationKey] = strconv.AppendInt(nil, c.Incarnation, 10)
 	}
 	if c.Registry != "" {
 		data[registryKey], data[registryCAKey] = []byte(c.Registry), c.RegistryCA
@@ -59,6 +63,7 @@ func ReadCredentials(secret *corev1.Secret) (Credentials, error) {
 		Registry: text(registryKey), RegistryCA: secret.Data[registryCAKey],
 	}
 	c.Generation, _ = strconv.ParseInt(text(generationKey), 10, 64)
+	c.Incarnation, _ = strconv.ParseInt(text(incarnationKey), 10, 64)
 	c.PollInterval, _ = time.ParseDuration(text(pollIntervalKey))
 	if c.Username == "" || c.Password == "" || c.URL == "" || c.Generation < 1 || c.PollInterval <= 0 {
 		return c, fmt.Errorf("the Secret %s/%s is not one that Tender wrote: delete it, and the hub writes its own", secret.Namespace, secret.Name)
@@ -92,7 +97,14 @@ func (c Credentials) ReleaseRepository() string {
 	return c.IndexRepository()
 }
 
+// IncarnationParameter in the query of the EventsURL says which token signs the reports. A hub that has lost its ledger could not tell.
+const IncarnationParameter = "incarnation"
+
 // EventsURL is the address that the cluster sends its reports to.
 func (c Credentials) EventsURL() string {
-	return strings.TrimSuffix(c.URL, "/") + "/events/" + c.Username
+	address := strings.TrimSuffix(c.URL, "/") + "/events/" + c.Username
+	if c.Incarnation != 0 {
+		address += "?" + IncarnationParameter + "=" + strconv.FormatInt(c.Incarnation, 10)
+	}
+	return address
 }

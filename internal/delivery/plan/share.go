@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/tenderfleet/tender/internal/delivery/render"
 )
@@ -32,6 +34,16 @@ func shareObjects(releases []Release) {
 			}
 		}
 	}
+}
+
+// SharedNames returns the objects that are in several of the releases, each on a line as Flux names it in an event.
+func SharedNames(releases []Release) string {
+	var names strings.Builder
+	for _, copies := range sharedObjects(releases) {
+		id := releases[copies[0].release].Objects[copies[0].object].ID
+		names.WriteString(path.Join(id.Kind, id.Namespace, id.Name) + "\n")
+	}
+	return names.String()
 }
 
 // sharedObjects returns the locations of each object that is in several releases, in a stable order.

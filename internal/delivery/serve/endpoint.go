@@ -4,6 +4,7 @@ package serve
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strconv"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/message"
 	"github.com/tenderfleet/tender/internal/logging"
 )
@@ -53,8 +55,8 @@ func (e *Endpoint) Register(mux *http.ServeMux) {
 
 // caller is the cluster in whose name a request was made.
 type caller struct {
-	cluster    types.NamespacedName
-	generation int64
+	cluster types.NamespacedName
+	token   tokens.ID
 	// verified is true if the request had a token that the hub derived for that cluster. Otherwise anyone may have sent it.
 	verified bool
 }
@@ -102,7 +104,7 @@ func (e *Endpoint) logRequest(logger logr.Logger, request *http.Request, who cal
 	}
 	if who.verified {
 		logger = logger.WithValues("method", message.Printable(request.Method), "reference", message.Printable(request.PathValue("reference")),
-			"tokenGeneration", who.generation)
+			"tokenGeneration", who.token.Generation)
 	}
 	if answer.status == http.StatusOK {
 		logger.Info("Served a pull", "digest", answer.digest)
@@ -124,22 +126,23 @@ func (e *Endpoint) authorize(request *http.Request) (caller, reply) {
 		return caller{cluster: asked}, unavailable("the hub has not loaded its identity")
 	}
 	var who caller
-	if who.cluster, who.generation, who.verified = hub.Verify(username, token); !who.verified {
+	if who.cluster, who.token, who.verified = hub.Verify(username, token); !who.verified {
 		e.states.Refused(who.cluster)
 		return who, unauthorized("the token is wrong: it is mistyped, or belongs to another cluster or to another identity of the hub")
 	}
-	switch oldest, newest, known := e.states.Tokens(who.cluster); {
-	case known && who.generation < oldest:
-		e.states.Refused(who.cluster)
-		return who, unauthorized("the token has been revoked, or replaced by a newer one")
-	case known && who.generation > newest:
-		e.states.Refused(who.cluster)
-		return who, unauthorized("the token's generation is higher than the Cluster's spec.token.generation")
+	refusal := e.states.Accept(who.cluster, who.token)
+	switch unknown := errors.Is(refusal, state.ErrUnknownCluster); {
+	case refusal != nil && !unknown:
+		return who, unauthorized(refusal.Error())
 	case asked.Name != "" && asked != who.cluster:
 		return who, failure(http.StatusForbidden, "DENIED", "a cluster can read only its own repository")
-	case !known:
+	case unknown:
 		_, why := e.store.lookup(who.cluster, "")
-		return who, unavailable(cmp.Or(why, notBuilt))
+		answer := unavailable(cmp.Or(why, notBuilt))
+		if why == "" || why == notBuilt {
+			answer.reason = refusal.Error()
+		}
+		return who, answer
 	}
 	return who, reply{}
 }
@@ -154,13 +157,17 @@ func unauthorized(reason string) reply {
 func (e *Endpoint) manifest(who caller, reference string) reply {
 	if reference == flux.IndexTag {
 		e.states.AwaitCurrentIndex(who.cluster)
+		// The token may have been revoked during that wait.
+		if err := e.states.Accept(who.cluster, who.token); err != nil && !errors.Is(err, state.ErrUnknownCluster) {
+			return unauthorized(err.Error())
+		}
 	}
 	packed, why := e.store.lookup(who.cluster, reference)
 	switch {
 	case why != "":
 		return unavailable(why)
 	case reference == flux.IndexTag:
-		e.states.Polled(who.cluster, who.generation, packed.PollInterval)
+		e.states.Polled(who.cluster, who.token.Generation, packed.PollInterval)
 	case packed == nil || packed.Digest != reference:
 		return failure(http.StatusNotFound, "MANIFEST_UNKNOWN", notOffered)
 	}

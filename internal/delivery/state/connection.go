@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 )
 
 // refusalLifetime is how long a refused token explains a cluster's silence. Flux retries a refused poll
@@ -54,7 +56,31 @@ func (r *Record) oldestToken() int64 {
 	if r.tracked.token.RevokeOlder {
 		return r.tracked.token.Generation
 	}
-	return min(max(r.TokenGeneration, 1), r.tracked.token.Generation)
+	return min(max(r.TokenGeneration, r.tracked.oldestToken), r.tracked.token.Generation)
+}
+
+// The results of [Store.Accept], beside those of the ledger.
+var (
+	ErrUnknownCluster = errors.New("the hub is still starting, or has no such Cluster among those that cache.namespaces and cache.watchFilter give it")
+	ErrTokenTooNew    = errors.New("the token's generation is higher than the Cluster's spec.token.generation")
+)
+
+// Accept returns why a token that the hub has derived for a cluster is refused, or nil.
+func (s *Store) Accept(cluster types.NamespacedName, token tokens.ID) (refusal error) {
+	switch oldest, newest, known := s.Tokens(cluster); {
+	case !known:
+		return ErrUnknownCluster
+	case token.Generation < oldest:
+		refusal = tokens.ErrRevoked
+	case token.Generation > newest:
+		refusal = ErrTokenTooNew
+	default:
+		refusal = s.Ledger.Accept(cluster, token)
+	}
+	if refusal != nil {
+		s.Refused(cluster)
+	}
+	return refusal
 }
 
 // Tokens returns the range of token generations that a cluster may use. known is false if the cluster has no record.

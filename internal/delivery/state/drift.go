@@ -19,19 +19,20 @@ const (
 )
 
 // appliedObject matches a line in which Flux names an object that it had to write.
-var appliedObject = regexp.MustCompile(`^(\w+/\S{1,320}) (?:created|configured)$`)
+var appliedObject = regexp.MustCompile(`^(\w+/\S{1,320}) (created|configured)$`)
 
 // noteDrift records an event that tells of a repair, and reports whether it is one. Flux lists the objects that each apply has
 // changed. At a revision that was already applied, something else must have changed them first.
 func (r *ReleaseRecord) noteDrift(event *Event, at position) bool {
 	revision := event.revision()
-	if event.InvolvedObject.Kind != "Kustomization" || event.Severity != "info" || event.Reason != "Progressing" ||
-		revision != r.applied || revision != r.lastApply.revision || !at.isOfLaterReconcile(r.applyAt) {
+	if !event.listsObjects() || revision != r.applied || revision != r.lastApply.revision || !at.isOfLaterReconcile(r.applyAt) {
 		return false
 	}
 	var objects []string
 	for line := range strings.SplitSeq(event.Message, "\n") {
-		if match := appliedObject.FindStringSubmatch(line); match != nil && len(objects) < maxDriftedObjects {
+		match := appliedObject.FindStringSubmatch(line)
+		// Each release writes its own name in a label of its objects, so one that is in two is configured at every repair.
+		if match != nil && len(objects) < maxDriftedObjects && (match[2] == "created" || !r.shares(match[1])) {
 			objects = append(objects, strings.Clone(message.Printable(match[1]))) // A part of the message would keep all of it in memory.
 		}
 	}
@@ -48,6 +49,10 @@ func (r *ReleaseRecord) noteDrift(event *Event, at position) bool {
 	}
 	r.drift = &fleetv1.Drift{Time: now, Objects: objects}
 	return true
+}
+
+func (r *ReleaseRecord) shares(object string) bool {
+	return strings.HasPrefix(r.Shared, object+"\n") || strings.Contains(r.Shared, "\n"+object+"\n")
 }
 
 // isOfLaterReconcile reports whether the event at p is from a later reconcile of the same Flux object than the report at last.

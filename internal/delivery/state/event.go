@@ -42,11 +42,18 @@ type report struct {
 	state fleetv1.ReleaseState
 	// ofPull is true for an event of the OCIRepository, and false for one of the Kustomization.
 	ofPull bool
+	// ofPrune says that what failed was deleting the objects that have left the release.
+	ofPrune bool
 }
 
 // revision returns the digest that an event is about. An artifact that is pulled by tag has the revision <tag>@<digest>.
 func (e *Event) revision() string {
 	return e.Metadata.Revision[strings.IndexByte(e.Metadata.Revision, '@')+1:]
+}
+
+// listsObjects reports whether this is an event in which Flux may name the objects that an apply or a prune has changed.
+func (e *Event) listsObjects() bool {
+	return e.InvolvedObject.Kind == "Kustomization" && e.Severity == "info" && e.Reason == "Progressing"
 }
 
 // report returns false for an event that says nothing about the outcome. Most only tell of progress.
@@ -60,6 +67,8 @@ func (e *Event) report() (report, bool) {
 		r = report{revision: revision, state: fleetv1.ReleaseApplied, ofPull: true}
 	case kind != "Kustomization" || revision == "":
 		return report{}, false
+	case failed && e.Reason == "PruneFailed":
+		r = report{revision: revision, state: fleetv1.ReleaseFailed, message: explainFailure(e.Message + pruneFailedAdvice), ofPrune: true}
 	case failed:
 		r = report{revision: revision, state: fleetv1.ReleaseFailed, message: explainFailure(e.Message)}
 	case e.Severity == "info" && e.Reason == "ReconciliationSucceeded" && e.Metadata.CommitStatus == "update":
@@ -78,6 +87,7 @@ const (
 	ignoredUnknownRelease = "the cluster's index has no such release"
 	ignoredOtherRevision  = "it is about a revision that the cluster is not offered"
 	ignoredOutdated       = "the hub already has a later or more conclusive report"
+	ignoredTooFrequent    = "the cluster's reports on this revision keep changing, so the hub waits before it records another"
 )
 
 // Report records an event that was signed with the cluster's token of that generation. If the event does not count, it also returns why.
@@ -89,18 +99,19 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 
 	whyIgnored = ignoredUnknownRelease
 	s.update(cluster, func(record *Record) (changed, reindex bool) {
-		var drifted bool
+		var listed bool
 		if last := record.Release(releaseName); ofRelease && last != nil && event.InvolvedObject.Namespace == flux.Namespace {
 			release := last.draft()
 			release.noteEvent(next, s.Now())
-			drifted = release.noteDrift(event, at)
-			changed = release.notReportedSince != last.notReportedSince || release.drift != last.drift
+			listed = release.notePrune(event) || release.noteDrift(event, at)
+			changed = release.notReportedSince != last.notReportedSince || release.drift != last.drift || release.failedPrune != last.failedPrune
+			reindex = release.Removed() && !last.Removed()
 			record.replaceRelease(&release)
 		}
-		contactChanged, reindex := s.recordContact(record, generation)
-		changed = record.confirmSuccesses(s.Now(), false) || contactChanged || changed
+		contactChanged, newToken := s.recordContact(record, generation)
+		changed, reindex = record.confirmSuccesses(s.Now(), false) || contactChanged || changed, reindex || newToken
 		switch last := record.Release(releaseName); {
-		case drifted:
+		case listed:
 			counted = true
 		case !hasOutcome:
 			whyIgnored = ignoredNoOutcome
@@ -108,6 +119,9 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 			whyIgnored = whyNotAccepted(pullFailure || next.revision == record.Index)
 			failure, pullFailed := record.IndexFailure, record.IndexPullFailed
 			counted = record.acceptIndexReport(next, at)
+			if record.IndexFailure != failure && !record.index.pace.allows(failure != "", record.IndexFailure != "", s.Now()) {
+				record.IndexFailure, counted, whyIgnored = failure, false, ignoredTooFrequent
+			}
 			changed = counted && !pullFailure && record.noteFetch() || changed || record.IndexFailure != failure || record.IndexPullFailed != pullFailed
 		case ofRelease && last != nil:
 			whyIgnored = whyNotAccepted(last.isCurrent(next.revision))
@@ -115,7 +129,10 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 			if next.revision == last.Digest {
 				next.revision = last.Digest // The record then keeps no copy of a string that thousands of clusters have.
 			}
-			if counted = release.accept(next, at); counted {
+			if counted = release.accept(next, at); counted && !release.keepsPace(last, s.Now()) {
+				counted, whyIgnored = false, ignoredTooFrequent
+			}
+			if counted {
 				changed = changed || release.Status() != last.Status() || release.Staged && release.versions != last.versions
 				reindex = reindex || release.Removed()
 				if release.tellsMoreThan(last) {

@@ -17,6 +17,7 @@ type indexReports struct {
 	// pulled is the last index that the cluster is known to have.
 	pulled          string
 	applyAt, pullAt position
+	pace            pace
 }
 
 // acceptIndexReport records a report on the index, and returns false if it is about another index or out of date.

@@ -59,6 +59,8 @@ func (r *Record) addProgress(member *rollout.Member, release *ReleaseRecord, num
 		member.Progress = rollout.StillFailing
 	case has && release.failing:
 		member.Progress, member.Message = rollout.Failed, release.lastApply.message
+	case has && release.pruneFailed():
+		member.Progress, member.Message = rollout.Failed, release.failedPrune.message
 	case has && release.step == stepConfirmed, has && release.Removed():
 		member.Progress = rollout.Applied
 	case !has && strings.HasPrefix(r.IndexFailure, indexApplyFailedPrefix):
@@ -71,7 +73,9 @@ func (r *Record) addProgress(member *rollout.Member, release *ReleaseRecord, num
 }
 
 // SameProgress reports whether two records of a release count alike in a rollout.
-func (r *ReleaseRecord) SameProgress(other *ReleaseRecord) bool { return r.versions == other.versions }
+func (r *ReleaseRecord) SameProgress(other *ReleaseRecord) bool {
+	return r.versions == other.versions && r.failedPrune == other.failedPrune
+}
 
 // editReleases calls edit with each staged release, which it must not change, and a copy of its versions.
 // It keeps the copies that it changed, and reports whether there were any.

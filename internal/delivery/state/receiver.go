@@ -9,6 +9,7 @@ import (
 	"hash"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenderfleet/tender/internal/delivery/join"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/message"
 	"github.com/tenderfleet/tender/internal/logging"
 )
@@ -33,7 +36,7 @@ const (
 // Receiver is the HTTP handler for the events that Flux posts from each cluster.
 type Receiver struct {
 	store *Store
-	token func(types.NamespacedName, int64) (string, error)
+	token func(types.NamespacedName, tokens.ID) (string, error)
 	// Events counts the events by result.
 	Events *prometheus.CounterVec
 	// Log gets a line for each event at verbosity 2. The zero Logger discards them.
@@ -46,7 +49,7 @@ type Receiver struct {
 func (r *Receiver) Close() { r.closed.Store(true) }
 
 // NewReceiver returns a Receiver that checks signatures with the tokens that token derives.
-func NewReceiver(store *Store, token func(cluster types.NamespacedName, generation int64) (string, error)) *Receiver {
+func NewReceiver(store *Store, token func(cluster types.NamespacedName, id tokens.ID) (string, error)) *Receiver {
 	return &Receiver{store: store, token: token, Events: prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "tender_delivery_events_total",
 		Help: "Events posted by clusters, by result: counted, ignored, refused, malformed or early.",
@@ -108,7 +111,11 @@ func (r *Receiver) receive(w http.ResponseWriter, request *http.Request, cluster
 	if !known {
 		oldest, newest = 1, recentTokens
 	}
-	check, err := r.newSignatureCheck(cluster, oldest, newest)
+	incarnation, err := strconv.ParseInt(request.URL.Query().Get(join.IncarnationParameter), 10, 64)
+	if err != nil {
+		incarnation = r.store.Ledger.Get(cluster).Current.Incarnation
+	}
+	check, err := r.newSignatureCheck(cluster, incarnation, oldest, newest)
 	if err != nil {
 		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: "the hub has not loaded its identity"}
 	}
@@ -118,7 +125,6 @@ func (r *Receiver) receive(w http.ResponseWriter, request *http.Request, cluster
 	}
 	signature, _ := hex.DecodeString(strings.TrimPrefix(request.Header.Get("X-Signature"), "sha256="))
 	generation := check.signer(signature)
-	var event Event
 	switch {
 	case len(signature) == 0:
 		return outcome{result: "refused", status: http.StatusUnauthorized, reason: "it is not signed"}
@@ -127,21 +133,19 @@ func (r *Receiver) receive(w http.ResponseWriter, request *http.Request, cluster
 		return outcome{result: "refused", status: http.StatusUnauthorized, reason: "it is signed with a token that is wrong or revoked"}
 	case !known:
 		// Only a sender with a valid token learns this.
-		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: "the hub is still starting, or has no such Cluster"}
-	case !r.accepts(cluster, generation):
-		return outcome{result: "refused", status: http.StatusUnauthorized, reason: "its token was revoked while the body was being read"}
-	case json.Unmarshal(body.json(), &event) != nil:
+		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: ErrUnknownCluster.Error()}
+	}
+	if err := r.store.Accept(cluster, tokens.ID{Incarnation: incarnation, Generation: generation}); err != nil {
+		return outcome{result: "refused", status: http.StatusUnauthorized, reason: err.Error()}
+	}
+	var event Event
+	if json.Unmarshal(body.json(), &event) != nil {
 		return outcome{result: "malformed", status: http.StatusBadRequest, reason: "the body is not a Flux event in JSON"}
 	}
 	if counted, why := r.store.Report(cluster, generation, &event); !counted {
 		return outcome{result: "ignored", status: http.StatusAccepted, reason: why, event: &event}
 	}
 	return outcome{result: "counted", status: http.StatusAccepted, event: &event}
-}
-
-func (r *Receiver) accepts(cluster types.NamespacedName, generation int64) bool {
-	oldest, _, _ := r.store.Tokens(cluster)
-	return generation >= oldest
 }
 
 // signatureCheck computes the HMAC of a body under each token that may have signed it. There
@@ -151,14 +155,14 @@ type signatureCheck [recentTokens + 1]struct {
 	mac        hash.Hash
 }
 
-func (r *Receiver) newSignatureCheck(cluster types.NamespacedName, oldest, newest int64) (*signatureCheck, error) {
+func (r *Receiver) newSignatureCheck(cluster types.NamespacedName, incarnation, oldest, newest int64) (*signatureCheck, error) {
 	var check signatureCheck
 	for i := range check {
 		generation := max(newest-int64(i), oldest)
 		if i == recentTokens {
 			generation = oldest
 		}
-		token, err := r.token(cluster, generation)
+		token, err := r.token(cluster, tokens.ID{Incarnation: incarnation, Generation: generation})
 		if err != nil {
 			return nil, err
 		}

@@ -20,6 +20,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/message"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
@@ -41,11 +42,11 @@ type hub struct {
 func newHub(t testing.TB) *hub {
 	h := &hub{mux: http.NewServeMux(), now: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
 	h.Store = &state.Store{Now: func() time.Time { return h.now }, DisconnectAfter: func(time.Duration) time.Duration { return 3 * time.Minute }}
-	h.mux.Handle(state.EventsPattern, state.NewReceiver(h.Store, func(cluster types.NamespacedName, generation int64) (string, error) {
-		if cluster == store && generation == 1 {
+	h.mux.Handle(state.EventsPattern, state.NewReceiver(h.Store, func(cluster types.NamespacedName, id tokens.ID) (string, error) {
+		if cluster == store && id.Generation == 1 {
 			return token, nil
 		}
-		return fmt.Sprint(cluster, generation), nil
+		return fmt.Sprint(cluster, id.Generation), nil
 	}))
 	h.Track(build.Cluster(store.Namespace, store.Name))
 	h.Changes.Subscribe(t.Context(), func(state.Change) { h.changes++ })

@@ -47,7 +47,11 @@ type Record struct {
 	tracked struct {
 		generation int64
 		token      fleetv1.Token
+		// oldestToken is the oldest generation that the ledger allows.
+		oldestToken int64
 	}
+	// removed names the releases that last left the index after the cluster had confirmed their removal.
+	removed []string
 	index   indexReports
 	contact contact
 	resumed resumed
@@ -85,6 +89,29 @@ func (r *Record) From(syncedObject string) *ReleaseRecord {
 		}
 	}
 	return nil
+}
+
+// Departure says what became of the objects of a release that is no longer in the index.
+func (r *Record) Departure(release string) fleetv1.Departure {
+	if slices.Contains(r.removed, release) {
+		return fleetv1.ReleaseRemoved
+	}
+	return fleetv1.ReleaseOrphaned
+}
+
+// noteRemovals keeps removed current, before the releases are replaced by those of a new index.
+func (r *Record) noteRemovals(next []Entry) {
+	const remembered = 100
+	removed := slices.Clone(r.removed)
+	for _, release := range r.Releases {
+		if release.Removed() {
+			removed = append(removed, release.Name)
+		}
+	}
+	removed = slices.DeleteFunc(removed, func(name string) bool {
+		return slices.ContainsFunc(next, func(entry Entry) bool { return entry.Name == name })
+	})
+	r.removed = removed[max(len(removed)-remembered, 0):]
 }
 
 // ReleaseAt is Release for a caller that goes through a list of releases, most of which are at the same position in the record.

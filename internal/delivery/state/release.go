@@ -32,6 +32,8 @@ type Entry struct {
 	Identified *rollout.Version
 	// PromotedGoal is the digest that a promotion covers, for as long as it has to wait for something other than a window.
 	PromotedGoal string
+	// Shared has a line for each object that is in several of the cluster's releases.
+	Shared string
 	// ReportInterval is the longest that the cluster's Flux goes without a report on the release.
 	ReportInterval time.Duration
 	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
@@ -64,6 +66,8 @@ type times struct {
 	appliedAt uint32
 	// heardAt is the Unix time of the last sign that the cluster works on the release: an event, or the offer if there has been none since.
 	heardAt uint32
+	// pace slows down the reports that keep changing what the status says about one offer.
+	pace pace
 }
 
 var standings intern.Table[standing]
@@ -85,6 +89,9 @@ type reported struct {
 	failedPull *report
 	// pullAt is to the OCIRepository what applyAt is to the Kustomization. Flux is told to report only failed pulls, so it is usually zero.
 	pullAt position
+	// failedPrune is the report of a prune that failed, until Flux lists what it has deleted. Before 2.9, Flux forgets the objects
+	// that it could not delete, and its retry succeeds. It is nil if there is none. Copies of a record share it.
+	failedPrune *report
 	// applied is the last revision that the cluster applied.
 	applied string
 
@@ -102,6 +109,7 @@ func (r *ReleaseRecord) equals(other *ReleaseRecord) bool {
 // Status is the release as a Cluster's status shows it.
 func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 	status := r.outcome()
+	status.PruneFailed = r.pruneFailed()
 	r.addVersions(&status)
 	return status
 }
@@ -115,6 +123,8 @@ func (r *ReleaseRecord) outcome() fleetv1.ReleaseStatus {
 	last := &r.lastApply
 	if r.PullFailed() {
 		last = r.failedPull
+	} else if r.pruneFailed() && last.state != fleetv1.ReleaseFailed {
+		last = r.failedPrune
 	}
 	switch {
 	case r.Held != "" && last.state == fleetv1.ReleaseFailed:
@@ -146,7 +156,7 @@ func (r *ReleaseRecord) PullFailed() bool {
 
 // Removed reports whether the cluster has confirmed the removal.
 func (r *ReleaseRecord) Removed() bool {
-	return r.Removing && r.Digest != "" && r.lastApply.revision == r.Digest && r.lastApply.state == fleetv1.ReleaseApplied
+	return r.Removing && r.Digest != "" && r.lastApply.revision == r.Digest && r.lastApply.state == fleetv1.ReleaseApplied && !r.pruneFailed()
 }
 
 // isCurrent reports whether a revision is the one that the cluster should be on. The index pins
@@ -195,6 +205,7 @@ func (r *ReleaseRecord) acceptApply(next report, at position) bool {
 	}
 	r.applyAt.advance(at)
 	r.lastApply.replace(next)
+	r.notePruneFailure(next)
 	r.noteReport(next, at.received)
 	if next.state == fleetv1.ReleaseApplied {
 		r.applied = next.revision
@@ -243,6 +254,9 @@ func releaseFromStatus(status fleetv1.ReleaseStatus, connected bool) *ReleaseRec
 		release.failedPull = &report{revision: last.revision, state: fleetv1.ReleaseFailed, message: last.message, ofPull: true}
 	} else {
 		release.lastApply = last
+	}
+	if status.PruneFailed {
+		release.failedPrune = &report{revision: last.revision, state: fleetv1.ReleaseFailed, message: last.message, ofPrune: true}
 	}
 	release.resumeVersions(status, connected)
 	return release.finish()

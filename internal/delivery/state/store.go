@@ -3,12 +3,14 @@
 package state
 
 import (
+	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/notify"
 )
 
@@ -31,7 +33,9 @@ type Store struct {
 	Now          func() time.Time
 	// Identity returns the hub's current identity. Without it, no identity counts as lost.
 	Identity func() HubIdentity
-	Changes  notify.Topic[Change]
+	// Ledger has the tokens of each name that a Cluster has had. Unlike the records, it outlasts the Clusters.
+	Ledger  tokens.Ledger
+	Changes notify.Topic[Change]
 	// Awaited has each cluster whose poll waits for its next index.
 	Awaited notify.Topic[types.NamespacedName]
 
@@ -99,6 +103,7 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 		s.records[key] = record
 	}
 	record.tracked.generation, record.tracked.token = cluster.Generation, cluster.Spec.Token
+	record.tracked.oldestToken = s.Ledger.Get(key).Current.Oldest()
 	return *record
 }
 
@@ -146,16 +151,21 @@ func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed
 func (s *Store) Published(cluster types.NamespacedName, built time.Time, index string, entries []Entry, polled bool) {
 	s.update(cluster, func(record *Record) (bool, bool) {
 		now, next := s.Now(), make([]*ReleaseRecord, len(entries))
+		keepsAny := slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Digest == "" })
 		for i := range entries {
 			next[i] = record.ReleaseAt(i, entries[i].Name)
 			draft := ReleaseRecord{standing: &standing{Entry: entries[i]}}
+			if keepsAny && next[i] != nil && len(draft.Shared) < len(next[i].Shared) {
+				draft.Shared = next[i].Shared // The plan may not know the objects of a release that the cluster keeps.
+			}
 			if draft.continueFrom(record, next[i], now); next[i] == nil || !next[i].equals(&draft) {
 				next[i] = draft.finish()
 			}
 		}
 		if index != record.Index {
-			record.IndexFailure, record.IndexPullFailed = "", false
+			record.IndexFailure, record.IndexPullFailed, record.index.pace = "", false, pace{}
 		}
+		record.noteRemovals(entries)
 		record.attempted(built, Fault{})
 		record.updateConnection(now, s.identity())
 		record.Index, record.Releases, record.planned = index, next, built

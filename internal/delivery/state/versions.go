@@ -24,6 +24,8 @@ type versions struct {
 	withdrawnAt int64
 	// wentSilentOn is the number of a revision that the cluster fetched, and then went silent.
 	wentSilentOn int32
+	// resumedAt is the number of the revision that the status showed as offered, until an index with a number has been compared with it.
+	resumedAt int32
 	// windowOpenedAt is the Unix time at which the release last stopped waiting for a window, or 0.
 	windowOpenedAt uint32
 	// step is how far the cluster has come with the last offer.
@@ -143,7 +145,9 @@ func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now ti
 
 	if last.Digest != r.Digest && r.Digest != "" {
 		r.heardAt, r.heardSuccess = uint32(now.Unix()), false // The cluster gets its full time to report on a new offer.
+		r.pace = pace{}
 	}
+	r.doubtResumedReport(last)
 	if last.AwaitsWindow && !r.AwaitsWindow {
 		r.windowOpenedAt = uint32(now.Unix())
 	}
@@ -157,6 +161,19 @@ func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now ti
 	}
 	if r.Digest != "" && r.Offered != nil {
 		r.noteOffer(last, offeredAgain)
+	}
+}
+
+// doubtResumedReport drops a report that was read from a status, if the last manager may have offered something else since it wrote that.
+// The cluster may have fetched that offer, so the report no longer holds even if the edit is reverted.
+func (r *ReleaseRecord) doubtResumedReport(last *ReleaseRecord) {
+	if r.resumedAt == 0 || r.Digest == "" || r.Offered == nil {
+		return
+	}
+	if r.Digest != last.Digest || r.Offered.Number > r.resumedAt+1 {
+		r.lastApply, r.resumedAt = report{}, 0
+	} else if r.Offered.Number > 0 {
+		r.resumedAt = 0
 	}
 }
 
@@ -203,6 +220,7 @@ func (r *ReleaseRecord) rename(version *rollout.Version) {
 
 // noteReport follows a report of the release's Kustomization that counted. received is a Unix time.
 func (r *ReleaseRecord) noteReport(next report, received int64) {
+	r.resumedAt = 0
 	answersOffer := next.revision == r.Digest || r.withdrawn.HasDigest(next.revision)
 	switch {
 	case r.Offered.HasDigest(next.revision) && (r.Digest != "" && r.Offered.Number > 0 || !r.has.HasDigest(next.revision)):
@@ -258,6 +276,9 @@ var resumedVersions intern.Table[rollout.Version]
 // resumeVersions is the reverse of addVersions. The status may be older than the last offers, so all that it says is in doubt.
 func (r *ReleaseRecord) resumeVersions(status fleetv1.ReleaseStatus, connected bool) {
 	r.inDoubt, r.Promoted, r.failedBefore, r.wentSilentOn = true, status.Promoted, status.FailedBefore, status.WentSilentOn
+	if r.Digest != "" {
+		r.resumedAt = status.Offered
+	}
 	r.notReportedSince, r.drift = status.NotReportedSince, status.LastDrift
 	if !status.AppliedAt.IsZero() {
 		r.appliedAt = uint32(status.AppliedAt.Unix())

@@ -25,12 +25,19 @@ type Options struct {
 	Name string
 	// Controller holds the controller's concurrency and logger.
 	Controller controller.Options
+	// Namespaces are those that the manager's cache has. It has all if there are none.
+	Namespaces []string
 	// WatchFilter, if set, limits the controller to the Clusters whose watch-filter label has this value.
 	WatchFilter string
 	// Statuses has the releases and the history of the Clusters, which the manager's cache lacks.
 	Statuses *compactstatus.Store
 	// Reloads returns a channel that receives after each change of a live field, until ctx ends.
 	Reloads func(ctx context.Context) <-chan struct{}
+}
+
+// Covers reports whether the manager's cache has a namespace. Reading any other from it is an error.
+func (o Options) Covers(namespace string) bool {
+	return len(o.Namespaces) == 0 || slices.Contains(o.Namespaces, namespace)
 }
 
 // Watches reports whether this manager is responsible for a Cluster, according to its watch filter.

@@ -18,15 +18,12 @@ import (
 // Kubernetes then deletes the objects inside it although nobody asked for each of them, so their deletion must not remove anything else.
 // The reader must be uncached, because a cache may show the objects' deletion before their container's.
 func DeletedContainer(ctx context.Context, uncached client.Reader, namespace string) (string, error) {
-	crd := metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
-	for _, obj := range []metav1.PartialObjectMetadata{
-		{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: namespace}},
-		{TypeMeta: crd, ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ClusterCRD}},
-		{TypeMeta: crd, ObjectMeta: metav1.ObjectMeta{Name: fleetv1.SyncedObjectCRD}},
-		{TypeMeta: crd, ObjectMeta: metav1.ObjectMeta{Name: fleetv1.RolloutStrategyCRD}},
+	for _, obj := range []*metav1.PartialObjectMetadata{
+		NamespaceMetadata(namespace), CRDMetadata(fleetv1.ClusterCRD), CRDMetadata(fleetv1.SyncedObjectCRD),
+		CRDMetadata(fleetv1.RolloutStrategyCRD), CRDMetadata(fleetv1.SyncedObjectRevisionCRD),
 	} {
 		what := obj.Kind + " " + obj.Name
-		err := uncached.Get(ctx, client.ObjectKey{Name: obj.Name}, &obj)
+		err := uncached.Get(ctx, client.ObjectKey{Name: obj.Name}, obj)
 		if apierrors.IsNotFound(err) || err == nil && obj.DeletionTimestamp != nil {
 			return what, nil
 		}
@@ -35,4 +32,15 @@ func DeletedContainer(ctx context.Context, uncached client.Reader, namespace str
 		}
 	}
 	return "", nil
+}
+
+// NamespaceMetadata returns an object into which a Namespace's metadata can be read.
+func NamespaceMetadata(name string) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
+
+// CRDMetadata returns an object into which a CustomResourceDefinition's metadata can be read.
+func CRDMetadata(name string) *metav1.PartialObjectMetadata {
+	kind := metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
+	return &metav1.PartialObjectMetadata{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{Name: name}}
 }

@@ -15,6 +15,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 	"github.com/tenderfleet/tender/test/simulated"
@@ -85,7 +86,7 @@ func TestATokenFromAnotherIdentityIsReported(t *testing.T) {
 	f.wait(m.object, fleetv1.ConnectedCondition, no, fleetv1.NeverConnectedReason)
 	lost, err := identity.New(time.Now())
 	harness.Must(t, err)
-	m.Password = lost.Token(client.ObjectKeyFromObject(m.object), 1)
+	m.Password = lost.Token(client.ObjectKeyFromObject(m.object), tokens.ID{Generation: 1})
 	harness.Must(t, refusedPoll(m.Cluster))
 	f.wait(m.object, fleetv1.ConnectedCondition, no, fleetv1.TokenRefusedReason, "restore the Secret tender-identity")
 	f.wait(m.object, fleetv1.AppliedCondition, no, fleetv1.ApplyPendingReason, "waiting for the cluster to join")

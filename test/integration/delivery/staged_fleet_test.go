@@ -43,7 +43,12 @@ func version(value string) string { return build.ConfigMaps(value, "pos") }
 // openShops joins a cluster for each name. Those whose name starts with lab have the label ring=lab, and the others ring=shop.
 func openShops(t *testing.T, names string, options ...build.Option) *shops {
 	t.Helper()
-	s := &shops{fleet: start(t, suite.Hub()), members: map[string]*member{}}
+	return openShopsOn(t, suite.Hub(), names, options...)
+}
+
+func openShopsOn(t *testing.T, hub *harness.APIServer, names string, options ...build.Option) *shops {
+	t.Helper()
+	s := &shops{fleet: start(t, hub), members: map[string]*member{}}
 	for name := range strings.FieldsSeq(names) {
 		s.add(name)
 	}

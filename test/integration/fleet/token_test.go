@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"net/http"
 	"testing"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,4 +35,14 @@ func TestRotateToken(t *testing.T) {
 	harness.Must(t, f.Status().Update(t.Context(), one))
 	f.ok("", "cluster rotate-token one")
 	check(one, fleetv1.Token{Generation: 4})
+}
+
+func TestARotationDoesNotUndoARevocationThatOvertakesIt(t *testing.T) {
+	f := newFleet(t)
+	stolen := f.cluster("stolen", "")
+	f.mustBeOvertaken("", "cluster rotate-token --all", http.MethodPatch, func() { f.ok("", "cluster rotate-token stolen --revoke") })
+	harness.Must(t, f.Get(t.Context(), client.ObjectKeyFromObject(stolen), stolen))
+	if want := (fleetv1.Token{Generation: 2, RevokeOlder: true}); stolen.Spec.Token != want {
+		t.Errorf("the token is %+v", stolen.Spec.Token)
+	}
 }
