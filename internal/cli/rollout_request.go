@@ -24,6 +24,7 @@ const defaultRequestTimeout = time.Minute
 
 var (
 	errEditedMeanwhile  = errors.New("someone has edited it meanwhile")
+	errAbortPending     = errors.New("the hub has yet to carry out an abort of this rollout: check that the manager runs, and try again afterwards")
 	errDeletedMeanwhile = errors.New("it was deleted meanwhile")
 )
 
@@ -79,12 +80,16 @@ func (f fleet) request(ctx context.Context, obj *fleetv1.SyncedObject, request f
 	waiting, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
 	var value, effect string
+	goesOn := request.Annotation != fleetv1.AbortAnnotation
 	err := f.pollUnedited(waiting, obj, func() (bool, error) {
 		current, err := fleetview.RolloutOf(obj)
 		if errors.Is(err, fleetview.ErrNotObserved) {
 			return false, nil
 		} else if err != nil {
 			return false, err
+		}
+		if goesOn && rollout.AbortIsPending(obj) {
+			return false, errAbortPending
 		}
 		if effect, err = request.Effect(obj, current); err != nil || dryRun {
 			return true, err
@@ -104,10 +109,14 @@ func (f fleet) request(ctx context.Context, obj *fleetv1.SyncedObject, request f
 		return effect, err
 	}
 
+	lastAbort := obj.Annotations[fleetv1.AbortAnnotation]
 	err = f.pollUnedited(waiting, obj, func() (bool, error) {
-		if obj.Status.Rollout != nil && request.Handled(obj.Status.Rollout) == value {
+		switch abort := obj.Annotations[fleetv1.AbortAnnotation]; {
+		case goesOn && abort != lastAbort && abort != "":
+			return false, errors.New("an abort has overtaken this request: see `tenderctl rollout status`")
+		case obj.Status.Rollout != nil && request.Handled(obj.Status.Rollout) == value:
 			return true, nil
-		} else if obj.Annotations[request.Annotation] != value {
+		case obj.Annotations[request.Annotation] != value:
 			return false, errors.New("another request has replaced this one: see `tenderctl rollout status`")
 		}
 		return false, nil

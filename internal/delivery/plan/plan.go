@@ -211,9 +211,16 @@ func (in *Input) renderRelease(source *render.Source) Release {
 	if source.Paused {
 		release.hold("the SyncedObject is paused: set its spec.paused to false")
 	}
-	if r := in.rolloutOf(source.Name); r != nil && r.RolledBack() && in.goalSelects(source, r) {
+	switch r := in.rolloutOf(source.Name); {
+	case r == nil:
+	case r.RolledBack() && in.goalSelects(source, r):
 		if source = in.revision(source.Name, r.Stable); source == nil {
 			release.hold("the stable revision %d cannot be read, so there is nothing to roll back to: restore it, or edit the SyncedObject", r.Stable)
+			return release
+		}
+	case !in.goalSelects(source, r) && r.WhyNotAdmitted(in.Cluster.Name) != "":
+		if _, unknown := in.selectedEarlier(source, r); unknown > 0 {
+			release.hold("revision %d cannot be read, so the hub cannot tell whether it selects the cluster: restore it, or edit the SyncedObject", unknown)
 			return release
 		}
 	}

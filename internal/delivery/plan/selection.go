@@ -81,8 +81,10 @@ func (in *Input) whyStays(source *render.Source, r *rollout.Rollout) string {
 	if source.Paused {
 		return "the SyncedObject is paused" // This also stops a removal that the cluster has not fetched yet.
 	}
-	if why := r.WhyNotAdmitted(in.Cluster.Name); why != "" && r.SelectedEarlier(in.Cluster) {
-		return why
+	if why := r.WhyNotAdmitted(in.Cluster.Name); why != "" {
+		if selected, unknown := in.selectedEarlier(source, r); selected || unknown > 0 {
+			return why
+		}
 	}
 	if r.PromotedAt.After(known.PlannedAt) || known.Promoted && known.Offered.Empty {
 		return ""
@@ -92,6 +94,27 @@ func (in *Input) whyStays(source *render.Source, r *rollout.Rollout) string {
 		return err.Error()
 	}
 	return opening.WhyClosed
+}
+
+// selectedEarlier reports whether a revision that the cluster may be on selects it. If none does, it has left by its own labels.
+// unknown is the number of such a revision that cannot be read, or 0.
+func (in *Input) selectedEarlier(source *render.Source, r *rollout.Rollout) (selected bool, unknown int32) {
+	selected = r.SelectedEarlier(in.Cluster)
+	numbers := []int32{r.Stable}
+	if has := in.Known(source.Release).Has; has != nil && has.SyncedObject == source.Name && has.Number > r.Stable {
+		numbers = append(numbers, has.Number)
+	}
+	for _, number := range numbers {
+		if number == 0 {
+			continue
+		}
+		if revision := in.revision(source.Name, number); revision == nil {
+			unknown = number
+		} else if revision.Selects(in.Cluster) {
+			selected = true
+		}
+	}
+	return selected, unknown
 }
 
 // suppliedLast reports whether the cluster's last index had the release from this Source.

@@ -56,6 +56,9 @@ func Decide(in Input) Decision {
 	status := &d.Status
 	if takeRequest(status, in.Requests.Abort, &status.Handled.Abort) && status.Phase != fleetv1.RolloutComplete && in.Strategy != nil {
 		status.Phase, status.HaltedAt = fleetv1.RolloutRolledBack, nil
+		// The order of requests that wait together is not known, so the abort wins.
+		takeRequest(status, in.Requests.Approve, &status.Handled.Approve)
+		takeRequest(status, in.Requests.Promote, &status.Handled.Promote)
 	}
 	if in.Strategy != nil && status.Phase != fleetv1.RolloutComplete {
 		status.Strategy = in.Strategy.Name

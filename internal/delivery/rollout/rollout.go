@@ -119,7 +119,8 @@ func (r *Rollout) SameButForStages(other *Rollout) bool {
 	halted := func(r *Rollout) bool { return r.Phase == fleetv1.RolloutHalted }
 	return r.Revision == other.Revision && r.Stable == other.Stable && r.PromotedAt.Equal(other.PromotedAt) && r.Strategy.Same(other.Strategy) &&
 		r.Unfinished() == other.Unfinished() && r.RolledBack() == other.RolledBack() && halted(r) == halted(other) && r.Started() == other.Started() &&
-		r.Selectors[r.Stable].HasInvalidSelector() == other.Selectors[r.Stable].HasInvalidSelector()
+		r.Selectors[r.Stable].HasInvalidSelector() == other.Selectors[r.Stable].HasInvalidSelector() &&
+		(!r.Unfinished() || len(r.Selectors) == len(other.Selectors))
 }
 
 // Same reports whether two Rollouts lead to the same plans.

@@ -66,6 +66,12 @@ func Request(status *fleetv1.RolloutStatus, unique string) string {
 	return fmt.Sprintf("%d:%s:%s", status.Revision, status.Hash, unique)
 }
 
+// AbortIsPending reports whether the SyncedObject asks to abort its rollout, and the hub has yet to do so.
+func AbortIsPending(so *fleetv1.SyncedObject) bool {
+	status := so.Status.Rollout.DeepCopy()
+	return status != nil && takeRequest(status, RequestsOf(so).Abort, &status.Handled.Abort)
+}
+
 // takeRequest marks a request as handled, and reports whether it is new and about this rollout.
 func takeRequest(status *fleetv1.RolloutStatus, value string, handled *string) bool {
 	if value == "" || value == *handled {

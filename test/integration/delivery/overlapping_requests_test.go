@@ -1,0 +1,51 @@
+package delivery_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/test/harness"
+)
+
+func TestAnAbortWinsOverARequestThatStillWaits(t *testing.T) {
+	t.Parallel()
+	for verb, annotation := range map[string]string{"approve": fleetv1.ApproveAnnotation, "promote": fleetv1.PromoteAnnotation} {
+		t.Run(verb, func(t *testing.T) {
+			t.Parallel()
+			s := openShops(t, "lab shop")
+			s.setStrategy(awaitsApproval)
+			s.edit(s.pos, version("v2"))
+			s.waitRollout("AwaitingApproval", "", "lab=v1 shop=v1")
+			s.waitUntil(func() error {
+				return errorUnless(s.pos.Status.ObservedGeneration == s.pos.Generation, "pos is not counted")
+			})
+
+			s.Kill()
+			request := func(verb, annotation string) *harness.Process {
+				command := harness.Start(t, []string{"KUBECONFIG=" + s.Hub.Kubeconfig}, harness.Binary(t, "tenderctl"), "rollout", verb, "pos", "-n", s.Fleet)
+				harness.Eventually(t, func() error {
+					if err := s.Hub.Get(t.Context(), client.ObjectKeyFromObject(s.pos), s.pos); err != nil || s.pos.Annotations[annotation] != "" {
+						return err
+					}
+					return fmt.Errorf("%s has not made its request: %s", verb, command.Log())
+				})
+				return command
+			}
+			first, abort := request(verb, annotation), request("abort", fleetv1.AbortAnnotation)
+			s.tenderctlRefuses("rollout "+verb+" pos", "has yet to carry out an abort")
+			s.Start(t)
+
+			<-first.Done()
+			<-abort.Done()
+			if first.ExitCode() == 0 || !strings.Contains(first.Log(), "an abort has overtaken") || abort.ExitCode() != 0 {
+				t.Errorf("%s said: %s\nabort said: %s", verb, first.Log(), abort.Log())
+			}
+			s.waitRollout("RolledBack", "", "lab=v1 shop=v1")
+			s.staysAt("lab=v1 shop=v1")
+		})
+	}
+}
