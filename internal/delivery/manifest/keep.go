@@ -26,7 +26,29 @@ func (o *Object) readMarks(content Fields) {
 
 	o.keptByFlux = hasFluxMark(content, flux.PruneAnnotation, "disabled")
 	o.Ignored = hasFluxMark(content, fluxReconcile, "disabled") || hasFluxMark(content, flux.SSAAnnotation, "ignore")
-	o.Keep = holdsData(o.ID) && prune != "true" || (keptByTender || keptByHelm) && !o.keptByFlux
+	o.Keep = holdsData(o.ID) && prune != "true" || (keptByTender || keptByHelm || isPartOfFlux(o.ID, content)) && !o.keptByFlux
+}
+
+// fluxWorkloads are the Deployments without which a cluster cannot hear from the hub or report to it, or that install those.
+var fluxWorkloads = []string{"source-controller", "kustomize-controller", "notification-controller", "helm-controller", "flux-operator"}
+
+// isPartOfFlux reports whether an object belongs to the installation of Flux. Nothing on the hub could undo pruning it.
+// `flux install` and Flux's charts label most of their objects, and the rest are known by their names.
+func isPartOfFlux(id ID, content Fields) bool {
+	switch {
+	case metadataEntry(content, "labels", "app.kubernetes.io/part-of") == "flux":
+		return true
+	case metadataEntry(content, "labels", "app.kubernetes.io/name") == "flux-operator":
+		return true
+	case id.Group == "fluxcd.controlplane.io":
+		return id.Kind == "FluxInstance"
+	case id.Group == "apiextensions.k8s.io":
+		return strings.HasSuffix(id.Name, ".toolkit.fluxcd.io")
+	case id.Group == "rbac.authorization.k8s.io" && id.Namespace == "":
+		return slices.Contains([]string{"crd-controller", "cluster-reconciler"}, strings.TrimSuffix(id.Name, "-"+flux.Namespace))
+	}
+	return id.Namespace == flux.Namespace && slices.Contains(fluxWorkloads, id.Name) &&
+		slices.Contains([]string{"Deployment", "Service", "ServiceAccount"}, id.Kind)
 }
 
 func fold(value string) string { return strings.ToLower(strings.TrimSpace(value)) }

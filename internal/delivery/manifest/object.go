@@ -143,9 +143,13 @@ func NewSecret(id ID, secret *corev1.Secret) (Object, error) {
 	for key, value := range secret.Data {
 		data[key] = append([]byte{}, value...) // Never nil, which would encode as null.
 	}
+	metadata, secretType := Fields{"namespace": id.Namespace, "name": id.Name}, cmp.Or(secret.Type, corev1.SecretTypeOpaque)
+	// A Secret's type is immutable. Flux replaces one if its old or its new form has this mark, and only one of two types can be Opaque.
+	if secretType != corev1.SecretTypeOpaque {
+		metadata["annotations"] = Fields{flux.ForceAnnotation: "enabled"}
+	}
 	return Object{ID: id, JSON: Encode(Fields{
-		"apiVersion": "v1", "kind": id.Kind, "metadata": Fields{"namespace": id.Namespace, "name": id.Name},
-		"type": cmp.Or(secret.Type, corev1.SecretTypeOpaque), "data": data,
+		"apiVersion": "v1", "kind": id.Kind, "metadata": metadata, "type": secretType, "data": data,
 	})}.finish()
 }
 
