@@ -83,7 +83,7 @@ func (r clusterReport) write(w io.Writer, q statusQuery) {
 	writeReleases(w, q, r.Releases, []string{"RELEASE", "SYNCEDOBJECT"}, func(r releaseReport) []string { return []string{r.Release, r.SyncedObject} })
 	rows := [][]string{{"TIME", "RELEASE", "OFFERED", "STATE"}}
 	for _, change := range r.History {
-		rows = append(rows, []string{formatTime(change.Time.Time), change.Release, numberCell(change.Number, "", metav1.Time{}), string(change.State)})
+		rows = append(rows, []string{formatTime(change.Time.Time), change.Release, numberCell(change.Number, "", metav1.Time{}), change.Outcome()})
 	}
 	writeSection(w, rows)
 }

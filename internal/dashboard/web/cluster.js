@@ -18,7 +18,7 @@ export function clusterPage(view) {
           h("a", { href: releaseLink(other.syncedObject) }, other.syncedObject), [message(other.selection), other.message && muted(message(other.message))],
         ]))),
         card("History", view.history.length === 0 ? muted("Nothing has changed yet.") : table(["When", "Release", "Revision", "State"],
-          view.history.map((change) => [time(change.time), change.release, change.number ?? "–", stateBadge(change.state)])))),
+          view.history.map((change) => [time(change.time), change.release, change.number ?? "–", change.left ?? stateBadge(change.state)])))),
       h("div", {},
         card("Conditions", conditions(view.conditions)),
         card("Labels", pairs(view.labels)),

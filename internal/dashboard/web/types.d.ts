@@ -52,7 +52,7 @@ interface ClusterView {
   conditions: { type: string; status: string; reason: string; message: string; lastTransitionTime: string; well: boolean }[];
   releases: ClusterRelease[];
   others: { syncedObject: string; selection: string; message?: string }[];
-  history: { release: string; number?: number; state: State; time: string }[];
+  history: { release: string; number?: number; state: State; left?: string; time: string }[];
 }
 
 interface ReplicaRow {
