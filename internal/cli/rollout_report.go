@@ -9,6 +9,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 )
 
 type (
@@ -31,6 +32,7 @@ type (
 
 	// rolloutStatusReport is what `rollout status` prints.
 	rolloutStatusReport struct {
+		freshness.Report
 		Namespace         string `json:"namespace"`
 		Name              string `json:"name"`
 		rolloutReport     `json:",inline"`

@@ -15,6 +15,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleetview/freshness"
 )
 
 func (a *app) rolloutStatusCommand() *cobra.Command {
@@ -59,7 +60,8 @@ func (a *app) showRollout(ctx context.Context, f fleet, obj *fleetv1.SyncedObjec
 		_, err := fleetview.RolloutOf(obj)
 		return !errors.Is(err, fleetview.ErrNotObserved), nil
 	})
-	text, err := f.describeRollout(ctx, f, obj, output)
+	text, fresh, err := f.describeRollout(ctx, f, obj, output)
+	defer a.warnAll(fresh.Warnings())
 	if errors.Is(err, fleetview.ErrNotObserved) {
 		return fmt.Errorf("%w: check that the manager runs", err)
 	}
@@ -67,36 +69,40 @@ func (a *app) showRollout(ctx context.Context, f fleet, obj *fleetv1.SyncedObjec
 	return err
 }
 
-// describeRollout returns a rollout's status as it is to be printed. It reads the Clusters from clusterReader.
-func (f fleet) describeRollout(ctx context.Context, clusterReader client.Reader, obj *fleetv1.SyncedObject, output string) (string, error) {
-	current, err := fleetview.RolloutOf(obj)
-	if err != nil {
-		return "", err
-	}
+// describeRollout returns a rollout's status as it is to be printed, and whether it is stale. It reads the Clusters from clusterReader.
+func (f fleet) describeRollout(
+	ctx context.Context, clusterReader client.Reader, obj *fleetv1.SyncedObject, output string,
+) (string, freshness.Report, error) {
 	var clusters fleetv1.ClusterList
 	if err := clusterReader.List(ctx, &clusters, client.InNamespace(f.namespace)); err != nil {
-		return "", err
+		return "", freshness.Report{}, err
+	}
+	fresh := f.checkFreshness(ctx, clusters.Items, nil)
+	current, err := fleetview.RolloutOf(obj)
+	if err != nil {
+		return "", fresh, err
 	}
 	strategy, err := f.strategyOf(ctx, obj)
 	if err != nil && !isUnreadable(err) {
-		return "", err
+		return "", fresh, err
 	}
 	fleetview.AddPendingOffers(clusters.Items, []fleetv1.SyncedObject{*obj})
 	var text bytes.Buffer
 	report := reportRolloutStatus(obj, current, strategy, clusters.Items)
+	report.Report = fresh
 	if output != "" {
 		err := writeData(&text, output, report)
-		return text.String(), err
+		return text.String(), fresh, err
 	}
 	report.write(&text)
-	return text.String(), nil
+	return text.String(), fresh, nil
 }
 
 // watchRollout prints a rollout's status whenever it changes, until the rollout ends. After an edit, it follows the new revision.
 func (a *app) watchRollout(ctx context.Context, f fleet, watched *fleetv1.SyncedObject, output string, timeout time.Duration) error {
 	waiting, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
-	shown, judge := "", newRolloutJudge(f, watched)
+	shown, observed, judge := "", false, newRolloutJudge(f, watched)
 	err := a.follow(waiting, f, watchedKinds{watched, &fleetv1.Cluster{}}, func(cached client.Reader) (bool, error) {
 		obj := &fleetv1.SyncedObject{}
 		if err := cached.Get(waiting, f.key(watched.Name), obj); apierrors.IsNotFound(err) {
@@ -104,26 +110,29 @@ func (a *app) watchRollout(ctx context.Context, f fleet, watched *fleetv1.Synced
 		} else if err != nil {
 			return true, err
 		}
-		text, err := f.describeRollout(waiting, cached, obj, output)
-		if errors.Is(err, fleetview.ErrNotObserved) {
-			return false, nil
-		} else if err != nil {
-			return true, err
+		text, fresh, err := f.describeRollout(waiting, cached, obj, output)
+		unobserved := errors.Is(err, fleetview.ErrNotObserved)
+		if err != nil && !unobserved || waiting.Err() != nil {
+			return true, cmp.Or(err, waiting.Err())
 		}
-		if text != shown {
+		observed = observed || !unobserved
+		if text = withWarnings(text, output, fresh); text != shown && (!unobserved || len(fresh.Stale) > 0) {
 			a.redraw(text, output, "run it without --watch", shown == "")
 			shown = text
 		}
+		if unobserved {
+			return false, errRecheck
+		}
 		verdict, err := judge.judge(waiting, obj)
-		if err == nil && verdict.recheck {
-			err = errRecheck
+		if err == nil && !verdict.done && verdict.failure == nil {
+			err = errRecheck // A manager that dies changes no status.
 		}
 		return verdict.done, cmp.Or(err, verdict.failure)
 	})
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return errors.New("the watch was interrupted, and the rollout goes on")
-	case err != nil && waiting.Err() != nil && shown == "":
+	case err != nil && waiting.Err() != nil && !observed:
 		return fmt.Errorf("%w: check that the manager runs", fleetview.ErrNotObserved)
 	case err != nil && waiting.Err() != nil:
 		return fmt.Errorf("the rollout has not ended after %s, and goes on", timeout)

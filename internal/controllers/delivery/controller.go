@@ -55,6 +55,8 @@ type Reconciler struct {
 	AllowSecrets bool
 	// OnFirstPass is called once every Cluster that existed at the start has been planned.
 	OnFirstPass func()
+	// Flusher, if set, can have the statuses written without delay.
+	Flusher *Flusher
 
 	options  reconciler.Options
 	cache    cache.Cache

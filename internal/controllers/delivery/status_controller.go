@@ -70,6 +70,7 @@ func (r *statusReconciler) setup(mgr ctrl.Manager) error {
 			r.States.Each(func(key types.NamespacedName, _ *state.Record) { reconciler.Enqueue(queue, fleetWidePriority, 0, key) })
 			return nil
 		})).
+		WatchesRawSource(r.Flusher.source(r)).
 		Complete(r)
 }
 

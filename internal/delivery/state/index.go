@@ -17,7 +17,9 @@ type indexReports struct {
 	// pulled is the last index that the cluster is known to have.
 	pulled          string
 	applyAt, pullAt position
-	pace            pace
+	// servedSince is the Unix time at which this process first published an index for the cluster.
+	servedSince int64
+	pace        pace
 }
 
 // acceptIndexReport records a report on the index, and returns false if it is about another index or out of date.
@@ -53,7 +55,8 @@ func (r *Record) acceptIndexReport(next report, at position) bool {
 
 // acceptIndexPullFailure has no digest to check, because the index is pulled by its tag.
 func (r *Record) acceptIndexPullFailure(message string, at position) bool {
-	if !at.follows(r.index.pullAt) {
+	// Flux sends the report of a poll that failed while no manager ran as soon as one does.
+	if !at.follows(r.index.pullAt) || at.sent < r.index.servedSince {
 		return false
 	}
 	r.index.pullAt.advance(at)

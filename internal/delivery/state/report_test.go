@@ -288,3 +288,16 @@ func TestALargeUnsignedEventIsNotHeldInMemory(t *testing.T) {
 		t.Errorf("got %d, after allocating %d bytes", recorder.Code, allocated)
 	}
 }
+
+func TestAPollThatFailedBeforeTheHubStartedIsNoFailure(t *testing.T) {
+	h := newHub(t)
+	h.offer("index", "a=1")
+	h.send(simulated.FailedToPull("", "", "connection refused"), 20*time.Second)
+	if failure := h.record().IndexFailure; failure != "" {
+		t.Errorf("the index has failed with %q", failure)
+	}
+	h.send(simulated.FailedToPull("", "", "the layer is cut off"), 0)
+	if h.record().IndexFailure == "" {
+		t.Error("a later failure is ignored")
+	}
+}

@@ -165,6 +165,9 @@ func (s *Store) Published(cluster types.NamespacedName, built time.Time, index s
 		if index != record.Index {
 			record.IndexFailure, record.IndexPullFailed, record.index.pace = "", false, pace{}
 		}
+		if polled && record.FromStatus() {
+			record.index.servedSince = now.Unix()
+		}
 		record.noteRemovals(entries)
 		record.attempted(built, Fault{})
 		record.updateConnection(now, s.identity())

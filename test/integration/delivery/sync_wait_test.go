@@ -50,6 +50,7 @@ func TestSyncWaitIgnoresAStatusFromBeforeTheClustersChanged(t *testing.T) {
 	f.sync("canary", build.ConfigMaps("${cluster.values.id}", "a"), build.Release("pos", 10), build.Selecting("ring=canary"), build.Substituting)
 	pinned := build.SyncedObject(f.Fleet, "pinned", build.ConfigMaps("0", "a"), build.Release("pos", 100), build.Selecting("id=2"))
 	f.wantSyncOutcome(f.startSyncWait("canary"), members, 0, "1 of 1 applied")
+	f.wait(bad.object, fleetv1.ConnectedCondition, yes, "")
 
 	label := func(m *member, ring string) {
 		f.Hub.MergePatch(t, m.object, fmt.Sprintf(`{"metadata":{"labels":{"ring":%q}}}`, ring))

@@ -63,11 +63,11 @@ func TestEveryFormOfStatusSaysSinceWhenTheManagerIsDown(t *testing.T) {
 	mustHave(t, text, stale)
 	for _, line := range []string{
 		"status", "status -A", "status clusters", "status syncedobjects", "status cluster/north", "status syncedobject/pos",
-		"status --summary", "explain north", "cluster render north --running",
+		"status --summary", "explain north", "rollout status pos", "rollout status pos --watch", "cluster render north --running",
 	} {
 		f.shows(line, timestamp.ReplaceAllString(stale, "TIME"))
 	}
-	for _, line := range []string{"status", "status cluster/north", "status tso/pos", "status --summary", "explain north"} {
+	for _, line := range []string{"status", "status cluster/north", "status tso/pos", "status --summary", "explain north", "rollout status pos"} {
 		var report struct {
 			Stale []struct{ Reason, Since string }
 		}
