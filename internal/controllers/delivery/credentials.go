@@ -32,12 +32,6 @@ type verifiedSecret struct {
 // permanentError is an error that only a person can fix. The fix triggers a watch event, so the reconcile is not retried.
 type permanentError struct{ error }
 
-// currentToken is the token that a cluster gets when it joins.
-func (r *Reconciler) currentToken(cluster *fleetv1.Cluster) tokens.ID {
-	name := r.States.Ledger.Get(client.ObjectKeyFromObject(cluster))
-	return tokens.ID{Incarnation: name.Current.Incarnation, Generation: cluster.Spec.Token.Generation}
-}
-
 // secretVersion returns the cached resourceVersion of the Secret <cluster>-delivery, or "" if the cache does not have it.
 func (r *statusReconciler) secretVersion(cluster types.NamespacedName) string {
 	secret := reconciler.SecretMetadata()
@@ -64,7 +58,8 @@ func (r *statusReconciler) ensureCredentials(ctx context.Context, cluster *fleet
 		return permanentError{fmt.Errorf("the cluster's tokens below generation %d were revoked or replaced before this Cluster was restored: "+
 			"set spec.token.generation to %[1]d", oldest)}
 	}
-	current := verifiedSecret{resourceVersion: r.secretVersion(key), hub: hub, token: r.currentToken(cluster)}
+	token := tokens.ID{Incarnation: name.Current.Incarnation, Generation: cluster.Spec.Token.Generation}
+	current := verifiedSecret{resourceVersion: r.secretVersion(key), hub: hub, token: token}
 	if r.verified.Get(key) == current {
 		return nil
 	}

@@ -184,7 +184,7 @@ func (r *ledgerReconciler) settle(ctx context.Context, namespace string) error {
 	maps.DeleteFunc(unsettled, func(name string, known tokens.Name) bool {
 		err := r.cache.Get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, &cluster, client.UnsafeDisableDeepCopy)
 		exists[name] = !apierrors.IsNotFound(err)
-		return known.Deleted || exists[name] && known.Home != ""
+		return known.Deleted || known.MissingSince != 0 || exists[name] && known.Home != ""
 	})
 	if len(unsettled) == 0 {
 		return nil
@@ -194,7 +194,7 @@ func (r *ledgerReconciler) settle(ctx context.Context, namespace string) error {
 		return err
 	}
 	for name, known := range unsettled {
-		r.States.Ledger.Settle(types.NamespacedName{Namespace: namespace, Name: name}, known, exists[name], home)
+		r.States.Ledger.Settle(types.NamespacedName{Namespace: namespace, Name: name}, known, exists[name], home, time.Now())
 	}
 	return nil
 }

@@ -168,7 +168,7 @@ func (r *Reconciler) publish(ctx context.Context, hub *identity.Hub, cluster *fl
 	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets
 	credentials := hub.Addresses(key)
 	if rotate {
-		credentials = hub.Credentials(key, r.currentToken(cluster))
+		credentials = hub.Credentials(key, record.NewestToken())
 	}
 	packed := r.builderFor(record).Build(releases, credentials, rotate)
 

@@ -36,6 +36,7 @@ func (r *Reconciler) decideRollout(
 	in := rollout.Input{
 		Status: *stored, Strategy: entry.Rollout.Strategy, Requests: rollout.RequestsOf(so), Paused: entry.Paused,
 		Previous: entry.Assignment(stored.Revision), Stale: stale, Now: time.Now(),
+		StableIsLost: entry.Removes && stored.Stable > 0 && entry.History.Get(stored.Stable) == nil,
 	}
 	if so.Status.Rollout == nil {
 		in.Status.Handled = in.Requests // These came with a backup, and have been carried out before.

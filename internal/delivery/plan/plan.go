@@ -218,7 +218,7 @@ func (in *Input) renderRelease(source *render.Source) Release {
 			release.hold("the stable revision %d cannot be read, so there is nothing to roll back to: restore it, or edit the SyncedObject", r.Stable)
 			return release
 		}
-	case !in.goalSelects(source, r) && r.WhyNotAdmitted(in.Cluster.Name) != "":
+	case !in.goalSelects(source, r) && r.Unfinished():
 		if _, unknown := in.selectedEarlier(source, r); unknown > 0 {
 			release.hold("revision %d cannot be read, so the hub cannot tell whether it selects the cluster: restore it, or edit the SyncedObject", unknown)
 			return release

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -81,8 +82,12 @@ func (in *Input) whyStays(source *render.Source, r *rollout.Rollout) string {
 	if source.Paused {
 		return "the SyncedObject is paused" // This also stops a removal that the cluster has not fetched yet.
 	}
-	if why := r.WhyNotAdmitted(in.Cluster.Name); why != "" {
-		if selected, unknown := in.selectedEarlier(source, r); selected || unknown > 0 {
+	if r.Unfinished() {
+		selected, unknown := in.selectedEarlier(source, r)
+		if unknown > 0 {
+			return fmt.Sprintf("revision %d cannot be read", unknown)
+		}
+		if why := r.WhyNotAdmitted(in.Cluster.Name); why != "" && selected {
 			return why
 		}
 	}

@@ -20,6 +20,9 @@ type Input struct {
 	Requests fleetv1.RolloutRequests
 	// Paused says that the SyncedObject is paused. The rollout then stands still, but can be aborted.
 	Paused bool
+	// StableIsLost says that the stable revision is missing, and the rollout may remove the release. A cluster that has lost it is then
+	// no member any more, so a stage could pass as empty.
+	StableIsLost bool
 
 	Members []Member
 	// Previous is the Assignment of the last Decision about this revision, if there was one since the manager started.

@@ -130,6 +130,8 @@ func (d *decider) passes(stage *stageState, approved bool) bool {
 			d.in.Status.Phase == fleetv1.RolloutProgressing
 	}
 	switch needed := min(max(d.in.Strategy.minApplied.roundedUp(t.clusters), 1), t.clusters); {
+	case d.in.StableIsLost && d.Status.PromotedAt == nil:
+		return wait(true, "the stable revision %d is missing, so the hub cannot tell which clusters lose the release: restore it", d.Status.Stable)
 	case t.clusters+uncounted == 0:
 		// A Cluster that was labelled just before the edit may not be among the members yet.
 		return !d.in.Stale || wait(false, "waiting to see whether it has any clusters")

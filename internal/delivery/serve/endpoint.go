@@ -161,6 +161,9 @@ func (e *Endpoint) manifest(who caller, reference string) reply {
 		if err := e.states.Accept(who.cluster, who.token); err != nil && !errors.Is(err, state.ErrUnknownCluster) {
 			return unauthorized(err.Error())
 		}
+		if !e.states.HasIndexFor(who.cluster, who.token) {
+			return unavailable(notBuilt)
+		}
 	}
 	packed, why := e.store.lookup(who.cluster, reference)
 	switch {

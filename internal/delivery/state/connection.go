@@ -83,6 +83,12 @@ func (s *Store) Accept(cluster types.NamespacedName, token tokens.ID) (refusal e
 	return refusal
 }
 
+// HasIndexFor reports whether the cluster's index was built for a token's incarnation. Any other might replace the token with a dead one.
+func (s *Store) HasIndexFor(cluster types.NamespacedName, token tokens.ID) bool {
+	record, _ := s.Get(cluster)
+	return record.indexIncarnation == token.Incarnation
+}
+
 // Tokens returns the range of token generations that a cluster may use. known is false if the cluster has no record.
 func (s *Store) Tokens(cluster types.NamespacedName) (oldest, newest int64, known bool) {
 	record, known := s.Get(cluster)

@@ -103,7 +103,7 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 		if last := record.Release(releaseName); ofRelease && last != nil && event.InvolvedObject.Namespace == flux.Namespace {
 			release := last.draft()
 			release.noteEvent(next, s.Now())
-			listed = release.notePrune(event) || release.noteDrift(event, at)
+			listed = release.notePrune(event, next) || release.noteDrift(event, at)
 			changed = release.notReportedSince != last.notReportedSince || release.drift != last.drift || release.failedPrune != last.failedPrune
 			reindex = release.Removed() && !last.Removed()
 			record.replaceRelease(&release)

@@ -1,6 +1,9 @@
 package state
 
-import "regexp"
+import (
+	"cmp"
+	"regexp"
+)
 
 const pruneFailedAdvice = "; before 2.9, Flux does not try again: sync the object once more, and then remove it"
 
@@ -9,24 +12,29 @@ var prunedObject = regexp.MustCompile(`(?m)^\w+/\S+ (?:deleted|skipped)$`)
 
 // pruneFailed reports whether an object that has left the cluster's revision may still be there.
 func (r *ReleaseRecord) pruneFailed() bool {
-	return r.failedPrune != nil && r.failedPrune.revision == r.lastApply.revision && r.isCurrent(r.lastApply.revision)
+	return r.failedPrune != nil && r.failedPrune.revision == cmp.Or(r.Digest, r.lastApply.revision)
 }
 
-// notePruneFailure follows a report of the release's Kustomization that counted.
-func (r *ReleaseRecord) notePruneFailure(next report) {
-	if next.ofPrune {
-		r.failedPrune = new(r.lastApply)
-	} else if !r.pruneFailed() {
+// notePrune records an event that tells of a failed prune, or that lists what a prune has deleted, and reports whether it is the second.
+// Flux sends either only once, and a list only if the whole prune worked, so they count in whichever order they come.
+func (r *ReleaseRecord) notePrune(event *Event, next report) (listed bool) {
+	switch revision := event.revision(); {
+	case !r.isCurrent(revision) || revision == r.pruned || len(revision) > maxRevision:
+	case event.listsObjects() && prunedObject.MatchString(event.Message):
+		listed = r.pruneFailed()
+		r.failedPrune, r.pruned = nil, revision
+	case next.ofPrune && !r.pruneFailed():
+		r.failedPrune = &next
+	}
+	return listed
+}
+
+// forgetOtherPrunes follows a report of the release's Kustomization that counted.
+func (r *ReleaseRecord) forgetOtherPrunes(revision string) {
+	if r.pruned != revision {
+		r.pruned = ""
+	}
+	if r.failedPrune != nil && r.failedPrune.revision != revision {
 		r.failedPrune = nil
 	}
-}
-
-// notePrune records an event in which Flux lists what a prune has deleted, and reports whether that ends a failure.
-// Flux sends one only if the whole prune worked.
-func (r *ReleaseRecord) notePrune(event *Event) bool {
-	if !r.pruneFailed() || !event.listsObjects() || event.revision() != r.failedPrune.revision || !prunedObject.MatchString(event.Message) {
-		return false
-	}
-	r.failedPrune = nil
-	return true
 }

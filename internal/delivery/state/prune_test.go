@@ -23,19 +23,27 @@ func pruned(release, digest string) *state.Event {
 func TestAFailedPruneLastsUntilFluxListsWhatItDeleted(t *testing.T) {
 	const failed, applied = "a Failed ConfigMap/old stays", "a Applied"
 	for steps, want := range map[string]string{
-		"success":                 failed,
-		"restart success success": failed,
-		"pruned success":          applied,
-		"success pruned":          applied,
-		"restart pruned success":  applied,
-		"success edit":            applied,
+		"fail success":                 failed,
+		"success fail":                 failed,
+		"noise fail success":           failed,
+		"fail restart success success": failed,
+		"fail pruned success":          applied,
+		"fail success pruned":          applied,
+		"pruned success fail":          applied,
+		"fail restart pruned success":  applied,
+		"fail success edit":            applied,
 	} {
 		t.Run(steps, func(t *testing.T) {
 			h := newHub(t)
 			h.offer("first", "a=1")
-			h.send(atVersion(failedPrune("a", "1", "ConfigMap/old stays"), 1), 0)
 			for step := range strings.FieldsSeq(steps) {
 				switch step {
+				case "fail":
+					h.send(atVersion(failedPrune("a", "1", "ConfigMap/old stays"), 1), 0)
+				case "noise":
+					for i := range 10 {
+						h.send(atVersion(simulated.Failed("a", "1", strings.Repeat("x", i+1)), 1), 0)
+					}
 				case "success":
 					h.send(atVersion(simulated.Succeeded("a", "1"), 2), 0)
 				case "pruned":

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/tokens"
 )
 
 // Record is all that the hub knows about delivery to one cluster. The Store returns copies.
@@ -49,7 +50,10 @@ type Record struct {
 		token      fleetv1.Token
 		// oldestToken is the oldest generation that the ledger allows.
 		oldestToken int64
+		incarnation int64
 	}
+	// indexIncarnation is that of the token which the published index may carry.
+	indexIncarnation int64
 	// removed names the releases that last left the index after the cluster had confirmed their removal.
 	removed []string
 	index   indexReports
@@ -63,6 +67,11 @@ type Record struct {
 
 // LearnedAt is when the cluster last reported something new about a release. It is zero if it has not done so to this process.
 func (r *Record) LearnedAt() time.Time { return r.learned }
+
+// NewestToken is the token that the cluster is to use, as the current attempt to publish sees it.
+func (r *Record) NewestToken() tokens.ID {
+	return tokens.ID{Incarnation: r.tracked.incarnation, Generation: r.tracked.token.Generation}
+}
 
 // Fault is a reason of the Published condition, and its message.
 type Fault struct{ Reason, Message string }

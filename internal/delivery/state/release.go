@@ -92,6 +92,8 @@ type reported struct {
 	// failedPrune is the report of a prune that failed, until Flux lists what it has deleted. Before 2.9, Flux forgets the objects
 	// that it could not delete, and its retry succeeds. It is nil if there is none. Copies of a record share it.
 	failedPrune *report
+	// pruned is the revision at which Flux has listed that.
+	pruned string
 	// applied is the last revision that the cluster applied.
 	applied string
 
@@ -205,7 +207,7 @@ func (r *ReleaseRecord) acceptApply(next report, at position) bool {
 	}
 	r.applyAt.advance(at)
 	r.lastApply.replace(next)
-	r.notePruneFailure(next)
+	r.forgetOtherPrunes(next.revision)
 	r.noteReport(next, at.received)
 	if next.state == fleetv1.ReleaseApplied {
 		r.applied = next.revision

@@ -103,7 +103,8 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 		s.records[key] = record
 	}
 	record.tracked.generation, record.tracked.token = cluster.Generation, cluster.Spec.Token
-	record.tracked.oldestToken = s.Ledger.Get(key).Current.Oldest()
+	current := s.Ledger.Get(key).Current
+	record.tracked.oldestToken, record.tracked.incarnation = current.Oldest(), current.Incarnation
 	return *record
 }
 
@@ -171,7 +172,7 @@ func (s *Store) Published(cluster types.NamespacedName, built time.Time, index s
 		record.noteRemovals(entries)
 		record.attempted(built, Fault{})
 		record.updateConnection(now, s.identity())
-		record.Index, record.Releases, record.planned = index, next, built
+		record.Index, record.Releases, record.planned, record.indexIncarnation = index, next, built, record.tracked.incarnation
 		if !polled {
 			record.PollInterval = 0
 			record.dropOvertakenReports()

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"io"
+	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
@@ -21,11 +22,13 @@ type Name struct {
 	Home Home   `json:"home,omitempty"`
 	// Deleted says that this Cluster was deleted by itself, and not with its Home.
 	Deleted bool `json:"deleted,omitempty"`
+	// MissingSince is the Unix time at which a new Home was first seen to lack the Cluster.
+	MissingSince int64 `json:"missingSince,omitempty"`
 
 	// Current has that Cluster's tokens, and Earlier those that a readmission would return to.
 	Current Incarnation `json:"current,omitzero"`
 	Earlier Incarnation `json:"earlier,omitzero"`
-	// Dead is the highest incarnation that has died.
+	// Dead is the highest incarnation that is known not to be alive.
 	Dead int64 `json:"dead,omitempty"`
 }
 
@@ -48,6 +51,23 @@ func (n Name) HeldBy(cluster *fleetv1.Cluster) bool { return n.UID == shortUID(c
 // EarlierToken describes the token that a readmission would accept again. It is zero if there is none.
 func (n Name) EarlierToken() fleetv1.EarlierToken {
 	return fleetv1.EarlierToken{Generation: n.Earlier.Used, Revoked: n.Earlier.lastTokenIsRevoked()}
+}
+
+// restoreTime is how long after a new Home appears its Clusters count as restored.
+const restoreTime = 7 * 24 * time.Hour
+
+// passTo follows the creation of another Cluster of the name.
+func (n *Name) passTo(cluster *fleetv1.Cluster, home Home) {
+	created, sameHome := cluster.CreationTimestamp.Time, n.Home == "" || n.Home == home
+	missedTheRestore := n.MissingSince != 0 && created.Sub(time.Unix(n.MissingSince, 0)) > restoreTime
+	if n.Deleted || sameHome || missedTheRestore {
+		n.reincarnate(max(created.Unix(), n.newest()+1))
+	}
+	// This hub has seen the name pass on, so no machine can rightly have an incarnation that it has missed.
+	if sameHome || missedTheRestore {
+		n.Dead = n.Current.Incarnation - 1
+	}
+	n.Home = home
 }
 
 // reincarnate makes the current tokens die. A Cluster that no machine has joined leaves the way back to the one before it open.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,7 @@ func TestABookOfTheDocumentedSizeFitsInASecret(t *testing.T) {
 func TestABackupFromBeforeANameWasReusedAcceptsTheNewMachineOnly(t *testing.T) {
 	var old, restored tokens.Ledger
 	old.Admit(createdAt(100), "home")
-	old.Settle(store, old.Get(store), false, "home")
+	old.Settle(store, old.Get(store), false, "home", time.Unix(150, 0))
 	backup := old.Book(store.Namespace)
 	old.Admit(createdAt(200), "home")
 	stolen, current := tokens.ID{Generation: 1}, tokens.ID{Incarnation: old.Get(store).Current.Incarnation, Generation: 1}
@@ -72,5 +73,27 @@ func TestAClusterThatIsCreatedAgainWithinASecondGetsNewTokens(t *testing.T) {
 	}
 	if len(seen) != 3 {
 		t.Errorf("the incarnations are %v", seen)
+	}
+}
+
+func TestATokenThatARebuiltHubNeverSawDiesWithItsClusterToo(t *testing.T) {
+	var ledger tokens.Ledger
+	ledger.Admit(createdAt(2000), "home")
+	ledger.Admit(createdAt(3000), "home")
+	if err := ledger.Accept(store, tokens.ID{Incarnation: 1000, Generation: 1}); !errors.Is(err, tokens.ErrDead) {
+		t.Errorf("the token gives %v", err)
+	}
+}
+
+func TestANameThatMissesARestoreIsNewAfterAWeek(t *testing.T) {
+	const day = 24 * 60 * 60
+	for days, want := range map[int64]error{6: nil, 8: tokens.ErrDead} {
+		var ledger tokens.Ledger
+		ledger.Admit(createdAt(100), "home")
+		ledger.Settle(store, ledger.Get(store), false, "new home", time.Unix(200, 0))
+		ledger.Admit(createdAt(days*day), "new home")
+		if err := ledger.Accept(store, tokens.ID{Generation: 1}); !errors.Is(err, want) {
+			t.Errorf("after %d days, the token gives %v", days, err)
+		}
 	}
 }

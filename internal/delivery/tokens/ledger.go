@@ -4,7 +4,8 @@
 // therefore gives it an incarnation, which goes into the derivation. These rules hold:
 //
 //   - A Cluster with another UID than the Ledger knows is a new incarnation, even if no manager saw the deletion.
-//   - That is not so if its [Home] is new too, and the earlier Cluster was never seen to be deleted by itself. It was then restored.
+//   - That is not so if its [Home] is new too, and the earlier Cluster was never seen to be deleted by itself. It was then restored,
+//     unless its name had been missing from the new Home for a week.
 //   - Within an incarnation, a token that was revoked or replaced stays refused, whatever the Cluster's spec says later.
 //   - A token of an incarnation that the Ledger has never issued shows that the Ledger was lost, or is from an old backup. It is
 //     accepted, and the earlier ones die.
@@ -16,6 +17,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -101,7 +103,7 @@ func (l *Ledger) Merge(namespace string, stored Book) {
 // NeedsHome reports whether [Ledger.Admit] has to be told the Cluster's Home, which takes a request to the API server.
 func (l *Ledger) NeedsHome(cluster *fleetv1.Cluster) bool {
 	name := l.Get(keyOf(cluster))
-	return name.UID != "" && !name.HeldBy(cluster) && !name.Deleted
+	return name.UID != "" && !name.HeldBy(cluster)
 }
 
 // Admit makes a Cluster the holder of its name, and carries out a readmission that it asks for.
@@ -114,15 +116,12 @@ func (l *Ledger) Admit(cluster *fleetv1.Cluster, home Home) {
 			status := &cluster.Status.Delivery
 			name.Current = Incarnation{Incarnation: status.Incarnation, Used: status.TokenGeneration}
 			name.Home = home
-		case !name.Deleted && home == "":
+		case home == "":
 			return
-		case name.Deleted || name.Home == "" || name.Home == home:
-			name.reincarnate(max(cluster.CreationTimestamp.Unix(), name.newest()+1))
-			name.Home = home
 		default:
-			name.Home = home
+			name.passTo(cluster, home)
 		}
-		name.UID, name.Deleted = shortUID(cluster), false
+		name.UID, name.Deleted, name.MissingSince = shortUID(cluster), false, 0
 		if cluster.Annotations[fleetv1.ReadmitAnnotation] == string(cluster.UID) {
 			name.readmit()
 		}
@@ -141,7 +140,7 @@ func (l *Ledger) NoteRevocation(cluster *fleetv1.Cluster) {
 }
 
 // Settle follows a reading of the Home. seen is what was known about the name before that, and exists says whether it then had a Cluster.
-func (l *Ledger) Settle(cluster types.NamespacedName, seen Name, exists bool, home Home) {
+func (l *Ledger) Settle(cluster types.NamespacedName, seen Name, exists bool, home Home, now time.Time) {
 	l.edit(cluster, func(name *Name) {
 		if name.UID != seen.UID {
 			return
@@ -149,7 +148,13 @@ func (l *Ledger) Settle(cluster types.NamespacedName, seen Name, exists bool, ho
 		if name.Home == "" {
 			name.Home = home
 		}
-		name.Deleted = name.Deleted || !exists && name.Home == home
+		switch {
+		case exists:
+		case name.Home == home:
+			name.Deleted = true
+		case name.MissingSince == 0:
+			name.MissingSince = now.Unix()
+		}
 	})
 }
 

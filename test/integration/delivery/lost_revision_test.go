@@ -83,3 +83,14 @@ func TestLosingTheRevisionsCRDRemovesNothing(t *testing.T) {
 	s.Hub.MergePatch(t, s.members["shop"].object, `{"metadata":{"labels":{"replanned":"yes"}}}`)
 	s.staysAt("lab=v1 shop=v1")
 }
+
+func TestARevisionThatIsLostDuringASoakRemovesNothingMore(t *testing.T) {
+	t.Parallel()
+	s := openShops(t, "lab shop", build.Selecting("tier=edge"), build.Removing)
+	s.setStrategy(labSoaks)
+	s.Hub.MergePatch(t, s.pos, `{"spec":{"clusterSelector":{"matchLabels":{"tier":"egde"}}}}`)
+	s.waitRollout("Progressing", "soaks", "lab= shop=v1")
+	s.delete(s.stableRevision())
+	s.waitRollout(fleetv1.StalledReason, "revision 1 is missing", "lab= shop=v1")
+	s.staysAt("lab= shop=v1")
+}
