@@ -39,6 +39,7 @@ type deliveryHost struct {
 	states    *state.Store
 	metrics   *delivery.Metrics
 	receiver  *state.Receiver
+	flusher   *delivery.Flusher
 	server    *manager.Server
 }
 
@@ -54,6 +55,7 @@ func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, er
 		metrics:   delivery.NewMetrics(),
 	}
 	h.states.Identity = h.currentIdentity
+	h.flusher = &delivery.Flusher{States: h.states}
 	return h, errors.Join(h.setupIdentity(p), h.listen(p, tlsOptions))
 }
 

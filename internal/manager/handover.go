@@ -17,11 +17,24 @@ import (
 // A new leader needs some seconds to take the lease, load a large fleet and build its indexes. A refused poll makes Flux back off, so a
 // leader that is asked to stop releases the lease, and then goes on answering polls from what it has until its successor is serving.
 const (
-	// maxHandover bounds that time. With the default gracefulShutdownTimeout, it fits in the pod's termination grace period.
+	// maxFlush bounds the time before that, in which the leader writes the reports that it has accepted.
+	maxFlush = 20 * time.Second
+	// maxHandover bounds the wait for the successor. Together they fit in the pod's termination grace period.
 	maxHandover = 50 * time.Second
 	// serviceDelay is how long the Service gets to follow the leader's label.
 	serviceDelay = time.Second
 )
+
+// stopReports refuses further reports, and returns once the accepted ones are in the statuses, where the next leader
+// finds them. The controllers must still be running.
+func (h *deliveryHost) stopReports(ctx context.Context) {
+	h.receiver.Close()
+	ctx, cancel := context.WithTimeout(ctx, maxFlush)
+	defer cancel()
+	if err := h.flusher.Flush(ctx); err != nil {
+		h.log.Error(err, "Stopping before every report is written")
+	}
+}
 
 // answerProbes keeps the pod ready after the outer manager has closed its health listener, so that the Service goes on sending it polls.
 func answerProbes(address string) (stop func() error) {

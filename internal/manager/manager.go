@@ -103,7 +103,12 @@ func (p *process) serve(ctx context.Context, env *environment, r *reloader, stat
 	ended := make(chan error, 3)
 	endpointCtx, stopEndpoint := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopEndpoint()
-	context.AfterFunc(ctx, p.delivery.receiver.Close)
+	outerCtx, stopOuter := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopOuter()
+	context.AfterFunc(ctx, func() {
+		p.delivery.stopReports(outerCtx)
+		stopOuter()
+	})
 	go func() { ended <- p.delivery.server.Start(endpointCtx) }()
 	if err := p.outer.Add(everyReplica(func(ctx context.Context) error {
 		err := r.run(ctx)
@@ -117,7 +122,7 @@ func (p *process) serve(ctx context.Context, env *environment, r *reloader, stat
 		return err
 	}
 	go func() {
-		if err := p.outer.Start(ctx); err != nil {
+		if err := p.outer.Start(outerCtx); err != nil {
 			ended <- err
 			return
 		}

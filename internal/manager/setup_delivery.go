@@ -63,6 +63,7 @@ func setupPublishing(in *inner, sources *sourcecache.Cache) error {
 	r := &delivery.Reconciler{
 		Sources: sources, SyncableSecrets: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
 		OwnNamespace: in.outer.GetCache(), Publisher: h.artifacts, Embedded: true, AllowSecrets: true, OnFirstPass: in.startServing,
+		Flusher: h.flusher,
 	}
 	if settings := in.cfg.Delivery.Registry; settings.Repository != "" {
 		r.Publisher = registry.NewPublisher(settings.Repository, h.identity.Current, time.Now)

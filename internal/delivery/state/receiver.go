@@ -11,7 +11,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
@@ -42,11 +43,24 @@ type Receiver struct {
 	// Log gets a line for each event at verbosity 2. The zero Logger discards them.
 	Log logr.Logger
 
-	closed atomic.Bool
+	// closing is held for reading while an event is recorded. closedAt is zero until Close.
+	closing  sync.RWMutex
+	closedAt time.Time
 }
 
-// Close makes the Receiver answer 503, because the controllers are stopping and no event would reach a status. Flux then sends it again.
-func (r *Receiver) Close() { r.closed.Store(true) }
+// Close makes the Receiver answer 503, because the process is stopping. Flux then sends the event again.
+// Once Close has returned, the Store has every event that was or will be answered with 202.
+func (r *Receiver) Close() {
+	r.closing.Lock()
+	defer r.closing.Unlock()
+	r.closedAt = r.store.Now()
+}
+
+// retryAfter returns how long Flux is to wait, once the Receiver has been closed for some time. Flux tries five times.
+// The waits grow, so that a short handover delays a report little, and four of them outlast the longest one.
+func retryAfter(closedFor time.Duration) time.Duration {
+	return min(max(2*closedFor, 4*time.Second), 40*time.Second)
+}
 
 // NewReceiver returns a Receiver that checks signatures with the tokens that token derives.
 func NewReceiver(store *Store, token func(cluster types.NamespacedName, id tokens.ID) (string, error)) *Receiver {
@@ -65,6 +79,8 @@ type outcome struct {
 	reason string
 	// event is set once its signature has been verified and it has been decoded.
 	event *Event
+	// retryAfter, if set, is when the sender should try again.
+	retryAfter time.Duration
 }
 
 func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -75,6 +91,9 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	r.Events.WithLabelValues(got.result).Inc()
 	if logger := r.Log.V(2); logger.Enabled() {
 		r.logOutcome(logger.WithValues("from", request.RemoteAddr), cluster, got)
+	}
+	if got.retryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(got.retryAfter.Seconds())))
 	}
 	w.WriteHeader(got.status)
 }
@@ -104,9 +123,6 @@ func (r *Receiver) logOutcome(logger logr.Logger, cluster types.NamespacedName, 
 
 // receive checks the signature of one request, and passes its event to the Store.
 func (r *Receiver) receive(w http.ResponseWriter, request *http.Request, cluster types.NamespacedName) outcome {
-	if r.closed.Load() {
-		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: "this replica is stopping"}
-	}
 	oldest, newest, known := r.store.Tokens(cluster)
 	if !known {
 		oldest, newest = 1, recentTokens
@@ -122,6 +138,12 @@ func (r *Receiver) receive(w http.ResponseWriter, request *http.Request, cluster
 	var body eventBody
 	if _, err := io.CopyBuffer(io.MultiWriter(&body, check), http.MaxBytesReader(w, request.Body, maxEventSize), make([]byte, 4<<10)); err != nil {
 		return outcome{result: "malformed", status: http.StatusRequestEntityTooLarge, reason: "the body is larger than 4 MiB, or was cut off"}
+	}
+	r.closing.RLock()
+	defer r.closing.RUnlock()
+	if !r.closedAt.IsZero() {
+		wait := retryAfter(r.store.Now().Sub(r.closedAt))
+		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: "this replica is stopping", retryAfter: wait}
 	}
 	signature, _ := hex.DecodeString(strings.TrimPrefix(request.Header.Get("X-Signature"), "sha256="))
 	generation := check.signer(signature)
