@@ -57,7 +57,7 @@ func main() {
 	flag.DurationVar(&b.waiting, "waiting", time.Minute, "how long a rollout is watched while it awaits approval")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
-	only := flag.String("only", "register,everything,fleet,large,limits,baseline,individual,record,largest,polls,secrets,registry,plan,undo",
+	only := flag.String("only", "register,everything,fleet,large,limits,archives,baseline,individual,record,largest,polls,stalls,secrets,registry,plan,undo",
 		"the parts to run")
 	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,restart,standby,newcomer,halt",
 		"what the part fleet measures, beside an edit and its rollout")
@@ -74,8 +74,8 @@ func main() {
 	}
 	parts := map[string]func(){
 		"register": b.register, "everything": b.registerWithEverything, "fleet": b.deliver,
-		"polls": b.polls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry, "plan": b.configPlan,
-		"undo": b.undo, "large": b.largeRelease, "limits": b.atTheLimits, "baseline": b.besideBaseline,
+		"polls": b.polls, "stalls": b.stalledPulls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry, "plan": b.configPlan,
+		"undo": b.undo, "large": b.largeRelease, "limits": b.atTheLimits, "archives": b.archives, "baseline": b.besideBaseline,
 		"individual": b.individualObjects, "record": b.fiftyReleases, "largest": b.largestFleet,
 	}
 	chosen := b.choose("only", *only)

@@ -88,25 +88,27 @@ func (a *Artifact) appendManifest(buffer []byte) []byte {
 		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, a.layerSize, a.LayerDigest(), a.annotations.Value())
 }
 
-// packingSlots keeps a crowd of pulls from having their releases in memory unpacked at the same time.
-var packingSlots = make(chan struct{}, runtime.GOMAXPROCS(0))
+// packingSlots keeps a crowd of pulls from having their releases in memory unpacked at the same time. The pod's memory
+// does not grow with its node's cores, so neither does their number.
+var packingSlots = make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))
 
-// LayerParts returns the layer in two parts, which spares a copy of the first. The caller must not change them.
-func (a *Artifact) LayerParts() (common, own []byte) {
-	if a.recipe == nil {
-		return a.common.bytes(), a.own
-	}
+// withOwnPart packs the part of the layer that comes from the recipe. use must neither keep it nor block.
+func (a *Artifact) withOwnPart(use func(own []byte)) {
 	packingSlots <- struct{}{}
 	defer func() { <-packingSlots }()
 	p, own := a.recipe.pack()
 	defer p.release()
-	return a.common.bytes(), bytes.Clone(own)
+	use(own)
 }
+
+// LayerSize returns the length of the layer.
+func (a *Artifact) LayerSize() int { return a.layerSize }
 
 // Layer returns the whole layer.
 func (a *Artifact) Layer() []byte {
-	common, own := a.LayerParts()
-	return bytes.Join([][]byte{common, own}, nil)
+	layer := bytes.NewBuffer(make([]byte, 0, a.layerSize))
+	_ = a.WriteLayer(layer) // Writes to memory do not fail.
+	return layer.Bytes()
 }
 
 func digestOf(sum [sha256.Size]byte) string {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 
@@ -64,10 +65,26 @@ type caller struct {
 type reply struct {
 	status            int
 	mediaType, digest string
-	// body is in parts, which are sent one after the other.
-	body [2][]byte
+	body              []byte
+	// layerOf, if set, has its layer sent in place of body.
+	layerOf *artifact.Artifact
 	// reason says, for the log, why a request failed. It can be more exact than what the caller is told, and never quotes the request.
 	reason string
+}
+
+func (r reply) size() int {
+	if r.layerOf != nil {
+		return r.layerOf.LayerSize()
+	}
+	return len(r.body)
+}
+
+func (r reply) writeBody(w io.Writer) error {
+	if r.layerOf != nil {
+		return r.layerOf.WriteLayer(w)
+	}
+	_, err := w.Write(r.body)
+	return err
 }
 
 func (e *Endpoint) route(name string, serve func(who caller, reference string) reply) http.Handler {
@@ -78,7 +95,7 @@ func (e *Endpoint) route(name string, serve func(who caller, reference string) r
 		}
 		header := w.Header()
 		header.Set("Content-Type", answer.mediaType)
-		header.Set("Content-Length", strconv.Itoa(len(answer.body[0])+len(answer.body[1])))
+		header.Set("Content-Length", strconv.Itoa(answer.size()))
 		if answer.digest != "" {
 			header.Set("Docker-Content-Digest", answer.digest)
 		}
@@ -90,8 +107,8 @@ func (e *Endpoint) route(name string, serve func(who caller, reference string) r
 			e.logRequest(logger.WithValues("route", name, "from", request.RemoteAddr), request, who, answer)
 		}
 		w.WriteHeader(answer.status)
-		for _, part := range answer.body {
-			_, _ = w.Write(part) // A cluster that hangs up asks again.
+		if request.Method != http.MethodHead {
+			_ = answer.writeBody(w) // A cluster that hangs up asks again.
 		}
 	})
 }
@@ -174,7 +191,7 @@ func (e *Endpoint) manifest(who caller, reference string) reply {
 	case packed == nil || packed.Digest != reference:
 		return failure(http.StatusNotFound, "MANIFEST_UNKNOWN", notOffered)
 	}
-	return reply{status: http.StatusOK, mediaType: artifact.ManifestMediaType, digest: packed.Digest, body: [2][]byte{packed.Manifest()}}
+	return reply{status: http.StatusOK, mediaType: artifact.ManifestMediaType, digest: packed.Digest, body: packed.Manifest()}
 }
 
 func (e *Endpoint) blob(who caller, digest string) reply {
@@ -184,12 +201,11 @@ func (e *Endpoint) blob(who caller, digest string) reply {
 	case why != "":
 		return unavailable(why)
 	case digest == artifact.ConfigDigest:
-		return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: [2][]byte{[]byte(artifact.Config)}}
+		return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: []byte(artifact.Config)}
 	case packed == nil || packed.LayerDigest() != digest:
 		return failure(http.StatusNotFound, "BLOB_UNKNOWN", notOffered)
 	}
-	common, own := packed.LayerParts()
-	return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: [2][]byte{common, own}}
+	return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, layerOf: packed}
 }
 
 const notOffered = "the cluster's index does not name this digest, or no longer does"
@@ -219,5 +235,5 @@ func failure(status int, code, text string) reply {
 
 func jsonReply[T any](status int, value T) reply {
 	body, _ := json.Marshal(value) // Structs of strings always encode.
-	return reply{status: status, mediaType: "application/json", body: [2][]byte{body}}
+	return reply{status: status, mediaType: "application/json", body: body}
 }

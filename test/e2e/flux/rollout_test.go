@@ -103,6 +103,7 @@ func (f *stagedFleet) stopBeforeTheSecondStage(t *testing.T) {
 	}
 	for _, release := range []string{f.schema, f.app} {
 		f.waitPhase(t, release, 2, fleetv1.RolloutAwaitingApproval)
+		f.north.waitState(t, release, fleetv1.ReleaseApplied)
 		f.south.waitState(t, release, fleetv1.ReleaseWaiting, "second")
 	}
 	f.south.catchUp(t, f.schema, f.app)
