@@ -59,7 +59,7 @@ func (a *app) readmit(ctx context.Context, f fleet, clusters []fleetv1.Cluster, 
 		if err := f.awaitCluster(ctx, cluster, timeout, func() bool { return cluster.Status.Delivery.EarlierToken.Generation == 0 }); err != nil {
 			return errors.Join(append(errs, err)...)
 		}
-		fmt.Fprintf(a.Out, "%s is readmitted, and connects at its next poll.\n", cluster.Name)
+		fmt.Fprintf(a.Out, "%s is readmitted, and connects at its next poll. Its releases are Pending until Flux next repairs them.\n", cluster.Name)
 	}
 	if len(requested)+len(errs) == 0 {
 		fmt.Fprintln(a.Out, "No Cluster has an earlier token.")
@@ -72,6 +72,8 @@ func (f fleet) requestReadmission(ctx context.Context, cluster *fleetv1.Cluster)
 	edited := cluster.DeepCopy()
 	earlier, token := edited.Status.Delivery.EarlierToken, &edited.Spec.Token
 	switch owner := gitOpsOwner(edited); {
+	case earlier.Generation == 0 && cluster.Annotations[fleetv1.ReadmitAnnotation] == string(cluster.UID):
+		return nil
 	case earlier.Generation == 0:
 		return errNoEarlierToken
 	case edited.Status.Delivery.TokenGeneration > 0:

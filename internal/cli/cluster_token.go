@@ -37,6 +37,9 @@ A Cluster that Flux, Argo CD or Helm owns is not changed. The command prints the
 					errs = append(errs, fmt.Errorf("%s keeps its token: %w", clusters[i].Name, err))
 				}
 			}
+			for _, stale := range f.checkFreshness(cmd.Context(), clusters, nil).Stale {
+				a.warnf("the hub acts on this only once a manager runs: %s", stale.Message)
+			}
 			return errors.Join(append(errs, cmd.Context().Err())...)
 		},
 	}

@@ -2,6 +2,7 @@ package fleetview
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,7 +79,9 @@ var changingWord = regexp.MustCompile(`^(` + strings.Join([]string{
 // Key is equal for the same problem on two clusters. The Cause must be one of that cluster's.
 func (c Cause) Key(cluster *fleetv1.Cluster) string {
 	if c.State == Offline || c.State == NeverJoined {
-		return string(c.State) + connectionReason(cluster)
+		// A Cluster that can be readmitted has a cure of its own.
+		earlier := cluster.Status.Delivery.EarlierToken
+		return fmt.Sprint(c.State, connectionReason(cluster), earlier.Generation > 0 && !earlier.Revoked && cluster.Status.Delivery.TokenGeneration == 0)
 	}
 	// The hub words a hold in the same way each time, so there every number is part of the cause.
 	reported, held := c.Message, ""

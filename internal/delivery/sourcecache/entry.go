@@ -70,6 +70,9 @@ func (e *Entry) resolve(s *namespaceEntries, isNew bool, now time.Time) {
 	}
 	e.Rollout.PromotedAt = e.promotionSeenAt
 
+	if stable := e.Rollout.Stable; e.Rollout.Unfinished() && stable > 0 && e.History.Get(stable) == nil {
+		e.OnlyCluster = "" // The missing revision may have selected others.
+	}
 	for _, selector := range e.Rollout.Selectors {
 		if selector.ClusterName != e.ClusterName {
 			e.OnlyCluster = ""

@@ -124,7 +124,9 @@ func TestTokensDieWithTheirCluster(t *testing.T) {
 	f.tenderctlRefuses("cluster readmit --all", "stolen is not readmitted")
 	harness.Eventually(t, unseen.Repeat)
 	f.wait(unseen.object, fleetv1.ConnectedCondition, yes, "")
-	f.tenderctlRefuses("cluster readmit unseen", "no earlier Cluster")
+	f.tenderctl("cluster readmit unseen").OK(t)
+	f.join("new")
+	f.tenderctlRefuses("cluster readmit new", "no earlier Cluster")
 }
 
 func TestAReadmissionReturnsToTheTokenThatWasInUse(t *testing.T) {

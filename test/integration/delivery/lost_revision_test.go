@@ -94,3 +94,14 @@ func TestARevisionThatIsLostDuringASoakRemovesNothingMore(t *testing.T) {
 	s.waitRollout(fleetv1.StalledReason, "revision 1 is missing", "lab= shop=v1")
 	s.staysAt("lab= shop=v1")
 }
+
+func TestARevisionThatIsLostAfterOneClusterIsNamedRemovesNothing(t *testing.T) {
+	t.Parallel()
+	s := openShops(t, "lab shop", build.Removing)
+	s.setStrategy(`{stages: [{name: lab, clusterSelector: {matchLabels: {ring: lab}}}, {name: shops, upTo: 100%, approval: true}]}`)
+	s.Hub.MergePatch(t, s.pos, `{"spec":{"allClusters":null,"clusterName":"lab"}}`)
+	s.waitRollout("AwaitingApproval", "", "lab=v1 shop=v1")
+	s.delete(s.stableRevision())
+	s.waitRelease("shop", fleetv1.ReleaseHeld, "revision 1 cannot be read")
+	s.staysAt("lab=v1 shop=v1")
+}
