@@ -2,6 +2,7 @@ package syncedobject
 
 import (
 	"cmp"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
@@ -66,7 +67,7 @@ func (r *Reconciler) countClusters(namespace string, entry *sourcecache.Entry) *
 		case !concerned:
 		case record.Fault != state.Fault{}:
 			r.countUnpublished(count, entry, cluster, &record)
-		case supplied && entry.UsesClusterValues && record.Generation < cluster.Generation:
+		case supplied && entry.UsesClusterValues && (record.Generation < cluster.Generation || !maps.Equal(record.Labels, cluster.Labels)):
 			count.unbuilt++
 		case supplied:
 			count.add(entry, cluster, &record, release.Status())

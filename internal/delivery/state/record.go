@@ -17,8 +17,9 @@ type Record struct {
 	UID types.UID
 	// Built is when the inputs of the last attempt to publish were read. It is zero before the first attempt.
 	Built time.Time
-	// Generation and Token are the Cluster's at that attempt.
+	// Generation, Labels and Token are the Cluster's at that attempt.
 	Generation int64
+	Labels     map[string]string
 	Token      fleetv1.Token
 	// Fault is why that attempt failed, if it did. Index and Releases then describe the last one that worked.
 	Fault Fault
@@ -47,6 +48,7 @@ type Record struct {
 	// tracked is the Cluster as the current attempt to publish sees it. Its token is accepted at once, even if that attempt fails.
 	tracked struct {
 		generation int64
+		labels     map[string]string
 		token      fleetv1.Token
 		// oldestToken is the oldest generation that the ledger allows.
 		oldestToken int64

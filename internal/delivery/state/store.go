@@ -102,7 +102,7 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 		}
 		s.records[key] = record
 	}
-	record.tracked.generation, record.tracked.token = cluster.Generation, cluster.Spec.Token
+	record.tracked.generation, record.tracked.labels, record.tracked.token = cluster.Generation, cluster.Labels, cluster.Spec.Token
 	current := s.Ledger.Get(key).Current
 	record.tracked.oldestToken, record.tracked.incarnation = current.Oldest(), current.Incarnation
 	return *record
@@ -191,5 +191,6 @@ func (s *Store) NotPublished(cluster types.NamespacedName, built time.Time, faul
 }
 
 func (r *Record) attempted(built time.Time, fault Fault) {
-	r.Built, r.Fault, r.Generation, r.Token = built, fault, r.tracked.generation, r.tracked.token
+	r.Built, r.Fault = built, fault
+	r.Generation, r.Labels, r.Token = r.tracked.generation, r.tracked.labels, r.tracked.token
 }
