@@ -25,6 +25,7 @@ func newLedFleet(t *testing.T) (fleet, *harness.Manager) {
 	f.JoinPolling(t, f.namespace, "north")
 	f.WaitCondition(t, north, fleetv1.ConnectedCondition, "True", fleetv1.ConnectedReason)
 	f.ok(note("pos", "one"), "sync pos -f - --all --wait")
+	f.shows("status cluster/north", "pos | pos | Applied")
 	mustLack(t, f.checkExitsWith(0, "1 cluster: 1 applied\n"), "warning")
 	return f, manager
 }
