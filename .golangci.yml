@@ -57,7 +57,7 @@ linters:
         domains:
           files: ["**/internal/cluster/**", "**/internal/config/**", "**/internal/delivery/**", "**/internal/intern/**", "**/internal/kube/**", "**/internal/logging/**", "**/internal/pki/**", "**/internal/yamltext/**", "!**/internal/controllers/**", "!$test"]
           deny:
-            - {pkg: github.com/tenderfleet/tender/internal/fleetview, desc: imports go down the layers}
+            - {pkg: github.com/tenderfleet/tender/internal/fleet, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/install, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/plugins, desc: imports go down the layers}
         foundations:

@@ -19,8 +19,8 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cli/sheet"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // importWriters is how many Clusters are written at once.
@@ -105,11 +105,11 @@ func (a *app) importClusters(ctx context.Context, file string, headings sheet.He
 // secretKeys returns a function that reports whether the value of a key fills a Secret. To a user who may not find that out, any may.
 func (f fleet) secretKeys(ctx context.Context) (func(key string) bool, error) {
 	var written fleetv1.SyncedObjectList
-	err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: fleetview.WrittenByUsers()})
+	err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: view.WrittenByUsers()})
 	if apierrors.IsForbidden(err) {
 		return func(string) bool { return true }, nil
 	}
-	return fleetdiff.SecretValuesOf(written.Items).Has, err
+	return diff.SecretValuesOf(written.Items).Has, err
 }
 
 // importOutline is what an import does, without the Clusters themselves.

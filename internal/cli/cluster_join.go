@@ -26,7 +26,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/internal/delivery/registry/dockerconfig"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
@@ -191,7 +191,7 @@ func (f fleet) credentials(ctx context.Context, cluster *fleetv1.Cluster, deadli
 			return false, nil
 		}
 		_ = f.Get(ctx, f.key(cluster.Name), cluster) // An older status is still better than none.
-		why := cmp.Or(fleetview.FirstMessage(cluster.Status.Conditions, metav1.ConditionFalse, fleetv1.PublishedCondition),
+		why := cmp.Or(view.FirstMessage(cluster.Status.Conditions, metav1.ConditionFalse, fleetv1.PublishedCondition),
 			"check with `tenderctl config status` that the manager runs, with the delivery controller on and this Cluster in its cache settings")
 		return true, fmt.Errorf("the hub has issued no credentials for %s: %s", cluster.Name, why)
 	})

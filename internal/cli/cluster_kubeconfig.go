@@ -13,7 +13,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 func (a *app) kubeconfigCommand() *cobra.Command {
@@ -76,7 +76,7 @@ func (a *app) printMergedKubeconfig(ctx context.Context, f fleet, clusters []fle
 // readKubeconfig returns a kubeconfig as it is stored, and parsed, with a current context that has a cluster and a user.
 func (a *app) readKubeconfig(ctx context.Context, f fleet, cluster *fleetv1.Cluster) ([]byte, *clientcmdapi.Config, error) {
 	// The hub has looked at the Secret already, and has the most exact message.
-	diagnosis := fleetview.FirstMessage(reportConditions(cluster, cluster.Status.Conditions), metav1.ConditionFalse, fleetv1.KubeconfigReadyCondition)
+	diagnosis := view.FirstMessage(reportConditions(cluster, cluster.Status.Conditions), metav1.ConditionFalse, fleetv1.KubeconfigReadyCondition)
 	unusable := func(cause string) error {
 		if diagnosis != "" {
 			cause = diagnosis

@@ -10,8 +10,8 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 func (a *app) renderCommand() *cobra.Command {
@@ -69,7 +69,7 @@ type clusterRenderer struct {
 	// only is --release, and missing has those of them that no cluster has had so far.
 	only, missing []string
 	// unfinished is the result of unfinishedRollouts.
-	unfinished []fleetview.Offer
+	unfinished []view.Offer
 }
 
 // renderedRelease is the objects of one release. origin names their SyncedObject, and their revision unless it is the newest.
@@ -78,7 +78,7 @@ type renderedRelease struct {
 	objects      []manifest.Object
 }
 
-func originOf(offer fleetview.Offer) string {
+func originOf(offer view.Offer) string {
 	return fmt.Sprintf("%s, revision %d", offer.SyncedObject, offer.Number)
 }
 
@@ -87,7 +87,7 @@ type releaseChooser func(context.Context, *fleetv1.Cluster, []plan.Release) ([]r
 
 // print writes each cluster's objects, under a comment that says what they are.
 func (r *clusterRenderer) print(ctx context.Context, clusters []fleetv1.Cluster, what string, choose releaseChooser) error {
-	secrets := fleetdiff.SecretValuesOf(r.planner.written)
+	secrets := diff.SecretValuesOf(r.planner.written)
 	for i := range clusters {
 		cluster := &clusters[i]
 		planned, err := r.planner.plan(ctx, cluster)

@@ -14,7 +14,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // newest returns the releases of the newest specs.
@@ -24,12 +24,12 @@ func (r *clusterRenderer) newest(ctx context.Context, cluster *fleetv1.Cluster, 
 
 // offered returns the releases that a cluster is offered now, and warns of those that it has not applied.
 func (r *clusterRenderer) offered(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release) ([]renderedRelease, error) {
-	offers := slices.Concat(fleetview.OffersOf(cluster, r.planner.written), r.stableOffers(ctx, cluster, planned))
+	offers := slices.Concat(view.OffersOf(cluster, r.planner.written), r.stableOffers(ctx, cluster, planned))
 	releases := r.withOffers(ctx, cluster, planned, offers)
 	var behind []string
 	for _, release := range releases {
 		status := releaseStatusOf(cluster, release.name)
-		earlier := slices.ContainsFunc(offers, func(offer fleetview.Offer) bool {
+		earlier := slices.ContainsFunc(offers, func(offer view.Offer) bool {
 			return offer.Release == release.name && offer.Number == status.Running
 		})
 		switch {
@@ -63,12 +63,12 @@ func (r *clusterRenderer) hasOfferedNewest(cluster *fleetv1.Cluster, status flee
 		observed := so.Status.ObservedGeneration == so.Generation && so.Status.Rollout != nil
 		return so.Name == status.SyncedObject && (!observed || so.Status.Rollout.Revision != status.Offered)
 	})
-	return !edited && fleetview.CurrentCondition(cluster, cluster.Status.Conditions, fleetv1.PublishedCondition) != nil
+	return !edited && view.CurrentCondition(cluster, cluster.Status.Conditions, fleetv1.PublishedCondition) != nil
 }
 
 // unfinishedRollouts returns the stable revision of each SyncedObject whose newest one is not for every cluster.
 // Where there is no status, as in a restore, it goes by the outcomes on the revisions.
-func (r *clusterRenderer) unfinishedRollouts(ctx context.Context) (unfinished []fleetview.Offer, err error) {
+func (r *clusterRenderer) unfinishedRollouts(ctx context.Context) (unfinished []view.Offer, err error) {
 	for i := range r.planner.written {
 		so := &r.planner.written[i]
 		var history revision.History
@@ -80,7 +80,7 @@ func (r *clusterRenderer) unfinishedRollouts(ctx context.Context) (unfinished []
 			}
 		}
 		status, _ := rollout.Current(so.Status.Rollout, history, revision.Hash(&so.Spec))
-		offer := fleetview.Offer{Release: so.ReleaseName(), SyncedObject: so.Name, Number: status.Stable}
+		offer := view.Offer{Release: so.ReleaseName(), SyncedObject: so.Name, Number: status.Stable}
 		switch staged := cmp.Or(status.Strategy, so.Spec.RolloutStrategy) != ""; {
 		case status.Phase == fleetv1.RolloutRolledBack:
 			offer.Why = fmt.Sprintf("revision %d of SyncedObject %s was rolled back", status.Revision, so.Name)
@@ -109,7 +109,7 @@ func (r *clusterRenderer) readHistory(ctx context.Context, so *fleetv1.SyncedObj
 }
 
 // stableOffers returns what the unfinished rollouts offer a cluster, for the releases that its status says nothing about.
-func (r *clusterRenderer) stableOffers(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release) (offers []fleetview.Offer) {
+func (r *clusterRenderer) stableOffers(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release) (offers []view.Offer) {
 	for _, offer := range r.unfinished {
 		at := slices.IndexFunc(planned, func(release plan.Release) bool { return release.Name == offer.Release })
 		if releaseStatusOf(cluster, offer.Release).Name != "" || at >= 0 && planned[at].SyncedObject != offer.SyncedObject {
@@ -129,7 +129,7 @@ func (r *clusterRenderer) stableOffers(ctx context.Context, cluster *fleetv1.Clu
 
 // withOffers returns the planned releases, with the revisions that the offers name in place of their content.
 func (r *clusterRenderer) withOffers(
-	ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release, offers []fleetview.Offer,
+	ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release, offers []view.Offer,
 ) (rendered []renderedRelease) {
 	// Only a rollout keeps these on the cluster.
 	for _, offer := range offers {
@@ -151,7 +151,7 @@ func (r *clusterRenderer) withOffers(
 
 // renderRelease returns the revision that the offers name for a release, or else its planned content. It has no objects if it is left out.
 func (r *clusterRenderer) renderRelease(
-	ctx context.Context, cluster *fleetv1.Cluster, release *plan.Release, offers []fleetview.Offer,
+	ctx context.Context, cluster *fleetv1.Cluster, release *plan.Release, offers []view.Offer,
 ) renderedRelease {
 	subject := cluster.Name + ": release " + release.Name
 	if release.Held != "" {
@@ -163,7 +163,7 @@ func (r *clusterRenderer) renderRelease(
 		r.warnf("%s was last reported as held: %s", subject, oneLine(status.Message))
 	}
 	newest := renderedRelease{name: release.Name, origin: release.SyncedObject, objects: release.Objects}
-	at := slices.IndexFunc(offers, func(offer fleetview.Offer) bool { return offer.Release == release.Name })
+	at := slices.IndexFunc(offers, func(offer view.Offer) bool { return offer.Release == release.Name })
 	if at < 0 {
 		return newest
 	}

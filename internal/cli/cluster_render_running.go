@@ -8,7 +8,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // running returns the releases as a cluster last reported them applied. planned are those of the newest specs.
@@ -18,7 +18,7 @@ func (r *clusterRenderer) running(ctx context.Context, cluster *fleetv1.Cluster,
 		return nil, fmt.Errorf("the hub does not know yet what %s runs: wait until `tenderctl status cluster/%[1]s` lists its releases",
 			cluster.Name)
 	}
-	observed := fleetview.CurrentCondition(cluster, cluster.Status.Conditions, fleetv1.PublishedCondition) != nil
+	observed := view.CurrentCondition(cluster, cluster.Status.Conditions, fleetv1.PublishedCondition) != nil
 	var rendered []renderedRelease
 	for _, status := range statuses {
 		if !r.wants(status.Name) {
@@ -36,7 +36,7 @@ func (r *clusterRenderer) running(ctx context.Context, cluster *fleetv1.Cluster,
 			continue
 		}
 
-		offer := fleetview.Offer{Release: status.Name, SyncedObject: cmp.Or(status.RunningFrom, status.SyncedObject), Number: status.Running}
+		offer := view.Offer{Release: status.Name, SyncedObject: cmp.Or(status.RunningFrom, status.SyncedObject), Number: status.Running}
 		name := fmt.Sprintf("revision %d of SyncedObject %s", offer.Number, offer.SyncedObject)
 		objects, err := r.planner.renderOffer(ctx, cluster, offer)
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
 )
 
 func (a *app) rotateTokenCommand() *cobra.Command {
@@ -60,7 +60,7 @@ func (a *app) rotateToken(ctx context.Context, f fleet, cluster *fleetv1.Cluster
 	if owner := gitOpsOwner(cluster); owner != "" {
 		before, errBefore := manifestOf(fleetv1.ClusterKind, cluster, cluster.Spec, nil)
 		after, errAfter := manifestOf(fleetv1.ClusterKind, rotated, rotated.Spec, nil)
-		fmt.Fprint(a.Out, fleetdiff.Unified(cluster.Name+".yaml", before, after))
+		fmt.Fprint(a.Out, diff.Unified(cluster.Name+".yaml", before, after))
 		return errors.Join(errBefore, errAfter, fmt.Errorf("%s owns the Cluster, so make the change above at its source", owner))
 	}
 	if err := patchUnlessEdited(ctx, f, cluster, rotated); err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/internal/kube/message"
 	"github.com/tenderfleet/tender/internal/yamltext"
 	"github.com/tenderfleet/tender/manifests"
@@ -223,11 +223,11 @@ func (h configHistory) chosenOrPrevious(args []string, currentFile string) (hist
 
 // configDiff compares two texts of the configuration, and hides their credentials. It is empty only if the texts are the same.
 func configDiff(before, after string) string {
-	diff := fleetdiff.Unified(manifests.ConfigKey, config.Mask(before), config.Mask(after))
-	if diff == "" && withUnixLineEndings(before) != withUnixLineEndings(after) {
+	text := diff.Unified(manifests.ConfigKey, config.Mask(before), config.Mask(after))
+	if text == "" && withUnixLineEndings(before) != withUnixLineEndings(after) {
 		return "Only a hidden credential differs.\n"
 	}
-	return diff
+	return text
 }
 
 func withUnixLineEndings(text string) string {

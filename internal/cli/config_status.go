@@ -13,7 +13,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/preview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
 )
 
 // configReport is what `config status` prints.

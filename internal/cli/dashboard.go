@@ -18,8 +18,8 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/dashboard"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -117,7 +117,7 @@ func (c dashboardCommands) Steer(ctx context.Context, so *fleetv1.SyncedObject, 
 			return "", err
 		}
 	}
-	for _, request := range []fleetview.Request{fleetview.Approve, fleetview.Promote, fleetview.Abort} {
+	for _, request := range []view.Request{view.Approve, view.Promote, view.Abort} {
 		if request.Verb == verb {
 			return f.request(ctx, so, request, defaultRequestTimeout, dryRun)
 		}

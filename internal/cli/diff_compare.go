@@ -17,8 +17,8 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // differ compares the files' objects of one namespace with the hub.
@@ -28,7 +28,7 @@ type differ struct {
 	prune  bool
 
 	snapshot   *fleetSnapshot
-	secrets    fleetdiff.SecretValues
+	secrets    diff.SecretValues
 	strategies map[string]*rollout.Strategy
 	// edited are the SyncedObjects that would be created, changed or deleted, and editedClusters the Clusters.
 	edited         []*render.Source
@@ -50,7 +50,7 @@ func (d *differ) run(ctx context.Context) (err error) {
 	for _, file := range d.wanted.syncedObjects {
 		objects = append(objects, *file.object)
 	}
-	d.secrets = fleetdiff.SecretValuesOf(objects)
+	d.secrets = diff.SecretValuesOf(objects)
 	if d.snapshot.syncable != nil {
 		d.snapshot.syncable.Insert(d.wanted.syncableSecrets...)
 	}
@@ -89,7 +89,7 @@ func (d *differ) compareClusters() error {
 
 // reportCluster records a Cluster if it changes, and reports whether it does. A version that does not exist is nil.
 func (d *differ) reportCluster(name string, old, cluster *fleetv1.Cluster) bool {
-	before, after := d.secrets.Masked(old, cluster, fleetdiff.Marks[0]), d.secrets.Masked(cluster, old, fleetdiff.Marks[1])
+	before, after := d.secrets.Masked(old, cluster, diff.Marks[0]), d.secrets.Masked(cluster, old, diff.Marks[1])
 	return d.report.addObject(fleetv1.ClusterKind, name, describeCluster(before), describeCluster(after))
 }
 
@@ -127,7 +127,7 @@ func (d *differ) compareStrategies(ctx context.Context) error {
 // stagesOfWholeFleet returns the stages that a strategy would give a release that every cluster gets.
 func (d *differ) stagesOfWholeFleet(strategy *rollout.Strategy) *stagePreview {
 	stages := &stagePreview{strategy: strategy, subject: "A release for all clusters"}
-	d.eachCluster(func(_, cluster *fleetv1.Cluster) { stages.add(fleetview.BareMember(cluster), cluster, time.Now()) })
+	d.eachCluster(func(_, cluster *fleetv1.Cluster) { stages.add(view.BareMember(cluster), cluster, time.Now()) })
 	return stages
 }
 
@@ -206,7 +206,7 @@ func (d *differ) eachCluster(visit func(old, cluster *fleetv1.Cluster)) {
 }
 
 func (d *differ) comparePlans() (err error) {
-	comparison := fleetdiff.NewComparison(d.secrets)
+	comparison := diff.NewComparison(d.secrets)
 	sources := d.snapshot.sources.With(d.edited...)
 	d.eachCluster(func(old, cluster *fleetv1.Cluster) {
 		if d.report.Clusters++; old == cluster && len(d.edited) == 0 {
@@ -226,7 +226,7 @@ func (d *differ) comparePlans() (err error) {
 			}
 		}
 		for source, stages := range d.stages {
-			if member, concerned := fleetview.MemberOf(cluster, source, before, after); concerned {
+			if member, concerned := view.MemberOf(cluster, source, before, after); concerned {
 				stages.add(member, cluster, time.Now())
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
 )
 
 type (
@@ -20,8 +20,8 @@ type (
 	namespaceDiff struct {
 		Namespace string `json:"namespace"`
 		// Objects are the changes on the hub, and Groups those on the clusters.
-		Objects []hubChange       `json:"objects"`
-		Groups  []fleetdiff.Group `json:"groups"`
+		Objects []hubChange  `json:"objects"`
+		Groups  []diff.Group `json:"groups"`
 		// Clusters counts them all, and Affected those that are in a group. Held and Losing name those that would be held, or delete an object.
 		Clusters int      `json:"clusters"`
 		Affected int      `json:"affected"`
@@ -32,10 +32,10 @@ type (
 	}
 
 	hubChange struct {
-		Kind   string           `json:"kind"`
-		Name   string           `json:"name"`
-		Action fleetdiff.Action `json:"action"`
-		Diff   string           `json:"diff"`
+		Kind   string      `json:"kind"`
+		Name   string      `json:"name"`
+		Action diff.Action `json:"action"`
+		Diff   string      `json:"diff"`
 	}
 )
 
@@ -50,21 +50,21 @@ func newNamespaceDiff(namespace string) namespaceDiff {
 
 // addObject records an object of the hub if its description changes, and reports whether it does. That of an absent object is empty.
 func (n *namespaceDiff) addObject(kind, name, before, after string) bool {
-	change := hubChange{Kind: kind, Name: name, Action: fleetdiff.Changed}
+	change := hubChange{Kind: kind, Name: name, Action: diff.Changed}
 	switch {
 	case before == after:
 		return false
 	case before == "":
-		change.Action = fleetdiff.Added
+		change.Action = diff.Added
 	case after == "":
-		change.Action = fleetdiff.Removed
+		change.Action = diff.Removed
 	}
-	change.Diff = fleetdiff.Unified(path.Join(kind, n.Namespace, name), before, after)
+	change.Diff = diff.Unified(path.Join(kind, n.Namespace, name), before, after)
 	n.Objects = append(n.Objects, change)
 	return true
 }
 
-func (n *namespaceDiff) addCluster(name string, changes []fleetdiff.ReleaseChange) {
+func (n *namespaceDiff) addCluster(name string, changes []diff.ReleaseChange) {
 	held, losing := false, false
 	for _, change := range changes {
 		held, losing = held || change.Held != "", losing || change.Prunes()
@@ -107,7 +107,7 @@ func (r *diffReport) write(w io.Writer) {
 }
 
 // writeGroups prints the diffs of each group. All that is no diff is a comment.
-func writeGroups(w io.Writer, groups []fleetdiff.Group) {
+func writeGroups(w io.Writer, groups []diff.Group) {
 	comment := func(text ...string) { fmt.Fprintln(w, "#", oneLine(strings.Join(text, " "))) }
 	for _, group := range groups {
 		comment("Release", group.Release, "on", counted(len(group.Clusters), "cluster")+":", someNames(group.Clusters, maxNamesShown))

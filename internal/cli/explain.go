@@ -13,20 +13,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // explainReport is what `explain` prints.
 type explainReport struct {
 	freshness.Report
-	Namespace string          `json:"namespace"`
-	Cluster   string          `json:"cluster"`
-	State     fleetview.State `json:"state"`
-	LastSeen  metav1.Time     `json:"lastSeen,omitzero"`
+	Namespace string      `json:"namespace"`
+	Cluster   string      `json:"cluster"`
+	State     view.State  `json:"state"`
+	LastSeen  metav1.Time `json:"lastSeen,omitzero"`
 	// Problems are those of the cluster as a whole.
-	Problems      []string                `json:"problems"`
-	SyncedObjects []fleetview.Explanation `json:"syncedObjects"`
+	Problems      []string           `json:"problems"`
+	SyncedObjects []view.Explanation `json:"syncedObjects"`
 }
 
 func (a *app) explainCommand() *cobra.Command {
@@ -83,13 +83,13 @@ func (a *app) explain(ctx context.Context, name string) (*explainReport, error) 
 	}
 	objects = slices.Concat(slices.DeleteFunc(objects, func(so fleetv1.SyncedObject) bool { return so.IsGenerated() }),
 		slices.DeleteFunc(own.Items, func(so fleetv1.SyncedObject) bool { return !so.IsGenerated() }))
-	fleetview.AddPendingOffers(clusters, objects)
+	view.AddPendingOffers(clusters, objects)
 
 	report := &explainReport{
-		Namespace: f.namespace, Cluster: name, State: fleetview.DetailedState(cluster), LastSeen: cluster.Status.Delivery.LastSeen,
-		Problems: []string{}, SyncedObjects: fleetview.Explain(cluster, objects), Report: f.checkFreshness(ctx, clusters, nil),
+		Namespace: f.namespace, Cluster: name, State: view.DetailedState(cluster), LastSeen: cluster.Status.Delivery.LastSeen,
+		Problems: []string{}, SyncedObjects: view.Explain(cluster, objects), Report: f.checkFreshness(ctx, clusters, nil),
 	}
-	for _, cause := range fleetview.CausesOf(cluster) {
+	for _, cause := range view.CausesOf(cluster) {
 		if cause.Release == "" {
 			report.Problems = append(report.Problems, printable(cause.Message))
 		}
@@ -109,7 +109,7 @@ func (r *explainReport) write(w io.Writer) {
 	if len(r.SyncedObjects) == 0 {
 		fmt.Fprintln(w, "\nThe namespace has no SyncedObject: create one with `tenderctl sync`.")
 	}
-	verdicts := map[fleetview.Verdict]string{fleetview.Gets: "gets", fleetview.Waits: "waits for", fleetview.DoesNotGet: "does not get"}
+	verdicts := map[view.Verdict]string{view.Gets: "gets", view.Waits: "waits for", view.DoesNotGet: "does not get"}
 	for _, e := range r.SyncedObjects {
 		fmt.Fprintf(w, "\nIt %s %s", verdicts[e.Verdict], e.SyncedObject)
 		if e.Release != e.SyncedObject {

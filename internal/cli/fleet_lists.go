@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // forReport returns a client whose lists of a large fleet come from the API server's cache, which may be a moment behind.
@@ -60,7 +60,7 @@ func (f fleet) listClusters(ctx context.Context, selector labels.Selector) (clus
 // listSyncedObjects returns those that users wrote. The Clusters' statuses tell all about the thousands that Tender generates.
 func (f fleet) listSyncedObjects(ctx context.Context) ([]fleetv1.SyncedObject, error) {
 	var written fleetv1.SyncedObjectList
-	if err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: fleetview.WrittenByUsers()}); err != nil {
+	if err := f.List(ctx, &written, f.wholeList(), client.MatchingLabelsSelector{Selector: view.WrittenByUsers()}); err != nil {
 		return nil, fmt.Errorf("listing the SyncedObjects: %w", err)
 	}
 	return written.Items, nil

@@ -18,7 +18,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // planner works out what a namespace's clusters get, with the function that the hub uses and the same inputs.
@@ -29,7 +29,7 @@ type planner struct {
 	fleet   fleet
 	// written are the SyncedObjects that Tender does not generate.
 	written  []fleetv1.SyncedObject
-	sources  fleetview.Sources
+	sources  view.Sources
 	managers managerConfigs
 	// secrets caches the Secrets that have been read. One that does not exist is nil.
 	secrets map[string]*corev1.Secret
@@ -47,7 +47,7 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 		return nil, err
 	}
 	return &planner{
-		builder: artifact.NewBuilder(), hashKey: []byte(rand.Text()), fleet: f, sources: fleetview.ParseSources(objects.Items),
+		builder: artifact.NewBuilder(), hashKey: []byte(rand.Text()), fleet: f, sources: view.ParseSources(objects.Items),
 		written:  slices.DeleteFunc(slices.Clone(objects.Items), func(obj fleetv1.SyncedObject) bool { return obj.IsGenerated() }),
 		managers: managers, secrets: map[string]*corev1.Secret{}, revisions: map[string]*render.Source{},
 	}, nil
@@ -70,7 +70,7 @@ func (p *planner) isWritten(name string) bool {
 }
 
 // revision returns the content of the revision that an offer names.
-func (p *planner) revision(ctx context.Context, offer fleetview.Offer) (*render.Source, error) {
+func (p *planner) revision(ctx context.Context, offer view.Offer) (*render.Source, error) {
 	name := fleetv1.RevisionName(offer.SyncedObject, offer.Number)
 	if p.revisions[name] == nil {
 		var stored fleetv1.SyncedObjectRevision
@@ -87,7 +87,7 @@ func (p *planner) revision(ctx context.Context, offer fleetview.Offer) (*render.
 }
 
 // renderOffer returns the objects of the revision that a cluster is offered, with today's values and Secrets.
-func (p *planner) renderOffer(ctx context.Context, cluster *fleetv1.Cluster, offer fleetview.Offer) ([]manifest.Object, error) {
+func (p *planner) renderOffer(ctx context.Context, cluster *fleetv1.Cluster, offer view.Offer) ([]manifest.Object, error) {
 	source, err := p.revision(ctx, offer)
 	if err != nil {
 		return nil, err

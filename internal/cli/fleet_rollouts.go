@@ -15,7 +15,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 var errHubWithoutRollouts = errors.New("this hub has no revisions or rollout strategies, because its Tender is older: see `tenderctl upgrade plan`")
@@ -38,13 +38,13 @@ func (f fleet) strategyOf(ctx context.Context, obj *fleetv1.SyncedObject) (*roll
 }
 
 // revisionsOf returns a SyncedObject's history, which has at least one revision.
-func (f fleet) revisionsOf(ctx context.Context, obj *fleetv1.SyncedObject) (fleetview.Revisions, error) {
+func (f fleet) revisionsOf(ctx context.Context, obj *fleetv1.SyncedObject) (view.Revisions, error) {
 	var list fleetv1.SyncedObjectRevisionList
 	err := f.List(ctx, &list, client.InNamespace(obj.Namespace), client.MatchingLabels{fleetv1.SyncedObjectLabel: fleetv1.SyncedObjectLabelValue(obj.Name)})
 	if meta.IsNoMatchError(err) {
-		return fleetview.Revisions{}, errHubWithoutRollouts
+		return view.Revisions{}, errHubWithoutRollouts
 	} else if err != nil {
-		return fleetview.Revisions{}, fmt.Errorf("reading the revisions of syncedobject/%s: %w", obj.Name, err)
+		return view.Revisions{}, fmt.Errorf("reading the revisions of syncedobject/%s: %w", obj.Name, err)
 	}
 	labelled := make([]*fleetv1.SyncedObjectRevision, len(list.Items))
 	for i := range list.Items {
@@ -52,14 +52,14 @@ func (f fleet) revisionsOf(ctx context.Context, obj *fleetv1.SyncedObject) (flee
 	}
 	history, _ := revision.HistoryOf(obj.Name, obj.UID, labelled)
 	if len(history) == 0 {
-		_, why := fleetview.RolloutOf(obj)
-		return fleetview.Revisions{}, fmt.Errorf("syncedobject/%s has no revisions: %w", obj.Name, cmp.Or(why, fleetview.ErrNotObserved))
+		_, why := view.RolloutOf(obj)
+		return view.Revisions{}, fmt.Errorf("syncedobject/%s has no revisions: %w", obj.Name, cmp.Or(why, view.ErrNotObserved))
 	}
-	return fleetview.Revisions{SyncedObject: obj, History: history}, nil
+	return view.Revisions{SyncedObject: obj, History: history}, nil
 }
 
 // findRevision returns the revision that an argument names.
-func findRevision(revisions fleetview.Revisions, argument string) (*fleetv1.SyncedObjectRevision, error) {
+func findRevision(revisions view.Revisions, argument string) (*fleetv1.SyncedObjectRevision, error) {
 	var kept []string
 	for _, candidate := range revisions.History {
 		number := strconv.Itoa(int(candidate.Spec.Number))

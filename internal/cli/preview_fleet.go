@@ -17,14 +17,14 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // fleetSnapshot is a namespace of the hub, read in order to preview an edit. It has no Secret's data.
 type fleetSnapshot struct {
 	clusters []fleetv1.Cluster
 	objects  []fleetv1.SyncedObject
-	sources  fleetview.Sources
+	sources  view.Sources
 	// samples has one generated SyncedObject for each release. It stands in for that of a Cluster that does not exist yet.
 	samples  map[string]*render.Source
 	managers managerConfigs
@@ -49,7 +49,7 @@ func (f fleet) snapshot(ctx context.Context) (*fleetSnapshot, error) {
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	s.objects, s.sources = objects.Items, fleetview.ParseSources(objects.Items)
+	s.objects, s.sources = objects.Items, view.ParseSources(objects.Items)
 	for i := range s.objects {
 		so := &s.objects[i]
 		if so.IsGenerated() && s.samples[so.ReleaseName()] == nil {
@@ -90,7 +90,7 @@ func (s *fleetSnapshot) secret(name string) *corev1.Secret {
 }
 
 // plan returns what a cluster gets from some SyncedObjects, once every rollout is complete.
-func (s *fleetSnapshot) plan(cluster *fleetv1.Cluster, from fleetview.Sources) []plan.Release {
+func (s *fleetSnapshot) plan(cluster *fleetv1.Cluster, from view.Sources) []plan.Release {
 	sources := from.For(cluster)
 	for release, sample := range s.samples {
 		name := fleetv1.SyncedObjectName(cluster.Name, release)

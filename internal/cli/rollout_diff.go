@@ -14,8 +14,8 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 func (a *app) rolloutDiffCommand() *cobra.Command {
@@ -42,23 +42,23 @@ The values of Secrets are masked, and ${cluster...} is not filled in.`,
 		if len(numbers) < 2 && to.Spec.Hash != revision.Hash(&obj.Spec) {
 			a.warnf("the spec has an edit that is not shown, because it is invalid or the hub has not recorded it yet")
 		}
-		diff, err := diffRevisions(obj, from, to)
+		text, err := diffRevisions(obj, from, to)
 		switch {
 		case err != nil:
 			return err
 		case from == nil:
-			fmt.Fprintf(a.Out, "Revision %d, which has none before it:\n%s", to.Spec.Number, printable(diff))
-		case diff == "":
+			fmt.Fprintf(a.Out, "Revision %d, which has none before it:\n%s", to.Spec.Number, printable(text))
+		case text == "":
 			fmt.Fprintf(a.ErrOut, "Revisions %d and %d have the same objects, selector and options.\n", from.Spec.Number, to.Spec.Number)
 		default:
-			fmt.Fprintf(a.Out, "From revision %d to revision %d:\n%s", from.Spec.Number, to.Spec.Number, printable(diff))
+			fmt.Fprintf(a.Out, "From revision %d to revision %d:\n%s", from.Spec.Number, to.Spec.Number, printable(text))
 		}
 		return nil
 	})
 }
 
 // chooseComparison returns the revisions that the arguments name, or the defaults. from is nil if there is only one revision.
-func chooseComparison(revisions fleetview.Revisions, numbers []string) (from, to *fleetv1.SyncedObjectRevision, err error) {
+func chooseComparison(revisions view.Revisions, numbers []string) (from, to *fleetv1.SyncedObjectRevision, err error) {
 	if to = revisions.Latest(); len(numbers) == 2 {
 		if to, err = findRevision(revisions, numbers[1]); err != nil {
 			return nil, nil, err
@@ -103,14 +103,14 @@ func diffRevisions(obj *fleetv1.SyncedObject, from, to *fleetv1.SyncedObjectRevi
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return "", err
 	}
-	var diff strings.Builder
-	diff.WriteString(fleetdiff.Unified("spec", before.options, after.options))
-	for _, change := range fleetdiff.ObjectChanges(before.objects, after.objects) {
+	var all strings.Builder
+	all.WriteString(diff.Unified("spec", before.options, after.options))
+	for _, change := range diff.ObjectChanges(before.objects, after.objects) {
 		text, err := change.UnifiedDiff()
 		if err != nil {
 			return "", err
 		}
-		diff.WriteString(text)
+		all.WriteString(text)
 	}
-	return diff.String(), nil
+	return all.String(), nil
 }

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 type (
@@ -76,9 +76,9 @@ The outcome is the phase of the revision's rollout, or Superseded if a later edi
 	})
 }
 
-func reportHistory(revisions fleetview.Revisions, clusters []fleetv1.Cluster) historyReport {
+func reportHistory(revisions view.Revisions, clusters []fleetv1.Cluster) historyReport {
 	report := historyReport{Namespace: revisions.SyncedObject.Namespace, Name: revisions.SyncedObject.Name}
-	running := fleetview.CountRunning(report.Name, clusters)
+	running := view.CountRunning(report.Name, clusters)
 	for _, r := range revisions.History {
 		report.Revisions = append(report.Revisions, revisionReport{
 			Number: r.Spec.Number, Hash: r.Spec.Hash, Time: r.Spec.CreatedAt, Author: printable(r.Spec.Author),

@@ -8,8 +8,8 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 type (
@@ -33,17 +33,17 @@ type (
 	// rolloutStatusReport is what `rollout status` prints.
 	rolloutStatusReport struct {
 		freshness.Report
-		Namespace         string `json:"namespace"`
-		Name              string `json:"name"`
-		rolloutReport     `json:",inline"`
-		Counts            fleetv1.ClusterCounts `json:"counts"`
-		fleetview.Holdups `json:",inline"`
-		Next              []fleetview.Step `json:"next"`
+		Namespace     string `json:"namespace"`
+		Name          string `json:"name"`
+		rolloutReport `json:",inline"`
+		Counts        fleetv1.ClusterCounts `json:"counts"`
+		view.Holdups  `json:",inline"`
+		Next          []view.Step `json:"next"`
 	}
 )
 
 // reportRollout describes a rollout. strategy may be nil.
-func reportRollout(r *fleetview.Rollout, strategy *rollout.Strategy) *rolloutReport {
+func reportRollout(r *view.Rollout, strategy *rollout.Strategy) *rolloutReport {
 	report := &rolloutReport{
 		Revision: r.Revision, Stable: r.Stable, Strategy: r.Strategy, Phase: r.Phase, Stage: r.Stage, Reason: r.Reason, Message: printable(r.Message),
 	}
@@ -53,14 +53,14 @@ func reportRollout(r *fleetview.Rollout, strategy *rollout.Strategy) *rolloutRep
 	return report
 }
 
-func reportRolloutStatus(obj *fleetv1.SyncedObject, r *fleetview.Rollout, strategy *rollout.Strategy, clusters []fleetv1.Cluster) rolloutStatusReport {
-	holdups := fleetview.HoldupsOf(obj.Name, r.Revision, clusters)
+func reportRolloutStatus(obj *fleetv1.SyncedObject, r *view.Rollout, strategy *rollout.Strategy, clusters []fleetv1.Cluster) rolloutStatusReport {
+	holdups := view.HoldupsOf(obj.Name, r.Revision, clusters)
 	for i := range holdups.Problems {
 		holdups.Problems[i].Message = printable(holdups.Problems[i].Message)
 	}
 	return rolloutStatusReport{
 		Namespace: obj.Namespace, Name: obj.Name, rolloutReport: *reportRollout(r, strategy),
-		Counts: obj.Status.Clusters, Holdups: holdups, Next: fleetview.NextSteps(obj, r),
+		Counts: obj.Status.Clusters, Holdups: holdups, Next: view.NextSteps(obj, r),
 	}
 }
 

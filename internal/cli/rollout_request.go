@@ -16,7 +16,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // defaultRequestTimeout is how long the hub gets to record an edit and carry out a request. It covers a change of leader.
@@ -29,7 +29,7 @@ var (
 )
 
 func (a *app) rolloutApproveCommand() *cobra.Command {
-	return a.requestCommand(fleetview.Approve, "approved", &cobra.Command{
+	return a.requestCommand(view.Approve, "approved", &cobra.Command{
 		Short: "Start the stage that awaits approval, or go on past a stall, a halt or a rollback",
 		Long: `Let a rollout go on that waits for a person.
 
@@ -39,7 +39,7 @@ One that was rolled back starts again from its first stage. An approval covers o
 }
 
 func (a *app) rolloutPromoteCommand() *cobra.Command {
-	return a.requestCommand(fleetview.Promote, "promoted", &cobra.Command{
+	return a.requestCommand(view.Promote, "promoted", &cobra.Command{
 		Short: "Offer all that waits to every cluster now, whatever its stage and window",
 		Long: `Offer the newest revision to every cluster now, with any values and Secrets that were waiting for a window.
 
@@ -49,7 +49,7 @@ If the newest revision was rolled back, this sends it out again.`,
 }
 
 func (a *app) rolloutAbortCommand() *cobra.Command {
-	return a.requestCommand(fleetview.Abort, "aborted", &cobra.Command{
+	return a.requestCommand(view.Abort, "aborted", &cobra.Command{
 		Short: "Stop an unfinished rollout, and return its clusters to the stable revision",
 		Long: `Stop an unfinished rollout. The clusters that took the revision return to the stable one now, whatever their windows.
 
@@ -58,7 +58,7 @@ The spec stays as it is, so this also works on a SyncedObject that is kept in Gi
 }
 
 // requestCommand completes the command for a request. done is the word that reports it.
-func (a *app) requestCommand(request fleetview.Request, done string, cmd *cobra.Command) *cobra.Command {
+func (a *app) requestCommand(request view.Request, done string, cmd *cobra.Command) *cobra.Command {
 	cmd.Use, cmd.Example = request.Verb+" NAME", "  tenderctl rollout "+request.Verb+" -n stores pos"
 	timeout := cmd.Flags().Duration("timeout", defaultRequestTimeout, "How long to wait for the hub to carry it out; 0 is for ever")
 	dryRun := cmd.Flags().Bool("dry-run", false, "Change nothing, and say what it would do to how many clusters")
@@ -76,14 +76,14 @@ func (a *app) requestCommand(request fleetview.Request, done string, cmd *cobra.
 }
 
 // request asks the hub to steer the rollout of obj's generation, waits until it has, and says what that does. It keeps obj up to date.
-func (f fleet) request(ctx context.Context, obj *fleetv1.SyncedObject, request fleetview.Request, timeout time.Duration, dryRun bool) (string, error) {
+func (f fleet) request(ctx context.Context, obj *fleetv1.SyncedObject, request view.Request, timeout time.Duration, dryRun bool) (string, error) {
 	waiting, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
 	var value, effect string
 	goesOn := request.Annotation != fleetv1.AbortAnnotation
 	err := f.pollUnedited(waiting, obj, func() (bool, error) {
-		current, err := fleetview.RolloutOf(obj)
-		if errors.Is(err, fleetview.ErrNotObserved) {
+		current, err := view.RolloutOf(obj)
+		if errors.Is(err, view.ErrNotObserved) {
 			return false, nil
 		} else if err != nil {
 			return false, err
@@ -145,9 +145,9 @@ func (f fleet) pollUnedited(ctx context.Context, obj *fleetv1.SyncedObject, chec
 
 // promoteSaved promotes the revision that sync or undo has just saved, once the hub has recorded it.
 func (a *app) promoteSaved(ctx context.Context, f fleet, obj *fleetv1.SyncedObject) error {
-	effect, err := f.request(ctx, obj, fleetview.Promote, defaultRequestTimeout, false)
+	effect, err := f.request(ctx, obj, view.Promote, defaultRequestTimeout, false)
 	switch {
-	case errors.Is(err, fleetview.ErrNothingWaits), errors.Is(err, fleetview.ErrOldManager):
+	case errors.Is(err, view.ErrNothingWaits), errors.Is(err, view.ErrOldManager):
 		return nil // It has gone to every cluster by itself.
 	case err != nil:
 		return fmt.Errorf("syncedobject/%s is saved, but `tenderctl rollout promote` failed: %w", obj.Name, err)

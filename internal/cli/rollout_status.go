@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 func (a *app) rolloutStatusCommand() *cobra.Command {
@@ -57,12 +57,12 @@ func (a *app) showRollout(ctx context.Context, f fleet, obj *fleetv1.SyncedObjec
 	defer cancel()
 	// If the wait fails, obj is as it was last read, and describeRollout says what is wrong with it.
 	_ = f.pollUnedited(waiting, obj, func() (bool, error) {
-		_, err := fleetview.RolloutOf(obj)
-		return !errors.Is(err, fleetview.ErrNotObserved), nil
+		_, err := view.RolloutOf(obj)
+		return !errors.Is(err, view.ErrNotObserved), nil
 	})
 	text, fresh, err := f.describeRollout(ctx, f, obj, output)
 	defer a.warnAll(fresh.Warnings())
-	if errors.Is(err, fleetview.ErrNotObserved) {
+	if errors.Is(err, view.ErrNotObserved) {
 		return fmt.Errorf("%w: check that the manager runs", err)
 	}
 	fmt.Fprint(a.Out, text)
@@ -78,7 +78,7 @@ func (f fleet) describeRollout(
 		return "", freshness.Report{}, err
 	}
 	fresh := f.checkFreshness(ctx, clusters.Items, nil)
-	current, err := fleetview.RolloutOf(obj)
+	current, err := view.RolloutOf(obj)
 	if err != nil {
 		return "", fresh, err
 	}
@@ -86,7 +86,7 @@ func (f fleet) describeRollout(
 	if err != nil && !isUnreadable(err) {
 		return "", fresh, err
 	}
-	fleetview.AddPendingOffers(clusters.Items, []fleetv1.SyncedObject{*obj})
+	view.AddPendingOffers(clusters.Items, []fleetv1.SyncedObject{*obj})
 	var text bytes.Buffer
 	report := reportRolloutStatus(obj, current, strategy, clusters.Items)
 	report.Report = fresh
@@ -111,7 +111,7 @@ func (a *app) watchRollout(ctx context.Context, f fleet, watched *fleetv1.Synced
 			return true, err
 		}
 		text, fresh, err := f.describeRollout(waiting, cached, obj, output)
-		unobserved := errors.Is(err, fleetview.ErrNotObserved)
+		unobserved := errors.Is(err, view.ErrNotObserved)
 		if err != nil && !unobserved || waiting.Err() != nil {
 			return true, cmp.Or(err, waiting.Err())
 		}
@@ -133,7 +133,7 @@ func (a *app) watchRollout(ctx context.Context, f fleet, watched *fleetv1.Synced
 	case err != nil && ctx.Err() != nil:
 		return errors.New("the watch was interrupted, and the rollout goes on")
 	case err != nil && waiting.Err() != nil && !observed:
-		return fmt.Errorf("%w: check that the manager runs", fleetview.ErrNotObserved)
+		return fmt.Errorf("%w: check that the manager runs", view.ErrNotObserved)
 	case err != nil && waiting.Err() != nil:
 		return fmt.Errorf("the rollout has not ended after %s, and goes on", timeout)
 	}

@@ -11,7 +11,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 type undoOptions struct {
@@ -123,7 +123,7 @@ func copyChart(to *fleetv1.SyncedObject, from metav1.Object) {
 }
 
 // undoTarget returns the revision that --to-revision names, or the default one. It fails if the spec has that content.
-func undoTarget(revisions fleetview.Revisions, argument string) (target *fleetv1.SyncedObjectRevision, err error) {
+func undoTarget(revisions view.Revisions, argument string) (target *fleetv1.SyncedObjectRevision, err error) {
 	obj := revisions.SyncedObject
 	if argument != "" {
 		target, err = findRevision(revisions, argument)

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // statusQuery holds the arguments and flags of `tenderctl status`.
@@ -71,7 +71,7 @@ A warning says since when the status is stale, if no manager keeps it up to date
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&states, "state", nil, "Show only what is in one of these states: "+strings.Join(stateNames(fleetview.States()), ", ")+
+	flags.StringSliceVar(&states, "state", nil, "Show only what is in one of these states: "+strings.Join(stateNames(view.States()), ", ")+
 		"; with --summary, also neverjoined and notreporting")
 	flags.StringVarP(&selector, "selector", "l", "", "Show only the Clusters that have these labels")
 	flags.BoolVarP(&query.allNamespaces, "all-namespaces", "A", false, "Show every namespace")
@@ -79,7 +79,7 @@ A warning says since when the status is stale, if no manager keeps it up to date
 	flags.BoolVar(&query.summary, "summary", false, "Show counts and causes in place of a row for each cluster")
 	flags.BoolVar(&query.exitCode, exitCodeFlag, false, "With --summary, exit with 1 if anything needs a person")
 	flags.BoolVarP(&watch, "watch", "w", false, "Keep running, and print the status again whenever it changes")
-	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(stateNames(fleetview.States()), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(stateNames(view.States()), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml", "wide"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -124,9 +124,9 @@ func (q *statusQuery) parse(subject string, states []string, selector string) (e
 		return fmt.Errorf("--output is json, yaml or wide, not %q", q.output)
 	}
 	for _, state := range states {
-		known := fleetview.States()
+		known := view.States()
 		if q.summary {
-			known = fleetview.DetailedStates()
+			known = view.DetailedStates()
 		}
 		i := slices.Index(stateNames(known), strings.ToLower(state))
 		if i < 0 {
@@ -237,7 +237,7 @@ func (q statusQuery) read(ctx context.Context, hub client.Reader, namespace stri
 	} else {
 		err = hub.List(ctx, &objects, client.InNamespace(namespace))
 	}
-	fleetview.AddPendingOffers(clusters.Items, objects.Items)
+	view.AddPendingOffers(clusters.Items, objects.Items)
 	if q.kind == fleetv1.ClusterKind && (err == nil || apierrors.IsForbidden(err)) {
 		return clusters.Items, nil, nil
 	}
@@ -257,7 +257,7 @@ func readWithPendingOffers(ctx context.Context, hub client.Reader, key client.Ob
 			objects = append(objects, obj)
 		}
 	}
-	fleetview.AddPendingOffers(cluster, objects)
+	view.AddPendingOffers(cluster, objects)
 	return cluster[0], nil
 }
 

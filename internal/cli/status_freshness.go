@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
 )
 
 // checkFreshness says whether a manager keeps the statuses of these objects, and of the fleet's namespace, up to date.

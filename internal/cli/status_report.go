@@ -8,19 +8,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // stateFilter is the value of --state. An empty one lets every state through.
-type stateFilter []fleetview.State
+type stateFilter []view.State
 
-func (f stateFilter) allows(state fleetview.State) bool {
+func (f stateFilter) allows(state view.State) bool {
 	return len(f) == 0 || slices.Contains(f, state)
 }
 
 // stateNames returns states as --state takes them.
-func stateNames(states []fleetview.State) []string {
+func stateNames(states []view.State) []string {
 	var names []string
 	for _, state := range states {
 		names = append(names, strings.ToLower(string(state)))
@@ -43,7 +43,7 @@ type (
 		Name      string `json:"name"`
 		Type      string `json:"type"`
 		// State is the worst of its releases', and Message explains it, or else why the Cluster is not ready.
-		State      fleetview.State    `json:"state"`
+		State      view.State         `json:"state"`
 		Message    string             `json:"message,omitempty"`
 		Digest     string             `json:"digest,omitempty"`
 		LastSeen   metav1.Time        `json:"lastSeen,omitzero"`
@@ -60,12 +60,12 @@ type (
 	}
 
 	releaseReport struct {
-		Cluster      string          `json:"cluster"`
-		Release      string          `json:"release"`
-		SyncedObject string          `json:"syncedObject"`
-		State        fleetview.State `json:"state"`
-		Revision     string          `json:"revision,omitempty"`
-		Message      string          `json:"message,omitempty"`
+		Cluster      string     `json:"cluster"`
+		Release      string     `json:"release"`
+		SyncedObject string     `json:"syncedObject"`
+		State        view.State `json:"state"`
+		Revision     string     `json:"revision,omitempty"`
+		Message      string     `json:"message,omitempty"`
 		// Offered and Running are the numbers of revisions. RunningFrom names another SyncedObject that Running belongs to.
 		Offered     int32       `json:"offered,omitempty"`
 		OfferedAt   metav1.Time `json:"offeredAt,omitzero"`
@@ -114,7 +114,7 @@ func reportFleet(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, q s
 		// There are as many of these as there are Clusters, whose rows already show their state.
 		hidden := objects[i].Labels[fleetv1.ComponentLabel] != "" && q.output == "" && q.kind == ""
 		selected := q.selector.Empty() || q.kind == fleetv1.SyncedObjectKind || supplying[[2]string{obj.Namespace, obj.Name}]
-		inState := len(q.states) == 0 || slices.ContainsFunc(q.states, func(state fleetview.State) bool { return fleetview.SyncedObjectIs(&objects[i], state) })
+		inState := len(q.states) == 0 || slices.ContainsFunc(q.states, func(state view.State) bool { return view.SyncedObjectIs(&objects[i], state) })
 		if !hidden && selected && inState {
 			report.SyncedObjects = append(report.SyncedObjects, obj)
 		}
@@ -129,7 +129,7 @@ func reportFleet(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, q s
 }
 
 func reportCluster(cluster *fleetv1.Cluster) clusterReport {
-	state, message := fleetview.ClusterState(cluster)
+	state, message := view.ClusterState(cluster)
 	return clusterReport{
 		Namespace: cluster.Namespace, Name: cluster.Name, Type: printable(cluster.Spec.Type),
 		State: state, Message: printable(message), Digest: cluster.Status.Delivery.Digest, LastSeen: cluster.Status.Delivery.LastSeen,
@@ -140,13 +140,13 @@ func reportCluster(cluster *fleetv1.Cluster) clusterReport {
 }
 
 func reportReleases(cluster *fleetv1.Cluster) []releaseReport {
-	delivery, reports := fleetview.DeliveryOf(cluster), []releaseReport{}
+	delivery, reports := view.DeliveryOf(cluster), []releaseReport{}
 	for _, status := range cluster.Status.Delivery.Releases {
 		state, message := delivery.ReleaseState(status)
 		reports = append(reports, releaseReport{
 			Cluster: cluster.Name, Release: status.Name, SyncedObject: status.SyncedObject,
-			State: state, Revision: status.Revision, Message: printable(message), held: fleetview.IsHeld(status), waiting: status.Waiting != "",
-			Offered: status.Offered, OfferedAt: metav1.NewTime(fleetview.OfferedAt(cluster, status)),
+			State: state, Revision: status.Revision, Message: printable(message), held: view.IsHeld(status), waiting: status.Waiting != "",
+			Offered: status.Offered, OfferedAt: metav1.NewTime(view.OfferedAt(cluster, status)),
 			Running: status.Running, RunningFrom: status.RunningFrom, AppliedAt: status.AppliedAt,
 			NotReportedSince: status.NotReportedSince, LastDrift: status.LastDrift,
 		})
@@ -155,13 +155,13 @@ func reportReleases(cluster *fleetv1.Cluster) []releaseReport {
 }
 
 func (r releaseReport) matches(states stateFilter) bool {
-	return states.allows(r.State) || r.held && states.allows(fleetview.Held) || r.waiting && states.allows(fleetview.Waiting)
+	return states.allows(r.State) || r.held && states.allows(view.Held) || r.waiting && states.allows(view.Waiting)
 }
 
 func (r clusterReport) matches(states stateFilter) bool {
 	// Nearly every cluster has some release that is applied, so Applied matches only the cluster as a whole.
 	return states.allows(r.State) || slices.ContainsFunc(r.Releases, func(release releaseReport) bool {
-		return release.State != fleetview.Applied && release.matches(states)
+		return release.State != view.Applied && release.matches(states)
 	})
 }
 
@@ -174,10 +174,10 @@ func (r clusterReport) withReleasesIn(states stateFilter) clusterReport {
 func reportSyncedObject(obj *fleetv1.SyncedObject) syncedObjectReport {
 	report := syncedObjectReport{
 		Namespace: obj.Namespace, Name: obj.Name, Release: obj.ReleaseName(), Priority: obj.Spec.Priority,
-		Selects: printable(fleetview.DescribeTarget(&obj.Spec)), Message: printable(fleetview.SyncedObjectMessage(obj)),
+		Selects: printable(view.DescribeTarget(&obj.Spec)), Message: printable(view.SyncedObjectMessage(obj)),
 		Counts: obj.Status.Clusters, Conditions: reportConditions(obj, obj.Status.Conditions),
 	}
-	if current, err := fleetview.RolloutOf(obj); err == nil {
+	if current, err := view.RolloutOf(obj); err == nil {
 		report.Rollout = reportRollout(current, nil)
 		if current.Strategy != "" && !current.Complete() && !obj.Spec.Paused {
 			report.Message = report.Rollout.Message
@@ -200,20 +200,20 @@ func reportSyncedObjectOn(obj *fleetv1.SyncedObject, clusters []fleetv1.Cluster,
 			problem := obj.Status.Problems[at]
 			rows = append(rows, releaseReport{
 				Cluster: problem.Cluster, Release: report.Release, SyncedObject: obj.Name,
-				State: fleetview.State(problem.State), Message: printable(problem.Message),
+				State: view.State(problem.State), Message: printable(problem.Message),
 			})
 		}
 		report.Clusters = append(report.Clusters, slices.DeleteFunc(rows, func(row releaseReport) bool { return !row.matches(states) })...)
 	}
 	slices.SortFunc(report.Clusters, func(a, b releaseReport) int {
-		return cmp.Or(fleetview.WorseFirst(a.State, b.State), cmp.Compare(a.Cluster, b.Cluster))
+		return cmp.Or(view.WorseFirst(a.State, b.State), cmp.Compare(a.Cluster, b.Cluster))
 	})
 	return report
 }
 
-// reportConditions is fleetview.Conditions with printable messages.
+// reportConditions is view.Conditions with printable messages.
 func reportConditions(obj metav1.Object, conditions []metav1.Condition) []metav1.Condition {
-	reported := fleetview.Conditions(obj, conditions)
+	reported := view.Conditions(obj, conditions)
 	for i := range reported {
 		reported[i].Message = printable(reported[i].Message)
 	}

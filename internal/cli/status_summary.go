@@ -14,16 +14,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // summaryReport is what `status --summary` prints.
 type summaryReport struct {
 	freshness.Report
-	*fleetview.Summary
-	SyncedObjects []fleetview.Attention `json:"syncedObjects"`
-	NeedsAPerson  bool                  `json:"needsAPerson"`
+	*view.Summary
+	SyncedObjects []view.Attention `json:"syncedObjects"`
+	NeedsAPerson  bool             `json:"needsAPerson"`
 }
 
 func (a *app) showSummary(ctx context.Context, q statusQuery) error {
@@ -52,7 +52,7 @@ func (a *app) showSummary(ctx context.Context, q statusQuery) error {
 		}
 		fmt.Fprintln(a.ErrOut, q.emptyMessage(f.namespace))
 	}
-	fleetview.AddPendingOffers(clusters, objects)
+	view.AddPendingOffers(clusters, objects)
 	report := reportSummary(clusters, objects, f.checkFreshness(ctx, clusters, objects), q)
 	if err := writeStatus(a.Out, q, report); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (a *app) showSummary(ctx context.Context, q statusQuery) error {
 }
 
 func reportSummary(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, fresh freshness.Report, q statusQuery) summaryReport {
-	report, now := summaryReport{Report: fresh, Summary: fleetview.NewSummary(), SyncedObjects: []fleetview.Attention{}}, time.Now()
+	report, now := summaryReport{Report: fresh, Summary: view.NewSummary(), SyncedObjects: []view.Attention{}}, time.Now()
 	slices.SortFunc(clusters, func(a, b fleetv1.Cluster) int { return strings.Compare(a.Namespace+" "+a.Name, b.Namespace+" "+b.Name) })
 	supplying := map[string]bool{}
 	for i := range clusters {
@@ -82,31 +82,31 @@ func reportSummary(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, f
 		}
 	}
 	report.Sort()
-	report.Causes = slices.DeleteFunc(report.Causes, func(cause fleetview.Cause) bool {
-		return !q.states.allows(cause.State) && (cause.State != fleetview.NotReady || !q.states.allows(fleetview.Failed))
+	report.Causes = slices.DeleteFunc(report.Causes, func(cause view.Cause) bool {
+		return !q.states.allows(cause.State) && (cause.State != view.NotReady || !q.states.allows(view.Failed))
 	})
 	report.NeedsAPerson = len(report.Causes) > 0 || len(fresh.Stale) > 0
 	for i := range report.Causes {
 		report.Causes[i].Message = printable(report.Causes[i].Message)
 	}
 	for i := range objects {
-		if attention, shown := fleetview.AttentionOf(&objects[i]); shown && (q.selector.Empty() || supplying[attention.Namespace+"/"+attention.SyncedObject]) {
+		if attention, shown := view.AttentionOf(&objects[i]); shown && (q.selector.Empty() || supplying[attention.Namespace+"/"+attention.SyncedObject]) {
 			attention.Message = printable(attention.Message)
 			report.SyncedObjects = append(report.SyncedObjects, attention)
-			report.NeedsAPerson = report.NeedsAPerson || attention.Stopped && q.states.allows(fleetview.Failed)
+			report.NeedsAPerson = report.NeedsAPerson || attention.Stopped && q.states.allows(view.Failed)
 		}
 	}
 	return report
 }
 
 // stateInWords is how a sentence names a state.
-func stateInWords(state fleetview.State) string {
+func stateInWords(state view.State) string {
 	switch state {
-	case fleetview.NeverJoined:
+	case view.NeverJoined:
 		return "never joined"
-	case fleetview.NotReporting:
+	case view.NotReporting:
 		return "not reporting"
-	case fleetview.NotReady:
+	case view.NotReady:
 		return "not ready"
 	}
 	return strings.ToLower(string(state))

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // overviewMessageWidth shortens messages to keep the fleet's table readable. The status of a single object shows them in full.
@@ -32,7 +32,7 @@ func (r fleetReport) write(w io.Writer, q statusQuery) {
 	if len(r.Clusters) > 0 {
 		rows := [][]string{row("NAMESPACE", []string{"CLUSTER", "TYPE", "READY", "CONNECTED", "STATE", "APPLIED"}, []string{"TOKEN", "INDEX"}, "MESSAGE")}
 		for _, c := range r.Clusters {
-			applied := len(slices.DeleteFunc(slices.Clone(c.Releases), func(release releaseReport) bool { return release.State != fleetview.Applied }))
+			applied := len(slices.DeleteFunc(slices.Clone(c.Releases), func(release releaseReport) bool { return release.State != view.Applied }))
 			rows = append(rows, row(c.Namespace, []string{
 				c.Name, c.Type, conditionCell(c.Conditions, fleetv1.ReadyCondition), conditionCell(c.Conditions, fleetv1.ConnectedCondition),
 				string(c.State), fmt.Sprintf("%d/%d", applied, len(c.Releases)),

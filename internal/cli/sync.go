@@ -21,7 +21,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 const defaultRolloutTimeout = 10 * time.Minute
@@ -180,7 +180,7 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 		return a.waitForRollout(ctx, f, obj, o.timeout)
 	}
 	if selected == 0 {
-		a.warnf("it selects %s, and namespace %s has no such Cluster", fleetview.DescribeTarget(&obj.Spec), f.namespace)
+		a.warnf("it selects %s, and namespace %s has no such Cluster", view.DescribeTarget(&obj.Spec), f.namespace)
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // maxNamesShown is how many clusters are named above a change that they share.
@@ -73,13 +73,13 @@ func (a *app) previewChanges(ctx context.Context, f fleet, obj *fleetv1.SyncedOb
 		return err
 	}
 	var summary changeSummary
-	comparison := fleetdiff.NewComparison(fleetdiff.SecretValuesOf(append(snapshot.objects, *obj)))
+	comparison := diff.NewComparison(diff.SecretValuesOf(append(snapshot.objects, *obj)))
 	edited := render.Parse(obj)
 	sources := snapshot.sources.With(edited)
 	for i := range snapshot.clusters {
 		cluster := &snapshot.clusters[i]
 		before, after := snapshot.plan(cluster, snapshot.sources), snapshot.plan(cluster, sources)
-		if member, concerned := fleetview.MemberOf(cluster, edited, before, after); concerned && stages != nil {
+		if member, concerned := view.MemberOf(cluster, edited, before, after); concerned && stages != nil {
 			stages.add(member, cluster, time.Now())
 		}
 		changes := comparison.ReleaseChanges(before, after)
@@ -111,7 +111,7 @@ type changeSummary struct {
 	clusters map[string][]string
 }
 
-func (s *changeSummary) add(cluster string, changes []fleetdiff.ReleaseChange) {
+func (s *changeSummary) add(cluster string, changes []diff.ReleaseChange) {
 	if len(changes) == 0 {
 		return
 	}

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // waitForRollout shows the progress of one generation of a SyncedObject, until all its connected clusters have reported or,
@@ -67,7 +67,7 @@ func (a *app) waitForRollout(ctx context.Context, f fleet, synced *fleetv1.Synce
 	case waiting.Err() != nil && verdict.staged != nil && !verdict.staged.Complete():
 		err = fmt.Errorf("its rollout is not complete after %s, and goes on: %s", timeout, printable(verdict.staged.Message))
 	case waiting.Err() != nil:
-		err = fmt.Errorf("it is not applied after %s, and the rollout goes on. %s", timeout, printable(fleetview.SyncedObjectMessage(obj)))
+		err = fmt.Errorf("it is not applied after %s, and the rollout goes on. %s", timeout, printable(view.SyncedObjectMessage(obj)))
 	}
 	var problems strings.Builder
 	for _, problem := range obj.Status.Problems {
@@ -89,7 +89,7 @@ type rolloutVerdict struct {
 	// recheck says that the verdict may change while the status does not.
 	recheck bool
 	// staged is the rollout, if it follows a strategy.
-	staged *fleetview.Rollout
+	staged *view.Rollout
 }
 
 // rolloutJudge decides when a wait for a SyncedObject ends.
@@ -108,7 +108,7 @@ func newRolloutJudge(f fleet, obj *fleetv1.SyncedObject) rolloutJudge {
 }
 
 func (j rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (rolloutVerdict, error) {
-	staged, err := fleetview.RolloutOf(obj)
+	staged, err := view.RolloutOf(obj)
 	switch {
 	case obj.Status.ObservedGeneration != obj.Generation:
 		return rolloutVerdict{}, nil
@@ -139,7 +139,7 @@ func (j rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (rol
 }
 
 // describeStage is what the progress line adds for a rollout that follows a strategy. staged may be nil.
-func describeStage(obj *fleetv1.SyncedObject, staged *fleetview.Rollout) string {
+func describeStage(obj *fleetv1.SyncedObject, staged *view.Rollout) string {
 	switch {
 	case staged == nil || staged.Stopped():
 		return ""
@@ -151,7 +151,7 @@ func describeStage(obj *fleetv1.SyncedObject, staged *fleetview.Rollout) string 
 
 // judgeReports judges a status that is about the current generation, by what the clusters have reported.
 func (f fleet) judgeReports(ctx context.Context, obj *fleetv1.SyncedObject) (rolloutVerdict, error) {
-	ready := fleetview.CurrentCondition(obj, obj.Status.Conditions, fleetv1.ReadyCondition)
+	ready := view.CurrentCondition(obj, obj.Status.Conditions, fleetv1.ReadyCondition)
 	if ready != nil && ready.Status == metav1.ConditionFalse {
 		switch ready.Reason {
 		case fleetv1.PublishFailedReason: // The hub tries again.
@@ -172,11 +172,11 @@ func (f fleet) judgeReports(ctx context.Context, obj *fleetv1.SyncedObject) (rol
 	if err := errors.Join(f.List(ctx, &clusters, client.InNamespace(f.namespace)), f.List(ctx, &objects, client.InNamespace(f.namespace))); err != nil {
 		return rolloutVerdict{}, err
 	}
-	return judgeAnsweredRollout(obj, fleetview.TargetsOf(obj, clusters.Items, objects.Items)), nil
+	return judgeAnsweredRollout(obj, view.TargetsOf(obj, clusters.Items, objects.Items)), nil
 }
 
 // judgeAnsweredRollout judges a status in which no cluster is pending.
-func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets fleetview.Targets) rolloutVerdict {
+func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets view.Targets) rolloutVerdict {
 	failed := func(format string, args ...any) rolloutVerdict {
 		return rolloutVerdict{done: true, failure: fmt.Errorf(format, args...)}
 	}
@@ -186,10 +186,10 @@ func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets fleetview.Targets) 
 		return rolloutVerdict{outdated: true, recheck: true}
 	case counts.Failed+counts.Held > 0:
 		return failed("it is not running on %s", counted(counts.Failed+counts.Held, "cluster"))
-	case fleetview.SyncedObjectIs(obj, fleetview.Applied):
+	case view.SyncedObjectIs(obj, view.Applied):
 		return rolloutVerdict{done: true}
 	case counts.Targeted == 0 && targets.Outranked.Total == 0:
-		return failed("it selects %s, and namespace %s has no such Cluster", fleetview.DescribeTarget(&obj.Spec), obj.Namespace)
+		return failed("it selects %s, and namespace %s has no such Cluster", view.DescribeTarget(&obj.Spec), obj.Namespace)
 	// A canary that was given no priority loses on all its clusters, and that must not look like success.
 	case counts.Targeted == 0 && (targets.Tied || !onlyOthersConnected):
 		return failed("every cluster that it selects gets release %s from another, such as %s: unsync that, or raise --priority",

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 func (a *app) unsyncCommand() *cobra.Command {
@@ -141,7 +141,7 @@ func (a *app) waitForRemoval(ctx context.Context, f fleet, removed *fleetv1.Sync
 		for _, cluster := range clusters.Items {
 			has := slices.ContainsFunc(cluster.Status.Delivery.Releases, func(r fleetv1.ReleaseStatus) bool { return r.SyncedObject == removed.Name })
 			switch {
-			case has && fleetview.IsConnected(&cluster):
+			case has && view.IsConnected(&cluster):
 				connected++
 			case has:
 				offline++

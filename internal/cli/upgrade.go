@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/internal/install"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -80,8 +80,8 @@ func (a *app) printUpgradePlan(plan *install.Plan) error {
 	if plan.FromImage != plan.ToImage {
 		fmt.Fprintf(a.Out, "Image: %s -> %s\n", cmp.Or(plan.FromImage, "none"), plan.ToImage)
 	}
-	if diff := fleetdiff.Unified(manifests.ConfigKey, plan.Config.Before, plan.Config.After); diff != "" || plan.Config.Restored {
-		fmt.Fprintf(a.Out, "\nConfiguration: %s\n%s", plan.Config.Summary, diff)
+	if text := diff.Unified(manifests.ConfigKey, plan.Config.Before, plan.Config.After); text != "" || plan.Config.Restored {
+		fmt.Fprintf(a.Out, "\nConfiguration: %s\n%s", plan.Config.Summary, text)
 	} else {
 		fmt.Fprintln(a.Out, "\nConfiguration: unchanged")
 	}

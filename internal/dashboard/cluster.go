@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 type clusterView struct {
@@ -17,12 +17,12 @@ type clusterView struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 	Values    map[string]string `json:"values,omitempty"`
 
-	State      fleetview.State  `json:"state"`
+	State      view.State       `json:"state"`
 	LastSeen   metav1.Time      `json:"lastSeen,omitzero"`
 	Conditions []conditionRow   `json:"conditions"`
 	Releases   []clusterRelease `json:"releases"`
 	// Others are the SyncedObjects that do not supply it, and why.
-	Others []fleetview.Explanation `json:"others"`
+	Others []view.Explanation `json:"others"`
 	// History is newest first.
 	History []fleetv1.ReleaseChange `json:"history"`
 }
@@ -37,14 +37,14 @@ type clusterRelease struct {
 	Name         string `json:"name"`
 	SyncedObject string `json:"syncedObject"`
 	// Generated says that Tender keeps the SyncedObject for this cluster alone, so that it has no page.
-	Generated   bool            `json:"generated"`
-	State       fleetview.State `json:"state"`
-	Message     string          `json:"message,omitempty"`
-	Running     int32           `json:"running,omitempty"`
-	RunningFrom string          `json:"runningFrom,omitempty"`
-	AppliedAt   metav1.Time     `json:"appliedAt,omitzero"`
-	Offered     int32           `json:"offered,omitempty"`
-	LastDrift   *fleetv1.Drift  `json:"lastDrift,omitempty"`
+	Generated   bool           `json:"generated"`
+	State       view.State     `json:"state"`
+	Message     string         `json:"message,omitempty"`
+	Running     int32          `json:"running,omitempty"`
+	RunningFrom string         `json:"runningFrom,omitempty"`
+	AppliedAt   metav1.Time    `json:"appliedAt,omitzero"`
+	Offered     int32          `json:"offered,omitempty"`
+	LastDrift   *fleetv1.Drift `json:"lastDrift,omitempty"`
 }
 
 func (s *server) clusterPage(r request) (*clusterView, error) {
@@ -56,16 +56,16 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 		return nil, r.notFound(fleetv1.ClusterKind, r.fleet.clusters.notice())
 	}
 	clusters, objects := []fleetv1.Cluster{*stored}, r.fleet.objects.list()
-	fleetview.AddPendingOffers(clusters, objects)
+	view.AddPendingOffers(clusters, objects)
 	cluster := r.fleet.secrets.of(objects).Masked(&clusters[0], nil, "")
 
 	v := &clusterView{
 		Name: cluster.Name, Type: cluster.Spec.Type, TimeZone: cluster.Spec.TimeZone, Simulated: cluster.Labels[fleetv1.SimulatedLabel] == "true",
-		Labels: cluster.Labels, Values: cluster.Spec.Values, State: fleetview.DetailedState(cluster), LastSeen: cluster.Status.Delivery.LastSeen,
+		Labels: cluster.Labels, Values: cluster.Spec.Values, State: view.DetailedState(cluster), LastSeen: cluster.Status.Delivery.LastSeen,
 		Conditions: []conditionRow{}, Releases: []clusterRelease{}, History: append([]fleetv1.ReleaseChange{}, cluster.Status.Delivery.History...),
 	}
 	slices.Reverse(v.History)
-	for _, condition := range fleetview.Conditions(cluster, cluster.Status.Conditions) {
+	for _, condition := range view.Conditions(cluster, cluster.Status.Conditions) {
 		well := metav1.ConditionTrue
 		if condition.Type == fleetv1.PausedCondition {
 			well = metav1.ConditionFalse
@@ -77,13 +77,13 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 			Name: status.Name, SyncedObject: status.SyncedObject, Generated: r.fleet.objects.get(cluster.Namespace, status.SyncedObject) == nil,
 			Running: status.Running, RunningFrom: status.RunningFrom, AppliedAt: status.AppliedAt, Offered: status.Offered, LastDrift: status.LastDrift,
 		}
-		release.State, release.Message = fleetview.DetailedReleaseState(cluster, status)
+		release.State, release.Message = view.DetailedReleaseState(cluster, status)
 		v.Releases = append(v.Releases, release)
 	}
 	// A fleet may have a SyncedObject for each cluster, and there is nothing to say of the others'.
 	objects = slices.DeleteFunc(objects, func(so fleetv1.SyncedObject) bool {
 		return so.Spec.ClusterName != "" && so.Spec.ClusterName != cluster.Name
 	})
-	v.Others = slices.DeleteFunc(fleetview.Explain(cluster, objects), func(e fleetview.Explanation) bool { return e.State != "" })
+	v.Others = slices.DeleteFunc(view.Explain(cluster, objects), func(e view.Explanation) bool { return e.State != "" })
 	return v, nil
 }

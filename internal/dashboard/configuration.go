@@ -9,7 +9,7 @@ import (
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -72,13 +72,13 @@ func (v *configurationView) describe(configMaps map[string]*corev1.ConfigMap) {
 	inForce, recorded := history.LastInForce(revisions)
 	if recorded && hasText && inForce.File != configstatus.Digest(text) {
 		edited := config.Mask(configstatus.DecodedText(configMaps[manifests.ConfigMap], manifests.ConfigKey))
-		v.Unapplied = cmp.Or(fleetdiff.Unified(manifests.ConfigKey, inForce.Text, edited), "Only a hidden credential differs.\n")
+		v.Unapplied = cmp.Or(diff.Unified(manifests.ConfigKey, inForce.Text, edited), "Only a hidden credential differs.\n")
 	}
 	before := ""
 	for _, revision := range revisions {
 		row := configRevision{Revision: revision, InForce: revision.Number == inForce.Number}
 		if row.Text = ""; before != "" && revision.Text != "" {
-			row.Diff = fleetdiff.Unified(manifests.ConfigKey, before, revision.Text)
+			row.Diff = diff.Unified(manifests.ConfigKey, before, revision.Text)
 		}
 		if v.History = append(v.History, row); revision.Undone == "" {
 			before = revision.Text

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
 )
 
 //go:embed web/*.html web/*.css web/*.js web/*.svg
@@ -61,13 +61,13 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	for _, page := range []string{"/releases", "/releases/{name}", "/clusters/{name}", "/configuration"} {
 		pages.HandleFunc("GET "+page, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "index.html") })
 	}
-	pages.Handle("GET /api/fleet", view(s, s.fleetPage))
-	pages.Handle("GET /api/releases", view(s, s.releasesPage))
-	pages.Handle("GET /api/releases/{name}", view(s, s.releasePage))
-	pages.Handle("GET /api/releases/{name}/diff/{number}", view(s, s.revisionDiff))
-	pages.Handle("POST /api/releases/{name}/{verb}", view(s, s.steer))
-	pages.Handle("GET /api/clusters/{name}", view(s, s.clusterPage))
-	pages.Handle("GET /api/configuration", view(s, s.configurationPage))
+	pages.Handle("GET /api/fleet", page(s, s.fleetPage))
+	pages.Handle("GET /api/releases", page(s, s.releasesPage))
+	pages.Handle("GET /api/releases/{name}", page(s, s.releasePage))
+	pages.Handle("GET /api/releases/{name}/diff/{number}", page(s, s.revisionDiff))
+	pages.Handle("POST /api/releases/{name}/{verb}", page(s, s.steer))
+	pages.Handle("GET /api/clusters/{name}", page(s, s.clusterPage))
+	pages.Handle("GET /api/configuration", page(s, s.configurationPage))
 
 	routes := http.NewServeMux()
 	routes.Handle("/", gzhttp.GzipHandler(pages))
@@ -116,8 +116,8 @@ type userError struct {
 
 func (e userError) Error() string { return e.message }
 
-// view returns the handler that answers with what build returns.
-func view[View any](s *server, build func(request) (*View, error)) http.Handler {
+// page returns the handler that answers with what build returns.
+func page[View any](s *server, build func(request) (*View, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		answer, status := response[View]{Hub: s.HubName, Namespace: query.Get("namespace"), Away: s.hub.whyAway()}, http.StatusOK

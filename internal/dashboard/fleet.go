@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // A page names this many clusters for each cause, and lists this many causes. The map shows the rest.
@@ -26,16 +26,16 @@ type fleetView struct {
 	Total     int `json:"total"`
 	Simulated int `json:"simulated"`
 	// States counts the clusters that match the search, whatever their state. Shown counts those that are on the map.
-	States []fleetview.StateCount `json:"states"`
-	Shown  int                    `json:"shown"`
-	Groups []mapGroup             `json:"groups"`
+	States []view.StateCount `json:"states"`
+	Shown  int               `json:"shown"`
+	Groups []mapGroup        `json:"groups"`
 	// Legend has the meanings of the cells' shades: states or, on a map of a release, its revisions.
 	Legend []shade `json:"legend"`
 
-	Causes     []causeRow            `json:"causes"`
-	MoreCauses int                   `json:"moreCauses"`
-	Drift      []driftRow            `json:"drift"`
-	Attention  []fleetview.Attention `json:"attention"`
+	Causes     []causeRow       `json:"causes"`
+	MoreCauses int              `json:"moreCauses"`
+	Drift      []driftRow       `json:"drift"`
+	Attention  []view.Attention `json:"attention"`
 
 	LabelKeys []string `json:"labelKeys"`
 	Releases  []string `json:"releases"`
@@ -46,14 +46,14 @@ type fleetView struct {
 }
 
 type causeRow struct {
-	fleetview.Cause
+	view.Cause
 	// ID picks these clusters in a URL.
 	ID    string `json:"id"`
 	Count int    `json:"count"`
 }
 
 type driftRow struct {
-	fleetview.DriftGroup
+	view.DriftGroup
 	Count int `json:"count"`
 }
 
@@ -62,7 +62,7 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &fleetView{Total: len(clusters), Drift: []driftRow{}, Attention: []fleetview.Attention{}}
+	v := &fleetView{Total: len(clusters), Drift: []driftRow{}, Attention: []view.Attention{}}
 	v.describeChoices(clusters, objects)
 	if len(clusters) == 0 {
 		v.OtherNamespaces = s.namespacesWithClusters(r)
@@ -72,11 +72,11 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 	if err != nil {
 		v.SearchError = err.Error()
 	}
-	var secrets fleetdiff.SecretValues
+	var secrets diff.SecretValues
 	if r.query.Get("q") != "" {
 		secrets = r.fleet.secrets.of(objects) // A search must not tell what a masked value is.
 	}
-	summary, now := fleetview.NewSummary(), time.Now()
+	summary, now := view.NewSummary(), time.Now()
 	var shown []cell
 	for i := range clusters {
 		if cluster := &clusters[i]; matches(secrets.Masked(cluster, nil, "")) {
@@ -97,7 +97,7 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 		v.Drift = append(v.Drift, row)
 	}
 	for i := range objects {
-		if attention, shown := fleetview.AttentionOf(&objects[i]); shown && len(v.Attention) < maxRows {
+		if attention, shown := view.AttentionOf(&objects[i]); shown && len(v.Attention) < maxRows {
 			v.Attention = append(v.Attention, attention)
 		}
 	}
@@ -105,7 +105,7 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 }
 
 // causeRows returns the first causes of some clusters, which are in order of name.
-func causeRows(causes []fleetview.Cause, clusters []fleetv1.Cluster) []causeRow {
+func causeRows(causes []view.Cause, clusters []fleetv1.Cluster) []causeRow {
 	rows := []causeRow{}
 	for _, cause := range causes[:min(len(causes), maxRows)] {
 		first, _ := slices.BinarySearchFunc(clusters, cause.Clusters[0], func(c fleetv1.Cluster, name string) int { return strings.Compare(c.Name, name) })
@@ -166,12 +166,12 @@ func parseSearch(text string) (func(*fleetv1.Cluster) bool, error) {
 	}, nil
 }
 
-func causeID(cause fleetview.Cause, cluster *fleetv1.Cluster) string {
+func causeID(cause view.Cause, cluster *fleetv1.Cluster) string {
 	sum := sha256.Sum256([]byte(cause.Key(cluster)))
 	return hex.EncodeToString(sum[:4])
 }
 
 // hasCause is true of every cluster if the ID is empty.
 func hasCause(cluster *fleetv1.Cluster, id string) bool {
-	return id == "" || slices.ContainsFunc(fleetview.CausesOf(cluster), func(cause fleetview.Cause) bool { return causeID(cause, cluster) == id })
+	return id == "" || slices.ContainsFunc(view.CausesOf(cluster), func(cause view.Cause) bool { return causeID(cause, cluster) == id })
 }

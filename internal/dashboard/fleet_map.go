@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // mapGroup is the cells of the clusters with one value of a label. Shades has, for each of Names, its position in the legend.
@@ -20,14 +20,14 @@ type mapGroup struct {
 type shade struct {
 	Title string `json:"title"`
 	// State is set on a map of states, and Revision on one of revisions. That is 0 for clusters that run none.
-	State    fleetview.State `json:"state,omitempty"`
-	Revision int32           `json:"revision,omitempty"`
-	Count    int             `json:"count"`
+	State    view.State `json:"state,omitempty"`
+	Revision int32      `json:"revision,omitempty"`
+	Count    int        `json:"count"`
 }
 
 type cell struct {
 	cluster *fleetv1.Cluster
-	state   fleetview.State
+	state   view.State
 }
 
 // shadeFor returns what a cell shows: its state or, if a release is named, the revision of that which the cluster runs.
@@ -56,7 +56,7 @@ func (v *fleetView) drawMap(cells []cell, label, release string) {
 		shades[i] = c.shadeFor(release)
 		counts[shades[i]]++
 	}
-	states, position := fleetview.DetailedStates(), map[shade]int{}
+	states, position := view.DetailedStates(), map[shade]int{}
 	v.Legend = []shade{}
 	for i, s := range slices.SortedFunc(maps.Keys(counts), func(a, b shade) int {
 		return cmp.Or(slices.Index(states, a.State)-slices.Index(states, b.State), cmp.Compare(b.Revision, a.Revision), cmp.Compare(a.Title, b.Title))

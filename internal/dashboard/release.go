@@ -13,7 +13,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 type releasesView struct {
@@ -37,15 +37,15 @@ type releaseRow struct {
 
 func rowOf(so *fleetv1.SyncedObject) releaseRow {
 	row := releaseRow{
-		Name: so.Name, Release: so.ReleaseName(), Selects: fleetview.DescribeTarget(&so.Spec), Chart: so.Annotations[fleetv1.ChartAnnotation],
-		Counts: so.Status.Clusters, Reason: "Pending", Message: fleetview.SyncedObjectMessage(so),
+		Name: so.Name, Release: so.ReleaseName(), Selects: view.DescribeTarget(&so.Spec), Chart: so.Annotations[fleetv1.ChartAnnotation],
+		Counts: so.Status.Clusters, Reason: "Pending", Message: view.SyncedObjectMessage(so),
 	}
-	if current, err := fleetview.RolloutOf(so); err == nil {
+	if current, err := view.RolloutOf(so); err == nil {
 		row.Revision, row.Reason = current.Revision, current.Reason
 	} else if so.DeletionTimestamp != nil {
 		row.Reason = "Deleting"
 	}
-	if attention, shown := fleetview.AttentionOf(so); shown {
+	if attention, shown := view.AttentionOf(so); shown {
 		row.Reason, row.Message = attention.Reason, attention.Message
 	}
 	return row
@@ -76,9 +76,9 @@ type releaseView struct {
 	Strategy string     `json:"strategy,omitempty"`
 	Stages   []stageRow `json:"stages"`
 	// Windows is nil if the strategy has no window or freeze.
-	Windows *windows         `json:"windows,omitempty"`
-	Waits   []fleetview.Wait `json:"waits"`
-	Causes  []causeRow       `json:"causes"`
+	Windows *windows    `json:"windows,omitempty"`
+	Waits   []view.Wait `json:"waits"`
+	Causes  []causeRow  `json:"causes"`
 	// History is newest first.
 	History []revisionRow `json:"history"`
 	// Actions has an entry for each verb: an empty one if it can be carried out, and otherwise why not.
@@ -141,20 +141,20 @@ func (s *server) releasePage(r request) (*releaseView, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &releaseView{releaseRow: rowOf(so), Stages: []stageRow{}, Waits: []fleetview.Wait{}, History: []revisionRow{}, Actions: map[string]string{}}
+	v := &releaseView{releaseRow: rowOf(so), Stages: []stageRow{}, Waits: []view.Wait{}, History: []revisionRow{}, Actions: map[string]string{}}
 	v.addHistory(so, r.fleet.revisions.list(), clusters)
 	clusters = slices.DeleteFunc(clusters, func(cluster fleetv1.Cluster) bool {
 		return !slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool { return release.SyncedObject == so.Name })
 	})
-	summary := fleetview.NewSummary()
+	summary := view.NewSummary()
 	for i := range clusters {
 		summary.Add(clusters[i].Name, &clusters[i], time.Now())
 	}
 	summary.Sort()
-	v.Causes = causeRows(slices.DeleteFunc(summary.Causes, func(cause fleetview.Cause) bool { return cause.Release != v.Release }), clusters)
+	v.Causes = causeRows(slices.DeleteFunc(summary.Causes, func(cause view.Cause) bool { return cause.Release != v.Release }), clusters)
 
-	current, whyNone := fleetview.RolloutOf(so)
-	for _, request := range []fleetview.Request{fleetview.Approve, fleetview.Promote, fleetview.Abort} {
+	current, whyNone := view.RolloutOf(so)
+	for _, request := range []view.Request{view.Approve, view.Promote, view.Abort} {
 		err := whyNone
 		if err == nil {
 			_, err = request.Effect(so, current)
@@ -170,7 +170,7 @@ func (s *server) releasePage(r request) (*releaseView, error) {
 		v.Windows = windowsOf(strategy, clusters)
 	}
 	v.addStages(current, strategy)
-	v.Waits = fleetview.HoldupsOf(so.Name, current.Revision, clusters).Waits
+	v.Waits = view.HoldupsOf(so.Name, current.Revision, clusters).Waits
 	v.Waits = v.Waits[:min(len(v.Waits), maxRows)]
 	return v, nil
 }
@@ -189,7 +189,7 @@ func (v *releaseView) addHistory(so *fleetv1.SyncedObject, all []fleetv1.SyncedO
 			own = append(own, &all[i])
 		}
 	}
-	revisions, running, hash := fleetview.Revisions{SyncedObject: so}, fleetview.CountRunning(so.Name, clusters), revision.Hash(&so.Spec)
+	revisions, running, hash := view.Revisions{SyncedObject: so}, view.CountRunning(so.Name, clusters), revision.Hash(&so.Spec)
 	revisions.History, _ = revision.HistoryOf(so.Name, so.UID, own)
 	for _, past := range slices.Backward(revisions.History) {
 		v.History = append(v.History, revisionRow{
@@ -202,7 +202,7 @@ func (v *releaseView) addHistory(so *fleetv1.SyncedObject, all []fleetv1.SyncedO
 	v.Actions[undo] = textOf(err)
 }
 
-func (v *releaseView) addStages(current *fleetview.Rollout, strategy *rollout.Strategy) {
+func (v *releaseView) addStages(current *view.Rollout, strategy *rollout.Strategy) {
 	v.Stable, v.Strategy = current.Stable, current.Strategy
 	for _, stage := range current.Stages {
 		row := stageRow{StageStatus: stage, State: current.StageState(stage, strategy), Current: stage.Name == current.Stage && !current.Complete()}

@@ -6,17 +6,17 @@ import (
 	"sync"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
 )
 
 // secretValuesCache remembers which of a namespace's values fill Secrets, because finding them parses the SyncedObjects.
 type secretValuesCache struct {
 	mu          sync.Mutex
 	generations string
-	values      fleetdiff.SecretValues
+	values      diff.SecretValues
 }
 
-func (c *secretValuesCache) of(objects []fleetv1.SyncedObject) fleetdiff.SecretValues {
+func (c *secretValuesCache) of(objects []fleetv1.SyncedObject) diff.SecretValues {
 	var generations strings.Builder
 	for i := range objects {
 		fmt.Fprintln(&generations, objects[i].UID, objects[i].Generation)
@@ -24,7 +24,7 @@ func (c *secretValuesCache) of(objects []fleetv1.SyncedObject) fleetdiff.SecretV
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if generations.String() != c.generations {
-		c.generations, c.values = generations.String(), fleetdiff.SecretValuesOf(objects)
+		c.generations, c.values = generations.String(), diff.SecretValuesOf(objects)
 	}
 	return c.values
 }

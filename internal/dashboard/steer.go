@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 const undo = "undo"
@@ -23,7 +23,7 @@ type steerView struct {
 // steer previews a request or, given the preview's Confirm, carries it out. A confirmation holds only for the state that was previewed.
 func (s *server) steer(r request) (*steerView, error) {
 	verb, confirm := r.PathValue("verb"), r.query.Get("confirm")
-	if !slices.Contains([]string{fleetview.Approve.Verb, fleetview.Promote.Verb, fleetview.Abort.Verb, undo}, verb) {
+	if !slices.Contains([]string{view.Approve.Verb, view.Promote.Verb, view.Abort.Verb, undo}, verb) {
 		return nil, userError{http.StatusNotFound, "A rollout can be approved, promoted, aborted or undone."}
 	}
 	so := &fleetv1.SyncedObject{}
@@ -32,7 +32,7 @@ func (s *server) steer(r request) (*steerView, error) {
 	}
 	state := fmt.Sprint(so.UID, "/", so.Generation)
 	// Aborting or undoing must not fail because the rollout has moved on to its next stage.
-	if status := so.Status.Rollout; status != nil && verb != fleetview.Abort.Verb && verb != undo {
+	if status := so.Status.Rollout; status != nil && verb != view.Abort.Verb && verb != undo {
 		state += fmt.Sprint("/", status.Phase, "/", status.Stage)
 	}
 	if confirm != "" && confirm != state {

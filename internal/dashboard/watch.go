@@ -26,8 +26,8 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
-	"github.com/tenderfleet/tender/internal/fleetview"
-	"github.com/tenderfleet/tender/internal/fleetview/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -88,7 +88,7 @@ func (h *hubWatch) fleet(namespace string) (*fleetWatch, error) {
 	defer h.mu.Unlock()
 	if h.fleets[namespace] == nil {
 		// The SyncedObjects that Tender generates are as many as the Clusters, whose statuses tell all about them.
-		onlyWritten := client.MatchingLabelsSelector{Selector: fleetview.WrittenByUsers()}
+		onlyWritten := client.MatchingLabelsSelector{Selector: view.WrittenByUsers()}
 		h.fleets[namespace] = &fleetWatch{
 			namespace:  namespace,
 			clusters:   startWatch[fleetv1.Cluster](h, &fleetv1.ClusterList{}, "Clusters", namespace),
@@ -134,7 +134,7 @@ func (f *fleetWatch) read() ([]fleetv1.Cluster, []fleetv1.SyncedObject, error) {
 		return nil, nil, errLoading
 	}
 	clusters, objects := f.clusters.list(), f.objects.list()
-	fleetview.AddPendingOffers(clusters, objects)
+	view.AddPendingOffers(clusters, objects)
 	return clusters, objects, nil
 }
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // cachedCluster points at the cache's own copy of a Cluster, which must not be changed, and lacks its releases and history.
@@ -17,7 +17,7 @@ type cachedCluster struct {
 	*fleetv1.Cluster
 	key               types.NamespacedName
 	uid               types.UID
-	hash              fleetview.ClusterHash
+	hash              view.ClusterHash
 	connectionProblem string
 }
 

@@ -11,14 +11,14 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // clusterCount is the state of one SyncedObject on its clusters, counted from the state store.
 type clusterCount struct {
-	fleetview.Tally
+	view.Tally
 	// hash identifies the clusters that were counted.
-	hash fleetview.ClusterSetHash
+	hash view.ClusterSetHash
 	// unbuilt is the number of clusters whose index was last built before the SyncedObject, or the Cluster, became what it is now.
 	unbuilt int
 	// fault is why the index of some targeted cluster is not published.
@@ -110,9 +110,9 @@ func (c *clusterCount) add(entry *sourcecache.Entry, cluster *cachedCluster, rec
 	c.Add(cluster.key.Name, deliveryOf(cluster, record), release)
 }
 
-// deliveryOf is fleetview.DeliveryOf for a record, which is ahead of the Cluster's status.
-func deliveryOf(cluster *cachedCluster, record *state.Record) fleetview.Delivery {
-	delivery := fleetview.Delivery{Offline: !record.Connected(), IndexFailure: record.IndexFailure, PublishFailure: record.Fault.Message}
+// deliveryOf is view.DeliveryOf for a record, which is ahead of the Cluster's status.
+func deliveryOf(cluster *cachedCluster, record *state.Record) view.Delivery {
+	delivery := view.Delivery{Offline: !record.Connected(), IndexFailure: record.IndexFailure, PublishFailure: record.Fault.Message}
 	switch record.Connection {
 	case fleetv1.ConnectedReason:
 	case fleetv1.NeverConnectedReason:

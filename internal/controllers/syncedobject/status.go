@@ -16,7 +16,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
 	"github.com/tenderfleet/tender/internal/kube/message"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
@@ -41,7 +41,7 @@ func (r *Reconciler) statusOf(entry *sourcecache.Entry, count *clusterCount) fle
 		ObservedClusters:   fleetv1.ObservedClusters{Hash: count.hash.String(), WatchFilter: r.options.WatchFilter},
 		Clusters:           count.Counts,
 		Problems:           count.Problems,
-		Conditions:         count.Conditions(fleetview.Obstacle{Reason: fault.Reason, Message: fault.Message}),
+		Conditions:         count.Conditions(view.Obstacle{Reason: fault.Reason, Message: fault.Message}),
 	}
 }
 

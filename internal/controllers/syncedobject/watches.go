@@ -17,7 +17,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -110,7 +110,7 @@ func (r *Reconciler) indexCluster(obj client.Object, exists bool) (before, after
 		if before != nil && before.UID == cluster.UID && before.Generation == cluster.Generation && maps.Equal(before.Labels, cluster.Labels) {
 			after.hash = before.hash
 		} else {
-			after.hash = fleetview.HashCluster(cluster)
+			after.hash = view.HashCluster(cluster)
 		}
 	}
 	r.clusters.put(key, after)

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -40,7 +40,7 @@ func TestLoweringThePollIntervalDisconnectsNobodyAcrossARestart(t *testing.T) {
 	harness.Eventually(t, m.Repeat)
 	// That is twice the silence which the new interval allows.
 	harness.Consistently(t, 7*time.Second, func() error {
-		if cluster := read(); !fleetview.IsConnected(cluster) || cluster.ResourceVersion != before.ResourceVersion {
+		if cluster := read(); !view.IsConnected(cluster) || cluster.ResourceVersion != before.ResourceVersion {
 			return fmt.Errorf("the status became %+v, from %+v", cluster.Status, before.Status)
 		}
 		return nil

@@ -1,19 +1,19 @@
-package fleetdiff_test
+package diff_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/test/fixture"
 )
 
 func TestUnifiedDiff(t *testing.T) {
 	const want = "--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n a\n-b\n\\ No newline at end of file\n+c\n"
-	if got := fleetdiff.Unified("f", "a\nb", "a\nc\n"); got != want {
+	if got := diff.Unified("f", "a\nb", "a\nc\n"); got != want {
 		t.Errorf("got:\n%s", got)
 	}
-	if got := fleetdiff.Unified("f", "a\n", "a\n"); got != "" {
+	if got := diff.Unified("f", "a\n", "a\n"); got != "" {
 		t.Errorf("for no change:\n%s", got)
 	}
 }
@@ -26,7 +26,7 @@ func TestTheValuesOfAMistypedSecretAreMaskedToo(t *testing.T) {
 		"{apiVersion: v1, kind: secret, metadata: {name: a}, stringData: {password: hunter2}}",
 		"{apiVersion: core/v1, kind: Secret, metadata: {name: a}, stringData: {password: hunter2}}",
 	} {
-		got, err := fleetdiff.MaskedYAML(fixture.Parse(text).Objects[0], nil, "")
+		got, err := diff.MaskedYAML(fixture.Parse(text).Objects[0], nil, "")
 		if err != nil || strings.Contains(got, "hunter2") || !strings.Contains(got, "password: '***'") || !strings.Contains(got, "name: a") {
 			t.Errorf("%s gives the error %v and:\n%s", text, err, got)
 		}

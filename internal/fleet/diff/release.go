@@ -1,5 +1,5 @@
-// Package fleetdiff compares what clusters get before and after an edit, and writes the difference as git would. It is pure.
-package fleetdiff
+// Package diff compares what clusters get before and after an edit, and writes the difference as git would. It is pure.
+package diff
 
 import (
 	"crypto/sha256"

@@ -1,4 +1,4 @@
-package fleetdiff
+package diff
 
 import (
 	"bytes"
@@ -114,12 +114,12 @@ func pathsBeside(fields manifest.Fields, parent []string, except ...string) (pat
 // Unified returns the change to a file as git prints it, or nothing if there is none.
 func Unified(name, before, after string) string {
 	// Only the writer can fail, and this one writes to memory.
-	diff, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
+	text, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
 		FromFile: "a/" + name, A: diffLines(before),
 		ToFile: "b/" + name, B: diffLines(after),
 		Context: 3,
 	})
-	return diff
+	return text
 }
 
 // diffLines splits a text into lines for difflib. difflib's own splitter adds an empty last line, which makes the diff fail to apply.

@@ -1,4 +1,4 @@
-package fleetdiff
+package diff
 
 import (
 	"cmp"

@@ -1,8 +1,8 @@
-// Package fleetview says what state a cluster or a release is in, and why. The syncedObject controller and
+// Package view says what state a cluster or a release is in, and why. The syncedObject controller and
 // every tenderctl command ask it, so they cannot disagree.
 //
 // It is pure: Clusters and SyncedObjects go in, and states, counts and explanations come out.
-package fleetview
+package view
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package fleetview_test
+package view_test
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/test/build"
 )
 
@@ -31,9 +31,9 @@ func TestTheTargetsAreTheClustersThatThePlanSupplies(t *testing.T) {
 			manifests := []string{build.ConfigMaps("1", fmt.Sprint("a", i)), "{"}[random.IntN(5)/4]
 			objects[i] = *build.SyncedObject("stores", fmt.Sprint("so-", i), manifests, options...)
 		}
-		so, sources := &objects[0], fleetview.ParseSources(objects)
+		so, sources := &objects[0], view.ParseSources(objects)
 
-		var hash fleetview.ClusterSetHash
+		var hash view.ClusterSetHash
 		clusters := make([]fleetv1.Cluster, 5)
 		for i := range clusters {
 			cluster, last := &clusters[i], &objects[random.IntN(len(objects))]
@@ -46,11 +46,11 @@ func TestTheTargetsAreTheClustersThatThePlanSupplies(t *testing.T) {
 				Secrets: func(string) *corev1.Secret { return nil },
 			})
 			if slices.ContainsFunc(planned, func(release plan.Release) bool { return release.SyncedObject == so.Name && !release.Removing }) {
-				hash += fleetview.HashCluster(cluster).For(so.Spec.Substitute)
+				hash += view.HashCluster(cluster).For(so.Spec.Substitute)
 			}
 		}
 		so.Status.ObservedClusters.Hash = hash.String()
-		if targets := fleetview.TargetsOf(so, clusters, objects); !targets.CountedIn(&so.Status) {
+		if targets := view.TargetsOf(so, clusters, objects); !targets.CountedIn(&so.Status) {
 			t.Fatalf("round %d: got %+v for the SyncedObjects %+v and the Clusters %+v", round, targets, objects, clusters)
 		}
 	}
@@ -60,7 +60,7 @@ func TestTheTargetsAreTheClustersThatThePlanSupplies(t *testing.T) {
 func TestTheHashOfAClusterNeverChanges(t *testing.T) {
 	cluster := build.Cluster("stores", "store", "b=2", "a=1")
 	cluster.UID = "uid"
-	hash := fleetview.HashCluster(cluster)
+	hash := view.HashCluster(cluster)
 	if got := fmt.Sprint(hash.For(false), " ", hash.For(true)); got != "53961ff0085384a6 2dc7cb769ed2181d" {
 		t.Errorf("got %s", got)
 	}

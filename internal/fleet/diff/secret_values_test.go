@@ -1,4 +1,4 @@
-package fleetdiff_test
+package diff_test
 
 import (
 	"strings"
@@ -6,7 +6,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
-	"github.com/tenderfleet/tender/internal/fleetview/fleetdiff"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -32,7 +32,7 @@ spec:
 	cluster := build.Cluster("stores", "a", "store=north", "pin=256")
 	objects, _, err := render.Parse(obj).Render(cluster, nil, nil)
 	harness.Must(t, err)
-	got, err := fleetdiff.SecretValuesOf([]fleetv1.SyncedObject{*obj}).MaskedYAML(objects[1], cluster)
+	got, err := diff.SecretValuesOf([]fleetv1.SyncedObject{*obj}).MaskedYAML(objects[1], cluster)
 	harness.Must(t, err)
 	if _, spec, _ := strings.Cut(got, "spec:\n"); spec != `  copied: pin=***
   image: till@sha256
@@ -47,7 +47,7 @@ spec:
 
 func TestEveryValueOfAnInvalidSyncedObjectMayBeSecret(t *testing.T) {
 	obj := build.SyncedObject("stores", "pos", "a: [\nstringData: {pin: '${cluster.values.pin}'}", build.Substituting)
-	if secrets := fleetdiff.SecretValuesOf([]fleetv1.SyncedObject{*obj}); !secrets.Has("pin") || secrets.Has("store") {
+	if secrets := diff.SecretValuesOf([]fleetv1.SyncedObject{*obj}); !secrets.Has("pin") || secrets.Has("store") {
 		t.Errorf("got %v", secrets)
 	}
 }

@@ -1,4 +1,4 @@
-package fleetview_test
+package view_test
 
 import (
 	"encoding/json"
@@ -9,12 +9,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/fleetview"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // tallyOf counts a cluster for each word, which is a release's state. A leading "-" means offline, and a trailing "!" means held.
-func tallyOf(states string) *fleetview.Tally {
-	tally := &fleetview.Tally{}
+func tallyOf(states string) *view.Tally {
+	tally := &view.Tally{}
 	for i, word := range strings.Fields(states) {
 		word, offline := strings.CutPrefix(word, "-")
 		word, held := strings.CutSuffix(word, "!")
@@ -22,7 +22,7 @@ func tallyOf(states string) *fleetview.Tally {
 		if held {
 			release.Held = "paused"
 		}
-		tally.Add(fmt.Sprint("store-", i), fleetview.Delivery{Offline: offline}, release)
+		tally.Add(fmt.Sprint("store-", i), view.Delivery{Offline: offline}, release)
 	}
 	return tally
 }
@@ -47,7 +47,7 @@ func TestTheAppliedCondition(t *testing.T) {
 		for _, problem := range tally.Problems {
 			problems = append(problems, problem.State)
 		}
-		applied := tally.Conditions(fleetview.Obstacle{})[1]
+		applied := tally.Conditions(view.Obstacle{})[1]
 		if diff := cmp.Diff(want, fmt.Sprintf("%s %s %v %v", applied.Status, applied.Reason, tally.Counts, problems)); diff != "" {
 			t.Errorf("%s:\n%s", states, diff)
 		}
@@ -55,19 +55,19 @@ func TestTheAppliedCondition(t *testing.T) {
 }
 
 func TestAPauseDoesNotHideAFailure(t *testing.T) {
-	applied := tallyOf("Held Failed!").Conditions(fleetview.Obstacle{Reason: fleetv1.SyncPausedReason, Message: "paused"})[1]
+	applied := tallyOf("Held Failed!").Conditions(view.Obstacle{Reason: fleetv1.SyncPausedReason, Message: "paused"})[1]
 	if applied.Reason != fleetv1.SyncPausedReason || !strings.HasPrefix(applied.Message, "paused; it has failed on 1 of 2 clusters; store-1") {
 		t.Errorf("got %+v", applied)
 	}
 }
 
 func TestFiveThousandFailuresStaySmall(t *testing.T) {
-	tally := &fleetview.Tally{}
+	tally := &view.Tally{}
 	failed := fleetv1.ReleaseStatus{State: fleetv1.ReleaseFailed, Message: strings.Repeat("x", 512)}
 	for i := 4999; i >= 0; i-- {
-		tally.Add(fmt.Sprintf("store-%04d", i), fleetview.Delivery{}, failed)
+		tally.Add(fmt.Sprintf("store-%04d", i), view.Delivery{}, failed)
 	}
-	status := fleetv1.SyncedObjectStatus{Clusters: tally.Counts, Problems: tally.Problems, Conditions: tally.Conditions(fleetview.Obstacle{})}
+	status := fleetv1.SyncedObjectStatus{Clusters: tally.Counts, Problems: tally.Problems, Conditions: tally.Conditions(view.Obstacle{})}
 	text, _ := json.Marshal(status)
 	if len(text) > 8<<10 || status.Clusters.Failed != 5000 || len(status.Problems) != 10 || status.Problems[9].Cluster != "store-0009" {
 		t.Errorf("the status has %d bytes: %.2000s", len(text), text)

@@ -1,4 +1,4 @@
-package fleetview
+package view
 
 import (
 	"k8s.io/apimachinery/pkg/api/meta"
