@@ -167,11 +167,13 @@ func (s *reconcileScope) firstStatusDelay(status fleetv1.ClusterStatus) time.Dur
 	has := func(conditionType string) bool {
 		return meta.FindStatusCondition(s.cluster.Status.Conditions, conditionType) != nil
 	}
+	kubeconfig := meta.FindStatusCondition(s.cluster.Status.Conditions, fleetv1.KubeconfigReadyCondition)
+	awaitsClusterAPI := kubeconfig != nil && kubeconfig.Reason == fleetv1.KubeconfigPendingReason
 	switch reason := meta.FindStatusCondition(status.Conditions, fleetv1.ReadyCondition).Reason; {
 	case has(fleetv1.ReadyCondition):
 	case reason == fleetv1.ObjectMissingReason:
 		return clusterclient.RemainingGracePeriod(s.cluster)
-	case reason == fleetv1.KubeconfigPendingReason && !s.cluster.Spec.Paused:
+	case reason == fleetv1.KubeconfigPendingReason && !s.cluster.Spec.Paused && !awaitsClusterAPI:
 		return max(time.Until(s.cluster.CreationTimestamp.Add(kubeconfigWait)), time.Until(s.started.Add(kubeconfigWait)))
 	}
 	return 0

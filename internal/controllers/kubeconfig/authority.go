@@ -43,6 +43,9 @@ func (s *reconcileScope) desiredSpec(ctx context.Context) (kubeconfigSpec, *find
 			"for a kubeconfig, supply Secret %s with the cluster's tls.crt and tls.key, or Secret %s",
 			fleetv1.CASecretName(spec.cluster), fleetv1.KubeconfigSecretName(spec.cluster))}, err
 	}
+	if s.isClusterAPIs(server) {
+		return spec, awaitingClusterAPI(), nil
+	}
 	spec.serverCA = server.Data[corev1.TLSCertKey]
 	if problem := s.checkBundle(spec.serverCA); problem != "" {
 		return spec, invalidAuthority(server, "its tls.crt "+problem), nil

@@ -73,6 +73,8 @@ type inputs struct {
 	endpoint fleetv1.Endpoint
 	gkeCA    string
 	validity time.Duration
+	// clusterAPI is true if the cluster has a CA Secret, and Cluster API has a Cluster of the same name.
+	clusterAPI bool
 	// These are the Secrets' resourceVersions.
 	kubeconfig, ca, clientCA string
 }
@@ -115,12 +117,15 @@ func (s *reconcileScope) readInputs(ctx context.Context) error {
 		uid: cluster.UID, paused: cluster.Spec.Paused, endpoint: state.Endpoint,
 		gkeCA: string(state.CertificateAuthority), validity: s.Settings().Validity.Duration,
 	}
-	var errs [4]error
+	var errs [5]error
 	if cluster.Spec.ControlPlaneEndpoint.IsZero() || cluster.Spec.GKE != nil {
 		errs[0] = state.Err()
 	}
 	s.inputs.kubeconfig, errs[1] = s.client.SecretVersion(ctx, fleetv1.KubeconfigSecretName(cluster.Name))
 	s.inputs.ca, errs[2] = s.client.SecretVersion(ctx, fleetv1.CASecretName(cluster.Name))
 	s.inputs.clientCA, errs[3] = s.client.SecretVersion(ctx, fleetv1.ClientCASecretName(cluster.Name))
+	if s.inputs.ca != "" && cluster.Spec.GKE == nil {
+		s.inputs.clusterAPI, errs[4] = s.hasClusterAPICluster(ctx)
+	}
 	return errors.Join(errs[:]...)
 }

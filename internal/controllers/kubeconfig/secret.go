@@ -25,6 +25,11 @@ func (s *reconcileScope) reconcileSecret(ctx context.Context) (kubeconfigState, 
 	if err != nil {
 		return kubeconfigState{}, err
 	}
+	if secret != nil && s.owner.Owns(secret) && s.inputs.clusterAPI && !s.inputs.paused {
+		if err := s.handOver(ctx, secret); err != nil {
+			return kubeconfigState{}, err
+		}
+	}
 	var current *credentials
 	var broken *finding
 	if secret != nil {
