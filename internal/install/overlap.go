@@ -8,7 +8,7 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 )
 
-// findOverlappingManagers returns a message for each other manager that would reconcile some of the same Clusters as one with these cache
+// findOverlappingManagers returns a message for each other manager that would watch some of the same namespaces as one with these cache
 // settings.
 func (i *Installer) findOverlappingManagers(ctx context.Context, ours configv1.Cache, all records) ([]string, error) {
 	var found []string
@@ -32,11 +32,10 @@ func (i *Installer) findOverlappingManagers(ctx context.Context, ours configv1.C
 }
 
 // overlap names the namespaces that two managers both watch. It is empty if there are none.
+// Watch filters make no difference, because they divide only the Clusters, and a SyncedObject has one status and one rollout.
 func overlap(a, b configv1.Cache) string {
 	both := slices.DeleteFunc(slices.Clone(a.Namespaces), func(name string) bool { return !slices.Contains(b.Namespaces, name) })
 	switch {
-	case a.WatchFilter != "" && b.WatchFilter != "" && a.WatchFilter != b.WatchFilter:
-		return ""
 	case len(a.Namespaces) == 0 && len(b.Namespaces) == 0:
 		return "every namespace"
 	case len(a.Namespaces) == 0 || len(b.Namespaces) == 0:

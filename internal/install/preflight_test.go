@@ -39,7 +39,7 @@ func TestWhichManagersOverlap(t *testing.T) {
 		{in(), in("a"), "a"},
 		{in("a", "b"), in("b", "c"), "b"},
 		{in("a"), in("b"), ""},
-		{configv1.Cache{WatchFilter: "x"}, configv1.Cache{WatchFilter: "y"}, ""},
+		{configv1.Cache{WatchFilter: "x"}, configv1.Cache{WatchFilter: "y"}, "every namespace"},
 		{configv1.Cache{WatchFilter: "x"}, in(), "every namespace"},
 	} {
 		if got := overlap(test.a, test.b); got != test.want {
