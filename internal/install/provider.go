@@ -168,8 +168,10 @@ func unsetVariables(node parse.Node, lookup func(string) (string, bool)) []strin
 // decodeObjects returns the object in a document, or the items if it is a list. An empty document has none.
 func decodeObjects(document string) ([]*unstructured.Unstructured, error) {
 	data, err := yaml.YAMLToJSONStrict([]byte(document))
-	if err != nil || string(data) == "null" {
-		return nil, err
+	if err != nil {
+		return nil, yamltext.WithoutValues(err)
+	} else if string(data) == "null" {
+		return nil, nil
 	}
 	obj := &unstructured.Unstructured{}
 	// The decoder's own error quotes the whole document, which may be a Secret.

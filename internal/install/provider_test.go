@@ -68,6 +68,7 @@ func TestABadBundleIsRefused(t *testing.T) {
 		{"acme.yaml", configMap + "---\napiVersion: v1\nstringData: {password: hunter2}\n", "document 2: it is not a Kubernetes object"},
 		{"acme.yaml", "apiVersion: v1\nkind: Secret\n", "Secret needs an apiVersion, a kind and a metadata.name"},
 		{"acme.yaml", configMap + "kind: Secret\n", "already set"},
+		{"acme.yaml", configMap + "data: {password: *hunter2}\n", "put it in quotes"},
 		{"acme.yaml", "# Nothing.\n", "no objects"},
 		{"-", configMap, "NAME=FILE"},
 	} {
