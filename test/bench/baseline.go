@@ -20,16 +20,17 @@ debugging: {enableProfiling: true}
 `
 
 // besideBaseline compares the hub's CPU time for one edit with that of the baseline release, which gets its own CRDs.
+// An edit must cost no more than it did. The target leaves a tenth for the noise of the measurement.
 func (b *bench) besideBaseline() {
-	program := harness.BaselineBinary(b, "tender")
+	program := harness.Baseline.Binary(b, "tender")
 	baseline := b.costOfARollout("baseline", func(m *harness.Manager) {
 		m.Program = program
-		m.Hub.Kubectl(b, "", "replace", "-f", filepath.Join(harness.BaselineSource(b), "manifests", "crds.yaml")).OK(b)
+		m.Hub.Kubectl(b, "", "replace", "-f", filepath.Join(harness.Baseline.Source(b), "manifests", "crds.yaml")).OK(b)
 	})
 	b.Close()
 	now := b.costOfARollout("current", func(*harness.Manager) {})
 	work := fmt.Sprintf("%d Clusters with 10 releases, beside the baseline release: ", b.compared)
-	b.cheaper(work+"the hub's CPU for one edit", "s", now.hubCPU, baseline.hubCPU, 2)
+	b.cheaper(work+"the hub's CPU for one edit", "s", now.hubCPU, baseline.hubCPU, 0.9)
 	b.compare(work+"the manager's part of that", "s", now.managerCPU, baseline.managerCPU)
 	b.compare(work+"one edit until every index is built", "s", now.seconds, baseline.seconds)
 }
@@ -50,7 +51,7 @@ func (b *bench) costOfARollout(name string, prepare func(*harness.Manager)) roll
 	var times, managers, edits []float64
 	for range min(b.rounds, 3) {
 		before, own := b.hubCPU(f.manager), b.cpuSeconds(f.manager.Process)
-		edits = append(edits, f.timeByScraping(f.size, func() { f.sendEdit("") }))
+		edits = append(edits, f.timeUntilPublished(f.size, func() { f.sendEdit("") }))
 		// Real clusters poll up to a minute later, which leaves a manager the time to write what it wants to.
 		b.idle(f.manager)
 		go b.profile(f.manager, name+"-cpu", "profile?seconds=8")

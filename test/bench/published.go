@@ -28,23 +28,6 @@ func (f *fleet) timeUntilPublished(indexes int, cause func()) float64 {
 	return 0
 }
 
-// timeByScraping is timeUntilPublished for a comparison with the baseline release, which has no timestamp.
-func (f *fleet) timeByScraping(indexes int, cause func()) float64 {
-	size, before, start := float64(indexes), f.metric(publishedMetric), time.Now()
-	cause()
-	// A scrape costs the manager time, so each is put off until the work should be nearly done.
-	for pause := time.Duration(size) * 50 * time.Microsecond; time.Since(start) < fleetTimeout; {
-		time.Sleep(pause)
-		done, elapsed := f.metric(publishedMetric)-before, time.Since(start)
-		if done >= size {
-			return elapsed.Seconds()
-		}
-		pause = min(time.Duration(float64(elapsed)*(size-done)/max(done, 1)/2), elapsed/4)
-	}
-	f.Fatalf("fewer than %d indexes were published", indexes)
-	return 0
-}
-
 // timeUntilPollable returns the seconds from sending an edit until no poll gets the index from before. The manager need not have published
 // every index by then, because it takes a cluster that polls first. A sample of the clusters polls, one after the other, to find out.
 func (f *fleet) timeUntilPollable() (seconds float64) {

@@ -2,21 +2,31 @@ package harness
 
 import "path/filepath"
 
-// BaselineBinary returns the path of tender or tenderctl, built from the baseline: the release that this
-// checkout must stay compatible with. test/tools/get names its commit, and builds it on first use.
-func BaselineBinary(t T, name string) string {
+// Release is an earlier version of Tender. test/tools/get names its commit, and builds it on first use.
+type Release string
+
+// The releases that introduced a stored format.
+const (
+	// Baseline is the last release, which this checkout must stay compatible with.
+	Baseline Release = "baseline"
+	// FirstRelease has no revisions and no rollouts.
+	FirstRelease Release = "first-release"
+)
+
+// Binary returns the path of the release's tender or tenderctl.
+func (r Release) Binary(t T, name string) string {
 	t.Helper()
-	return Tool(t, "baseline", name)
+	return Tool(t, string(r), name)
 }
 
-// BaselineSource returns the folder that holds the baseline's source.
-func BaselineSource(t T) string {
+// Source returns the folder that holds the release's source.
+func (r Release) Source(t T) string {
 	t.Helper()
-	return filepath.Join(BaselineBinary(t, "tender"), "..", "..", "src")
+	return filepath.Join(r.Binary(t, "tender"), "..", "..", "src")
 }
 
-// BaselineTenderctl runs the baseline's tenderctl as the administrator.
-func (s *APIServer) BaselineTenderctl(t T, stdin string, args ...string) Output {
+// TenderctlOf runs an earlier release's tenderctl as the administrator.
+func (s *APIServer) TenderctlOf(t T, release Release, stdin string, args ...string) Output {
 	t.Helper()
-	return Run(t, s.env(t), stdin, BaselineBinary(t, "tenderctl"), args...)
+	return Run(t, s.env(t), stdin, release.Binary(t, "tenderctl"), args...)
 }

@@ -18,7 +18,7 @@ import (
 func TestTheCommandsAndFlagsAreCompatible(t *testing.T) {
 	// Each binary's sample shows that its help was understood.
 	for name, sample := range map[string]struct{ command, flag string }{"tender": {"tender", "config"}, "tenderctl": {"tenderctl cluster join", "hub-ca"}} {
-		before, after := readCommands(name, helpOf(t, harness.BaselineBinary(t, name))), readCommands(name, helpOf(t, harness.Binary(t, name)))
+		before, after := readCommands(name, helpOf(t, harness.Baseline.Binary(t, name))), readCommands(name, helpOf(t, harness.Binary(t, name)))
 		if before[sample.command][sample.flag].valueType == "" {
 			t.Fatalf("the baseline's help was misread: %s has the flags %v", sample.command, before[sample.command])
 		}

@@ -8,8 +8,8 @@ import (
 	"testing"
 )
 
-// reviewedChanges has the differences that a check reports although they break nobody, each with the reason why not.
-// A new validation rule that concerns only new fields is the usual case.
+// reviewedChanges has the differences that a check reports and that stay, each with the reason. Either it breaks
+// nobody, as a new validation rule for new fields does, or users gain by it and the changelog has the upgrade step.
 var reviewedChanges = map[string]string{}
 
 // reportBreaks fails the test for each finding that has not been reviewed.
@@ -18,7 +18,8 @@ func reportBreaks(t *testing.T, findings []string) {
 	slices.Sort(findings)
 	for _, finding := range findings {
 		if reviewedChanges[finding] == "" {
-			t.Errorf("%s\n\tUndo this change. If it cannot break anyone, add the line above to reviewedChanges, with the reason.", finding)
+			t.Errorf("%s\n\tUndo this change. If it breaks nobody, or users gain by it and the changelog has the upgrade step, "+
+				"add the line above to reviewedChanges, with the reason.", finding)
 		}
 	}
 }

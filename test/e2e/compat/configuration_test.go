@@ -11,7 +11,7 @@ import (
 
 func baselineConfig(t *testing.T, command string) string {
 	t.Helper()
-	return harness.Run(t, nil, "", harness.BaselineBinary(t, "tenderctl"), "config", command).OK(t)
+	return harness.Run(t, nil, "", harness.Baseline.Binary(t, "tenderctl"), "config", command).OK(t)
 }
 
 func TestTheConfigurationIsCompatible(t *testing.T) {

@@ -25,7 +25,7 @@ func TestTheCRDsAreCompatible(t *testing.T) {
 		harness.Must(t, err)
 		return string(text)
 	}
-	reportBreaks(t, crdBreaks(t, shipped(harness.BaselineSource(t)), shipped(harness.Root())))
+	reportBreaks(t, crdBreaks(t, shipped(harness.Baseline.Source(t)), shipped(harness.Root())))
 }
 
 func decodeCRDs(t *testing.T, text string) map[string]crd {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestTheGoAPIIsCompatible(t *testing.T) {
-	reportBreaks(t, goAPIBreaks(loadGoAPI(t, harness.BaselineSource(t)), loadGoAPI(t, harness.Root())))
+	reportBreaks(t, goAPIBreaks(loadGoAPI(t, harness.Baseline.Source(t)), loadGoAPI(t, harness.Root())))
 }
 
 // loadGoAPI type-checks the promised packages of the module in a folder.

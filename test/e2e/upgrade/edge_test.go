@@ -17,7 +17,7 @@ import (
 // shopNamespace is where testdata/fleet.yaml puts the user's objects on the cluster.
 const shopNamespace = "shop"
 
-// edge is the cluster with real Flux that joined the baseline.
+// edge is the cluster with real Flux that joined the earlier release.
 type edge struct {
 	*harness.Edge
 	t *testing.T

@@ -37,11 +37,11 @@ func (h *hub) waitStatus(state configstatus.State) (status configstatus.Status, 
 	return status, leader
 }
 
-// The baseline's CRD has no spec.archive, so what it sees of such a SyncedObject must be invalid. Less content would be pruned.
-func TestTheBaselineHoldsAReleaseThatIsInAnArchive(t *testing.T) {
+// The first release's CRD has no spec.archive, so what it sees of such a SyncedObject must be invalid. Less content would be pruned.
+func TestTheFirstReleaseHoldsAReleaseThatIsInAnArchive(t *testing.T) {
 	t.Parallel()
-	h := installBaseline(t, userConfig)
-	h.startBaselineManager()
+	h := install(t, harness.FirstRelease, userConfig)
+	h.startEarlierManager()
 	namespace := joinedCluster().Namespace
 	h.Kubectl(t, "", "create", "namespace", namespace)
 	h.MustCreate(t, build.Cluster(namespace, "archived"))
@@ -54,26 +54,26 @@ func TestTheBaselineHoldsAReleaseThatIsInAnArchive(t *testing.T) {
 	}
 }
 
-// `kubectl rollout undo` brings back the baseline's image, but leaves a configuration with fields that the baseline rejects.
-func TestTheBaselineStillHasItsLastGoodConfigurationAfterAnUpgrade(t *testing.T) {
+// `kubectl rollout undo` brings back the first release's image, but leaves a configuration with fields that the first release rejects.
+func TestTheFirstReleaseStillHasItsLastGoodConfigurationAfterAnUpgrade(t *testing.T) {
 	t.Parallel()
-	h := installBaseline(t, userConfig)
-	h.startBaselineManager()
+	h := install(t, harness.FirstRelease, userConfig)
+	h.startEarlierManager()
 	_, before := h.waitStatus(configstatus.Applied)
 
 	h.upgradeObjects()
 	wantContains(t, h.configText(), "historyLimit: 20")
 	h.mountConfig()
 	if _, during := h.waitStatus(configstatus.Rejected); during.Hash != before.Hash {
-		t.Errorf("during the upgrade, the baseline runs on %s instead of %s", during.Hash, before.Hash)
+		t.Errorf("during the upgrade, the first release runs on %s instead of %s", during.Hash, before.Hash)
 	}
 	h.replaceManager()
 	_, upgraded := h.waitStatus(configstatus.Applied)
 	h.manager.Stop()
 
-	h.manager.Program, h.manager.Name = harness.BaselineBinary(t, "tender"), h.manager.Name+"-back"
+	h.manager.Program, h.manager.Name = h.release.Binary(t, "tender"), h.manager.Name+"-back"
 	h.manager.Start(t)
 	if _, after := h.waitStatus(configstatus.Rejected); after.Hash != before.Hash || after.Release == upgraded.Release {
-		t.Errorf("%s runs on %s, want the baseline on %s", after.Release, after.Hash, before.Hash)
+		t.Errorf("%s runs on %s, want the first release on %s", after.Release, after.Hash, before.Hash)
 	}
 }

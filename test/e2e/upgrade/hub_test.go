@@ -24,28 +24,53 @@ const (
 	clusterName    = "store-1"
 )
 
-// hub is an API server on which the baseline's tenderctl has installed Tender. It has no kubelet, so the test runs the manager.
+const earlierImage = "--image=registry.example.com/tender:earlier"
+
+// hub is an API server on which an earlier release's tenderctl has installed Tender. It has no kubelet, so the test runs the manager.
 type hub struct {
 	*harness.APIServer
 	t       *testing.T
+	release harness.Release
 	manager *harness.Manager
 }
 
-// installBaseline runs the baseline's `tenderctl init` with a configuration.
-func installBaseline(t *testing.T, configuration string) *hub {
+// forEachRelease runs a test for each release that introduced a stored format.
+func forEachRelease(t *testing.T, test func(*testing.T, harness.Release)) {
+	for _, release := range []harness.Release{harness.FirstRelease, harness.Baseline} {
+		t.Run(string(release), func(t *testing.T) {
+			t.Parallel()
+			test(t, release)
+		})
+	}
+}
+
+// install runs a release's `tenderctl init` with a configuration.
+func install(t *testing.T, release harness.Release, configuration string, flags ...string) *hub {
 	t.Helper()
-	harness.BaselineBinary(t, "tenderctl") // In a shallow clone, fail before anything is started.
-	h := &hub{APIServer: harness.StartAPIServer(t, harness.APIServerOptions{}), t: t}
-	h.BaselineTenderctl(t, configuration, "init", "--config", "-", "--image", "registry.example.com/tender:baseline", "--wait=false").OK(t)
+	release.Binary(t, "tenderctl") // In a shallow clone, fail before anything is started.
+	h := &hub{APIServer: harness.StartAPIServer(t, harness.APIServerOptions{}), t: t, release: release}
+	h.earlierTenderctl(configuration, append([]string{"init", "--config=-", earlierImage, "--wait=false"}, flags...)...).OK(t)
 	return h
 }
 
-// startBaselineManager starts the baseline's manager on the stored configuration.
-func (h *hub) startBaselineManager() {
+// earlierTenderctl runs the tenderctl of the release that installed the hub.
+func (h *hub) earlierTenderctl(stdin string, args ...string) harness.Output {
+	h.t.Helper()
+	return h.TenderctlOf(h.t, h.release, stdin, args...)
+}
+
+// goBack returns the hub's objects to the release that installed it.
+func (h *hub) goBack() harness.Output {
+	h.t.Helper()
+	return h.earlierTenderctl("", "upgrade", "apply", earlierImage, "--wait=false")
+}
+
+// startEarlierManager starts the earlier release's manager on the stored configuration.
+func (h *hub) startEarlierManager() {
 	h.t.Helper()
 	h.manager = h.NewManager(h.t, manifests.Namespace, "")
-	h.BaselineTenderctl(h.t, "", "config", "set", "--wait=false", "delivery.url="+h.manager.Config.Delivery.URL).OK(h.t)
-	h.manager.Program = harness.BaselineBinary(h.t, "tender")
+	h.earlierTenderctl("", "config", "set", "--wait=false", "delivery.url="+h.manager.Config.Delivery.URL).OK(h.t)
+	h.manager.Program = h.release.Binary(h.t, "tender")
 	h.mountConfig()
 	h.manager.Start(h.t)
 }
@@ -79,7 +104,7 @@ func (h *hub) replaceManager() {
 	h.t.Helper()
 	h.mountConfig()
 	if code := h.manager.Stop(); code != 0 {
-		h.t.Errorf("the baseline's manager exited with %d", code)
+		h.t.Errorf("the earlier manager exited with %d", code)
 	}
 	h.manager.Program, h.manager.Name = "", h.manager.Name+"-next"
 	h.manager.Start(h.t)
@@ -142,7 +167,7 @@ func (h *hub) waitReleases(want map[string]fleetv1.ReleaseState) {
 	})
 }
 
-// storedObjects describes what the baseline stored on the hub and no upgrade may change.
+// storedObjects describes what the earlier release stored on the hub and no upgrade may change.
 func (h *hub) storedObjects() map[string]string {
 	h.t.Helper()
 	stored := map[string]string{}

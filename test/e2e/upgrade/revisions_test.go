@@ -45,22 +45,29 @@ func (h *hub) waitRevisions(want map[string]map[int32]fleetv1.RolloutPhase) {
 	})
 }
 
-// waitFirstRevisions checks the revisions of testdata/fleet.yaml, and of the SyncedObject that the test adds after the upgrade.
+// waitFleetRevisions checks the revisions of testdata/fleet.yaml, and of the SyncedObject that the test adds after the upgrade.
 // The SyncedObjects that Tender generates for each Cluster have none.
-func (h *hub) waitFirstRevisions(ofBanner fleetv1.RolloutPhase) {
+func (h *hub) waitFleetRevisions(ofBanner fleetv1.RolloutPhase) {
 	h.t.Helper()
-	complete := firstRevision(fleetv1.RolloutComplete)
+	complete, banner := firstRevision(fleetv1.RolloutComplete), firstRevision(ofBanner)
+	if h.release != harness.FirstRelease { // It recorded the revision from before the pause.
+		banner = map[int32]fleetv1.RolloutPhase{1: fleetv1.RolloutComplete, 2: ofBanner}
+	}
 	h.waitRevisions(map[string]map[int32]fleetv1.RolloutPhase{
-		"migrate": complete, "till": complete, "prices": complete, "prices-canary": complete, "added": complete, "banner": firstRevision(ofBanner),
+		"migrate": complete, "till": complete, "prices": complete, "prices-canary": complete, "added": complete, "banner": banner,
 	})
 }
 
 func TestAnUpgradeUnderASettledFleetChangesNoneOfTheUsersObjects(t *testing.T) {
 	t.Parallel()
+	forEachRelease(t, testAnUpgradeUnderASettledFleet)
+}
+
+func testAnUpgradeUnderASettledFleet(t *testing.T, release harness.Release) {
 	const workers = 8
 	patience := harness.Patience + time.Duration(*fleetSize)*100*time.Millisecond
-	h := installBaseline(t, "apiVersion: config.tenderfleet.io/v1beta1\nkind: ControllerManagerConfiguration\ndelivery: {pollInterval: 1h}\n")
-	h.startBaselineManager()
+	h := install(t, release, "apiVersion: config.tenderfleet.io/v1beta1\nkind: ControllerManagerConfiguration\ndelivery: {pollInterval: 1h}\n")
+	h.startEarlierManager()
 	h.Kubectl(t, "", "create", "namespace", fleetNamespace).OK(t)
 	h.MustCreate(t,
 		build.SyncedObject(fleetNamespace, "shared", build.ConfigMaps("the same", "shared"), build.Removing),
@@ -78,7 +85,7 @@ func TestAnUpgradeUnderASettledFleetChangesNoneOfTheUsersObjects(t *testing.T) {
 		})
 		return nil
 	})
-	h.waitAllApplied(patience, 0)
+	h.waitAllApplied(patience, map[harness.Release]int32{harness.FirstRelease: 0, harness.Baseline: 1}[release])
 
 	h.upgradeObjects()
 	upgraded := time.Now()

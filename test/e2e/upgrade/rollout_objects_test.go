@@ -9,9 +9,9 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-func TestGoingBackToTheBaselineRemovesTheNewWebhooksAndKeepsStrategies(t *testing.T) {
+func TestGoingBackToTheFirstReleaseRemovesTheNewWebhooksAndKeepsStrategies(t *testing.T) {
 	t.Parallel()
-	h := installBaseline(t, userConfig)
+	h := install(t, harness.FirstRelease, userConfig)
 	webhooks := func() string {
 		return h.Kubectl(t, "", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations",
 			"--field-selector=metadata.name="+manifests.WebhookConfiguration, "-o", "jsonpath={.items[*].webhooks[*].name}").OK(t)
@@ -23,9 +23,9 @@ func TestGoingBackToTheBaselineRemovesTheNewWebhooksAndKeepsStrategies(t *testin
 	h.Kubectl(t, "", "create", "namespace", fleetNamespace).OK(t)
 	h.Kubectl(t, "", "apply", "-f", filepath.Join(harness.Root(), "config", "samples", "rollout-strategies.yaml")).OK(t)
 
-	h.BaselineTenderctl(t, "", "upgrade", "apply", "--image=registry.example.com/tender:baseline", "--wait=false").OK(t)
+	h.goBack().OK(t)
 	if after := webhooks(); strings.TrimSpace(after) != strings.TrimSpace(before) {
-		t.Errorf("the webhooks are %q, and the baseline's were %q", after, before)
+		t.Errorf("the webhooks are %q, and the first release's were %q", after, before)
 	}
 	wantContains(t, h.Kubectl(t, "", "get", "trs,tsr", "-n", fleetNamespace).OK(t), "overnight")
 }

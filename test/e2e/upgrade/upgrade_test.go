@@ -1,4 +1,4 @@
-// Package upgrade_test holds this checkout to the promises in docs/compatibility.md. The baseline
+// Package upgrade_test holds this checkout to the promises in docs/compatibility.md. An earlier
 // release, which test/tools/get builds from the repository's history, sets up a hub; this checkout takes it over.
 package upgrade_test
 
@@ -44,13 +44,17 @@ controller:
 // v1alpha1Values are that file's values, as the current version writes them.
 var v1alpha1Values = []string{"config.tenderfleet.io/v1beta1", "syncPeriod: 7h", "stores", "concurrency: 13"}
 
-func TestAClusterThatJoinedTheBaselineCarriesOnAfterAnUpgrade(t *testing.T) {
+func TestAClusterThatJoinedAnEarlierReleaseCarriesOnAfterAnUpgrade(t *testing.T) {
 	t.Parallel()
+	forEachRelease(t, testAClusterCarriesOn)
+}
+
+func testAClusterCarriesOn(t *testing.T, release harness.Release) {
 	harness.Tool(t, "flux", "source-controller") // The first call builds it, which no wait should have to cover.
-	h := installBaseline(t, userConfig)
-	h.startBaselineManager()
+	h := install(t, release, userConfig)
+	h.startEarlierManager()
 	e := &edge{harness.StartEdge(t), t}
-	releases := deliverWithBaseline(h, e)
+	releases := deliverWithEarlierRelease(h, e)
 	stored, credentials, objects := h.storedObjects(), e.credentials(), e.userObjects()
 	webhookCertificate := h.waitSecret(manifests.Namespace, "tender-webhook").Data[corev1.TLSCertKey]
 
@@ -62,7 +66,7 @@ func TestAClusterThatJoinedTheBaselineCarriesOnAfterAnUpgrade(t *testing.T) {
 		"--wait", "--timeout", harness.Patience.String()).OK(t)
 	h.waitReleases(releases)
 	// No cluster has had the edit that banner got while paused, so that must not become its stable revision.
-	h.waitFirstRevisions("")
+	h.waitFleetRevisions("")
 	e.reapply("migrate", "till", "prices", "banner")
 	h.waitReleases(releases)
 	h.WaitCondition(t, joinedCluster(), fleetv1.ConnectedCondition, metav1.ConditionTrue, "")
@@ -73,14 +77,17 @@ func TestAClusterThatJoinedTheBaselineCarriesOnAfterAnUpgrade(t *testing.T) {
 	if diff := cmp.Diff(stored, h.storedObjects()); diff != "" {
 		t.Errorf("the upgrade changed what was stored on the hub (-before +after):\n%s", diff)
 	}
-	wantContains(t, h.configText(), "verbosity: 1 # Until the audit is over.", "pollInterval: 1s", h.manager.Config.Delivery.URL)
+	wantContains(t, h.configText(), "verbosity: 1 # Until the audit is over.", "pollInterval: 1s", h.manager.Config.Delivery.URL,
+		"probation: 10m")
 	if names := h.waitSecret(manifests.Namespace, identity.SecretName).Annotations[identity.HostnamesAnnotation]; names != "127.0.0.1" {
-		t.Errorf("the baseline's identity keeps the names %q", names)
+		t.Errorf("the earlier release's identity keeps the names %q", names)
 	}
 
 	verifyCertificates(h, e, credentials["tender-pull-ca"]["ca.crt"])
-	if bytes.Equal(h.waitSecret(manifests.Namespace, "tender-webhook").Data[corev1.TLSCertKey], webhookCertificate) {
-		t.Error("the webhook still has the baseline's certificate")
+	// OpenSSL refuses the certificates that the first release issued.
+	kept := bytes.Equal(h.waitSecret(manifests.Namespace, "tender-webhook").Data[corev1.TLSCertKey], webhookCertificate)
+	if kept && release == harness.FirstRelease {
+		t.Error("the webhook still has the first release's certificate")
 	}
 
 	deliverLaterEdits(h, e)
@@ -90,8 +97,8 @@ func TestAClusterThatJoinedTheBaselineCarriesOnAfterAnUpgrade(t *testing.T) {
 
 	verifyFailedPullIsReported(h, e)
 
-	// Scripts may go on using the baseline's tenderctl.
-	wantContains(t, h.BaselineTenderctl(t, "", "cluster", "render", clusterName, "-n", fleetNamespace, "--release", "till").OK(t), "Lyon")
+	// Scripts may go on using the earlier release's tenderctl.
+	wantContains(t, h.earlierTenderctl("", "cluster", "render", clusterName, "-n", fleetNamespace, "--release", "till").OK(t), "Lyon")
 
 	// The listeners keep their addresses: a change to those waits for a restart.
 	h.manager.SetText(t, v1alpha1Config)
@@ -99,15 +106,15 @@ func TestAClusterThatJoinedTheBaselineCarriesOnAfterAnUpgrade(t *testing.T) {
 	wantContains(t, h.Tenderctl(t, "", "config", "view").OK(t), v1alpha1Values...)
 }
 
-// deliverWithBaseline stores the fleet, joins the cluster and pauses a release. It returns the states that the releases settle in.
-func deliverWithBaseline(h *hub, e *edge) map[string]fleetv1.ReleaseState {
+// deliverWithEarlierRelease stores the fleet, joins the cluster and pauses a release. It returns the states that the releases settle in.
+func deliverWithEarlierRelease(h *hub, e *edge) map[string]fleetv1.ReleaseState {
 	t := h.t
 	h.Kubectl(t, "", "apply", "-f", filepath.Join("testdata", "fleet.yaml")).OK(t)
 	h.MustCreate(t, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: fleetNamespace, Name: fleetv1.CASecretName(clusterName)},
 		Data:       map[string][]byte{corev1.TLSCertKey: e.CA.CertPEM, corev1.TLSPrivateKeyKey: e.CA.KeyPEM},
 	})
-	join := h.BaselineTenderctl(t, "", "cluster", "join", clusterName, "-n", fleetNamespace, "--timeout", harness.Patience.String()).OK(t)
+	join := h.earlierTenderctl("", "cluster", "join", clusterName, "-n", fleetNamespace, "--timeout", harness.Patience.String()).OK(t)
 	e.Kubectl(t, join, "apply", "-f", "-").OK(t)
 
 	releases := map[string]fleetv1.ReleaseState{}
@@ -127,7 +134,7 @@ func deliverWithBaseline(h *hub, e *edge) map[string]fleetv1.ReleaseState {
 	return releases
 }
 
-// verifyCertificates checks every listener under the CA that the cluster got from the baseline, and the baseline's kubeconfig.
+// verifyCertificates checks every listener under the CA that the cluster got from the earlier release, and the earlier release's kubeconfig.
 func verifyCertificates(h *hub, e *edge, ca []byte) {
 	t, config := h.t, h.manager.Config
 	for address, name := range map[string]string{
@@ -146,13 +153,13 @@ func verifyCertificates(h *hub, e *edge, ca []byte) {
 	harness.Must(t, harness.VerifyWithOpenSSL(t, kubeconfig.AuthInfos[clusterName+"-admin"].ClientCertificateData, e.CA.CertPEM, "sslclient"))
 }
 
-// deliverLaterEdits changes each kind of input that the baseline stored, and waits for the result on the cluster.
+// deliverLaterEdits changes each kind of input that the earlier release stored, and waits for the result on the cluster.
 func deliverLaterEdits(h *hub, e *edge) {
 	t := h.t
 	h.MergePatch(t, joinedCluster(), `{"spec": {"values": {"city": "Lyon"}}}`)
 	h.MergePatch(t, h.waitSecret(fleetNamespace, "pay-"+clusterName), `{"stringData": {"key": "second"}}`)
 	h.MergePatch(t, syncedObject("banner"), `{"spec": {"paused": false}}`)
-	h.waitFirstRevisions(fleetv1.RolloutComplete)
+	h.waitFleetRevisions(fleetv1.RolloutComplete)
 	canary := syncedObject("prices-canary")
 	harness.Must(t, h.Delete(t.Context(), canary))
 
@@ -161,11 +168,11 @@ func deliverLaterEdits(h *hub, e *edge) {
 	e.waitConfigMap("banner", "edited while paused")
 	e.waitConfigMap("prices", "stable")
 	h.WaitCondition(t, joinedCluster(), fleetv1.AppliedCondition, metav1.ConditionTrue, "")
-	// The new manager must release the finalizer that the baseline set.
+	// The new manager must release the finalizer that the earlier release set.
 	h.Kubectl(t, "", "wait", "--for=delete", "-n", fleetNamespace, "tso/"+canary.Name, "--timeout", harness.Patience.String()).OK(t)
 }
 
-// verifyFailedPullIsReported checks a report that the baseline's join did not ask Flux for. The index has to bring the Alert for it.
+// verifyFailedPullIsReported checks a report that the first release's join did not ask Flux for. The index has to bring the Alert for it.
 func verifyFailedPullIsReported(h *hub, e *edge) {
 	t := h.t
 	// The pull fails because the proxy's Secret does not exist. Flux leaves the field in place, unless its manager is kubectl.
@@ -182,7 +189,7 @@ func verifyFailedPullIsReported(h *hub, e *edge) {
 
 func TestAnUpgradeConvertsAStoredV1alpha1Configuration(t *testing.T) {
 	t.Parallel()
-	h := installBaseline(t, userConfig)
+	h := install(t, harness.FirstRelease, userConfig)
 	configMap := &corev1.ConfigMap{}
 	harness.Must(t, h.Get(t.Context(), client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.ConfigMap}, configMap))
 	configMap.Data[manifests.ConfigKey] = v1alpha1Config
@@ -195,20 +202,20 @@ func TestAnUpgradeConvertsAStoredV1alpha1Configuration(t *testing.T) {
 
 func TestAnUpgradeAddsTheReloadFieldsAndKeepsTheUsersComments(t *testing.T) {
 	t.Parallel()
-	h := installBaseline(t, userConfig)
+	h := install(t, harness.FirstRelease, userConfig)
 	before := "# Owned by the platform team.\n" + strings.Replace(h.configText(), "\ndelivery:", "\n# Ask the network team first.\ndelivery:", 1)
 	if strings.Contains(before, "reload:") {
-		t.Fatal("the baseline already has the reload section")
+		t.Fatal("the first release already has the reload section")
 	}
 	h.Kubectl(t, "", "patch", "configmap", "-n", manifests.Namespace, manifests.ConfigMap, "-p", fmt.Sprintf(`{"data": {"config.yaml": %q}}`, before)).OK(t)
 
 	h.Tenderctl(t, "", "upgrade", "apply", "--image=registry.example.com/tender:next", "--wait=false", "--replicas=2").OK(t)
-	wantContains(t, h.configText(), "\nreload:\n", "\n  historyLimit: 20\n", "\n  probation: 0s\n", `maxHarmed: "10%"`,
+	wantContains(t, h.configText(), "\nreload:\n", "\n  historyLimit: 20\n", "\n  probation: 10m\n", `maxHarmed: "10%"`,
 		"# Owned by the platform team.\n", "# Ask the network team first.\n# The endpoint", "verbosity: 1 # Until the audit is over.", "pollInterval: 1s")
 	h.Tenderctl(t, h.configText(), "config", "validate", "-").OK(t)
 
-	// The baseline's tenderctl leaves the stored flags alone, so they apply again after a rollback and another upgrade.
-	h.BaselineTenderctl(t, "", "upgrade", "apply", "--image=registry.example.com/tender:baseline", "--wait=false").OK(t)
+	// The first release's tenderctl leaves the stored flags alone, so they apply again after a rollback and another upgrade.
+	h.goBack().OK(t)
 	h.upgradeObjects()
 	if got := h.Kubectl(t, "", "get", "deployment", "-n", manifests.Namespace, manifests.Deployment, "-o", "jsonpath={.spec.replicas}").OK(t); got != "2" {
 		t.Errorf("the Deployment has %s replicas", got)

@@ -1,4 +1,4 @@
-# What a user of the baseline release keeps on the hub. The baseline's CRDs must accept it, so add no newer field.
+# What a user of an earlier release keeps on the hub. The first release's CRDs must accept it, so add no newer field.
 apiVersion: v1
 kind: Namespace
 metadata: {name: stores}
