@@ -57,6 +57,13 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+  - patch
+- apiGroups:
+  - ""
+  resources:
   - pods
   verbs:
   - get
@@ -161,6 +168,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - clusters
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - container.cnrm.cloud.google.com
   resources:
@@ -549,6 +564,8 @@ data:
     Service tender-system/tender-metrics
     Service tender-system/tender-webhook
     Deployment.apps tender-system/tender
+    ValidatingAdmissionPolicy.admissionregistration.k8s.io tender-downgrade
+    ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io tender-downgrade
     MutatingWebhookConfiguration.admissionregistration.k8s.io tender
     ValidatingWebhookConfiguration.admissionregistration.k8s.io tender
   version: v0.0.0-dev
@@ -623,6 +640,8 @@ spec:
       app.kubernetes.io/name: tender
   template:
     metadata:
+      annotations:
+        tenderfleet.io/state-version: "3"
       labels:
         app.kubernetes.io/name: tender
     spec:
@@ -717,6 +736,121 @@ spec:
         name: config
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-downgrade
+spec:
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: tender-system
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - apiextensions.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resourceNames:
+      - clusters.tenderfleet.io
+      - syncedobjects.tenderfleet.io
+      resources:
+      - customresourcedefinitions
+      scope: Cluster
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resourceNames:
+      - tender
+      resources:
+      - deployments
+      scope: Namespaced
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resourceNames:
+      - tender-config
+      resources:
+      - configmaps
+      scope: Namespaced
+  paramKind:
+    apiVersion: v1
+    kind: Namespace
+  validations:
+  - expression: size(variables.reasons) == 0
+    messageExpression: '''an earlier version of Tender is not safe yet. '' + variables.reasons.join(''
+      '') + '' If no manager runs to see that you have done so, delete this binding.'''
+    reason: Forbidden
+  - expression: |-
+      request.kind.kind != 'Deployment' || !variables.byTenderctl || variables.versions[0] == 1 || variables.versions[1] > 1 ||
+      ['affinity', 'securityContext', 'volumes'].all(field, variables.pods[0][?field] == variables.pods[1][?field]) &&
+      ['args', 'env', 'resources', 'securityContext'].all(field, variables.managers[0][?field] == variables.managers[1][?field])
+    message: this tenderctl would reset your edits of the Deployment, and no manager's
+      webhook answered to keep them. Start the manager. If it cannot run, note your
+      edits, delete this binding, and make them again afterwards.
+    reason: Forbidden
+  - expression: |-
+      request.kind.kind != 'ConfigMap' || !variables.byTenderctl ||
+      variables.after.metadata.?annotations[?'tenderfleet.io/for-release'] == variables.before.metadata.?annotations[?'tenderfleet.io/for-release'] ||
+      variables.after.?data[?'config.yaml'] == variables.before.?data[?'config.yaml'] ||
+      variables.after.?data[?'config.yaml'] != variables.before.?data[?'config.previous.yaml'] ||
+      variables.before.metadata.?managedFields.orValue([]).exists(owner,
+        owner.manager == 'tenderctl-upgrade' && owner.?fieldsV1[?'f:data'][?'f:config.yaml'].hasValue())
+    message: this tenderctl would drop the edits that the configuration has had since
+      the upgrade. To keep them, first run `kubectl patch configmap -n tender-system
+      tender-config -p '{"data":{"config.previous.yaml":null}}'`.
+    reason: Forbidden
+  variables:
+  - expression: dyn(oldObject)
+    name: before
+  - expression: dyn(object)
+    name: after
+  - expression: request.?options.?fieldManager.orValue('') == 'tenderctl'
+    name: byTenderctl
+  - expression: |-
+      [variables.before, variables.after].map(o,
+        request.kind.kind == 'ConfigMap' ? 0 :
+        request.kind.kind == 'Deployment' ? int(o.spec.template.metadata.?annotations[?'tenderfleet.io/state-version'].orValue(
+          o.metadata.?annotations[?'tenderfleet.io/baseline'].hasValue() ? '2' : '1')) :
+        request.name == 'syncedobjects.tenderfleet.io' ?
+          (o.spec.versions.exists(v, v.?schema.openAPIV3Schema.properties.status.properties.rollout.hasValue()) ? 2 : 1) :
+          (o.spec.versions.exists(v, v.?schema.openAPIV3Schema.properties.status.properties.delivery.properties.incarnation.hasValue()) ? 3 : 2))
+    name: versions
+  - expression: |-
+      params.metadata.?annotations.orValue({}).filter(key, key.startsWith('tenderfleet.io/needs-state-version-') &&
+        int(key.split('-')[3]) <= variables.versions[0] && int(key.split('-')[3]) > variables.versions[1]
+      ).map(key, string(params.metadata.annotations[key]))
+    name: reasons
+  - expression: '[variables.before, variables.after].map(o, o.spec.template.spec)'
+    name: pods
+  - expression: variables.pods.map(pod, pod.containers.filter(c, c.name == 'manager')[0])
+    name: managers
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-downgrade
+spec:
+  paramRef:
+    name: tender-system
+    parameterNotFoundAction: Allow
+  policyName: tender-downgrade
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   labels:
@@ -748,6 +882,49 @@ webhooks:
     resources:
     - syncedobjects
     scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tender-webhook
+      namespace: tender-system
+      path: /keep-edits
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.?options.?fieldManager.orValue('') == 'tenderctl' && !object.metadata.?annotations[?'tenderfleet.io/baseline'].hasValue()
+    name: the-first-tenderctl
+  name: edits.tenderfleet.io
+  namespaceSelector:
+    matchLabels:
+      kubernetes.io/metadata.name: tender-system
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tender
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - deployments
+    scope: Namespaced
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - roles
+    - rolebindings
+    - clusterroles
+    - clusterrolebindings
+    scope: '*'
   sideEffects: None
   timeoutSeconds: 5
 ---

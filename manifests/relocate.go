@@ -33,6 +33,9 @@ func relocate(objects []*unstructured.Unstructured, namespace string) []*unstruc
 		if ref, ok := obj.Object["roleRef"].(map[string]any); ok && ref["kind"] == "ClusterRole" {
 			ref["name"] = ClusterScopedName(ref["name"].(string), namespace)
 		}
+		if spec, ok := obj.Object["spec"].(map[string]any); ok && obj.GetKind() == "ValidatingAdmissionPolicyBinding" {
+			spec["policyName"] = ClusterScopedName(spec["policyName"].(string), namespace)
+		}
 		if obj.GetKind() == "ClusterRole" {
 			relocateRules(obj, namespace)
 		}

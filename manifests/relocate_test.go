@@ -34,7 +34,7 @@ func TestManagersShareOnlyTheCRDs(t *testing.T) {
 	}
 	for _, reference := range []string{
 		"kind: ClusterRole\n  name: tender-manager-42\n", "kind: ClusterRole\n  name: tender-providers-42\n", "kind: Role\n  name: tender-manager\n",
-		"resourceNames:\n  - tender-42\n", "system:serviceaccount:42:tender",
+		"resourceNames:\n  - tender-42\n", "system:serviceaccount:42:tender", "policyName: tender-downgrade-42\n",
 	} {
 		if !strings.Contains(all.String(), reference) {
 			t.Errorf("there is no reference %q", reference)

@@ -11,6 +11,8 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: tender}
+      # The policy tender-downgrade knows an earlier version by this.
+      annotations: {tenderfleet.io/state-version: "3"}
     spec:
       serviceAccountName: tender
       # This is longer than the default gracefulShutdownTimeout, so that the manager has time to release the leader lease

@@ -77,3 +77,28 @@ webhooks:
         expression: request.userInfo.username != 'system:serviceaccount:tender-system:tender'
     rules:
       - {apiGroups: [tenderfleet.io], apiVersions: [v1alpha1], resources: [syncedobjects], operations: [CREATE, UPDATE], scope: Namespaced}
+  - name: edits.tenderfleet.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: tender-webhook, namespace: tender-system, path: /keep-edits, port: 443}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: tender-system}
+    objectSelector:
+      matchLabels: {app.kubernetes.io/name: tender}
+    # Every later tenderctl records a baseline, and keeps the user's edits by itself. The first one copies the annotations of
+    # a Service or a ServiceAccount along with its usual edits, so it cannot be recognized there.
+    matchConditions:
+      - name: the-first-tenderctl
+        expression: >-
+          request.?options.?fieldManager.orValue('') == 'tenderctl' &&
+          !object.metadata.?annotations[?'tenderfleet.io/baseline'].hasValue()
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [UPDATE], scope: Namespaced}
+      - apiGroups: [rbac.authorization.k8s.io]
+        apiVersions: [v1]
+        resources: [roles, rolebindings, clusterroles, clusterrolebindings]
+        operations: [UPDATE]
+        scope: "*"

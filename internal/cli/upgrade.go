@@ -8,9 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/internal/install"
-	"github.com/tenderfleet/tender/manifests"
 )
 
 func (a *app) upgradeCommand() *cobra.Command {
@@ -49,7 +47,8 @@ Your values and comments stay, a value that is still at the old default follows
 the new one, and new fields appear. The old text is kept as ` + install.PreviousKey + `.
 Your edits of the installed objects stay too, and so does a mirror of the image.
 The stored --replicas, --image-pull-secret and --patch are applied again.
-To go back, run the earlier release's tenderctl, which restores the old text.`,
+To go back, run the earlier release's tenderctl, which restores the old text
+unless you have edited the configuration since.`,
 		Args: cobra.NoArgs,
 		RunE: withPlan(func(cmd *cobra.Command, installer *install.Installer, plan *install.Plan) error {
 			fmt.Fprintln(a.ErrOut, describeVersions(plan))
@@ -80,8 +79,8 @@ func (a *app) printUpgradePlan(plan *install.Plan) error {
 	if plan.FromImage != plan.ToImage {
 		fmt.Fprintf(a.Out, "Image: %s -> %s\n", cmp.Or(plan.FromImage, "none"), plan.ToImage)
 	}
-	if text := diff.Unified(manifests.ConfigKey, plan.Config.Before, plan.Config.After); text != "" || plan.Config.Restored {
-		fmt.Fprintf(a.Out, "\nConfiguration: %s\n%s", plan.Config.Summary, text)
+	if diff := configDiff(plan.Config.Before, plan.Config.After); diff != "" || plan.Config.Restored {
+		fmt.Fprintf(a.Out, "\nConfiguration: %s\n%s", plan.Config.Summary, diff)
 	} else {
 		fmt.Fprintln(a.Out, "\nConfiguration: unchanged")
 	}

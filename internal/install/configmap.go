@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fluxcd/pkg/ssa"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
@@ -23,6 +25,10 @@ const (
 	releaseAnnotation         = configstatus.ReleaseAnnotation
 	previousReleaseAnnotation = fleetv1.Group + "/previous-release"
 )
+
+// upgradeFieldManager writes the text for another release. It owns the text until someone edits it, and the policy tender-downgrade
+// goes by that too.
+const upgradeFieldManager = fieldManager + "-upgrade"
 
 func configRef(namespace string) Ref { return coreRef("ConfigMap", namespace, manifests.ConfigMap) }
 
@@ -49,6 +55,7 @@ func (i *Installer) readConfig(ctx context.Context, installed record) (storedCon
 		stored.previous, stored.previousRelease = configstatus.DecodedText(live, PreviousKey), live.Annotations[previousReleaseAnnotation]
 	}
 	if stored.text != "" {
+		stored.edited = stored.text != stored.previous && !slices.ContainsFunc(live.ManagedFields, isUpgradesText)
 		return stored, nil
 	}
 	statusConfigMap, err := i.getConfigMap(ctx, coreRef("ConfigMap", installed.namespace, configstatus.ConfigMap))
@@ -60,6 +67,15 @@ func (i *Installer) readConfig(ctx context.Context, installed record) (storedCon
 		stored.text, stored.release, stored.restored = status.LastGood(release), release, true
 	}
 	return stored, nil
+}
+
+// isUpgradesText reports whether an entry says that the text is still the one that an upgrade wrote.
+func isUpgradesText(owner metav1.ManagedFieldsEntry) bool {
+	if owner.Manager != upgradeFieldManager || owner.FieldsV1 == nil {
+		return false
+	}
+	fields, err := ssa.FieldsToSet(*owner.FieldsV1)
+	return err == nil && fields.Has(fieldpath.MakePathOrDie("data", manifests.ConfigKey))
 }
 
 // chooseLastGood returns the release whose last good copy is to be restored. There are several copies after an upgrade.
@@ -104,13 +120,17 @@ func (c *ConfigChange) configMap(namespace string) *corev1.ConfigMap {
 
 // writeConfig creates or updates the ConfigMap. It does not use server-side apply, so that an edit made since the plan causes a conflict.
 func (i *Installer) writeConfig(ctx context.Context, c *ConfigChange) error {
+	owner := client.FieldOwner(fieldManager)
+	if c.from != "" && c.from != c.to {
+		owner = upgradeFieldManager
+	}
 	var err error
 	switch configMap := c.configMap(i.Namespace); {
 	case c.Live == nil:
-		err = i.Client.Create(ctx, configMap, client.FieldOwner(fieldManager))
+		err = i.Client.Create(ctx, configMap, owner)
 	case !equalValues(configMap.Data, c.Live.Data) || !equalValues(configMap.BinaryData, c.Live.BinaryData) ||
 		!equalValues(configMap.Annotations, c.Live.Annotations):
-		err = i.Client.Update(ctx, configMap, client.FieldOwner(fieldManager))
+		err = i.Client.Update(ctx, configMap, owner)
 	}
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", configRef(i.Namespace), err)

@@ -40,6 +40,8 @@ type storedConfig struct {
 	restored      bool
 	// previous is the text that the last upgrade or downgrade replaced, and is written for previousRelease.
 	previous, previousRelease string
+	// edited is true if the text has been edited since then.
+	edited bool
 }
 
 // restoredWarning tells the user what the last good copy does and does not hold.
@@ -73,9 +75,8 @@ func (d Distribution) planConfig(stored storedConfig, installed record, options 
 		if installed.version != "" && (stored.configMap != nil || upgrade) {
 			c.Warnings = append(c.Warnings, "the hub has neither a configuration nor a last good copy, so the defaults are used: give yours with --config")
 		}
-	case isNewer(c.from, d.Version) && stored.previous != "" && (stored.previousRelease == d.Version || unreadable != nil):
+	case isNewer(c.from, d.Version) && stored.previous != "" && !stored.edited && (stored.previousRelease == d.Version || unreadable != nil):
 		source, origin, base, c.Summary, c.Restored = []byte(stored.previous), PreviousKey, nil, "restored from "+PreviousKey, false
-		c.Warnings = append(c.Warnings, "edits made since the upgrade are not carried back: the text that has them moves to "+PreviousKey)
 	case !upgrade && bytes.Equal(oldDefaults, defaults) && (!c.Restored || c.from == c.to), alreadyDowngraded:
 		// There is nothing to merge for init, or for the second run of a downgrade.
 		base, c.Summary = nil, "kept"

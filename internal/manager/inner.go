@@ -199,7 +199,7 @@ func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 		return nil, err
 	}
 	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a, statuses: statuses}
-	return mgr, errors.Join(setupCluster(in), setupDelivery(in))
+	return mgr, errors.Join(setupCluster(in), setupDelivery(in), setupDowngrade(in))
 }
 
 // watchFailed ends an attempt that lacks a permission. Waiting for the timeout would only leave the fleet without controllers for longer.

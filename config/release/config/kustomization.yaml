@@ -3,6 +3,7 @@ kind: Kustomization
 namespace: tender-system
 resources:
   - ../../manager/namespace.yaml
+components: [../keep]
 configMapGenerator:
   - name: tender-config
     files: [../../manager/config.yaml]

@@ -12,6 +12,7 @@ resources:
   - ../../manager/deployment.yaml
   - ../../webhook/service.yaml
   - ../../webhook/registration.yaml
+  - ../../webhook/downgrade_policy.yaml
 configMapGenerator:
   # The next upgrade reads this release's version, default configuration and list of objects from this ConfigMap.
   - name: tender-release

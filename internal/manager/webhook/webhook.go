@@ -27,6 +27,7 @@ const (
 	strategyPath     = "/validate-rolloutstrategy"
 	clusterPath      = "/validate-cluster"
 	authorPath       = "/record-author"
+	editsPath        = "/keep-edits"
 )
 
 // Options is what the webhook is built from.
@@ -77,5 +78,6 @@ func Setup(mgr ctrl.Manager, options Options) error {
 	server.Register(strategyPath, admission.WithValidator(mgr.GetScheme(), strategyValidator{}))
 	server.Register(clusterPath, admission.WithValidator(mgr.GetScheme(), clusterValidator{}))
 	server.Register(authorPath, &admission.Webhook{Handler: authorRecorder{admission.NewDecoder(mgr.GetScheme())}})
+	server.Register(editsPath, &admission.Webhook{Handler: editKeeper{options.Namespace, mgr.GetScheme()}})
 	return mgr.Add(server)
 }

@@ -3,6 +3,7 @@ package install_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ func readFile(t *testing.T, path ...string) string {
 func (s *site) components() string {
 	text := readFile(s.t, harness.Root(), "manifests", "components.yaml")
 	if s.has(&corev1.Namespace{}, "", manifests.Namespace) {
-		return strings.Replace(text, "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: tender-system\n", "", 1)
+		return regexp.MustCompile(`(?m)^apiVersion: v1\nkind: Namespace\nmetadata:\n(  .*\n)+`).ReplaceAllString(text, "")
 	}
 	return text
 }

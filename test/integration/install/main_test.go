@@ -158,6 +158,7 @@ func (s *site) state() string {
 		"v1 Namespace", "v1 ConfigMap", "v1 Service", "v1 ServiceAccount", "apps/v1 Deployment",
 		"apiextensions.k8s.io/v1 CustomResourceDefinition", "admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration",
 		"admissionregistration.k8s.io/v1 MutatingWebhookConfiguration",
+		"admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicyBinding",
 		"rbac.authorization.k8s.io/v1 Role", "rbac.authorization.k8s.io/v1 RoleBinding",
 		"rbac.authorization.k8s.io/v1 ClusterRole", "rbac.authorization.k8s.io/v1 ClusterRoleBinding",
 	} {

@@ -3,6 +3,7 @@ package install_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -130,13 +131,22 @@ func TestUpgradeAndBack(t *testing.T) {
 	s.wantInstalled(second(), "only-second", "only-first", "size: 2", "colour: green")
 	s.wantNoWrites(func() { harness.Must(t, upgradeWith(s.installer(second()), install.Options{})) })
 
-	edited := strings.Replace(s.configText(), "colour: green", "colour: red", 1)
-	s.setConfig(edited)
+	upgraded := s.configText()
 	harness.Must(t, upgradeWith(s.installer(first()), install.Options{}))
 	s.wantInstalled(first(), "only-first", "only-second")
-	if data := get[corev1.ConfigMap](s, manifests.ConfigMap).Data; data[manifests.ConfigKey] != original || data[install.PreviousKey] != edited {
-		t.Errorf("want the original text back and the edited one kept, got:\n%s", data)
+	if data := get[corev1.ConfigMap](s, manifests.ConfigMap).Data; data[manifests.ConfigKey] != original || data[install.PreviousKey] != upgraded {
+		t.Errorf("want the original text back and the upgraded one kept, got:\n%s", data)
 	}
+
+	// An edit since the upgrade outlasts the way back, or stops it.
+	harness.Must(t, upgradeWith(s.installer(second()), install.Options{}))
+	s.setConfig(strings.Replace(upgraded, "colour: green", "colour: red", 1))
+	s.wantNoWrites(func() {
+		wantParts(t, fmt.Sprint(upgradeWith(s.installer(first()), install.Options{})), "colour", "--config")
+	})
+	s.setConfig(strings.Replace(upgraded, "syncPeriod: 10h", "syncPeriod: 7h", 1))
+	harness.Must(t, upgradeWith(s.installer(first()), install.Options{}))
+	s.wantInstalled(first(), "only-first", "only-second", "size: 1", "syncPeriod: 7h")
 }
 
 func TestDowngradeWithNoEarlierText(t *testing.T) {

@@ -1,0 +1,102 @@
+package downgrade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/config/probation"
+)
+
+// holdsBack reports whether a manager without rollouts would send a SyncedObject's spec to a cluster that is not offered it.
+func holdsBack(so *fleetv1.SyncedObject) bool {
+	unfinished := meta.IsStatusConditionFalse(so.Status.Conditions, fleetv1.RolledOutCondition)
+	return !so.Spec.Paused && (unfinished || so.Status.Clusters.Waiting > 0)
+}
+
+// holdsRemoval reports whether a rollout that may remove a release is held, as it is when a revision is lost. Earlier managers go on.
+func holdsRemoval(so *fleetv1.SyncedObject) bool {
+	return holdsBack(so) && so.Spec.DeletionPolicy == fleetv1.DeletionPolicyDelete && so.Status.Clusters.Held > 0
+}
+
+// hasUsedName reports whether a manager without incarnations would refuse a Cluster's token, and accept that of a deleted one.
+func (r *Reconciler) hasUsedName(cluster *fleetv1.Cluster) bool {
+	return cluster.Status.Delivery.Incarnation > 0 && r.options.Watches(cluster)
+}
+
+// isUndoneEdit reports whether probation keeps the stored configuration out of force. A downgrade rewrites the text, which ends that.
+func isUndoneEdit(configMap *corev1.ConfigMap) bool {
+	return configMap.Name == probation.ConfigMap && probation.Read(configMap).Verdict == configstatus.Undone
+}
+
+// reasons returns the text of each annotation, which is empty if nothing stands in the way.
+func (r *Reconciler) reasons(ctx context.Context) (map[string]string, error) {
+	var syncedObjects fleetv1.SyncedObjectList
+	if err := r.fleet.List(ctx, &syncedObjects, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing SyncedObjects: %w", err)
+	}
+	clusters, err := r.options.Clusters(ctx, r.fleet, "")
+	if err != nil {
+		return nil, err
+	}
+	record, key := &corev1.ConfigMap{}, client.ObjectKey{Namespace: r.Namespace, Name: probation.ConfigMap}
+	if err := r.Outer.GetCache().Get(ctx, key, record); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading ConfigMap %s: %w", key, err)
+	}
+
+	var version2, version3 []string
+	if names := namesOf(syncedObjects.Items, holdsBack); names != "" {
+		version2 = append(version2, "It would send to every cluster what these SyncedObjects hold back: "+names+
+			". Finish their rollouts, or set their spec.paused.")
+	}
+	url := r.Identity.Settings().URL
+	// Without an identity, the hub serves no cluster that could be cut off.
+	if hub, err := r.Identity.Current(); err == nil && len(hub.EarlierHostnames(url)) > 0 {
+		version2 = append(version2, "It would cut off the clusters that joined at "+firstFew(hub.EarlierHostnames(url))+
+			". Have them join again, and drop those names from the annotation tenderfleet.io/hostnames of Secret tender-identity.")
+	}
+	if names := namesOf(clusters, r.hasUsedName); names != "" {
+		version3 = append(version3, "It would cut off these Clusters, and accept the tokens of the deleted ones whose names they have: "+
+			names+". Register and join each under a name that was never used, and delete these.")
+	}
+	if names := namesOf(syncedObjects.Items, holdsRemoval); names != "" {
+		version3 = append(version3, "It could remove these held SyncedObjects from clusters: "+names+
+			". End the hold, or set their spec.paused.")
+	}
+	if isUndoneEdit(record) {
+		version3 = append(version3, "It would put in force an edit of the configuration that probation has undone. "+
+			"Run `tenderctl config rollback`.")
+	}
+	return map[string]string{needsVersion2: strings.Join(version2, " "), needsVersion3: strings.Join(version3, " ")}, nil
+}
+
+// namesOf names the first few objects that stand in the way.
+func namesOf[T any, P interface {
+	*T
+	client.Object
+}](objects []T, blocks func(P) bool) string {
+	var names []string
+	for i := range objects {
+		if obj := P(&objects[i]); blocks(obj) {
+			names = append(names, client.ObjectKeyFromObject(obj).String())
+		}
+	}
+	return firstFew(names)
+}
+
+// firstFew does not count the rest, so that the text of a large fleet seldom changes.
+func firstFew(names []string) string {
+	const most = 5
+	names = slices.Sorted(slices.Values(names))
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and more"
+	}
+	return strings.Join(names, ", ")
+}
