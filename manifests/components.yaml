@@ -480,6 +480,11 @@ spec:
                       It is absent for the first Cluster that had the name.
                     format: int64
                     type: integer
+                  indexFailure:
+                    description: IndexFailure says whether pulling or applying the
+                      index has failed, while the Applied condition has the reason
+                      IndexFailed.
+                    type: string
                   lastSeen:
                     description: |-
                       LastSeen is when the hub last heard from a cluster that is no longer connected. It is absent while the cluster is connected,
@@ -502,11 +507,25 @@ spec:
                             had applied what it runs.
                           format: date-time
                           type: string
+                        blockedBy:
+                          description: BlockedBy is the reason that goes with Held
+                            or Waiting.
+                          type: string
+                        contentHash:
+                          description: ContentHash identifies the objects in that
+                            artifact, whichever way they are packed. It is set under
+                            a RolloutStrategy.
+                          type: string
                         failedBefore:
                           description: FailedBefore says that the release was failing
                             before it was offered this revision, so that a failure
                             does not halt the rollout.
                           type: boolean
+                        failsOn:
+                          description: FailsOn is the number of the revision on which
+                            a release fails that is also held or waiting.
+                          format: int32
+                          type: integer
                         held:
                           description: |-
                             Held says why a release that has failed is also held, so that no edit reaches the cluster.
@@ -562,6 +581,10 @@ spec:
                             an object that has left the release, and has not reported
                             deleting it since.
                           type: boolean
+                        reason:
+                          description: Reason names why the release is held, is waiting
+                            or has failed.
+                          type: string
                         revision:
                           description: |-
                             Revision is the digest of the release's artifact. While the release is held, it is

@@ -83,7 +83,7 @@ func originOf(offer view.Offer) string {
 }
 
 // releaseChooser returns the releases to print for a cluster, given those of the newest specs.
-type releaseChooser func(context.Context, *fleetv1.Cluster, []plan.Release) ([]renderedRelease, error)
+type releaseChooser func(context.Context, *fleetv1.Cluster, []plan.Goal) ([]renderedRelease, error)
 
 // print writes each cluster's objects, under a comment that says what they are.
 func (r *clusterRenderer) print(ctx context.Context, clusters []fleetv1.Cluster, what string, choose releaseChooser) error {

@@ -18,12 +18,12 @@ import (
 )
 
 // newest returns the releases of the newest specs.
-func (r *clusterRenderer) newest(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release) ([]renderedRelease, error) {
+func (r *clusterRenderer) newest(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Goal) ([]renderedRelease, error) {
 	return r.withOffers(ctx, cluster, planned, nil), nil
 }
 
 // offered returns the releases that a cluster is offered now, and warns of those that it has not applied.
-func (r *clusterRenderer) offered(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release) ([]renderedRelease, error) {
+func (r *clusterRenderer) offered(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Goal) ([]renderedRelease, error) {
 	offers := slices.Concat(view.OffersOf(cluster, r.planner.written), r.stableOffers(ctx, cluster, planned))
 	releases := r.withOffers(ctx, cluster, planned, offers)
 	var behind []string
@@ -109,9 +109,9 @@ func (r *clusterRenderer) readHistory(ctx context.Context, so *fleetv1.SyncedObj
 }
 
 // stableOffers returns what the unfinished rollouts offer a cluster, for the releases that its status says nothing about.
-func (r *clusterRenderer) stableOffers(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release) (offers []view.Offer) {
+func (r *clusterRenderer) stableOffers(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Goal) (offers []view.Offer) {
 	for _, offer := range r.unfinished {
-		at := slices.IndexFunc(planned, func(release plan.Release) bool { return release.Name == offer.Release })
+		at := slices.IndexFunc(planned, func(release plan.Goal) bool { return release.Release == offer.Release })
 		if releaseStatusOf(cluster, offer.Release).Name != "" || at >= 0 && planned[at].SyncedObject != offer.SyncedObject {
 			continue
 		}
@@ -129,17 +129,17 @@ func (r *clusterRenderer) stableOffers(ctx context.Context, cluster *fleetv1.Clu
 
 // withOffers returns the planned releases, with the revisions that the offers name in place of their content.
 func (r *clusterRenderer) withOffers(
-	ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release, offers []view.Offer,
+	ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Goal, offers []view.Offer,
 ) (rendered []renderedRelease) {
 	// Only a rollout keeps these on the cluster.
 	for _, offer := range offers {
-		if !slices.ContainsFunc(planned, func(release plan.Release) bool { return release.Name == offer.Release }) {
-			planned = append(planned, plan.Release{Name: offer.Release, SyncedObject: offer.SyncedObject})
+		if !slices.ContainsFunc(planned, func(release plan.Goal) bool { return release.Release == offer.Release }) {
+			planned = append(planned, plan.Goal{Release: offer.Release, SyncedObject: offer.SyncedObject})
 		}
 	}
-	slices.SortFunc(planned, func(a, b plan.Release) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(planned, func(a, b plan.Goal) int { return cmp.Compare(a.Release, b.Release) })
 	for i := range planned {
-		if !r.wants(planned[i].Name) {
+		if !r.wants(planned[i].Release) {
 			continue
 		}
 		if release := r.renderRelease(ctx, cluster, &planned[i], offers); len(release.objects) > 0 {
@@ -151,19 +151,19 @@ func (r *clusterRenderer) withOffers(
 
 // renderRelease returns the revision that the offers name for a release, or else its planned content. It has no objects if it is left out.
 func (r *clusterRenderer) renderRelease(
-	ctx context.Context, cluster *fleetv1.Cluster, release *plan.Release, offers []view.Offer,
+	ctx context.Context, cluster *fleetv1.Cluster, release *plan.Goal, offers []view.Offer,
 ) renderedRelease {
-	subject := cluster.Name + ": release " + release.Name
-	if release.Held != "" {
-		r.warnf("%s is held: %s", subject, oneLine(release.Held))
+	subject := cluster.Name + ": release " + release.Release
+	if release.Hold.Holds() {
+		r.warnf("%s is held: %s", subject, oneLine(release.Hold.Message))
 		return renderedRelease{}
 	}
 	// The hub also holds releases for reasons in its own configuration.
-	if status := releaseStatusOf(cluster, release.Name); status.State == fleetv1.ReleaseHeld {
+	if status := releaseStatusOf(cluster, release.Release); status.State == fleetv1.ReleaseHeld {
 		r.warnf("%s was last reported as held: %s", subject, oneLine(status.Message))
 	}
-	newest := renderedRelease{name: release.Name, origin: release.SyncedObject, objects: release.Objects}
-	at := slices.IndexFunc(offers, func(offer view.Offer) bool { return offer.Release == release.Name })
+	newest := renderedRelease{name: release.Release, origin: release.SyncedObject, objects: release.Objects}
+	at := slices.IndexFunc(offers, func(offer view.Offer) bool { return offer.Release == release.Release })
 	if at < 0 {
 		return newest
 	}
@@ -184,5 +184,5 @@ func (r *clusterRenderer) renderRelease(
 		return renderedRelease{}
 	}
 	r.warnf("%s is shown at %s, because the cluster is not offered the newest change (%s): add --newest to see that", subject, name, why)
-	return renderedRelease{name: release.Name, origin: originOf(offer), objects: objects}
+	return renderedRelease{name: release.Release, origin: originOf(offer), objects: objects}
 }

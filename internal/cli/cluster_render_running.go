@@ -12,7 +12,7 @@ import (
 )
 
 // running returns the releases as a cluster last reported them applied. planned are those of the newest specs.
-func (r *clusterRenderer) running(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Release) ([]renderedRelease, error) {
+func (r *clusterRenderer) running(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Goal) ([]renderedRelease, error) {
 	statuses := cluster.Status.Delivery.Releases
 	if len(statuses) == 0 && len(planned) > 0 {
 		return nil, fmt.Errorf("the hub does not know yet what %s runs: wait until `tenderctl status cluster/%[1]s` lists its releases",
@@ -27,8 +27,8 @@ func (r *clusterRenderer) running(ctx context.Context, cluster *fleetv1.Cluster,
 		subject, current := cluster.Name+": release "+status.Name, observed && status.State == fleetv1.ReleaseApplied
 		if status.Running == 0 {
 			// A SyncedObject that Tender generates has no revisions, so only its newest content is known.
-			at := slices.IndexFunc(planned, func(release plan.Release) bool { return release.SyncedObject == status.SyncedObject })
-			if at >= 0 && current && planned[at].Held == "" && !r.planner.isWritten(status.SyncedObject) {
+			at := slices.IndexFunc(planned, func(release plan.Goal) bool { return release.SyncedObject == status.SyncedObject })
+			if at >= 0 && current && !planned[at].Hold.Holds() && !r.planner.isWritten(status.SyncedObject) {
 				rendered = append(rendered, renderedRelease{name: status.Name, origin: status.SyncedObject, objects: planned[at].Objects})
 			} else {
 				r.warnf("%s is left out, because the cluster has not reported a revision that the hub keeps", subject)

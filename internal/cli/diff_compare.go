@@ -212,17 +212,17 @@ func (d *differ) comparePlans() (err error) {
 		if d.report.Clusters++; old == cluster && len(d.edited) == 0 {
 			return
 		}
-		var before []plan.Release
+		var before []plan.Goal
 		after := d.snapshot.plan(cluster, sources)
 		if old != nil {
 			before = d.snapshot.plan(old, d.snapshot.sources)
 		} else {
 			// What Tender will generate for a new cluster is not known yet.
-			after = slices.DeleteFunc(after, func(release plan.Release) bool { return sources.Get(release.SyncedObject) == nil })
+			after = slices.DeleteFunc(after, func(release plan.Goal) bool { return sources.Get(release.SyncedObject) == nil })
 		}
 		for i := range after {
 			if cause := d.heldBy[after[i].SyncedObject]; cause != nil {
-				after[i].Held = cause.Error()
+				after[i].Hold = plan.Why{Reason: fleetv1.ReleaseStrategyUnusable, Message: cause.Error()}
 			}
 		}
 		for source, stages := range d.stages {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"slices"
-	"strings"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -43,6 +42,6 @@ func (configs managerConfigs) withholdSecretsFrom(cluster *fleetv1.Cluster) bool
 	}
 	// Without the configuration, the only evidence is a release that is held for this reason already.
 	return slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool {
-		return strings.Contains(release.Message+release.Held, "whoever can read the registry")
+		return release.Reason == fleetv1.ReleaseSecretWithheld || release.BlockedBy == fleetv1.ReleaseSecretWithheld
 	})
 }

@@ -54,12 +54,12 @@ func newPlanner(ctx context.Context, f fleet) (*planner, error) {
 }
 
 // plan returns a cluster's releases.
-func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster) ([]plan.Release, error) {
+func (p *planner) plan(ctx context.Context, cluster *fleetv1.Cluster) ([]plan.Goal, error) {
 	sources := p.sources.For(cluster)
 	var readErr error
-	releases := plan.Releases(plan.Input{
+	releases := plan.Goals(plan.Input{
 		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: p.managers.withholdSecretsFrom(cluster),
-		DigestOf: p.builder.For(artifact.VersionsInStatus(cluster)).DigestOf, Secrets: p.secretReader(ctx, &readErr), HashKey: p.hashKey,
+		DigestOf: p.builder.DigestOf, Secrets: p.secretReader(ctx, &readErr), HashKey: p.hashKey,
 	})
 	return releases, readErr
 }

@@ -90,7 +90,7 @@ func (s *fleetSnapshot) secret(name string) *corev1.Secret {
 }
 
 // plan returns what a cluster gets from some SyncedObjects, once every rollout is complete.
-func (s *fleetSnapshot) plan(cluster *fleetv1.Cluster, from view.Sources) []plan.Release {
+func (s *fleetSnapshot) plan(cluster *fleetv1.Cluster, from view.Sources) []plan.Goal {
 	sources := from.For(cluster)
 	for release, sample := range s.samples {
 		name := fleetv1.SyncedObjectName(cluster.Name, release)
@@ -100,22 +100,22 @@ func (s *fleetSnapshot) plan(cluster *fleetv1.Cluster, from view.Sources) []plan
 			sources = append(sources, &standIn)
 		}
 	}
-	return plan.Releases(plan.Input{
+	return plan.Goals(plan.Input{
 		Cluster: cluster, Sources: sources, Previous: cluster.Status.Delivery.Releases, WithholdSecrets: s.managers.withholdSecretsFrom(cluster),
-		DigestOf: func(release *plan.Release) string { return s.digestOf(cluster, release) }, Secrets: s.secret,
+		DigestOf: func(content *plan.Content) string { return s.digestOf(cluster, content) }, Secrets: s.secret,
 	})
 }
 
 // digestOf returns the digest of a planned release. One that only the hub can work out is taken from the status, if that is of the same revision.
-func (s *fleetSnapshot) digestOf(cluster *fleetv1.Cluster, release *plan.Release) string {
-	if number := s.keyed[release.Source()]; number > 0 {
+func (s *fleetSnapshot) digestOf(cluster *fleetv1.Cluster, content *plan.Content) string {
+	if number := s.keyed[content.Source]; number > 0 {
 		for _, status := range cluster.Status.Delivery.Releases {
-			if status.SyncedObject == release.SyncedObject && status.Running == number && status.RunningFrom == "" {
+			if status.SyncedObject == content.Revision.SyncedObject && status.Running == number && status.RunningFrom == "" {
 				return status.Revision
 			}
 		}
 	}
-	return s.builder.For(artifact.VersionsInStatus(cluster)).DigestOf(release)
+	return s.builder.DigestOf(content)
 }
 
 // warnOfGuesses says what a preview had to assume.

@@ -25,6 +25,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 )
 
 // Flux models the objects on a cluster, and how applying an index changes them.
@@ -67,7 +68,9 @@ func inMessage(id string) string { return strings.Replace(id, " ", "/", 1) }
 // IndexEntry is a Kustomization with its OCIRepository.
 type IndexEntry struct {
 	// Digest is what it is pinned to, and Applied what it last applied.
-	Digest, Applied   string
+	Digest, Applied string
+	// Mark is the annotation that Flux copies into each event about the Kustomization.
+	Mark              string
 	suspended, orphan bool
 	inventory         []string
 	// wait says that it has a health check, and healthy that the last one passed.
@@ -147,7 +150,7 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 			release.Digest = e.Spec.Ref.Digest
 		} else {
 			release.suspended, release.orphan = e.Spec.Suspend, e.Spec.DeletionPolicy == "Orphan"
-			release.wait = e.Spec.Wait
+			release.wait, release.Mark = e.Spec.Wait, e.Metadata.Annotations[flux.MarkAnnotation]
 		}
 	}
 	for name, release := range existed {
@@ -254,4 +257,13 @@ func objectsOf(layer []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// Marked gives an event about a release's Kustomization the annotation that Flux copies from there.
+func (f *Flux) Marked(event *state.Event) *state.Event {
+	name, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
+	if release := f.Releases[name]; ofRelease && release != nil && event.InvolvedObject.Kind == "Kustomization" && event.Metadata.Mark == "" {
+		event.Metadata.Mark = release.Mark
+	}
+	return event
 }

@@ -32,6 +32,7 @@ type notification struct {
 		CommitStatus string `json:"commit_status,omitempty"`
 		Digest       string `json:"digest,omitempty"`
 		Revision     string `json:"revision,omitempty"`
+		Mark         string `json:"tender-revision,omitempty"`
 	} `json:"metadata"`
 	ReportingController string `json:"reportingController"`
 	ReportingInstance   string `json:"reportingInstance"`
@@ -48,7 +49,7 @@ func (c *Cluster) notificationOf(event step) notification {
 		ReportingController: "kustomize-controller", ReportingInstance: "simulated",
 	}
 	n.Metadata.CommitStatus, n.Metadata.Digest = event.Metadata.CommitStatus, event.Metadata.Digest
-	n.Metadata.Revision = event.Metadata.Revision
+	n.Metadata.Revision, n.Metadata.Mark = event.Metadata.Revision, c.Marked(event.Event).Metadata.Mark
 	if about.Kind == "OCIRepository" {
 		n.InvolvedObject.APIVersion, n.ReportingController = flux.SourceAPI, "source-controller"
 	} else {

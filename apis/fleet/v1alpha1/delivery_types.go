@@ -53,6 +53,10 @@ type DeliveryStatus struct {
 	// +optional
 	Digest string `json:"digest,omitempty"`
 
+	// IndexFailure says whether pulling or applying the index has failed, while the Applied condition has the reason IndexFailed.
+	// +optional
+	IndexFailure ReleaseReason `json:"indexFailure,omitempty"`
+
 	// TokenGeneration is the newest token that the cluster has used. Older ones are refused.
 	// +optional
 	TokenGeneration int64 `json:"tokenGeneration,omitempty"`
@@ -105,8 +109,16 @@ type ReleaseStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
+	// ContentHash identifies the objects in that artifact, whichever way they are packed. It is set under a RolloutStrategy.
+	// +optional
+	ContentHash string `json:"contentHash,omitempty"`
+
 	// State is the release's state on this cluster.
 	State ReleaseState `json:"state"`
+
+	// Reason names why the release is held, is waiting or has failed.
+	// +optional
+	Reason ReleaseReason `json:"reason,omitempty"`
 
 	// Message says why the release is held, is waiting or has failed.
 	// +optional
@@ -120,6 +132,14 @@ type ReleaseStatus struct {
 	// Waiting says what a release that has failed is also waiting for. It is empty in the state Waiting, where Message says that.
 	// +optional
 	Waiting string `json:"waiting,omitempty"`
+
+	// BlockedBy is the reason that goes with Held or Waiting.
+	// +optional
+	BlockedBy ReleaseReason `json:"blockedBy,omitempty"`
+
+	// FailsOn is the number of the revision on which a release fails that is also held or waiting.
+	// +optional
+	FailsOn int32 `json:"failsOn,omitempty"`
 
 	// Offered is the number of the SyncedObjectRevision that the cluster's index names. It is absent if the index names none.
 	// +optional

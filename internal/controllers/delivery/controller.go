@@ -23,6 +23,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
@@ -76,6 +77,12 @@ type Reconciler struct {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.options, r.cache, r.startedAt = options, mgr.GetCache(), sync.OnceValue(time.Now)
 	r.removals, r.retries = newRemovalCheck(mgr.GetAPIReader(), r.cache, r.Sources), newRetryLimiter()
+	r.States.IdentifyWith(func(syncedObject types.NamespacedName) *rollout.Rollout {
+		if entry := r.Sources.Get(syncedObject); entry != nil {
+			return entry.Rollout
+		}
+		return nil
+	})
 	r.ledger = &ledgerReconciler{Reconciler: r, client: mgr.GetClient(), uncached: mgr.GetAPIReader()}
 	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
 	return errors.Join(mgr.GetFieldIndexer().IndexField(context.Background(), &fleetv1.SyncedObject{}, clusterNameField, indexByClusterName),

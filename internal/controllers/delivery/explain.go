@@ -17,7 +17,9 @@ import (
 const maxLoggedForOtherClusters = 20
 
 // logPlan logs why each SyncedObject of the namespace does or does not select the cluster, and why each held or waiting release is not offered.
-func (r *Reconciler) logPlan(logger logr.Logger, cluster *fleetv1.Cluster, view sourcecache.View, previous []fleetv1.ReleaseStatus, releases []plan.Release) {
+func (r *Reconciler) logPlan(
+	logger logr.Logger, cluster *fleetv1.Cluster, view sourcecache.View, previous []fleetv1.ReleaseStatus, decisions []plan.Decision,
+) {
 	others, count := r.Sources.ForOtherClusters(client.ObjectKeyFromObject(cluster), maxLoggedForOtherClusters)
 	if count > len(others) {
 		logger.Info("SyncedObjects do not select the cluster", "count", count, "reason", "their spec.clusterName names another Cluster")
@@ -30,11 +32,15 @@ func (r *Reconciler) logPlan(logger logr.Logger, cluster *fleetv1.Cluster, view 
 		logger.Info(text, "syncedObject", selection.SyncedObject, "release", selection.Release,
 			"supplies", selection.Supplies, "reason", message.Printable(selection.Reason))
 	}
-	for i := range releases {
-		if release := &releases[i]; release.Held != "" {
-			logger.Info("A release is held", "release", release.Name, "syncedObject", release.SyncedObject, "reason", message.Printable(release.Held))
-		} else if release.Waiting != "" {
-			logger.Info("A release waits", "release", release.Name, "syncedObject", release.SyncedObject, "reason", message.Printable(release.Waiting))
+	for _, d := range decisions {
+		logger := logger.WithValues("release", d.Release, "syncedObject", d.SyncedObject)
+		switch {
+		case d.Why.Holds():
+			logger.Info("A release is held", "reason", message.Printable(d.Why.Message))
+		case d.Why.Waits():
+			logger.Info("A release waits", "reason", message.Printable(d.Why.Message))
+		case d.Action == plan.Remove:
+			logger.Info("A release is removed", "reason", d.Removal, "revision", d.Revision.Number)
 		}
 	}
 }

@@ -76,7 +76,7 @@ func (l *statusLoop) hurry(ctx context.Context, key types.NamespacedName) bool {
 	if !l.options.Statuses.WholeInto(&cluster, &cached) || record.UID != cluster.UID {
 		return false
 	}
-	wanted := statusOf(&cluster, &record, l.States.Ledger.Get(key), nil, nil)
+	wanted := statusOf(&cluster, &record, l.States.Ledger.Get(key), nil)
 	if !lacksReport(&cluster.Status, &wanted) {
 		return false
 	}

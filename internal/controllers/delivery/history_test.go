@@ -178,7 +178,7 @@ func (h *history) step() {
 			h.poll(m)
 		}
 		if record, _ := h.states.Get(m.key()); pick(h, true, true, false) {
-			m.cluster.Status = statusOf(m.cluster, &record, tokens.Name{}, nil, nil)
+			m.cluster.Status = statusOf(m.cluster, &record, tokens.Name{}, nil)
 		}
 	}
 }
@@ -236,7 +236,8 @@ func (h *history) publish(m *member) bool {
 	cluster.Status = m.cluster.Status
 	record := h.states.Track(cluster)
 	view := h.hub.sourceCache.View(m.key(), record.Previous())
-	releases := plan.Releases(plan.Input{Cluster: cluster, Sources: view.Sources, Previous: record.Previous()})
+	planned := plan.Decide(plan.Input{Cluster: cluster, Sources: view.Sources, Previous: record.Previous()})
+	releases := planned.Decisions
 	if err := h.hub.removals.allow(h.t.Context(), cluster, view, &record, releases); errors.Is(err, errCacheBehind) && !h.hub.caughtUp() {
 		h.losses["a wait"]++
 		return false
@@ -244,7 +245,7 @@ func (h *history) publish(m *member) bool {
 		h.fail("%v", err)
 	}
 	packed := h.builder.Build(releases, join.Credentials{}, false)
-	publication, entries := describe(packed, releases, &record, nil)
+	publication, entries := describe(packed, planned, &record)
 	for _, artifact := range publication.Releases {
 		h.layers[artifact.Digest] = artifact.Layer()
 	}

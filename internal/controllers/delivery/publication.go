@@ -3,23 +3,20 @@ package delivery
 import (
 	"slices"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
 // describe turns built artifacts into the publication for the Publisher and the entries for the state store.
-// The entries use the memory of buffer, which may be nil.
-func describe(packed artifact.Set, releases []plan.Release, record *state.Record, buffer []state.Entry) (artifact.Publication, []state.Entry) {
-	publication := artifact.Publication{Index: packed.Index, Releases: make([]*artifact.Artifact, 0, len(releases))}
-	entries := slices.Grow(buffer[:0], len(releases))[:len(releases)]
-	shared := plan.SharedNames(releases)
-	for i := range releases {
-		release, content, last := &releases[i], packed.Releases[i], record.ReleaseAt(i, releases[i].Name)
-		entries[i] = entryOf(release, content)
-		entries[i].Shared = shared
+func describe(packed artifact.Set, planned plan.Plan, record *state.Record) (artifact.Publication, []state.Entry) {
+	publication, entries := artifact.Publication{Index: packed.Index}, make([]state.Entry, len(planned.Decisions))
+	for i := range planned.Decisions {
+		decision, content := &planned.Decisions[i], packed.Releases[i]
+		last := record.Release(decision.Release)
+		entries[i] = entryOf(decision, content, planned.Shared)
 		if entries[i].Offered != nil {
 			publication.Releases = append(publication.Releases, content)
 		} else if content != nil {
@@ -30,7 +27,7 @@ func describe(packed artifact.Set, releases []plan.Release, record *state.Record
 		}
 		// A cluster that keeps what it has may still have to fetch a version that it failed on, or has not reported on.
 		for _, version := range last.Uses() {
-			if version != nil && release.Keeps() && version.Digest != last.Applied() && !slices.Contains(publication.Applied, version.Digest) {
+			if version != nil && !decision.Action.Commands() && version.Digest != last.Applied() && !slices.Contains(publication.Applied, version.Digest) {
 				publication.Applied = append(publication.Applied, version.Digest)
 			}
 		}
@@ -47,19 +44,27 @@ func describe(packed artifact.Set, releases []plan.Release, record *state.Record
 	return publication, entries
 }
 
-// entryOf returns what the index says about a planned release.
-func entryOf(release *plan.Release, content *artifact.Artifact) state.Entry {
+// entryOf returns what the index says about a release. shared names the objects that are in several releases.
+func entryOf(d *plan.Decision, content *artifact.Artifact, shared string) state.Entry {
 	entry := state.Entry{
-		Name: release.Name, SyncedObject: release.SyncedObject, Held: message.Printable(release.Held), Waiting: message.Printable(release.Waiting),
-		Removing: release.Removing, OverLimit: release.OverLimit, Staged: release.Staged, Identified: release.Identified, AwaitsWindow: release.AwaitsWindow,
-		Promoted: release.Promoted, PromotedGoal: release.PromotedGoal, ReportInterval: max(release.Options.Interval(), release.Options.Timeout),
+		Name: d.Release, SyncedObject: d.SyncedObject, Removing: d.Removal != "", Shared: shared,
+		Staged: d.Staged, Promoted: d.Promoted, PromotedGoal: d.PromotedGoal, ReportInterval: max(d.Options.Interval(), d.Options.Timeout),
 	}
-	if release.Keeps() && !release.Installs {
+	switch {
+	case d.Why.Holds():
+		entry.Obstacle = state.Obstacle{State: fleetv1.ReleaseHeld, Reason: d.Why.Reason, Message: message.Printable(d.Why.Message)}
+	case d.Why.Waits():
+		entry.Obstacle = state.Obstacle{State: fleetv1.ReleaseWaiting, Reason: d.Why.Reason, Message: message.Printable(d.Why.Message)}
+	}
+	if d.Action == plan.Keep || d.Action == plan.Omit {
 		return entry
 	}
-	if !release.Keeps() {
+	entry.Offered = new(d.Version(content.Digest))
+	if !d.Staged {
+		entry.Offered.ContentHash = "" // Nothing waits for a change of packing, so the status is spared it.
+	}
+	if d.Action.Commands() {
 		entry.Digest = content.Digest
 	}
-	entry.Offered = content.Version(rollout.Version{SyncedObject: release.From, Number: release.Number, Empty: release.Removing, Digest: content.Digest})
 	return entry
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,9 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
-	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
@@ -24,18 +21,6 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
-
-// buffers have the memory that one reconcile needs. Using it again spares the garbage collector,
-// which would otherwise take half the time of an edit for a large fleet.
-type buffers struct {
-	record   state.Record
-	previous []fleetv1.ReleaseStatus
-	releases []plan.Release
-	entries  []state.Entry
-	scratch  manifest.Scratch
-}
-
-var bufferPool = sync.Pool{New: func() any { return &buffers{} }}
 
 // Reconcile publishes one cluster's index. If any step fails, the cluster's last index stays in place.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -59,33 +44,30 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 
-	b, _ := bufferPool.Get().(*buffers)
-	defer bufferPool.Put(b)
-	b.scratch.Reset()
-	b.record = r.States.Track(cluster)
-	record := &b.record
-	b.previous, b.releases = record.PreviousInto(b.previous), b.releases[:0]
-	view := r.Sources.View(key, b.previous)
+	record := new(r.States.Track(cluster))
+	previous := record.Previous()
+	view := r.Sources.View(key, previous)
 	if time.Since(r.startedAt()) < resumeWait && awaitsStages(view) {
 		return reconcile.Result{RequeueAfter: resumeWait / 20}, nil
 	}
+	var planned plan.Plan
 	hub, err := r.Identity.Current()
 	if err = cmp.Or(err, admitErr); err == nil {
-		err = r.plan(ctx, hub, cluster, view, record, b)
+		planned, err = r.plan(ctx, hub, cluster, view, record, previous)
 	}
 	if err == nil {
-		err = r.removals.allow(ctx, cluster, view, record, b.releases)
+		err = r.removals.allow(ctx, cluster, view, record, planned.Decisions)
 	}
 	if logger := log.FromContext(ctx).V(2); logger.Enabled() && !errors.Is(err, errCacheBehind) {
-		r.logPlan(logger, cluster, view, b.previous, b.releases)
+		r.logPlan(logger, cluster, view, previous, planned.Decisions)
 	}
 	if err == nil {
-		err = r.publish(ctx, hub, cluster, view.At, record, b)
+		err = r.publish(ctx, hub, cluster, view.At, record, planned)
 	}
 	if retryAfter := r.recordOutcome(ctx, request, view.At, record.Fault, err); retryAfter > 0 {
 		return reconcile.Result{RequeueAfter: retryAfter}, nil
 	}
-	return reconcile.Result{RequeueAfter: untilNextWindowChange(b.releases)}, nil
+	return reconcile.Result{RequeueAfter: untilNextWindowChange(planned.Decisions)}, nil
 }
 
 // resumeWait is how long, after the controllers start, a cluster's plan waits for the stages of a rollout in progress.
@@ -102,10 +84,10 @@ func awaitsStages(view sourcecache.View) bool {
 }
 
 // untilNextWindowChange returns how long it is until a window that matters to a release opens or closes, or 0 if none will.
-func untilNextWindowChange(releases []plan.Release) time.Duration {
+func untilNextWindowChange(decisions []plan.Decision) time.Duration {
 	var wait time.Duration
-	for i := range releases {
-		if at := releases[i].RecheckAt; !at.IsZero() && (wait == 0 || time.Until(at) < wait) {
+	for i := range decisions {
+		if at := decisions[i].RecheckAt; !at.IsZero() && (wait == 0 || time.Until(at) < wait) {
 			wait = max(time.Until(at), time.Millisecond)
 		}
 	}
@@ -130,12 +112,14 @@ func (r *Reconciler) withdraw(key types.NamespacedName) {
 	r.retries.Forget(reconcile.Request{NamespacedName: key})
 }
 
-// plan decides which releases the cluster gets, and puts them in b. It fails only if a Secret or a revision cannot be read.
-func (r *Reconciler) plan(ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, b *buffers) error {
+// plan decides which releases the cluster gets. It fails only if a Secret or a revision cannot be read.
+func (r *Reconciler) plan(
+	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, previous []fleetv1.ReleaseStatus,
+) (plan.Plan, error) {
 	var failed error
-	b.releases = plan.ReleasesInto(b.releases, plan.Input{
-		Cluster: cluster, Sources: view.Sources, Previous: b.previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.builderFor(record).DigestOf,
-		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(), Scratch: &b.scratch,
+	planned := plan.Decide(plan.Input{
+		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.Builder.DigestOf,
+		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(),
 		Known: func(release string) rollout.Known { return record.Known(release, view.At) },
 		Revision: func(syncedObject string, number int32) *render.Source {
 			source, err := r.Sources.Revision(ctx, types.NamespacedName{Namespace: cluster.Namespace, Name: syncedObject}, number)
@@ -152,17 +136,14 @@ func (r *Reconciler) plan(ctx context.Context, hub *identity.Hub, cluster *fleet
 			return secret
 		},
 	})
-	return failed
-}
-
-// builderFor returns the Builder for the cluster of a record.
-func (r *Reconciler) builderFor(record *state.Record) *artifact.Builder {
-	return r.Builder.For(artifact.ClusterVersions{Of: record.VersionsOf, FromStatus: record.FromStatus()})
+	return planned, failed
 }
 
 // publish builds the artifacts and hands them to the Publisher. built is when the plan's inputs were read.
-func (r *Reconciler) publish(ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, built time.Time, record *state.Record, b *buffers) error {
-	key, token, releases := client.ObjectKeyFromObject(cluster), cluster.Spec.Token, b.releases
+func (r *Reconciler) publish(
+	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, built time.Time, record *state.Record, planned plan.Plan,
+) error {
+	key, token := client.ObjectKeyFromObject(cluster), cluster.Spec.Token
 	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later
 	// join.
 	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets
@@ -170,14 +151,13 @@ func (r *Reconciler) publish(ctx context.Context, hub *identity.Hub, cluster *fl
 	if rotate {
 		credentials = hub.Credentials(key, record.NewestToken())
 	}
-	packed := r.builderFor(record).Build(releases, credentials, rotate)
+	packed := r.Builder.Build(planned.Decisions, credentials, rotate)
 
-	publication, entries := describe(packed, releases, record, b.entries)
-	b.entries = entries
+	publication, entries := describe(packed, planned, record)
 	if err := r.Publisher.Publish(ctx, key, publication); err != nil {
 		return err
 	}
-	r.removals.published(key, releases)
+	r.removals.published(key, planned.Decisions)
 	r.States.Published(key, built, packed.Index.Digest, entries, r.Embedded)
 
 	logger := log.FromContext(ctx)

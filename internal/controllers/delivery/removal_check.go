@@ -75,7 +75,7 @@ func (c *removalCheck) readsOf(namespace string) *namespaceReads {
 
 // allow returns nil if the releases, which were planned from cluster and view, may be published.
 // It returns a frozenError during a teardown, and errCacheBehind if they must be planned again.
-func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, releases []plan.Release) error {
+func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, releases []plan.Decision) error {
 	key := client.ObjectKeyFromObject(cluster)
 	mayPrune, lastChange := c.mayPrune(key, record, releases), view.LastChange
 	// Any deletion in the namespace counts as a change, so it is left out where it cannot matter.
@@ -107,18 +107,18 @@ func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view
 }
 
 // mayPrune reports whether any release that the cluster may have gets another set of objects.
-func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Record, releases []plan.Release) bool {
+func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Record, releases []plan.Decision) bool {
 	offered := c.offered.Get(cluster)
 	for i := range releases {
 		release := &releases[i]
-		if release.Keeps() && !release.Removing {
+		if !release.Action.Commands() && release.Removal == "" {
 			continue
 		}
-		if at := findOffered(offered, i, release.Name); at >= 0 {
+		if at := findOffered(offered, i, release.Release); at >= 0 {
 			if offered[at].objects != release.ObjectSet() {
 				return true
 			}
-		} else if release.Removing || record.Release(release.Name) != nil {
+		} else if release.Removal != "" || record.Release(release.Release) != nil {
 			return true // It was published before this controller started, with objects that are not known.
 		}
 	}
@@ -126,11 +126,11 @@ func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Reco
 }
 
 // mayLoseRelease reports whether a release leaves the index, is newly held, or comes from another SyncedObject.
-func mayLoseRelease(record *state.Record, releases []plan.Release) bool {
+func mayLoseRelease(record *state.Record, releases []plan.Decision) bool {
 	kept := 0
 	for i := range releases {
-		release, last := &releases[i], record.Release(releases[i].Name)
-		if last != nil && last.SyncedObject == release.SyncedObject && (release.Held == "" || last.Held != "") {
+		release, last := &releases[i], record.Release(releases[i].Release)
+		if last != nil && last.SyncedObject == release.SyncedObject && (!release.Why.Holds() || last.Held() != "") {
 			kept++
 		}
 	}
@@ -140,17 +140,17 @@ func mayLoseRelease(record *state.Record, releases []plan.Release) bool {
 
 // published remembers which objects the releases of a cluster's new index have. A release that has left the index is remembered
 // too, because a cluster that has not polled since then still has it.
-func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.Release) {
+func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.Decision) {
 	offered := c.offered.Get(cluster) // Only the worker that reconciles this cluster uses the slice.
 	if offered == nil {
 		offered = make([]*offeredRelease, 0, len(releases))
 	}
 	for i := range releases {
 		release := &releases[i]
-		if release.Keeps() {
+		if !release.Action.Commands() {
 			continue
 		}
-		if next, at := (offeredRelease{release.Name, release.ObjectSet()}), findOffered(offered, i, release.Name); at < 0 {
+		if next, at := (offeredRelease{release.Release, release.ObjectSet()}), findOffered(offered, i, release.Release); at < 0 {
 			offered = append(offered, offeredReleases.Pointer(next))
 		} else if *offered[at] != next {
 			offered[at] = offeredReleases.Pointer(next)

@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -46,6 +45,12 @@ func (w *world) startManager() {
 		silence = 30 * time.Minute
 	}
 	w.states = &state.Store{Now: w.clock, DisconnectAfter: func(time.Duration) time.Duration { return silence }}
+	w.states.IdentifyWith(func(key client.ObjectKey) *rollout.Rollout {
+		if a := w.app(key.Name); a != nil {
+			return a.cached.rollout
+		}
+		return nil
+	})
 	w.states.Changes.Subscribe(context.Background(), func(change state.Change) {
 		if s := w.shop(change.Cluster.Name); s != nil && change.Reindex {
 			s.queued = true
@@ -189,9 +194,10 @@ func (w *world) publish(s *shop) {
 	for _, a := range w.apps {
 		in.Sources, in.Rollouts = append(in.Sources, a.cached.source), append(in.Rollouts, a.cached.rollout)
 	}
-	releases := plan.Releases(in)
+	planned := plan.Decide(in)
+	releases := planned.Decisions
 	packed := w.builder.Build(releases, join.Credentials{}, false)
-	publication, entries := describe(packed, releases, &record, nil)
+	publication, entries := describe(packed, planned, &record)
 	for _, release := range publication.Releases {
 		w.artifacts[release.Digest] = release
 	}
@@ -202,11 +208,11 @@ func (w *world) publish(s *shop) {
 		if at := release.RecheckAt; !at.IsZero() && (s.recheckAt.IsZero() || at.Before(s.recheckAt)) {
 			s.recheckAt = at
 		}
-		text := release.Name + " keeps"
+		text := release.Release + " keeps"
 		if offered := entries[i].Offered; offered != nil {
-			text = fmt.Sprintf("%s %v as %d keeps=%t", release.Name, w.contentOf(offered.Digest), offered.Number, release.Keeps())
+			text = fmt.Sprintf("%s %v as %d keeps=%t", release.Release, w.contentOf(offered.Digest), offered.Number, !release.Action.Commands())
 		}
-		summary = append(summary, fmt.Sprintf("%s (%.60s)", text, cmp.Or(release.Held, release.Waiting)))
+		summary = append(summary, fmt.Sprintf("%s (%.60s)", text, release.Why.Message))
 	}
 	if !slices.Equal(summary, s.summary) {
 		w.logf("    index of %s: %q", s.cluster.Name, summary)
@@ -229,7 +235,7 @@ func (w *world) revision(syncedObject string, number int32) *render.Source {
 
 func (w *world) writeStatus(s *shop) {
 	record, _ := w.states.Get(client.ObjectKeyFromObject(s.cluster))
-	have, want := &s.cluster.Status, statusOf(s.cluster, &record, tokens.Name{}, nil, nil)
+	have, want := &s.cluster.Status, statusOf(s.cluster, &record, tokens.Name{}, nil)
 	changed := statuswriter.CompleteConditions(s.cluster, have.Conditions, want.Conditions)
 	if !changed && have.Delivery.Digest == want.Delivery.Digest && slices.Equal(have.Delivery.Releases, want.Delivery.Releases) {
 		return

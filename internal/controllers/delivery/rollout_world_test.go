@@ -270,6 +270,7 @@ func (w *world) applyRelease(s *shop, name string) {
 		}
 	}
 	w.noteAttempt(s, c, fails)
+	s.flux.Marked(event)
 
 	switch luck := w.random.IntN(8); {
 	case !isNew || w.calm || luck > 2:

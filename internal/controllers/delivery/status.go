@@ -3,7 +3,6 @@ package delivery
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -24,25 +23,18 @@ const (
 	shortMessageLength = 100
 )
 
-// statusOf returns delivery's part of a Cluster's status. Its releases use the memory of buffer, which may be nil.
-func statusOf(cluster *fleetv1.Cluster, record *state.Record, name tokens.Name, credentialsErr error, buffer []fleetv1.ReleaseStatus) fleetv1.ClusterStatus {
-	delivery := fleetv1.DeliveryStatus{
-		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity,
-		Incarnation: name.Current.Incarnation, EarlierToken: name.EarlierToken(),
-		PollInterval: metav1.Duration{Duration: record.PollInterval},
-		Releases:     slices.Grow(buffer[:0], len(record.Releases)),
-	}
+// statusOf returns delivery's part of a Cluster's status.
+func statusOf(cluster *fleetv1.Cluster, record *state.Record, name tokens.Name, credentialsErr error) fleetv1.ClusterStatus {
+	delivery := record.DeliveryStatus()
+	delivery.Incarnation, delivery.EarlierToken = name.Current.Incarnation, name.EarlierToken()
 	if !record.Connected() {
 		if delivery.LastSeen = cluster.Status.Delivery.LastSeen; record.LastHeard.After(delivery.LastSeen.Time) {
 			delivery.LastSeen = metav1.Unix(record.LastHeard.Unix(), 0)
 		}
 	}
 	var size statusSize
-	for i := range record.Releases {
-		if record.Releases[i].OverLimit {
-			continue
-		}
-		delivery.Releases = append(delivery.Releases, size.fit(record.Releases[i].Status()))
+	for i, release := range delivery.Releases {
+		delivery.Releases[i] = size.fit(release)
 	}
 	return fleetv1.ClusterStatus{
 		Delivery:   delivery,
@@ -109,7 +101,8 @@ func explainRefusal(cluster *fleetv1.Cluster, record *state.Record, earlier flee
 	join := fmt.Sprintf("apply the output of `tenderctl cluster join %s -n %s` there", cluster.Name, cluster.Namespace)
 	switch {
 	case record.IdentityLost:
-		return state.IdentityLostMessage + ", and the cluster keeps what it has: restore the Secret " + identity.SecretName + " from a backup, or " + join
+		return "the hub no longer has the identity that the cluster joined with, and the cluster keeps what it has: " +
+			"restore the Secret " + identity.SecretName + " from a backup, or " + join
 	case record.TokenRevoked():
 		return "the cluster's token is revoked, and the cluster keeps what it has: " + join
 	case earlier.Revoked && !record.Joined():
@@ -127,8 +120,8 @@ func appliedCondition(record *state.Record) metav1.Condition {
 	notApplied := func(reason, message string) metav1.Condition {
 		return conditions.New(fleetv1.AppliedCondition, false, reason, message)
 	}
-	if record.IndexFailure != "" {
-		return notApplied(fleetv1.IndexFailedReason, record.IndexFailure)
+	if record.IndexFailure.Reason != "" {
+		return notApplied(fleetv1.IndexFailedReason, record.IndexFailure.Message)
 	}
 	for _, worst := range []struct {
 		state                  fleetv1.ReleaseState
@@ -149,7 +142,7 @@ func appliedCondition(record *state.Record) metav1.Condition {
 			if count++; count == 1 {
 				first = release.Name + ": " + cmp.Or(release.Message, worst.defaultMessage)
 				if release.Held != "" {
-					first += ": " + release.Held
+					first += " (the release is also held): " + release.Held
 				}
 			}
 		}

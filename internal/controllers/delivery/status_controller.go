@@ -94,7 +94,6 @@ func (r *statusReconciler) ownerOfSecret(_ context.Context, secret client.Object
 // and that much garbage at once would set the manager's peak memory.
 type statusBuffers struct {
 	cached, whole fleetv1.Cluster
-	releases      []fleetv1.ReleaseStatus
 }
 
 var statusBufferPool = sync.Pool{New: func() any { return &statusBuffers{} }}
@@ -121,8 +120,7 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 	if record.Fault.Reason != fleetv1.FrozenReason && cluster.DeletionTimestamp == nil {
 		credentialsErr = r.ensureCredentials(ctx, cluster)
 	}
-	status := statusOf(cluster, &record, r.States.Ledger.Get(key), credentialsErr, b.releases)
-	b.releases = status.Delivery.Releases
+	status := statusOf(cluster, &record, r.States.Ledger.Get(key), credentialsErr)
 	changed := statuswriter.CompleteConditions(cluster, cluster.Status.Conditions, status.Conditions) || differs(&cluster.Status.Delivery, &status.Delivery)
 	if r.States.Len() <= maxEagerFleet || credentialsErr != nil || !onlyAwaitsReport(cluster, &record, &status) {
 		r.reportDue.Forget(key)
@@ -154,7 +152,7 @@ func (r *statusReconciler) untilReportIsDue(key types.NamespacedName, record *st
 
 func differs(have, want *fleetv1.DeliveryStatus) bool {
 	// A status from an earlier release of Tender has no poll interval. It gains one with the next write that happens anyway.
-	return have.Digest != want.Digest || !sameTokens(have, want) ||
+	return have.Digest != want.Digest || have.IndexFailure != want.IndexFailure || !sameTokens(have, want) ||
 		!slices.EqualFunc(have.Releases, want.Releases, sameRelease) || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
 }
 
@@ -184,19 +182,19 @@ func (r *statusReconciler) writeStatus(ctx context.Context, cluster *fleetv1.Clu
 	}
 	log.FromContext(ctx).V(2).Info("Wrote the status", "conditions", status.Conditions)
 	logChanges(ctx, changes)
-	r.recordConnectionEvent(ctx, cluster, status.Conditions)
+	r.recordConnectionEvent(ctx, cluster, record, status.Conditions)
 	return nil
 }
 
 // recordConnectionEvent records an Event if the Connected condition has another reason, or a refusal has another cause.
-func (r *statusReconciler) recordConnectionEvent(ctx context.Context, cluster *fleetv1.Cluster, wanted []metav1.Condition) {
+func (r *statusReconciler) recordConnectionEvent(ctx context.Context, cluster *fleetv1.Cluster, record *state.Record, wanted []metav1.Condition) {
 	before := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
 	after := meta.FindStatusCondition(wanted, fleetv1.ConnectedCondition)
 	if before == nil || before.Reason == after.Reason && (after.Reason != fleetv1.TokenRefusedReason || before.Message == after.Message) {
 		return
 	}
 	conditions.RecordEvent(ctx, r.events, cluster, after.Type, after.Reason, after.Message)
-	if strings.HasPrefix(after.Message, state.IdentityLostMessage) {
+	if record.IdentityLost {
 		r.warnOfLostIdentity(ctx)
 	}
 }

@@ -39,7 +39,7 @@ func untilReportsPause(record *state.Record, status *fleetv1.ClusterStatus) time
 // A rollout in stages is left out, because it resumes from the statuses after a restart.
 func onlyAwaitsReport(cluster *fleetv1.Cluster, record *state.Record, status *fleetv1.ClusterStatus) bool {
 	have, want := &cluster.Status.Delivery, &status.Delivery
-	if !record.Connected() || record.IndexFailure != "" || !sameTokens(have, want) {
+	if !record.Connected() || record.IndexFailure.Reason != "" || !sameTokens(have, want) {
 		return false
 	}
 	for _, wanted := range status.Conditions {

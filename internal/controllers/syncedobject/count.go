@@ -112,7 +112,7 @@ func (c *clusterCount) add(entry *sourcecache.Entry, cluster *cachedCluster, rec
 
 // deliveryOf is view.DeliveryOf for a record, which is ahead of the Cluster's status.
 func deliveryOf(cluster *cachedCluster, record *state.Record) view.Delivery {
-	delivery := view.Delivery{Offline: !record.Connected(), IndexFailure: record.IndexFailure, PublishFailure: record.Fault.Message}
+	delivery := view.Delivery{Offline: !record.Connected(), IndexFailure: record.IndexFailure.Message, PublishFailure: record.Fault.Message}
 	switch record.Connection {
 	case fleetv1.ConnectedReason:
 	case fleetv1.NeverConnectedReason:

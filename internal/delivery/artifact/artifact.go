@@ -10,11 +10,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"runtime"
-	"sync/atomic"
 	"time"
-	"unique"
-
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
 // The media types of an artifact, as `flux push artifact` has them.
@@ -37,7 +33,7 @@ type Artifact struct {
 	// PollInterval is how often an index tells the cluster to poll. It is zero for a release.
 	PollInterval time.Duration
 
-	annotations unique.Handle[string]
+	annotations string
 	layerSum    [sha256.Size]byte
 	layerSize   int
 	// common is the start of the layer, which other artifacts have too. It may be nil.
@@ -45,8 +41,6 @@ type Artifact struct {
 	// The rest of the layer is either kept in own, or packed from recipe when it is needed.
 	own    []byte
 	recipe recipe
-	// version is the last result of Version.
-	version atomic.Pointer[rollout.Version]
 }
 
 // recipe packs the part of a layer that is one cluster's own, always to the same bytes. The caller must release the packer.
@@ -54,38 +48,22 @@ type recipe interface {
 	pack() (*packer, []byte)
 }
 
-// Version returns a pointer to a version that has this artifact's digest. Thousands of clusters that are offered it share the pointer.
-func (a *Artifact) Version(version rollout.Version) *rollout.Version {
-	if last := a.version.Load(); last != nil && *last == version {
-		return last
-	}
-	shared := new(version)
-	a.version.Store(shared)
-	return shared
-}
-
 // newArtifact returns the artifact whose layer is common, which may be nil, followed by own. It does not keep own.
 func newArtifact(annotations string, common *commonPart, own []byte) *Artifact {
-	a := &Artifact{annotations: unique.Make(annotations), common: common, layerSum: common.sumWith(own), layerSize: len(common.bytes()) + len(own)}
-	var buffer [manifestSize]byte
-	a.Digest = digestOf(sha256.Sum256(a.appendManifest(buffer[:0])))
+	a := &Artifact{annotations: annotations, common: common, layerSum: common.sumWith(own), layerSize: len(common.bytes()) + len(own)}
+	a.Digest = digestOf(sha256.Sum256(a.Manifest()))
 	return a
 }
 
 // LayerDigest returns the digest of the layer.
 func (a *Artifact) LayerDigest() string { return digestOf(a.layerSum) }
 
-// manifestSize is enough for a manifest, unless the release has many dependencies.
-const manifestSize = 640
-
 // Manifest returns the OCI manifest.
-func (a *Artifact) Manifest() []byte { return a.appendManifest(make([]byte, 0, manifestSize)) }
-
-func (a *Artifact) appendManifest(buffer []byte) []byte {
-	return fmt.Appendf(buffer,
+func (a *Artifact) Manifest() []byte {
+	return fmt.Appendf(nil,
 		`{"schemaVersion":2,"mediaType":"%s","config":{"mediaType":"%s","size":%d,"digest":"%s"},`+
 			`"layers":[{"mediaType":"%s","size":%d,"digest":"%s"}],"annotations":{%s}}`,
-		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, a.layerSize, a.LayerDigest(), a.annotations.Value())
+		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, a.layerSize, a.LayerDigest(), a.annotations)
 }
 
 // packingSlots keeps a crowd of pulls from having their releases in memory unpacked at the same time. The pod's memory
@@ -111,8 +89,4 @@ func (a *Artifact) Layer() []byte {
 	return layer.Bytes()
 }
 
-func digestOf(sum [sha256.Size]byte) string {
-	const algorithm = "sha256:"
-	var text [len(algorithm) + 2*sha256.Size]byte
-	return string(hex.AppendEncode(append(text[:0], algorithm...), sum[:]))
-}
+func digestOf(sum [sha256.Size]byte) string { return "sha256:" + hex.EncodeToString(sum[:]) }

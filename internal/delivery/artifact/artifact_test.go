@@ -34,7 +34,7 @@ func unpack(t *testing.T, artifact *artifact.Artifact) string {
 
 // The digests are in the golden file too: if they change, an upgrade makes the whole fleet pull everything again.
 func TestArtifactsAreStable(t *testing.T) {
-	releases := plan.Releases(plan.Input{
+	releases := fixture.Decide(plan.Input{
 		Cluster: build.Cluster("stores", "store-1"),
 		Sources: []*render.Source{
 			fixture.Source("base", fixture.WithManifests("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")),
@@ -55,7 +55,7 @@ func TestEqualContentIsOneArtifact(t *testing.T) {
 	builder := artifact.NewBuilder()
 	artifact := func(source *render.Source, pairs ...string) *artifact.Artifact {
 		release := fixture.Render(source, pairs...)
-		return builder.Release(&release)
+		return builder.Release(&release.Content)
 	}
 	byRegion := fixture.Parse(build.ConfigMaps("${cluster.labels.region}", "a"), build.Substituting)
 	emea := artifact(byRegion, "region=emea")
@@ -81,7 +81,7 @@ func BenchmarkBuild(b *testing.B) {
 	var last artifact.Set
 	for i := 0; b.Loop(); i++ {
 		in.Cluster = build.Cluster("stores", fmt.Sprint("store-", i))
-		last = builder.Build(plan.Releases(in), fixture.Credentials(), false)
+		last = builder.Build(fixture.Decide(in), fixture.Credentials(), false)
 	}
 	b.ReportMetric(float64(len(last.Index.Layer())), "index-bytes")
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
@@ -33,7 +32,7 @@ with tarfile.open(fileobj=io.BytesIO(layer)) as archive:
     for name in sorted(archive.getnames()):
         text = archive.extractfile(name).read()
         print(name, text.count(b"dashboard"), text.count(b"0042"))`)
-	python.Stdin = bytes.NewReader(artifact.NewBuilder().Release(&release).Layer())
+	python.Stdin = bytes.NewReader(artifact.NewBuilder().Release(&release.Content).Layer())
 	got, err := python.CombinedOutput()
 	if want := "several members: True\ncommon.yaml 5000 0\nkustomization.yaml 0 0\nobjects.yaml 0 1\n"; err != nil || string(got) != want {
 		t.Errorf("want\n%sgot %v:\n%s", want, err, got)
@@ -46,7 +45,7 @@ func TestALayerThatIsBuiltOnDemandMatchesItsManifestAfterTheClusterChanged(t *te
 		"whole":    fixture.Parse(build.ConfigMaps("${cluster.values.id}", "own"), build.Substituting),
 	} {
 		cluster := build.Cluster("stores", "store-1", "id=0042")
-		packed := artifact.NewBuilder().Release(&plan.Releases(plan.Input{Cluster: cluster, Sources: []*render.Source{source}})[0])
+		packed := artifact.NewBuilder().Release(&plan.Goals(plan.Input{Cluster: cluster, Sources: []*render.Source{source}})[0].Content)
 		cluster.Spec.Values = map[string]string{"id": "another"}
 		layer := packed.Layer()
 		if want := fmt.Sprintf(`"digest":"sha256:%x"`, sha256.Sum256(layer)); !bytes.Contains(packed.Manifest(), []byte(want)) {
@@ -55,37 +54,5 @@ func TestALayerThatIsBuiltOnDemandMatchesItsManifestAfterTheClusterChanged(t *te
 		if !strings.Contains(unpack(t, packed), `"0042"`) {
 			t.Errorf("%s: the layer lacks the value that the cluster had", name)
 		}
-	}
-}
-
-func TestContentThatAClusterGotWholeKeepsItsDigest(t *testing.T) {
-	t.Run("large", func(t *testing.T) { testKeepsItsDigest(t, largeRelease) })
-	t.Run("small", func(t *testing.T) {
-		testKeepsItsDigest(t, func(value string, options ...build.Option) *render.Source {
-			return fixture.Parse(build.ConfigMaps(value, "own"), options...)
-		})
-	})
-}
-
-func testKeepsItsDigest(t *testing.T, source func(value string, options ...build.Option) *render.Source) {
-	// A release without substitution is packed whole, as every release was by the baseline.
-	literal := fixture.Render(source("emea"))
-	whole := artifact.NewBuilder().DigestOf(&literal)
-	digestAfter := func(applied, region string) string {
-		cluster := build.Cluster("stores", "store-1")
-		cluster.Status.Delivery.Releases = []fleetv1.ReleaseStatus{{Name: "app", Revision: applied}}
-		release := fixture.Render(source("${cluster.values.region}", build.Substituting), "region="+region)
-		return artifact.NewBuilder().For(artifact.VersionsInStatus(cluster)).DigestOf(&release)
-	}
-	repacked := digestAfter("", "emea")
-	switch {
-	case repacked == whole:
-		t.Error("a new cluster gets the release whole")
-	case digestAfter(whole, "emea") != whole:
-		t.Error("the way of packing changed a digest")
-	case digestAfter(repacked, "emea") != repacked:
-		t.Error("a restart changed a digest")
-	case digestAfter(whole, "apac") != digestAfter("", "apac"):
-		t.Error("changed content is still packed whole")
 	}
 }

@@ -83,42 +83,49 @@ func (g gate) write(text *bytes.Buffer) {
 	}
 }
 
-// gatesOf returns a gate for each release that another depends on. artifacts are those of releases, in order.
-func gatesOf(releases []plan.Release, artifacts []*Artifact) (gates []*gate) {
-	hasDependents := make([]bool, len(releases))
-	for i := range releases {
-		for _, name := range releases[i].Options.DependsOn {
-			if at, found := plan.FindDependency(releases, name); found {
-				hasDependents[at] = true
-			}
-		}
-	}
-	// A held release whose options could not be read may list any gate, and without that Flux would stop repairing it.
-	keepAll := slices.ContainsFunc(releases, func(release plan.Release) bool {
-		return release.Held != "" && !release.Removing && release.Options.Timeout == 0
-	})
+// ordering has the dependencies between the releases of one index.
+type ordering struct {
+	decisions []plan.Decision
+	graph     plan.Graph
+}
 
-	for i := range releases {
-		switch release := &releases[i]; {
-		case hasDependents[i] && !release.Keeps():
-			gates = append(gates, sharedGates.Pointer(gate{release.Name, artifacts[i].Digest}))
-		case hasDependents[i] || keepAll && !release.OverLimit:
-			gates = append(gates, sharedGates.Pointer(gate{release: release.Name}))
+func orderOf(decisions []plan.Decision) ordering { return ordering{decisions, plan.GraphOf(decisions)} }
+
+func (o ordering) isPinned(release string) bool {
+	return slices.ContainsFunc(o.decisions, func(d plan.Decision) bool { return d.Release == release && d.Action == plan.Pin })
+}
+
+// gates returns a gate for each release that another depends on. artifacts are those of the decisions, in order.
+func (o ordering) gates(artifacts []*Artifact) (gates []gate) {
+	hasDependents, keepAll := map[string]bool{}, false
+	for i := range o.decisions {
+		d := &o.decisions[i]
+		for _, name := range d.Options.DependsOn {
+			_, hasDependents[name] = o.graph[name]
+		}
+		// A held release whose options could not be read may list any gate, and without that Flux would stop repairing it.
+		keepAll = keepAll || d.Why.Holds() && d.Removal == "" && d.Options.Timeout == 0
+	}
+	for i := range o.decisions {
+		switch d := &o.decisions[i]; {
+		case hasDependents[d.Release] && d.Action == plan.Pin:
+			gates = append(gates, gate{d.Release, artifacts[i].Digest})
+		case hasDependents[d.Release] || keepAll && d.Action != plan.Omit:
+			gates = append(gates, gate{release: d.Release})
 		}
 	}
 	return gates
 }
 
-// fluxDependencies returns the Kustomizations that a release waits for, in the order in which Flux must check them.
+// waitsFor returns the Kustomizations that a release waits for, in the order in which Flux must check them.
 // Indirect dependencies are included, because an unchanged release in the middle of a chain stays Ready.
-func fluxDependencies(releases []plan.Release, dependent *plan.Release) []string {
-	var names []string
-	for _, dependency := range plan.AllDependencies(releases, dependent) {
-		if !dependency.Keeps() {
-			names = append(names, flux.GatePrefix+dependency.Name, flux.ReleasePrefix+dependency.Name)
-		} else if slices.Contains(dependent.Options.DependsOn, dependency.Name) {
-			// The cluster may have no gate for a release that it keeps as it is. The plan has done the gate's work: see holdBehindHeldDependencies.
-			names = append(names, flux.ReleasePrefix+dependency.Name)
+func (o ordering) waitsFor(dependent *plan.Decision) (names []string) {
+	for _, name := range o.graph.All(dependent.Options.DependsOn) {
+		if o.isPinned(name) {
+			names = append(names, flux.GatePrefix+name, flux.ReleasePrefix+name)
+		} else if slices.Contains(dependent.Options.DependsOn, name) {
+			// The cluster may have no gate for a release that it keeps as it is. The plan holds the dependent instead.
+			names = append(names, flux.ReleasePrefix+name)
 		}
 	}
 	return names

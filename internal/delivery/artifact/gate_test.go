@@ -21,7 +21,7 @@ import (
 // It names the release whose digest a gate waits for.
 func indexOrdering(t *testing.T, in plan.Input) map[string]string {
 	t.Helper()
-	releases := plan.Releases(in)
+	releases := fixture.Decide(in)
 	packed := artifact.NewBuilder().Build(releases, fixture.Credentials(), false)
 	objects, _, _ := strings.Cut(unpack(t, packed.Index), "## kustomization.yaml")
 	ordering := map[string]string{}
@@ -45,7 +45,7 @@ func indexOrdering(t *testing.T, in plan.Input) map[string]string {
 		case isGate:
 			digest := regexp.MustCompile(`sha256:\w+`).FindString(document)
 			at := slices.IndexFunc(packed.Releases, func(artifact *artifact.Artifact) bool { return artifact != nil && artifact.Digest == digest })
-			ordering[name] = "digest of " + releases[at].Name
+			ordering[name] = "digest of " + releases[at].Release
 		default:
 			for _, dependency := range object.Spec.DependsOn {
 				ordering[name] = strings.TrimSpace(ordering[name] + " " + dependency.Name)

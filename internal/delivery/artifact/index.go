@@ -3,7 +3,6 @@ package artifact
 import (
 	"bytes"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,21 +16,21 @@ import (
 // Set is everything that one cluster may pull.
 type Set struct {
 	Index *Artifact
-	// Releases has an artifact for each release that was passed to Build, in the same order. The index
-	// does not name the artifact of a held release, which is nil if the release's content is unknown.
+	// Releases has an artifact for each Decision, in the same order. It is nil if the content is unknown.
 	Releases []*Artifact
 }
 
-// Build packs a cluster's releases, as [plan.Releases] returns them, and its index. With
-// rotate, the index also carries the token of these credentials.
-func (b *Builder) Build(releases []plan.Release, credentials join.Credentials, rotate bool) Set {
-	set := Set{Releases: make([]*Artifact, len(releases))}
-	for i := range releases {
-		set.Releases[i] = b.Release(&releases[i])
+// Build packs the content of a cluster's Decisions, and its index. With rotate,
+// the index also carries the token of these credentials.
+func (b *Builder) Build(decisions []plan.Decision, credentials join.Credentials, rotate bool) Set {
+	set := Set{Releases: make([]*Artifact, len(decisions))}
+	for i := range decisions {
+		set.Releases[i] = b.Release(&decisions[i].Content)
 	}
+	order := orderOf(decisions)
 	contents := &index{
 		url: "oci://" + credentials.ReleaseRepository(), pollInterval: credentials.PollInterval,
-		entries: entriesOf(releases, set.Releases), gates: gatesOf(releases, set.Releases),
+		entries: entriesOf(decisions, set.Releases, order), gates: order.gates(set.Releases),
 	}
 	if rotate {
 		for _, secret := range credentials.RotationSecrets() {
@@ -52,13 +51,10 @@ type index struct {
 	// secrets is the text of the Secrets with a new token, if there is one.
 	secrets []byte
 	entries []*entry
-	gates   []*gate
+	gates   []gate
 }
 
-var (
-	sharedEntries intern.Table[entry]
-	sharedGates   intern.Table[gate]
-)
+var sharedEntries intern.Table[entry]
 
 func (i *index) pack() (*packer, []byte) {
 	p := newPacker(stored)
@@ -79,22 +75,25 @@ func (i *index) pack() (*packer, []byte) {
 	return p, p.finish()
 }
 
-// entriesOf returns an entry for each release that fits the index. artifacts are those of releases, in order.
-func entriesOf(releases []plan.Release, artifacts []*Artifact) []*entry {
-	entries := make([]*entry, 0, len(releases))
-	for i := range releases {
-		release := &releases[i]
-		e := entry{release: release.Name, createOnly: release.Keeps(), interval: flux.ReportInterval}
-		switch {
-		case release.OverLimit:
+// entriesOf returns an entry for each release that fits the index. artifacts are those of decisions, in order.
+func entriesOf(decisions []plan.Decision, artifacts []*Artifact, order ordering) []*entry {
+	entries := make([]*entry, 0, len(decisions))
+	for i := range decisions {
+		d := &decisions[i]
+		e := entry{release: d.Release, createOnly: !d.Action.Commands(), interval: flux.ReportInterval}
+		switch d.Action {
+		case plan.Omit:
 			continue
-		case release.Keeps() && !release.Installs:
+		case plan.Keep:
 			e.digest = noDigest
-		case release.Removing:
-			e.digest, e.createOnly, e.timeout = artifacts[i].Digest, false, flux.DefaultTimeout
-		default:
-			e.digest, e.wait, e.timeout = artifacts[i].Digest, release.Options.Wait, release.Options.Timeout
-			e.interval, e.dependsOn = release.Options.Interval(), strings.Join(fluxDependencies(releases, release), " ")
+		case plan.Remove:
+			e.digest, e.timeout = artifacts[i].Digest, flux.DefaultTimeout
+		case plan.Pin, plan.KeepOrInstall:
+			e.digest, e.wait, e.timeout = artifacts[i].Digest, d.Options.Wait, d.Options.Timeout
+			e.interval, e.dependsOn = d.Options.Interval(), strings.Join(order.waitsFor(d), " ")
+		}
+		if revision := d.Revision; d.Action != plan.Keep && (revision.Hash != "" || d.Action == plan.Remove) {
+			e.mark = flux.Mark{SyncedObject: revision.SyncedObject, Number: revision.Number, Hash: revision.Hash, Removal: string(d.Removal)}
 		}
 		entries = append(entries, sharedEntries.Pointer(e))
 	}
@@ -146,59 +145,48 @@ type entry struct {
 	interval, timeout time.Duration
 	// dependsOn has the names of the Kustomizations that it waits for, with spaces between them.
 	dependsOn string
+	// mark is zero for a placeholder, and for a release that has no revisions.
+	mark flux.Mark
 }
 
-var usualInterval, usualTimeout = flux.ReportInterval.String(), flux.DefaultTimeout.String()
-
-func durationText(d time.Duration) string {
-	switch d {
-	case flux.ReportInterval:
-		return usualInterval
-	case flux.DefaultTimeout:
-		return usualTimeout
-	}
-	return d.String()
-}
-
-// write runs for each release of each cluster on every edit, so it joins strings rather than encode objects.
 func (e *entry) write(text *bytes.Buffer, url string) {
 	placeholder := e.digest == noDigest
-	write := func(parts ...string) {
-		for _, part := range parts {
-			text.WriteString(part)
+	begin := func(apiVersion, kind string, annotations ...string) {
+		fmt.Fprintf(text, "---\napiVersion: %s\nkind: %s\nmetadata:\n  name: %s%s\n  namespace: %s\n  labels: {%s: release}\n",
+			apiVersion, kind, flux.ReleasePrefix, e.release, flux.Namespace, flux.RoleLabel)
+		if placeholder {
+			annotations = nil
+		}
+		if e.createOnly {
+			annotations = append([]string{flux.SSAAnnotation + ": IfNotPresent"}, annotations...)
+		}
+		if len(annotations) > 0 {
+			fmt.Fprintf(text, "  annotations: {%s}\n", strings.Join(annotations, ", "))
+		}
+		text.WriteString("spec:\n")
+		if placeholder {
+			text.WriteString("  suspend: true\n")
 		}
 	}
-	begin := func(apiVersion, kind string) {
-		write("---\napiVersion: ", apiVersion, "\nkind: ", kind, "\nmetadata:\n  name: "+flux.ReleasePrefix, e.release,
-			"\n  namespace: "+flux.Namespace+"\n  labels: {"+flux.RoleLabel+": release}\n")
-		const createOnly = flux.SSAAnnotation + ": IfNotPresent"
-		// The event of a failed pull has no revision, so an annotation tells the hub which digest it is about.
-		switch namesDigest := kind == "OCIRepository" && !placeholder; {
-		case namesDigest && e.createOnly:
-			write("  annotations: {"+createOnly+", "+flux.EventDigestAnnotation+": \"", e.digest, "\"}\n")
-		case namesDigest:
-			write("  annotations: {"+flux.EventDigestAnnotation+": \"", e.digest, "\"}\n")
-		case e.createOnly:
-			write("  annotations: {" + createOnly + "}\n")
-		}
-		if write("spec:\n"); placeholder {
-			write("  suspend: true\n")
-		}
-	}
-	begin(flux.SourceAPI, "OCIRepository")
-	write("  interval: 12h\n  url: ", url, "\n  ref: {digest: \"", e.digest, "\"}\n  secretRef: {name: "+flux.PullSecret+"}\n")
+	// The event of a failed pull has no revision, so an annotation tells the hub which digest it is about.
+	begin(flux.SourceAPI, "OCIRepository", fmt.Sprintf("%s: %q", flux.EventDigestAnnotation, e.digest))
+	fmt.Fprintf(text, "  interval: 12h\n  url: %s\n  ref: {digest: %q}\n  secretRef: {name: %s}\n", url, e.digest, flux.PullSecret)
 
-	begin(flux.KustomizeAPI, "Kustomization")
-	write("  interval: ", durationText(e.interval), "\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n"+
-		"  sourceRef: {kind: OCIRepository, name: "+flux.ReleasePrefix, e.release, "}\n")
+	var mark []string
+	if e.mark != (flux.Mark{}) {
+		mark = append(mark, fmt.Sprintf("%s: %q", flux.MarkAnnotation, e.mark.Text(e.digest)))
+	}
+	begin(flux.KustomizeAPI, "Kustomization", mark...)
+	fmt.Fprintf(text, "  interval: %s\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n", e.interval)
+	fmt.Fprintf(text, "  sourceRef: {kind: OCIRepository, name: %s%s}\n", flux.ReleasePrefix, e.release)
 	if placeholder {
 		return
 	}
-	write("  wait: ", strconv.FormatBool(e.wait), "\n  timeout: ", durationText(e.timeout), "\n")
+	fmt.Fprintf(text, "  wait: %t\n  timeout: %s\n", e.wait, e.timeout)
 	if e.dependsOn != "" {
-		write("  dependsOn:\n")
+		text.WriteString("  dependsOn:\n")
 	}
 	for name := range strings.FieldsSeq(e.dependsOn) {
-		write("    - name: ", name, "\n")
+		fmt.Fprintf(text, "    - name: %s\n", name)
 	}
 }

@@ -30,7 +30,7 @@ var flux26Fields = map[string][]string{
 func TestTheJoinAndTheIndexUseOnlyWhatFlux26Has(t *testing.T) {
 	joined := fixture.Credentials()
 	joined.ServiceAccount = "tender"
-	releases := plan.Releases(plan.Input{Cluster: build.Cluster("stores", "store-1"), Sources: []*render.Source{
+	releases := fixture.Decide(plan.Input{Cluster: build.Cluster("stores", "store-1"), Sources: []*render.Source{
 		fixture.Source("base"), fixture.Source("pos", build.DependingOn("base")), fixture.Source("held", build.Paused),
 		fixture.Source("waiting", build.DependingOn("held")),
 	}})

@@ -28,16 +28,8 @@ var zeros [2 * blockSize]byte
 type packer struct {
 	// text is where a file is written before it is added.
 	text, member bytes.Buffer
-	parts        [][]byte
 	gzip         *gzip.Writer
 	level        level
-	// headers has recent tar headers. Most clusters' files have the same sizes, and encoding a header costs more than copying the file.
-	headers map[file][]byte
-}
-
-type file struct {
-	name string
-	size int
 }
 
 // level says whether a gzip member is compressed.
@@ -57,7 +49,7 @@ func newPacker(level level) *packer {
 	p, pooled := packers[level].Get().(*packer)
 	if !pooled {
 		writer, _ := gzip.NewWriterLevel(nil, int(level))
-		p = &packer{gzip: writer, level: level, headers: map[file][]byte{}}
+		p = &packer{gzip: writer, level: level}
 	}
 	p.text.Reset()
 	p.member.Reset()
@@ -65,20 +57,16 @@ func newPacker(level level) *packer {
 	return p
 }
 
-func (p *packer) release() {
-	clear(p.parts)
-	p.parts = p.parts[:0]
-	packers[p.level].Put(p)
-}
+func (p *packer) release() { packers[p.level].Put(p) }
 
 var separator, newline = []byte("---\n"), []byte("\n")
 
 // documentsOf returns the text of a file with these objects, in parts, which spares a copy of a large release.
-func (p *packer) documentsOf(objects []manifest.Object) [][]byte {
+func documentsOf(objects []manifest.Object) (parts [][]byte) {
 	for i := range objects {
-		p.parts = append(p.parts, separator, objects[i].AnnotatedJSON(), newline)
+		parts = append(parts, separator, objects[i].AnnotatedJSON(), newline)
 	}
-	return p.parts
+	return parts
 }
 
 func (p *packer) addFile(name string, parts ...[]byte) {
@@ -86,24 +74,11 @@ func (p *packer) addFile(name string, parts ...[]byte) {
 	for _, part := range parts {
 		size += len(part)
 	}
-	_, _ = p.gzip.Write(p.header(file{name, size}))
+	_ = tar.NewWriter(p.gzip).WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(size), Format: tar.FormatUSTAR})
 	for _, part := range parts {
 		_, _ = p.gzip.Write(part)
 	}
 	_, _ = p.gzip.Write(zeros[:-size&(blockSize-1)])
-}
-
-func (p *packer) header(f file) []byte {
-	const maxHeaders = 64
-	if p.headers[f] == nil {
-		if len(p.headers) == maxHeaders {
-			clear(p.headers)
-		}
-		var header bytes.Buffer
-		_ = tar.NewWriter(&header).WriteHeader(&tar.Header{Name: f.name, Mode: 0o644, Size: int64(f.size), Format: tar.FormatUSTAR})
-		p.headers[f] = header.Bytes()
-	}
-	return p.headers[f]
 }
 
 func (p *packer) addKustomization(name string, resources []string) {
@@ -116,14 +91,14 @@ func (p *packer) addKustomization(name string, resources []string) {
 
 // packCommon returns a member that starts an archive with these objects, and leaves it open for another member to finish.
 func (p *packer) packCommon(objects []manifest.Object) []byte {
-	p.addFile(commonFile, p.documentsOf(objects)...)
+	p.addFile(commonFile, documentsOf(objects)...)
 	_ = p.gzip.Close()
 	return p.member.Bytes()
 }
 
 // packObjects returns a whole layer with these objects or, with afterCommon, the member that follows one from packCommon.
 func (p *packer) packObjects(objects []manifest.Object, afterCommon bool) []byte {
-	p.addObjects(p.documentsOf(objects), afterCommon)
+	p.addObjects(documentsOf(objects), afterCommon)
 	return p.finish()
 }
 

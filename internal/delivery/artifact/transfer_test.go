@@ -74,9 +74,11 @@ func TestSlowPullsShareTheBudget(t *testing.T) {
 		pulls, got := make([]*pull, 12), make([]bytes.Buffer, 12)
 		for i := range pulls {
 			pulls[i] = startPull(u, layer)
+			synctest.Wait()
 		}
 		for i, p := range pulls {
 			go func() {
+				time.Sleep(time.Duration(i) * time.Millisecond) // They take turns, so that every run is the same.
 				for err := error(nil); err == nil; time.Sleep(time.Second) {
 					_, err = io.CopyN(&got[i], p, chunkSize)
 				}

@@ -23,20 +23,20 @@ var namesALine = regexp.MustCompile(`spec\.manifests, document \d+, line \d+: `)
 
 // checkArrivesOrIsRefused checks that a release comes out of a real kustomize build as the wanted objects, or else that
 // the hub refused it with a line, and had to. It reports whether the release was refused.
-func checkArrivesOrIsRefused(t *testing.T, release plan.Release, want []fields) (refused bool) {
+func checkArrivesOrIsRefused(t *testing.T, release plan.Goal, want []fields) (refused bool) {
 	t.Helper()
-	if release.Held == "" {
-		got, err := buildArtifact(artifact.NewBuilder().Release(&release))
+	if release.Hold.Message == "" {
+		got, err := buildArtifact(artifact.NewBuilder().Release(&release.Content))
 		if diff := cmp.Diff(asApplied(want), asApplied(got)); err != nil || diff != "" {
 			t.Errorf("the hub accepted this, and it did not arrive:\n%.1500s%.300v\n%.1000s", asManifests(want), err, diff)
 		}
 		return false
 	}
-	if !namesALine.MatchString(release.Held) {
-		t.Errorf("the refusal names no line: %.300s", release.Held)
+	if !namesALine.MatchString(release.Hold.Message) {
+		t.Errorf("the refusal names no line: %.300s", release.Hold.Message)
 	}
 	// kustomize drops a function's input only if it is alone, and the hub refuses it in any company.
-	if strings.Contains(release.Held, "kustomize function") && len(want) > 1 {
+	if strings.Contains(release.Hold.Message, "kustomize function") && len(want) > 1 {
 		return true
 	}
 	arrives := func(objects []fields) bool {
@@ -44,7 +44,7 @@ func checkArrivesOrIsRefused(t *testing.T, release plan.Release, want []fields) 
 		return err == nil && cmp.Equal(asApplied(objects), asApplied(got))
 	}
 	if arrives(want) && arrives(slices.Concat(want, []fields{sample("Till", fields{"name": "next"}, nil)})) {
-		t.Errorf("the hub refused what would have arrived:\n%.1500s%.300s", asManifests(want), release.Held)
+		t.Errorf("the hub refused what would have arrived:\n%.1500s%.300s", asManifests(want), release.Hold.Message)
 	}
 	return true
 }
@@ -275,7 +275,7 @@ func TestARefusalNamesTheLineOfTheField(t *testing.T) {
 		secret + "${cluster.values.sops}: {}\n":                                                   "line 4" + filled + "the Secret is encrypted",
 		"kind: Kustomization\napiVersion: ${cluster.values.api}\nmetadata: {name: a}\n":           "line 2" + filled + "this is an input for",
 	} {
-		if held := fixture.Render(fixture.Parse(manifests, build.Substituting), values...).Held; !strings.Contains(held, want) {
+		if held := fixture.Render(fixture.Parse(manifests, build.Substituting), values...).Hold.Message; !strings.Contains(held, want) {
 			t.Errorf("%sgot %q, want %s", manifests, held, want)
 		}
 	}

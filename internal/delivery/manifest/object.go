@@ -215,10 +215,6 @@ func decode(data []byte) (Fields, error) {
 
 // Encode writes JSON that is also YAML, in which no string can be taken for another type.
 func Encode[T Fields | string](value T) []byte {
-	// This is called for each value of each cluster, and most have nothing to escape.
-	if text, ok := any(value).(string); ok && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
-		return append(append(append(make([]byte, 0, len(text)+2), '"'), text...), '"')
-	}
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)

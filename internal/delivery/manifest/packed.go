@@ -99,7 +99,7 @@ func (t *template) fillPacked(packed Object, cluster *fleetv1.Cluster) (Object, 
 		object, whole := packed, *t
 		object.JSON = packed.Text()
 		_ = whole.cut(object) // It has succeeded with this very text.
-		return whole.fill(object, cluster, nil)
+		return whole.fill(object, cluster)
 	}
 	object, err := fill()
 	if err != nil {

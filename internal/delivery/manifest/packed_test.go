@@ -36,15 +36,15 @@ func TestAPackedArchiveIsDeliveredLikeAnUnpackedOne(t *testing.T) {
 		so.Spec = spec
 		source := render.ParsePacked(so)
 		want, got := fixture.Render(render.Parse(so), "id=7"), fixture.Render(source, "id=7")
-		if want.Held != "" || got.Held != "" || source.Objects[2].JSON != nil || got.Objects[3].JSON != nil {
-			t.Fatalf("%s: it is not packed, or held: %q, %q", name, want.Held, got.Held)
+		if want.Hold.Message != "" || got.Hold.Message != "" || source.Objects[2].JSON != nil || got.Objects[3].JSON != nil {
+			t.Fatalf("%s: it is not packed, or held: %q, %q", name, want.Hold.Message, got.Hold.Message)
 		}
 		runtime.GC() // This drops the unpacked blocks.
-		wanted, packed := artifact.NewBuilder().Release(&want), artifact.NewBuilder().Release(&got)
+		wanted, packed := artifact.NewBuilder().Release(&want.Content), artifact.NewBuilder().Release(&got.Content)
 		if wanted.Digest != packed.Digest || !bytes.Equal(wanted.Layer(), packed.Layer()) {
 			t.Errorf("%s: the artifacts differ", name)
 		}
-		if want, got := fixture.Render(render.Parse(so)).Held, fixture.Render(source).Held; got != want {
+		if want, got := fixture.Render(render.Parse(so)).Hold.Message, fixture.Render(source).Hold.Message; got != want {
 			t.Errorf("%s: a cluster without the value is held with %q, want %q", name, got, want)
 		}
 	}

@@ -28,11 +28,11 @@ type Definition struct {
 func (d *Definition) HasReferences() bool { return d.template != nil }
 
 // For returns the object as one cluster gets it.
-func (d *Definition) For(cluster *fleetv1.Cluster, scratch *Scratch) (Object, error) {
+func (d *Definition) For(cluster *fleetv1.Cluster) (Object, error) {
 	if d.template == nil {
 		return d.Object, nil
 	}
-	return d.template.fill(d.Object, cluster, scratch)
+	return d.template.fill(d.Object, cluster)
 }
 
 // Parse reads spec.objects, and spec.manifests or spec.archive. Its error is an *Error.

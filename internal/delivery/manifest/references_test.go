@@ -42,11 +42,11 @@ func TestSubstitution(t *testing.T) {
 	} {
 		release := fixture.Render(fixture.Parse(header+"x: "+written+"\n", build.Substituting), pairs...)
 		if why, held := strings.CutPrefix(want, "held: "); held {
-			if !strings.HasPrefix(release.Held, why) {
-				t.Errorf("%s: held for %q, want %s", written, release.Held, why)
+			if !strings.HasPrefix(release.Hold.Message, why) {
+				t.Errorf("%s: held for %q, want %s", written, release.Hold.Message, why)
 			}
 		} else if got := texts(release.Objects); len(got) != 1 || !strings.HasSuffix(got[0], `"x":`+want+"}") {
-			t.Errorf("%s became %s (%s), want %s", written, got, release.Held, want)
+			t.Errorf("%s became %s (%s), want %s", written, got, release.Hold.Message, want)
 		}
 	}
 }
@@ -62,7 +62,7 @@ func TestAValueCannotForgeAnObjectsIdentity(t *testing.T) {
 		build.ConfigMaps("v", "${cluster.values.name}", "tender-pull"):                                       "ConfigMap default/tender-pull is defined twice",
 		`{apiVersion: v1, kind: Secret, metadata: {name: "${cluster.values.name}", namespace: flux-system}}`: "is how Tender reaches the cluster",
 	} {
-		if held := fixture.Render(fixture.Parse(manifests, build.Substituting), "name=tender-pull").Held; !strings.Contains(held, want) {
+		if held := fixture.Render(fixture.Parse(manifests, build.Substituting), "name=tender-pull").Hold.Message; !strings.Contains(held, want) {
 			t.Errorf("held for %q, want %s", held, want)
 		}
 	}
@@ -77,16 +77,16 @@ func TestOnlyASyncableSecretIsCopied(t *testing.T) {
 		Cluster: build.Cluster("stores", "store-1"), Sources: []*render.Source{fixture.Parse("", build.Copying("pay-${cluster.name}", "pay"))},
 		Secrets: func(name string) *corev1.Secret { return map[string]*corev1.Secret{secret.Name: secret}[name] },
 	}
-	if held := plan.Releases(in)[0].Held; !strings.Contains(held, "no Secret stores/pay-store-1 with the label "+fleetv1.SyncableLabel) {
+	if held := plan.Goals(in)[0].Hold.Message; !strings.Contains(held, "no Secret stores/pay-store-1 with the label "+fleetv1.SyncableLabel) {
 		t.Errorf("held for %q", held)
 	}
 	secret.Labels = map[string]string{fleetv1.SyncableLabel: "true"}
 	const want = `{"apiVersion":"v1","data":{"blank":"","key":"czNjcmV0"},"kind":"Secret","metadata":{"name":"pay","namespace":"default"},"type":"Opaque"}`
-	if got := texts(plan.Releases(in)[0].Objects); len(got) != 1 || got[0] != want {
+	if got := texts(plan.Goals(in)[0].Objects); len(got) != 1 || got[0] != want {
 		t.Errorf("got %s", got)
 	}
 	in.WithholdSecrets = true
-	if release := plan.Releases(in)[0]; !strings.Contains(release.Held, "allowSecrets") || artifact.NewBuilder().Release(&release) != nil {
+	if release := plan.Goals(in)[0]; !strings.Contains(release.Hold.Message, "allowSecrets") || artifact.NewBuilder().Release(&release.Content) != nil {
 		t.Errorf("for a registry, got %+v", release)
 	}
 }
@@ -98,7 +98,7 @@ func FuzzSubstitution(f *testing.F) {
 		text, _ := json.Marshal(before + "${cluster.values.v}" + after)
 		source := fixture.Parse(`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"},"data":{"k":`+string(text)+"}}", build.Substituting)
 		release := fixture.Render(source, "v="+value)
-		if release.Held != "" {
+		if release.Hold.Message != "" {
 			return
 		}
 		var got corev1.ConfigMap

@@ -116,11 +116,11 @@ func nextString(data []byte, from int) (start, end int) {
 }
 
 // fill returns the object as one cluster gets it.
-func (t *template) fill(object Object, cluster *fleetv1.Cluster, scratch *Scratch) (Object, error) {
+func (t *template) fill(object Object, cluster *fleetv1.Cluster) (Object, error) {
 	if object.JSON == nil {
 		return t.fillPacked(object, cluster)
 	}
-	data, checkAgain := scratch.take(len(object.JSON)+64), t.checkAgain
+	data, checkAgain := make([]byte, 0, len(object.JSON)+64), t.checkAgain
 	for i, hole := range t.holes {
 		value, err := hole.Expand(cluster)
 		if err != nil {

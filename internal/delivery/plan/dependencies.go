@@ -1,111 +1,112 @@
 package plan
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
-// FindDependency returns the position of the release with that name, among releases that are sorted by name.
-// A release that is being removed, or that does not fit the index, cannot be depended on and is not found.
-func FindDependency(releases []Release, name string) (at int, found bool) {
-	at, found = slices.BinarySearchFunc(releases, name, func(r Release, name string) int { return cmp.Compare(r.Name, name) })
-	return at, found && !releases[at].Removing && !releases[at].OverLimit
+// Graph has the dependsOn of each release that can be depended on, by its name. One that is being removed, or that does not fit the
+// index, cannot.
+type Graph map[string][]string
+
+func graphOfGoals(goals []Goal) Graph {
+	graph := make(Graph, len(goals))
+	for i := range goals {
+		if goal := &goals[i]; goal.Removal == "" && goal.Hold.Reason != fleetv1.ReleaseOverLimit {
+			graph[goal.Release] = goal.Options.DependsOn
+		}
+	}
+	return graph
 }
 
-// AllDependencies returns the releases that one depends on, directly or through others, sorted by name.
-func AllDependencies(releases []Release, dependent *Release) []*Release {
-	if len(dependent.Options.DependsOn) == 0 {
+// GraphOf returns the dependencies between the releases of an index.
+func GraphOf(decisions []Decision) Graph {
+	graph := make(Graph, len(decisions))
+	for i := range decisions {
+		if decision := &decisions[i]; decision.Removal == "" && decision.Action != Omit {
+			graph[decision.Release] = decision.Options.DependsOn
+		}
+	}
+	return graph
+}
+
+// All returns the releases that one with this dependsOn depends on, directly or through others, sorted by name.
+func (g Graph) All(dependsOn []string) []string {
+	if len(dependsOn) == 0 {
 		return nil
 	}
-	reached := make([]bool, len(releases))
-	var visit func(*Release)
-	visit = func(release *Release) {
-		for _, name := range release.Options.DependsOn {
-			if at, found := FindDependency(releases, name); found && !reached[at] {
-				reached[at] = true
-				visit(&releases[at])
-			}
+	reached := map[string]bool{}
+	for next := slices.Clone(dependsOn); len(next) > 0; next = next[1:] {
+		if further, found := g[next[0]]; found && !reached[next[0]] {
+			reached[next[0]] = true
+			next = append(next, further...)
 		}
 	}
-	visit(dependent)
-
-	var dependencies []*Release
-	for i := range releases {
-		if reached[i] {
-			dependencies = append(dependencies, &releases[i])
-		}
-	}
-	return dependencies
+	return slices.Sorted(maps.Keys(reached))
 }
 
-// holdUnmetDependencies holds each release that depends on one which the cluster does not get, or on itself.
-func holdUnmetDependencies(releases []Release) {
-	for i := range releases {
-		release := &releases[i]
-		if len(release.Options.DependsOn) == 0 {
-			continue
-		}
-		for _, name := range release.Options.DependsOn {
-			if _, found := FindDependency(releases, name); !found {
-				release.hold("it depends on the release %s, which this cluster does not get: select the cluster there too, or take it out of dependsOn", name)
-			}
-		}
-		if cycle := dependencyPath(releases, i, i, make([]bool, len(releases))); cycle != nil {
-			release.hold("dependsOn has a cycle, %s: take one of them out", strings.Join(cycle, " -> "))
+// whyUnmet holds a release that depends on one which the cluster does not get, or on itself.
+func (g Graph) whyUnmet(goal *Goal) Why {
+	for _, name := range goal.Options.DependsOn {
+		if _, found := g[name]; !found {
+			return because(fleetv1.ReleaseDependencyUnmet,
+				"it depends on the release %s, which this cluster does not get: select the cluster there too, or take it out of dependsOn", name)
 		}
 	}
+	if cycle := g.path(goal.Release, goal.Release, map[string]bool{}); cycle != nil {
+		return because(fleetv1.ReleaseDependencyUnmet, "dependsOn has a cycle, %s: take one of them out", strings.Join(cycle, " -> "))
+	}
+	return Why{}
 }
 
-// dependencyPath returns the names along a chain of dependencies between two positions in releases, or nil if there is none.
-func dependencyPath(releases []Release, from, to int, visited []bool) []string {
-	for _, name := range releases[from].Options.DependsOn {
-		next, found := FindDependency(releases, name)
-		switch {
-		case !found:
-		case next == to:
-			return []string{releases[from].Name, name}
-		case !visited[next]:
+// path returns the names along a chain of dependencies between two releases, or nil if there is none.
+func (g Graph) path(from, to string, visited map[string]bool) []string {
+	for _, next := range g[from] {
+		if next == to {
+			return []string{from, to}
+		}
+		if !visited[next] {
 			visited[next] = true
-			if rest := dependencyPath(releases, next, to, visited); rest != nil {
-				return append([]string{releases[from].Name}, rest...)
+			if rest := g.path(next, to, visited); rest != nil {
+				return append([]string{from}, rest...)
 			}
 		}
 	}
 	return nil
 }
 
-// holdBehindHeldDependencies holds the update of a release while an update of one of its dependencies is held.
-// The cluster cannot order those two itself, because it is never told of the held update.
-//
-// A dependency that is held at the very revision which the cluster runs holds nothing back.
-func (in *Input) holdBehindHeldDependencies(releases []Release) {
-	// The causes are all found before any release is held, so that each message names the first cause of a chain.
-	causes := map[*Release]*Release{}
-	for i := range releases {
-		release := &releases[i]
-		if release.Held != "" {
-			continue
-		}
-		dependencies := AllDependencies(releases, release)
-		at := slices.IndexFunc(dependencies, func(dependency *Release) bool { return dependency.Held != "" && !in.clusterRuns(dependency) })
-		if at >= 0 && !in.clusterRuns(release) {
-			causes[release] = dependencies[at]
-		}
-	}
-	for release, cause := range causes {
-		release.hold("it waits for the release %s, which is held: %s", cause.Name, cause.Held)
-	}
+// named returns the goal of a release and its position, among goals that are sorted by name and have it.
+func named(goals []Goal, release string) (*Goal, int) {
+	at, _ := slices.BinarySearchFunc(goals, release, func(goal Goal, release string) int { return strings.Compare(goal.Release, release) })
+	return &goals[at], at
 }
 
-// clusterRuns reports whether the cluster is known to have applied a release with exactly this content and these options.
-func (in *Input) clusterRuns(release *Release) bool {
+// behindHeldDependencies says, for each goal, whether its update has to be held because that of one of its dependencies is.
+// The cluster cannot order those two itself, because it is never told of the held update.
+func (in *Input) behindHeldDependencies(goals []Goal, graph Graph) []Why {
+	holds := make([]Why, len(goals))
+	for i := range goals {
+		for _, name := range graph.All(goals[i].Options.DependsOn) {
+			if dependency, _ := named(goals, name); dependency.Hold.Holds() && !in.clusterRuns(dependency) && !in.clusterRuns(&goals[i]) {
+				holds[i] = because(fleetv1.ReleaseDependencyHeld, "it waits for the release %s, which is held: %s", name, dependency.Hold.Message)
+				break
+			}
+		}
+	}
+	return holds
+}
+
+// clusterRuns reports whether the cluster is known to have applied exactly a goal's content and options.
+func (in *Input) clusterRuns(goal *Goal) bool {
 	// The revision in the status of a held release is the last that the cluster applied.
-	last := in.previous(release.Name)
-	if last == nil || last.Revision == "" || last.State != fleetv1.ReleaseApplied && last.State != fleetv1.ReleaseHeld {
+	last := in.previous(goal.Release)
+	if last == nil || last.State != fleetv1.ReleaseApplied && last.State != fleetv1.ReleaseHeld || in.DigestOf == nil {
 		return false
 	}
-	return in.DigestOf != nil && in.DigestOf(release) == last.Revision
+	applied := rollout.Version{Digest: last.Revision, ContentHash: last.ContentHash}
+	return applied.SameContent(in.versionOf(&goal.Content))
 }

@@ -48,13 +48,13 @@ func TestAHeldUpdateHoldsTheUpdatesThatDependOnIt(t *testing.T) {
 			var waiting []string
 			in := plan.Input{Cluster: build.Cluster("stores", "store-1"), Sources: test.sources, Previous: test.previous,
 				DigestOf: artifact.NewBuilder().DigestOf}
-			for _, release := range plan.Releases(in) {
-				if release.Name == "migrate" || release.Held == "" {
+			for _, release := range plan.Goals(in) {
+				if release.Release == "migrate" || !release.Hold.Holds() {
 					continue
 				}
-				waiting = append(waiting, release.Name)
-				if !strings.HasPrefix(release.Held, "it waits for the release migrate, which is held: the SyncedObject is") {
-					t.Errorf("%s is held: %s", release.Name, release.Held)
+				waiting = append(waiting, release.Release)
+				if !strings.HasPrefix(release.Hold.Message, "it waits for the release migrate, which is held: the SyncedObject is") {
+					t.Errorf("%s is held: %s", release.Release, release.Hold.Message)
 				}
 			}
 			if !slices.Equal(waiting, test.waiting) {

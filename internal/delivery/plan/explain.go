@@ -34,8 +34,8 @@ func Explain(in Input) []Selection {
 	for _, source := range in.Sources {
 		selection := Selection{SyncedObject: source.Name, Release: source.Release, Selects: source.Selects(in.Cluster)}
 		selection.Reason = explainSelector(source, in.Cluster)
-		at, supplied := winners.find(source.Release)
-		selection.Supplies = supplied && winners[at] == source
+		winner := winners[source.Release]
+		selection.Supplies = winner == source
 		switch {
 		case source.Deleting:
 			selection.Reason += "; the SyncedObject is being deleted"
@@ -43,10 +43,10 @@ func Explain(in Input) []Selection {
 			selection.Reason += KeptByRollout
 		case selection.Supplies && !selection.Selects:
 			selection.Reason += "; it holds the release on this cluster for as long as it is invalid or paused"
-		case selection.Selects && !selection.Supplies && source.Outranks(winners[at]):
-			selection.Reason += "; its newest revision was rolled back, so the SyncedObject " + winners[at].Name + " supplies the release"
+		case selection.Selects && !selection.Supplies && source.Outranks(winner):
+			selection.Reason += "; its newest revision was rolled back, so the SyncedObject " + winner.Name + " supplies the release"
 		case selection.Selects && !selection.Supplies:
-			selection.Reason += "; " + explainOutranked(source, winners[at])
+			selection.Reason += "; " + explainOutranked(source, winner)
 		}
 		selections = append(selections, selection)
 	}

@@ -1,126 +1,90 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
-// serveOwnRevision gives a waiting cluster the revision that it has, so that Flux goes on repairing it and a replacement machine
-// installs it. Inside its window, the cluster also gets today's values and Secrets, and catches up with the stable revision.
-func (o *offer) serveOwnRevision(releases []Release) {
-	r, known, name := o.rollout, &o.known, o.source.Name
-	has := known.Has
+// fallBack serves a waiting cluster the revision that it has, so that Flux goes on repairing it and a replacement machine installs it.
+// While its window is open, the cluster also gets today's values and Secrets, and catches up with the stable revision.
+func (g *gate) fallBack(wait Why, open bool) intent {
+	r, known, name := g.rollout, &g.known, g.source.Name
+	has, behindDependency := known.Has, wait.Reason == fleetv1.ReleaseAwaitingDependency
 	// Flux cannot order this release behind a dependency whose revision the index does not name.
-	ordered := !o.waitsForDependency && !slices.ContainsFunc(AllDependencies(releases, o.release), (*Release).Keeps)
+	ordered := !behindDependency && !slices.ContainsFunc(g.dependencies, (*intent).keeps)
 	behind := has == nil || has.Empty || has.SyncedObject == name && has.Number < r.Stable
-	if o.mayChange && behind && ordered && known.SafeToOffer(name, r.Stable) && o.useStable() {
-		o.release.Kept = false
-		return
+	if open && behind && ordered && known.SafeToOffer(name, r.Stable) {
+		if stable := g.renderStable(); stable.Objects != nil {
+			return intent{stance: refreshEarlier, content: stable, why: wait}
+		}
 	}
 
 	// The stable revision is no way around a dependency if it is the very one that waits.
-	stableWaits := o.waitsForDependency && r.Stable == r.Revision && !known.FirstContact
-	if !o.keep(!stableWaits) {
-		return
+	stableWaits := behindDependency && r.Stable == r.Revision && !known.FirstContact
+	kept := g.keep(wait, open, !stableWaits)
+	switch served := kept.content.Revision; {
+	case kept.stance == leave, served.SyncedObject != name, !has.Is(name, served.Number):
+	case open && known.SafeToOffer(name, has.Number):
+		kept.stance = refreshEarlier
+	default:
+		kept.stance = confirmEarlier
 	}
-	// The index may go on telling the cluster to run its own revision. settle checks that this changes nothing that it should not.
-	ownRevision := has.Is(name, o.release.Number) && o.release.From == name
-	o.mayChange = o.mayChange && ownRevision && known.SafeToOffer(name, has.Number)
-	o.release.Kept = !ownRevision
+	return kept
 }
 
-// keep makes the release one that the cluster keeps as it is. A machine that lacks it installs the revision that the cluster is known
-// to have, or else, if orStable is set, the stable one. It reports whether there is such a revision.
-func (o *offer) keep(orStable bool) bool {
-	release, known := o.release, &o.known
-	has := known.Has
+// keep leaves the release as it is on the cluster. A machine that lacks it installs the revision that the cluster is known to have,
+// or else, if orStable is set, the stable one.
+func (g *gate) keep(why Why, open, orStable bool) intent {
+	if g.goal.Removal != "" && why.Holds() {
+		return intent{stance: leave, content: g.goal.Content, why: why}
+	}
+	has := g.known.Has
 	hasRelease := has != nil && !has.Empty
-	removing := release.Removing && release.Held != ""
-	release.Kept, release.Removing = true, removing
-	switch {
-	case removing:
-	case hasRelease && has.Number > 0 && o.use(has.SyncedObject, has.Number):
-	case !orStable || o.in.Cluster.Spec.Paused:
+	var own, stable Content
+	if hasRelease && has.Number > 0 {
+		own = g.renderRevision(has.SyncedObject, has.Number)
+	}
+	if own.Objects != nil {
+		return intent{stance: install, content: own, why: why}
+	}
 	// Installing a release is a change too, so a cluster that is known to lack it waits for its window.
-	case hasRelease || known.FirstContact || o.mayChange:
-		o.useStable()
+	if orStable && !g.Cluster.Spec.Paused && (hasRelease || g.known.FirstContact || open) {
+		stable = g.renderStable()
 	}
-	if !release.Installs && release.Held == "" {
-		// The goal's objects do not reach the cluster, so they must not count as shared with another release.
-		release.Objects, release.unshared, o.replaced = nil, content{}, true
+	if stable.Objects != nil {
+		return intent{stance: install, content: stable, why: why}
 	}
-	return release.Installs
+
+	// Unless it is held, the goal's objects must not count as shared with another release, because they do not reach the cluster.
+	unserved := Content{Options: g.goal.Options}
+	if why.Holds() {
+		unserved = g.goal.Content
+	}
+	if own.Revision.Recorded {
+		unserved.Options.DependsOn = own.Options.DependsOn // Flux repairs the release only while the index has their gates.
+	}
+	return intent{stance: leave, content: unserved, why: why}
 }
 
-// useStable gives the release the stable revision's content, if that revision selects the cluster.
-func (o *offer) useStable() bool {
-	r := o.rollout
-	if r.Generated() {
-		return !o.source.Paused && o.use(o.source.Name, 0)
+// renderStable returns the stable revision's content. That has no objects unless the revision selects the cluster.
+func (g *gate) renderStable() Content {
+	if r := g.rollout; r.Generated() && !g.source.Paused || !r.Generated() && r.StableSelects(g.Cluster) == render.Yes {
+		return g.renderRevision(g.source.Name, r.Stable)
 	}
-	return r.Selectors[r.Stable].Selects(o.in.Cluster) && o.use(o.source.Name, r.Stable)
+	return Content{}
 }
 
-// use gives the release the content of a revision, and reports whether that could be rendered.
-func (o *offer) use(syncedObject string, number int32) bool {
-	rendered, ok := o.in.renderRevision(syncedObject, number)
-	if ok {
-		release := o.release
-		release.Objects, release.key, release.unshared, release.Options = rendered.Objects, rendered.key, rendered.unshared, rendered.Options
-		release.From, release.Number, release.Installs, release.Removing, o.replaced = syncedObject, number, true, false, true
-	}
-	return ok
-}
-
-// renderRevision renders a revision of a SyncedObject with the cluster's values and Secrets of today.
-func (in *Input) renderRevision(syncedObject string, number int32) (release Release, ok bool) {
+// renderRevision renders a revision with the cluster's values and Secrets of today. The result has no objects if that fails.
+func (in *Input) renderRevision(syncedObject string, number int32) (content Content) {
 	if source := in.revision(syncedObject, number); source != nil {
-		release.Name, release.Number = source.Release, number
-		in.render(&release, source)
-	}
-	return release, release.Objects != nil
-}
-
-// shareAgain marks the objects that are in several releases, now that some releases have the content of another revision.
-// Under a strategy, a release that would conflict with another's revision waits.
-func shareAgain(releases []Release) {
-	trial := sharedAnew(releases)
-	for i := range releases {
-		release := &releases[i]
-		release.Objects, release.key = trial[i].Objects, trial[i].key
-		if trial[i].Held != "" && release.Staged && !release.Keeps() && release.Waiting == "" {
-			release.Kept, release.Installs, release.Promoted = true, false, false
-			release.Waiting = "waiting for the rollout of another release, because " + trial[i].Held
+		revision := rollout.Revision{SyncedObject: syncedObject, Number: number, Recorded: true}
+		if _, r := in.find(syncedObject); r != nil {
+			revision = r.Earlier(syncedObject, number)
 		}
+		content, _ = in.render(source, revision)
 	}
-}
-
-// sharedAnew returns copies of releases whose shared objects are marked from scratch. A copy is held only if it conflicts with another.
-func sharedAnew(releases []Release) []Release {
-	copies := slices.Clone(releases)
-	for i := range copies {
-		copies[i].Objects, copies[i].key, copies[i].Held = copies[i].unshared.objects, copies[i].unshared.key, ""
-	}
-	shareObjects(copies)
-	return copies
-}
-
-// settle checks a release's final content. Unless the cluster may change now, the index can tell it to run only the digest that it already runs.
-func (o *offer) settle() {
-	release, known := o.release, &o.known
-	if release.Keeps() || !o.replaced && o.mayChange {
-		return
-	}
-	digest := o.in.DigestOf(release)
-	unchanged := known.HasOnly(digest)
-	mayPin := unchanged
-	if o.replaced {
-		// An earlier revision stays pinned if it was, and is pinned anew only to make a change.
-		wasPinned := known.Exact && known.Offered.Digest == digest
-		mayPin = unchanged && wasPinned || !unchanged && o.mayChange
-	}
-	if !mayPin {
-		release.Kept, release.Installs = true, true
-		release.Waiting = cmp.Or(release.Waiting, "waiting for the rollout of another release that has some of the same objects")
-	}
+	return content
 }

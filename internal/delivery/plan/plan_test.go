@@ -14,9 +14,9 @@ import (
 	"github.com/tenderfleet/tender/test/fixture"
 )
 
-func summary(release plan.Release) string {
-	text := release.Name + " from " + release.SyncedObject
-	if release.Removing {
+func summary(release plan.Goal) string {
+	text := release.Release + " from " + release.SyncedObject
+	if release.Empty {
 		text += " removing"
 	}
 	for _, object := range release.Objects {
@@ -24,8 +24,8 @@ func summary(release plan.Release) string {
 			text += " keeps " + object.Name
 		}
 	}
-	if release.Held != "" {
-		text += " held: " + release.Held
+	if release.Hold.Holds() {
+		text += " held: " + release.Hold.Message
 	}
 	return text
 }
@@ -111,7 +111,7 @@ func TestPlan(t *testing.T) {
 			cluster.Spec.Paused = test.paused
 			for range 2 { // The order of the Sources must not matter.
 				var got []string
-				for _, release := range plan.Releases(plan.Input{Cluster: cluster, Sources: test.sources, Previous: test.previous}) {
+				for _, release := range plan.Goals(plan.Input{Cluster: cluster, Sources: test.sources, Previous: test.previous}) {
 					got = append(got, summary(release))
 				}
 				if !slices.EqualFunc(got, test.want, func(got, want string) bool {
@@ -128,7 +128,7 @@ func TestPlan(t *testing.T) {
 
 func TestSharingOnOneClusterLeavesTheSourceAlone(t *testing.T) {
 	a, b := fixture.Source("a", fixture.WithManifests(build.ConfigMaps("1", "m"))), fixture.Source("b", fixture.WithManifests(build.ConfigMaps("1", "m")))
-	plan.Releases(plan.Input{Cluster: build.Cluster("stores", "both"), Sources: []*render.Source{a, b}})
+	plan.Goals(plan.Input{Cluster: build.Cluster("stores", "both"), Sources: []*render.Source{a, b}})
 	if got := summary(fixture.Render(a)); got != "a from a" {
 		t.Error(got)
 	}
@@ -140,13 +140,12 @@ func TestOnlyNewcomersAreOverTheLimitOfReleases(t *testing.T) {
 		name := fmt.Sprint("r", i)
 		in.Sources, in.Previous = append(in.Sources, fixture.Source(name)), append(in.Previous, fleetv1.ReleaseStatus{Name: name, SyncedObject: name})
 	}
-	over := slices.DeleteFunc(plan.Releases(in), func(r plan.Release) bool { return r.Held == "" })
-	if len(over) != 1 || over[0].Name != "a-newcomer" || !over[0].OverLimit || !strings.Contains(over[0].Held, "limit of 100 releases") {
+	over := slices.DeleteFunc(plan.Goals(in), func(r plan.Goal) bool { return !r.Hold.Holds() })
+	if len(over) != 1 || over[0].Release != "a-newcomer" || over[0].Hold.Reason != fleetv1.ReleaseOverLimit || !strings.Contains(over[0].Hold.Message, "limit of 100 releases") {
 		t.Errorf("got %+v", over)
 	}
 }
 
-// So many objects fill the sieve that comes before the comparison.
 func TestAmongThousandsOfObjectsOnlyTheSharedAreKept(t *testing.T) {
 	in := plan.Input{Cluster: build.Cluster("stores", "store")}
 	for _, release := range []string{"a", "b"} {
@@ -157,10 +156,10 @@ func TestAmongThousandsOfObjectsOnlyTheSharedAreKept(t *testing.T) {
 		in.Sources = append(in.Sources, fixture.Source(release, fixture.WithManifests(build.ConfigMaps("1", names...))))
 	}
 	var kept []string
-	for _, release := range plan.Releases(in) {
+	for _, release := range plan.Goals(in) {
 		for _, object := range release.Objects {
 			if object.Keep {
-				kept = append(kept, release.Name+"/"+object.Name)
+				kept = append(kept, release.Release+"/"+object.Name)
 			}
 		}
 	}

@@ -1,48 +1,33 @@
 package plan
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
-// winners has the Source that supplies each of a cluster's releases, sorted by the release's name.
-type winners []*render.Source
-
-func (w winners) find(release string) (at int, found bool) {
-	return slices.BinarySearchFunc(w, release, func(s *render.Source, release string) int { return strings.Compare(s.Release, release) })
-}
+// winners has the Source that supplies each of a cluster's releases, by the release's name.
+type winners map[string]*render.Source
 
 // winners picks, for each release, the Source with the highest priority among those that want the cluster.
 func (in *Input) winners() winners {
-	won := make(winners, 0, len(in.Sources))
+	won := make(winners, len(in.Sources))
 	for _, source := range in.Sources {
-		if source.Deleting || !in.wants(source) {
-			continue
-		}
-		if at, contested := won.find(source.Release); !contested {
-			won = slices.Insert(won, at, source)
-		} else if source.Outranks(won[at]) {
-			won[at] = source
+		if rival := won[source.Release]; !source.Deleting && in.wants(source) && (rival == nil || source.Outranks(rival)) {
+			won[source.Release] = source
 		}
 	}
 	for i, source := range in.Sources {
-		switch {
+		switch rival := won[source.Release]; {
 		case source.Deleting:
-		case source.HasInvalidSelector():
+		case source.Match(in.Cluster) == render.Unknown:
 			// An invalid selector may have been meant for this cluster, which must not fall back to a Source with a lower priority.
-			if at, contested := won.find(source.Release); contested && source.Outranks(won[at]) && !in.suppliedLast(won[at]) {
-				won[at] = source
+			if rival != nil && source.Outranks(rival) && !in.suppliedLast(rival) {
+				won[source.Release] = source
 			}
-		case in.Rollouts != nil && in.Rollouts[i].RolledBack() && source.Selects(in.Cluster):
-			// A rollback never empties a release. A cluster that only the rolled back revision selects keeps it, unless another Source takes over.
-			if at, contested := won.find(source.Release); !contested {
-				won = slices.Insert(won, at, source)
-			}
+		case rival == nil && in.Rollouts != nil && in.Rollouts[i].RolledBack() && source.Selects(in.Cluster):
+			// A rollback never empties a release. A cluster that only the rolled back revision selects keeps it.
+			won[source.Release] = source
 		}
 	}
 	return won
@@ -50,76 +35,69 @@ func (in *Input) winners() winners {
 
 // wants reports whether a Source selects the cluster, or may not let go of it yet.
 func (in *Input) wants(source *render.Source) bool {
-	// An invalid or paused edit has no effect, so the Source keeps its clusters even if its selector no longer matches them.
-	if (source.Err != nil || source.Paused) && in.suppliedLast(source) {
-		return true
-	}
-	r := in.rolloutOf(source.Name)
-	return in.goalSelects(source, r) || in.whyStays(source, r) != ""
+	_, r := in.find(source.Name)
+	selected := in.goalSelects(source, r)
+	// An invalid or paused edit has no effect, so it does not tell which clusters the Source has lost either.
+	unsure := selected == render.Unknown || source.Err != nil || source.Paused
+	return selected == render.Yes || unsure && in.suppliedLast(source) || in.whyStays(source, r) != Why{}
 }
 
-// goalSelects reports whether the cluster is selected by the revision that a Source's clusters are meant to end up with.
-func (in *Input) goalSelects(source *render.Source, r *rollout.Rollout) bool {
+// goalSelects says whether the cluster is selected by the revision that a Source's clusters are meant to end up with.
+func (in *Input) goalSelects(source *render.Source, r *rollout.Rollout) render.Answer {
 	if r != nil && r.RolledBack() {
-		return r.Selectors[r.Stable].Selects(in.Cluster)
+		return r.StableSelects(in.Cluster)
 	}
-	return source.Selects(in.Cluster)
+	return source.Match(in.Cluster)
 }
 
 // whyStays says why a cluster that is no longer selected keeps a release for now. Losing a release is a change like any other:
 // it waits for the cluster's window and, if an edit of the selector is the cause, for the cluster's stage.
-func (in *Input) whyStays(source *render.Source, r *rollout.Rollout) string {
-	if r == nil || r.Strategy == nil {
-		return ""
-	}
-	if last := in.previous(source.Release); last == nil || last.SyncedObject != source.Name {
-		return ""
+func (in *Input) whyStays(source *render.Source, r *rollout.Rollout) Why {
+	if last := in.previous(source.Release); r == nil || r.Strategy == nil || last == nil || last.SyncedObject != source.Name {
+		return Why{}
 	}
 	known := in.Known(source.Release)
-	if known.Has != nil && known.Has.Empty || known.Has == nil && known.Offered == nil && known.Withdrawn == nil && !known.InDoubt {
-		return "" // The cluster has nothing to lose.
-	}
-	if source.Paused {
-		return "the SyncedObject is paused" // This also stops a removal that the cluster has not fetched yet.
-	}
-	if r.Unfinished() {
-		selected, unknown := in.selectedEarlier(source, r)
-		if unknown > 0 {
-			return fmt.Sprintf("revision %d cannot be read", unknown)
+	switch {
+	case known.HasNothingToLose():
+		return Why{}
+	case source.Paused:
+		return Why{fleetv1.ReleasePaused, "the SyncedObject is paused"} // This also stops a removal that the cluster has not fetched yet.
+	case r.Unfinished():
+		selected, unreadable := in.selectedEarlier(source, r)
+		if selected == render.Unknown {
+			return unreadable
 		}
-		if why := r.WhyNotAdmitted(in.Cluster.Name); why != "" && selected {
-			return why
+		if stage := in.stage(r); selected == render.Yes && stage.Waits() {
+			return stage
 		}
 	}
 	if r.PromotedAt.After(known.PlannedAt) || known.Promoted && known.Offered.Empty {
-		return ""
+		return Why{}
 	}
-	opening, err := in.opening(r.Strategy)
-	if err != nil {
-		return err.Error()
-	}
-	return opening.WhyClosed
+	closed, _ := in.window(r.Strategy)
+	return closed
 }
 
-// selectedEarlier reports whether a revision that the cluster may be on selects it. If none does, it has left by its own labels.
-// unknown is the number of such a revision that cannot be read, or 0.
-func (in *Input) selectedEarlier(source *render.Source, r *rollout.Rollout) (selected bool, unknown int32) {
-	selected = r.SelectedEarlier(in.Cluster)
+// selectedEarlier says whether a revision that the cluster may be on selects it. If none does, it has left by its own labels.
+// If that is unknown, it also says which revision cannot be read.
+func (in *Input) selectedEarlier(source *render.Source, r *rollout.Rollout) (render.Answer, Why) {
 	numbers := []int32{r.Stable}
 	if has := in.Known(source.Release).Has; has != nil && has.SyncedObject == source.Name && has.Number > r.Stable {
 		numbers = append(numbers, has.Number)
 	}
+	selected := r.SelectedEarlier(in.Cluster)
 	for _, number := range numbers {
 		if number == 0 {
 			continue
 		}
-		if revision := in.revision(source.Name, number); revision == nil {
-			unknown = number
-		} else if revision.Selects(in.Cluster) {
-			selected = true
+		revision := in.revision(source.Name, number)
+		if revision == nil {
+			return render.Unknown, because(fleetv1.ReleaseRevisionUnreadable,
+				"revision %d cannot be read, so the hub cannot tell whether it selects the cluster: restore it, or edit the SyncedObject", number)
 		}
+		selected = selected || revision.Selects(in.Cluster)
 	}
-	return selected, unknown
+	return render.AnswerOf(selected), Why{}
 }
 
 // suppliedLast reports whether the cluster's last index had the release from this Source.

@@ -5,85 +5,65 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenderfleet/tender/internal/delivery/render"
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
-// objectIndex locates one object of one release.
-type objectIndex struct{ release, object int32 }
+// sharing is about the objects that are in several of a cluster's releases. Its maps go by the position of a release.
+type sharing struct {
+	// marks has the objects that must not be pruned. Either release can then drop its copy, which is how an object moves between them.
+	marks map[int][]int
+	// conflicts has the releases with a copy that differs from another's. Flux would apply those in turn for ever.
+	conflicts map[int]Why
+	// names has a line for each object, as Flux names it in an event.
+	names string
+}
 
-// shareObjects handles objects that are in several of a cluster's releases. Equal copies are marked
-// not to be pruned, so that either release can drop its copy, which is how an object moves between
-// releases. Flux would apply differing copies in turn for ever, so their releases are held.
-func shareObjects(releases []Release) {
-	for _, copies := range sharedObjects(releases) {
-		for _, a := range copies {
-			release := &releases[a.release]
-			if !release.Objects[a.object].Keep {
-				if release.key != (render.ContentKey{}) {
-					// The objects may still be the Source's own, which every cluster reads.
-					release.Objects, release.key = slices.Clone(release.Objects), render.ContentKey{}
-				}
-				release.Objects[a.object].Keep = true
-			}
-			ours := &release.Objects[a.object]
-			for _, b := range copies {
-				theirs := &releases[b.release].Objects[b.object]
-				if ours.JSONHash != theirs.JSONHash && !ours.CreateOnly && !theirs.CreateOnly {
-					release.hold("the release %s has a different %s: make the two equal, or take one out", releases[b.release].Name, ours.ID)
-				}
+// copyOf is one release's copy of an object.
+type copyOf struct {
+	*manifest.Object
+	release, position int
+}
+
+// share compares the objects of a cluster's releases, as they were rendered. read returns a release's name and content.
+func share[T any](releases []T, read func(*T) (string, *Content)) sharing {
+	first, shared := map[uint64]copyOf{}, map[uint64][]copyOf{}
+	var order []uint64
+	for release := range releases {
+		_, content := read(&releases[release])
+		for position := range content.rendered {
+			ours := copyOf{&content.rendered[position], release, position}
+			switch earlier, found := first[ours.IDHash]; {
+			case !found:
+				first[ours.IDHash] = ours
+			case shared[ours.IDHash] == nil:
+				shared[ours.IDHash], order = []copyOf{earlier, ours}, append(order, ours.IDHash)
+			default:
+				shared[ours.IDHash] = append(shared[ours.IDHash], ours)
 			}
 		}
 	}
-}
 
-// SharedNames returns the objects that are in several of the releases, each on a line as Flux names it in an event.
-func SharedNames(releases []Release) string {
+	result := sharing{marks: map[int][]int{}, conflicts: map[int]Why{}}
 	var names strings.Builder
-	for _, copies := range sharedObjects(releases) {
-		id := releases[copies[0].release].Objects[copies[0].object].ID
-		names.WriteString(path.Join(id.Kind, id.Namespace, id.Name) + "\n")
-	}
-	return names.String()
-}
-
-// sharedObjects returns the locations of each object that is in several releases, in a stable order.
-func sharedObjects(releases []Release) [][]objectIndex {
-	// It runs for each cluster on every edit, and most share nothing, so a cheap filter keeps most objects out of the maps.
-	var once, twice bloomFilter
-	for r := range releases {
-		for o := range releases[r].Objects {
-			if hash := releases[r].Objects[o].IDHash; once.mayContain(hash) {
-				twice.add(hash)
-			} else {
-				once.add(hash)
+	for _, id := range order {
+		copies := shared[id]
+		names.WriteString(path.Join(copies[0].Kind, copies[0].Namespace, copies[0].Name) + "\n")
+		for _, ours := range copies {
+			if !ours.Keep {
+				result.marks[ours.release] = append(result.marks[ours.release], ours.position)
+			}
+			if at := slices.IndexFunc(copies, ours.conflictsWith); at >= 0 && !result.conflicts[ours.release].Holds() {
+				other, _ := read(&releases[copies[at].release])
+				result.conflicts[ours.release] = because(fleetv1.ReleaseConflict,
+					"the release %s has a different %s: make the two equal, or take one out", other, ours.ID)
 			}
 		}
 	}
-	var groups [][]objectIndex
-	first, groupOf := map[uint64]objectIndex{}, map[uint64]int{}
-	for r := range releases {
-		for o := range releases[r].Objects {
-			hash, here := releases[r].Objects[o].IDHash, objectIndex{int32(r), int32(o)}
-			if !twice.mayContain(hash) {
-				continue
-			}
-			if earlier, shared := first[hash]; !shared {
-				first[hash] = here
-			} else if group, grouped := groupOf[hash]; grouped {
-				groups[group] = append(groups[group], here)
-			} else {
-				groupOf[hash], groups = len(groups), append(groups, []objectIndex{earlier, here})
-			}
-		}
-	}
-	return groups
+	result.names = names.String()
+	return result
 }
 
-// bloomFilter is a set of hashes that may report one that was never added, but never misses one that was.
-type bloomFilter [256]uint64
-
-func (f *bloomFilter) add(hash uint64) { f[uint8(hash>>6)] |= 1 << (hash % 64) }
-
-func (f *bloomFilter) mayContain(hash uint64) bool {
-	return f[uint8(hash>>6)]&(1<<(hash%64)) != 0
+func (c copyOf) conflictsWith(other copyOf) bool {
+	return c.JSONHash != other.JSONHash && !c.CreateOnly && !other.CreateOnly
 }

@@ -14,20 +14,15 @@ import (
 // Render returns the objects that one cluster gets, and the key of that content.
 // hashKey is for spec.restartOnChange. The objects may be the Source's own, so the caller must copy them before it changes one.
 func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets, hashKey []byte) ([]manifest.Object, ContentKey, error) {
-	return s.RenderInto(nil, cluster, secrets, hashKey)
-}
-
-// RenderInto is Render for a caller that renders for many clusters. The objects are valid until scratch is reset.
-func (s *Source) RenderInto(scratch *manifest.Scratch, cluster *fleetv1.Cluster, secrets Secrets, hashKey []byte) ([]manifest.Object, ContentKey, error) {
 	if !s.perCluster {
 		return s.Objects, s.key, nil
 	}
 	total := len(s.Objects) + len(s.secrets)
-	objects, seen, size := scratch.Objects(total), make(map[uint64]bool, total), 0
+	objects, seen, size := make([]manifest.Object, total), make(map[uint64]bool, total), 0
 	for i := range objects {
 		var err error
 		if i < len(s.definitions) {
-			objects[i], err = s.definitions[i].For(cluster, scratch)
+			objects[i], err = s.definitions[i].For(cluster)
 		} else {
 			objects[i], err = s.secrets[i-len(s.definitions)].copy(cluster, secrets)
 		}

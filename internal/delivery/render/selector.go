@@ -34,7 +34,33 @@ func ParseSelector(spec *fleetv1.SyncedObjectSpec) (ClusterSelector, error) {
 	return ClusterSelector{selector: selector}, nil
 }
 
-// Selects reports whether the cluster is selected.
+// Answer says whether a cluster is selected.
+type Answer uint8
+
+// The answers. Unknown never takes a release from a cluster.
+const (
+	Unknown Answer = iota
+	No
+	Yes
+)
+
+// AnswerOf returns Yes or No.
+func AnswerOf(selected bool) Answer {
+	if selected {
+		return Yes
+	}
+	return No
+}
+
+// Match says whether the cluster is selected. That is Unknown if the selector is invalid.
+func (s ClusterSelector) Match(cluster *fleetv1.Cluster) Answer {
+	if s.HasInvalidSelector() {
+		return Unknown
+	}
+	return AnswerOf(s.Selects(cluster))
+}
+
+// Selects reports whether the cluster is known to be selected.
 func (s ClusterSelector) Selects(cluster *fleetv1.Cluster) bool {
 	if s.ClusterName != "" {
 		return s.ClusterName == cluster.Name

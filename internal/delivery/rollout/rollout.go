@@ -23,6 +23,9 @@ type Rollout struct {
 	// Selectors are those of the recorded revisions, by number.
 	Selectors map[int32]render.ClusterSelector
 
+	// live is the revision of the live content, and hashes are those of the recorded revisions.
+	live       Revision
+	hashes     map[int32]string
 	assignment Assignment
 	// whyNotAdmitted has a message for each stage that is not offered the revision, and one under "" for a cluster with no stage.
 	whyNotAdmitted map[string]string
@@ -36,6 +39,7 @@ func OfGenerated(strategy *Strategy) *Rollout {
 // New returns the Rollout for a result of [Current]. assignment is that of the last Decision about this revision, or nil.
 func New(status fleetv1.RolloutStatus, recorded bool, strategy *Strategy, history revision.History, assignment Assignment) *Rollout {
 	r := &Rollout{Stable: status.Stable, Strategy: strategy, Phase: status.Phase, Selectors: map[int32]render.ClusterSelector{}}
+	r.live, r.hashes = Revision{Number: status.Revision, Hash: status.Hash, Recorded: recorded}, map[int32]string{}
 	if recorded {
 		r.Revision = status.Revision
 	}
@@ -45,6 +49,7 @@ func New(status fleetv1.RolloutStatus, recorded bool, strategy *Strategy, histor
 	for _, past := range history {
 		spec := fleetv1.SyncedObjectSpec{ClusterSelector: past.Spec.ClusterSelector, ClusterName: past.Spec.ClusterName, AllClusters: past.Spec.AllClusters}
 		r.Selectors[past.Spec.Number], _ = render.ParseSelector(&spec) // Only valid selectors are recorded.
+		r.hashes[past.Spec.Number] = past.Spec.Hash
 	}
 	if !r.Unfinished() {
 		return r
@@ -102,6 +107,44 @@ func (r *Rollout) WhyNotAdmitted(cluster string) string {
 		return why
 	}
 	return r.whyNotAdmitted[""]
+}
+
+// Live returns the revision of a SyncedObject's live content.
+func (r *Rollout) Live(syncedObject string) Revision {
+	live := r.live
+	live.SyncedObject = syncedObject
+	return live
+}
+
+// Earlier returns one of a SyncedObject's recorded revisions.
+func (r *Rollout) Earlier(syncedObject string, number int32) Revision {
+	if number == r.Revision {
+		return r.Live(syncedObject)
+	}
+	return Revision{SyncedObject: syncedObject, Number: number, Hash: r.hashes[number], Recorded: true}
+}
+
+// Identify returns the number of a revision that a cluster has reported, or 0 if it is not one of the SyncedObject's.
+// The hash decides, because a hub that was restored uses numbers again.
+func (r *Rollout) Identify(reported Revision) (number int32) {
+	for recorded, hash := range r.hashes {
+		switch {
+		case hash != reported.Hash:
+		case recorded == reported.Number:
+			return recorded
+		default:
+			number = max(number, recorded)
+		}
+	}
+	return number
+}
+
+// StableSelects says whether the stable revision selects a cluster. That is unknown if the revision is missing.
+func (r *Rollout) StableSelects(cluster *fleetv1.Cluster) render.Answer {
+	if r.Stable == 0 {
+		return render.No
+	}
+	return r.Selectors[r.Stable].Match(cluster)
 }
 
 // SelectedEarlier reports whether the stable revision, or one since, selects a cluster. The rollout concerns it even if the live selector does not.

@@ -2,6 +2,15 @@ package rollout
 
 import "time"
 
+// Revision names one revision of a SyncedObject. Only SyncedObject is set for one that Tender generates, which has none.
+type Revision struct {
+	SyncedObject string
+	Number       int32
+	Hash         string
+	// Recorded says that it is stored. Until then, Number is the one that it is going to get.
+	Recorded bool
+}
+
 // Version is one revision of a release, as it was rendered for one cluster. It is immutable.
 type Version struct {
 	// SyncedObject and Number name the revision. Number is 0 if the hub does not know it, or if the SyncedObject has no revisions.
@@ -10,6 +19,8 @@ type Version struct {
 	// Empty says that this is the empty release, with which a cluster prunes the objects.
 	Empty  bool
 	Digest string
+	// ContentHash identifies the objects and options, whichever way they are packed. It is empty if the hub does not know it.
+	ContentHash string
 }
 
 // Is reports whether this is a version of that revision. The receiver may be nil.
@@ -20,6 +31,11 @@ func (v *Version) Is(syncedObject string, number int32) bool {
 // HasDigest reports whether the version has that digest. The receiver may be nil.
 func (v *Version) HasDigest(digest string) bool {
 	return v != nil && digest != "" && v.Digest == digest
+}
+
+// SameContent reports whether two versions put the same on a cluster. The receiver may be nil.
+func (v *Version) SameContent(other Version) bool {
+	return v.HasDigest(other.Digest) || v != nil && other.ContentHash != "" && v.ContentHash == other.ContentHash
 }
 
 // Known is what the hub knows about one release on one cluster.
@@ -54,15 +70,23 @@ func (k *Known) Unanswered() []*Version {
 	if k.Withdrawn != nil {
 		offers = append(offers, k.Withdrawn)
 	}
-	if k.Exact && !k.Has.HasDigest(k.Offered.Digest) {
+	if k.Exact && !k.Has.SameContent(*k.Offered) {
 		offers = append(offers, k.Offered)
 	}
 	return offers
 }
 
-// HasOnly reports whether the cluster has reported on a digest, and cannot have taken another offer since.
-func (k *Known) HasOnly(digest string) bool {
-	return k.Has.HasDigest(digest) && len(k.Unanswered()) == 0
+// HasOnly reports whether the cluster has reported on a version's content, and cannot have taken another offer since.
+func (k *Known) HasOnly(version Version) bool {
+	return k.Has.SameContent(version) && len(k.Unanswered()) == 0
+}
+
+// HasNothingToLose reports whether the cluster is known to lack the release's objects.
+func (k *Known) HasNothingToLose() bool {
+	if k.Has != nil {
+		return k.Has.Empty
+	}
+	return k.Offered == nil && k.Withdrawn == nil && !k.InDoubt
 }
 
 // SafeToOffer reports whether the cluster is known to have nothing newer than Has, other than a version of the given revision.

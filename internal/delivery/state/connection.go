@@ -2,10 +2,8 @@ package state
 
 import (
 	"errors"
-	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -16,9 +14,6 @@ import (
 // refusalLifetime is how long a refused token explains a cluster's silence. Flux retries a refused poll
 // within 15 minutes. This also bounds what wrong tokens can cost: two writes for a cluster in that time.
 const refusalLifetime = time.Hour
-
-// IdentityLostMessage starts the message of the Connected condition while Record.IdentityLost is true.
-const IdentityLostMessage = "the hub no longer has the identity that the cluster joined with"
 
 // HubIdentity tells one identity of a hub from another. It is zero until the hub has loaded one.
 type HubIdentity struct {
@@ -189,27 +184,4 @@ func (r *Record) updateConnection(now time.Time, identity HubIdentity) (changed 
 		r.Connection = fleetv1.NeverConnectedReason
 	}
 	return r.Connection != connection || r.IdentityLost != lost
-}
-
-// resumeConnection initializes a new record's connection from the Cluster's status. Silence is counted from now.
-func (s *Store) resumeConnection(record *Record, cluster *fleetv1.Cluster) {
-	record.Connection, record.contact.joined = fleetv1.NeverConnectedReason, record.TokenGeneration > 0
-	record.PollInterval = cluster.Status.Delivery.PollInterval.Duration
-	if record.PollInterval == 0 && record.contact.joined && s.PollInterval != nil {
-		record.PollInterval = s.PollInterval()
-	}
-	condition := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition)
-	if condition == nil {
-		return
-	}
-	switch record.Connection = condition.Reason; {
-	case condition.Reason == fleetv1.ConnectedReason:
-		record.contact = contact{joined: true, connectedUntil: s.Now().Add(s.DisconnectAfter(record.PollInterval))}
-	case condition.Reason == fleetv1.DisconnectedReason:
-		record.contact.joined = true
-	case strings.HasPrefix(condition.Message, IdentityLostMessage):
-		record.contact.joined, record.IdentityLost = true, true
-	case condition.Reason == fleetv1.TokenRefusedReason:
-		record.contact.refusedUntil = s.Now().Add(max(refusalLifetime, s.DisconnectAfter(record.PollInterval)))
-	}
 }

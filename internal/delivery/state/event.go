@@ -29,6 +29,8 @@ type Event struct {
 		CommitStatus string `json:"commit_status"`
 		// Digest is the one that a release's OCIRepository pins. The index puts it there, because a failed pull names no revision.
 		Digest string `json:"digest,omitempty"`
+		// Mark is the text of the flux.Mark on a release's Kustomization.
+		Mark string `json:"tender-revision,omitempty"`
 	} `json:"metadata"`
 }
 
@@ -42,8 +44,8 @@ type report struct {
 	state fleetv1.ReleaseState
 	// ofPull is true for an event of the OCIRepository, and false for one of the Kustomization.
 	ofPull bool
-	// ofPrune says that what failed was deleting the objects that have left the release.
-	ofPrune bool
+	// reason says what has failed, if anything has.
+	reason fleetv1.ReleaseReason
 }
 
 // revision returns the digest that an event is about. An artifact that is pulled by tag has the revision <tag>@<digest>.
@@ -63,14 +65,15 @@ func (e *Event) report() (report, bool) {
 	switch {
 	case kind == "OCIRepository" && failed:
 		r = report{revision: e.Metadata.Digest, state: fleetv1.ReleaseFailed, message: message.Printable(e.Message), ofPull: true}
+		r.reason = fleetv1.ReleasePullFailed
 	case kind == "OCIRepository" && revision != "":
 		r = report{revision: revision, state: fleetv1.ReleaseApplied, ofPull: true}
 	case kind != "Kustomization" || revision == "":
 		return report{}, false
 	case failed && e.Reason == "PruneFailed":
-		r = report{revision: revision, state: fleetv1.ReleaseFailed, message: explainFailure(e.Message + pruneFailedAdvice), ofPrune: true}
+		r = report{revision: revision, state: fleetv1.ReleaseFailed, reason: fleetv1.ReleasePruneFailed, message: explainFailure(e.Message + pruneFailedAdvice)}
 	case failed:
-		r = report{revision: revision, state: fleetv1.ReleaseFailed, message: explainFailure(e.Message)}
+		r = report{revision: revision, state: fleetv1.ReleaseFailed, reason: fleetv1.ReleaseApplyFailed, message: explainFailure(e.Message)}
 	case e.Severity == "info" && e.Reason == "ReconciliationSucceeded" && e.Metadata.CommitStatus == "update":
 		r = report{revision: revision, state: fleetv1.ReleaseApplied}
 	case e.Reason == "DependencyNotReady":
@@ -79,82 +82,4 @@ func (e *Event) report() (report, bool) {
 		return report{}, false
 	}
 	return r, e.InvolvedObject.Namespace == flux.Namespace && len(r.revision) <= maxRevision && message.Printable(r.revision) == r.revision
-}
-
-// The reasons for which an event is ignored.
-const (
-	ignoredNoOutcome      = "it reports no outcome of a pull or an apply of Tender's objects"
-	ignoredUnknownRelease = "the cluster's index has no such release"
-	ignoredOtherRevision  = "it is about a revision that the cluster is not offered"
-	ignoredOutdated       = "the hub already has a later or more conclusive report"
-	ignoredTooFrequent    = "the cluster's reports on this revision keep changing, so the hub waits before it records another"
-)
-
-// Report records an event that was signed with the cluster's token of that generation. If the event does not count, it also returns why.
-func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Event) (counted bool, whyIgnored string) {
-	next, hasOutcome := event.report()
-	at := positionOf(event, s.Now())
-	releaseName, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
-	pullFailure := next.ofPull && next.state == fleetv1.ReleaseFailed
-
-	whyIgnored = ignoredUnknownRelease
-	s.update(cluster, func(record *Record) (changed, reindex bool) {
-		var listed bool
-		if last := record.Release(releaseName); ofRelease && last != nil && event.InvolvedObject.Namespace == flux.Namespace {
-			release := last.draft()
-			release.noteEvent(next, s.Now())
-			listed = release.notePrune(event, next) || release.noteDrift(event, at)
-			changed = release.notReportedSince != last.notReportedSince || release.drift != last.drift || release.failedPrune != last.failedPrune
-			reindex = release.Removed() && !last.Removed()
-			record.replaceRelease(&release)
-		}
-		contactChanged, newToken := s.recordContact(record, generation)
-		changed, reindex = record.confirmSuccesses(s.Now(), false) || contactChanged || changed, reindex || newToken
-		switch last := record.Release(releaseName); {
-		case listed:
-			counted = true
-		case !hasOutcome:
-			whyIgnored = ignoredNoOutcome
-		case event.InvolvedObject.Name == flux.RootName:
-			whyIgnored = whyNotAccepted(pullFailure || next.revision == record.Index)
-			failure, pullFailed := record.IndexFailure, record.IndexPullFailed
-			counted = record.acceptIndexReport(next, at)
-			if record.IndexFailure != failure && !record.index.pace.allows(failure != "", record.IndexFailure != "", s.Now()) {
-				record.IndexFailure, counted, whyIgnored = failure, false, ignoredTooFrequent
-			}
-			changed = counted && !pullFailure && record.noteFetch() || changed || record.IndexFailure != failure || record.IndexPullFailed != pullFailed
-		case ofRelease && last != nil:
-			whyIgnored = whyNotAccepted(last.isCurrent(next.revision))
-			release := last.draft()
-			if next.revision == last.Digest {
-				next.revision = last.Digest // The record then keeps no copy of a string that thousands of clusters have.
-			}
-			if counted = release.accept(next, at); counted && !release.keepsPace(last, s.Now()) {
-				counted, whyIgnored = false, ignoredTooFrequent
-			}
-			if counted {
-				changed = changed || release.Status() != last.Status() || release.Staged && release.versions != last.versions
-				reindex = reindex || release.Removed()
-				if release.tellsMoreThan(last) {
-					record.learned, reindex = s.Now(), reindex || record.waitsForReports()
-				}
-				record.replaceRelease(&release)
-			}
-		}
-		// After each failed pull, the publisher checks whether the registry has lost the artifact.
-		reindex = reindex || counted && pullFailure
-		return changed || reindex, reindex
-	})
-	if counted {
-		return true, ""
-	}
-	return false, whyIgnored
-}
-
-// whyNotAccepted returns the reason for ignoring a report on a known release or on the index.
-func whyNotAccepted(aboutCurrentRevision bool) string {
-	if aboutCurrentRevision {
-		return ignoredOutdated
-	}
-	return ignoredOtherRevision
 }

@@ -1,15 +1,7 @@
 package state
 
 import (
-	"strings"
-
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-)
-
-// A Record's IndexFailure starts with one of these.
-const (
-	indexApplyFailedPrefix = "the cluster cannot apply its index: "
-	indexPullFailedPrefix  = "the cluster cannot pull its index: "
 )
 
 // indexReports is what a cluster has said about its index, beside the exported fields of Record.
@@ -35,8 +27,8 @@ func (r *Record) acceptIndexReport(next report, at position) bool {
 			return false
 		}
 		r.index.pullAt.advance(at)
-		if strings.HasPrefix(r.IndexFailure, indexPullFailedPrefix) {
-			r.IndexFailure = ""
+		if r.IndexFailure.Reason == fleetv1.ReleasePullFailed {
+			r.IndexFailure = Failure{}
 		}
 	default:
 		if !at.follows(r.index.applyAt) {
@@ -44,9 +36,9 @@ func (r *Record) acceptIndexReport(next report, at position) bool {
 		}
 		r.index.applyAt.advance(at)
 		if failed {
-			r.setIndexFailure(indexApplyFailedPrefix + next.message)
+			r.setIndexFailure(fleetv1.ReleaseApplyFailed, "the cluster cannot apply its index: "+next.message)
 		} else {
-			r.IndexFailure = ""
+			r.IndexFailure = Failure{}
 		}
 	}
 	r.index.pulled, r.IndexPullFailed = r.Index, false
@@ -63,13 +55,13 @@ func (r *Record) acceptIndexPullFailure(message string, at position) bool {
 	r.IndexPullFailed = true
 	// A cluster that has the current index misses nothing. Polls fail at every restart of the hub, and that must cost no write.
 	if r.index.pulled != r.Index {
-		r.setIndexFailure(indexPullFailedPrefix + message)
+		r.setIndexFailure(fleetv1.ReleasePullFailed, "the cluster cannot pull its index: "+message)
 	}
 	return true
 }
 
-func (r *Record) setIndexFailure(message string) {
-	if !sameButForNumbers(message, r.IndexFailure) {
-		r.IndexFailure = message
+func (r *Record) setIndexFailure(reason fleetv1.ReleaseReason, message string) {
+	if !sameButForNumbers(message, r.IndexFailure.Message) {
+		r.IndexFailure = Failure{reason, message}
 	}
 }

@@ -2,7 +2,6 @@ package state
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -31,7 +30,7 @@ func (r *Record) Member(cluster *fleetv1.Cluster, source *render.Source, of *rol
 	member := rollout.Member{Name: cluster.Name, Labels: cluster.Labels, Connected: r.Connected(), Uncounted: cluster.Spec.Paused || !r.Joined()}
 	switch release := r.From(source.Name); {
 	case release != nil:
-		member.Uncounted = member.Uncounted || release.Held != "" && planned
+		member.Uncounted = member.Uncounted || release.Held() != "" && planned
 		if !cluster.Spec.Paused {
 			r.addProgress(&member, release, number)
 		}
@@ -50,7 +49,7 @@ func (r *Record) Member(cluster *fleetv1.Cluster, source *render.Source, of *rol
 func (r *Record) addProgress(member *rollout.Member, release *ReleaseRecord, number int32) {
 	syncedObject := release.SyncedObject
 	member.InDoubt = r.resumed.connected && r.Known(release.Name, time.Time{}).InDoubt && release.withdrawnAt == 0
-	member.AwaitsWindow, member.WindowOpenedAt = release.AwaitsWindow, time.Unix(int64(release.windowOpenedAt), 0)
+	member.AwaitsWindow, member.WindowOpenedAt = release.awaitsWindow(), time.Unix(int64(release.windowOpenedAt), 0)
 	has, offered := release.has.Is(syncedObject, number), release.Digest != "" && release.Offered.Is(syncedObject, number)
 	switch {
 	case number > 0 && release.wentSilentOn == number:
@@ -63,12 +62,12 @@ func (r *Record) addProgress(member *rollout.Member, release *ReleaseRecord, num
 		member.Progress, member.Message = rollout.Failed, release.failedPrune.message
 	case has && release.step == stepConfirmed, has && release.Removed():
 		member.Progress = rollout.Applied
-	case !has && strings.HasPrefix(r.IndexFailure, indexApplyFailedPrefix):
+	case !has && r.IndexFailure.Reason == fleetv1.ReleaseApplyFailed:
 		member.Progress = rollout.StillFailing // No revision reaches this cluster.
 	case has || offered || release.withdrawn.Is(syncedObject, number):
 		member.Progress, member.Message = rollout.Pending, release.Status().Message
 	default:
-		member.Message = release.Waiting
+		member.Message = release.Waiting()
 	}
 }
 
@@ -106,7 +105,8 @@ func (r *Record) noteFetch() (changed bool) {
 // confirmSuccesses records that the hub hears from the cluster, by a poll or else by an event.
 func (r *Record) confirmSuccesses(now time.Time, polled bool) (changed bool) {
 	return r.editReleases(func(release *ReleaseRecord, v *versions) {
-		if v.wentSilentOn = 0; v.step == stepApplied && (polled || now.Sub(time.Unix(int64(release.appliedAt), 0)) > eventBurst) {
+		v.wentSilentOn = 0
+		if v.step == stepApplied && (polled || now.Sub(time.Unix(int64(release.appliedAt), 0)) > eventBurst) {
 			v.step = stepConfirmed
 		}
 	})
@@ -162,11 +162,4 @@ func (f *fleetSilence) add(record *Record) {
 // silentFor is how long that cluster has been silent.
 func (f *fleetSilence) isOutage(moment time.Time, silentFor time.Duration) bool {
 	return f.lastHeard.Before(moment.Add(silentFor/2)) && f.lastHeardUnchanged.After(moment.Add(-silentFor/2))
-}
-
-// RecordOf returns the record that a Cluster's status describes, for a cluster that the Store does not have yet.
-func (s *Store) RecordOf(cluster *fleetv1.Cluster) Record {
-	record := recordFromStatus(cluster)
-	s.resumeConnection(record, cluster)
-	return *record
 }

@@ -3,6 +3,8 @@ package state
 import (
 	"cmp"
 	"regexp"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
 const pruneFailedAdvice = "; before 2.9, Flux does not try again: sync the object once more, and then remove it"
@@ -23,7 +25,7 @@ func (r *ReleaseRecord) notePrune(event *Event, next report) (listed bool) {
 	case event.listsObjects() && prunedObject.MatchString(event.Message):
 		listed = r.pruneFailed()
 		r.failedPrune, r.pruned = nil, revision
-	case next.ofPrune && !r.pruneFailed():
+	case next.reason == fleetv1.ReleasePruneFailed && !r.pruneFailed():
 		r.failedPrune = &next
 	}
 	return listed

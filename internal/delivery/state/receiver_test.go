@@ -60,7 +60,7 @@ func (h *hub) offer(index string, releases ...string) {
 		name, digest, _ := strings.Cut(release, "=")
 		entries = append(entries, state.Entry{Name: name, SyncedObject: name, Digest: digest})
 		if digest == "" {
-			entries[len(entries)-1].Held = "held"
+			entries[len(entries)-1].Obstacle = state.Obstacle{State: fleetv1.ReleaseHeld, Reason: fleetv1.ReleasePaused, Message: "held"}
 		}
 	}
 	h.Published(store, h.now, index, entries, true)
@@ -219,7 +219,7 @@ func FuzzReceiver(f *testing.F) {
 			t.Fatalf("got %d", code)
 		}
 		record, _ := h.Get(store)
-		_, indexMessage, _ := strings.Cut(record.IndexFailure, " its index: ")
+		_, indexMessage, _ := strings.Cut(record.IndexFailure.Message, " its index: ")
 		for _, text := range []string{record.Releases[0].Status().Message, indexMessage} {
 			if len(text) > message.MaxLength || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 				t.Fatalf("the message is %q", text)

@@ -2,10 +2,8 @@ package state
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -25,7 +23,8 @@ type Record struct {
 	Fault Fault
 
 	// Index is the digest of the published index, and IndexFailure what the cluster said when it could not pull or apply it.
-	Index, IndexFailure string
+	Index        string
+	IndexFailure Failure
 	// IndexPullFailed says that the cluster's last poll failed. That is no IndexFailure if it has the current index already.
 	IndexPullFailed bool
 	// Releases never change. An edit or a report replaces one of them, and the others are shared with the record before.
@@ -78,14 +77,17 @@ func (r *Record) NewestToken() tokens.ID {
 // Fault is a reason of the Published condition, and its message.
 type Fault struct{ Reason, Message string }
 
-// Previous returns the releases of the last index, which the next one is planned from. They have only their state, digest and messages.
-func (r *Record) Previous() []fleetv1.ReleaseStatus { return r.PreviousInto(nil) }
+// Failure is what a cluster has said about something that it could not do. It is zero if nothing has failed.
+type Failure struct {
+	Reason  fleetv1.ReleaseReason
+	Message string
+}
 
-// PreviousInto is Previous for a caller that plans many clusters. It overwrites buffer, and uses its memory for the result.
-func (r *Record) PreviousInto(buffer []fleetv1.ReleaseStatus) []fleetv1.ReleaseStatus {
-	previous := slices.Grow(buffer[:0], len(r.Releases))
+// Previous returns the releases of the last index, which the next one is planned from. They have only their state, digest and messages.
+func (r *Record) Previous() []fleetv1.ReleaseStatus {
+	previous := make([]fleetv1.ReleaseStatus, 0, len(r.Releases))
 	for _, release := range r.Releases {
-		if !release.Removed() && !release.OverLimit {
+		if !release.Removed() && !release.OverLimit() {
 			previous = append(previous, release.outcome())
 		}
 	}
@@ -125,14 +127,6 @@ func (r *Record) noteRemovals(next []Entry) {
 	r.removed = removed[max(len(removed)-remembered, 0):]
 }
 
-// ReleaseAt is Release for a caller that goes through a list of releases, most of which are at the same position in the record.
-func (r *Record) ReleaseAt(position int, name string) *ReleaseRecord {
-	if position < len(r.Releases) && r.Releases[position].Name == name {
-		return r.Releases[position]
-	}
-	return r.Release(name)
-}
-
 // Release returns the release of that name, or nil.
 func (r *Record) Release(name string) *ReleaseRecord {
 	for _, release := range r.Releases {
@@ -168,25 +162,4 @@ func (r *Record) dropOvertakenReports() {
 		}
 		r.replaceRelease(&release)
 	}
-}
-
-// recordFromStatus rebuilds a record from a Cluster's status, so that a restart of the manager changes nothing.
-func recordFromStatus(cluster *fleetv1.Cluster) *Record {
-	delivery := &cluster.Status.Delivery
-	r := &Record{UID: cluster.UID, Index: delivery.Digest, TokenGeneration: delivery.TokenGeneration, Identity: delivery.HubIdentity}
-	r.resumed = resumedFrom(cluster)
-	applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition)
-	if applied != nil && applied.Reason == fleetv1.IndexFailedReason {
-		r.IndexFailure, r.IndexPullFailed = applied.Message, strings.HasPrefix(applied.Message, indexPullFailedPrefix)
-	}
-	awaitingCluster := r.IndexPullFailed
-	r.Releases = slices.Grow(r.Releases, len(delivery.Releases))
-	for _, status := range delivery.Releases {
-		r.Releases = append(r.Releases, releaseFromStatus(status, r.resumed.connected))
-		awaitingCluster = awaitingCluster || status.State == fleetv1.ReleasePending || status.State == fleetv1.ReleaseRemoving
-	}
-	if !awaitingCluster {
-		r.index.pulled = r.Index
-	}
-	return r
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,23 +12,15 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
-// These are added to Flux's message in a status. After a restart, the prefix distinguishes a failed pull from a failed apply.
-const (
-	releasePullFailedPrefix = "the cluster cannot pull the release: "
-	heldSuffix              = " (the release is also held)"
-)
-
 // Entry is what a cluster's index says about one release.
 type Entry struct {
 	Name, SyncedObject string
 	// Digest is what the index tells the cluster to run. It is empty if the index leaves the release as it is.
 	Digest string
-	// Held says why the release is held, and Waiting what it waits for. At most one is set.
-	Held, Waiting string
+	// Obstacle says why the release is held or waits. It is zero if it does neither.
+	Obstacle Obstacle
 	// Offered is the version that the index names. If Digest is empty, only a machine that lacks the release installs it. It may be nil.
 	Offered *rollout.Version
-	// Identified, if set, says which revision the cluster's last report was about. The Store takes it over.
-	Identified *rollout.Version
 	// PromotedGoal is the digest that a promotion covers, for as long as it has to wait for something other than a window.
 	PromotedGoal string
 	// Shared has a line for each object that is in several of the cluster's releases.
@@ -38,11 +29,35 @@ type Entry struct {
 	ReportInterval time.Duration
 	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
 	Staged, Promoted bool
-	// AwaitsWindow says that all it waits for is a window, or the end of a freeze.
-	AwaitsWindow bool
-	// Removing says that Digest is that of the empty release. OverLimit says that the release is not in the index at all.
-	Removing, OverLimit bool
+	// Removing says that the cluster is to prune the release.
+	Removing bool
 }
+
+// Obstacle is what keeps a cluster from being offered a release's goal.
+type Obstacle struct {
+	// State is Held or Waiting.
+	State   fleetv1.ReleaseState
+	Reason  fleetv1.ReleaseReason
+	Message string
+}
+
+// Held says why the release is held. It is empty if it is not.
+func (e *Entry) Held() string { return e.Obstacle.messageIf(fleetv1.ReleaseHeld) }
+
+// Waiting says what the release waits for. It is empty if it does not wait.
+func (e *Entry) Waiting() string { return e.Obstacle.messageIf(fleetv1.ReleaseWaiting) }
+
+func (o Obstacle) messageIf(state fleetv1.ReleaseState) string {
+	if o.State != state {
+		return ""
+	}
+	return o.Message
+}
+
+// OverLimit reports whether the release is not in the index at all.
+func (e *Entry) OverLimit() bool { return e.Obstacle.Reason == fleetv1.ReleaseOverLimit }
+
+func (e *Entry) awaitsWindow() bool { return e.Obstacle.Reason == fleetv1.ReleaseAwaitingWindow }
 
 // ReleaseRecord is one release of an index, with what the cluster last said about it. There is one for each release of each cluster,
 // so it holds only the times, and points at the rest. Edit a draft of it, and never the record itself.
@@ -70,7 +85,10 @@ type times struct {
 	pace pace
 }
 
-var standings intern.Table[standing]
+var (
+	standings      intern.Table[standing]
+	sharedVersions intern.Table[rollout.Version]
+)
 
 // draft returns a copy that may be edited.
 func (r *ReleaseRecord) draft() ReleaseRecord { return ReleaseRecord{new(*r.standing), r.times} }
@@ -108,44 +126,15 @@ func (r *ReleaseRecord) equals(other *ReleaseRecord) bool {
 	return r.times == other.times && *r.standing == *other.standing
 }
 
-// Status is the release as a Cluster's status shows it.
-func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
-	status := r.outcome()
-	status.PruneFailed = r.pruneFailed()
-	r.addVersions(&status)
-	return status
-}
-
-// outcome is the part of Status with the state, the digest and the messages. It is all that most callers need, and costs less.
-func (r *ReleaseRecord) outcome() fleetv1.ReleaseStatus {
-	status := fleetv1.ReleaseStatus{Name: r.Name, SyncedObject: r.SyncedObject, Revision: r.Digest, State: fleetv1.ReleasePending}
-	if r.Digest == "" && r.Offered != nil {
-		status.Revision = r.Offered.Digest
-	}
-	last := &r.lastApply
-	if r.PullFailed() {
-		last = r.failedPull
-	} else if r.pruneFailed() && last.state != fleetv1.ReleaseFailed {
-		last = r.failedPrune
-	}
+// decisiveReport is the report that gives the release its state.
+func (r *ReleaseRecord) decisiveReport() *report {
 	switch {
-	case r.Held != "" && last.state == fleetv1.ReleaseFailed:
-		// A hold leaves the cluster on the revision that fails, so it does not end the failure.
-		status.State, status.Revision, status.Held = fleetv1.ReleaseFailed, last.revision, r.Held
-		status.Message = last.message + heldSuffix
-	case r.Held != "":
-		status.State, status.Revision, status.Message = fleetv1.ReleaseHeld, r.applied, r.Held
-	case r.Waiting != "" && last.state == fleetv1.ReleaseFailed:
-		status.State, status.Revision, status.Message, status.Waiting = fleetv1.ReleaseFailed, last.revision, last.message, r.Waiting
-	case r.Waiting != "":
-		status.State, status.Revision, status.Message = fleetv1.ReleaseWaiting, r.applied, r.Waiting
-	case last.revision == status.Revision:
-		status.State, status.Message = last.state, last.message
+	case r.PullFailed():
+		return r.failedPull
+	case r.pruneFailed() && r.lastApply.state != fleetv1.ReleaseFailed:
+		return r.failedPrune
 	}
-	if r.Removing {
-		status.State = fleetv1.ReleaseRemoving
-	}
-	return status
+	return &r.lastApply
 }
 
 // Applied is the last revision that the cluster is known to have applied.
@@ -167,15 +156,15 @@ func (r *ReleaseRecord) isCurrent(revision string) bool {
 	return revision != "" && (r.Digest == "" || revision == r.Digest)
 }
 
-// accept records a report, and returns false if it is about another revision or out of date.
-func (r *ReleaseRecord) accept(next report, at position) bool {
+// accept records an event's report, and returns false if it is about another revision or out of date.
+func (r *ReleaseRecord) accept(next heard) bool {
 	switch {
 	case !r.isCurrent(next.revision):
 		return false
 	case next.ofPull:
-		return r.acceptPull(next, at)
+		return r.acceptPull(next.report, next.at)
 	}
-	return r.acceptApply(next, at)
+	return r.acceptApply(next)
 }
 
 func (r *ReleaseRecord) acceptPull(next report, at position) bool {
@@ -186,7 +175,7 @@ func (r *ReleaseRecord) acceptPull(next report, at position) bool {
 	}
 	r.pullAt.advance(at)
 	if failed {
-		next.message = message.Shorten(releasePullFailedPrefix+next.message, message.MaxLength)
+		next.message = message.Shorten("the cluster cannot pull the release: "+next.message, message.MaxLength)
 		failure := ptr.Deref(r.failedPull, report{})
 		failure.replace(next)
 		r.failedPull = &failure
@@ -196,8 +185,8 @@ func (r *ReleaseRecord) acceptPull(next report, at position) bool {
 	return true
 }
 
-func (r *ReleaseRecord) acceptApply(next report, at position) bool {
-	last := r.lastApply
+func (r *ReleaseRecord) acceptApply(next heard) bool {
+	last, at := r.lastApply, next.at
 	// A release that waits while its dependency is updated is still as applied, or as failed, as it was.
 	waitsAgain := next.state == fleetv1.ReleasePending && next.revision == last.revision && last.state != fleetv1.ReleasePending
 	// A held release does not return to the revision from before its failure, unless the cluster had that in hand already.
@@ -206,9 +195,9 @@ func (r *ReleaseRecord) acceptApply(next report, at position) bool {
 		return false
 	}
 	r.applyAt.advance(at)
-	r.lastApply.replace(next)
+	r.lastApply.replace(next.report)
 	r.forgetOtherPrunes(next.revision)
-	r.noteReport(next, at.received)
+	r.noteReport(next)
 	if next.state == fleetv1.ReleaseApplied {
 		r.applied = next.revision
 	}
@@ -230,36 +219,4 @@ func (r *report) replace(next report) {
 // isOvertaken reports whether the index pins another revision than the one of a report.
 func (r *ReleaseRecord) isOvertaken(last *report) bool {
 	return last != nil && last.revision != "" && !r.isCurrent(last.revision)
-}
-
-// releaseFromStatus is the reverse of Status.
-func releaseFromStatus(status fleetv1.ReleaseStatus, connected bool) *ReleaseRecord {
-	release := ReleaseRecord{standing: &standing{Entry: Entry{Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision}}}
-	release.Removing = status.State == fleetv1.ReleaseRemoving
-	last := report{revision: status.Revision, state: status.State, message: status.Message}
-	switch {
-	case status.Held != "":
-		release.Digest, release.Held = "", status.Held
-		last.state, last.message = fleetv1.ReleaseFailed, strings.TrimSuffix(status.Message, heldSuffix)
-	case status.Waiting != "":
-		release.Digest, release.Waiting = "", status.Waiting
-	case status.State == fleetv1.ReleaseHeld:
-		release.Digest, release.Held, release.applied = "", status.Message, status.Revision
-		last.state, last.message = fleetv1.ReleaseApplied, ""
-	case status.State == fleetv1.ReleaseWaiting:
-		release.Digest, release.Waiting, release.applied = "", status.Message, status.Revision
-		last.state, last.message = fleetv1.ReleaseApplied, ""
-	case status.State == fleetv1.ReleaseApplied:
-		release.applied = status.Revision
-	}
-	if strings.HasPrefix(last.message, releasePullFailedPrefix) {
-		release.failedPull = &report{revision: last.revision, state: fleetv1.ReleaseFailed, message: last.message, ofPull: true}
-	} else {
-		release.lastApply = last
-	}
-	if status.PruneFailed {
-		release.failedPrune = &report{revision: last.revision, state: fleetv1.ReleaseFailed, message: last.message, ofPrune: true}
-	}
-	release.resumeVersions(status, connected)
-	return release.finish()
 }

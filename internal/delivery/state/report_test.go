@@ -30,13 +30,7 @@ func (h *hub) record() *state.Record {
 func (h *hub) restart(conditions ...metav1.Condition) {
 	record, cluster := h.record(), build.Cluster(store.Namespace, store.Name)
 	cluster.Status.Conditions = conditions
-	cluster.Status.Delivery = fleetv1.DeliveryStatus{
-		Digest: record.Index, TokenGeneration: record.TokenGeneration, HubIdentity: record.Identity,
-		PollInterval: metav1.Duration{Duration: record.PollInterval},
-	}
-	for _, release := range record.Releases {
-		cluster.Status.Delivery.Releases = append(cluster.Status.Delivery.Releases, release.Status())
-	}
+	cluster.Status.Delivery = record.DeliveryStatus()
 	h.Clear()
 	h.Track(cluster)
 }
@@ -75,7 +69,7 @@ func TestAHoldDoesNotHideAFailure(t *testing.T) {
 				}
 				got := h.record().Releases[0].Status()
 				if got.State != fleetv1.ReleaseFailed || got.Revision != "2" || got.Held != "held" ||
-					!strings.HasSuffix(got.Message, "no (the release is also held)") {
+					got.BlockedBy != fleetv1.ReleasePaused || got.Reason == "" || !strings.HasSuffix(got.Message, "no") {
 					t.Fatalf("got %+v", got)
 				}
 				h.offer("second", "a=2")
@@ -101,7 +95,7 @@ func TestAHeldFailureEndsOnlyWithALaterSuccess(t *testing.T) {
 	h.send(atVersion(simulated.Succeeded("a", "1"), 15), 0)
 	h.send(simulated.Succeeded("a", "1"), 0)
 	h.send(atVersion(simulated.Succeeded("a", strings.Repeat("3", 100)), 25), 0)
-	h.expect(t, "a Failed no (the release is")
+	h.expect(t, "a Failed no")
 	h.send(atVersion(simulated.Succeeded("a", "1"), 30), 0) // It had fetched a revert just before the hold.
 	h.expect(t, "a Held held")
 }
@@ -152,15 +146,15 @@ func TestAFailedPollIsAFailureOnlyWhileTheClusterLacksTheIndex(t *testing.T) {
 	h := newHub(t)
 	expect := func(pullFailed bool, failure string) {
 		t.Helper()
-		if got := h.record(); got.IndexPullFailed != pullFailed || got.IndexFailure != failure {
-			t.Fatalf("got %t, %q", got.IndexPullFailed, got.IndexFailure)
+		if got := h.record(); got.IndexPullFailed != pullFailed || got.IndexFailure.Message != failure {
+			t.Fatalf("got %t, %q", got.IndexPullFailed, got.IndexFailure.Message)
 		}
 	}
 	h.offer("first")
 	h.send(simulated.FailedToPull("", "", "NAME_UNKNOWN"), 0)
 	expect(true, "the cluster cannot pull its index: NAME_UNKNOWN")
 	h.send(simulated.Succeeded("", "older"), 0)
-	h.restart(metav1.Condition{Type: fleetv1.AppliedCondition, Reason: fleetv1.IndexFailedReason, Message: h.record().IndexFailure})
+	h.restart(metav1.Condition{Type: fleetv1.AppliedCondition, Reason: fleetv1.IndexFailedReason, Message: h.record().IndexFailure.Message})
 	expect(true, "the cluster cannot pull its index: NAME_UNKNOWN")
 	h.send(simulated.Succeeded("", "first"), 0)
 	expect(false, "")
@@ -268,7 +262,7 @@ func TestAPermissionThatFluxLacksNamesTheJoinFlag(t *testing.T) {
 		ofIndex := simulated.Failed("a", "index", cause)
 		ofIndex.InvolvedObject.Name = "tender"
 		h.send(ofIndex, 0)
-		for _, got := range []string{h.record().IndexFailure, h.record().Releases[0].Status().Message} {
+		for _, got := range []string{h.record().IndexFailure.Message, h.record().Releases[0].Status().Message} {
 			if !strings.Contains(got, cause) || strings.Contains(got, "--service-account") != advised {
 				t.Errorf("got %q", got)
 			}
@@ -293,11 +287,11 @@ func TestAPollThatFailedBeforeTheHubStartedIsNoFailure(t *testing.T) {
 	h := newHub(t)
 	h.offer("index", "a=1")
 	h.send(simulated.FailedToPull("", "", "connection refused"), 20*time.Second)
-	if failure := h.record().IndexFailure; failure != "" {
+	if failure := h.record().IndexFailure.Message; failure != "" {
 		t.Errorf("the index has failed with %q", failure)
 	}
 	h.send(simulated.FailedToPull("", "", "the layer is cut off"), 0)
-	if h.record().IndexFailure == "" {
+	if h.record().IndexFailure.Message == "" {
 		t.Error("a later failure is ignored")
 	}
 }

@@ -5,11 +5,13 @@ package state
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/notify"
 )
@@ -38,6 +40,9 @@ type Store struct {
 	Changes notify.Topic[Change]
 	// Awaited has each cluster whose poll waits for its next index.
 	Awaited notify.Topic[types.NamespacedName]
+
+	// rolloutOf is set by IdentifyWith.
+	rolloutOf atomic.Pointer[func(syncedObject types.NamespacedName) *rollout.Rollout]
 
 	mu      sync.RWMutex
 	records map[types.NamespacedName]*Record
@@ -94,8 +99,7 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 		if record != nil {
 			s.counts.replace(key.Namespace, record.Releases, nil)
 		}
-		record = recordFromStatus(cluster)
-		s.resumeConnection(record, cluster)
+		record = new(s.RecordOf(cluster))
 		s.counts.replace(key.Namespace, nil, record.Releases)
 		if s.records == nil {
 			s.records = map[types.NamespacedName]*Record{}
@@ -154,17 +158,21 @@ func (s *Store) Published(cluster types.NamespacedName, built time.Time, index s
 		now, next := s.Now(), make([]*ReleaseRecord, len(entries))
 		keepsAny := slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Digest == "" })
 		for i := range entries {
-			next[i] = record.ReleaseAt(i, entries[i].Name)
+			next[i] = record.Release(entries[i].Name)
 			draft := ReleaseRecord{standing: &standing{Entry: entries[i]}}
+			if draft.Offered != nil {
+				draft.Offered = sharedVersions.Pointer(*draft.Offered)
+			}
 			if keepsAny && next[i] != nil && len(draft.Shared) < len(next[i].Shared) {
 				draft.Shared = next[i].Shared // The plan may not know the objects of a release that the cluster keeps.
 			}
-			if draft.continueFrom(record, next[i], now); next[i] == nil || !next[i].equals(&draft) {
+			draft.continueFrom(record, next[i], now)
+			if next[i] == nil || !next[i].equals(&draft) {
 				next[i] = draft.finish()
 			}
 		}
 		if index != record.Index {
-			record.IndexFailure, record.IndexPullFailed, record.index.pace = "", false, pace{}
+			record.IndexFailure, record.IndexPullFailed, record.index.pace = Failure{}, false, pace{}
 		}
 		if polled && record.FromStatus() {
 			record.index.servedSince = now.Unix()

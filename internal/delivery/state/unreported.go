@@ -25,7 +25,7 @@ func (r *ReleaseRecord) noteEvent(next report, now time.Time) {
 func (r *Record) markUnreported(now time.Time) (changed bool) {
 	for _, last := range r.Releases {
 		// A release that the index leaves as it is may not be on the cluster at all.
-		if last.notReportedSince != nil || !last.published || last.Digest == "" && last.has == nil || last.Removed() || r.IndexFailure != "" {
+		if last.notReportedSince != nil || !last.published || last.Digest == "" && last.has == nil || last.Removed() || r.IndexFailure.Reason != "" {
 			continue
 		}
 		allowed := missedReports * cmp.Or(last.ReportInterval, flux.ReportInterval)

@@ -1,17 +1,14 @@
 package state
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
-	"github.com/tenderfleet/tender/internal/intern"
 )
 
 // versions says which revisions of a release a cluster has, or may have. It carries over from one index to the next.
@@ -83,7 +80,8 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 	release := r.Release(name)
 	if r.FromStatus() {
 		// After a restart, a promotion covers only what the status shows to have been waiting since before it.
-		if known.PlannedAt = now; release != nil && release.Waiting != "" && !r.resumed.lastChange.IsZero() {
+		known.PlannedAt = now
+		if release != nil && release.Waiting() != "" && !r.resumed.lastChange.IsZero() {
 			known.PlannedAt = r.resumed.lastChange
 		}
 	}
@@ -107,20 +105,12 @@ func (r *ReleaseRecord) Uses() [4]*rollout.Version {
 	return [...]*rollout.Version{r.has, r.running, r.withdrawn, r.Offered}
 }
 
-// VersionsOf is Uses for the release of that name, which the cluster may lack.
-func (r *Record) VersionsOf(name string) (versions [4]*rollout.Version) {
-	if release := r.Release(name); release != nil {
-		return release.Uses()
-	}
-	return versions
-}
-
 // FromStatus reports whether the releases are still those of the Cluster's status, because this process has published no index for it.
 func (r *Record) FromStatus() bool { return r.planned.IsZero() }
 
 // waitsForReports reports whether a report could change the cluster's next index.
 func (r *Record) waitsForReports() bool {
-	return slices.ContainsFunc(r.Releases, func(release *ReleaseRecord) bool { return release.Digest == "" || release.Waiting != "" })
+	return slices.ContainsFunc(r.Releases, func(release *ReleaseRecord) bool { return release.Digest == "" || release.Waiting() != "" })
 }
 
 // tellsMoreThan reports whether a plan could differ with this record from one with an earlier record.
@@ -138,17 +128,13 @@ func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now ti
 	}
 	r.reported, r.versions, r.times = last.reported, last.versions, last.times
 	r.published, r.beforeContact = true, r.Offered != nil && (!record.Joined() || last.beforeContact)
-	if r.Identified != nil {
-		r.rename(r.Identified)
-		r.Identified = nil
-	}
 
 	if last.Digest != r.Digest && r.Digest != "" {
 		r.heardAt, r.heardSuccess = uint32(now.Unix()), false // The cluster gets its full time to report on a new offer.
 		r.pace = pace{}
 	}
 	r.doubtResumedReport(last)
-	if last.AwaitsWindow && !r.AwaitsWindow {
+	if last.awaitsWindow() && !r.awaitsWindow() {
 		r.windowOpenedAt = uint32(now.Unix())
 	}
 	if last.SyncedObject != r.SyncedObject {
@@ -192,7 +178,8 @@ func (r *ReleaseRecord) noteOffer(last *ReleaseRecord, offeredAgain bool) {
 	switch {
 	case r.has.HasDigest(r.Digest) && r.lastApply.revision == r.Digest:
 		// The last report still holds, so the cluster never fetched another offer. The content may have a new number.
-		if r.withdrawn = nil; r.Offered.Number > 0 || r.Offered.SyncedObject != r.has.SyncedObject {
+		r.withdrawn = nil
+		if r.Offered.Number > 0 || r.Offered.SyncedObject != r.has.SyncedObject {
 			r.rename(r.Offered)
 		}
 		if r.lastApply.state == fleetv1.ReleaseApplied {
@@ -218,8 +205,9 @@ func (r *ReleaseRecord) rename(version *rollout.Version) {
 	}
 }
 
-// noteReport follows a report of the release's Kustomization that counted. received is a Unix time.
-func (r *ReleaseRecord) noteReport(next report, received int64) {
+// noteReport follows a report of the release's Kustomization that counted.
+func (r *ReleaseRecord) noteReport(next heard) {
+	received := next.at.received
 	r.resumedAt = 0
 	answersOffer := next.revision == r.Digest || r.withdrawn.HasDigest(next.revision)
 	switch {
@@ -229,7 +217,10 @@ func (r *ReleaseRecord) noteReport(next report, received int64) {
 	case r.withdrawn.HasDigest(next.revision):
 		r.has = r.withdrawn
 	default:
-		r.has = &rollout.Version{SyncedObject: r.SyncedObject, Digest: next.revision}
+		r.has = sharedVersions.Pointer(rollout.Version{SyncedObject: r.SyncedObject, Digest: next.revision})
+	}
+	if r.has.Number == 0 && next.about != nil {
+		r.rename(next.about)
 	}
 	// A report on what the cluster had before may have been under way while it fetched the offer.
 	if answersOffer || received-r.withdrawnAt > int64(maxEventDelay/time.Second) {
@@ -242,70 +233,13 @@ func (r *ReleaseRecord) noteReport(next report, received int64) {
 		if r.applied != next.revision && !r.running.HasDigest(next.revision) {
 			r.appliedAt = uint32(received)
 		}
-		if r.running, r.failing, r.step = r.has, false, stepApplied; repeated {
+		r.running, r.failing, r.step = r.has, false, stepApplied
+		if repeated {
 			r.step = stepConfirmed
 		}
 	case fleetv1.ReleaseFailed:
 		r.failing, r.step = true, stepFetched
 	default:
 		r.step = stepFetched
-	}
-}
-
-// addVersions adds the revisions' numbers to a status, and what a rollout must not forget in a restart.
-func (r *ReleaseRecord) addVersions(status *fleetv1.ReleaseStatus) {
-	if r.Offered != nil && r.Offered.SyncedObject == r.SyncedObject {
-		status.Offered = r.Offered.Number
-	}
-	if r.running != nil && !r.running.Empty {
-		if status.Running = r.running.Number; r.running.Number > 0 && r.running.SyncedObject != r.SyncedObject {
-			status.RunningFrom = r.running.SyncedObject
-		}
-	}
-	if r.appliedAt != 0 {
-		status.AppliedAt = metav1.Unix(int64(r.appliedAt), 0)
-	}
-	status.WentSilentOn, status.NotReportedSince, status.LastDrift = r.wentSilentOn, r.notReportedSince, r.drift
-	if status.State != fleetv1.ReleaseApplied {
-		status.Promoted, status.FailedBefore = r.Promoted && !r.has.HasDigest(r.Digest), r.failedBefore && r.failing
-	}
-}
-
-var resumedVersions intern.Table[rollout.Version]
-
-// resumeVersions is the reverse of addVersions. The status may be older than the last offers, so all that it says is in doubt.
-func (r *ReleaseRecord) resumeVersions(status fleetv1.ReleaseStatus, connected bool) {
-	r.inDoubt, r.Promoted, r.failedBefore, r.wentSilentOn = true, status.Promoted, status.FailedBefore, status.WentSilentOn
-	if r.Digest != "" {
-		r.resumedAt = status.Offered
-	}
-	r.notReportedSince, r.drift = status.NotReportedSince, status.LastDrift
-	if !status.AppliedAt.IsZero() {
-		r.appliedAt = uint32(status.AppliedAt.Unix())
-	}
-	if r.Digest != "" || status.Offered > 0 {
-		r.Offered = resumedVersions.Pointer(rollout.Version{SyncedObject: r.SyncedObject, Number: status.Offered, Digest: r.Digest, Empty: r.Removing})
-	}
-	switch {
-	case status.State == fleetv1.ReleaseApplied && status.Running == status.Offered && status.RunningFrom == "":
-		r.running = r.Offered
-	case r.applied != "" || status.Running > 0:
-		from := cmp.Or(status.RunningFrom, r.SyncedObject)
-		r.running = resumedVersions.Pointer(rollout.Version{SyncedObject: from, Number: status.Running, Digest: r.applied})
-	}
-
-	r.has, r.failing = r.running, status.FailedBefore
-	switch failed := r.lastApply.state == fleetv1.ReleaseFailed; {
-	case failed && r.Digest != "":
-		r.has, r.failing = r.Offered, true
-	case failed:
-		r.has, r.failing = &rollout.Version{SyncedObject: r.SyncedObject, Digest: status.Revision}, true
-	case r.applied != "" && (connected || status.WentSilentOn > 0):
-		r.step = stepApplied
-	case r.applied != "":
-		r.step = stepConfirmed
-	}
-	if r.Digest != "" && !r.has.HasDigest(r.Digest) {
-		r.withdrawn = r.Offered
 	}
 }

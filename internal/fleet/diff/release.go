@@ -149,20 +149,20 @@ type ReleaseChange struct {
 }
 
 // ReleaseChanges compares two plans for one cluster. A release that stays held is among the changes if it is from an edited Source.
-func (c *Comparison) ReleaseChanges(before, after []plan.Release, edited ...*render.Source) (changes []ReleaseChange) {
+func (c *Comparison) ReleaseChanges(before, after []plan.Goal, edited ...*render.Source) (changes []ReleaseChange) {
 	var names []string
-	for _, releases := range [][]plan.Release{before, after} {
+	for _, releases := range [][]plan.Goal{before, after} {
 		for i := range releases {
-			names = append(names, releases[i].Name)
+			names = append(names, releases[i].Release)
 		}
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		was, is := named(before, name), named(after, name)
-		change := ReleaseChange{Release: name, sources: [2]*render.Source{was.Source(), is.Source()}}
-		change.contents = [2]render.ContentKey{was.ContentKey(), is.ContentKey()}
-		if is.Held != "" && slices.ContainsFunc(edited, func(source *render.Source) bool { return source.Name == is.SyncedObject }) {
-			change.Held = is.Held
+		change := ReleaseChange{Release: name, sources: [2]*render.Source{was.Source, is.Source}}
+		change.contents = [2]render.ContentKey{was.Key(), is.Key()}
+		if is.Hold.Holds() && slices.ContainsFunc(edited, func(source *render.Source) bool { return source.Name == is.SyncedObject }) {
+			change.Held = is.Hold.Message
 		}
 		if change.compare(was, is, c.spellings); change.Held != "" || len(change.Notes)+len(change.Objects) > 0 {
 			changes = append(changes, change)
@@ -172,36 +172,36 @@ func (c *Comparison) ReleaseChanges(before, after []plan.Release, edited ...*ren
 }
 
 // named returns the zero Release for one that is absent from a plan.
-func named(releases []plan.Release, name string) *plan.Release {
+func named(releases []plan.Goal, name string) *plan.Goal {
 	for i := range releases {
-		if releases[i].Name == name {
+		if releases[i].Release == name {
 			return &releases[i]
 		}
 	}
-	return &plan.Release{}
+	return &plan.Goal{}
 }
 
-func (c *ReleaseChange) compare(before, after *plan.Release, known spellings) {
+func (c *ReleaseChange) compare(before, after *plan.Goal, known spellings) {
 	var objects []ObjectChange
 	if c.contents[0] != c.contents[1] {
 		objects = known.changes(before.Objects, after.Objects)
 	}
 	switch {
-	case after.Name == "":
+	case after.Release == "":
 		c.Notes = []string{"is no longer delivered, and its objects stay on the cluster"}
 		return
-	case after.Held != "":
-		if after.Held != before.Held || len(objects) > 0 {
-			c.Held = after.Held
+	case after.Hold.Holds():
+		if after.Hold.Message != before.Hold.Message || len(objects) > 0 {
+			c.Held = after.Hold.Message
 		}
 		return
-	case before.Held != "":
+	case before.Hold.Holds():
 		c.Notes = append(c.Notes, "is no longer held; the cluster has an earlier version, so more than this may change")
 	}
-	if after.Removing && !before.Removing {
+	if after.Empty && !before.Empty {
 		c.Notes = append(c.Notes, "is removed")
 	}
-	if supplied := before.Name != "" && !before.Removing && !after.Removing; supplied {
+	if supplied := before.Release != "" && !before.Empty && !after.Empty; supplied {
 		if before.SyncedObject != after.SyncedObject {
 			c.Notes = append(c.Notes, fmt.Sprintf("comes from %s in place of %s", after.SyncedObject, before.SyncedObject))
 		}

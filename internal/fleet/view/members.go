@@ -22,14 +22,14 @@ func BareMember(cluster *fleetv1.Cluster) rollout.Member {
 
 // MemberOf returns a cluster as the rollout of an edit would count it, and false if the edit does not concern it.
 // before and after are the cluster's plans without and with the edit.
-func MemberOf(cluster *fleetv1.Cluster, edited *render.Source, before, after []plan.Release) (rollout.Member, bool) {
-	supplied := func(release plan.Release) bool { return release.SyncedObject == edited.Name && !release.Removing }
+func MemberOf(cluster *fleetv1.Cluster, edited *render.Source, before, after []plan.Goal) (rollout.Member, bool) {
+	supplied := func(release plan.Goal) bool { return release.SyncedObject == edited.Name && !release.Empty }
 	member := BareMember(cluster)
 	if !edited.Selects(cluster) {
 		return member, slices.ContainsFunc(before, supplied) // Losing a release is staged too.
 	}
 	at := slices.IndexFunc(after, supplied)
 	// Pausing holds every cluster, and the stages are of interest for when that ends.
-	member.Uncounted = member.Uncounted || at < 0 || after[at].Held != "" && !edited.Paused
+	member.Uncounted = member.Uncounted || at < 0 || after[at].Hold.Holds() && !edited.Paused
 	return member, true
 }

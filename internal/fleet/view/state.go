@@ -55,7 +55,7 @@ func IsHeld(release fleetv1.ReleaseStatus) bool {
 func (d Delivery) ReleaseState(release fleetv1.ReleaseStatus) (State, string) {
 	state, message := State(release.State), release.Message
 	if release.Held != "" {
-		message += ": " + release.Held
+		message += " (the release is also held): " + release.Held
 	} else if release.Waiting != "" {
 		message += " (the next change is " + release.Waiting + ")"
 	}

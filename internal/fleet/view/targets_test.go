@@ -41,11 +41,11 @@ func TestTheTargetsAreTheClustersThatThePlanSupplies(t *testing.T) {
 			cluster.UID, cluster.Spec.Paused = types.UID(cluster.Name), random.IntN(3) == 0
 			state := []fleetv1.ReleaseState{fleetv1.ReleaseApplied, fleetv1.ReleaseRemoving}[random.IntN(2)]
 			cluster.Status.Delivery.Releases = []fleetv1.ReleaseStatus{{Name: last.ReleaseName(), SyncedObject: last.Name, State: state}}
-			planned := plan.Releases(plan.Input{
+			planned := plan.Goals(plan.Input{
 				Cluster: cluster, Sources: sources.For(cluster), Previous: cluster.Status.Delivery.Releases,
 				Secrets: func(string) *corev1.Secret { return nil },
 			})
-			if slices.ContainsFunc(planned, func(release plan.Release) bool { return release.SyncedObject == so.Name && !release.Removing }) {
+			if slices.ContainsFunc(planned, func(release plan.Goal) bool { return release.SyncedObject == so.Name && !release.Empty }) {
 				hash += view.HashCluster(cluster).For(so.Spec.Substitute)
 			}
 		}

@@ -25,7 +25,7 @@ func TestAChangedJobNamesTheWayOutAndAPauseDoesNotHideIt(t *testing.T) {
 	f.north.waitState(t, "changed-job", fleetv1.ReleaseFailed, "Job/default/migrate dry-run failed", "field is immutable", force)
 
 	f.Hub.MergePatch(t, synced, `{"spec": {"paused": true}}`)
-	f.north.waitState(t, "changed-job", fleetv1.ReleaseFailed, "field is immutable", "also held")
+	f.north.waitState(t, "changed-job", fleetv1.ReleaseFailed, "field is immutable", "is paused")
 
 	forced := strings.Replace(read("job-next.yaml"), "{name: migrate}", "{name: migrate, annotations: {"+force+"}}", 1)
 	f.sync(t, "changed-job", forced, "--paused=false", "--wait")
@@ -38,7 +38,7 @@ func TestAHeldFailureHealsWhenFluxSucceeds(t *testing.T) {
 	synced := f.sync(t, "heals", manifest, "--cluster", "south")
 	f.south.waitState(t, "heals", fleetv1.ReleaseFailed, "not found")
 	f.Hub.MergePatch(t, synced, `{"spec": {"paused": true}}`)
-	f.south.waitState(t, "heals", fleetv1.ReleaseFailed, "not found", "also held")
+	f.south.waitState(t, "heals", fleetv1.ReleaseFailed, "not found", "is paused")
 	f.south.catchUp(t)
 
 	f.south.MustCreate(t, object("v1", "Namespace", "", "heals"))

@@ -61,7 +61,7 @@ func (s *site) waitState(t *testing.T, release string, state fleetv1.ReleaseStat
 				got = status
 			}
 		}
-		if got.State != state || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(got.Message, part) }) {
+		if got.State != state || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(got.Message+got.Held, part) }) {
 			return fmt.Errorf("release %s on %s: want %q %q, got %+v", release, s.name, state, parts, got)
 		}
 		return nil

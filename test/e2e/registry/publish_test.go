@@ -50,7 +50,8 @@ func (h *hub) restart() {
 // publish gives a cluster one release, with a text in it.
 func (h *hub) publish(cluster, text string) error {
 	note := fmt.Appendf(nil, `{"apiVersion":"v1","data":{"text":%q},"kind":"ConfigMap","metadata":{"name":"note"}}`, text)
-	packed := artifact.NewBuilder().Build([]plan.Release{{Name: "note", Objects: []manifest.Object{{JSON: note}}}}, join.Credentials{}, false)
+	decision := plan.Decision{Release: "note", Action: plan.Pin, Content: plan.Content{Objects: []manifest.Object{{JSON: note}}}}
+	packed := artifact.NewBuilder().Build([]plan.Decision{decision}, join.Credentials{}, false)
 	publication := artifact.Publication{Index: packed.Index, Releases: packed.Releases}
 	if h.unpullable != nil {
 		publication.Unpullable = h.unpullable(packed)

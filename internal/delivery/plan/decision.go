@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"cmp"
+	"time"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// Action is what a cluster's index says about a release.
+type Action string
+
+// The actions.
+const (
+	// Pin tells the cluster to run the content.
+	Pin Action = "Pin"
+	// KeepOrInstall leaves the release as it is on a machine that has it. Any other installs the content.
+	KeepOrInstall Action = "KeepOrInstall"
+	// Keep leaves the release as it is, and installs nothing.
+	Keep Action = "Keep"
+	// Remove tells the cluster to prune the release's objects.
+	Remove Action = "Remove"
+	// Omit leaves the release out of the index, which is full.
+	Omit Action = "Omit"
+)
+
+// Commands reports whether the action tells a cluster what to run, whatever it has.
+func (a Action) Commands() bool { return a == Pin || a == Remove }
+
+// Decision is one entry of a cluster's index.
+type Decision struct {
+	// Release is the release's name, and SyncedObject names the SyncedObject that supplies or removes it.
+	Release, SyncedObject string
+	Action                Action
+	// Content is what the Action is about. Under Keep it is not offered, and may be unknown.
+	Content
+	// Why says why that is not the goal, or why the goal is not offered.
+	Why Why
+	// Removal is set under Remove, and under Keep for a removal that is held.
+	Removal Removal
+	Pacing
+}
+
+// Pacing is how a RolloutStrategy bears on a Decision.
+type Pacing struct {
+	// Staged says that the SyncedObject follows one.
+	Staged bool
+	// Promoted says that the offer is exempt from the cluster's window.
+	Promoted bool
+	// PromotedGoal is the digest of the goal, if that was promoted and still has to wait, as for a dependency.
+	PromotedGoal string
+	// RecheckAt is when a window opens or closes that matters to the release. It is zero if there is none.
+	RecheckAt time.Time
+}
+
+// Plan is what a cluster's index says.
+type Plan struct {
+	// Decisions are sorted by the releases' names.
+	Decisions []Decision
+	// Shared has a line for each object that is in several of the releases, as Flux names it in an event.
+	Shared string
+}
+
+// Decide returns what a cluster is offered now.
+func Decide(in Input) Plan {
+	goals := in.goals()
+	intents := in.intents(goals)
+	sharing := share(intents, func(i *intent) (string, *Content) { return i.goal.Release, &i.content })
+	plan := Plan{Decisions: make([]Decision, len(goals)), Shared: sharing.names}
+	for i := range intents {
+		plan.Decisions[i] = in.decide(&intents[i], intents[i].content.withMarks(sharing.marks[i]), sharing.conflicts[i])
+	}
+	return plan
+}
+
+// decide makes the Decision about one release. content is the intent's with its shared objects marked, and conflict is any that it has.
+func (in *Input) decide(intent *intent, content Content, conflict Why) Decision {
+	d := Decision{Release: intent.goal.Release, SyncedObject: intent.goal.SyncedObject, Content: content, Why: intent.why, Pacing: intent.pacing}
+	if content.Empty {
+		d.Removal = intent.goal.Removal
+	}
+	switch {
+	case intent.why.Reason == fleetv1.ReleaseOverLimit:
+		d.Action = Omit
+	case intent.stance == leave:
+		d.Action = Keep
+	case intent.stance == install:
+		d.Action = KeepOrInstall
+	case conflict.Holds() && intent.pacing.Staged && !intent.why.Waits():
+		d.Action, d.Promoted = Keep, false
+		d.Why = because(fleetv1.ReleaseAwaitingOtherRelease, "waiting for the rollout of another release, because %s", conflict.Message)
+	case !in.mayPin(intent, &content):
+		d.Action = KeepOrInstall
+		d.Why = cmp.Or(intent.why, because(fleetv1.ReleaseAwaitingOtherRelease,
+			"waiting for the rollout of another release that has some of the same objects"))
+	case content.Empty:
+		d.Action = Remove
+	default:
+		d.Action = Pin
+	}
+	return d
+}
+
+// mayPin reports whether the index may tell the cluster to run an intent's final content.
+func (in *Input) mayPin(intent *intent, content *Content) bool {
+	if intent.stance == change {
+		return true
+	}
+	known, version := in.Known(intent.goal.Release), in.versionOf(content)
+	unchanged := known.HasOnly(version)
+	// An earlier revision stays pinned if it was, and is pinned anew only to make a change.
+	wasPinned := known.Exact && known.Offered.SameContent(version)
+	switch intent.stance {
+	case confirm:
+		return unchanged
+	case refreshEarlier:
+		return !unchanged || wasPinned
+	default:
+		return unchanged && wasPinned
+	}
+}
