@@ -56,7 +56,7 @@ func TestThePageOnChangingASettingWorksFromTopToBottom(t *testing.T) {
 		}
 	}
 	if got := text(); got != original {
-		t.Errorf("the page ends on revision 1, and the ConfigMap has:\n%s", got)
+		t.Errorf("the page ends on snapshot 1, and the ConfigMap has:\n%s", got)
 	}
 }
 

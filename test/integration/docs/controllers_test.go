@@ -1,6 +1,7 @@
 package docs_test
 
 import (
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -75,6 +76,21 @@ func TestThePagesHaveEveryConditionAndReasonAndNoOther(t *testing.T) {
 				t.Errorf("the %s %s, of %s, is in no controller's table", strings.ToLower(kind), name, file)
 			}
 		}
+	}
+}
+
+func TestTheDeliveryPageHasEveryReasonOfAReleaseAndNoOther(t *testing.T) {
+	var declared []string
+	inspectSource(t, func(_ string, node ast.Node) {
+		if spec, ok := node.(*ast.ValueSpec); ok && len(spec.Values) == 1 && fmt.Sprint(spec.Type) == "ReleaseReason" {
+			declared = append(declared, stringIn(spec.Values[0]))
+		}
+	})
+	documented := column(controllerPages(t)["delivery"].section("Conditions and reasons"), "Value")
+	slices.Sort(declared)
+	slices.Sort(documented)
+	if diff := cmp.Diff(declared, documented); diff != "" || len(declared) == 0 {
+		t.Errorf("the reasons of a release (-source +page)\n%s", diff)
 	}
 }
 

@@ -40,12 +40,15 @@ func TestTheJoinPageHasTheAnswerThatADeletedClusterGets(t *testing.T) {
 	}
 }
 
-// Nothing on the hub can detect these, so a user learns of them from this page or not at all.
-func TestTheJoinPageStatesWhatFluxAndARegistryMustAllow(t *testing.T) {
-	text := strings.Join(readPage(t, joinPage).prose, " ")
-	for _, want := range []string{"Flux 2.6 or later", "`DisableCommitStatusEvent` off", "the tag `" + flux.IndexTag + "` be overwritten"} {
-		if !strings.Contains(text, want) {
-			t.Errorf("%s does not say %q", joinPage, want)
+// Nothing on the hub can detect these, so a user learns of them from these pages or not at all.
+func TestThePagesStateWhatFluxAndARegistryMustAllow(t *testing.T) {
+	for want, page := range map[string]string{
+		"Flux 2.6 or later":                              joinPage,
+		"`DisableCommitStatusEvent` off":                 joinPage,
+		"the tag `" + flux.IndexTag + "` be overwritten": "docs/tasks/expose-the-hub.md",
+	} {
+		if !strings.Contains(strings.Join(readPage(t, page).prose, " "), want) {
+			t.Errorf("%s does not say %q", page, want)
 		}
 	}
 }
