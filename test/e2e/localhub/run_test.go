@@ -1,4 +1,4 @@
-// Package localhub_test does what a newcomer does first: `make run`, and what it suggests.
+// Package localhub_test does what a newcomer does first: `make run`, the tutorial, and what `make run` suggests.
 package localhub_test
 
 import (
@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -45,6 +46,21 @@ func TestMakeRunAndItsSuggestions(t *testing.T) {
 		t.Fatalf("it has not printed the dashboard's address:\n%s", run.Log())
 	}
 	browser.Open(t, address[1]).WaitText("main", "12 simulated")
+
+	tutorial, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "tutorial.md"))
+	harness.Must(t, err)
+	var prices []string
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(tutorial), -1) {
+		if strings.HasPrefix(block[1], "make run") {
+			continue
+		}
+		// The suggestions have a release of the same name.
+		out := shell(strings.ReplaceAll(block[1], "prices", "tutorial")).OK(t)
+		prices = append(prices, regexp.MustCompile(`(?m)^\d+\.\d+$`).FindAllString(out, -1)...)
+	}
+	if !slices.Equal(prices, []string{"1.20", "1.20", "1.20"}) {
+		t.Errorf("the tutorial has 1.20 after the delivery, before the approval and after the undo, and printed %q", prices)
+	}
 
 	suggestions := regexp.MustCompile(`(?m)^    (\S.*(?:\n      \S.*)*)$`).FindAllStringSubmatch(run.Log(), -1)
 	if len(suggestions) < 4 {

@@ -6,6 +6,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -58,6 +59,9 @@ func TestEachControllerAndPluginHasAPageWithEverySection(t *testing.T) {
 func TestThePagesHaveEveryConditionAndReasonAndNoOther(t *testing.T) {
 	for _, kind := range []string{"Condition", "Reason"} {
 		declared, documented := constantsEndingIn(t, kind), map[string]bool{}
+		if kind == "Reason" {
+			maps.Copy(declared, constantsOfType(t, "RolloutPhase")) // Each is a reason of RolledOut.
+		}
 		for _, p := range pages(t) {
 			lines := p.prose
 			if path.Dir(p.path) == "docs/controllers" {
@@ -80,16 +84,10 @@ func TestThePagesHaveEveryConditionAndReasonAndNoOther(t *testing.T) {
 }
 
 func TestTheDeliveryPageHasEveryReasonOfAReleaseAndNoOther(t *testing.T) {
-	var declared []string
-	inspectSource(t, func(_ string, node ast.Node) {
-		if spec, ok := node.(*ast.ValueSpec); ok && len(spec.Values) == 1 && fmt.Sprint(spec.Type) == "ReleaseReason" {
-			declared = append(declared, stringIn(spec.Values[0]))
-		}
-	})
+	declared := slices.Sorted(maps.Keys(constantsOfType(t, "ReleaseReason")))
 	documented := column(controllerPages(t)["delivery"].section("Conditions and reasons"), "Value")
-	slices.Sort(declared)
 	slices.Sort(documented)
-	if diff := cmp.Diff(declared, documented); diff != "" || len(declared) == 0 {
+	if diff := cmp.Diff(declared, documented); diff != "" {
 		t.Errorf("the reasons of a release (-source +page)\n%s", diff)
 	}
 }
@@ -146,6 +144,20 @@ func constantsEndingIn(t *testing.T, suffix string) map[string]string {
 	})
 	if len(values) == 0 {
 		t.Fatalf("the source has no constant named ...%s", suffix)
+	}
+	return values
+}
+
+// constantsOfType returns the values of the string constants of a type, and the file of each.
+func constantsOfType(t *testing.T, name string) map[string]string {
+	values := map[string]string{}
+	inspectSource(t, func(file string, node ast.Node) {
+		if spec, ok := node.(*ast.ValueSpec); ok && len(spec.Values) == 1 && fmt.Sprint(spec.Type) == name {
+			values[stringIn(spec.Values[0])] = file
+		}
+	})
+	if len(values) == 0 {
+		t.Fatalf("the source has no constant of the type %s", name)
 	}
 	return values
 }
