@@ -89,6 +89,7 @@ func startManager(c *connection, publisher artifact.Publisher, embedded bool) *m
 
 	var running sync.WaitGroup
 	running.Go(func() { err = errors.Join(err, mgr.Start(ctx)) })
+	<-mgr.Elected() // controller-runtime never returns if it is stopped sooner.
 	m.kill = func() error {
 		cancel()
 		running.Wait()

@@ -218,7 +218,7 @@ func (w *world) applyRelease(s *shop, name string, repeats bool) {
 	var event *state.Event
 	if fails {
 		s.everFailed.Insert(edit)
-		event = simulated.Failed(name, release.Digest, "it does not start")
+		event = s.flux.Marked(simulated.Failed(name, release.Digest, "it does not start"))
 	} else {
 		if release.Applied != release.Digest {
 			if err := s.flux.ApplyRelease(name, w.published.pull); err != nil {
@@ -228,7 +228,7 @@ func (w *world) applyRelease(s *shop, name string, repeats bool) {
 		if s.ranAt[edit].IsZero() {
 			s.ranAt[edit] = time.Now()
 		}
-		event = simulated.Succeeded(name, release.Digest)
+		event = s.flux.Marked(simulated.Succeeded(name, release.Digest))
 	}
 
 	switch luck := w.random.IntN(8); {
