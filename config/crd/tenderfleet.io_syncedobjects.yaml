@@ -83,7 +83,7 @@ spec:
               archive:
                 description: |-
                   Archive is manifests, compressed with gzip, of up to 16 MiB. `tenderctl sync` uses it for a text that does not fit in
-                  manifests. It cannot be combined with objects or manifests, except that with secretRefs, manifests must be "in spec.archive".
+                  manifests. It cannot be combined with objects or manifests.
                 format: byte
                 type: string
               clusterName:

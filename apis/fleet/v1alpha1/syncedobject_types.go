@@ -17,8 +17,7 @@ const (
 	MaxRepairInterval = 24 * time.Hour
 )
 
-// ManifestsInArchive is the spec.manifests of a SyncedObject that has both an archive and secretRefs. It is no object, so a release of
-// Tender that does not know spec.archive holds the release, where it would otherwise deliver the Secrets alone and prune the rest.
+// ManifestsInArchive is a spec.manifests that is ignored beside an archive. Stored SyncedObjects and revisions have it.
 const ManifestsInArchive = "in spec.archive"
 
 // SyncedObjectSpec is a set of objects, and the clusters that get them.
@@ -63,7 +62,7 @@ type SyncedObjectSpec struct {
 	Manifests string `json:"manifests,omitempty"`
 
 	// Archive is manifests, compressed with gzip, of up to 16 MiB. `tenderctl sync` uses it for a text that does not fit in
-	// manifests. It cannot be combined with objects or manifests, except that with secretRefs, manifests must be "in spec.archive".
+	// manifests. It cannot be combined with objects or manifests.
 	// +optional
 	Archive []byte `json:"archive,omitempty"`
 

@@ -141,7 +141,8 @@ func TestOnlyNewcomersAreOverTheLimitOfReleases(t *testing.T) {
 		in.Sources, in.Previous = append(in.Sources, fixture.Source(name)), append(in.Previous, fleetv1.ReleaseStatus{Name: name, SyncedObject: name})
 	}
 	over := slices.DeleteFunc(plan.Goals(in), func(r plan.Goal) bool { return !r.Hold.Holds() })
-	if len(over) != 1 || over[0].Release != "a-newcomer" || over[0].Hold.Reason != fleetv1.ReleaseOverLimit || !strings.Contains(over[0].Hold.Message, "limit of 100 releases") {
+	if len(over) != 1 || over[0].Release != "a-newcomer" || over[0].Hold.Reason != fleetv1.ReleaseOverLimit ||
+		!strings.Contains(over[0].Hold.Message, "limit of 100 releases") {
 		t.Errorf("got %+v", over)
 	}
 }

@@ -185,6 +185,9 @@ func (r *ReleaseRecord) resumeVersions(status fleetv1.ReleaseStatus, connected b
 	switch failed := r.lastApply.state == fleetv1.ReleaseFailed; {
 	case failed && r.Digest != "":
 		r.has, r.failing = r.Offered, true
+	case failed && status.BlockedBy == "":
+		// The status was stored before it had FailsOn. The index then named the revision that the cluster had, if it could.
+		r.has, r.failing = version(r.SyncedObject, status.Offered, status.Revision, false), true
 	case failed:
 		r.has, r.failing = version(r.SyncedObject, status.FailsOn, status.Revision, false), true
 	case r.applied != "" && (connected || status.WentSilentOn > 0):

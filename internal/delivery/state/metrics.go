@@ -1,8 +1,6 @@
 package state
 
 import (
-	"maps"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -37,13 +35,17 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	type connection struct{ namespace, cluster, reason string }
-	clusters, unpublished := map[connection]float64{}, 0.0
+	type releaseInState struct{ namespace, release, state string }
+	clusters, releases, unpublished := map[connection]float64{}, map[releaseInState]float64{}, 0.0
 	perCluster := m.perCluster()
 	m.store.Each(func(cluster types.NamespacedName, record *Record) {
 		if !perCluster {
 			cluster.Name = "" // To Prometheus, an empty label is none.
 		}
 		clusters[connection{cluster.Namespace, cluster.Name, record.Connection}]++
+		for _, release := range record.Releases {
+			releases[releaseInState{cluster.Namespace, release.Name, string(release.outcome().State)}]++
+		}
 		if record.Fault != (Fault{}) {
 			unpublished++
 		}
@@ -52,13 +54,7 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	for key, count := range clusters {
 		metrics <- prometheus.MustNewConstMetric(m.clusters, prometheus.GaugeValue, count, key.namespace, key.cluster, key.reason)
 	}
-	for key, count := range m.store.releaseStates() {
-		metrics <- prometheus.MustNewConstMetric(m.releases, prometheus.GaugeValue, float64(count), key.namespace, key.release, string(key.state))
+	for key, count := range releases {
+		metrics <- prometheus.MustNewConstMetric(m.releases, prometheus.GaugeValue, count, key.namespace, key.release, key.state)
 	}
-}
-
-func (s *Store) releaseStates() counter[releaseInState] {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return maps.Clone(s.counts.states)
 }

@@ -46,7 +46,7 @@ type Store struct {
 
 	mu      sync.RWMutex
 	records map[types.NamespacedName]*Record
-	counts  releaseCounts
+	counts  supplyCounts
 	// outdatedAt is when each namespace last had a change for many clusters.
 	outdatedAt map[string]time.Time
 }
@@ -55,7 +55,7 @@ type Store struct {
 func (s *Store) SuppliesOnly(syncedObject types.NamespacedName, cluster string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	count, record := s.counts.supplied[syncedObject], s.records[types.NamespacedName{Namespace: syncedObject.Namespace, Name: cluster}]
+	count, record := s.counts[syncedObject], s.records[types.NamespacedName{Namespace: syncedObject.Namespace, Name: cluster}]
 	return count == 0 || count == 1 && record != nil && record.From(syncedObject.Name) != nil
 }
 
@@ -96,14 +96,14 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 	defer s.mu.Unlock()
 	record := s.records[key]
 	if record == nil || record.UID != cluster.UID {
+		if s.records == nil {
+			s.records, s.counts = map[types.NamespacedName]*Record{}, supplyCounts{}
+		}
 		if record != nil {
 			s.counts.replace(key.Namespace, record.Releases, nil)
 		}
 		record = new(s.RecordOf(cluster))
 		s.counts.replace(key.Namespace, nil, record.Releases)
-		if s.records == nil {
-			s.records = map[types.NamespacedName]*Record{}
-		}
 		s.records[key] = record
 	}
 	record.tracked.generation, record.tracked.labels, record.tracked.token = cluster.Generation, cluster.Labels, cluster.Spec.Token
@@ -129,7 +129,7 @@ func (s *Store) Forget(cluster types.NamespacedName) {
 func (s *Store) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.records, s.counts = nil, releaseCounts{}
+	s.records, s.counts = nil, nil
 }
 
 // update edits a record, and publishes a Change if edit says that there was one.

@@ -159,7 +159,8 @@ func TestAnotherServerOnLoopbackGetsNothing(t *testing.T) {
 	// A bookmark and the used address still work in this browser, and in no other.
 	tab.Go("/releases")
 	tab.WaitText("header", f.namespace)
-	tab.Go(address[strings.Index(address, "/?"):])
+	_, query, _ := strings.Cut(address, "/?")
+	tab.Go("/?" + query)
 	tab.WaitText("main", "There are no clusters")
 	browser.Open(t, address).WaitText("#notices", "This browser has not been let in", "Each one works once")
 }

@@ -102,7 +102,7 @@ func TestTheStatusIsStaleOnceTheManagerLeavesTheFleetAlone(t *testing.T) {
 		before := time.Now().Truncate(time.Second)
 		manager.EditAccepted(t, edit)
 		text := f.checkExitsWith(2, "stale since TIME", why)
-		stale := text[strings.Index(text, "stale since"):]
+		_, stale, _ := strings.Cut(text, "stale since")
 		if since, err := time.Parse(time.RFC3339, timestamp.FindString(stale)); err != nil || since.Before(before) {
 			t.Errorf("the edit was at %s, and it says %s", before.UTC(), stale)
 		}
