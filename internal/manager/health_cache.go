@@ -17,7 +17,6 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/probation"
-	"github.com/tenderfleet/tender/internal/intern"
 )
 
 // healthCache holds what probation reads of the Clusters. It runs only in the leader, and only while probation is on.
@@ -146,9 +145,7 @@ func healthScheme() *runtime.Scheme {
 	return scheme
 }
 
-var sharedConditions intern.Table[[len(probation.HealthConditions)]metav1.Condition]
-
-// keepHealthOnly drops the metadata, conditions and releases that probation does not read. Most Clusters then share their conditions.
+// keepHealthOnly drops the metadata, conditions and releases that probation does not read.
 func keepHealthOnly(obj any) (any, error) {
 	cluster, ok := obj.(*clusterHealth)
 	if !ok {
@@ -160,13 +157,13 @@ func keepHealthOnly(obj any) (any, error) {
 	if filter, ok := cluster.Labels[fleetv1.WatchFilterLabel]; ok {
 		kept.Labels = map[string]string{fleetv1.WatchFilterLabel: filter}
 	}
-	var conditions [len(probation.HealthConditions)]metav1.Condition
-	for i, conditionType := range probation.HealthConditions {
-		if c := meta.FindStatusCondition(cluster.Status.Conditions, conditionType); c != nil {
-			conditions[i] = metav1.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message}
+	var conditions []metav1.Condition
+	for _, conditionType := range probation.HealthConditions {
+		if condition := meta.FindStatusCondition(cluster.Status.Conditions, conditionType); condition != nil {
+			conditions = append(conditions, *condition)
 		}
 	}
-	cluster.ObjectMeta, cluster.Status.Conditions = kept, sharedConditions.Pointer(conditions)[:]
+	cluster.ObjectMeta, cluster.Status.Conditions = kept, conditions
 	var generated []releaseHealth
 	for _, release := range cluster.Status.Delivery.Releases {
 		// A user's SyncedObject may have such a name too, but it has numbered revisions.

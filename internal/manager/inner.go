@@ -23,7 +23,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
-	"github.com/tenderfleet/tender/internal/kube/compactstatus"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/internal/logging"
@@ -40,9 +39,8 @@ type inner struct {
 	ctrl.Manager
 	*process
 	// cfg is the configuration that it is built from: read rebuild fields here, and live ones through config.
-	cfg      *configuration
-	attempt  *attempt
-	statuses *compactstatus.Store
+	cfg     *configuration
+	attempt *attempt
 }
 
 // beforeWorkers runs a function once the configuration is known to work, and before any controller acts on it.
@@ -59,7 +57,7 @@ func (in *inner) options(name string, concurrency int32) reconciler.Options {
 		key = name
 	}
 	return reconciler.Options{
-		Name: name, Namespaces: in.cfg.Cache.Namespaces, WatchFilter: in.cfg.Cache.WatchFilter, Statuses: in.statuses, Reloads: in.reloads,
+		Name: name, Namespaces: in.cfg.Cache.Namespaces, WatchFilter: in.cfg.Cache.WatchFilter, Reloads: in.reloads,
 		Controller: controller.Options{
 			MaxConcurrentReconciles: int(concurrency),
 			LogConstructor: func(request *reconcile.Request) logr.Logger {
@@ -177,8 +175,7 @@ func (a *attempt) warmUp(ctx context.Context, mgr ctrl.Manager, running *sync.Wa
 }
 
 func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
-	statuses := &compactstatus.Store{}
-	caching := withCompactStatuses(cacheOptions(cfg), statuses)
+	caching := cacheOptions(cfg)
 	caching.DefaultWatchErrorHandler = a.watchFailed
 	mgr, err := ctrl.NewManager(p.throttled, ctrl.Options{
 		Scheme: scheme.New(), Logger: p.outer.GetLogger().V(lifecycleLevel), Cache: caching,
@@ -198,7 +195,7 @@ func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a, statuses: statuses}
+	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a}
 	return mgr, errors.Join(setupCluster(in), setupDelivery(in), setupDowngrade(in))
 }
 

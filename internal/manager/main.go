@@ -48,9 +48,7 @@ func Main(args []string, registry plugins.Registry) int {
 
 	log := logging.New(os.Stderr)
 	log.Install()
-	ctx := ctrl.SetupSignalHandler()
-	go paceCollector(ctx)
-	if err := run(ctx, env, log); err != nil {
+	if err := run(ctrl.SetupSignalHandler(), env, log); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		env.writeTerminationLog(err)
 		return 1

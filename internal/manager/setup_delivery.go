@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,7 @@ import (
 	"github.com/tenderfleet/tender/internal/controllers/syncedobject"
 	"github.com/tenderfleet/tender/internal/delivery/registry"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 )
 
 // setupDelivery adds whichever of the syncedObject and delivery controllers are enabled.
@@ -31,13 +33,14 @@ func setupDelivery(in *inner) error {
 	}
 
 	sources := sourcecache.New(in.GetCache(), in.GetAPIReader())
-	if err := in.Add(sources); err != nil {
+	clusters := index.New(in.GetCache(), in.cfg.Cache.WatchFilter)
+	if err := errors.Join(in.Add(sources), in.Add(clusters)); err != nil {
 		return err
 	}
-	syncedObjects := &syncedobject.Reconciler{Sources: sources}
+	syncedObjects := &syncedobject.Reconciler{Sources: sources, Clusters: clusters}
 	if enabled.Delivery.Enabled {
 		syncedObjects.States = h.states
-		if err := setupPublishing(in, sources); err != nil {
+		if err := setupPublishing(in, sources, clusters); err != nil {
 			return err
 		}
 	}
@@ -48,7 +51,7 @@ func setupDelivery(in *inner) error {
 }
 
 // setupPublishing adds the delivery controller, with a cache of its own for the Secrets that may be copied to clusters.
-func setupPublishing(in *inner, sources *sourcecache.Cache) error {
+func setupPublishing(in *inner, sources *sourcecache.Cache, clusters *index.Index) error {
 	h := in.delivery
 	options := cacheOptions(in.cfg)
 	options.Scheme, options.Mapper, options.HTTPClient = in.GetScheme(), in.GetRESTMapper(), in.GetHTTPClient()
@@ -61,7 +64,7 @@ func setupPublishing(in *inner, sources *sourcecache.Cache) error {
 		return err
 	}
 	r := &delivery.Reconciler{
-		Sources: sources, SyncableSecrets: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
+		Sources: sources, Clusters: clusters, SyncableSecrets: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
 		OwnNamespace: in.outer.GetCache(), Publisher: h.artifacts, Embedded: true, AllowSecrets: true, OnFirstPass: in.startServing,
 		Flusher: h.flusher,
 	}

@@ -31,7 +31,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
-	"github.com/tenderfleet/tender/internal/kube/compactstatus"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/notify"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
@@ -58,16 +58,10 @@ func startManager(c *connection, publisher artifact.Publisher, embedded bool) *m
 		DisconnectAfter: func(time.Duration) time.Duration { return settings.DisconnectAfter() },
 	}}
 
-	statuses := &compactstatus.Store{}
-	mgr := c.newManager(func(object any) (any, error) {
-		if cluster, ok := object.(*fleetv1.Cluster); ok {
-			statuses.Take(cluster)
-		}
-		return object, nil
-	})
+	mgr := c.newManager()
 	options := func(name string) reconciler.Options {
 		// A second worker could wait for a lock that the first holds while time passes.
-		return reconciler.Options{Name: name, Statuses: statuses, Reloads: m.onReload, Controller: controller.Options{NewQueue: c.newQueue}}
+		return reconciler.Options{Name: name, Reloads: m.onReload, Controller: controller.Options{NewQueue: c.newQueue}}
 	}
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -76,13 +70,16 @@ func startManager(c *connection, publisher artifact.Publisher, embedded bool) *m
 	}
 	must(hub.Reconcile(ctx, reconcile.Request{}))
 	sources := sourcecache.New(mgr.GetCache(), mgr.GetAPIReader())
+	clusters := index.New(mgr.GetCache(), "")
 	publishing := &delivery.Reconciler{
-		Sources: sources, SyncableSecrets: mgr.GetCache(), OwnNamespace: mgr.GetCache(), Identity: hub, Builder: artifact.NewBuilder(),
-		Publisher: publisher, States: m.states, Metrics: delivery.NewMetrics(), Embedded: embedded, AllowSecrets: true, OnFirstPass: func() {},
+		Sources: sources, Clusters: clusters, SyncableSecrets: mgr.GetCache(), OwnNamespace: mgr.GetCache(), Identity: hub,
+		Builder: artifact.NewBuilder(), Publisher: publisher, States: m.states, Metrics: delivery.NewMetrics(),
+		Embedded: embedded, AllowSecrets: true, OnFirstPass: func() {},
 	}
-	syncedObjects := &syncedobject.Reconciler{Sources: sources, States: m.states}
+	syncedObjects := &syncedobject.Reconciler{Sources: sources, Clusters: clusters, States: m.states}
 	err := errors.Join(
 		mgr.Add(sources),
+		mgr.Add(clusters),
 		publishing.SetupWithManager(mgr, options("delivery")),
 		syncedObjects.SetupWithManager(mgr, options("syncedObject")),
 	)
@@ -123,12 +120,12 @@ func (m *manager) releasesAfterRestart(cluster *fleetv1.Cluster) (releases []fle
 var mapper = testrestmapper.TestOnlyStaticRESTMapper(kinds)
 
 // newManager returns controller-runtime's manager, for the API server in memory.
-func (c *connection) newManager(transform func(any) (any, error)) ctrl.Manager {
+func (c *connection) newManager() ctrl.Manager {
 	return inMemory{api: c.api, Manager: must(ctrl.NewManager(&rest.Config{Transport: noNetwork{}}, ctrl.Options{
 		Scheme:         kinds,
 		Logger:         logr.Discard(),
 		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
-		Cache:          cache.Options{NewInformer: c.newInformer, DefaultTransform: transform, SyncPeriod: new(time.Duration(0))},
+		Cache:          cache.Options{NewInformer: c.newInformer, SyncPeriod: new(time.Duration(0))},
 		NewClient: func(config *rest.Config, options client.Options) (client.Client, error) {
 			options.Cache.Reader = uncachedSecrets{options.Cache.Reader, c.api}
 			reader, err := client.New(config, options)

@@ -8,16 +8,12 @@ package delivery
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -26,6 +22,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -39,6 +36,8 @@ import (
 type Reconciler struct {
 	// Sources has the parsed SyncedObjects.
 	Sources *sourcecache.Cache
+	// Clusters has the fleet.
+	Clusters *index.Index
 	// SyncableSecrets caches the Secrets that may be copied to clusters, with their data.
 	SyncableSecrets cache.Cache
 	// OwnNamespace caches the manager's own namespace, which the controllers' cache may leave out.
@@ -63,10 +62,6 @@ type Reconciler struct {
 	cache    cache.Cache
 	removals *removalCheck
 	ledger   *ledgerReconciler
-	// clusters has the cache's own copy of each Cluster that this manager looks after, which lacks its releases and history.
-	// Listing the cache would copy the whole fleet for each edit.
-	// A Cluster is put here before it is enqueued, so one that a change does not find here has yet to be planned.
-	clusters reconciler.ObjectMap[*fleetv1.Cluster]
 	// startedAt returns when it was first called, which is in the first reconcile.
 	startedAt func() time.Time
 	// retries schedules another attempt after a failure. Returning the error instead would log it: hundreds of lines a second in an outage.
@@ -87,18 +82,4 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
 	return errors.Join(mgr.GetFieldIndexer().IndexField(context.Background(), &fleetv1.SyncedObject{}, clusterNameField, indexByClusterName),
 		r.setupPublishing(mgr), status.setup(mgr), r.ledger.setup(mgr))
-}
-
-// readCluster makes cluster a shallow copy of the cache's own, which lacks its releases and history. It returns false if the Cluster does
-// not exist, or if the cache settings leave it to another manager.
-func (r *Reconciler) readCluster(ctx context.Context, key types.NamespacedName, cluster *fleetv1.Cluster) (found bool, err error) {
-	if !r.options.Covers(key.Namespace) {
-		return false, nil
-	}
-	if err := r.cache.Get(ctx, key, cluster, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
-		return false, nil
-	} else if err != nil {
-		return false, fmt.Errorf("reading the Cluster %s: %w", key, err)
-	}
-	return r.options.Watches(cluster), nil
 }

@@ -54,9 +54,9 @@ func (f *Flusher) Flush(ctx context.Context) error {
 			waiting = append(waiting, key)
 		}
 	})
-	err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {
 		if loop := f.running.Load(); loop != nil {
-			waiting = slices.DeleteFunc(waiting, func(key types.NamespacedName) bool { return !loop.hurry(ctx, key) })
+			waiting = slices.DeleteFunc(waiting, func(key types.NamespacedName) bool { return !loop.hurry(key) })
 		}
 		return len(waiting) == 0, nil
 	})
@@ -67,16 +67,13 @@ func (f *Flusher) Flush(ctx context.Context) error {
 }
 
 // hurry enqueues a Cluster whose status lacks a report, and returns false for any other.
-func (l *statusLoop) hurry(ctx context.Context, key types.NamespacedName) bool {
+func (l *statusLoop) hurry(key types.NamespacedName) bool {
 	record, _ := l.States.Get(key)
-	var cached, cluster fleetv1.Cluster
-	if found, err := l.readCluster(ctx, key, &cached); !found {
-		return err != nil
-	}
-	if !l.options.Statuses.WholeInto(&cluster, &cached) || record.UID != cluster.UID {
+	cluster := l.Clusters.Get(key)
+	if cluster == nil || record.UID != cluster.UID {
 		return false
 	}
-	wanted := statusOf(&cluster, &record, l.States.Ledger.Get(key), nil)
+	wanted := statusOf(cluster.Cluster, &record, l.States.Ledger.Get(key), nil)
 	if !lacksReport(&cluster.Status, &wanted) {
 		return false
 	}

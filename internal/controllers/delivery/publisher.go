@@ -25,22 +25,21 @@ import (
 // Reconcile publishes one cluster's index. If any step fails, the cluster's last index stays in place.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	cluster := r.clusters.Get(key)
-	if cluster == nil {
-		return reconcile.Result{}, r.withdrawIfGone(ctx, key)
+	entry := r.Clusters.Get(key)
+	if entry == nil {
+		log.FromContext(ctx).V(1).Info("No longer serving the cluster, which keeps what it has")
+		r.withdraw(key)
+		return reconcile.Result{}, nil
 	}
+	cluster := entry.Cluster
 	admitErr := r.ledger.admit(ctx, cluster)
 	if tracked, known := r.States.Get(key); tracked.UID != cluster.UID {
 		if known {
 			r.withdraw(key) // Nothing that an earlier Cluster of this name was offered may reach the new one.
 		}
-		// A new record is made from the whole status.
-		var exists bool
-		if cluster, exists = r.options.Statuses.Whole(cluster); !exists {
-			return reconcile.Result{}, nil // Its deletion is about to be enqueued.
-		}
 		if current := r.States.Ledger.Get(key).Current; current.Used == 0 && current.Incarnation > cluster.Status.Delivery.Incarnation {
-			cluster.Status = fleetv1.ClusterStatus{} // The last write for the earlier Cluster may have reached this one.
+			// The last status write for the earlier Cluster may have reached this one.
+			cluster = &fleetv1.Cluster{ObjectMeta: cluster.ObjectMeta, Spec: cluster.Spec}
 		}
 	}
 
@@ -92,16 +91,6 @@ func untilNextWindowChange(decisions []plan.Decision) time.Duration {
 		}
 	}
 	return wait
-}
-
-// withdrawIfGone withdraws a cluster unless the cache has it, in which case its event is on the way.
-func (r *Reconciler) withdrawIfGone(ctx context.Context, key types.NamespacedName) error {
-	found, err := r.readCluster(ctx, key, &fleetv1.Cluster{})
-	if !found && err == nil {
-		log.FromContext(ctx).V(1).Info("No longer serving the cluster, which keeps what it has")
-		r.withdraw(key)
-	}
-	return err
 }
 
 // withdraw stops serving a cluster, and forgets all that is known about it.

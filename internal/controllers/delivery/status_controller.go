@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -26,6 +24,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
@@ -50,20 +49,19 @@ func (r *statusReconciler) setup(mgr ctrl.Manager) error {
 	options := r.options.Controller
 	options.RateLimiter = newRetryLimiter()
 	return ctrl.NewControllerManagedBy(mgr).Named(r.options.Name+"-status").WithOptions(options).
-		Watches(&fleetv1.Cluster{}, handler.Funcs{
-			// This restores a status that was lost, and rechecks one that this controller has just written.
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
-				reconciler.Enqueue(queue, fleetWidePriority, r.statusDelay(), client.ObjectKeyFromObject(e.ObjectNew))
-			},
-		}).
+		// This restores a status that was lost, and rechecks one that this controller has just written.
+		WatchesRawSource(r.Clusters.Source(func(change index.Change, queue reconciler.Queue) {
+			if change.Before != nil {
+				reconciler.Enqueue(queue, fleetWidePriority, statusDelay, change.Key)
+			}
+		})).
 		Watches(reconciler.SecretMetadata(), handler.EnqueueRequestsFromMapFunc(r.ownerOfSecret)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
-			changed := &reconciler.Batch{Queue: queue, Priority: fleetWidePriority, Gather: r.States.EditTime, Delay: r.statusDelay}
 			r.States.Changes.Subscribe(ctx, func(change state.Change) {
 				if isNew := change.Before.Index == ""; isNew || !change.Before.Built.IsZero() && change.Before.Token != change.After.Token {
 					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
 				} else {
-					changed.Add(change.Cluster)
+					reconciler.Enqueue(queue, fleetWidePriority, statusDelay, change.Cluster)
 				}
 			})
 			// Indexes may have been published before this subscription began.
@@ -72,12 +70,6 @@ func (r *statusReconciler) setup(mgr ctrl.Manager) error {
 		})).
 		WatchesRawSource(r.Flusher.source(r)).
 		Complete(r)
-}
-
-// statusDelay is how long a status write waits, so that a burst of events costs one write. It grows with the fleet, so that an
-// edit is published to every cluster before the status writes compete for CPU.
-func (r *statusReconciler) statusDelay() time.Duration {
-	return time.Second + 4*r.States.EditTime()
 }
 
 // ownerOfSecret maps a credentials Secret to its Cluster, unless that version of the Secret has been verified already.
@@ -90,14 +82,6 @@ func (r *statusReconciler) ownerOfSecret(_ context.Context, secret client.Object
 	return []reconcile.Request{{NamespacedName: key}}
 }
 
-// statusBuffers have the memory that one reconcile needs. After an edit, the whole fleet is reconciled in a moment only to wait for reports,
-// and that much garbage at once would set the manager's peak memory.
-type statusBuffers struct {
-	cached, whole fleetv1.Cluster
-}
-
-var statusBufferPool = sync.Pool{New: func() any { return &statusBuffers{} }}
-
 // Reconcile writes nothing until an index has been built for this generation of the Cluster, so a restart changes no status.
 func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
@@ -108,13 +92,11 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 		r.reportDue.Forget(key)
 		return reconcile.Result{}, nil
 	}
-	b, _ := statusBufferPool.Get().(*statusBuffers)
-	defer statusBufferPool.Put(b)
-	cluster := &b.whole
-	found, err := r.readCluster(ctx, key, &b.cached)
-	if !found || !r.options.Statuses.WholeInto(cluster, &b.cached) || record.UID != cluster.UID || record.Generation != cluster.Generation {
-		return reconcile.Result{}, err
+	entry := r.Clusters.Get(key)
+	if entry == nil || record.UID != entry.UID || record.Generation != entry.Generation {
+		return reconcile.Result{}, nil
 	}
+	cluster := entry.Cluster
 
 	var credentialsErr error
 	if record.Fault.Reason != fleetv1.FrozenReason && cluster.DeletionTimestamp == nil {
@@ -122,32 +104,22 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 	}
 	status := statusOf(cluster, &record, r.States.Ledger.Get(key), credentialsErr)
 	changed := statuswriter.CompleteConditions(cluster, cluster.Status.Conditions, status.Conditions) || differs(&cluster.Status.Delivery, &status.Delivery)
-	if r.States.Len() <= maxEagerFleet || credentialsErr != nil || !onlyAwaitsReport(cluster, &record, &status) {
-		r.reportDue.Forget(key)
-	} else if wait := r.untilReportIsDue(key, &record); wait > 0 {
+	var err error
+	if !changed {
+		log.FromContext(ctx).V(4).Info("The status is current")
+	} else if wait := r.waitForReports(cluster, &record, &status); wait > 0 && credentialsErr == nil {
 		log.FromContext(ctx).V(3).Info("The status waits for the cluster's report", "atMost", wait)
 		return reconcile.Result{RequeueAfter: wait}, nil
-	}
-	if wait := untilReportsPause(&record, &status); changed && wait > 0 && r.States.Len() > maxEagerFleet {
-		return reconcile.Result{RequeueAfter: wait}, nil
-	}
-	if changed {
-		err = r.writeStatus(ctx, cluster, &record, status)
 	} else {
-		log.FromContext(ctx).V(4).Info("The status is current")
+		err = r.writeStatus(ctx, cluster, &record, status)
+	}
+	if err == nil {
+		r.reportDue.Forget(key)
 	}
 	if _, permanent := errors.AsType[permanentError](credentialsErr); !permanent {
 		err = errors.Join(err, credentialsErr)
 	}
 	return reconcile.Result{}, err
-}
-
-// untilReportIsDue returns how much longer a status may wait. The first call starts the wait.
-func (r *statusReconciler) untilReportIsDue(key types.NamespacedName, record *state.Record) time.Duration {
-	if r.reportDue.Get(key).IsZero() {
-		r.reportDue.Set(key, time.Now().Add(reportWait(record)))
-	}
-	return time.Until(r.reportDue.Get(key))
 }
 
 func differs(have, want *fleetv1.DeliveryStatus) bool {

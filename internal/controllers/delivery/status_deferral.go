@@ -1,39 +1,44 @@
 package delivery
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 )
 
-// A connected cluster reports on an edit within a poll or so. Writing Pending first would double the writes of a rollout, so in a
-// fleet where that matters the status waits for the report. The SyncedObject counts the cluster as pending meanwhile, and so does tenderctl.
 const (
-	// maxEagerFleet is the largest fleet in which Pending is written at once.
-	maxEagerFleet = 20
-	// The wait is the cluster's poll interval, up to maxPollWait, and applyWait more.
-	maxPollWait, applyWait = 4 * time.Minute, time.Minute
+	// statusDelay is how long a status write waits, so that a burst of events costs one write.
+	statusDelay = time.Second
+	// maxReportWait is how much longer it may wait for a cluster's report, to save a write. Together they make ten seconds.
+	// The SyncedObject counts the cluster as pending meanwhile, and so does tenderctl.
+	maxReportWait = 10*time.Second - statusDelay
+	// reportPause is how long a cluster that reports on one release after another, as after its join, gets for the next.
+	reportPause = 3 * time.Second
 )
 
-// reportWait is how long a status may wait for the cluster's report.
-func reportWait(record *state.Record) time.Duration {
-	return min(cmp.Or(record.PollInterval, time.Minute), maxPollWait) + applyWait
+// waitForReports returns how much longer a changed status waits, in case a report changes it again. The first call starts the wait.
+func (r *statusReconciler) waitForReports(cluster *fleetv1.Cluster, record *state.Record, status *fleetv1.ClusterStatus) time.Duration {
+	key, releases := client.ObjectKeyFromObject(cluster), status.Delivery.Releases
+	if r.reportDue.Get(key).IsZero() {
+		r.reportDue.Set(key, time.Now().Add(maxReportWait))
+	}
+	untilDue := time.Until(r.reportDue.Get(key))
+	switch {
+	case onlyAwaitsReport(cluster, record, status):
+		return untilDue
+	case slices.ContainsFunc(releases, isPending) && !slices.ContainsFunc(releases, hasFailed):
+		return min(untilDue, reportPause-time.Since(record.LearnedAt()))
+	}
+	return 0
 }
 
-// untilReportsPause returns how long a status waits while the cluster reports on one release after another, as it does after its join.
-func untilReportsPause(record *state.Record, status *fleetv1.ClusterStatus) time.Duration {
-	const pause = 3 * time.Second
-	if !slices.ContainsFunc(status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool { return release.State == fleetv1.ReleasePending }) {
-		return 0
-	}
-	return pause - time.Since(record.LearnedAt())
-}
+func isPending(release fleetv1.ReleaseStatus) bool { return release.State == fleetv1.ReleasePending }
 
 // onlyAwaitsReport reports whether all that a status would add is that applied releases are offered a newer revision.
 // A rollout in stages is left out, because it resumes from the statuses after a restart.

@@ -1,8 +1,9 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/delivery/tokens"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
@@ -31,22 +33,17 @@ const (
 const rolloutStartWait = 500 * time.Millisecond
 
 func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
-	if err := mgr.Add(reconciler.AfterWarmup(r.sweep)); err != nil {
+	if err := errors.Join(mgr.Add(reconciler.AfterWarmup(r.sweep)), mgr.Add(reconciler.AfterWarmup(r.announceFirstPass))); err != nil {
 		return err
 	}
 	return ctrl.NewControllerManagedBy(mgr).Named(r.options.Name).WithOptions(r.options.Controller).
-		Watches(&fleetv1.Cluster{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
-				r.rememberCluster(e.Object)
-				reconciler.Enqueue(queue, singleClusterPriority, 0, client.ObjectKeyFromObject(e.Object))
-			},
-			UpdateFunc: r.onCluster,
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
-				r.States.Ledger.NoteRevocation(e.Object.(*fleetv1.Cluster))
-				r.clusters.Forget(client.ObjectKeyFromObject(e.Object))
-				reconciler.Enqueue(queue, singleClusterPriority, 0, client.ObjectKeyFromObject(e.Object))
-			},
-		}).
+		WatchesRawSource(r.Clusters.Source(r.onCluster)).
+		// This withdraws the clusters that were deleted while no controller was watching, or that a new configuration leaves out.
+		WatchesRawSource(reconciler.OnStart(func(_ context.Context, queue reconciler.Queue) {
+			r.States.Each(func(key types.NamespacedName, _ *state.Record) {
+				reconciler.Enqueue(queue, singleClusterPriority, 0, key)
+			})
+		})).
 		WatchesRawSource(r.Sources.Source(r.onSyncedObject)).
 		WatchesRawSource(source.Kind(r.SyncableSecrets, client.Object(&corev1.Secret{}), handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
@@ -83,32 +80,27 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 		Complete(r)
 }
 
-func (r *Reconciler) rememberCluster(cluster client.Object) {
-	if key := client.ObjectKeyFromObject(cluster); r.options.Watches(cluster) {
-		r.clusters.Set(key, cluster.(*fleetv1.Cluster))
-	} else {
-		r.clusters.Forget(key)
-	}
-}
-
 // onCluster ignores updates that change only the status, because a rollout makes thousands of those.
-func (r *Reconciler) onCluster(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
-	before, after := e.ObjectOld, e.ObjectNew
-	r.States.Ledger.NoteRevocation(after.(*fleetv1.Cluster))
-	r.rememberCluster(after)
-	switch key := client.ObjectKeyFromObject(after); {
-	case before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() || !maps.Equal(before.GetLabels(), after.GetLabels()):
-		r.removals.clusterChanged(key)
-		reconciler.Enqueue(queue, singleClusterPriority, 0, key)
-	case before.GetAnnotations()[fleetv1.ReadmitAnnotation] != after.GetAnnotations()[fleetv1.ReadmitAnnotation]:
-		reconciler.Enqueue(queue, singleClusterPriority, 0, key)
-	case before.GetResourceVersion() == after.GetResourceVersion(): // cache.syncPeriod
-		reconciler.Enqueue(queue, handler.LowPriority, 0, key)
+func (r *Reconciler) onCluster(change index.Change, queue reconciler.Queue) {
+	before, after := change.Before, change.After
+	if before != nil {
+		r.States.Ledger.NoteRevocation(cmp.Or(after, before).Cluster)
+	}
+	switch {
+	case before == nil || after == nil:
+		reconciler.Enqueue(queue, singleClusterPriority, 0, change.Key)
+	case before.Edited != after.Edited:
+		r.removals.clusterChanged(change.Key)
+		reconciler.Enqueue(queue, singleClusterPriority, 0, change.Key)
+	case before.Annotations[fleetv1.ReadmitAnnotation] != after.Annotations[fleetv1.ReadmitAnnotation]:
+		reconciler.Enqueue(queue, singleClusterPriority, 0, change.Key)
+	case before.ResourceVersion == after.ResourceVersion: // cache.syncPeriod
+		reconciler.Enqueue(queue, handler.LowPriority, 0, change.Key)
 	}
 }
 
 // onSyncedObject enqueues the Clusters that the SyncedObject selects, selected before, or still supplies.
-func (r *Reconciler) onSyncedObject(_ context.Context, change sourcecache.Change, queue reconciler.Queue) {
+func (r *Reconciler) onSyncedObject(change sourcecache.Change, queue reconciler.Queue) {
 	// Under a strategy, an edit is planned once its revision has a number and its clusters have their stages, or after a while without.
 	// Any other goes out at once. The clusters that are planned before it has its number are planned again, to the same index.
 	var delay time.Duration
@@ -126,19 +118,18 @@ func (r *Reconciler) onSyncedObject(_ context.Context, change sourcecache.Change
 		r.States.Outdate(change.Namespace)
 	}
 	// The clusters of a stage that opens or halts go first.
-	var urgent []types.NamespacedName
-	others := make([]types.NamespacedName, 0, r.States.Len())
+	var urgent, others []types.NamespacedName
 	onlyStages := change.OnlyStages()
-	r.eachCluster(change.Namespace, func(cluster *fleetv1.Cluster) {
-		before, after := whyNotAdmitted(change.Old, cluster), whyNotAdmitted(change.New, cluster)
+	for _, cluster := range r.Clusters.Watched(change.Namespace) {
+		before, after := whyNotAdmitted(change.Old, cluster.Cluster), whyNotAdmitted(change.New, cluster.Cluster)
 		switch {
-		case onlyStages && before == after || !r.concerns(change, cluster):
+		case onlyStages && before == after || !r.concerns(change, cluster.Cluster):
 		case (before == "") != (after == "") && change.Old != nil && change.New != nil && change.Old.Source == change.New.Source:
-			urgent = append(urgent, client.ObjectKeyFromObject(cluster))
+			urgent = append(urgent, cluster.Key)
 		default:
-			others = append(others, client.ObjectKeyFromObject(cluster))
+			others = append(others, cluster.Key)
 		}
-	})
+	}
 	reconciler.Enqueue(queue, stagePriority, delay, urgent...)
 	reconciler.Enqueue(queue, fleetWidePriority, delay, others...)
 }
@@ -181,24 +172,10 @@ func (r *Reconciler) enqueueAll(_ context.Context, queue reconciler.Queue) {
 
 func (r *Reconciler) enqueueWhere(queue reconciler.Queue, namespace string, affected func(*fleetv1.Cluster) bool) {
 	var keys []types.NamespacedName
-	r.eachCluster(namespace, func(cluster *fleetv1.Cluster) {
-		if affected(cluster) {
-			keys = append(keys, client.ObjectKeyFromObject(cluster))
+	for _, cluster := range r.Clusters.Watched(namespace) {
+		if affected(cluster.Cluster) {
+			keys = append(keys, cluster.Key)
 		}
-	})
-	reconciler.Enqueue(queue, fleetWidePriority, 0, keys...)
-}
-
-// eachCluster visits the Clusters of one namespace, or of all if it is empty.
-func (r *Reconciler) eachCluster(namespace string, visit func(*fleetv1.Cluster)) {
-	clusters := make([]*fleetv1.Cluster, 0, r.States.Len())
-	r.clusters.Each(func(key types.NamespacedName, cluster *fleetv1.Cluster) {
-		if namespace == "" || key.Namespace == namespace {
-			clusters = append(clusters, cluster)
-		}
-	})
-	// Every reconcile needs the map, so it is not held during the visits.
-	for _, cluster := range clusters {
-		visit(cluster)
 	}
+	reconciler.Enqueue(queue, fleetWidePriority, 0, keys...)
 }

@@ -17,6 +17,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
@@ -41,16 +42,15 @@ var errCacheBehind = errors.New("the cache has not seen the last write yet")
 type Reconciler struct {
 	// Sources has the parsed SyncedObjects.
 	Sources *sourcecache.Cache
+	// Clusters has the fleet.
+	Clusters *index.Index
 	// States has what each cluster was offered and has reported. It is nil while the delivery controller is disabled.
 	States *state.Store
 
-	options  reconciler.Options
-	client   client.Client
-	uncached client.Reader
-	events   events.EventRecorder
-	// clusters are those that this manager looks after, and unwatched those that its watch filter leaves out.
-	unwatched  clusterIndex
-	clusters   clusterIndex
+	options    reconciler.Options
+	client     client.Client
+	uncached   client.Reader
+	events     events.EventRecorder
 	lastWrites reconciler.ObjectMap[statusWrite]
 	pace       recountPace
 }
@@ -85,7 +85,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if errors.Is(recordErr, errCacheBehind) {
 		return reconcile.Result{RequeueAfter: recountDelay}, nil // The source cache enqueues it sooner, when the revision arrives.
 	}
-	count := r.countClusters(so.Namespace, entry)
+	count := r.countClusters(entry)
 	decision := r.decideRollout(so, entry, stored, recordErr, count.unbuilt > 0)
 
 	requeueAfter, err := r.updateStatus(ctx, so, entry, count, decision)

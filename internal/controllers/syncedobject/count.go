@@ -11,6 +11,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
@@ -28,25 +29,24 @@ type clusterCount struct {
 }
 
 // candidateClusters returns the Clusters that a SyncedObject may supply now, or may have supplied before.
-func (r *Reconciler) candidateClusters(namespace string, entry *sourcecache.Entry) []*cachedCluster {
-	if entry.OnlyCluster == "" || entry.Err != nil || (entry.Paused || entry.Deleting) && r.mayHaveFormerClusters(namespace, entry) {
-		return r.clusters.list(namespace)
+func (r *Reconciler) candidateClusters(entry *sourcecache.Entry) []*index.Entry {
+	if entry.OnlyCluster == "" || entry.Err != nil || (entry.Paused || entry.Deleting) && r.mayHaveFormerClusters(entry) {
+		return r.Clusters.Watched(entry.Key.Namespace)
 	}
-	if cluster := r.clusters.get(types.NamespacedName{Namespace: namespace, Name: entry.ClusterName}); cluster != nil {
-		return []*cachedCluster{cluster}
+	if cluster := r.Clusters.Get(types.NamespacedName{Namespace: entry.Key.Namespace, Name: entry.ClusterName}); cluster != nil {
+		return []*index.Entry{cluster}
 	}
 	return nil
 }
 
 // mayHaveFormerClusters reports whether a SyncedObject for one cluster may still supply others that it once named.
 // The records tell only once every Cluster has one.
-func (r *Reconciler) mayHaveFormerClusters(namespace string, entry *sourcecache.Entry) bool {
-	return r.States == nil || r.States.Len() < r.clusters.len() ||
-		!r.States.SuppliesOnly(types.NamespacedName{Namespace: namespace, Name: entry.Name}, entry.OnlyCluster)
+func (r *Reconciler) mayHaveFormerClusters(entry *sourcecache.Entry) bool {
+	return r.States == nil || r.States.Len() < r.Clusters.Len() || !r.States.SuppliesOnly(entry.Key, entry.OnlyCluster)
 }
 
 // countClusters counts the clusters that get their release from the SyncedObject, and those on which it is outranked.
-func (r *Reconciler) countClusters(namespace string, entry *sourcecache.Entry) *clusterCount {
+func (r *Reconciler) countClusters(entry *sourcecache.Entry) *clusterCount {
 	count := &clusterCount{}
 	if entry.Rollout.Strategy != nil {
 		count.Rollout = entry.Rollout.Phase
@@ -54,14 +54,14 @@ func (r *Reconciler) countClusters(namespace string, entry *sourcecache.Entry) *
 	if r.States == nil {
 		return count
 	}
-	clusters := r.candidateClusters(namespace, entry)
+	clusters := r.candidateClusters(entry)
 	r.pace.counted(len(clusters))
 	for _, cluster := range clusters {
-		record, _ := r.States.Get(cluster.key)
+		record, _ := r.States.Get(cluster.Key)
 		release := record.From(entry.Name)
 		supplied := release != nil && !release.Removing
 		concerned := supplied || entry.Selects(cluster.Cluster)
-		switch built := record.UID == cluster.uid && record.Built.After(entry.ParsedAt); {
+		switch built := record.UID == cluster.UID && record.Built.After(entry.ParsedAt); {
 		case record.Built.IsZero() && entry.Err != nil, !built && concerned:
 			count.unbuilt++
 		case !concerned:
@@ -84,13 +84,13 @@ func (r *Reconciler) countClusters(namespace string, entry *sourcecache.Entry) *
 }
 
 // countUnpublished counts a cluster whose record describes an index before the current one, which may name another supplier.
-func (r *Reconciler) countUnpublished(count *clusterCount, entry *sourcecache.Entry, cluster *cachedCluster, record *state.Record) {
+func (r *Reconciler) countUnpublished(count *clusterCount, entry *sourcecache.Entry, cluster *index.Entry, record *state.Record) {
 	last := record.Release(entry.Release)
 	var previous []fleetv1.ReleaseStatus
 	if last != nil {
 		previous = []fleetv1.ReleaseStatus{last.Status()}
 	}
-	sources := r.Sources.SourcesOfRelease(cluster.key, entry.Release, previous)
+	sources := r.Sources.SourcesOfRelease(cluster.Key, entry.Release, previous)
 	switch supplier := plan.Supplier(entry.Release, cluster.Cluster, sources, previous); {
 	case supplier == entry.Name:
 		release := fleetv1.ReleaseStatus{State: fleetv1.ReleasePending}
@@ -105,20 +105,20 @@ func (r *Reconciler) countUnpublished(count *clusterCount, entry *sourcecache.En
 	}
 }
 
-func (c *clusterCount) add(entry *sourcecache.Entry, cluster *cachedCluster, record *state.Record, release fleetv1.ReleaseStatus) {
-	c.hash += cluster.hash.For(entry.UsesClusterValues)
-	c.Add(cluster.key.Name, deliveryOf(cluster, record), release)
+func (c *clusterCount) add(entry *sourcecache.Entry, cluster *index.Entry, record *state.Record, release fleetv1.ReleaseStatus) {
+	c.hash += cluster.Hash.For(entry.UsesClusterValues)
+	c.Add(cluster.Name, deliveryOf(cluster, record), release)
 }
 
 // deliveryOf is view.DeliveryOf for a record, which is ahead of the Cluster's status.
-func deliveryOf(cluster *cachedCluster, record *state.Record) view.Delivery {
+func deliveryOf(cluster *index.Entry, record *state.Record) view.Delivery {
 	delivery := view.Delivery{Offline: !record.Connected(), IndexFailure: record.IndexFailure.Message, PublishFailure: record.Fault.Message}
 	switch record.Connection {
 	case fleetv1.ConnectedReason:
 	case fleetv1.NeverConnectedReason:
 		delivery.OfflineMessage = "the cluster has not joined: see `tenderctl cluster join`"
 	default:
-		delivery.OfflineMessage = cmp.Or(cluster.connectionProblem, "the cluster is not connected, and gets this when it is back")
+		delivery.OfflineMessage = cmp.Or(connectionProblem(cluster.Cluster), "the cluster is not connected, and gets this when it is back")
 	}
 	return delivery
 }

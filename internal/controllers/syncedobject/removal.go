@@ -38,7 +38,7 @@ func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 	if !entry.Removes {
 		return leaveObjects("")
 	}
-	unrecorded, fault := r.countUnrecordedRemovals(so.Namespace, entry)
+	unrecorded, fault := r.countUnrecordedRemovals(entry)
 	if unrecorded == 0 {
 		logger.Info("Removing the finalizer, because no Cluster has yet to record the removal")
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
@@ -87,9 +87,9 @@ func (r *Reconciler) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject,
 
 // countUnrecordedRemovals counts the Clusters whose status does not yet show the SyncedObject's deletion.
 // It also returns the fault that keeps it from being shown, if there is one.
-func (r *Reconciler) countUnrecordedRemovals(namespace string, entry *sourcecache.Entry) (count int, fault state.Fault) {
-	for _, cluster := range r.candidateClusters(namespace, entry) {
-		written := r.options.Statuses.Release(cluster.Cluster, entry.Release)
+func (r *Reconciler) countUnrecordedRemovals(entry *sourcecache.Entry) (count int, fault state.Fault) {
+	for _, cluster := range r.candidateClusters(entry) {
+		written := writtenRelease(cluster.Cluster, entry.Release)
 		if written.State == fleetv1.ReleaseRemoving && written.SyncedObject == entry.Name {
 			continue
 		}
@@ -100,13 +100,23 @@ func (r *Reconciler) countUnrecordedRemovals(namespace string, entry *sourcecach
 			}
 			continue
 		}
-		record, _ := r.States.Get(cluster.key)
+		record, _ := r.States.Get(cluster.Key)
 		release := record.From(entry.Name)
 		if release != nil && !release.Removed() || concerned && (record.Fault != state.Fault{} || !record.Built.After(entry.ParsedAt)) {
 			count, fault = count+1, pickFault(fault, record.Fault)
 		}
 	}
 	return count, fault
+}
+
+// writtenRelease returns a release from a Cluster's status. It is zero if the status has none of that name.
+func writtenRelease(cluster *fleetv1.Cluster, name string) fleetv1.ReleaseStatus {
+	for _, release := range cluster.Status.Delivery.Releases {
+		if release.Name == name {
+			return release
+		}
+	}
+	return fleetv1.ReleaseStatus{}
 }
 
 // blockedRemovalStatus is the status of a deleted SyncedObject whose removal has to wait for a person.

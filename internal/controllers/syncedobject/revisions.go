@@ -176,7 +176,7 @@ func (r *Reconciler) deleteRevision(ctx context.Context, object *fleetv1.SyncedO
 // A cluster may run one while another SyncedObject, or another manager, supplies it.
 func (r *Reconciler) revisionsInUse(so *fleetv1.SyncedObject, entry *sourcecache.Entry) sets.Set[int32] {
 	inUse := sets.New[int32]()
-	for _, cluster := range slices.Concat(r.candidateClusters(so.Namespace, entry), r.unwatched.list(so.Namespace)) {
+	for _, cluster := range slices.Concat(r.candidateClusters(entry), r.Clusters.Unwatched(so.Namespace)) {
 		record := r.recordOf(cluster)
 		if release := record.Release(so.ReleaseName()); release != nil {
 			for _, version := range release.Uses() {

@@ -7,6 +7,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
@@ -42,14 +43,14 @@ func (r *Reconciler) decideRollout(
 		in.Status.Handled = in.Requests // These came with a backup, and have been carried out before.
 	}
 	if in.Strategy != nil && stored.Phase != fleetv1.RolloutComplete {
-		in.Members = r.members(so.Namespace, entry, stored.Revision)
+		in.Members = r.members(entry, stored.Revision)
 	}
 	return new(rollout.Decide(in))
 }
 
 // members returns the clusters that the rollout of a revision concerns.
-func (r *Reconciler) members(namespace string, entry *sourcecache.Entry, number int32) []rollout.Member {
-	clusters := r.candidateClusters(namespace, entry)
+func (r *Reconciler) members(entry *sourcecache.Entry, number int32) []rollout.Member {
+	clusters := r.candidateClusters(entry)
 	members := make([]rollout.Member, 0, len(clusters))
 	for _, cluster := range clusters {
 		record := r.recordOf(cluster)
@@ -57,15 +58,15 @@ func (r *Reconciler) members(namespace string, entry *sourcecache.Entry, number 
 			members = append(members, member)
 		}
 	}
-	return append(members, r.membersOfOtherManagers(namespace, entry, number)...)
+	return append(members, r.membersOfOtherManagers(entry, number)...)
 }
 
 // membersOfOtherManagers returns the concerned clusters that cache.watchFilter leaves out. They are known only by their statuses, so
 // they are not counted. They still keep a stage from passing as empty, and their failures halt the rollout.
-func (r *Reconciler) membersOfOtherManagers(namespace string, entry *sourcecache.Entry, number int32) []rollout.Member {
+func (r *Reconciler) membersOfOtherManagers(entry *sourcecache.Entry, number int32) []rollout.Member {
 	var members []rollout.Member
-	for _, cluster := range r.unwatched.list(namespace) {
-		record := r.recordFromStatus(cluster)
+	for _, cluster := range r.Clusters.Unwatched(entry.Key.Namespace) {
+		record := r.States.RecordOf(cluster.Cluster)
 		if member, ok := record.Member(cluster.Cluster, entry.Source, entry.Rollout, number, false); ok {
 			member.Uncounted = true
 			members = append(members, member)
@@ -75,14 +76,9 @@ func (r *Reconciler) membersOfOtherManagers(namespace string, entry *sourcecache
 }
 
 // recordOf returns a cluster's record. Until the delivery controller has made one, the Cluster's status stands in for it.
-func (r *Reconciler) recordOf(cluster *cachedCluster) state.Record {
-	if record, ok := r.States.Get(cluster.key); ok && record.UID == cluster.uid {
+func (r *Reconciler) recordOf(cluster *index.Entry) state.Record {
+	if record, ok := r.States.Get(cluster.Key); ok && record.UID == cluster.UID {
 		return record
 	}
-	return r.recordFromStatus(cluster)
-}
-
-func (r *Reconciler) recordFromStatus(cluster *cachedCluster) state.Record {
-	whole, _ := r.options.Statuses.Whole(cluster.Cluster)
-	return r.States.RecordOf(whole)
+	return r.States.RecordOf(cluster.Cluster)
 }

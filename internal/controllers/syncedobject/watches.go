@@ -3,7 +3,6 @@ package syncedobject
 import (
 	"cmp"
 	"context"
-	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -11,13 +10,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
-	"github.com/tenderfleet/tender/internal/fleet/view"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -35,7 +33,6 @@ const (
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.options, r.client, r.uncached = options, mgr.GetClient(), mgr.GetAPIReader()
 	r.events = mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
-	r.clusters.byNamespace, r.unwatched.byNamespace = map[string]map[string]*cachedCluster{}, map[string]map[string]*cachedCluster{}
 	if err := mgr.Add(newRolloutMetrics(mgr.GetCache())); err != nil {
 		return err
 	}
@@ -63,30 +60,14 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) { enqueueOwner(queue, e.ObjectNew) },
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) { enqueueOwner(queue, e.Object) },
 		}).
-		WatchesRawSource(r.Sources.Source(func(_ context.Context, change sourcecache.Change, queue reconciler.Queue) {
+		WatchesRawSource(r.Sources.Source(func(change sourcecache.Change, queue reconciler.Queue) {
 			reconciler.Enqueue(queue, 0, 0, change.NamespacedName)
 		})).
-		Watches(&fleetv1.Cluster{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
-				if before, after := r.indexCluster(e.Object, true); !e.IsInInitialList {
-					r.onClusterChange(queue, before, after)
-				}
-			},
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
-				before, after := r.indexCluster(e.ObjectNew, true)
-				r.onClusterChange(queue, before, after)
-			},
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
-				before, after := r.indexCluster(e.Object, false)
-				r.onClusterChange(queue, before, after)
-			},
-		}).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
+		WatchesRawSource(r.Clusters.Source(r.onClusterChange)).
+		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {
 			if r.States != nil {
-				recounts := &reconciler.Batch{Queue: queue, Priority: recountPriority, Gather: r.States.EditTime, Delay: r.pace.delay}
-				r.States.Changes.Subscribe(ctx, func(change state.Change) { recounts.Add(r.onRecordChange(queue, &change)...) })
+				r.States.Changes.Subscribe(ctx, func(change state.Change) { r.onRecordChange(queue, &change) })
 			}
-			return nil
 		})).
 		// A settled SyncedObject logs nothing at a raised verbosity until it is reconciled again.
 		WatchesRawSource(options.OnReload(func(_ context.Context, queue reconciler.Queue) {
@@ -101,50 +82,30 @@ func enqueueOwner(queue reconciler.Queue, object client.Object) {
 	reconciler.Enqueue(queue, handler.LowPriority, recountDelay, key)
 }
 
-// indexCluster brings the index up to date, and returns the Cluster as it was and is there. Either is nil if it is absent.
-func (r *Reconciler) indexCluster(obj client.Object, exists bool) (before, after *cachedCluster) {
-	key, cluster := client.ObjectKeyFromObject(obj), obj.(*fleetv1.Cluster)
-	before = r.clusters.get(key)
-	if exists && r.options.Watches(cluster) {
-		after = &cachedCluster{Cluster: cluster, key: key, uid: cluster.UID, connectionProblem: connectionProblem(cluster)}
-		if before != nil && before.UID == cluster.UID && before.Generation == cluster.Generation && maps.Equal(before.Labels, cluster.Labels) {
-			after.hash = before.hash
-		} else {
-			after.hash = view.HashCluster(cluster)
-		}
-	}
-	r.clusters.put(key, after)
-	if exists && after == nil {
-		r.unwatched.put(key, &cachedCluster{Cluster: cluster})
-	} else {
-		r.unwatched.put(key, nil)
-	}
-	return before, after
-}
-
 // onClusterChange enqueues the SyncedObjects that count a Cluster differently now. A rollout's status writes enqueue nothing.
-func (r *Reconciler) onClusterChange(queue reconciler.Queue, before, after *cachedCluster) {
+func (r *Reconciler) onClusterChange(change index.Change, queue reconciler.Queue) {
+	before, after := change.Before.IfWatched(), change.After.IfWatched()
 	cluster, inBoth := cmp.Or(after, before), before != nil && after != nil
-	newProblem := inBoth && before.connectionProblem != after.connectionProblem
-	if cluster == nil || inBoth && before.hash == after.hash && !newProblem {
+	newProblem := inBoth && connectionProblem(before.Cluster) != connectionProblem(after.Cluster)
+	if cluster == nil || inBoth && before.Hash == after.Hash && !newProblem {
 		return
 	}
-	keys := r.Sources.Matching(cluster.key, func(entry *sourcecache.Entry) bool {
+	keys := r.Sources.Matching(cluster.Key, func(entry *sourcecache.Entry) bool {
 		selectedBefore, selectedAfter := before != nil && entry.Selects(before.Cluster), after != nil && entry.Selects(after.Cluster)
 		if selectedBefore && selectedAfter {
-			return newProblem || before.hash.For(entry.UsesClusterValues) != after.hash.For(entry.UsesClusterValues)
+			return newProblem || before.Hash.For(entry.UsesClusterValues) != after.Hash.For(entry.UsesClusterValues)
 		}
 		return selectedBefore || selectedAfter
 	})
 	reconciler.Enqueue(queue, recountPriority, r.pace.delay(), keys...)
 	// Any label may move a cluster to another stage.
-	reconciler.Enqueue(queue, 0, decisionDelay, r.Sources.Matching(cluster.key, func(entry *sourcecache.Entry) bool { return entry.Rollout.Unfinished() })...)
+	reconciler.Enqueue(queue, 0, decisionDelay, r.Sources.Matching(cluster.Key, func(entry *sourcecache.Entry) bool { return entry.Rollout.Unfinished() })...)
 }
 
-// onRecordChange enqueues the rollouts that a change of a cluster's record may advance, and returns the SyncedObjects that must be counted again.
-func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change) []types.NamespacedName {
+// onRecordChange enqueues the rollouts that a change of a cluster's record may advance, and the SyncedObjects that must be counted again.
+func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change) {
 	if !r.options.Covers(change.Cluster.Namespace) {
-		return nil
+		return
 	}
 	keys, staged := suppliersAffectedBy(change)
 	for _, key := range staged {
@@ -154,11 +115,11 @@ func (r *Reconciler) onRecordChange(queue reconciler.Queue, change *state.Change
 	}
 	// While an index cannot be published, the record lacks the SyncedObjects that are new in it.
 	if change.Before.Fault != change.After.Fault {
-		if cluster := r.clusters.get(change.Cluster); cluster != nil {
+		if cluster := r.Clusters.Get(change.Cluster); cluster != nil {
 			keys = append(keys, r.Sources.Matching(change.Cluster, func(entry *sourcecache.Entry) bool { return entry.Selects(cluster.Cluster) })...)
 		}
 	}
-	return keys
+	reconciler.Enqueue(queue, recountPriority, r.pace.delay(), keys...)
 }
 
 // suppliersAffectedBy returns the SyncedObjects that a record names, before or after a change, and whose counts the change alters.

@@ -3,6 +3,7 @@
 package sourcecache
 
 import (
+	"context"
 	"iter"
 	"sync"
 	"time"
@@ -10,12 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/kube/notify"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // Cache has an Entry for each SyncedObject in a manager's informer cache.
@@ -73,6 +75,20 @@ func (s *namespaceEntries) candidates(cluster string, previous []fleetv1.Release
 // New returns a Cache, to be added to the manager as a runnable.
 func New(informers cache.Informers, uncached client.Reader) *Cache {
 	return &Cache{informers: informers, uncached: uncached, synced: make(chan struct{}), namespaces: map[string]*namespaceEntries{}}
+}
+
+// Source returns a controller source that calls enqueue for each change. It keeps the controller from starting until every
+// SyncedObject has been parsed, because one that is missing would look deleted.
+func (c *Cache) Source(enqueue func(Change, reconciler.Queue)) source.SyncingSource {
+	return reconciler.SyncedSource("SyncedObjects", c.synced, func(ctx context.Context, queue reconciler.Queue) {
+		c.changes.Subscribe(ctx, func(change Change) {
+			select {
+			case <-c.synced:
+				enqueue(change, queue)
+			default: // The controller has not started, and its own watches enqueue every object for it.
+			}
+		})
+	})
 }
 
 // Get returns a SyncedObject's entry, or nil.
@@ -158,7 +174,7 @@ func (c *Cache) Matching(cluster types.NamespacedName, match func(*Entry) bool) 
 	var keys []types.NamespacedName
 	for entry := range c.namespaces[cluster.Namespace].candidates(cluster.Name, nil) {
 		if match(entry) {
-			keys = append(keys, types.NamespacedName{Namespace: cluster.Namespace, Name: entry.Name})
+			keys = append(keys, entry.Key)
 		}
 	}
 	return keys
@@ -169,9 +185,9 @@ func (c *Cache) Keys() []types.NamespacedName {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	var keys []types.NamespacedName
-	for namespace, s := range c.namespaces {
-		for name := range s.byName {
-			keys = append(keys, types.NamespacedName{Namespace: namespace, Name: name})
+	for _, s := range c.namespaces {
+		for _, entry := range s.byName {
+			keys = append(keys, entry.Key)
 		}
 	}
 	return keys

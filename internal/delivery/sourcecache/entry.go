@@ -15,6 +15,7 @@ import (
 // Entry is one generation of a SyncedObject, with the state of its rollout. It is immutable.
 type Entry struct {
 	*render.Source
+	Key        types.NamespacedName
 	UID        types.UID
 	Generation int64
 	// ParsedAt is when the spec, or the strategy that it follows, last changed. Every View that is taken later includes that change.

@@ -118,8 +118,8 @@ func (c *Cache) putSyncedObject(so *fleetv1.SyncedObject, deleted bool) {
 	}
 
 	entry := &Entry{
-		Source: render.ParsePacked(so), UID: so.UID, Generation: so.Generation, UsesClusterValues: render.UsesClusterValues(&so.Spec),
-		strategyName: so.Spec.RolloutStrategy, stored: so.Status.Rollout,
+		Source: render.ParsePacked(so), Key: client.ObjectKeyFromObject(so), UID: so.UID, Generation: so.Generation,
+		UsesClusterValues: render.UsesClusterValues(&so.Spec), strategyName: so.Spec.RolloutStrategy, stored: so.Status.Rollout,
 	}
 	if !so.IsGenerated() {
 		entry.Hash, entry.loaded = revision.Hash(&so.Spec), &loadedRevisions{}

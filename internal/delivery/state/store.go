@@ -76,9 +76,6 @@ func (s *Store) Len() int {
 	return len(s.records)
 }
 
-// EditTime estimates, generously, how long an edit takes to be published to every cluster. Work that follows from it can wait that long.
-func (s *Store) EditTime() time.Duration { return time.Duration(s.Len()) * 100 * time.Microsecond }
-
 // Each calls visit for every record. visit must not call the Store, nor keep the pointer.
 func (s *Store) Each(visit func(types.NamespacedName, *Record)) {
 	s.mu.RLock()

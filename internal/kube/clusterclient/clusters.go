@@ -64,7 +64,7 @@ type Controller struct {
 
 // AddController adds a controller to the manager, which must not have started yet.
 func (k *KindCache) AddController(c Controller) error {
-	t, mgr, options := k.newTracker(c.Statuses), k.mgr, c.Controller
+	t, mgr, options := k.newTracker(), k.mgr, c.Controller
 	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff)
 	options.Reconciler = reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		return t.reconcile(ctx, c, request.NamespacedName)
@@ -81,16 +81,9 @@ func (k *KindCache) AddController(c Controller) error {
 	return nil
 }
 
-// cachedCluster returns a copy of a Cluster, with its whole status.
-func (t *tracker) cachedCluster(ctx context.Context, key client.ObjectKey) (*fleetv1.Cluster, error) {
+func (t *tracker) reconcile(ctx context.Context, c Controller, key client.ObjectKey) (reconcile.Result, error) {
 	cluster := &fleetv1.Cluster{}
 	err := t.kinds.mgr.GetCache().Get(ctx, key, cluster)
-	whole, _ := t.statuses.Whole(cluster)
-	return whole, err
-}
-
-func (t *tracker) reconcile(ctx context.Context, c Controller, key client.ObjectKey) (reconcile.Result, error) {
-	cluster, err := t.cachedCluster(ctx, key)
 	switch {
 	case apierrors.IsNotFound(err) || err == nil && !c.Watches(cluster):
 		t.forget(key)

@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/kube/compactstatus"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
@@ -57,8 +56,7 @@ type read struct {
 
 // tracker remembers, for one controller, what was read for each Cluster and what was written.
 type tracker struct {
-	kinds    *KindCache
-	statuses *compactstatus.Store
+	kinds *KindCache
 	// written maps a reference to the resourceVersion of the controller's latest write.
 	written *expiring.Expiring
 
@@ -69,9 +67,9 @@ type tracker struct {
 	readers map[uint64][]string
 }
 
-func (k *KindCache) newTracker(statuses *compactstatus.Store) *tracker {
+func (k *KindCache) newTracker() *tracker {
 	t := &tracker{
-		kinds: k, statuses: statuses, written: expiring.NewExpiring(), reads: map[client.ObjectKey][]read{}, readers: map[uint64][]string{},
+		kinds: k, written: expiring.NewExpiring(), reads: map[client.ObjectKey][]read{}, readers: map[uint64][]string{},
 	}
 	k.trackers = append(k.trackers, t)
 	return t

@@ -18,7 +18,7 @@ func Follow[T client.Object](ctx context.Context, informers cache.Informers, kin
 	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(object any) { put(object.(T), false) },
 		UpdateFunc: func(_, object any) { put(object.(T), false) },
-		DeleteFunc: func(object any) { put(Deleted[T](object), true) },
+		DeleteFunc: func(object any) { put(deletedObject[T](object), true) },
 	})
 	if err != nil {
 		return fmt.Errorf("watching %T: %w", kind, err)
@@ -27,8 +27,8 @@ func Follow[T client.Object](ctx context.Context, informers cache.Informers, kin
 	return ctx.Err()
 }
 
-// Deleted returns the object that an informer reports as deleted.
-func Deleted[T client.Object](reported any) T {
+// deletedObject returns the object that an informer reports as deleted.
+func deletedObject[T client.Object](reported any) T {
 	if tombstone, ok := reported.(toolscache.DeletedFinalStateUnknown); ok {
 		reported = tombstone.Obj
 	}

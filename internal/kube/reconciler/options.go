@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/kube/compactstatus"
 )
 
 // Queue is a controller's work queue.
@@ -29,8 +28,6 @@ type Options struct {
 	Namespaces []string
 	// WatchFilter, if set, limits the controller to the Clusters whose watch-filter label has this value.
 	WatchFilter string
-	// Statuses has the releases and the history of the Clusters, which the manager's cache lacks.
-	Statuses *compactstatus.Store
 	// Reloads returns a channel that receives after each change of a live field, until ctx ends.
 	Reloads func(ctx context.Context) <-chan struct{}
 }
@@ -46,7 +43,7 @@ func (o Options) Watches(cluster client.Object) bool {
 }
 
 // Clusters lists the Clusters that this manager is responsible for, in one namespace, or in all if namespace is empty.
-// They share memory with the cache, so the caller must not modify them. Their releases and history are in Statuses.
+// They share memory with the cache, so the caller must not modify them.
 func (o Options) Clusters(ctx context.Context, cache client.Reader, namespace string) ([]fleetv1.Cluster, error) {
 	var list fleetv1.ClusterList
 	if err := cache.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
