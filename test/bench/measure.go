@@ -18,8 +18,8 @@ const (
 	namespace = "stores"
 	// writers is the number of concurrent writers, which is enough to keep the API server busy.
 	writers = 32
-	// quiet is longer than a status write is delayed in a fleet of up to 5,000.
-	quiet = 5 * time.Second
+	// quiet is longer than a status waits for a report.
+	quiet = 11 * time.Second
 	// fleetTimeout is how long to wait for something to happen to a whole fleet.
 	fleetTimeout = 40 * time.Minute
 )

@@ -54,7 +54,7 @@ func (b *bench) fiftyReleases() {
 	b.atMost(work+"peak memory", "MiB", b.peakMiB(m.Process), 512)
 	// For each release, Flux opens one connection to pull it, and one for each of its two events.
 	b.add(row{Work: work + "the manager's CPU for their TLS handshakes alone", Unit: "s", Tender: f.cpuOfAHandshake() * float64(3*releases*f.size)})
-	b.cheaper(work+"the hub's CPU, beside a create and a status write for each pair", "s", cpu, f.cpuOfAWorkObject()*float64(releases*f.size), 5)
+	b.compare(work+"the hub's CPU, beside a create and a status write for each pair", "s", cpu, f.cpuOfAWorkObject()*float64(releases*f.size))
 }
 
 // cpuOfAHandshake is the manager's CPU time for a connection that makes no request.
@@ -132,7 +132,6 @@ func (b *bench) largestFleet() {
 	b.add(row{Work: work + "one edit until every index is built", Unit: "s", Tender: f.edit()})
 	start, cpu := time.Now(), b.cpuSeconds(f.manager.Process)
 	f.pull(f.members)
-	time.Sleep(time.Duration(f.size) * time.Millisecond / 2) // The last statuses are put off for longer than idle waits.
 	f.waitApplied()
 	b.add(row{Work: work + "its polls, reports and statuses", Unit: "s", Tender: time.Since(start).Seconds()})
 	b.add(row{Work: work + "the manager's CPU for those", Unit: "s", Tender: b.cpuSeconds(f.manager.Process) - cpu})

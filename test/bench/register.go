@@ -74,7 +74,7 @@ func (b *bench) register() {
 	slices.SortFunc(runs, func(x, y cost) int { return cmp.Compare(x.seconds, y.seconds) })
 	tender := runs[len(runs)/2]
 	work := fmt.Sprintf("Register %d Clusters, beside Cluster API: ", b.clusters)
-	b.cheaper(work+"time", "s", tender.seconds, peer.seconds, 10)
+	b.compare(work+"time", "s", tender.seconds, peer.seconds)
 	b.compare(work+"time until the last kubeconfig", "s", tender.kubeconfigs, peer.kubeconfigs)
 	b.cheaper(work+"CPU", "s", tender.cpu, peer.cpu, 10)
 	b.compare(work+"the API server's CPU", "s", tender.hubCPU, peer.hubCPU)

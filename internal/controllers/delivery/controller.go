@@ -6,20 +6,15 @@
 package delivery
 
 import (
-	"context"
 	"errors"
-	"sync"
-	"time"
 
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleet/index"
@@ -62,24 +57,15 @@ type Reconciler struct {
 	cache    cache.Cache
 	removals *removalCheck
 	ledger   *ledgerReconciler
-	// startedAt returns when it was first called, which is in the first reconcile.
-	startedAt func() time.Time
 	// retries schedules another attempt after a failure. Returning the error instead would log it: hundreds of lines a second in an outage.
 	retries workqueue.TypedRateLimiter[reconcile.Request]
 }
 
 // SetupWithManager adds the loops to a manager.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
-	r.options, r.cache, r.startedAt = options, mgr.GetCache(), sync.OnceValue(time.Now)
-	r.removals, r.retries = newRemovalCheck(mgr.GetAPIReader(), r.cache, r.Sources), newRetryLimiter()
-	r.States.IdentifyWith(func(syncedObject types.NamespacedName) *rollout.Rollout {
-		if entry := r.Sources.Get(syncedObject); entry != nil {
-			return entry.Rollout
-		}
-		return nil
-	})
+	r.options, r.cache, r.retries = options, mgr.GetCache(), newRetryLimiter()
+	r.removals = &removalCheck{uncached: mgr.GetAPIReader(), sources: r.Sources, clusters: r.Clusters}
 	r.ledger = &ledgerReconciler{Reconciler: r, client: mgr.GetClient(), uncached: mgr.GetAPIReader()}
 	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
-	return errors.Join(mgr.GetFieldIndexer().IndexField(context.Background(), &fleetv1.SyncedObject{}, clusterNameField, indexByClusterName),
-		r.setupPublishing(mgr), status.setup(mgr), r.ledger.setup(mgr))
+	return errors.Join(r.setupPublishing(mgr), status.setup(mgr), r.ledger.setup(mgr))
 }

@@ -22,6 +22,9 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
+// retryDelay is how long a plan waits for an input that is on its way.
+const retryDelay = 50 * time.Millisecond
+
 // Reconcile publishes one cluster's index. If any step fails, the cluster's last index stays in place.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
@@ -46,40 +49,29 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	record := new(r.States.Track(cluster))
 	previous := record.Previous()
 	view := r.Sources.View(key, previous)
-	if time.Since(r.startedAt()) < resumeWait && awaitsStages(view) {
-		return reconcile.Result{RequeueAfter: resumeWait / 20}, nil
+	if r.Sources.AwaitsStages(view) {
+		log.FromContext(ctx).V(3).Info("Waiting for a rollout's stages")
+		return reconcile.Result{RequeueAfter: retryDelay}, nil
 	}
+	attempt := state.Attempt{At: view.At, Sources: view.Version}
 	var planned plan.Plan
 	hub, err := r.Identity.Current()
 	if err = cmp.Or(err, admitErr); err == nil {
 		planned, err = r.plan(ctx, hub, cluster, view, record, previous)
 	}
 	if err == nil {
-		err = r.removals.allow(ctx, cluster, view, record, planned.Decisions)
+		err = r.removals.allow(ctx, entry, view, record, planned.Decisions)
 	}
-	if logger := log.FromContext(ctx).V(2); logger.Enabled() && !errors.Is(err, errCacheBehind) {
+	if logger := log.FromContext(ctx).V(2); logger.Enabled() && !errors.Is(err, sourcecache.ErrBehind) {
 		r.logPlan(logger, cluster, view, previous, planned.Decisions)
 	}
 	if err == nil {
-		err = r.publish(ctx, hub, cluster, view.At, record, planned)
+		err = r.publish(ctx, hub, cluster, attempt, record, planned)
 	}
-	if retryAfter := r.recordOutcome(ctx, request, view.At, record.Fault, err); retryAfter > 0 {
+	if retryAfter := r.recordOutcome(ctx, request, attempt, record.Fault, err); retryAfter > 0 {
 		return reconcile.Result{RequeueAfter: retryAfter}, nil
 	}
 	return reconcile.Result{RequeueAfter: untilNextWindowChange(planned.Decisions)}, nil
-}
-
-// resumeWait is how long, after the controllers start, a cluster's plan waits for the stages of a rollout in progress.
-// They are kept only in memory, and planning without them would withdraw each pending offer only to make it again.
-const resumeWait = 2 * time.Second
-
-func awaitsStages(view sourcecache.View) bool {
-	for i, r := range view.Rollouts {
-		if source := view.Sources[i]; r.Unfinished() && !r.Started() && !source.Paused && !source.Deleting && source.Err == nil {
-			return true
-		}
-	}
-	return false
 }
 
 // untilNextWindowChange returns how long it is until a window that matters to a release opens or closes, or 0 if none will.
@@ -97,7 +89,7 @@ func untilNextWindowChange(decisions []plan.Decision) time.Duration {
 func (r *Reconciler) withdraw(key types.NamespacedName) {
 	r.Publisher.Withdraw(key)
 	r.States.Forget(key)
-	r.removals.forget(key)
+	r.removals.offered.Forget(key)
 	r.retries.Forget(reconcile.Request{NamespacedName: key})
 }
 
@@ -128,9 +120,9 @@ func (r *Reconciler) plan(
 	return planned, failed
 }
 
-// publish builds the artifacts and hands them to the Publisher. built is when the plan's inputs were read.
+// publish builds the artifacts and hands them to the Publisher.
 func (r *Reconciler) publish(
-	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, built time.Time, record *state.Record, planned plan.Plan,
+	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, attempt state.Attempt, record *state.Record, planned plan.Plan,
 ) error {
 	key, token := client.ObjectKeyFromObject(cluster), cluster.Spec.Token
 	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later
@@ -147,7 +139,7 @@ func (r *Reconciler) publish(
 		return err
 	}
 	r.removals.published(key, planned.Decisions)
-	r.States.Published(key, built, packed.Index.Digest, entries, r.Embedded)
+	r.States.Published(key, attempt, packed.Index.Digest, entries, r.Embedded)
 
 	logger := log.FromContext(ctx)
 	if packed.Index.Digest == record.Index {
@@ -169,26 +161,26 @@ func (r *Reconciler) publish(
 
 // recordOutcome records why nothing was published, if that is so, and returns when to try again. last is the fault of the previous
 // attempt.
-func (r *Reconciler) recordOutcome(ctx context.Context, request reconcile.Request, built time.Time, last state.Fault, err error) time.Duration {
+func (r *Reconciler) recordOutcome(ctx context.Context, request reconcile.Request, attempt state.Attempt, last state.Fault, err error) time.Duration {
 	logger, key := log.FromContext(ctx), request.NamespacedName
 	frozen, isFrozen := errors.AsType[frozenError](err)
 	switch {
 	case err == nil || ctx.Err() != nil:
 		r.retries.Forget(request)
 		return 0
-	case errors.Is(err, errCacheBehind) || errors.Is(err, identity.ErrNotLoaded):
+	case errors.Is(err, sourcecache.ErrBehind) || errors.Is(err, identity.ErrNotLoaded):
 		logger.V(2).Info("Not publishing yet", "cause", err.Error())
-		return 50 * time.Millisecond
+		return retryDelay
 	case isFrozen:
 		logger.V(1).Info("The index is frozen", "cause", frozen.Error())
-		r.States.NotPublished(key, built, state.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
-		return frozenRetryInterval
+		r.States.NotPublished(key, attempt, state.Fault{Reason: fleetv1.FrozenReason, Message: frozen.Error()})
+		return refusalLifetime
 	}
 	fault := state.Fault{Reason: fleetv1.PublishFailedReason, Message: message.Printable(err.Error())}
 	if fault != last {
 		logger.Error(err, "Could not publish the index")
 	}
 	r.Metrics.failures.Inc()
-	r.States.NotPublished(key, built, fault)
+	r.States.NotPublished(key, attempt, fault)
 	return r.retries.When(request)
 }

@@ -2,11 +2,11 @@ package delivery
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
-	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,12 +14,9 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
-	"github.com/tenderfleet/tender/internal/intern"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
-
-// frozenRetryInterval is how often the API server is asked whether the namespace or a CRD is still being deleted.
-const frozenRetryInterval = 5 * time.Second
 
 // frozenError names the namespace or CRD that is being deleted.
 type frozenError string
@@ -28,152 +25,133 @@ func (e frozenError) Error() string {
 	return string(e) + " is being deleted, so the index is frozen and the cluster keeps what it has: delivery resumes once it is back"
 }
 
-var errCacheBehind = errors.New("a change that may remove objects waits until the cache has caught up with the API server")
-
-// removalCheck confirms with uncached reads each plan that could make a cluster prune something.
+// removalCheck confirms a plan with uncached reads, before it is published.
 //
-// Clusters and SyncedObjects arrive through separate watches, and either may lag. The cache can
-// therefore show a combination that never existed, such as a Cluster's new labels without the
-// SyncedObject that was created for them. A plan that changes which objects a release has is
-// published only if the API server had that Cluster and those SyncedObjects at the same moment.
-// The check looks only at the plan and its inputs, so the order of events does not matter to it.
+// Each kind arrives through its own watch, and any may lag. The caches can therefore show a combination that never
+// existed, such as a Cluster's new labels without the SyncedObject that was created for them. The invariants are:
+//
+//  1. No index is published while the namespace or a CRD is being deleted, or from an edit whose strategy has yet to arrive.
+//  2. A plan that changes which objects a release has is published only if the API server had its inputs together: the
+//     Cluster, the SyncedObjects with their rollouts' stored status, their revisions, and the strategies.
+//  3. A read vouches only for inputs that were in the caches before it began. Versions tell that, and not clocks.
+//  4. The verdict follows from the plan and its inputs, so the order of events does not matter.
+//  5. The result of a read is immutable, and serves every cluster that it vouches for. No lock is held during a request.
+//
+// So an edit for the whole fleet costs a few lists, and a change of one cluster's own SyncedObject costs the same in any fleet.
 type removalCheck struct {
-	// cached is the informers' cache, which the source cache follows.
-	uncached, cached client.Reader
-	sourceCache      *sourcecache.Cache
-	// sourceCacheWait is how long the source cache gets to catch up with a list, before the list is given up.
-	sourceCacheWait time.Duration
+	uncached client.Reader
+	sources  *sourcecache.Cache
+	clusters *index.Index
 
-	// offered has the set of objects that each release of a cluster was last published with.
-	offered reconciler.ObjectMap[[]*offeredRelease]
-	// changedAt is when the cache last showed an edit of a Cluster.
-	changedAt reconciler.ObjectMap[time.Time]
-
-	mu         sync.Mutex
-	namespaces map[string]*namespaceReads
+	// offered has the set of objects that each release of a cluster was last published with, by the release's name.
+	// Only the worker that reconciles a cluster uses its map.
+	offered   reconciler.ObjectMap[map[string]plan.ObjectSet]
+	teardowns sharedRead[teardown]
+	snapshots sharedRead[snapshot]
 }
 
-type offeredRelease struct {
-	name    string
-	objects plan.ObjectSet
-}
-
-var offeredReleases intern.Table[offeredRelease]
-
-func newRemovalCheck(uncached, cached client.Reader, sourceCache *sourcecache.Cache) *removalCheck {
-	return &removalCheck{uncached: uncached, cached: cached, sourceCache: sourceCache, sourceCacheWait: time.Second, namespaces: map[string]*namespaceReads{}}
-}
-
-func (c *removalCheck) readsOf(namespace string) *namespaceReads {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.namespaces[namespace] == nil {
-		c.namespaces[namespace] = &namespaceReads{check: c, namespace: namespace}
-	}
-	return c.namespaces[namespace]
-}
-
-// allow returns nil if the releases, which were planned from cluster and view, may be published.
-// It returns a frozenError during a teardown, and errCacheBehind if they must be planned again.
-func (c *removalCheck) allow(ctx context.Context, cluster *fleetv1.Cluster, view sourcecache.View, record *state.Record, releases []plan.Decision) error {
-	key := client.ObjectKeyFromObject(cluster)
-	mayPrune, lastChange := c.mayPrune(key, record, releases), view.LastChange
-	// Any deletion in the namespace counts as a change, so it is left out where it cannot matter.
-	if view.LastDeletion.After(lastChange) && (mayPrune || mayLoseRelease(record, releases)) {
-		lastChange = view.LastDeletion
-	}
-
-	reads := c.readsOf(cluster.Namespace)
-	reads.mu.Lock()
-	defer reads.mu.Unlock()
-	reads.forgetOtherVersion(cluster)
-	if err := reads.checkTeardown(ctx, lastChange); err != nil {
+// allow returns nil if the decisions, which were made from cluster and view, may be published.
+// It returns a frozenError during a teardown, and sourcecache.ErrBehind if they must be made again.
+func (c *removalCheck) allow(ctx context.Context, cluster *index.Entry, view sourcecache.View, record *state.Record, decisions []plan.Decision) error {
+	if !c.mayPrune(cluster.Key, record, decisions) {
+		err := c.checkTeardown(ctx, cluster.Namespace, view.Last.Edit)
+		if err == nil && c.sources.StrategiesChangedSince(view) {
+			return sourcecache.ErrBehind
+		}
 		return err
 	}
-	if c.sourceCache.StrategiesChangedSince(cluster.Namespace, view.At) {
-		return errCacheBehind
-	}
-	if !mayPrune {
-		return nil
-	}
-	if err := reads.confirm(ctx, cluster, view, lastChange); err != nil {
+	if err := c.checkTeardown(ctx, cluster.Namespace, view.Last.Any); err != nil {
 		return err
 	}
-	// The source cache has now caught up with the API server. The plan stands if that brought nothing new for this cluster.
-	if !slices.Equal(c.sourceCache.View(key, record.Previous()).Sources, view.Sources) {
-		return errCacheBehind
+	if err := c.confirm(ctx, cluster, view); err != nil {
+		return err
+	}
+	// The source cache has now caught up. The plan stands if that brought nothing new for this cluster.
+	if !c.sources.IsCurrent(view) {
+		return sourcecache.ErrBehind
 	}
 	return nil
 }
 
-// mayPrune reports whether any release that the cluster may have gets another set of objects.
-func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Record, releases []plan.Decision) bool {
-	offered := c.offered.Get(cluster)
-	for i := range releases {
-		release := &releases[i]
-		if !release.Action.Commands() && release.Removal == "" {
-			continue
-		}
-		if at := findOffered(offered, i, release.Release); at >= 0 {
-			if offered[at].objects != release.ObjectSet() {
-				return true
-			}
-		} else if release.Removal != "" || record.Release(release.Release) != nil {
-			return true // It was published before this controller started, with objects that are not known.
-		}
+// checkTeardown keeps the first invariant, with a read that began after a version of the source cache.
+func (c *removalCheck) checkTeardown(ctx context.Context, namespace string, version int64) error {
+	found, err := c.teardowns.get(namespace,
+		func(last *teardown) bool {
+			return last.sources >= version && (last.container == "" || time.Since(last.ended) < refusalLifetime)
+		},
+		func() (*teardown, error) { return c.readTeardown(ctx, namespace) })
+	if err == nil && found.container != "" {
+		return frozenError(found.container)
 	}
-	return false
+	return err
 }
 
-// mayLoseRelease reports whether a release leaves the index, is newly held, or comes from another SyncedObject.
-func mayLoseRelease(record *state.Record, releases []plan.Decision) bool {
-	kept := 0
-	for i := range releases {
-		release, last := &releases[i], record.Release(releases[i].Release)
-		if last != nil && last.SyncedObject == release.SyncedObject && (!release.Why.Holds() || last.Held() != "") {
-			kept++
-		}
+// confirm makes sure that the API server had this Cluster at a moment when it had the view's inputs too, provided that
+// the view is still current afterwards. The inputs existed before the snapshot began, and still did after it read the Cluster.
+func (c *removalCheck) confirm(ctx context.Context, cluster *index.Entry, view sourcecache.View) error {
+	found, err := c.snapshots.get(cluster.Namespace,
+		func(last *snapshot) bool {
+			isNewer := last.index >= cluster.Edited && last.sources >= view.Shared.Any
+			return isNewer && (last.has(cluster) || time.Since(last.ended) < refusalLifetime)
+		},
+		func() (*snapshot, error) { return c.readSnapshot(ctx, cluster.Namespace) })
+	switch {
+	case err != nil:
+		return err
+	case !found.has(cluster):
+		return sourcecache.ErrBehind
+	case found.sources >= view.Last.Any:
+		return nil
 	}
-	// Before the first index, the status may have been lost, and with it the record of what the cluster has.
-	return kept < len(record.Releases) || record.Built.IsZero()
+	return c.confirmOwnChange(ctx, cluster, view)
+}
+
+// confirmOwnChange is for a cluster whose own SyncedObjects are all that has changed since the last snapshot. A fleet may
+// have thousands of those, so it lists none.
+//
+// The informer of SyncedObjects has a state that the API server had at some moment since the snapshot. If the Cluster has
+// been the same from the snapshot until now, the API server had the two together. checkTeardown has seen to the strategies.
+func (c *removalCheck) confirmOwnChange(ctx context.Context, cluster *index.Entry, view sourcecache.View) error {
+	live := &metav1.PartialObjectMetadata{}
+	live.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.ClusterKind))
+	if err := c.uncached.Get(ctx, cluster.Key, live); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("reading the Cluster %s before a change that may remove objects: %w", cluster.Name, err)
+	}
+	if live.ResourceVersion != cluster.ResourceVersion {
+		return sourcecache.ErrBehind
+	}
+	if err := c.sources.CatchUpWithInformer(ctx, view); err != nil {
+		return err
+	}
+	return c.sources.CatchUpWithRevisions(ctx, view)
+}
+
+// mayPrune reports whether any release that the cluster may have gets another set of objects.
+func (c *removalCheck) mayPrune(cluster types.NamespacedName, record *state.Record, decisions []plan.Decision) bool {
+	offered := c.offered.Get(cluster)
+	return slices.ContainsFunc(decisions, func(decision plan.Decision) bool {
+		if !decision.Action.Commands() && decision.Removal == "" {
+			return false
+		}
+		if objects, known := offered[decision.Release]; known {
+			return objects != decision.ObjectSet()
+		}
+		// It may have been published before this controller started, with objects that are not known.
+		return decision.Removal != "" || record.Release(decision.Release) != nil
+	})
 }
 
 // published remembers which objects the releases of a cluster's new index have. A release that has left the index is remembered
 // too, because a cluster that has not polled since then still has it.
-func (c *removalCheck) published(cluster types.NamespacedName, releases []plan.Decision) {
-	offered := c.offered.Get(cluster) // Only the worker that reconciles this cluster uses the slice.
+func (c *removalCheck) published(cluster types.NamespacedName, decisions []plan.Decision) {
+	offered := c.offered.Get(cluster)
 	if offered == nil {
-		offered = make([]*offeredRelease, 0, len(releases))
+		offered = map[string]plan.ObjectSet{}
+		c.offered.Set(cluster, offered)
 	}
-	for i := range releases {
-		release := &releases[i]
-		if !release.Action.Commands() {
-			continue
-		}
-		if next, at := (offeredRelease{release.Release, release.ObjectSet()}), findOffered(offered, i, release.Release); at < 0 {
-			offered = append(offered, offeredReleases.Pointer(next))
-		} else if *offered[at] != next {
-			offered[at] = offeredReleases.Pointer(next)
+	for i := range decisions {
+		if decision := &decisions[i]; decision.Action.Commands() {
+			offered[decision.Release] = decision.ObjectSet()
 		}
 	}
-	c.offered.Set(cluster, offered)
-}
-
-// clusterChanged notes an edit of a Cluster that a plan depends on. It may be taken back before the Cluster is planned again.
-func (c *removalCheck) clusterChanged(cluster types.NamespacedName) {
-	c.changedAt.Set(cluster, time.Now())
-}
-
-// forget drops what is known of a cluster that is no longer served.
-func (c *removalCheck) forget(cluster types.NamespacedName) {
-	c.offered.Forget(cluster)
-	c.changedAt.Forget(cluster)
-}
-
-// findOffered returns the position of a release, or -1. It looks first where the release has its place in the plan.
-func findOffered(offered []*offeredRelease, planned int, name string) int {
-	if planned < len(offered) && offered[planned].name == name {
-		return planned
-	}
-	return slices.IndexFunc(offered, func(release *offeredRelease) bool { return release.name == name })
 }

@@ -218,7 +218,7 @@ func (w *world) publish(s *shop) {
 		w.logf("    index of %s: %q", s.cluster.Name, summary)
 	}
 	s.index, s.summary = packed.Index, summary
-	w.states.Published(client.ObjectKeyFromObject(s.cluster), now, packed.Index.Digest, entries, w.embedded)
+	w.states.Published(client.ObjectKeyFromObject(s.cluster), state.Attempt{At: now}, packed.Index.Digest, entries, w.embedded)
 }
 
 func (w *world) revision(syncedObject string, number int32) *render.Source {

@@ -87,10 +87,7 @@ func (r *Reconciler) onCluster(change index.Change, queue reconciler.Queue) {
 		r.States.Ledger.NoteRevocation(cmp.Or(after, before).Cluster)
 	}
 	switch {
-	case before == nil || after == nil:
-		reconciler.Enqueue(queue, singleClusterPriority, 0, change.Key)
-	case before.Edited != after.Edited:
-		r.removals.clusterChanged(change.Key)
+	case before == nil || after == nil || before.Edited != after.Edited:
 		reconciler.Enqueue(queue, singleClusterPriority, 0, change.Key)
 	case before.Annotations[fleetv1.ReadmitAnnotation] != after.Annotations[fleetv1.ReadmitAnnotation]:
 		reconciler.Enqueue(queue, singleClusterPriority, 0, change.Key)

@@ -36,8 +36,6 @@ const cacheRetryDelay = 50 * time.Millisecond
 // revisionRetryInterval is how soon the upkeep of revisions is tried again after a failure.
 const revisionRetryInterval = 10 * time.Second
 
-var errCacheBehind = errors.New("the cache has not seen the last write yet")
-
 // Reconciler writes the status and the revisions of each SyncedObject, and manages its finalizer.
 type Reconciler struct {
 	// Sources has the parsed SyncedObjects.
@@ -63,11 +61,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.lastWrites.Forget(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	readAt, entry := time.Now(), r.Sources.Get(request.NamespacedName)
+	entry := r.Sources.Get(request.NamespacedName)
 	if entry == nil || entry.UID != so.UID || entry.Generation != so.Generation {
 		log.FromContext(ctx).V(4).Info("The source cache has not parsed this generation yet")
 		return reconcile.Result{RequeueAfter: cacheRetryDelay}, nil
 	}
+	defer r.Sources.Decided(entry)
 	if entry.Deleting {
 		return r.finalize(ctx, so, entry)
 	}
@@ -81,8 +80,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	// A revision that cannot be recorded must not keep the counts from being written.
-	stored, recordErr := r.recordRevision(ctx, so, entry, readAt)
-	if errors.Is(recordErr, errCacheBehind) {
+	stored, recordErr := r.recordRevision(ctx, so, entry)
+	if errors.Is(recordErr, sourcecache.ErrBehind) {
 		return reconcile.Result{RequeueAfter: recountDelay}, nil // The source cache enqueues it sooner, when the revision arrives.
 	}
 	count := r.countClusters(entry)
@@ -90,7 +89,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	requeueAfter, err := r.updateStatus(ctx, so, entry, count, decision)
 	switch {
-	case apierrors.IsConflict(err) || errors.Is(err, errCacheBehind):
+	case apierrors.IsConflict(err) || errors.Is(err, sourcecache.ErrBehind):
 		return reconcile.Result{RequeueAfter: cacheRetryDelay}, nil
 	case err == nil && stored != nil:
 		// Clusters are admitted, and outcomes recorded, only once the decision is stored.

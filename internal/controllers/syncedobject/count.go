@@ -61,7 +61,7 @@ func (r *Reconciler) countClusters(entry *sourcecache.Entry) *clusterCount {
 		release := record.From(entry.Name)
 		supplied := release != nil && !release.Removing
 		concerned := supplied || entry.Selects(cluster.Cluster)
-		switch built := record.UID == cluster.UID && record.Built.After(entry.ParsedAt); {
+		switch built := record.UID == cluster.UID && record.Sources >= entry.Edited; {
 		case record.Built.IsZero() && entry.Err != nil, !built && concerned:
 			count.unbuilt++
 		case !concerned:

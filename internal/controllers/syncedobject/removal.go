@@ -45,7 +45,7 @@ func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 	}
 	// In a teardown, delivery is frozen and records nothing. Asking costs five requests, so a removal that goes well is spared them.
 	var err error
-	if fault != (state.Fault{}) || time.Since(entry.ParsedAt) > usualRemovalTime {
+	if fault != (state.Fault{}) || time.Since(so.DeletionTimestamp.Time) > usualRemovalTime {
 		var teardown string
 		if teardown, err = reconciler.DeletedContainer(ctx, r.uncached, so.Namespace); err != nil {
 			return reconcile.Result{}, err
@@ -59,7 +59,7 @@ func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 		statuswriter.CompleteConditions(so, so.Status.Conditions, status.Conditions)
 		err = r.writeStatus(ctx, so, status, false)
 	}
-	if err != nil && !errors.Is(err, errCacheBehind) {
+	if err != nil && !errors.Is(err, sourcecache.ErrBehind) {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: recountDelay / 2}, nil
@@ -102,7 +102,7 @@ func (r *Reconciler) countUnrecordedRemovals(entry *sourcecache.Entry) (count in
 		}
 		record, _ := r.States.Get(cluster.Key)
 		release := record.From(entry.Name)
-		if release != nil && !release.Removed() || concerned && (record.Fault != state.Fault{} || !record.Built.After(entry.ParsedAt)) {
+		if release != nil && !release.Removed() || concerned && (record.Fault != state.Fault{} || record.Sources < entry.Edited) {
 			count, fault = count+1, pickFault(fault, record.Fault)
 		}
 	}

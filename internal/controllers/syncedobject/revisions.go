@@ -25,8 +25,7 @@ import (
 
 // recordRevision makes sure that a revision holds the SyncedObject's content, and returns the stored state of that revision's rollout.
 // It returns nil if there is nothing to record. Nothing is recorded while delivery is disabled, because a restore may be under way.
-// readAt is when entry was read.
-func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, readAt time.Time) (*fleetv1.RolloutStatus, error) {
+func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry) (*fleetv1.RolloutStatus, error) {
 	if entry.Rollout.Generated() || entry.Err != nil || r.States == nil {
 		return nil, nil
 	}
@@ -35,10 +34,11 @@ func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObjec
 		return &status, nil
 	}
 	// A strategy that is applied together with an edit arrives through another watch. Without it, the revision would count as complete.
-	if current, err := r.Sources.HasCurrentStrategies(ctx, r.uncached, so.Namespace); err != nil {
+	if err := r.Sources.CatchUpWithStrategies(ctx, so.Namespace); err != nil {
 		return nil, err
-	} else if !current || r.Sources.StrategiesChangedSince(so.Namespace, readAt) {
-		return nil, errCacheBehind
+	}
+	if current := r.Sources.Get(entry.Key); current == nil || current.Edited != entry.Edited {
+		return nil, sourcecache.ErrBehind
 	}
 	if entry.Rollout.Strategy != nil && status.Revision == 1 && !recorded {
 		// Clusters may still run revisions of an earlier SyncedObject of this name. With the same number, they would seem to have this one.
@@ -65,7 +65,7 @@ func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObjec
 	}
 	log.FromContext(ctx).Info("Recorded a revision", "revision", status.Revision, "author", object.Spec.Author)
 	// The rollout goes on once the source cache has the revision too.
-	return nil, errCacheBehind
+	return nil, sourcecache.ErrBehind
 }
 
 // deliveredBeforeRevisions reports whether a version of Tender that kept no revisions has published this generation to all its clusters.
@@ -96,7 +96,7 @@ func (r *Reconciler) explainExisting(ctx context.Context, wanted *fleetv1.Synced
 	if err == nil && (existing.Spec.SyncedObject != wanted.Spec.SyncedObject || existing.Spec.Number != wanted.Spec.Number) {
 		return fmt.Errorf("the SyncedObjectRevision %s is not one that Tender wrote for this SyncedObject: delete it", wanted.Name)
 	}
-	return errCacheBehind
+	return sourcecache.ErrBehind
 }
 
 // maintainRevisions brings the revisions in line with a rollout's stored status. It adopts those of a restore, labels them with

@@ -54,7 +54,7 @@ func (r *Reconciler) members(entry *sourcecache.Entry, number int32) []rollout.M
 	members := make([]rollout.Member, 0, len(clusters))
 	for _, cluster := range clusters {
 		record := r.recordOf(cluster)
-		if member, ok := record.Member(cluster.Cluster, entry.Source, entry.Rollout, number, record.Built.After(entry.ParsedAt)); ok {
+		if member, ok := record.Member(cluster.Cluster, entry.Source, entry.Rollout, number, record.Sources >= entry.Edited); ok {
 			members = append(members, member)
 		}
 	}

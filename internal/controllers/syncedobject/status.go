@@ -121,7 +121,7 @@ func (r *Reconciler) isTakenByAnotherManager(so *fleetv1.SyncedObject) bool {
 
 func (r *Reconciler) checkCacheHasLastWrite(so *fleetv1.SyncedObject) error {
 	if r.lastWrites.Get(client.ObjectKeyFromObject(so)).replacedVersion == so.ResourceVersion {
-		return errCacheBehind
+		return sourcecache.ErrBehind
 	}
 	return nil
 }

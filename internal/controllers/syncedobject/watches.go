@@ -33,6 +33,7 @@ const (
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.options, r.client, r.uncached = options, mgr.GetClient(), mgr.GetAPIReader()
 	r.events = mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
+	r.Sources.ExpectDecisions()
 	if err := mgr.Add(newRolloutMetrics(mgr.GetCache())); err != nil {
 		return err
 	}
@@ -40,11 +41,14 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 		Watches(&fleetv1.SyncedObject{}, handler.Funcs{
 			// The source cache announces nothing until it has parsed the initial list, so it may miss an object that is created meanwhile.
 			CreateFunc: func(_ context.Context, e event.CreateEvent, queue reconciler.Queue) {
-				delay := recountDelay
+				priority, delay := handler.LowPriority, recountDelay
 				if e.IsInInitialList {
 					delay = 0
 				}
-				reconciler.Enqueue(queue, handler.LowPriority, delay, client.ObjectKeyFromObject(e.Object))
+				if status := e.Object.(*fleetv1.SyncedObject).Status.Rollout; status != nil && status.Phase != fleetv1.RolloutComplete {
+					priority = 0 // Delivery waits for its stages.
+				}
+				reconciler.Enqueue(queue, priority, delay, client.ObjectKeyFromObject(e.Object))
 			},
 			// A new spec comes sooner through the source cache. This repairs the status and the finalizer.
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {

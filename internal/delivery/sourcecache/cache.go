@@ -1,12 +1,9 @@
-// Package sourcecache parses each generation of a SyncedObject once, joins it with its revisions and its RolloutStrategy, and shares
-// the result between the delivery and syncedObject controllers.
 package sourcecache
 
 import (
 	"context"
 	"iter"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -22,13 +19,16 @@ import (
 
 // Cache has an Entry for each SyncedObject in a manager's informer cache.
 type Cache struct {
-	informers cache.Informers
+	informers cache.Cache
 	// uncached reads the content of revisions, which the informers do not keep.
 	uncached client.Reader
 	synced   chan struct{}
 	changes  notify.Topic[Change]
+	// expectsDecisions says that the syncedObject controller runs.
+	expectsDecisions bool
 
 	mu         sync.RWMutex
+	version    int64
 	namespaces map[string]*namespaceEntries
 }
 
@@ -38,14 +38,15 @@ type namespaceEntries struct {
 	// byCluster has those that name a cluster under that name, and the rest under "".
 	// Most SyncedObjects of a large fleet are for one cluster, and the others need not look at them.
 	byCluster map[string][]*Entry
-	// lastDeletion is when an entry was last removed, and lastStrategyChange when a strategy last changed.
-	lastDeletion, lastStrategyChange time.Time
-	// lastSharedChange is when a SyncedObject that is not for one cluster alone was last parsed or removed.
-	lastSharedChange time.Time
+	// changes has the same keys as byCluster, and keeps them after their last entry has left.
+	changes map[string]Changes
+	// lastDeletion is the last removal of any entry, and lastStrategyChange the version in which a strategy last changed.
+	lastDeletion       Changes
+	lastStrategyChange int64
+	// seen has each object as its last event showed it, by kind.
+	seen map[string]objectVersions
 
 	strategies map[string]*rollout.Strategy
-	// strategyVersions has the UID and the generation of each strategy.
-	strategyVersions map[string]objectVersion
 	// revisions has the revisions of each SyncedObject by its name, without their content.
 	revisions map[string][]*fleetv1.SyncedObjectRevision
 }
@@ -73,7 +74,7 @@ func (s *namespaceEntries) candidates(cluster string, previous []fleetv1.Release
 }
 
 // New returns a Cache, to be added to the manager as a runnable.
-func New(informers cache.Informers, uncached client.Reader) *Cache {
+func New(informers cache.Cache, uncached client.Reader) *Cache {
 	return &Cache{informers: informers, uncached: uncached, synced: make(chan struct{}), namespaces: map[string]*namespaceEntries{}}
 }
 
@@ -101,38 +102,11 @@ func (c *Cache) Get(key types.NamespacedName) *Entry {
 	return nil
 }
 
-// View is a snapshot of the SyncedObjects that matter to one cluster.
-type View struct {
-	// At is when the snapshot was taken.
-	At      time.Time
-	Sources []*render.Source
-	// Rollouts has an entry for each of Sources.
-	Rollouts []*rollout.Rollout
-	// LastChange is when the newest of Sources was parsed. LastDeletion is when any SyncedObject of the namespace was last
-	// deleted.
-	LastChange, LastDeletion time.Time
-	// LastSharedChange is the later of the two, if only SyncedObjects that may select many clusters are counted.
-	LastSharedChange time.Time
-}
-
-// View returns the Sources that may select a cluster, and those that its previous releases name.
-func (c *Cache) View(cluster types.NamespacedName, previous []fleetv1.ReleaseStatus) View {
+// Version returns the version of the last change.
+func (c *Cache) Version() int64 {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	s, view := c.namespaces[cluster.Namespace], View{At: time.Now()}
-	if s == nil {
-		return view
-	}
-	size := len(s.byCluster[""]) + len(s.byCluster[cluster.Name])
-	view.Sources, view.Rollouts, view.LastDeletion = make([]*render.Source, 0, size), make([]*rollout.Rollout, 0, size), s.lastDeletion
-	view.LastSharedChange = s.lastSharedChange
-	for entry := range s.candidates(cluster.Name, previous) {
-		view.Sources, view.Rollouts = append(view.Sources, entry.Source), append(view.Rollouts, entry.Rollout)
-		if entry.ParsedAt.After(view.LastChange) {
-			view.LastChange = entry.ParsedAt
-		}
-	}
-	return view
+	return c.version
 }
 
 // ForOtherClusters counts the SyncedObjects of a cluster's namespace that name another cluster, and returns them if there are at most limit.

@@ -18,8 +18,8 @@ type Entry struct {
 	Key        types.NamespacedName
 	UID        types.UID
 	Generation int64
-	// ParsedAt is when the spec, or the strategy that it follows, last changed. Every View that is taken later includes that change.
-	ParsedAt time.Time
+	// Edited is the version in which the spec, or the strategy that it follows, last changed.
+	Edited int64
 	// UsesClusterValues says that what it delivers may depend on a Cluster's labels and values.
 	UsesClusterValues bool
 	// OnlyCluster names the one Cluster that the SyncedObject and all its revisions select. It is empty if there may be others.
@@ -38,6 +38,8 @@ type Entry struct {
 	// assignment has the stages of the clusters in the rollout of assignedRevision.
 	assignment       rollout.Assignment
 	assignedRevision int32
+	// decided is the Edited of the last entry that the syncedObject controller has acted on, as far as delivery waited for that.
+	decided int64
 	// promotion is the stored time of the last promotion, and promotionSeenAt is when this cache learned of it.
 	promotion, promotionSeenAt time.Time
 	// loaded is shared by all entries of one SyncedObject. It is nil for one that Tender generates.
@@ -50,6 +52,12 @@ func (e *Entry) Assignment(number int32) rollout.Assignment {
 		return nil
 	}
 	return e.assignment
+}
+
+// awaitsDecision reports whether a recorded rollout lacks its stages, and the syncedObject controller has not acted on this edit.
+func (e *Entry) awaitsDecision() bool {
+	r := e.Rollout
+	return e.decided < e.Edited && r.Revision > 0 && r.Unfinished() && !r.Started() && !e.Paused && !e.Deleting && e.Err == nil
 }
 
 // resolve fills in the fields that depend on the namespace's revisions and strategies. isNew says that the cache had no entry before.

@@ -1,11 +1,12 @@
 package sourcecache
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -30,6 +31,9 @@ func (c *Cache) Start(ctx context.Context) error {
 		err = reconciler.Follow(ctx, c.informers, &fleetv1.SyncedObjectRevision{}, c.putRevision)
 	}
 	if err == nil {
+		err = c.informers.IndexField(ctx, &fleetv1.SyncedObject{}, clusterNameField, indexByClusterName)
+	}
+	if err == nil {
 		err = reconciler.Follow(ctx, c.informers, &fleetv1.SyncedObject{}, c.putSyncedObject)
 	}
 	if ctx.Err() != nil {
@@ -41,19 +45,24 @@ func (c *Cache) Start(ctx context.Context) error {
 	return err
 }
 
+// lastVersion is shared by all Caches, because the clusters' records outlast a change of configuration, which replaces the Cache.
+var lastVersion atomic.Int64
+
 // update changes the entries of a namespace under the lock, and then tells the subscribers.
 func (c *Cache) update(namespace string, edit func(*update)) {
 	c.mu.Lock()
 	if c.namespaces[namespace] == nil {
 		c.namespaces[namespace] = &namespaceEntries{
 			byName: map[string]*Entry{}, byCluster: map[string][]*Entry{}, revisions: map[string][]*fleetv1.SyncedObjectRevision{},
-			strategies: map[string]*rollout.Strategy{}, strategyVersions: map[string]objectVersion{},
+			strategies: map[string]*rollout.Strategy{}, changes: map[string]Changes{},
+			seen: map[string]objectVersions{fleetv1.SyncedObjectKind: {}, fleetv1.SyncedObjectRevisionKind: {}, fleetv1.RolloutStrategyKind: {}},
 		}
 	}
-	u := &update{namespaceEntries: c.namespaces[namespace], namespace: namespace, now: time.Now()}
+	c.version = lastVersion.Add(1)
+	u := &update{namespaceEntries: c.namespaces[namespace], version: c.version}
 	edit(u)
 	c.mu.Unlock()
-	for _, change := range u.changes {
+	for _, change := range u.published {
 		c.changes.Publish(change)
 	}
 }
@@ -61,9 +70,17 @@ func (c *Cache) update(namespace string, edit func(*update)) {
 // update collects the changes of one event.
 type update struct {
 	*namespaceEntries
-	namespace string
-	now       time.Time
-	changes   []Change
+	version   int64
+	published []Change
+}
+
+// see notes an event of an object.
+func (u *update) see(kind string, object metav1.Object, deleted bool) {
+	if deleted {
+		delete(u.seen[kind], object.GetName())
+	} else {
+		u.seen[kind].add(object)
+	}
 }
 
 // replace resolves an entry and stores it under a name. A nil entry deletes the one that is there.
@@ -76,24 +93,39 @@ func (u *update) replace(name string, entry *Entry) {
 			delete(u.byCluster, old.OnlyCluster)
 		}
 	}
-	if entry == nil {
-		u.lastDeletion = u.now
-	} else {
-		entry.resolve(u.namespaceEntries, old == nil, u.now)
-		if old == nil || old.Source != entry.Source || !old.Rollout.Strategy.Same(entry.Rollout.Strategy) {
-			entry.ParsedAt = u.now
-		}
-		// The order stays the same, because a View is compared with a later one.
+	if entry != nil {
+		entry.resolve(u.namespaceEntries, old == nil, time.Now())
 		at, _ := slices.BinarySearchFunc(u.byCluster[entry.OnlyCluster], name, func(e *Entry, name string) int { return strings.Compare(e.Name, name) })
 		u.byName[name], u.byCluster[entry.OnlyCluster] = entry, slices.Insert(u.byCluster[entry.OnlyCluster], at, entry)
 	}
-	if shared := old != nil && old.OnlyCluster == "" || entry != nil && entry.OnlyCluster == ""; shared && (entry == nil || entry.ParsedAt.Equal(u.now)) {
-		u.lastSharedChange = u.now
+	u.record(old, entry)
+}
+
+// record notes the version in which one entry replaced another, if that can change a plan. One of them may be nil.
+func (u *update) record(old, entry *Entry) {
+	edited := old == nil || entry == nil || old.Source != entry.Source || !old.Rollout.Strategy.Same(entry.Rollout.Strategy)
+	if edited || !old.Rollout.Same(entry.Rollout) {
+		u.published = append(u.published, Change{NamespacedName: cmp.Or(entry, old).Key, Old: old, New: entry})
+	} else if old.OnlyCluster == entry.OnlyCluster && slices.EqualFunc(old.History, entry.History, sameRevision) {
+		return
 	}
-	if old == nil || entry == nil || old.Source != entry.Source || !old.Rollout.Same(entry.Rollout) {
-		u.changes = append(u.changes, Change{NamespacedName: types.NamespacedName{Namespace: u.namespace, Name: name}, Old: old, New: entry})
+	changes := Changes{Any: u.version}
+	if edited {
+		changes.Edit = u.version
+	}
+	if entry == nil {
+		u.lastDeletion = changes
+	} else if edited {
+		entry.Edited = u.version
+	}
+	for _, e := range []*Entry{old, entry} {
+		if e != nil {
+			u.changes[e.OnlyCluster] = later(u.changes[e.OnlyCluster], changes)
+		}
 	}
 }
+
+func sameRevision(a, b *fleetv1.SyncedObjectRevision) bool { return a.UID == b.UID }
 
 // edit replaces an entry, if there is one of that name, with a changed copy.
 func (u *update) edit(name string, change func(*Entry)) {
@@ -106,14 +138,22 @@ func (u *update) edit(name string, change func(*Entry)) {
 
 func (c *Cache) putSyncedObject(so *fleetv1.SyncedObject, deleted bool) {
 	if deleted {
-		c.update(so.Namespace, func(u *update) { u.replace(so.Name, nil) })
+		c.update(so.Namespace, func(u *update) {
+			u.see(fleetv1.SyncedObjectKind, so, true)
+			if u.byName[so.Name] != nil {
+				u.replace(so.Name, nil)
+			}
+		})
 		return
 	}
 	old := c.Get(client.ObjectKeyFromObject(so))
 	if old != nil && old.UID == so.UID && old.Generation == so.Generation && old.Rollout.Generated() == so.IsGenerated() {
-		if !equality.Semantic.DeepEqual(old.stored, so.Status.Rollout) {
-			c.update(so.Namespace, func(u *update) { u.edit(so.Name, func(entry *Entry) { entry.stored = so.Status.Rollout }) })
-		}
+		c.update(so.Namespace, func(u *update) {
+			u.see(fleetv1.SyncedObjectKind, so, false)
+			if !equality.Semantic.DeepEqual(old.stored, so.Status.Rollout) {
+				u.edit(so.Name, func(entry *Entry) { entry.stored = so.Status.Rollout })
+			}
+		})
 		return
 	}
 
@@ -125,6 +165,7 @@ func (c *Cache) putSyncedObject(so *fleetv1.SyncedObject, deleted bool) {
 		entry.Hash, entry.loaded = revision.Hash(&so.Spec), &loadedRevisions{}
 	}
 	c.update(so.Namespace, func(u *update) {
+		u.see(fleetv1.SyncedObjectKind, so, false)
 		if old := u.byName[so.Name]; old != nil && old.UID == so.UID && old.loaded != nil && entry.loaded != nil {
 			entry.loaded, entry.assignment, entry.assignedRevision = old.loaded, old.assignment, old.assignedRevision
 			entry.promotion, entry.promotionSeenAt = old.promotion, old.promotionSeenAt
@@ -135,6 +176,7 @@ func (c *Cache) putSyncedObject(so *fleetv1.SyncedObject, deleted bool) {
 
 func (c *Cache) putRevision(object *fleetv1.SyncedObjectRevision, deleted bool) {
 	c.update(object.Namespace, func(u *update) {
+		u.see(fleetv1.SyncedObjectRevisionKind, object, deleted)
 		name := object.Spec.SyncedObject
 		u.revisions[name] = slices.DeleteFunc(u.revisions[name], func(r *fleetv1.SyncedObjectRevision) bool { return r.Name == object.Name })
 		if !deleted {
@@ -146,24 +188,19 @@ func (c *Cache) putRevision(object *fleetv1.SyncedObjectRevision, deleted bool) 
 	})
 }
 
-// objectVersion changes with an object's spec.
-type objectVersion struct {
-	uid        types.UID
-	generation int64
-}
-
 func (c *Cache) putStrategy(object *fleetv1.RolloutStrategy, deleted bool) {
 	c.update(object.Namespace, func(u *update) {
-		switch version := (objectVersion{object.UID, object.Generation}); {
+		last := u.seen[fleetv1.RolloutStrategyKind][object.Name]
+		u.see(fleetv1.RolloutStrategyKind, object, deleted)
+		switch {
 		case deleted:
 			delete(u.strategies, object.Name)
-			delete(u.strategyVersions, object.Name)
-		case u.strategies[object.Name] != nil && u.strategyVersions[object.Name] == version:
+		case last.uid == object.UID && last.generation == object.Generation:
 			return
 		default:
-			u.strategies[object.Name], u.strategyVersions[object.Name] = rollout.Parse(object), version
+			u.strategies[object.Name] = rollout.Parse(object)
 		}
-		u.lastStrategyChange = u.now
+		u.lastStrategyChange = u.version
 		for _, name := range slices.Collect(maps.Keys(u.byName)) {
 			u.edit(name, func(*Entry) {})
 		}
@@ -184,25 +221,14 @@ func (c *Cache) Assign(key types.NamespacedName, uid types.UID, number int32, as
 	})
 }
 
-// HasCurrentStrategies reports whether the cache has every RolloutStrategy of a namespace as the API server has it now, or newer.
-func (c *Cache) HasCurrentStrategies(ctx context.Context, uncached client.Reader, namespace string) (bool, error) {
-	live := &metav1.PartialObjectMetadataList{}
-	live.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(fleetv1.RolloutStrategyKind + "List"))
-	if err := uncached.List(ctx, live, client.InNamespace(namespace)); err != nil {
-		return false, fmt.Errorf("listing the RolloutStrategies of namespace %s: %w", namespace, err)
-	}
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	s := c.namespaces[namespace]
-	return !slices.ContainsFunc(live.Items, func(strategy metav1.PartialObjectMetadata) bool {
-		return s == nil || s.strategyVersions[strategy.Name].uid != strategy.UID || s.strategyVersions[strategy.Name].generation < strategy.Generation
-	}), nil
-}
+// ExpectDecisions says that the syncedObject controller runs, and will call [Cache.Decided]. Call it before the manager starts.
+func (c *Cache) ExpectDecisions() { c.expectsDecisions = true }
 
-// StrategiesChangedSince reports whether a strategy of a namespace has changed in the cache since a moment.
-func (c *Cache) StrategiesChangedSince(namespace string, moment time.Time) bool {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	s := c.namespaces[namespace]
-	return s != nil && s.lastStrategyChange.After(moment)
+// Decided says that the syncedObject controller has done what it can for an entry, whether that gave it stages or not.
+func (c *Cache) Decided(on *Entry) {
+	if on.awaitsDecision() {
+		c.update(on.Key.Namespace, func(u *update) {
+			u.edit(on.Name, func(entry *Entry) { entry.decided = on.Edited })
+		})
+	}
 }

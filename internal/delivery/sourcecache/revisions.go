@@ -3,8 +3,10 @@ package sourcecache
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"sync"
 
+	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,7 +21,7 @@ import (
 // loadedRevisions has the parsed content of those revisions of a SyncedObject that clusters still use.
 type loadedRevisions struct {
 	// loading lets one of the many clusters that need a revision read it.
-	loading sync.Mutex
+	loading singleflight.Group
 	// sources has a *render.Source by each revision's number. It is nil for one whose content cannot be used.
 	sources sync.Map
 }
@@ -31,24 +33,25 @@ func (c *Cache) Revision(ctx context.Context, key types.NamespacedName, number i
 	if entry == nil || entry.History.Get(number) == nil {
 		return nil, nil
 	}
-	loaded := entry.loaded
-	loaded.loading.Lock()
-	defer loaded.loading.Unlock()
-	if source, ok := loaded.sources.Load(number); ok {
+	source, err, _ := entry.loaded.loading.Do(strconv.Itoa(int(number)), func() (any, error) { return c.load(ctx, entry, number) })
+	return source.(*render.Source), err
+}
+
+func (c *Cache) load(ctx context.Context, entry *Entry, number int32) (*render.Source, error) {
+	if source, ok := entry.loaded.sources.Load(number); ok {
 		return source.(*render.Source), nil
 	}
-
 	object := &fleetv1.SyncedObjectRevision{}
 	if err := c.uncached.Get(ctx, client.ObjectKeyFromObject(entry.History.Get(number)), object); apierrors.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("reading revision %d of SyncedObject %s: %w", number, key, err)
+		return nil, fmt.Errorf("reading revision %d of SyncedObject %s: %w", number, entry.Key, err)
 	}
 	source, err := revision.ParsePacked(object, entry.Release)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "A revision cannot be used, so its clusters keep what they have", "revision", object.Name)
 	}
-	loaded.sources.Store(number, source)
+	entry.loaded.sources.Store(number, source)
 	return source, nil
 }
 

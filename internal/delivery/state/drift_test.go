@@ -64,7 +64,7 @@ func TestObjectsThatDriftWithoutEndChangeTheStatusOnceAnHourEach(t *testing.T) {
 
 func TestAReleaseThatAConnectedClusterStopsReportingOnIsMarked(t *testing.T) {
 	h := newHub(t)
-	h.Published(store, h.now, "index", []state.Entry{
+	h.Published(store, state.Attempt{At: h.now}, "index", []state.Entry{
 		{Name: "suspended", Digest: "1", ReportInterval: 10 * time.Minute}, {Name: "running", Digest: "2", ReportInterval: 10 * time.Minute},
 		{Name: "daily", Digest: "3", ReportInterval: 24 * time.Hour},
 	}, true)

@@ -63,7 +63,7 @@ func (h *hub) offer(index string, releases ...string) {
 			entries[len(entries)-1].Obstacle = state.Obstacle{State: fleetv1.ReleaseHeld, Reason: fleetv1.ReleasePaused, Message: "held"}
 		}
 	}
-	h.Published(store, h.now, index, entries, true)
+	h.Published(store, state.Attempt{At: h.now}, index, entries, true)
 }
 
 func (h *hub) post(path, signature string, body []byte) int {

@@ -15,6 +15,8 @@ type Record struct {
 	UID types.UID
 	// Built is when the inputs of the last attempt to publish were read. It is zero before the first attempt.
 	Built time.Time
+	// Sources is the version of the source cache that it planned from.
+	Sources int64
 	// Generation, Labels and Token are the Cluster's at that attempt.
 	Generation int64
 	Labels     map[string]string

@@ -148,9 +148,16 @@ func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed
 	}
 }
 
+// Attempt says what an attempt to publish planned from.
+type Attempt struct {
+	// At is when its inputs were read, and Sources is the version that the source cache had then.
+	At      time.Time
+	Sources int64
+}
+
 // Published records a cluster's new index. It does not keep the slice of entries.
 // polled says that the hub sees each poll, and so knows that a cluster which has not polled still has its old index.
-func (s *Store) Published(cluster types.NamespacedName, built time.Time, index string, entries []Entry, polled bool) {
+func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index string, entries []Entry, polled bool) {
 	s.update(cluster, func(record *Record) (bool, bool) {
 		now, next := s.Now(), make([]*ReleaseRecord, len(entries))
 		keepsAny := slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Digest == "" })
@@ -175,27 +182,27 @@ func (s *Store) Published(cluster types.NamespacedName, built time.Time, index s
 			record.index.servedSince = now.Unix()
 		}
 		record.noteRemovals(entries)
-		record.attempted(built, Fault{})
+		record.attempted(attempt, Fault{})
 		record.updateConnection(now, s.identity())
-		record.Index, record.Releases, record.planned, record.indexIncarnation = index, next, built, record.tracked.incarnation
+		record.Index, record.Releases, record.planned, record.indexIncarnation = index, next, attempt.At, record.tracked.incarnation
 		if !polled {
 			record.PollInterval = 0
 			record.dropOvertakenReports()
 		}
 		// A report may have come in since the plan was made.
-		return true, record.learned.After(built)
+		return true, record.learned.After(attempt.At)
 	})
 }
 
 // NotPublished records why a cluster's index was left as it is.
-func (s *Store) NotPublished(cluster types.NamespacedName, built time.Time, fault Fault) {
+func (s *Store) NotPublished(cluster types.NamespacedName, attempt Attempt, fault Fault) {
 	s.update(cluster, func(record *Record) (bool, bool) {
-		record.attempted(built, fault)
+		record.attempted(attempt, fault)
 		return true, false
 	})
 }
 
-func (r *Record) attempted(built time.Time, fault Fault) {
-	r.Built, r.Fault = built, fault
+func (r *Record) attempted(attempt Attempt, fault Fault) {
+	r.Built, r.Sources, r.Fault = attempt.At, attempt.Sources, fault
 	r.Generation, r.Labels, r.Token = r.tracked.generation, r.tracked.labels, r.tracked.token
 }

@@ -105,7 +105,7 @@ func (c *Client) cached(ctx context.Context, kind schema.GroupVersionKind, key c
 	case SyncedObjectKind():
 		obj = &fleetv1.SyncedObject{}
 	case clusterKind():
-		return c.tracker.cachedCluster(ctx, key)
+		obj = &fleetv1.Cluster{}
 	default:
 		s, err := c.tracker.kinds.store(ctx, kind)
 		if err != nil {

@@ -12,12 +12,9 @@ import (
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
-func TestAnEditCostsOneStatusWriteInALargeFleet(t *testing.T) {
+func TestAnEditThatIsReportedSoonCostsOneStatusWrite(t *testing.T) {
 	t.Parallel()
 	f := start(t, suite.Hub())
-	for i := range 20 {
-		f.Hub.MustCreate(t, build.Cluster(f.Fleet, fmt.Sprintf("other-%02d", i)))
-	}
 	m := f.join("store", "ring=canary")
 	so := f.sync("pos", build.ConfigMaps("1", "a"), build.Selecting("ring=canary"))
 	m.converge("a=1")

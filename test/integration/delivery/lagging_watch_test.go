@@ -112,3 +112,38 @@ func TestARemovalWaitsForARelabelOrAPauseThatTheCacheHasNotSeen(t *testing.T) {
 	m.waitReleases("pos:Held")
 	m.keeps("a=new b=new")
 }
+
+func TestARemovalWaitsForEveryOtherInputThatTheCacheHasNotSeen(t *testing.T) {
+	t.Parallel()
+	for resource, change := range map[string]string{
+		"syncedobjects":         `patch syncedobject pos --subresource=status --type=merge -p {"status":{"rollout":{"phase":"Halted"}}}`,
+		"syncedobjectrevisions": "delete syncedobjectrevision pos-1",
+		"rolloutstrategies":     "delete rolloutstrategy unused",
+	} {
+		t.Run(resource, func(t *testing.T) {
+			t.Parallel()
+			f, lag := startWithLag(t, resource)
+			f.Hub.Kubectl(t, unusedStrategy, "create", "-n", f.Fleet, "-f", "-").OK(t)
+			m := f.join("store", "ring=old")
+			so := f.sync("pos", build.ConfigMaps("1", "a"), build.Selecting("ring=old"), build.Removing)
+			m.converge("a=1")
+			f.wait(so, fleetv1.AppliedCondition, yes, "")
+			f.wait(so, fleetv1.RolledOutCondition, yes, "")
+
+			lag(func() {
+				m.keepsWhileTheHubWaits("a=1", func() {
+					f.Hub.Kubectl(t, "", append(strings.Fields(change), "-n", f.Fleet)...).OK(t)
+					f.Hub.MergePatch(t, m.object, `{"metadata":{"labels":{"ring":"new"}}}`)
+				})
+			})
+			m.converge("")
+		})
+	}
+}
+
+const unusedStrategy = `
+apiVersion: tenderfleet.io/v1alpha1
+kind: RolloutStrategy
+metadata: {name: unused}
+spec: {stages: [{name: all}]}
+`

@@ -51,7 +51,7 @@ func TestAFailureStaysVisibleWhileTheReleaseIsHeld(t *testing.T) {
 	m.waitReleases("pos:Applied")
 	m.Failure = "the webhook denied it"
 	f.edit(so, build.ConfigMaps("2", "a"))
-	m.waitReleases("pos:Pending")
+	f.wait(so, fleetv1.AppliedCondition, no, fleetv1.ApplyPendingReason)
 	harness.Must(t, m.Poll())
 	m.waitReleases("pos:Failed")
 	failing := m.Releases["pos"].Digest

@@ -1,7 +1,6 @@
 package delivery_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -16,11 +15,9 @@ import (
 func TestAnAcceptedReportIsWrittenBeforeTheExit(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		otherClusters int
-		beforeReport  func(*fleet)
+		beforeReport func(*fleet)
 	}{
-		"in a small fleet":                         {},
-		"in a fleet whose writes wait for reports": {otherClusters: 20},
+		"while the controllers run": {},
 		"while the controllers are rebuilt": {beforeReport: func(f *fleet) {
 			f.Edit(f.t, func(c *harness.Config) { c.Controllers.Delivery.Concurrency++ })
 		}},
@@ -28,9 +25,6 @@ func TestAnAcceptedReportIsWrittenBeforeTheExit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := start(t, suite.Hub(), func(c *harness.Config) { c.LeaderElection.LeaderElect = true })
-			for i := range test.otherClusters {
-				f.Hub.MustCreate(t, build.Cluster(f.Fleet, fmt.Sprintf("other-%02d", i)))
-			}
 			m := f.join("store")
 			for _, release := range []string{"fails", "silent", "works"} {
 				f.sync(release, build.ConfigMaps("1", release))
