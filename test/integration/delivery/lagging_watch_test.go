@@ -145,5 +145,5 @@ const unusedStrategy = `
 apiVersion: tenderfleet.io/v1alpha1
 kind: RolloutStrategy
 metadata: {name: unused}
-spec: {stages: [{name: all}]}
+spec: {stages: [{name: all, upTo: 100%}]}
 `
