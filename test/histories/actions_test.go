@@ -179,7 +179,8 @@ func (w *world) recover() {
 		w.editCluster(s, func(c *cluster) { c.paused = false })
 	}
 	for _, name := range w.appNames() {
-		if w.setPaused(name, false); w.now.apps[name].edit.ring == "typo" {
+		w.setPaused(name, false)
+		if w.now.apps[name].edit.ring == "typo" {
 			w.edit(name)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 func inCalmWorld(t *testing.T, settings settings, do func(*testing.T, *world)) {
 	settings.calm = true
 	inWorld(t, settings, map[string]int{}, func(t *testing.T, w *world) {
-		if do(t, w); w.violation != "" || t.Failed() {
+		do(t, w)
+		if w.violation != "" || t.Failed() {
 			t.Error(strings.Join(w.log, "\n"))
 		}
 	})

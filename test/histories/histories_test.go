@@ -33,7 +33,8 @@ func TestMain(m *testing.M) {
 // situations must each come up in the default histories.
 var situations = []string{
 	"Halted", "RolledBack", "AwaitingApproval", "a removal", "a new machine", "new values", "a dependency",
-	"a loss by an edit", "a loss by Delete", "a lag", "a rollout that loses its stable revision", "an abort that overtakes a request",
+	"a loss by an edit", "a loss by Delete", "a loss that waits for a watch",
+	"a rollout that loses its stable revision", "an abort that overtakes a request",
 }
 
 func TestRandomHistoriesKeepEveryPromise(t *testing.T) {

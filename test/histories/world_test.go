@@ -232,13 +232,24 @@ func (w *world) endLag() {
 	if len(w.lagging) == 0 {
 		return
 	}
-	for w.pullEveryIndex(); len(w.lagging) > 0; w.pullEveryIndex() {
+	w.pullEveryIndex()
+	losses := w.losses()
+	for len(w.lagging) > 0 {
 		w.logf("the watch of %s catches up", w.lagging[0])
 		w.lagging = w.lagging[1:]
 		w.api.hold(w.lagging...)
 		w.noteChurn()
+		w.pullEveryIndex()
 	}
-	w.seen["a lag"]++
+	w.seen["a loss that waits for a watch"] += w.losses() - losses
+}
+
+// losses counts the objects that the clusters have pruned so far.
+func (w *world) losses() (count int) {
+	for _, s := range w.shops {
+		count += len(s.lost)
+	}
+	return count
 }
 
 // pullEveryIndex has clusters pull each index as it is published, for a while. A wrong one may stand for only a moment.
