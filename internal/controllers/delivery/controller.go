@@ -8,6 +8,7 @@ package delivery
 import (
 	"errors"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleet/index"
@@ -65,6 +67,12 @@ type Reconciler struct {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.options, r.cache, r.retries = options, mgr.GetCache(), newRetryLimiter()
 	r.removals = &removalCheck{uncached: mgr.GetAPIReader(), sources: r.Sources, clusters: r.Clusters}
+	r.States.IdentifyWith(func(syncedObject types.NamespacedName) *rollout.Rollout {
+		if entry := r.Sources.Get(syncedObject); entry != nil {
+			return entry.Rollout
+		}
+		return nil
+	})
 	r.ledger = &ledgerReconciler{Reconciler: r, client: mgr.GetClient(), uncached: mgr.GetAPIReader()}
 	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
 	return errors.Join(r.setupPublishing(mgr), status.setup(mgr), r.ledger.setup(mgr))
