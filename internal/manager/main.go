@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -20,6 +21,9 @@ const usage = `Usage: tender [--config FILE] [--kubeconfig FILE] [--version]
 Every other setting is a field of the configuration file, which is reloaded as it
 changes: "tenderctl config defaults" prints them all. The manager's own namespace
 is $POD_NAMESPACE, or else ` + manifests.Namespace + ".\n\n"
+
+// gcPercent is the default of GOGC. The heap is mostly caches, and Go's own default would let it double between collections.
+const gcPercent = 30
 
 // Main runs the manager with the given arguments and plugins until it gets SIGTERM or SIGINT, and returns its exit code.
 func Main(args []string, registry plugins.Registry) int {
@@ -46,6 +50,9 @@ func Main(args []string, registry plugins.Registry) int {
 		return 0
 	}
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	log := logging.New(os.Stderr)
 	log.Install()
 	if err := run(ctrl.SetupSignalHandler(), env, log); err != nil {
