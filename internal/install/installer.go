@@ -26,7 +26,9 @@ import (
 const (
 	// fieldManager is the server-side apply field manager for everything that a release or a provider ships.
 	fieldManager = "tenderctl"
-	pollInterval = 250 * time.Millisecond
+	// A wait asks again after shortestPause, and then ever less often. Most are for a CRD, which takes milliseconds.
+	shortestPause = 10 * time.Millisecond
+	longestPause  = 250 * time.Millisecond
 	// concurrentWrites limits how many objects of a kind are written at once.
 	concurrentWrites = 16
 )
@@ -96,15 +98,15 @@ func (i *Installer) forEachObject(ctx context.Context, kind schema.GroupVersionK
 func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
 // poll calls pending until it returns an empty string or an error. Any other result describes what is being waited for, and is printed when it
-// changes.
+// changes, unless the wait is very short.
 func (i *Installer) poll(ctx context.Context, pending func() (string, error)) error {
 	deadline, last := time.After(i.Timeout), ""
-	for first := true; ; first = false {
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		what, err := pending()
 		if what == "" || err != nil {
 			return err
 		}
-		if what != last && !first {
+		if what != last && pause == longestPause {
 			i.progressf("  waiting: %s", what)
 			last = what
 		}
@@ -113,7 +115,7 @@ func (i *Installer) poll(ctx context.Context, pending func() (string, error)) er
 			return ctx.Err()
 		case <-deadline:
 			return fmt.Errorf("after %s, %s\nRun the command again to continue, or allow more time with --timeout", i.Timeout, what)
-		case <-time.After(pollInterval):
+		case <-time.After(pause):
 		}
 	}
 }
