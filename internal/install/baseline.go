@@ -1,16 +1,14 @@
 package install
 
 import (
-	_ "embed"
 	"fmt"
-	"strings"
+	"regexp"
+	"slices"
 
-	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/manifests"
 )
 
 const (
@@ -27,9 +25,6 @@ type baseline struct {
 	// Edited has the paths at which the installer applied the user's value, or left out a field that the user had removed.
 	Edited []string `json:"edited,omitempty"`
 }
-
-//go:embed first_release.yaml
-var firstReleaseYAML string
 
 // newBaseline returns the baseline of an object that has none of the user's edits yet.
 func newBaseline(obj *unstructured.Unstructured) baseline {
@@ -78,18 +73,46 @@ func (b baseline) recordOn(obj *unstructured.Unstructured) error {
 	return nil
 }
 
-// firstReleaseObject returns an object as the first release shipped it for a manager in a namespace, or nil if it had no such object.
-func firstReleaseObject(ref Ref, namespace string) (*unstructured.Unstructured, error) {
-	objects, err := ssautils.ReadObjects(strings.NewReader(strings.ReplaceAll(firstReleaseYAML, manifests.Namespace, namespace)))
-	for _, obj := range objects {
-		if obj.GetNamespace() == "" {
-			obj.SetName(manifests.ClusterScopedName(obj.GetName(), namespace))
-		}
-		if refOf(obj) == ref {
-			return obj, nil
-		}
+// assumedBaseline stands in for the baseline of one of the manager's objects that has none, as after kubectl create.
+// It is what this release ships, less whatever may only be missing because the live object is from an earlier one.
+func (d Distribution) assumedBaseline(live *unstructured.Unstructured, namespace string) (baseline, error) {
+	ref := refOf(live)
+	if ref.isCRD() || ref.Kind == "ValidatingAdmissionPolicy" {
+		return baseline{}, nil // These work only as the release has them.
 	}
-	return nil, err
+	objects, err := d.shippedObjects(namespace)
+	n := slices.Index(refsOf(objects), ref)
+	if n < 0 {
+		return baseline{}, err
+	}
+	shipped := newBaseline(objects[n]).Shipped
+	delete(shipped, "rules") // Nothing tells which of a role's rules are new.
+	shipped, _ = withoutAbsentFields("", shipped, live.Object).(map[string]any)
+	return baseline{Shipped: shipped}, nil
+}
+
+// hasAlternatives matches the settings whose fields exclude each other, as value and valueFrom do. If one of those
+// fields is absent, the user has chosen another.
+var hasAlternatives = regexp.MustCompile(`(\.env\[.*\]|\.volumes\[.*\]|Probe|\.strategy)$`)
+
+// withoutAbsentFields returns a shipped value without the fields that the live one lacks, except for those that users
+// commonly remove.
+func withoutAbsentFields(path string, shipped, live any) any {
+	if isWithinAny(path, podSettings()) {
+		return shipped
+	}
+	if live == nil {
+		return nil
+	}
+	shippedMembers, liveMembers, ok := membersOfBoth(shipped, live)
+	if !ok || hasAlternatives.MatchString(path) {
+		return shipped
+	}
+	values := map[string]any{}
+	for key, value := range shippedMembers.values {
+		values[key] = withoutAbsentFields(shippedMembers.childPath(path, key), value, liveMembers.values[key])
+	}
+	return shippedMembers.build(shippedMembers.keys, values)
 }
 
 func removeAnnotations(obj *unstructured.Unstructured, keys ...string) {

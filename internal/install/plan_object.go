@@ -45,7 +45,7 @@ func (i *Installer) planObject(ctx context.Context, p *Plan, s step) error {
 	next := i.Distribution.baselineOf(s.obj, i.Namespace)
 	// The manager's Namespace needs no merge. It is never taken over, so the installer owns only what patches have put on it.
 	if managersNamespace := s.belongsToManager && ref.isNamespace(); live != nil && !managersNamespace {
-		edits, err := i.mergeUserEdits(&s, p.Config)
+		edits, err := i.mergeUserEdits(&s)
 		if err != nil {
 			return err
 		}
@@ -78,37 +78,20 @@ func (d Distribution) baselineOf(obj *unstructured.Unstructured, namespace strin
 }
 
 // mergeUserEdits carries the user's edits of the step's live object over to the one that it applies.
-func (i *Installer) mergeUserEdits(s *step, config *ConfigChange) (*editMerger, error) {
+func (i *Installer) mergeUserEdits(s *step) (*editMerger, error) {
 	var err error
 	if s.owners, err = readFieldOwners(s.live); err != nil {
 		return nil, err
 	}
 	previous, recorded := recordedBaseline(s.live)
 	if !recorded && s.belongsToManager {
-		if previous, err = i.assumeBaseline(s, config); err != nil {
+		if previous, err = i.Distribution.assumedBaseline(s.live, i.Namespace); err != nil {
 			return nil, err
 		}
 	}
 	edits := keepUserEdits(s, previous)
 	s.interimBaseline = baseline{Shipped: previous.Shipped, Edited: edits.edited}
 	return edits, nil
-}
-
-// assumeBaseline returns the baseline for one of the manager's objects that has none: kubectl or the first release's tenderctl installed it.
-func (i *Installer) assumeBaseline(s *step, config *ConfigChange) (baseline, error) {
-	shipped, err := firstReleaseObject(refOf(s.live), i.Namespace)
-	if shipped == nil {
-		return baseline{}, err
-	}
-	if refOf(shipped) == deploymentRef(i.Namespace) && s.owners.installerHasApplied() {
-		// That tenderctl left out the ports and probes of listeners that were off, which must not look as if the user had removed them.
-		if loaded, err := i.Distribution.Loader.Load([]byte(config.Before)); err == nil {
-			if fitted := shipped.DeepCopy(); configureDeployment(fitted, imageOf(shipped), loaded.Config) == nil {
-				shipped = fitted
-			}
-		}
-	}
-	return newBaseline(shipped), nil
 }
 
 // describeStep fills in what a step changes, from a dry run. The error is the hub's refusal.

@@ -81,12 +81,7 @@ func userFields(kind string) []string {
 	switch kind {
 	case "Deployment":
 		fields = append(fields, "spec.replicas", "spec.strategy", "spec.template.metadata")
-		for _, name := range []string{
-			"affinity", "imagePullSecrets", "nodeSelector", "priorityClassName", "securityContext", "tolerations", "topologySpreadConstraints",
-		} {
-			fields = append(fields, "spec.template.spec."+name)
-		}
-		fields = append(fields, managerContainerPath+".resources", managerContainerPath+".securityContext")
+		fields = append(fields, podSettings()...)
 	case "Service":
 		fields = append(fields, "spec.type", "spec.externalIPs", "spec.externalTrafficPolicy",
 			"spec.loadBalancerClass", "spec.loadBalancerIP", "spec.loadBalancerSourceRanges")
@@ -94,6 +89,16 @@ func userFields(kind string) []string {
 		fields = append(fields, "imagePullSecrets")
 	}
 	return fields
+}
+
+// podSettings returns the fields that say where the manager's pods run, and with what resources and rights.
+func podSettings() []string {
+	const pod = "spec.template.spec."
+	return []string{
+		pod + "affinity", pod + "nodeSelector", pod + "priorityClassName", pod + "tolerations",
+		pod + "topologySpreadConstraints", pod + "imagePullSecrets", pod + "securityContext",
+		managerContainerPath + ".resources", managerContainerPath + ".securityContext",
+	}
 }
 
 // merge returns the value to apply for one field, or nil to leave the field out.

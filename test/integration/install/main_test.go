@@ -19,7 +19,6 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/install"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
@@ -65,7 +64,7 @@ func newSite(t *testing.T, namespace ...string) *site {
 }
 
 func (s *site) empty() {
-	ctx, installer := context.Background(), s.installer(install.Embedded(config.Loader{}))
+	ctx, installer := context.Background(), s.installer(install.Distribution{Objects: shippedObjects})
 	var configMaps corev1.ConfigMapList
 	harness.Must(s.t, s.List(ctx, &configMaps, client.InNamespace(s.namespace)))
 	remove := func(provider string) {

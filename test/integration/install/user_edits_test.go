@@ -25,7 +25,10 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-const mirrorRepository = "mirror.example.com:5000/vendor/tender"
+const (
+	mirrorRepository = "mirror.example.com:5000/vendor/tender"
+	stateVersion     = fleetv1.Group + "/state-version"
+)
 
 // kubectl runs kubectl in the site's namespace. The arguments are separated by spaces; more follow them as they are.
 func (s *site) kubectl(stdin, args string, more ...string) string {
@@ -36,7 +39,7 @@ func (s *site) kubectl(stdin, args string, more ...string) string {
 // changedDistribution returns a Distribution whose objects differ from this one's by some replacements in their YAML.
 func changedDistribution(t *testing.T, distribution install.Distribution, oldAndNew ...string) install.Distribution {
 	objects := distribution.Objects
-	distribution.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
+	distribution.Objects = cached(func(namespace string) ([]*unstructured.Unstructured, error) {
 		all, err := objects(namespace)
 		for _, obj := range all {
 			text, err := yaml.Marshal(obj.Object)
@@ -45,15 +48,27 @@ func changedDistribution(t *testing.T, distribution install.Distribution, oldAnd
 			harness.Must(t, yaml.Unmarshal([]byte(strings.NewReplacer(oldAndNew...).Replace(string(text))), obj))
 		}
 		return all, err
-	}
+	})
 	return distribution
 }
 
-// firstReleaseObjects returns the YAML of the objects as the first release installed them, with no baseline annotation.
-func (s *site) firstReleaseObjects() string {
-	text := readFile(s.t, harness.Root(), "internal", "install", "first_release.yaml")
-	return strings.NewReplacer(manifests.PlaceholderRepository+":"+manifests.PlaceholderVersion, first().Image,
-		manifests.PlaceholderVersion, first().Version).Replace(text)
+// earlierObjects returns the YAML of the manager's objects with no baseline annotation, as an earlier release had them:
+// without the state version, and without the rule for RolloutStrategies.
+func (s *site) earlierObjects() string {
+	documents := strings.SplitAfter(readFile(s.t, harness.Root(), "manifests", "manager.yaml"), "\n---\n")
+	documents = slices.DeleteFunc(documents, func(text string) bool { return strings.Contains(text, "\nkind: ConfigMap\n") })
+	return strings.NewReplacer(
+		manifests.PlaceholderRepository+":"+manifests.PlaceholderVersion, first().Image,
+		"      annotations:\n        "+stateVersion+": \"3\"\n", "",
+		"\n  - rolloutstrategies\n", "\n  - clusters\n",
+	).Replace(strings.Join(documents, ""))
+}
+
+// wantWhatEarlierObjectsLack checks that their gaps were not taken for the user's removals.
+func (s *site) wantWhatEarlierObjectsLack() {
+	s.t.Helper()
+	wantParts(s.t, fmt.Sprint(s.specs().Deployment.Template.Annotations), stateVersion)
+	wantParts(s.t, fmt.Sprint(get[rbacv1.ClusterRole](s, "tender-manager").Rules), "[rolloutstrategies]")
 }
 
 // installedSpecs is the part of the installed objects that the tests edit.
@@ -110,8 +125,8 @@ func TestEditsOutlastInitAndUpgrades(t *testing.T) {
 			s := newSite(t, manifests.Namespace)
 			harness.Must(t, initWith(s.installer(first()), install.Options{}))
 			if reinstall != "" {
-				s.kubectl(s.firstReleaseObjects(), "delete -f -")
-				s.kubectl(s.firstReleaseObjects(), reinstall)
+				s.kubectl(s.earlierObjects(), "delete -f -")
+				s.kubectl(s.earlierObjects(), reinstall)
 			}
 			s.editEverything()
 			edited := s.specs()
@@ -119,6 +134,7 @@ func TestEditsOutlastInitAndUpgrades(t *testing.T) {
 			harness.Must(t, initWith(s.installer(first()), install.Options{}))
 			afterInit := s.specs()
 			wantEdits(t, afterInit, "v1.0.0")
+			s.wantWhatEarlierObjectsLack()
 			if diff := cmp.Diff(edited, afterInit); reinstall == "" && diff != "" {
 				t.Errorf("init changed the objects (-edited +now):\n%s", diff)
 			}
@@ -192,11 +208,11 @@ func TestEditsMadeWithKubectlApplyStay(t *testing.T) {
 				s := newSite(t, manifests.Namespace)
 				harness.Must(t, initWith(s.installer(first()), install.Options{}))
 				if installedByKubectl {
-					s.kubectl(s.firstReleaseObjects(), "delete -f -")
-					s.kubectl(s.firstReleaseObjects(), apply)
+					s.kubectl(s.earlierObjects(), "delete -f -")
+					s.kubectl(s.earlierObjects(), apply)
 				}
 				s.kubectl(strings.NewReplacer("memory: 512Mi", "memory: 2Gi", "runAsUser: 65532", "runAsUser: 1000",
-					"        - name: POD_NAME\n", "        - {name: TZ, value: UTC}\n        - name: POD_NAME\n").Replace(s.firstReleaseObjects()), apply)
+					"        - name: POD_NAME\n", "        - {name: TZ, value: UTC}\n        - name: POD_NAME\n").Replace(s.earlierObjects()), apply)
 
 				next := changedDistribution(t, second(), "periodSeconds: 20", "periodSeconds: 30")
 				installer := s.installer(next)
@@ -212,8 +228,13 @@ func TestEditsMadeWithKubectlApplyStay(t *testing.T) {
 				if container.Resources.Limits.Memory().String() != "2Gi" || *pod.SecurityContext.RunAsUser != 1000 || container.Env[0].Name != "TZ" {
 					t.Errorf("an edit is lost: %+v", pod)
 				}
-				if container.Image != second().Image || container.LivenessProbe.PeriodSeconds != 30 {
-					t.Errorf("a change of the release is lost: %+v", container)
+				// Without a baseline, nothing tells the earlier release's value from an edit, so it stays.
+				period := map[bool]int32{false: 30, true: 20}[installedByKubectl]
+				if container.Image != second().Image || container.LivenessProbe.PeriodSeconds != period {
+					t.Errorf("want the release's image and a period of %d, got %+v", period, container)
+				}
+				if installedByKubectl {
+					s.wantWhatEarlierObjectsLack()
 				}
 			})
 		}
