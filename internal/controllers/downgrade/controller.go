@@ -1,7 +1,7 @@
 // Package downgrade records why an earlier version of Tender must not take over. The policy in config/webhook reads the record, and
 // refuses that version's objects.
 //
-// A state version numbers what a manager understands. Version 2 has rollouts and keeps earlier host names. Version 3 has incarnations,
+// A state version numbers what a manager understands. Version 2 has rollouts and archives, and keeps earlier host names. Version 3 has incarnations,
 // and holds a release whose revision is lost. The Deployment's pod template names the manager's own, in an annotation.
 package downgrade
 
@@ -55,6 +55,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsBack))).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsRemoval))).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(hidesObjects))).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.Cluster{}, onChangeOf(r.hasUsedName))).
 		WatchesRawSource(source.Kind(r.Outer.GetCache(), &corev1.ConfigMap{}, onChangeOf(isUndoneEdit))).
 		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {

@@ -26,6 +26,11 @@ func holdsRemoval(so *fleetv1.SyncedObject) bool {
 	return holdsBack(so) && so.Spec.DeletionPolicy == fleetv1.DeletionPolicyDelete && so.Status.Clusters.Held > 0
 }
 
+// hidesObjects reports whether a manager without archives would take a SyncedObject's Secrets for all of it, and prune the rest.
+func hidesObjects(so *fleetv1.SyncedObject) bool {
+	return len(so.Spec.Archive) > 0 && len(so.Spec.SecretRefs) > 0 && so.Spec.Manifests == "" && !so.Spec.Paused
+}
+
 // hasUsedName reports whether a manager without incarnations would refuse a Cluster's token, and accept that of a deleted one.
 func (r *Reconciler) hasUsedName(cluster *fleetv1.Cluster) bool {
 	return cluster.Status.Delivery.Incarnation > 0 && r.options.Watches(cluster)
@@ -55,6 +60,10 @@ func (r *Reconciler) reasons(ctx context.Context) (map[string]string, error) {
 	if names := namesOf(syncedObjects.Items, holdsBack); names != "" {
 		version2 = append(version2, "It would send to every cluster what these SyncedObjects hold back: "+names+
 			". Finish their rollouts, or set their spec.paused.")
+	}
+	if names := namesOf(syncedObjects.Items, hidesObjects); names != "" {
+		version2 = append(version2, "It would prune what is in the archives of these SyncedObjects: "+names+
+			". Set their spec.paused.")
 	}
 	url := r.Identity.Settings().URL
 	// Without an identity, the hub serves no cluster that could be cut off.

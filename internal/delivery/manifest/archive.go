@@ -20,7 +20,7 @@ const (
 // TextOf returns a spec's manifests as normalized text, and the field that they come from. Its error is an *Error.
 func TextOf(spec *fleetv1.SyncedObjectSpec) (field, text string, err error) {
 	field, data := manifestsField, []byte(spec.Manifests)
-	if len(spec.Archive) > 0 || spec.Manifests == fleetv1.ManifestsInArchive {
+	if len(spec.Archive) > 0 {
 		field = archiveField
 		if data, err = unpack(spec); err != nil {
 			return field, "", err
@@ -34,18 +34,9 @@ func TextOf(spec *fleetv1.SyncedObjectSpec) (field, text string, err error) {
 }
 
 // unpack returns the text in spec.archive.
-//
-// A manager that does not know the field sees the rest of the spec. If that were valid by itself, its clusters would prune
-// everything in the archive. So an archive has either nothing beside it, or a spec.manifests that is no object.
 func unpack(spec *fleetv1.SyncedObjectSpec) ([]byte, error) {
-	switch marked := spec.Manifests == fleetv1.ManifestsInArchive; {
-	case len(spec.Archive) == 0:
-		return nil, Errorf(archiveField, "it is missing, although spec.manifests points to it: sync the files again")
-	case len(spec.Objects) > 0 || spec.Manifests != "" && !marked:
+	if len(spec.Objects) > 0 || spec.Manifests != "" && spec.Manifests != fleetv1.ManifestsInArchive {
 		return nil, Errorf(archiveField, "it cannot be used together with objects or manifests: move those into the archive")
-	case len(spec.SecretRefs) > 0 && !marked:
-		return nil, Errorf(archiveField, "together with secretRefs it needs `manifests: %s`, "+
-			"or an older Tender would deliver only the Secrets and prune the rest", fleetv1.ManifestsInArchive)
 	}
 	var data []byte
 	unzipped, err := gzip.NewReader(bytes.NewReader(spec.Archive))
@@ -69,7 +60,6 @@ func errUnpackedTooLarge(field string) error {
 }
 
 // SetText replaces a spec's objects with a normalized text: in spec.manifests if it fits there, and otherwise in spec.archive.
-// Call MarkArchive once the spec has its secretRefs.
 func SetText(spec *fleetv1.SyncedObjectSpec, text string) error {
 	switch {
 	case len(text) > MaxUnpackedSize:

@@ -2,6 +2,7 @@ package manifest_test
 
 import (
 	"archive/tar"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -34,12 +35,27 @@ func TestABadArchiveIsRefused(t *testing.T) {
 		"damaged, or is not gzip (gzip: invalid header)": {Archive: []byte(text)},
 		"it is a tar file":                               {Archive: build.Gzip(tarred.String())},
 		"cannot be used together":                        {Archive: good, Manifests: text},
-		"an older Tender would deliver":                  {Archive: good, SecretRefs: secrets},
-		"it is missing":                                  {Manifests: fleetv1.ManifestsInArchive, SecretRefs: secrets},
+		"this is not a Kubernetes object":                {Manifests: fleetv1.ManifestsInArchive, SecretRefs: secrets},
 		"spec.archive, document 2, line ":                {Archive: build.Gzip(text + "---\nkind: ConfigMap\n")},
 	} {
 		if _, err := manifest.Parse(&spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestAnArchiveBesideSecretsOpensAndStaysAsItIsStored(t *testing.T) {
+	text := build.ConfigMaps(strings.Repeat("x", manifest.MaxSize/2), "a", "b", "c")
+	for _, manifests := range []string{"", fleetv1.ManifestsInArchive} {
+		stored := fleetv1.SyncedObjectSpec{
+			Manifests: manifests, Archive: build.Gzip(text), SecretRefs: []fleetv1.SecretRef{{Name: "pay"}},
+		}
+		if definitions, err := manifest.Parse(&stored); err != nil || len(definitions) != 3 {
+			t.Errorf("beside %q, got %d objects and %v", manifests, len(definitions), err)
+		}
+		synced := stored.DeepCopy()
+		if err := manifest.SetText(synced, text); err != nil || !reflect.DeepEqual(synced, &stored) {
+			t.Errorf("beside %q, the same text would make a new revision: %v", manifests, err)
 		}
 	}
 }

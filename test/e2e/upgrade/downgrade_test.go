@@ -191,6 +191,12 @@ func TestGoingBackCutsNoClusterOffAndKeepsTheConfiguration(t *testing.T) {
 		h.mountConfig()
 
 		if release == harness.FirstRelease {
+			archived := build.SyncedObject(fleetNamespace, "archived", "", build.Copying("key", ""))
+			archived.Spec.Archive = build.Gzip(build.ConfigMaps("1", "large"))
+			h.MustCreate(t, archived)
+			h.waitPlan("archives of these SyncedObjects: stores/archived")
+			h.MergePatch(t, archived, `{"spec": {"paused": true}}`)
+
 			h.kubectl("annotate --overwrite secret " + identity.SecretName + " " + identity.HostnamesAnnotation + "=old.example.com,127.0.0.1")
 			h.waitPlan("old.example.com")
 			h.wantRefused("join")

@@ -11,7 +11,6 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
-	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
@@ -45,10 +44,10 @@ func TestTheFirstReleaseHoldsAReleaseThatIsInAnArchive(t *testing.T) {
 	namespace := joinedCluster().Namespace
 	h.Kubectl(t, "", "create", "namespace", namespace)
 	h.MustCreate(t, build.Cluster(namespace, "archived"))
-	for name, options := range map[string][]build.Option{"alone": nil, "with-a-secret": {build.Copying("key", "")}} {
-		so := build.SyncedObject(namespace, name, "", options...)
+	alone := build.SyncedObject(namespace, "alone", "")
+	marked := build.SyncedObject(namespace, "marked", fleetv1.ManifestsInArchive, build.Copying("key", ""))
+	for _, so := range []*fleetv1.SyncedObject{alone, marked} {
 		so.Spec.Archive = build.Gzip(build.ConfigMaps("1", "large"))
-		manifest.MarkArchive(&so.Spec)
 		h.MustCreate(t, so)
 		h.WaitCondition(t, so, fleetv1.ReadyCondition, metav1.ConditionFalse, fleetv1.InvalidReason)
 	}

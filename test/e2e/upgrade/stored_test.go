@@ -16,7 +16,6 @@ import (
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/internal/config/probation"
-	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
@@ -74,9 +73,8 @@ func TestWhatTheBaselineStoredOpensWhole(t *testing.T) {
 	h.startEarlierManager()
 	canary, shop := h.joinTwoClusters()
 	h.Kubectl(t, stagedStrategy, "apply", "-f", "-").OK(t)
-	archived := build.SyncedObject(fleetNamespace, "archived", "")
+	archived := build.SyncedObject(fleetNamespace, "archived", fleetv1.ManifestsInArchive)
 	archived.Spec.Archive = build.Gzip(build.ConfigMaps("archived-1", "archived"))
-	manifest.MarkArchive(&archived.Spec)
 	h.MustCreate(t, archived)
 	h.WaitCondition(t, archived, fleetv1.AppliedCondition, metav1.ConditionTrue, "", "2 of 2")
 	h.stageSecondRevision("waiting")
