@@ -1,10 +1,7 @@
 package yamltext
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -45,12 +42,9 @@ type limits struct {
 	anchored int
 }
 
-// valuesLeft is how many values the next document may have.
-func (l *limits) valuesLeft() int { return MaxValues - l.anchored }
-
 // add measures a document, and returns an error if that takes the text over a limit.
 func (l *limits) add(root *yaml.Node) (extent, error) {
-	left := l.valuesLeft()
+	left := MaxValues - l.anchored
 	size := l.measure(root, false)
 	l.total.bytes, l.total.values = l.total.bytes+size.bytes, l.total.values+size.values
 	return size, l.check(size, left)
@@ -108,62 +102,34 @@ func (l *limits) measure(node *yaml.Node, underAnchor bool) extent {
 	return size
 }
 
-// tokensPerValue is the most tokens that a key or a value takes, with the punctuation around it.
-const tokensPerValue = 3
+// A document is also given up while it is read, because a megabyte of short values would take 200 MiB as nodes before
+// its tree could be measured. The parser has no limit of its own, but makes at most two nodes for each separator.
+const (
+	separators    = ",:-?[{"
+	maxSeparators = 400_000
+)
 
-// limitedParser stops in the middle of a document that has too many values. A megabyte of them would take 200 MiB as nodes,
-// before the tree could be measured.
-type limitedParser struct {
-	text    string
-	unread  *strings.Reader
-	decoder *yaml.Decoder
-	// tokens is the decoder's count of the tokens that it has consumed. The library has no limit of its own, and does not export this.
-	tokens reflect.Value
-	// maxTokens is the count at which the current document is given up.
-	maxTokens int64
+var errTooManySeparators = fmt.Errorf("it has more than the limit of %d keys and values, or more than %d of the "+
+	"characters %s: make the object smaller, or put its data in base64", MaxValues, maxSeparators, separators)
+
+// limitedReader gives the parser its input, which that asks for a few hundred bytes at a time.
+type limitedReader struct {
+	unread *strings.Reader
+	// separators counts those that were read for the current document, in strings too.
+	separators int
 }
 
-func newLimitedParser(text string) *limitedParser {
-	p := &limitedParser{text: text, unread: strings.NewReader(text)}
-	p.decoder = yaml.NewDecoder(p)
-	p.tokens = p.state().FieldByName("parser").FieldByName("tokens_parsed")
-	return p
-}
+func (r *limitedReader) overLimit() bool { return r.separators > maxSeparators }
 
-func (p *limitedParser) state() reflect.Value {
-	return reflect.ValueOf(p.decoder).Elem().FieldByName("parser").Elem()
-}
-
-// eventLine is the line of the value at which the parser has stopped. The library's error about an alias has none.
-func (p *limitedParser) eventLine() int {
-	return int(p.state().FieldByName("event").FieldByName("start_mark").FieldByName("line").Int()) + 1
-}
-
-func (p *limitedParser) overLimit() bool { return p.tokens.Int() > p.maxTokens }
-
-// Read gives the decoder its input, which it asks for a few hundred bytes at a time.
-func (p *limitedParser) Read(buffer []byte) (int, error) {
-	if p.overLimit() {
-		return 0, errors.New("too many tokens")
+func (r *limitedReader) Read(buffer []byte) (int, error) {
+	if r.overLimit() {
+		return 0, errTooManySeparators
 	}
-	n, err := p.unread.Read(buffer)
-	// A question mark alone is one token and two values: an empty key with an empty value.
-	p.maxTokens -= tokensPerValue * int64(bytes.Count(buffer[:n], []byte("?")))
+	n, err := r.unread.Read(buffer)
+	for _, char := range buffer[:n] {
+		if strings.IndexByte(separators, char) >= 0 {
+			r.separators++
+		}
+	}
 	return n, err
-}
-
-// next parses the next document. It returns ErrTooManyValues if that has far more than maxValues, and io.EOF at the end.
-func (p *limitedParser) next(maxValues int) (*yaml.Node, error) {
-	p.maxTokens = p.tokens.Int() + tokensPerValue*int64(maxValues)
-	node := &yaml.Node{}
-	err := p.decoder.Decode(node)
-	if err != nil && p.overLimit() {
-		return nil, ErrTooManyValues
-	}
-	return node, err
-}
-
-// line is the line that the parser has read up to.
-func (p *limitedParser) line() int {
-	return strings.Count(p.text[:len(p.text)-p.unread.Len()], "\n") + 1
 }

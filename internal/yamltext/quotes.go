@@ -9,7 +9,7 @@ const unknownAlias = "a value starts with *, and is the alias of no anchor: put 
 
 // The messages of the YAML libraries that quote a value. They have no other form than text, and some come from other programs.
 var (
-	quotedAlias  = regexp.MustCompile(`unknown anchor '[^']*' referenced`)
+	quotedAlias  = regexp.MustCompile(`unknown anchor '([^']*)' referenced`)
 	quotedScalar = regexp.MustCompile("(?s)(cannot (?:decode|unmarshal) \\S+) `.*?` (as a|into) ")
 	quotedKey    = regexp.MustCompile(`(invalid|unsupported) map key.*`)
 )

@@ -89,17 +89,17 @@ func Documents(text string, maxExpanded int) ([]Document, error) {
 // An error ends the sequence.
 func Stream(text string, maxExpanded int) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
-		parser, limits := newLimitedParser(text), &limits{maxBytes: maxExpanded, anchors: map[string]extent{}}
+		input := &limitedReader{unread: strings.NewReader(text)}
+		parser, limits := yaml.NewDecoder(input), &limits{maxBytes: maxExpanded, anchors: map[string]extent{}}
 		for number := 1; ; {
-			node, err := parser.next(limits.valuesLeft())
-			switch {
+			input.separators = 0
+			node := &yaml.Node{}
+			switch err := parser.Decode(node); {
 			case errors.Is(err, io.EOF):
 				return
-			case errors.Is(err, ErrTooManyValues):
-				yield(Document{}, &Error{Document: number, Line: parser.line(), Cause: err.Error(), OverLimit: true})
-				return
-			case err != nil && quotedAlias.MatchString(err.Error()): // It may be a password.
-				yield(Document{}, &Error{Document: number, Line: parser.eventLine(), Cause: unknownAlias})
+			case err != nil && input.overLimit():
+				line := lineAt(text, len(text)-input.unread.Len())
+				yield(Document{}, &Error{Document: number, Line: line, Cause: errTooManySeparators.Error(), OverLimit: true})
 				return
 			case err != nil:
 				yield(Document{}, syntaxError(text, number, err))
@@ -121,11 +121,17 @@ func Stream(text string, maxExpanded int) iter.Seq2[Document, error] {
 	}
 }
 
+func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }
+
 var parserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 
 // syntaxError gives the parser's error its document and line. For the usual mistakes, which
 // the parser only reports as a symptom, it names the cause instead.
 func syntaxError(text string, document int, err error) *Error {
+	// This error has no line, and quotes what may be a password.
+	if alias := quotedAlias.FindStringSubmatch(err.Error()); alias != nil {
+		return &Error{Document: document, Line: lineAt(text, max(strings.Index(text, "*"+alias[1]), 0)), Cause: unknownAlias}
+	}
 	fault := &Error{Document: document, Line: 1, Cause: err.Error()}
 	if match := parserMessage.FindStringSubmatch(fault.Cause); match != nil {
 		line, _ := strconv.Atoi(match[1])

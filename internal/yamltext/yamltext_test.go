@@ -17,12 +17,23 @@ func TestWhatPastingLeavesBehindIsNamed(t *testing.T) {
 		"// a\n{\n\"b\": 1\n}\n":       "line 1: neither JSON nor YAML has comments",
 		"{\n  // a\n  \"b\": 1\n}\n":   "line 2: neither JSON nor YAML has comments",
 		`{"a": "\/"}`:                  "line 1: not valid YAML: found unknown escape character: JSON is read as YAML",
+		"a: 1\nb: *secret\nc: 2\n":     "line 2: a value starts with *, and is the alias of no anchor",
 		"a: &a [*a]\n":                 "line 1: its aliases expand",
 		"a: \"b:\u00a0c\"\n\n\nd: [\n": "line 4: not valid YAML",
 	} {
 		if _, err := yamltext.Documents(text, 1<<20); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestSeparatorsAreLimitedForEachDocument(t *testing.T) {
+	document := func(commas int) string { return "---\na: '" + strings.Repeat("1,", commas) + "'\n" }
+	if documents, err := yamltext.Documents(strings.Repeat(document(390_000), 2), 8<<20); len(documents) != 2 {
+		t.Errorf("got %d documents and %v", len(documents), err)
+	}
+	if _, err := yamltext.Documents(document(410_000), 8<<20); !strings.Contains(fmt.Sprint(err), "more than 400000") {
+		t.Errorf("got %v", err)
 	}
 }
 
