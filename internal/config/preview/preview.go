@@ -10,16 +10,15 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/impact"
 	"github.com/tenderfleet/tender/internal/kube/message"
+	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -34,21 +33,16 @@ type Preview struct {
 // Previewer previews edits for one manager.
 type Previewer struct {
 	namespace string
-	metadata  metadata.Interface
-	fleet     rest.Interface
+	hub       client.Reader
 }
 
 // New returns a Previewer for the manager in a namespace. Its reads are its own, because an edit may be about Clusters that no
 // controller's cache has.
 func New(hub *rest.Config, namespace string) (*Previewer, error) {
-	metadataClient, err := metadata.NewForConfig(hub)
-	if err != nil {
-		return nil, err
-	}
-	hub = dynamic.ConfigFor(hub)
-	hub.AcceptContentTypes, hub.QPS = runtime.ContentTypeJSON, -1 // There is a request for each watched namespace.
-	fleet, err := rest.UnversionedRESTClientFor(hub)
-	return &Previewer{namespace: namespace, metadata: metadataClient, fleet: fleet}, err
+	hub = rest.CopyConfig(hub)
+	hub.QPS = -1 // There is a request for each watched namespace.
+	reader, err := client.New(hub, client.Options{Scheme: scheme.New()})
+	return &Previewer{namespace: namespace, hub: reader}, err
 }
 
 // Preview compares two configurations. It reads only what the changed fields call for, which is often nothing.

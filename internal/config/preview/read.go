@@ -2,16 +2,14 @@ package preview
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/impact"
@@ -19,15 +17,16 @@ import (
 
 // read returns what the edit's effects depend on. It returns as much as it could read, even with an error.
 func (p *Previewer) read(ctx context.Context, edit impact.Edit) (hub impact.Hub, err error) {
-	secrets := p.metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(p.namespace)
+	secret := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
 	for _, name := range edit.NeedsSecrets() {
 		// Any other error is ignored, because many who may edit the configuration may not read Secrets.
-		if _, err := secrets.Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		key := client.ObjectKey{Namespace: p.namespace, Name: name}
+		if apierrors.IsNotFound(p.hub.Get(ctx, key, secret)) {
 			hub.MissingSecrets = append(hub.MissingSecrets, name)
 		}
 	}
 	if edit.NeedsClusters() {
-		if hub.Clusters, err = list(ctx, p.fleet, "clusters", namespacesOf(edit), edit.TrimCluster); err != nil {
+		if hub.Clusters, err = list(ctx, p.hub, &fleetv1.ClusterList{}, namespacesOf(edit), edit.TrimCluster); err != nil {
 			return hub, fmt.Errorf("listing Clusters: %w", err)
 		}
 		hub.ClustersKnown = true
@@ -36,7 +35,7 @@ func (p *Previewer) read(ctx context.Context, edit impact.Edit) (hub impact.Hub,
 		trim := func(so *fleetv1.SyncedObject) {
 			so.ManagedFields, so.Annotations, so.Status = nil, nil, fleetv1.SyncedObjectStatus{}
 		}
-		if hub.SyncedObjects, err = list(ctx, p.fleet, "syncedobjects", namespacesOf(edit), trim); err != nil {
+		if hub.SyncedObjects, err = list(ctx, p.hub, &fleetv1.SyncedObjectList{}, namespacesOf(edit), trim); err != nil {
 			return hub, fmt.Errorf("listing SyncedObjects: %w", err)
 		}
 	}
@@ -52,41 +51,25 @@ func namespacesOf(edit impact.Edit) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after))))
 }
 
-// list reads a resource from the API server's cache, which costs the server a fraction of a read from etcd. Such a list cannot be
-// paged, and is tens of megabytes for a large fleet. So it is decoded while it arrives, where client-go would first hold all of it.
-func list[Object any](ctx context.Context, fleet rest.Interface, resource string, namespaces []string, trim func(*Object)) ([]Object, error) {
+// list reads a kind a page at a time and trims each object, because a large fleet takes tens of megabytes.
+func list[Object any](
+	ctx context.Context, hub client.Reader, empty client.ObjectList, namespaces []string, trim func(*Object),
+) ([]Object, error) {
 	var objects []Object
 	for _, namespace := range namespaces {
-		body, err := fleet.Get().AbsPath("apis", fleetv1.GroupVersion.Group, fleetv1.GroupVersion.Version).
-			NamespaceIfScoped(namespace, namespace != metav1.NamespaceAll).Resource(resource).Param("resourceVersion", "0").Stream(ctx)
-		if err != nil {
-			return nil, err
-		}
-		objects, err = appendItems(objects, body, trim)
-		if err := errors.Join(err, body.Close()); err != nil {
+		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			page := empty.DeepCopyObject().(client.ObjectList)
+			next := &client.ListOptions{Namespace: namespace, Limit: options.Limit, Continue: options.Continue}
+			return page, hub.List(ctx, page, next)
+		})
+		if err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+			object := any(item).(*Object)
+			trim(object)
+			objects = append(objects, *object)
+			return nil
+		}); err != nil {
 			return nil, err
 		}
 	}
 	return objects, nil
-}
-
-// appendItems decodes the items of a list, and trims each to save memory.
-func appendItems[Object any](objects []Object, list io.Reader, trim func(*Object)) ([]Object, error) {
-	decoder := json.NewDecoder(list)
-	// The fields before the items are apiVersion, kind and metadata, which have no array.
-	for token, err := decoder.Token(); token != json.Delim('['); token, err = decoder.Token() {
-		if err != nil {
-			return nil, err
-		}
-	}
-	for decoder.More() {
-		var object Object
-		if err := decoder.Decode(&object); err != nil {
-			return nil, err
-		}
-		trim(&object)
-		objects = append(objects, object)
-	}
-	_, err := decoder.Token() // This fails if the response was cut off between two items.
-	return objects, err
 }
