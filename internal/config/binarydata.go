@@ -23,7 +23,7 @@ func UnwrapBinaryData(data []byte) ([]byte, error) {
 	return decoded, nil
 }
 
-// binaryDataIn returns the value under binaryData that holds the configuration, or nil. It chooses the ConfigMap and the key as holderIn does.
+// binaryDataIn returns the value under binaryData that holds the configuration, or nil. It chooses the ConfigMap and the key as findConfigMapValue does.
 func binaryDataIn(data []byte) *yaml.Node {
 	if len(data) > MaxSize {
 		return nil
@@ -32,18 +32,7 @@ func binaryDataIn(data []byte) *yaml.Node {
 	if err != nil {
 		return nil
 	}
-	var configMaps []*yaml.Node
-	for _, document := range documents {
-		objects := []*yaml.Node{document.Root}
-		if items := valueAt(document.Root, "items"); items != nil && scalarAt(document.Root, "kind") == "List" {
-			objects = items.Content
-		}
-		for _, object := range objects {
-			if scalarAt(object, "kind") == "ConfigMap" {
-				configMaps = append(configMaps, object)
-			}
-		}
-	}
+	configMaps := configMapsIn(documents)
 	for _, configMap := range configMaps {
 		if len(configMaps) > 1 && scalarAt(valueAt(configMap, "metadata"), "name") != manifests.ConfigMap {
 			continue

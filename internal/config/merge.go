@@ -1,18 +1,11 @@
 package config
 
 import (
-	_ "embed"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 )
-
-// earlierComments has the comments in the default files of earlier releases. They are not the user's, so Merge drops them even if it is
-// not given that release's defaults. When you reword a comment that has been released, add its old line here.
-//
-//go:embed earlier_comments.txt
-var earlierComments string
 
 // Merge brings a user's text, of any version, to this release. A value that is
 // still at its default in oldDefaults, the default file of the release that the
@@ -21,7 +14,7 @@ var earlierComments string
 // value stays. The warnings name each value that was dropped or changed.
 func (l Loader) Merge(userText, oldDefaults []byte) (merged []byte, warnings []string, err error) {
 	shipped := map[string]bool{}
-	for _, line := range commentLines(string(l.DefaultFile()) + earlierComments) {
+	for _, line := range commentLines(string(l.DefaultFile())) {
 		shipped[line] = true
 	}
 	var old *partialResult

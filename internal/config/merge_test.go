@@ -26,12 +26,6 @@ func TestMigratingWritesOutEveryDefault(t *testing.T) {
 	equal(t, string(loader().DefaultFile()), migrate(t, string(loader().DefaultFile())))
 }
 
-func TestMigratingDropsTheCommentsThatAnEarlierReleaseShipped(t *testing.T) {
-	const shipped = "# How hard the manager may use the API server.\nclientConnection:\n" +
-		"  # Requests a second, for all controllers together. (live)\n  qps: 200\n"
-	equal(t, string(loader().DefaultFile()), migrate(t, head+shipped))
-}
-
 func TestAnUpgradeMergesThreeWays(t *testing.T) {
 	const oldDefaults = head + `clientConnection:
   # What this comment used to say. (live)

@@ -93,18 +93,7 @@ func (s *source) fault(at *yaml.Node, path, cause string) Problems {
 // findConfigMapValue returns the value with the configuration's text, if the documents are
 // Kubernetes objects with a ConfigMap among them, as in a release's YAML.
 func findConfigMapValue(documents []yamltext.Document) (*yaml.Node, error) {
-	var configMaps []*yaml.Node
-	for _, document := range documents {
-		objects := []*yaml.Node{document.Root}
-		if items := valueAt(document.Root, "items"); items != nil && scalarAt(document.Root, "kind") == "List" {
-			objects = items.Content
-		}
-		for _, object := range objects {
-			if scalarAt(object, "kind") == "ConfigMap" {
-				configMaps = append(configMaps, object)
-			}
-		}
-	}
+	configMaps := configMapsIn(documents)
 	if len(configMaps) == 0 {
 		return nil, nil
 	}
@@ -135,4 +124,21 @@ func findConfigMapValue(documents []yamltext.Document) (*yaml.Node, error) {
 		return nil, Problems{{Line: found[0].key.Line, Path: "data", Cause: "a ConfigMap holds text: write | after " + quote(found[0].key.Value+":")}}
 	}
 	return found[0].value, nil
+}
+
+// configMapsIn returns the ConfigMaps among the documents, and among the items of those that are Lists.
+func configMapsIn(documents []yamltext.Document) []*yaml.Node {
+	var configMaps []*yaml.Node
+	for _, document := range documents {
+		objects := []*yaml.Node{document.Root}
+		if items := valueAt(document.Root, "items"); items != nil && scalarAt(document.Root, "kind") == "List" {
+			objects = items.Content
+		}
+		for _, object := range objects {
+			if scalarAt(object, "kind") == "ConfigMap" {
+				configMaps = append(configMaps, object)
+			}
+		}
+	}
+	return configMaps
 }
