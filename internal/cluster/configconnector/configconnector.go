@@ -1,4 +1,5 @@
 // Package configconnector reads and writes the annotations and the status that all of Config Connector's kinds share.
+// A built-in plugin uses it, so it imports nothing else of Tender.
 package configconnector
 
 import (

@@ -13,6 +13,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/apis/plugin"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 )
 
 // CleanUp revokes the key and the roles first, so that no outage of Secret Manager
@@ -59,7 +60,7 @@ func find(ctx context.Context, c client.Client, owner plugin.Owner, obj *unstruc
 
 // remove deletes an object, and with it the resource at Google. It never returns nil: CleanUp is called again once the object is gone.
 func remove(ctx context.Context, c client.Client, obj *unstructured.Unstructured) error {
-	if unprotect(obj) {
+	if configconnector.Unprotect(obj) {
 		if err := c.Update(ctx, obj); err != nil {
 			return fmt.Errorf("removing the deletion policy of %s %s: %w", obj.GetKind(), obj.GetName(), err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/apis/plugin"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 )
 
 // iamObjects are the Config Connector objects of one Cluster.
@@ -61,7 +62,8 @@ func (p *Plugin) ensureIAMObjects(ctx context.Context, c client.Client, owner pl
 
 // project returns the account's Google project. It never changes while the account or its key exists, since Google cannot move an account.
 func (p *Plugin) project(cluster *fleetv1.Cluster, account, key *unstructured.Unstructured) (string, error) {
-	if project := cmp.Or(projectOf(account), projectOf(key), cluster.Status.GKE.ProjectID); project != "" {
+	project := cmp.Or(configconnector.Project(account), configconnector.Project(key), cluster.Status.GKE.ProjectID)
+	if project != "" {
 		return project, nil
 	}
 	if cluster.Spec.GKE != nil {
@@ -99,7 +101,8 @@ func (o iamObjects) checkDependent(obj *unstructured.Unstructured) error {
 		// Google's own message is left out: it gives the cause only after several hundred characters.
 		return fmt.Errorf("the IAM policy of project %s is full, so IAMPolicyMember %s cannot grant its role. Google's limit is 1,500 principals and each "+
 			"cluster takes two, so a project holds at most 750 clusters: remove principals that are no longer needed, or use another project "+
-			"(plugins.%s.config.projectID, or a GKE cluster's spec.gke.projectID)", projectOf(o.account), obj.GetName(), component)
+			"(plugins.%s.config.projectID, or a GKE cluster's spec.gke.projectID)",
+			configconnector.Project(o.account), obj.GetName(), component)
 	case mentions("no longer exists") && obj.GetKind() == keyKind().Kind:
 		return fmt.Errorf("the key was deleted at Google: delete IAMServiceAccountKey %s to get a new one", obj.GetName())
 	case mentions("does not exist"):

@@ -22,6 +22,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/apis/plugin"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 )
 
 const (
@@ -116,8 +117,8 @@ func selects(spec *fleetv1.SyncedObjectSpec, cluster *fleetv1.Cluster) bool {
 func (p *Plugin) storeKey(ctx context.Context, c client.Client, cluster *fleetv1.Cluster, account *unstructured.Unstructured, key []byte) error {
 	storedAt := account.GetAnnotations()[storedAtAnnotation]
 	if storedAt == "" {
-		storedAt = secretName(cluster, cmp.Or(p.settings.SecretManager.ProjectID, projectOf(account)))
-		annotate(account, storedAtAnnotation, storedAt)
+		storedAt = secretName(cluster, cmp.Or(p.settings.SecretManager.ProjectID, configconnector.Project(account)))
+		configconnector.Annotate(account, storedAtAnnotation, storedAt)
 		if err := c.Update(ctx, account); err != nil {
 			return fmt.Errorf("annotating IAMServiceAccount %s: %w", account.GetName(), err)
 		}
@@ -143,7 +144,7 @@ func checkKey(secret *corev1.Secret, accountID string, key *unstructured.Unstruc
 		return fmt.Errorf("the Secret %s has no %s of the account %s, so it is left alone: delete it, for Config Connector to write its own",
 			secret.Name, keyFile, accountID)
 	}
-	if name := stringField(key, "status.name"); name != "" && path.Base(name) != file.ID {
+	if name := configconnector.StringField(key, "status", "name"); name != "" && path.Base(name) != file.ID {
 		return plugin.Waiting("Secret " + secret.Name + " still has an earlier key; if this lasts, delete it, for Config Connector to write the new one")
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 )
 
 // The maximum lengths of generated IDs. The first is Google's limit, and the second is well within Google's.
@@ -16,13 +17,9 @@ const (
 	secretIDLimit  = 100
 )
 
-func iamKind(kind string) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: "iam.cnrm.cloud.google.com", Version: "v1beta1", Kind: kind}
-}
-
-func accountKind() schema.GroupVersionKind { return iamKind("IAMServiceAccount") }
-func memberKind() schema.GroupVersionKind  { return iamKind("IAMPolicyMember") }
-func keyKind() schema.GroupVersionKind     { return iamKind("IAMServiceAccountKey") }
+func accountKind() schema.GroupVersionKind { return configconnector.Kind("iam", "IAMServiceAccount") }
+func memberKind() schema.GroupVersionKind  { return configconnector.Kind("iam", "IAMPolicyMember") }
+func keyKind() schema.GroupVersionKind     { return configconnector.Kind("iam", "IAMServiceAccountKey") }
 
 // grant is a role of the account, with the suffix of its IAMPolicyMember's name.
 type grant struct{ suffix, role string }
@@ -63,11 +60,11 @@ func accountEmail(cluster *fleetv1.Cluster, project string) string {
 // when the namespace is deleted, Config Connector may drop that key's object without revoking it. The key's spec is immutable,
 // and replacing the object would change the key on the cluster. So the account is then deleted at Google, which ends its keys.
 func mutateAccount(obj, key *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
-	setProject(obj, project)
+	configconnector.SetProject(obj, project)
 	if refersToAccountByName(key) {
-		unprotect(obj)
+		configconnector.Unprotect(obj)
 	} else {
-		protect(obj)
+		configconnector.Protect(obj)
 	}
 	return setSpecFields(obj, map[string]string{
 		"resourceID":  accountID(cluster),
@@ -78,18 +75,18 @@ func mutateAccount(obj, key *unstructured.Unstructured, cluster *fleetv1.Cluster
 // refersToAccountByName recognizes a key or a policy member of Tender's first release. Newer ones give the account's
 // email address instead, so that Config Connector can revoke them after the IAMServiceAccount is gone.
 func refersToAccountByName(obj *unstructured.Unstructured) bool {
-	return stringField(obj, "spec.serviceAccountRef.name") != "" ||
-		stringField(obj, "spec.memberFrom.serviceAccountRef.name") != ""
+	return configconnector.StringField(obj, "spec", "serviceAccountRef", "name") != "" ||
+		configconnector.StringField(obj, "spec", "memberFrom", "serviceAccountRef", "name") != ""
 }
 
 // mutateMember leaves the member unprotected, so that deleting it, alone or with its namespace, revokes the role.
 // A member of the first release is protected instead, since it is about to be replaced and the role must stay meanwhile.
 func mutateMember(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project, role string) error {
 	if refersToAccountByName(obj) {
-		protect(obj)
+		configconnector.Protect(obj)
 		return nil
 	}
-	unprotect(obj)
+	configconnector.Unprotect(obj)
 	return setSpecFields(obj, map[string]string{
 		"member":               "serviceAccount:" + accountEmail(cluster, project),
 		"role":                 role,
@@ -101,7 +98,7 @@ func mutateMember(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, proj
 // mutateKey leaves the key unprotected. Config Connector cannot adopt a key, so
 // one that outlived its object would stay valid with nobody to revoke it.
 func mutateKey(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project string) error {
-	setProject(obj, project)
+	configconnector.SetProject(obj, project)
 	if refersToAccountByName(obj) {
 		return nil // The spec is immutable.
 	}
