@@ -20,6 +20,8 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;list;watch
@@ -68,12 +70,6 @@ func NewKindCache(mgr ctrl.Manager, options func() cache.Options) *KindCache {
 	return &KindCache{mgr: mgr, options: options, definitions: map[schema.GroupKind]*Definition{}, stores: map[schema.GroupVersionKind]*store{}}
 }
 
-func crdMetadata() *metav1.PartialObjectMetadata {
-	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	return crd
-}
-
 func (k *KindCache) definition(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -97,7 +93,7 @@ func (k *KindCache) definitionLocked(ctx context.Context, kind schema.GroupKind)
 
 // lookUp returns nil if the kind does not exist. It reads CRDs rather than discovery, which lags behind them and lacks their labels.
 func (k *KindCache) lookUp(ctx context.Context, kind schema.GroupKind) (*Definition, error) {
-	crds := &metav1.PartialObjectMetadataList{TypeMeta: crdMetadata().TypeMeta}
+	crds := &metav1.PartialObjectMetadataList{TypeMeta: reconciler.CRDMetadata("").TypeMeta}
 	if err := k.mgr.GetCache().List(ctx, crds, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
@@ -124,7 +120,7 @@ func (k *KindCache) lookUp(ctx context.Context, kind schema.GroupKind) (*Definit
 
 func (k *KindCache) readCRD(ctx context.Context, name string) (*apiextensionsv1.CustomResourceDefinition, error) {
 	raw, crd := &unstructured.Unstructured{}, &apiextensionsv1.CustomResourceDefinition{}
-	raw.SetGroupVersionKind(crdMetadata().GroupVersionKind())
+	raw.SetGroupVersionKind(reconciler.CRDMetadata("").GroupVersionKind())
 	if err := k.mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: name}, raw); err != nil {
 		return nil, err
 	}

@@ -2,12 +2,10 @@ package clusterclient
 
 import (
 	"context"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
 	"time"
-	"unique"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	expiring "k8s.io/apimachinery/pkg/util/cache"
@@ -43,17 +41,6 @@ type reference struct {
 	key  client.ObjectKey
 }
 
-var seed = maphash.MakeSeed()
-
-// hash stands for the reference in a tracker, which has several for each Cluster. A collision would only cause a needless reconcile.
-func (r reference) hash() uint64 { return maphash.Comparable(seed, r) }
-
-// read is the hash of a reference that was read, and the group of its kind.
-type read struct {
-	hash  uint64
-	group unique.Handle[string]
-}
-
 // tracker remembers, for one controller, what was read for each Cluster and what was written.
 type tracker struct {
 	kinds *KindCache
@@ -62,14 +49,15 @@ type tracker struct {
 
 	mu    sync.Mutex
 	queue reconciler.Queue
-	reads map[client.ObjectKey][]read
-	// readers maps the hash of an object to the names of the Clusters that read it. They are all in the object's namespace.
-	readers map[uint64][]string
+	reads map[client.ObjectKey][]reference
+	// readers maps an object to the names of the Clusters that read it. They are all in the object's namespace.
+	readers map[reference][]string
 }
 
 func (k *KindCache) newTracker() *tracker {
 	t := &tracker{
-		kinds: k, written: expiring.NewExpiring(), reads: map[client.ObjectKey][]read{}, readers: map[uint64][]string{},
+		kinds: k, written: expiring.NewExpiring(),
+		reads: map[client.ObjectKey][]reference{}, readers: map[reference][]string{},
 	}
 	k.trackers = append(k.trackers, t)
 	return t
@@ -85,7 +73,7 @@ func (t *tracker) sources() []source.Source {
 			t.queue = queue
 			return nil
 		}),
-		source.Kind[client.Object](cache, crdMetadata(), onChange(func(old, crd client.Object) {
+		source.Kind[client.Object](cache, reconciler.CRDMetadata(""), onChange(func(old, crd client.Object) {
 			t.kinds.crdChanged(crd.GetName(), old == nil || old.GetGeneration() != crd.GetGeneration())
 		})),
 		source.Kind[client.Object](cache, reconciler.SecretMetadata(), onChange(func(_, secret client.Object) {
@@ -123,13 +111,12 @@ func onChange(changed func(old, obj client.Object)) handler.EventHandler {
 func (t *tracker) recordRead(cluster client.ObjectKey, ref reference) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	read := read{ref.hash(), unique.Make(ref.kind.Group)}
-	if slices.Contains(t.reads[cluster], read) {
+	if slices.Contains(t.reads[cluster], ref) {
 		return
 	}
-	t.reads[cluster] = append(t.reads[cluster], read)
+	t.reads[cluster] = append(t.reads[cluster], ref)
 	if ref.key.Name != "" {
-		t.readers[read.hash] = append(t.readers[read.hash], cluster.Name)
+		t.readers[ref] = append(t.readers[ref], cluster.Name)
 	}
 }
 
@@ -137,10 +124,10 @@ func (t *tracker) recordRead(cluster client.ObjectKey, ref reference) {
 func (t *tracker) forget(cluster client.ObjectKey) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, read := range t.reads[cluster] {
-		others := slices.DeleteFunc(t.readers[read.hash], func(name string) bool { return name == cluster.Name })
-		if t.readers[read.hash] = others; len(others) == 0 {
-			delete(t.readers, read.hash)
+	for _, ref := range t.reads[cluster] {
+		others := slices.DeleteFunc(t.readers[ref], func(name string) bool { return name == cluster.Name })
+		if t.readers[ref] = others; len(others) == 0 {
+			delete(t.readers, ref)
 		}
 	}
 	delete(t.reads, cluster)
@@ -155,7 +142,7 @@ func (t *tracker) requeueAfter(cluster client.ObjectKey, after time.Duration) {
 func (t *tracker) objectChanged(ref reference) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, name := range t.readers[ref.hash()] {
+	for _, name := range t.readers[ref] {
 		t.queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: ref.key.Namespace, Name: name}})
 	}
 }
@@ -164,7 +151,7 @@ func (t *tracker) groupChanged(group string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for cluster, reads := range t.reads {
-		if slices.ContainsFunc(reads, func(read read) bool { return read.group.Value() == group }) {
+		if slices.ContainsFunc(reads, func(ref reference) bool { return ref.kind.Group == group }) {
 			t.queue.Add(reconcile.Request{NamespacedName: cluster})
 		}
 	}
