@@ -96,7 +96,7 @@ func (w *world) addShop(ring string) {
 	s := &shop{
 		name: "shop-" + strconv.Itoa(w.next()), attempted: map[string]string{}, pinned: map[string]pin{},
 		fresh: sets.New[string](), had: sets.New[int](), ranAt: map[int]time.Time{}, everFailed: sets.New[int](),
-		told: map[string]report{}, promoted: map[string][]content{},
+		told: map[string]report{}, promoted: map[string][]content{}, orphaned: sets.New[string](), reported: sets.New[string](),
 	}
 	s.ticks, s.timeZone = w.serial, []string{"", "Asia/Kolkata", "Asia/Kathmandu"}[w.serial%3]
 	w.shops = append(w.shops, s)

@@ -45,6 +45,7 @@ func (w *world) checkFetch(s *shop) {
 		if s.flux.Releases[name] == nil {
 			delete(s.attempted, name)
 			s.fresh.Insert(name)
+			s.orphaned.Insert(name)
 		}
 	}
 	for _, name := range s.flux.Active() {
@@ -52,15 +53,16 @@ func (w *world) checkFetch(s *shop) {
 		if isStaged(name) && digest != from.digest {
 			to := pin{content: w.contentOf(digest), digest: digest, number: from.number}
 			w.logf("  %s changes %s from %v to %v", s.name, name, from.content, to.content)
-			if to.app == "" {
-				w.checkRemoval(s, from)
-			} else {
+			if to.app != "" {
 				to.number = w.checkChange(s, name, from, to)
+			} else if !s.orphaned.Has(name) { // Flux has forgotten those objects, so it prunes none.
+				w.checkRemoval(s, from)
 			}
 			s.pinned[name] = to
 			s.had.Insert(to.edit)
 		}
 		s.fresh.Delete(name)
+		s.orphaned.Delete(name)
 	}
 }
 
@@ -126,7 +128,7 @@ func (w *world) checkChange(s *shop, release string, from, to pin) int32 {
 				w.seen[situation]++
 			}
 			if v.takesNewest {
-				w.checkTaker(&m, s, m.apps[to.app], s.heardAt.IsZero() || s.fresh.Has(release))
+				w.checkTaker(&m, s, m.apps[to.app], !s.reported.Has(release) || s.fresh.Has(release))
 			}
 			return v.number
 		}
@@ -197,7 +199,7 @@ func (s *shop) wasPromoted(from, to pin) bool {
 		covered(func(c content) bool { return c.edit == to.edit || to.edit == from.edit })
 }
 
-// checkTaker judges a cluster that takes the newest revision.
+// checkTaker judges a cluster that takes the newest revision. On a machine that is new, or may be, Flux orders the releases by itself.
 func (w *world) checkTaker(m *moment, s *shop, a app, newMachine bool) {
 	newest, c := a.revisions[a.status.Revision], m.clusters[s.name]
 	if a.status.Phase != fleetv1.RolloutComplete && !started(&a.status, "third") && c.ring != "lab" {

@@ -34,6 +34,8 @@ type shop struct {
 	pinned map[string]pin
 	// fresh has the releases that a new machine has not installed yet.
 	fresh sets.Set[string]
+	// orphaned has the releases that have left the index, and whose objects have stayed.
+	orphaned sets.Set[string]
 	// had has each edit that Flux was ever told to run, and ranAt when it first applied it.
 	had   sets.Set[int]
 	ranAt map[int]time.Time
@@ -43,8 +45,9 @@ type shop struct {
 	lost []string
 	// told has the last report that this manager received, by release.
 	told map[string]report
-	// heardAt is when the hub last had an event from the cluster.
-	heardAt time.Time
+	// heardAt is when the hub last had an event from the cluster, and reported has the releases that it has ever had one about.
+	heardAt  time.Time
+	reported sets.Set[string]
 	// promoted has the contents that each SyncedObject's last promotion covered.
 	promoted map[string][]content
 }
@@ -254,6 +257,7 @@ func (w *world) receive(s *shop, event *state.Event) {
 	w.manager.report(s.key(), event)
 	s.heardAt = time.Now()
 	if name, ok := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix); ok {
+		s.reported.Insert(name)
 		s.told[name] = report{digest: event.Metadata.Revision, failed: event.Severity == "error"}
 	}
 }
