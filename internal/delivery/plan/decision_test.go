@@ -105,6 +105,7 @@ func TestDecide(t *testing.T) {
 		"nor if it may run something newer":   {situation{runs: 1, know: inDoubt}, "KeepOrInstall 1, AwaitingStage"},
 		"its window is closed":                {situation{runs: 1, admitted: true, frozen: true}, "KeepOrInstall 1, AwaitingWindow"},
 		"a promotion skips the window":        {situation{runs: 1, admitted: true, frozen: true, promoted: true}, "Pin 2"},
+		"it covers no other revision":         {situation{runs: 1, frozen: true, promoted: true, know: otherValues}, "KeepOrInstall 1, AwaitingStage"},
 		"it runs the goal already":            {situation{runs: 2, admitted: true, frozen: true}, "Pin 2"},
 		"another packing waits for nothing":   {situation{runs: 2, admitted: true, frozen: true, know: repacked}, "Pin 2"},
 		"other values wait for the window":    {situation{runs: 2, admitted: true, frozen: true, know: otherValues}, "KeepOrInstall 2, AwaitingWindow"},

@@ -95,8 +95,8 @@ type gate struct {
 func (g *gate) intend() intent {
 	goal, known := g.versionOf(&g.goal.Content), &g.known
 	closed, until := g.window(g.rollout.Strategy)
-	promoted := g.promoted(goal)
-	exempt := promoted || g.mustRollBack() || g.leavesCanary()
+	promoted, undoes := g.promoted(goal), g.mustRollBack() || g.leavesCanary()
+	exempt := promoted || undoes
 	open := exempt || closed == Why{}
 	if g.goal.Hold.Holds() {
 		return g.keep(g.goal.Hold, open, g.source.Paused || g.source.Err != nil)
@@ -120,7 +120,7 @@ func (g *gate) intend() intent {
 	case closed.Holds() && !exempt:
 		result = g.keep(closed, open, true)
 	case wait != Why{}:
-		result = g.fallBack(wait, open)
+		result = g.fallBack(wait, undoes || closed == Why{}) // A promotion covers the goal, and no other revision.
 		if promoted {
 			result.pacing.PromotedGoal = goal.Digest
 		}
