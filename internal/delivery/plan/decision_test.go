@@ -90,6 +90,9 @@ func TestDecide(t *testing.T) {
 	pinned := func(k *rollout.Known) { k.Offered, k.Exact = k.Has, true }
 	inDoubt := func(k *rollout.Known) { k.InDoubt = true }
 	isNew := func(k *rollout.Known) { k.FirstContact, k.InDoubt = true, true }
+	emptied := func(k *rollout.Known) {
+		k.Has = &rollout.Version{SyncedObject: "pos", Empty: true, Digest: "sha256:empty"}
+	}
 	repacked := func(k *rollout.Known) { k.Has.Digest = "sha256:of-another-packing" }
 	otherValues := func(k *rollout.Known) { k.Has.Digest, k.Has.ContentHash = "sha256:of-other-values", "other" }
 
@@ -105,7 +108,7 @@ func TestDecide(t *testing.T) {
 		"nor if it may run something newer":   {situation{runs: 1, know: inDoubt}, "KeepOrInstall 1, AwaitingStage"},
 		"its window is closed":                {situation{runs: 1, admitted: true, frozen: true}, "KeepOrInstall 1, AwaitingWindow"},
 		"a promotion skips the window":        {situation{runs: 1, admitted: true, frozen: true, promoted: true}, "Pin 2"},
-		"it covers no other revision":         {situation{runs: 1, frozen: true, promoted: true, know: otherValues}, "KeepOrInstall 1, AwaitingStage"},
+		"it covers no other revision":         {situation{runs: 1, frozen: true, promoted: true, know: emptied}, "KeepOrInstall 1, AwaitingStage"},
 		"it runs the goal already":            {situation{runs: 2, admitted: true, frozen: true}, "Pin 2"},
 		"another packing waits for nothing":   {situation{runs: 2, admitted: true, frozen: true, know: repacked}, "Pin 2"},
 		"other values wait for the window":    {situation{runs: 2, admitted: true, frozen: true, know: otherValues}, "KeepOrInstall 2, AwaitingWindow"},

@@ -8,22 +8,26 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
-// fallBack serves a waiting cluster the revision that it has, so that Flux goes on repairing it and a replacement machine installs it.
-// While its window is open, the cluster also gets today's values and Secrets, and catches up with the stable revision.
-func (g *gate) fallBack(wait Why, open bool) intent {
-	r, known, name := g.rollout, &g.known, g.source.Name
-	has, behindDependency := known.Has, wait.Reason == fleetv1.ReleaseAwaitingDependency
+// catchUp serves a waiting cluster the stable revision, if it is behind that and may change its revision now. Otherwise it falls back.
+func (g *gate) catchUp(wait Why, mayChangeRevision, open bool) intent {
+	r, has, name := g.rollout, g.known.Has, g.source.Name
 	// Flux cannot order this release behind a dependency whose revision the index does not name.
-	ordered := !behindDependency && !slices.ContainsFunc(g.dependencies, (*intent).keeps)
+	ordered := wait.Reason != fleetv1.ReleaseAwaitingDependency && !slices.ContainsFunc(g.dependencies, (*intent).keeps)
 	behind := has == nil || has.Empty || has.SyncedObject == name && has.Number < r.Stable
-	if open && behind && ordered && known.SafeToOffer(name, r.Stable) {
+	if mayChangeRevision && behind && ordered && g.known.SafeToOffer(name, r.Stable) {
 		if stable := g.renderStable(); stable.Objects != nil {
 			return intent{stance: refreshEarlier, content: stable, why: wait}
 		}
 	}
+	return g.fallBack(wait, open)
+}
 
+// fallBack serves a waiting cluster the revision that it has, so that Flux goes on repairing it and a replacement machine installs it.
+// While its window is open, the cluster also gets today's values and Secrets.
+func (g *gate) fallBack(wait Why, open bool) intent {
+	r, known, has, name := g.rollout, &g.known, g.known.Has, g.source.Name
 	// The stable revision is no way around a dependency if it is the very one that waits.
-	stableWaits := behindDependency && r.Stable == r.Revision && !known.FirstContact
+	stableWaits := wait.Reason == fleetv1.ReleaseAwaitingDependency && r.Stable == r.Revision && !known.FirstContact
 	kept := g.keep(wait, open, !stableWaits)
 	switch served := kept.content.Revision; {
 	case kept.stance == leave, served.SyncedObject != name, !has.Is(name, served.Number):

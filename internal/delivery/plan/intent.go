@@ -120,7 +120,7 @@ func (g *gate) intend() intent {
 	case closed.Holds() && !exempt:
 		result = g.keep(closed, open, true)
 	case wait != Why{}:
-		result = g.fallBack(wait, undoes || closed == Why{}) // A promotion covers the goal, and no other revision.
+		result = g.catchUp(wait, undoes || closed == Why{}, open) // A promotion covers no revision but the goal.
 		if promoted {
 			result.pacing.PromotedGoal = goal.Digest
 		}
@@ -130,7 +130,7 @@ func (g *gate) intend() intent {
 			result = intent{stance: install, content: g.goal.Content}
 		}
 	case open:
-		result = g.fallBack(Why{fleetv1.ReleaseAwaitingReport, "waiting for the cluster to report which revision it runs"}, open)
+		result = g.catchUp(Why{fleetv1.ReleaseAwaitingReport, "waiting for the cluster to report which revision it runs"}, open, open)
 	default:
 		result = g.fallBack(closed, open)
 	}
