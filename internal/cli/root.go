@@ -1,4 +1,4 @@
-// Package cli implements the commands of tenderctl.
+// Package cli puts tenderctl together. Each group of commands has a package below this one, with flags in and text out.
 package cli
 
 import (
@@ -16,7 +16,16 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/cli/cluster"
+	"github.com/tenderfleet/tender/internal/cli/command"
+	"github.com/tenderfleet/tender/internal/cli/config"
+	"github.com/tenderfleet/tender/internal/cli/dashboard"
+	"github.com/tenderfleet/tender/internal/cli/install"
+	"github.com/tenderfleet/tender/internal/cli/rollout"
+	"github.com/tenderfleet/tender/internal/cli/status"
+	"github.com/tenderfleet/tender/internal/cli/sync"
+	managerconfig "github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/display"
 )
 
 // Run executes the root command, prints its error if it fails, and returns the exit code.
@@ -28,26 +37,20 @@ func Run(root *cobra.Command) int {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errFound):
+	case errors.Is(err, command.ErrFound):
 		return 1
 	}
-	fmt.Fprintln(root.ErrOrStderr(), "error:", printable(err.Error()))
+	fmt.Fprintln(root.ErrOrStderr(), "error:", display.Printable(err.Error()))
 	// Parsing ends at a mistyped flag, so --exit-code may be among the arguments without having been read.
-	if flag := cmd.Flags().Lookup(exitCodeFlag); flag != nil && (flag.Value.String() == "true" || slices.Contains(os.Args, "--"+exitCodeFlag)) {
+	if flag := cmd.Flags().Lookup(command.ExitCodeFlag); flag != nil && (flag.Value.String() == "true" || slices.Contains(os.Args, "--"+command.ExitCodeFlag)) {
 		return 2
 	}
 	return 1
 }
 
-// exitCodeFlag makes a command exit with 1 if it has found something, and with 2 if it has failed.
-const exitCodeFlag = "exit-code"
-
-// errFound ends a command that has found something, and was given exitCodeFlag. It is not printed.
-var errFound = errors.New("found something")
-
 // New returns the root command.
-func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Command {
-	a := &app{IOStreams: streams, loader: loader, kube: genericclioptions.NewConfigFlags(true)}
+func New(loader managerconfig.Loader, streams genericiooptions.IOStreams) *cobra.Command {
+	env := &command.Env{IOStreams: streams, Loader: loader, Kube: genericclioptions.NewConfigFlags(true)}
 	root := &cobra.Command{
 		Use:           "tenderctl",
 		Short:         "Install Tender and manage a fleet of clusters",
@@ -57,31 +60,9 @@ func New(loader config.Loader, streams genericiooptions.IOStreams) *cobra.Comman
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
-	a.kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(
-		a.initCommand(), a.upgradeCommand(), a.deleteCommand(), a.versionCommand(),
-		group("config", "Check, preview, change and roll back the manager's configuration",
-			a.configDefaultsCommand(), a.configValidateCommand(), a.configMigrateCommand(), a.configSchemaCommand(),
-			a.configViewCommand(), a.configStatusCommand(), a.configPlanCommand(), a.configSetCommand(), a.configApplyCommand(),
-			a.configHistoryCommand(), a.configDiffCommand(), a.configRollbackCommand(), a.configAcceptCommand()),
-		a.logLevelCommand(),
-		group("cluster", "Register clusters, join them to the hub, and inspect their credentials and releases",
-			a.importCommand(), a.joinCommand(), a.kubeconfigCommand(), a.renderCommand(), a.rotateTokenCommand(), a.readmitCommand()),
-		a.syncCommand(), a.unsyncCommand(), a.diffCommand(), a.rolloutCommand(),
-		a.fleetStatusCommand(), a.explainCommand(), a.dashboardCommand(),
-	)
+	env.Kube.AddFlags(root.PersistentFlags())
+	root.AddCommand(slices.Concat(install.Commands(env), config.Commands(env), cluster.Commands(env), sync.Commands(env),
+		rollout.Commands(env), status.Commands(env), dashboard.Commands(env))...)
 	refuseRepeats(root)
 	return root
-}
-
-// group returns a command that only has subcommands.
-func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: name, Short: summary,
-		// Without these, cobra answers a misspelt subcommand with the help and exit code 0.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(commands...)
-	return cmd
 }

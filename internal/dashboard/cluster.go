@@ -51,11 +51,11 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 	if r.fleet.clusters.loading() || r.fleet.objects.loading() {
 		return nil, errLoading
 	}
-	stored := r.fleet.clusters.get(r.fleet.namespace, r.PathValue("name"))
+	stored := r.fleet.clusters.Get(r.fleet.namespace, r.PathValue("name"))
 	if stored == nil {
 		return nil, r.notFound(fleetv1.ClusterKind, r.fleet.clusters.notice())
 	}
-	clusters, objects := []fleetv1.Cluster{*stored}, r.fleet.objects.list()
+	clusters, objects := []fleetv1.Cluster{*stored}, r.fleet.objects.List()
 	view.AddPendingOffers(clusters, objects)
 	cluster := r.fleet.secrets.of(objects).Masked(&clusters[0], nil, "")
 
@@ -74,7 +74,7 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 	}
 	for _, status := range cluster.Status.Delivery.Releases {
 		release := clusterRelease{
-			Name: status.Name, SyncedObject: status.SyncedObject, Generated: r.fleet.objects.get(cluster.Namespace, status.SyncedObject) == nil,
+			Name: status.Name, SyncedObject: status.SyncedObject, Generated: r.fleet.objects.Get(cluster.Namespace, status.SyncedObject) == nil,
 			Running: status.Running, RunningFrom: status.RunningFrom, AppliedAt: status.AppliedAt, Offered: status.Offered, LastDrift: status.LastDrift,
 		}
 		release.State, release.Message = view.DetailedReleaseState(cluster, status)

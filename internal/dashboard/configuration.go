@@ -49,7 +49,7 @@ func (s *server) configurationPage(request) (*configurationView, error) {
 		if notice := watch.notice(); notice != "" {
 			v.Notices = append(v.Notices, notice)
 		}
-		configMaps[name] = cmp.Or(watch.get(s.ManagerNamespace, name), &corev1.ConfigMap{})
+		configMaps[name] = cmp.Or(watch.Get(s.ManagerNamespace, name), &corev1.ConfigMap{})
 	}
 	slices.Sort(v.Notices)
 	v.describe(configMaps)

@@ -15,34 +15,22 @@ import (
 
 	"github.com/klauspost/compress/gzhttp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/ops"
 )
 
 //go:embed web/*.html web/*.css web/*.js web/*.svg
 var web embed.FS
 
-// Commands do what tenderctl's rollout commands do, so that the page and the command line cannot disagree.
-type Commands interface {
-	// Steer carries out approve, promote, abort or undo, and says what that does to how many clusters. toRevision is for undo, and may be empty.
-	Steer(ctx context.Context, so *fleetv1.SyncedObject, verb, toRevision string, dryRun bool) (string, error)
-	// RevisionDiff returns the unified diff from the revision before one to that one, with the values of Secrets masked.
-	RevisionDiff(ctx context.Context, so *fleetv1.SyncedObject, number string) (string, error)
-}
-
 // Options configure a dashboard.
 type Options struct {
-	Hub client.WithWatch
+	// Fleet has the namespace that the page starts with. ManagerNamespace is the one that Tender is installed in.
+	Fleet            ops.Fleet
+	ManagerNamespace string
 	// HubName is what the page calls the hub. Ping fails if the hub does not answer.
-	HubName  string
-	Ping     func(context.Context) error
-	Commands Commands
-	// Freshness says whether a manager keeps the statuses up to date.
-	Freshness *freshness.Checker
-	// Namespace is the one that the page starts with, and ManagerNamespace the one that Tender is installed in.
-	Namespace, ManagerNamespace string
+	HubName string
+	Ping    func(context.Context) error
 	// Announce is called with each address that lets a browser in. Each works once, and the next follows when it has been used.
 	Announce func(address string)
 }

@@ -135,10 +135,10 @@ func (v *fleetView) describeChoices(clusters []fleetv1.Cluster, objects []fleetv
 
 // namespacesWithClusters returns nothing if the user may not list Clusters everywhere.
 func (s *server) namespacesWithClusters(r request) []string {
-	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: fleetv1.GroupVersion.String(), Kind: fleetv1.ClusterKind + "List"}}
 	namespaces := sets.New[string]()
-	if s.hub.whyAway() == "" && s.Hub.List(r.Context(), list) == nil {
-		for _, cluster := range list.Items {
+	if s.hub.whyAway() == "" {
+		everywhere, _ := s.Fleet.In(metav1.NamespaceAll).Metadata(r.Context(), fleetv1.ClusterKind)
+		for _, cluster := range everywhere {
 			namespaces.Insert(cluster.Namespace)
 		}
 	}

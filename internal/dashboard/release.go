@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
@@ -57,7 +55,7 @@ func (s *server) releasesPage(r request) (*releasesView, error) {
 	}
 	v := &releasesView{Releases: []releaseRow{}}
 	const maxListed = 200
-	objects, search := r.fleet.objects.list(), strings.ToLower(strings.TrimSpace(r.query.Get("q")))
+	objects, search := r.fleet.objects.List(), strings.ToLower(strings.TrimSpace(r.query.Get("q")))
 	for i := range objects {
 		if so := &objects[i]; !strings.Contains(so.Name+" "+so.Spec.Release, search) {
 			continue
@@ -102,13 +100,7 @@ type windows struct {
 }
 
 type revisionRow struct {
-	Number  int32       `json:"number"`
-	Time    metav1.Time `json:"time"`
-	Author  string      `json:"author,omitempty"`
-	Cause   string      `json:"cause,omitempty"`
-	Chart   string      `json:"chart,omitempty"`
-	Outcome string      `json:"outcome"`
-	Running int         `json:"running"`
+	view.RevisionSummary
 	// Live says that the spec has this content now.
 	Live bool `json:"live"`
 }
@@ -118,7 +110,7 @@ func (r request) syncedObject() (*fleetv1.SyncedObject, error) {
 	if r.fleet.objects.loading() {
 		return nil, errLoading
 	}
-	so := r.fleet.objects.get(r.fleet.namespace, r.PathValue("name"))
+	so := r.fleet.objects.Get(r.fleet.namespace, r.PathValue("name"))
 	if so == nil {
 		return nil, r.notFound(fleetv1.SyncedObjectKind, r.fleet.objects.notice())
 	}
@@ -142,7 +134,7 @@ func (s *server) releasePage(r request) (*releaseView, error) {
 		return nil, err
 	}
 	v := &releaseView{releaseRow: rowOf(so), Stages: []stageRow{}, Waits: []view.Wait{}, History: []revisionRow{}, Actions: map[string]string{}}
-	v.addHistory(so, r.fleet.revisions.list(), clusters)
+	v.addHistory(so, r.fleet.revisions.List(), clusters)
 	clusters = slices.DeleteFunc(clusters, func(cluster fleetv1.Cluster) bool {
 		return !slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool { return release.SyncedObject == so.Name })
 	})
@@ -165,7 +157,7 @@ func (s *server) releasePage(r request) (*releaseView, error) {
 		return v, nil
 	}
 	var strategy *rollout.Strategy
-	if object := r.fleet.strategies.get(so.Namespace, cmp.Or(current.Strategy, so.Spec.RolloutStrategy, fleetv1.DefaultRolloutStrategy)); object != nil {
+	if object := r.fleet.strategies.Get(so.Namespace, cmp.Or(current.Strategy, so.Spec.RolloutStrategy, fleetv1.DefaultRolloutStrategy)); object != nil {
 		strategy = rollout.Parse(object)
 		v.Windows = windowsOf(strategy, clusters)
 	}
@@ -183,20 +175,9 @@ func textOf(err error) string {
 }
 
 func (v *releaseView) addHistory(so *fleetv1.SyncedObject, all []fleetv1.SyncedObjectRevision, clusters []fleetv1.Cluster) {
-	var own []*fleetv1.SyncedObjectRevision
-	for i := range all {
-		if all[i].Spec.SyncedObject == so.Name {
-			own = append(own, &all[i])
-		}
-	}
-	revisions, running, hash := view.Revisions{SyncedObject: so}, view.CountRunning(so.Name, clusters), revision.Hash(&so.Spec)
-	revisions.History, _ = revision.HistoryOf(so.Name, so.UID, own)
-	for _, past := range slices.Backward(revisions.History) {
-		v.History = append(v.History, revisionRow{
-			Number: past.Spec.Number, Time: past.Spec.CreatedAt, Author: past.Spec.Author,
-			Cause: past.Annotations[fleetv1.ChangeCauseAnnotation], Chart: past.Annotations[fleetv1.ChartAnnotation],
-			Outcome: revisions.Outcome(past), Running: running[past.Spec.Number], Live: past.Spec.Hash == hash,
-		})
+	revisions, hash := view.RevisionsOf(so, all), revision.Hash(&so.Spec)
+	for _, past := range slices.Backward(revisions.Summaries(clusters)) {
+		v.History = append(v.History, revisionRow{RevisionSummary: past, Live: past.Hash == hash})
 	}
 	_, err := revisions.Previous()
 	v.Actions[undo] = textOf(err)

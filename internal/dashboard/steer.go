@@ -1,13 +1,18 @@
 package dashboard
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleet/describe"
+	"github.com/tenderfleet/tender/internal/fleet/ops"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
@@ -27,7 +32,7 @@ func (s *server) steer(r request) (*steerView, error) {
 		return nil, userError{http.StatusNotFound, "A rollout can be approved, promoted, aborted or undone."}
 	}
 	so := &fleetv1.SyncedObject{}
-	if err := s.Hub.Get(r.Context(), client.ObjectKey{Namespace: r.fleet.namespace, Name: r.PathValue("name")}, so); err != nil {
+	if err := s.Fleet.Get(r.Context(), client.ObjectKey{Namespace: r.fleet.namespace, Name: r.PathValue("name")}, so); err != nil {
 		return nil, err
 	}
 	state := fmt.Sprint(so.UID, "/", so.Generation)
@@ -38,11 +43,67 @@ func (s *server) steer(r request) (*steerView, error) {
 	if confirm != "" && confirm != state {
 		return nil, userError{http.StatusConflict, "The release has changed since you were asked, so nothing was done. Look at it again."}
 	}
-	effect, err := s.Commands.Steer(r.Context(), so, verb, r.query.Get("to"), confirm == "")
+	effect, err := carryOut(r.Context(), s.Fleet.In(so.Namespace), so, verb, r.query.Get("to"), confirm == "")
 	if err != nil {
 		return nil, err
 	}
 	return &steerView{Effect: effect, Confirm: state}, nil
+}
+
+// carryOut makes a request, or only tries it, and says what that does to how many clusters. toRevision is for undo, and may be empty.
+func carryOut(ctx context.Context, f ops.Fleet, so *fleetv1.SyncedObject, verb, toRevision string, dryRun bool) (string, error) {
+	if dryRun { // A missing right is better known before the confirmation.
+		if err := f.Patch(ctx, so.DeepCopy(), client.MergeFrom(so), client.DryRunAll); err != nil {
+			return "", err
+		}
+	}
+	for _, request := range []view.Request{view.Approve, view.Promote, view.Abort} {
+		if request.Verb == verb {
+			return f.Steer(ctx, so, request, ops.DefaultRequestTimeout, dryRun)
+		}
+	}
+	if err := ops.CheckEditable(so); err != nil {
+		return "", err
+	}
+	planned, err := f.PlanUndo(ctx, so, toRevision, "")
+	if err != nil {
+		return "", err
+	}
+	if dryRun {
+		return previewUndo(ctx, f, planned)
+	}
+	undone, err := f.Undo(ctx, planned)
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	describe.Undone(&text, undone)
+	writeWarnings(&text, undone.Warnings)
+	return strings.TrimSpace(text.String()), nil
+}
+
+// previewUndo starts with the number of clusters, as each confirmation does.
+func previewUndo(ctx context.Context, f ops.Fleet, planned ops.Undo) (string, error) {
+	preview, err := f.Preview(ctx, planned.Edit, ops.ByObject)
+	if err != nil {
+		return "", err
+	}
+	affected := describe.Affected(preview)
+	if status := planned.Old.Status.Rollout; status != nil && status.Phase != fleetv1.RolloutComplete {
+		affected = "up to " + affected // Some never got what is undone.
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "this would affect %s.\n\n", affected)
+	describe.UndoPlan(&text, planned)
+	writeWarnings(&text, preview.Warnings)
+	describe.Preview(&text, preview)
+	return strings.TrimSpace(text.String()), nil
+}
+
+func writeWarnings(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(w, "warning:", warning)
+	}
 }
 
 type diffView struct {
@@ -56,8 +117,16 @@ func (s *server) revisionDiff(r request) (*diffView, error) {
 	if err != nil {
 		return nil, err
 	}
+	revisions, err := s.Fleet.RevisionsOf(r.Context(), so)
+	if err != nil {
+		return nil, err
+	}
+	to, err := ops.FindRevision(revisions, r.PathValue("number"))
+	if err != nil {
+		return nil, err
+	}
 	const maxDiff = 200_000
-	diff, err := s.Commands.RevisionDiff(r.Context(), so, r.PathValue("number"))
+	diff, err := ops.DiffRevisions(so, revisions.History[:slices.Index(revisions.History, to)].Latest(), to)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
@@ -71,8 +73,47 @@ func (r Revisions) Previous() (*fleetv1.SyncedObjectRevision, error) {
 	return nil, errors.New("no earlier revision that is kept has completed its rollout: name one with --to-revision")
 }
 
-// CountRunning counts the clusters that run each of a SyncedObject's revisions, by the revision's number.
-func CountRunning(syncedObject string, clusters []fleetv1.Cluster) map[int32]int {
+// RevisionsOf picks a SyncedObject's history out of some revisions of its namespace.
+func RevisionsOf(so *fleetv1.SyncedObject, all []fleetv1.SyncedObjectRevision) Revisions {
+	var own []*fleetv1.SyncedObjectRevision
+	for i := range all {
+		if all[i].Spec.SyncedObject == so.Name {
+			own = append(own, &all[i])
+		}
+	}
+	history, _ := revision.HistoryOf(so.Name, so.UID, own)
+	return Revisions{SyncedObject: so, History: history}
+}
+
+// RevisionSummary is one line of a SyncedObject's history.
+type RevisionSummary struct {
+	Number int32       `json:"number"`
+	Hash   string      `json:"hash"`
+	Time   metav1.Time `json:"time"`
+	Author string      `json:"author,omitempty"`
+	Cause  string      `json:"cause,omitempty"`
+	// Chart is the name and the version of the Helm chart that it was rendered from.
+	Chart   string `json:"chart,omitempty"`
+	Outcome string `json:"outcome"`
+	// Running counts the clusters that last applied this revision.
+	Running int `json:"running"`
+}
+
+// Summaries describes each revision, oldest first.
+func (r Revisions) Summaries(clusters []fleetv1.Cluster) (summaries []RevisionSummary) {
+	running := countRunning(r.SyncedObject.Name, clusters)
+	for _, past := range r.History {
+		summaries = append(summaries, RevisionSummary{
+			Number: past.Spec.Number, Hash: past.Spec.Hash, Time: past.Spec.CreatedAt, Author: past.Spec.Author,
+			Cause: past.Annotations[fleetv1.ChangeCauseAnnotation], Chart: past.Annotations[fleetv1.ChartAnnotation],
+			Outcome: r.Outcome(past), Running: running[past.Spec.Number],
+		})
+	}
+	return summaries
+}
+
+// countRunning counts the clusters that run each of a SyncedObject's revisions, by the revision's number.
+func countRunning(syncedObject string, clusters []fleetv1.Cluster) map[int32]int {
 	running := map[int32]int{}
 	for i := range clusters {
 		for _, release := range clusters[i].Status.Delivery.Releases {

@@ -17,9 +17,6 @@ import (
 // ErrNotObserved says that a SyncedObject's status is about an earlier spec.
 var ErrNotObserved = errors.New("the hub has not acted on the latest edit yet")
 
-// ErrOldManager says that the manager which wrote a SyncedObject's status records no revisions.
-var ErrOldManager = errors.New("the hub's manager is of a version that has no rollouts: see `tenderctl upgrade plan`")
-
 // Rollout is the rollout of a SyncedObject's live spec.
 type Rollout struct {
 	fleetv1.RolloutStatus
@@ -36,8 +33,6 @@ func RolloutOf(so *fleetv1.SyncedObject) (*Rollout, error) {
 		return nil, errors.New("the hub generates it for one cluster, so it has no revisions and no rollout")
 	case so.DeletionTimestamp != nil:
 		return nil, errors.New("it is being deleted")
-	case rolledOut == nil && counted:
-		return nil, ErrOldManager
 	case rolledOut == nil:
 		return nil, ErrNotObserved
 	case rolledOut.Reason == fleetv1.InvalidReason:

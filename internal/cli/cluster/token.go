@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleet/ops"
+)
+
+func (a *app) rotateTokenCommand() *cobra.Command {
+	var (
+		choice clusterChoice
+		revoke bool
+	)
+	cmd := &cobra.Command{
+		Use:   "rotate-token (NAME... | --selector S | --all)",
+		Short: "Give clusters a new token",
+		Long: `Give a cluster a new token. The cluster fetches it at its next poll, and the old token works until the new one is used.
+
+With --revoke the old token stops working at once. The cluster keeps what it has, and must be joined again.
+
+A Cluster that Flux, Argo CD or Helm owns is not changed. The command prints the change to commit, and exits with 1.`,
+		Example: `  tenderctl cluster rotate-token -n stores --all
+  tenderctl cluster rotate-token -n stores store-0042 --revoke`,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			f, clusters, err := a.chosenClusters(cmd.Context(), choice, names)
+			if err != nil {
+				return err
+			}
+			var errs []error
+			for i := 0; i < len(clusters) && cmd.Context().Err() == nil; i++ {
+				if err := a.rotateToken(cmd.Context(), f, &clusters[i], revoke); err != nil {
+					errs = append(errs, fmt.Errorf("%s keeps its token: %w", clusters[i].Name, err))
+				}
+			}
+			for _, stale := range f.CheckFreshness(cmd.Context(), clusters, nil).Stale {
+				a.Warnf("the hub acts on this only once a manager runs: %s", stale.Message)
+			}
+			return errors.Join(append(errs, cmd.Context().Err())...)
+		},
+	}
+	a.addClusterChoice(cmd, &choice)
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "Refuse every older token at once, for example because one was stolen")
+	return cmd
+}
+
+func (a *app) rotateToken(ctx context.Context, f ops.Fleet, cluster *fleetv1.Cluster, revoke bool) error {
+	generation, err := f.RotateToken(ctx, cluster, revoke)
+	switch owned, isOwned := errors.AsType[*ops.OwnedError](err); {
+	case isOwned:
+		fmt.Fprint(a.Out, owned.Diff)
+		return fmt.Errorf("%w, so make the change above at its source", err)
+	case errors.Is(err, ops.ErrNotRejoined):
+		return fmt.Errorf("%w: join it first, or add --revoke", err)
+	case err != nil:
+		return err
+	case revoke:
+		fmt.Fprintf(a.Out, "%s has token %d, and older ones are refused. Join it again with `tenderctl cluster join -n %s %[1]s`.\n",
+			cluster.Name, generation, cluster.Namespace)
+	default:
+		fmt.Fprintf(a.Out, "%s has token %d. Its old one works until it uses the new.\n", cluster.Name, generation)
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/tenderfleet/tender/internal/config"
+)
+
+// MaxFileSize bounds every file that tenderctl reads, and its standard input.
+const MaxFileSize = 64 << 20
+
+var ErrFileTooLarge = fmt.Errorf("over the limit of %d MiB: check that it is the right file, or split it", MaxFileSize>>20)
+
+// Read returns the content of a file, or of standard input for "-".
+func (a *Env) Read(file string) ([]byte, error) {
+	if file == "-" {
+		return readBounded(DisplayName(file), a.In)
+	}
+	return ReadFile(file)
+}
+
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readBounded(path, file)
+}
+
+func readBounded(name string, in io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(in, MaxFileSize+1))
+	if len(data) > MaxFileSize {
+		return nil, fmt.Errorf("%s is %w", name, ErrFileTooLarge)
+	}
+	return data, err
+}
+
+func DisplayName(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
+// ReadConfigFile reads a configuration from a file or standard input, and returns it with a name to use in messages.
+// It stops reading just past the size limit, which is enough for the loader to refuse a larger file.
+func (a *Env) ReadConfigFile(file string) (name string, data []byte, err error) {
+	name, in := "standard input", a.In
+	if file != "-" {
+		opened, err := os.Open(file)
+		if err != nil {
+			return "", nil, err
+		}
+		defer opened.Close()
+		name, in = file, opened
+	}
+	data, err = io.ReadAll(io.LimitReader(in, config.MaxSize+1))
+	if err != nil {
+		return "", nil, err
+	}
+	if data, err = config.UnwrapBinaryData(data); err != nil {
+		return "", nil, InvalidConfigFile(name, err)
+	}
+	return name, data, nil
+}
+
+func InvalidConfigFile(name string, err error) error {
+	return fmt.Errorf("%s is not valid:\n  %s", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+}

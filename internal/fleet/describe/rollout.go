@@ -1,0 +1,75 @@
+package describe
+
+import (
+	"fmt"
+	"io"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/display"
+	"github.com/tenderfleet/tender/internal/fleet/view"
+)
+
+type (
+	// Rollout is a rollout, as `status` and `rollout status` print it.
+	Rollout struct {
+		Revision int32                `json:"revision"`
+		Stable   int32                `json:"stable,omitempty"`
+		Strategy string               `json:"strategy,omitempty"`
+		Phase    fleetv1.RolloutPhase `json:"phase"`
+		Stage    string               `json:"stage,omitempty"`
+		Reason   string               `json:"reason"`
+		Message  string               `json:"message"`
+		Stages   []Stage              `json:"stages,omitempty"`
+	}
+
+	Stage struct {
+		fleetv1.StageStatus `json:",inline"`
+		State               string `json:"state"`
+	}
+)
+
+// RolloutOf describes a rollout. strategy may be nil.
+func RolloutOf(r *view.Rollout, strategy *rollout.Strategy) *Rollout {
+	report := &Rollout{
+		Revision: r.Revision, Stable: r.Stable, Strategy: r.Strategy, Phase: r.Phase, Stage: r.Stage, Reason: r.Reason, Message: display.Printable(r.Message),
+	}
+	for _, stage := range r.Stages {
+		report.Stages = append(report.Stages, Stage{stage, r.StageState(stage, strategy)})
+	}
+	return report
+}
+
+// Summary is a text such as "revision 7, Progressing at the stage first".
+func (r *Rollout) Summary() string {
+	text := fmt.Sprintf("revision %d, %s", r.Revision, r.Reason)
+	if r.Stage != "" {
+		text += " at the stage " + r.Stage
+	}
+	return text
+}
+
+func (r *Rollout) WriteStages(w io.Writer) {
+	rows := [][]string{{"STAGE", "PROGRESS", "APPLIED", "FAILED", "OFFLINE", "STATE"}}
+	for _, s := range r.Stages {
+		rows = append(rows, []string{
+			s.Name, display.ProgressBar(int(s.Applied), int(s.Failed), int(s.Clusters)),
+			fmt.Sprintf("%d/%d", s.Applied, s.Clusters), fmt.Sprint(s.Failed), fmt.Sprint(s.Offline), s.State,
+		})
+	}
+	display.WriteSection(w, rows)
+}
+
+// Counts returns a text such as "2 of 5 applied, 1 pending, 2 offline".
+func Counts(c fleetv1.ClusterCounts) string {
+	text := fmt.Sprintf("%d of %d applied", c.Applied, c.Targeted)
+	for _, part := range []struct {
+		n     int32
+		state string
+	}{{c.Pending, "pending"}, {c.Waiting, "waiting"}, {c.Offline, "offline"}, {c.Failed, "failed"}, {c.Held, "held"}} {
+		if part.n > 0 {
+			text += fmt.Sprintf(", %d %s", part.n, part.state)
+		}
+	}
+	return text
+}

@@ -1,0 +1,259 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/lint"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
+	"github.com/tenderfleet/tender/internal/fleet/view"
+)
+
+// differ compares the files' objects of one namespace with the hub.
+type differ struct {
+	Fleet
+	wanted *Files
+	prune  bool
+
+	planner    *planner
+	secrets    diff.SecretValues
+	strategies map[string]*rollout.Strategy
+	// edited are the SyncedObjects that would be created, changed or deleted, and editedClusters the Clusters.
+	edited         []*render.Source
+	editedClusters map[string]*fleetv1.Cluster
+	// heldBy has, for each SyncedObject whose strategy could not be used, the reason.
+	heldBy map[string]error
+
+	report *Preview
+}
+
+// Compare returns what applying some files' objects would change, on the hub and on the clusters.
+// With prune, what the files lack is taken to be deleted.
+func (f Fleet) Compare(ctx context.Context, wanted *Files, prune bool) (*Preview, error) {
+	planner, standIns, err := f.previewPlanner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if standIns.syncable != nil {
+		standIns.syncable.Insert(wanted.SyncableSecrets...)
+	}
+	objects := slices.Clone(planner.SyncedObjects)
+	for _, file := range wanted.SyncedObjects {
+		objects = append(objects, *file.Object)
+	}
+	d := &differ{
+		Fleet: f, wanted: wanted, prune: prune, planner: planner, secrets: diff.SecretValuesOf(objects),
+		editedClusters: map[string]*fleetv1.Cluster{}, heldBy: map[string]error{}, report: newPreview(f.Namespace, ByField),
+	}
+	if err := errors.Join(d.compareClusters(), d.compareStrategies(ctx), d.compareSyncedObjects(ctx)); err != nil {
+		return nil, err
+	}
+	d.comparePlans()
+	return d.report, d.report.finish(standIns)
+}
+
+func (d *differ) compareClusters() error {
+	live := map[string]*fleetv1.Cluster{}
+	for i := range d.planner.Clusters {
+		live[d.planner.Clusters[i].Name] = &d.planner.Clusters[i]
+	}
+	for _, file := range d.wanted.Clusters {
+		old := live[file.Object.Name]
+		cluster := appliedCluster(old, file.Object)
+		if _, err := rollout.TimeZone(cluster); err != nil {
+			return fmt.Errorf("%s: %w", file.Place, err)
+		} else if old != nil && old.Spec.Type != cluster.Spec.Type {
+			return fmt.Errorf("%s: spec.type is immutable, and is %s on the hub: register a Cluster of another name", file.Place, old.Spec.Type)
+		}
+		if d.reportCluster(cluster.Name, old, cluster) {
+			d.editedClusters[cluster.Name] = cluster
+		}
+		delete(live, cluster.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(live)) {
+		if d.prunes(live[name]) {
+			d.reportCluster(name, live[name], nil)
+		}
+	}
+	return nil
+}
+
+// reportCluster records a Cluster if it changes, and reports whether it does. A version that does not exist is nil.
+func (d *differ) reportCluster(name string, old, cluster *fleetv1.Cluster) bool {
+	before, after := d.secrets.Masked(old, cluster, diff.Marks[0]), d.secrets.Masked(cluster, old, diff.Marks[1])
+	return d.report.addObject(fleetv1.ClusterKind, name, describeCluster(before), describeCluster(after))
+}
+
+// prunes reports whether a Cluster or a RolloutStrategy that the files lack would be deleted. One that was never applied, as after an import, is not in Git.
+func (d *differ) prunes(live metav1.Object) bool { return d.prune && appliedFields(live) != nil }
+
+func (d *differ) compareStrategies(ctx context.Context) error {
+	var live fleetv1.RolloutStrategyList
+	if err := d.List(ctx, &live, client.InNamespace(d.Namespace)); err != nil && (!apierrors.IsForbidden(err) || len(d.wanted.Strategies) > 0) {
+		return fmt.Errorf("listing the RolloutStrategies: %w", err)
+	}
+	before := map[string]string{}
+	d.strategies = map[string]*rollout.Strategy{}
+	for i := range live.Items {
+		name := live.Items[i].Name
+		d.strategies[name], before[name] = rollout.Parse(&live.Items[i]), specYAML(nil, live.Items[i].Spec)
+		inFiles := slices.ContainsFunc(d.wanted.Strategies, func(file InFile[*fleetv1.RolloutStrategy]) bool { return file.Object.Name == name })
+		if !inFiles && d.prunes(&live.Items[i]) {
+			d.report.addObject(fleetv1.RolloutStrategyKind, name, before[name], "")
+			delete(d.strategies, name)
+		}
+	}
+	for _, file := range d.wanted.Strategies {
+		name := file.Object.Name
+		if d.strategies[name] = rollout.Parse(file.Object); d.strategies[name].Err != nil {
+			return fmt.Errorf("%s: %w", file.Place, d.strategies[name].Err)
+		}
+		if d.report.addObject(fleetv1.RolloutStrategyKind, name, before[name], specYAML(nil, file.Object.Spec)) {
+			d.report.Stages = append(d.report.Stages, d.stagesOfWholeFleet(d.strategies[name]))
+		}
+	}
+	return nil
+}
+
+// stagesOfWholeFleet returns the stages that a strategy would give a release that every cluster gets.
+func (d *differ) stagesOfWholeFleet(strategy *rollout.Strategy) *StagePreview {
+	stages := &StagePreview{Strategy: strategy, Subject: "A release for all clusters"}
+	d.eachCluster(func(_, cluster *fleetv1.Cluster) { stages.add(view.BareMember(cluster), cluster, time.Now()) })
+	return stages
+}
+
+func (d *differ) compareSyncedObjects(ctx context.Context) error {
+	live := map[string]*fleetv1.SyncedObject{}
+	for i := range d.planner.SyncedObjects {
+		live[d.planner.SyncedObjects[i].Name] = &d.planner.SyncedObjects[i]
+	}
+	for _, file := range d.wanted.SyncedObjects {
+		if err := d.compareSyncedObject(ctx, live[file.Object.Name], file); err != nil {
+			return err
+		}
+		delete(live, file.Object.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(live)) {
+		if old := live[name]; d.prune && old.Labels[fleetv1.ComponentLabel] == "" && old.DeletionTimestamp == nil {
+			deleted := *old
+			deleted.DeletionTimestamp = new(metav1.Now())
+			d.report.addObject(fleetv1.SyncedObjectKind, name, describeSyncedObject(old), "")
+			d.edited = append(d.edited, render.Parse(&deleted))
+		}
+	}
+	return nil
+}
+
+// compareSyncedObject compares one SyncedObject of the files with old, which is nil if the hub has none of that name.
+func (d *differ) compareSyncedObject(ctx context.Context, old *fleetv1.SyncedObject, file InFile[*fleetv1.SyncedObject]) error {
+	obj := appliedSyncedObject(old, file.Object)
+	source := render.Parse(obj)
+	switch {
+	case source.Err != nil:
+		return file.locate(source.Err)
+	case old != nil && old.ReleaseName() != obj.ReleaseName():
+		return fmt.Errorf("%s: spec.release is immutable, and is %s on the hub: create a SyncedObject of another name", file.Place, old.ReleaseName())
+	}
+	onHub := lint.CreatedOnHub(ctx, d, obj)
+	for _, warning := range lint.Check(old, obj, func(namespace string) bool {
+		return slices.ContainsFunc(d.wanted.SyncedObjects, func(other InFile[*fleetv1.SyncedObject]) bool { return lint.Creates(other.Object, namespace) }) ||
+			onHub(namespace)
+	}) {
+		warning.Place = file.placeOf(warning.Place)
+		d.report.Findings = append(d.report.Findings, warning.String())
+	}
+
+	status, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(&obj.Spec))
+	strategy := rollout.StrategyFor(obj.Spec.RolloutStrategy, &status, d.strategies)
+	unusable := strategy != nil && strategy.Err != nil
+	if d.report.addObject(fleetv1.SyncedObjectKind, obj.Name, describeSyncedObject(old), describeSyncedObject(obj)) || unusable {
+		d.edited = append(d.edited, source)
+	}
+	switch {
+	case unusable:
+		d.heldBy[obj.Name] = strategy.Err
+		d.report.Findings = append(d.report.Findings, fmt.Sprintf("%s: the release would be held for as long as %v", file.Place, strategy.Err))
+	case strategy != nil && (old == nil || (Edit{Old: old, New: obj}).ChangesContent()):
+		d.report.Stages = append(d.report.Stages, &StagePreview{Strategy: strategy, Subject: "The new revision of " + obj.Name, source: source})
+	}
+	return nil
+}
+
+// eachCluster visits each Cluster as it is and as it would be. old is nil for a new one.
+func (d *differ) eachCluster(visit func(old, cluster *fleetv1.Cluster)) {
+	for i := range d.planner.Clusters {
+		if old := &d.planner.Clusters[i]; d.editedClusters[old.Name] != nil {
+			visit(old, d.editedClusters[old.Name])
+		} else {
+			visit(old, old)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.editedClusters)) {
+		if cluster := d.editedClusters[name]; cluster.UID == "" {
+			visit(nil, cluster)
+		}
+	}
+}
+
+func (d *differ) comparePlans() {
+	d.report.comparison = diff.NewComparison(d.secrets)
+	sources := d.planner.sources.With(d.edited...)
+	d.eachCluster(func(old, cluster *fleetv1.Cluster) {
+		d.report.Clusters++
+		if old == cluster && len(d.edited) == 0 {
+			return
+		}
+		var before []plan.Goal
+		after := d.planner.plan(cluster, sources)
+		if old != nil {
+			before = d.planner.plan(old, d.planner.sources)
+		} else {
+			// What Tender will generate for a new cluster is not known yet.
+			after = slices.DeleteFunc(after, func(release plan.Goal) bool { return sources.Get(release.SyncedObject) == nil })
+		}
+		for i := range after {
+			if cause := d.heldBy[after[i].SyncedObject]; cause != nil {
+				after[i].Hold = plan.Why{Reason: fleetv1.ReleaseStrategyUnusable, Message: cause.Error()}
+			}
+		}
+		d.report.add(old, cluster, before, after, d.edited...)
+	})
+}
+
+// HubChange is the change of one object on the hub.
+type HubChange struct {
+	Kind   string      `json:"kind"`
+	Name   string      `json:"name"`
+	Action diff.Action `json:"action"`
+	Diff   string      `json:"diff"`
+}
+
+// addObject records an object of the hub if its description changes, and reports whether it does. That of an absent object is empty.
+func (p *Preview) addObject(kind, name, before, after string) bool {
+	change := HubChange{Kind: kind, Name: name, Action: diff.Changed}
+	switch {
+	case before == after:
+		return false
+	case before == "":
+		change.Action = diff.Added
+	case after == "":
+		change.Action = diff.Removed
+	}
+	change.Diff = diff.Unified(path.Join(kind, p.Namespace, name), before, after)
+	p.Objects = append(p.Objects, change)
+	return true
+}

@@ -1,0 +1,75 @@
+package ops
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
+	"github.com/tenderfleet/tender/internal/fleet/diff"
+	"github.com/tenderfleet/tender/internal/fleet/view"
+)
+
+// ChooseComparison returns the revisions that the arguments name, or the defaults. from is nil if there is only one revision.
+func ChooseComparison(revisions view.Revisions, numbers []string) (from, to *fleetv1.SyncedObjectRevision, err error) {
+	if to = revisions.Latest(); len(numbers) == 2 {
+		if to, err = FindRevision(revisions, numbers[1]); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(numbers) > 0 {
+		from, err = FindRevision(revisions, numbers[0])
+		return from, to, err
+	}
+	earlier := revisions.History[:len(revisions.History)-1]
+	return cmp.Or(revisions.LastComplete(earlier), earlier.Latest()), to, nil
+}
+
+// revisionContent is a revision, taken apart to be compared.
+type revisionContent struct {
+	// options has the selector and every other field that is not an object, as YAML.
+	options string
+	objects []manifest.Object
+}
+
+func contentOf(obj *fleetv1.SyncedObject, of *fleetv1.SyncedObjectRevision) (revisionContent, error) {
+	if of == nil {
+		return revisionContent{}, nil
+	}
+	spec, err := revision.Content(of)
+	if err != nil {
+		return revisionContent{}, err
+	}
+	source := render.Parse(&fleetv1.SyncedObject{ObjectMeta: obj.ObjectMeta, Spec: revision.Merge(spec, obj.Spec)})
+	if source.Err != nil {
+		return revisionContent{}, fmt.Errorf("reading revision %d: %w", of.Spec.Number, source.Err)
+	}
+	spec.Objects, spec.Manifests, spec.Archive = nil, "", nil
+	options, err := yaml.Marshal(spec)
+	return revisionContent{options: string(options), objects: source.Objects}, err
+}
+
+// DiffRevisions returns a unified diff with a file for the options, and one for each object.
+func DiffRevisions(obj *fleetv1.SyncedObject, from, to *fleetv1.SyncedObjectRevision) (string, error) {
+	before, beforeErr := contentOf(obj, from)
+	after, afterErr := contentOf(obj, to)
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return "", err
+	}
+	var all strings.Builder
+	all.WriteString(diff.Unified("spec", before.options, after.options))
+	for _, change := range diff.ObjectChanges(before.objects, after.objects) {
+		text, err := change.UnifiedDiff()
+		if err != nil {
+			return "", err
+		}
+		all.WriteString(text)
+	}
+	return all.String(), nil
+}

@@ -1,0 +1,115 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
+	"github.com/tenderfleet/tender/internal/fleet/view"
+)
+
+// Undo is the edit that puts an earlier revision's content back. It is promoted if that content has completed a rollout before.
+type Undo struct {
+	Edit
+	// Number is that of the earlier revision, and Cause goes into the history.
+	Number int32
+	Cause  string
+}
+
+// PlanUndo returns the edit that restores a revision, or the last stable one if toRevision is empty. It changes nothing.
+func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevision, message string) (Undo, error) {
+	revisions, err := f.RevisionsOf(ctx, old)
+	if err != nil {
+		return Undo{}, err
+	}
+	target, err := undoTarget(revisions, toRevision)
+	if err != nil {
+		return Undo{}, err
+	}
+	content, err := revision.Content(target)
+	if err != nil {
+		return Undo{}, err
+	}
+	obj, number := old.DeepCopy(), target.Spec.Number
+	obj.Spec = revision.Merge(content, old.Spec)
+	cause := fmt.Sprint("undo to revision ", number)
+	if message != "" {
+		cause += ": " + message
+	}
+	metav1.SetMetaDataAnnotation(&obj.ObjectMeta, fleetv1.ChangeCauseAnnotation, cause)
+	copyChart(obj, target)
+	if err := render.Validate(obj); err != nil {
+		return Undo{}, fmt.Errorf("revision %d cannot be restored: %w", number, err)
+	}
+	return Undo{Edit: Edit{Old: old, New: obj, Promote: revisions.OnceComplete(target.Spec.Hash)}, Number: number, Cause: cause}, nil
+}
+
+// Undone is an Undo that has been saved.
+type Undone struct {
+	Undo
+	// Selected counts the clusters that it selects, and is nil if they cannot be listed.
+	Selected *int
+	// Promotion says what promoting did, if anything.
+	Promotion string
+	Warnings  []string
+}
+
+// Undo carries out a planned undo. The result is nil unless the edit was saved, which it may be despite an error.
+func (f Fleet) Undo(ctx context.Context, undo Undo) (*Undone, error) {
+	old, obj := undo.Old, undo.New
+	err := CheckEditable(old)
+	if GitOpsOwner(old) != "" && old.Status.Rollout != nil && old.Status.Rollout.Phase != fleetv1.RolloutComplete {
+		return nil, fmt.Errorf("%w; `tenderctl rollout abort` needs no commit", err)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := f.saveUndo(ctx, old, obj); err != nil {
+		return nil, fmt.Errorf("syncedobject/%s: %w", obj.Name, err)
+	}
+	undone := &Undone{Undo: undo}
+	warnf := func(format string, args ...any) {
+		undone.Warnings = append(undone.Warnings, fmt.Sprintf(format, args...))
+	}
+	if err := f.handBackFields(ctx, obj, applierOf(old)); err != nil {
+		warnf("the next server-side apply of syncedobject/%s may need --force-conflicts: %v", obj.Name, err)
+	}
+	if selected, err := f.countSelected(ctx, render.Parse(obj)); err != nil {
+		warnf("its Clusters cannot be listed: %v", err)
+	} else {
+		undone.Selected = &selected
+	}
+	if obj.Spec.Paused {
+		warnf("it is paused, so no cluster changes until you run `tenderctl sync -n %s %s --paused=false`; add --now to skip any stages",
+			f.Namespace, obj.Name)
+	} else if undo.Promote {
+		undone.Promotion, err = f.promoteSaved(ctx, obj)
+	}
+	return undone, err
+}
+
+// copyChart gives a SyncedObject the chart's name and version that another object has, or none.
+func copyChart(to *fleetv1.SyncedObject, from metav1.Object) {
+	delete(to.Annotations, fleetv1.ChartAnnotation)
+	if chart := from.GetAnnotations()[fleetv1.ChartAnnotation]; chart != "" {
+		metav1.SetMetaDataAnnotation(&to.ObjectMeta, fleetv1.ChartAnnotation, chart)
+	}
+}
+
+// undoTarget returns the revision that --to-revision names, or the default one. It fails if the spec has that content.
+func undoTarget(revisions view.Revisions, argument string) (target *fleetv1.SyncedObjectRevision, err error) {
+	obj := revisions.SyncedObject
+	if argument != "" {
+		target, err = FindRevision(revisions, argument)
+	} else if target, err = revisions.Previous(); err != nil {
+		err = fmt.Errorf("syncedobject/%s cannot be undone: %w", obj.Name, err)
+	}
+	if err == nil && target.Spec.Hash == revision.Hash(&obj.Spec) {
+		err = fmt.Errorf("syncedobject/%s has the content of revision %d already: see `tenderctl rollout status`, or name another with --to-revision",
+			obj.Name, target.Spec.Number)
+	}
+	return target, err
+}
