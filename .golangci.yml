@@ -38,6 +38,8 @@ linters:
             - {pkg: github.com/tenderfleet/tender/internal, desc: a public package imports no internal one}
         built-in-plugins:
           files: ["**/internal/plugins/agentmonitoring/**", "**/internal/plugins/clusterinfo/**"]
+          list-mode: lax
+          allow: [github.com/tenderfleet/tender/internal/cluster/configconnector]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal, desc: a built-in plugin uses only what a plugin in another module can}
         entry-points:
@@ -50,18 +52,31 @@ linters:
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/cli, desc: only cmd/tenderctl links the command line}
             - {pkg: github.com/tenderfleet/tender/internal/dashboard, desc: only tenderctl links the dashboard}
+        below-describe:
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/dashboard/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/fleet/describe, desc: only the commands and the dashboard put values into words}
+        below-ops:
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/dashboard/**", "!**/internal/fleet/describe/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenderfleet/tender/internal/fleet/ops, desc: only the commands and the dashboard act for a person}
+        no-flags:
+          files: ["**/internal/fleet/**", "**/internal/dashboard/**", "**/internal/display/**"]
+          deny:
+            - {pkg: github.com/spf13, desc: only the commands know flags}
+            - {pkg: k8s.io/cli-runtime/pkg/generic, desc: only the commands know flags and streams}
         tenderctl:
           files: ["**/cmd/tenderctl/**"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/manager, desc: tenderctl does not link the manager}
         domains:
-          files: ["**/internal/cluster/**", "**/internal/config/**", "**/internal/delivery/**", "**/internal/intern/**", "**/internal/kube/**", "**/internal/logging/**", "**/internal/pki/**", "**/internal/yamltext/**", "!**/internal/controllers/**", "!$test"]
+          files: ["**/internal/cluster/**", "**/internal/config/**", "**/internal/delivery/**", "**/internal/display/**", "**/internal/intern/**", "**/internal/kube/**", "**/internal/logging/**", "**/internal/pki/**", "**/internal/yamltext/**", "!**/internal/controllers/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/fleet, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/install, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/plugins, desc: imports go down the layers}
         foundations:
-          files: ["**/internal/intern/**", "**/internal/kube/**", "**/internal/pki/**", "**/internal/yamltext/**", "!$test"]
+          files: ["**/internal/display/**", "**/internal/intern/**", "**/internal/kube/**", "**/internal/pki/**", "**/internal/yamltext/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/cluster, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/config, desc: imports go down the layers}

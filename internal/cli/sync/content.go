@@ -52,7 +52,6 @@ func (a *app) setContent(ctx context.Context, obj *fleetv1.SyncedObject, files *
 		if err := manifest.SetText(&obj.Spec, files.Joined()); err != nil {
 			return err
 		}
-		manifest.MarkArchive(&obj.Spec)
 	case strings.Contains(before, createdNamespacesComment):
 		// Another flag may change which namespaces are needed.
 		if err := setTextBesideObjects(&obj.Spec, withoutCreatedNamespaces(before)); err != nil {
@@ -158,7 +157,6 @@ func setTextBesideObjects(spec *fleetv1.SyncedObjectSpec, text string) error {
 	objects := spec.Objects
 	err := manifest.SetText(spec, text)
 	spec.Objects = objects
-	manifest.MarkArchive(spec)
 	return err
 }
 

@@ -20,7 +20,6 @@ import (
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/cli/input"
 	"github.com/tenderfleet/tender/internal/delivery/lint"
-	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/display"
 	"github.com/tenderfleet/tender/internal/fleet/describe"
@@ -188,7 +187,6 @@ func (a *app) editedCopy(ctx context.Context, f ops.Fleet, old *fleetv1.SyncedOb
 	if err := a.setContent(ctx, obj, files, o); err != nil {
 		return nil, err
 	}
-	manifest.MarkArchive(&obj.Spec)
 	if err := render.Validate(obj); err != nil {
 		return nil, files.Locate(err)
 	}

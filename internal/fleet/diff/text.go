@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
+	udiff "github.com/aymanbagabas/go-udiff"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -113,20 +113,5 @@ func pathsBeside(fields manifest.Fields, parent []string, except ...string) (pat
 
 // Unified returns the change to a file as git prints it, or nothing if there is none.
 func Unified(name, before, after string) string {
-	// Only the writer can fail, and this one writes to memory.
-	text, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
-		FromFile: "a/" + name, A: diffLines(before),
-		ToFile: "b/" + name, B: diffLines(after),
-		Context: 3,
-	})
-	return text
-}
-
-// diffLines splits a text into lines for difflib. difflib's own splitter adds an empty last line, which makes the diff fail to apply.
-func diffLines(text string) []string {
-	lines := slices.Collect(strings.Lines(text))
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		lines[len(lines)-1] += "\n\\ No newline at end of file\n"
-	}
-	return lines
+	return udiff.Unified("a/"+name, "b/"+name, before, after)
 }

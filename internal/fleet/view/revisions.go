@@ -101,7 +101,7 @@ type RevisionSummary struct {
 
 // Summaries describes each revision, oldest first.
 func (r Revisions) Summaries(clusters []fleetv1.Cluster) (summaries []RevisionSummary) {
-	running := countRunning(r.SyncedObject.Name, clusters)
+	running := CountRunning(r.SyncedObject.Name, clusters)
 	for _, past := range r.History {
 		summaries = append(summaries, RevisionSummary{
 			Number: past.Spec.Number, Hash: past.Spec.Hash, Time: past.Spec.CreatedAt, Author: past.Spec.Author,
@@ -112,8 +112,8 @@ func (r Revisions) Summaries(clusters []fleetv1.Cluster) (summaries []RevisionSu
 	return summaries
 }
 
-// countRunning counts the clusters that run each of a SyncedObject's revisions, by the revision's number.
-func countRunning(syncedObject string, clusters []fleetv1.Cluster) map[int32]int {
+// CountRunning counts the clusters that run each of a SyncedObject's revisions, by the revision's number.
+func CountRunning(syncedObject string, clusters []fleetv1.Cluster) map[int32]int {
 	running := map[int32]int{}
 	for i := range clusters {
 		for _, release := range clusters[i].Status.Delivery.Releases {
