@@ -81,6 +81,7 @@ func Counted[N int | int32](n N, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// FormatTime writes a time in UTC.
 func FormatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // WriteSection writes a table below another, unless it has only its heading.

@@ -12,6 +12,7 @@ type ProgressLine struct {
 	last string
 }
 
+// Show draws the line, unless its text is as before.
 func (p *ProgressLine) Show(done, total int, text string) {
 	if text == p.last {
 		return
@@ -36,6 +37,7 @@ func ProgressBar(done, failed, total int) string {
 	return "[" + strings.Repeat("#", full) + strings.Repeat("!", broken) + strings.Repeat("-", cells-full-broken) + "]"
 }
 
+// Finish ends a line that was redrawn.
 func (p *ProgressLine) Finish() {
 	if _, _, terminal := TerminalSize(p.Out); terminal && p.last != "" {
 		fmt.Fprintln(p.Out)

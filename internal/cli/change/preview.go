@@ -13,20 +13,20 @@ import (
 )
 
 // ShowPreview prints the result of a dry run, or its warnings and error.
-func ShowPreview(a *command.Env, preview *ops.Preview, err error) error {
-	a.WarnAll(preview.Warnings)
+func ShowPreview(env *command.Env, preview *ops.Preview, err error) error {
+	env.WarnAll(preview.Warnings)
 	if err != nil {
 		return err
 	}
-	describe.Preview(a.Out, preview)
-	fmt.Fprintf(a.Out, "Dry run: this would affect %s.\n", describe.Affected(preview))
+	describe.Preview(env.Out, preview)
+	fmt.Fprintf(env.Out, "Dry run: this would affect %s.\n", describe.Affected(preview))
 	return nil
 }
 
 // PrintEdit is --dry-run -o yaml. It prints the edited SyncedObject, with the cause of the change if there is one.
-func PrintEdit(ctx context.Context, a *command.Env, f ops.Fleet, edit ops.Edit, cause string) error {
+func PrintEdit(ctx context.Context, env *command.Env, f ops.Fleet, edit ops.Edit, cause string) error {
 	_, warnings, err := f.Check(ctx, edit)
-	a.WarnAll(warnings)
+	env.WarnAll(warnings)
 	if err != nil {
 		return err
 	}
@@ -38,6 +38,6 @@ func PrintEdit(ctx context.Context, a *command.Env, f ops.Fleet, edit ops.Edit, 
 	}
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
 	text, err := readableManifestOf(edit.New, annotations)
-	fmt.Fprint(a.Out, text)
+	fmt.Fprint(env.Out, text)
 	return err
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // WaitForRollout is --wait. It shows the progress of one generation of a SyncedObject until the wait ends.
-func WaitForRollout(ctx context.Context, a *command.Env, f ops.Fleet, obj *fleetv1.SyncedObject, timeout time.Duration) error {
-	line := &display.ProgressLine{Out: a.Out}
+func WaitForRollout(ctx context.Context, env *command.Env, f ops.Fleet, obj *fleetv1.SyncedObject, timeout time.Duration) error {
+	line := &display.ProgressLine{Out: env.Out}
 	remark, err := f.AwaitRollout(ctx, obj, timeout, func(p ops.Progress) {
 		text := describe.Counts(p.Counts)
 		switch {
@@ -36,7 +36,7 @@ func WaitForRollout(ctx context.Context, a *command.Env, f ops.Fleet, obj *fleet
 	})
 	line.Finish()
 	if remark != "" {
-		fmt.Fprintln(a.Out, remark)
+		fmt.Fprintln(env.Out, remark)
 	}
 	return err
 }

@@ -123,7 +123,8 @@ func (a *app) join(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster,
 			return fmt.Errorf("--pull-secret %s: %w", o.pullSecret, err)
 		}
 		if address, err := url.Parse(credentials.URL); err == nil && strings.Contains(address.Hostname()+".", ".svc.") && !warned {
-			a.Warnf("only the hub's own pods can reach %s: for any other cluster, set delivery.url to the hub's outside address", display.OneLine(credentials.URL))
+			a.Warnf("only the hub's own pods can reach %s: for any other cluster, set delivery.url to the hub's outside address",
+				display.OneLine(credentials.URL))
 			warned = true
 		}
 		if o.outputDir == "" {

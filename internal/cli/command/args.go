@@ -37,6 +37,7 @@ func AddReportFormat(cmd *cobra.Command, format *string) {
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// CheckOutputFormat refuses an --output other than json or yaml.
 func CheckOutputFormat(format string) error {
 	if format != "" && format != "json" && format != "yaml" {
 		return fmt.Errorf("--output is json or yaml, not %q", format)
@@ -44,6 +45,7 @@ func CheckOutputFormat(format string) error {
 	return nil
 }
 
+// CheckDryRunOutput refuses an --output other than that of --dry-run -o yaml.
 func CheckDryRunOutput(output string, dryRun bool) error {
 	if output != "" && (output != "yaml" || !dryRun) {
 		return errors.New("the only use of --output is --dry-run -o yaml")
@@ -52,9 +54,9 @@ func CheckDryRunOutput(output string, dryRun bool) error {
 }
 
 // CompleteNames returns a shell completion for the names of a kind's objects, each with a prefix.
-func (a *Env) CompleteNames(kind, prefix string) cobra.CompletionFunc {
+func (env *Env) CompleteNames(kind, prefix string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		f, err := a.Fleet()
+		f, err := env.Fleet()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
@@ -81,6 +83,7 @@ func ParseKind(word string) string {
 	}
 }
 
+// CountTrue counts how many of some alternatives were chosen.
 func CountTrue(facts ...bool) (n int) {
 	for _, fact := range facts {
 		if fact {
@@ -90,4 +93,5 @@ func CountTrue(facts ...bool) (n int) {
 	return n
 }
 
+// DefaultRolloutTimeout is how long --wait waits for the clusters.
 const DefaultRolloutTimeout = 10 * time.Minute

@@ -11,18 +11,18 @@ import (
 )
 
 // IsInteractive reports whether a person can see a question and answer it.
-func (a *Env) IsInteractive() bool {
-	in, inIsFile := a.In.(*os.File)
-	errOut, errOutIsFile := a.ErrOut.(*os.File)
+func (env *Env) IsInteractive() bool {
+	in, inIsFile := env.In.(*os.File)
+	errOut, errOutIsFile := env.ErrOut.(*os.File)
 	return inIsFile && errOutIsFile && term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(errOut.Fd()))
 }
 
 // Confirm asks a question on standard error, and reports whether the answer is yes.
-func (a *Env) Confirm(ctx context.Context, question string) bool {
-	fmt.Fprintf(a.ErrOut, "%s [y/N] ", question)
+func (env *Env) Confirm(ctx context.Context, question string) bool {
+	fmt.Fprintf(env.ErrOut, "%s [y/N] ", question)
 	answer := make(chan string, 1)
 	go func() { // Reading cannot be cancelled, and Ctrl-C has to work.
-		line, _ := bufio.NewReader(a.In).ReadString('\n')
+		line, _ := bufio.NewReader(env.In).ReadString('\n')
 		answer <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {

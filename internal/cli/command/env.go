@@ -24,15 +24,18 @@ type Env struct {
 }
 
 // Client connects to the hub that kubectl's flags name.
-func (a *Env) Client() (client.WithWatch, error) { return a.ClientWithWarnings(a.WarningWriter()) }
+func (env *Env) Client() (client.WithWatch, error) {
+	return env.ClientWithWarnings(env.WarningWriter())
+}
 
-func (a *Env) WarningWriter() rest.WarningHandler {
-	return rest.NewWarningWriter(a.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
+// WarningWriter prints each of the API server's warnings once.
+func (env *Env) WarningWriter() rest.WarningHandler {
+	return rest.NewWarningWriter(env.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
 }
 
 // ClientWithWarnings is Client for a command that handles the API server's warnings itself.
-func (a *Env) ClientWithWarnings(warnings rest.WarningHandler) (client.WithWatch, error) {
-	hub, err := a.RestConfig()
+func (env *Env) ClientWithWarnings(warnings rest.WarningHandler) (client.WithWatch, error) {
+	hub, err := env.RestConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -41,15 +44,15 @@ func (a *Env) ClientWithWarnings(warnings rest.WarningHandler) (client.WithWatch
 }
 
 // Fleet connects to the fleet of --namespace, or else of the current context's namespace.
-func (a *Env) Fleet() (ops.Fleet, error) { return a.FleetWithWarnings(a.WarningWriter()) }
+func (env *Env) Fleet() (ops.Fleet, error) { return env.FleetWithWarnings(env.WarningWriter()) }
 
 // FleetWithWarnings is Fleet for a command that handles the API server's warnings itself.
-func (a *Env) FleetWithWarnings(warnings rest.WarningHandler) (ops.Fleet, error) {
-	hub, err := a.RestConfig()
+func (env *Env) FleetWithWarnings(warnings rest.WarningHandler) (ops.Fleet, error) {
+	hub, err := env.RestConfig()
 	if err != nil {
 		return ops.Fleet{}, err
 	}
-	namespace, _, err := a.Kube.ToRawKubeConfigLoader().Namespace()
+	namespace, _, err := env.Kube.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
 		return ops.Fleet{}, err
 	}
@@ -57,8 +60,9 @@ func (a *Env) FleetWithWarnings(warnings rest.WarningHandler) (ops.Fleet, error)
 	return ops.Connect(hub, namespace)
 }
 
-func (a *Env) RestConfig() (*rest.Config, error) {
-	restConfig, err := a.Kube.ToRESTConfig()
+// RestConfig says how to reach the hub that kubectl's flags name.
+func (env *Env) RestConfig() (*rest.Config, error) {
+	restConfig, err := env.Kube.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("finding the hub: %w", err)
 	}
@@ -67,15 +71,16 @@ func (a *Env) RestConfig() (*rest.Config, error) {
 }
 
 // ManagerNamespace returns the namespace that Tender is installed in: --namespace, or else the default one.
-func (a *Env) ManagerNamespace() string { return cmp.Or(*a.Kube.Namespace, manifests.Namespace) }
+func (env *Env) ManagerNamespace() string { return cmp.Or(*env.Kube.Namespace, manifests.Namespace) }
 
 // Warnf prints a warning, which may quote text from a cluster, on standard error.
-func (a *Env) Warnf(format string, args ...any) {
-	fmt.Fprintln(a.ErrOut, "warning:", display.Printable(fmt.Sprintf(format, args...)))
+func (env *Env) Warnf(format string, args ...any) {
+	fmt.Fprintln(env.ErrOut, "warning:", display.Printable(fmt.Sprintf(format, args...)))
 }
 
-func (a *Env) WarnAll(warnings []string) {
+// WarnAll prints each warning as Warnf does.
+func (env *Env) WarnAll(warnings []string) {
 	for _, warning := range warnings {
-		a.Warnf("%s", warning)
+		env.Warnf("%s", warning)
 	}
 }

@@ -12,16 +12,18 @@ import (
 // MaxFileSize bounds every file that tenderctl reads, and its standard input.
 const MaxFileSize = 64 << 20
 
+// ErrFileTooLarge refuses a file of more than MaxFileSize.
 var ErrFileTooLarge = fmt.Errorf("over the limit of %d MiB: check that it is the right file, or split it", MaxFileSize>>20)
 
 // Read returns the content of a file, or of standard input for "-".
-func (a *Env) Read(file string) ([]byte, error) {
+func (env *Env) Read(file string) ([]byte, error) {
 	if file == "-" {
-		return readBounded(DisplayName(file), a.In)
+		return readBounded(DisplayName(file), env.In)
 	}
 	return ReadFile(file)
 }
 
+// ReadFile returns the content of a file of up to MaxFileSize.
 func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -39,6 +41,7 @@ func readBounded(name string, in io.Reader) ([]byte, error) {
 	return data, err
 }
 
+// DisplayName is what a message calls a file, or "-".
 func DisplayName(path string) string {
 	if path == "-" {
 		return "standard input"
@@ -48,8 +51,8 @@ func DisplayName(path string) string {
 
 // ReadConfigFile reads a configuration from a file or standard input, and returns it with a name to use in messages.
 // It stops reading just past the size limit, which is enough for the loader to refuse a larger file.
-func (a *Env) ReadConfigFile(file string) (name string, data []byte, err error) {
-	name, in := "standard input", a.In
+func (env *Env) ReadConfigFile(file string) (name string, data []byte, err error) {
+	name, in := "standard input", env.In
 	if file != "-" {
 		opened, err := os.Open(file)
 		if err != nil {
@@ -68,6 +71,7 @@ func (a *Env) ReadConfigFile(file string) (name string, data []byte, err error) 
 	return name, data, nil
 }
 
+// InvalidConfigFile lists the mistakes of a configuration below its name.
 func InvalidConfigFile(name string, err error) error {
 	return fmt.Errorf("%s is not valid:\n  %s", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
 }

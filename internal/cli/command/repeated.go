@@ -9,8 +9,10 @@ type RepeatedString []string
 
 func (r *RepeatedString) String() string { return strings.Join(*r, ",") }
 
+// Type implements pflag.Value.
 func (*RepeatedString) Type() string { return "string" }
 
+// Set implements pflag.Value.
 func (r *RepeatedString) Set(value string) error {
 	if value != "" {
 		*r = append(*r, value)

@@ -28,15 +28,17 @@ type fileStart struct {
 	lines, documents int
 }
 
+// Extensions are those of the files that count as manifests.
 func Extensions() []string { return []string{"yaml", "yml", "json"} }
 
+// HasExtension reports whether a file has one of the Extensions.
 func HasExtension(path string) bool {
 	return slices.Contains(Extensions(), strings.TrimPrefix(strings.ToLower(filepath.Ext(path)), "."))
 }
 
 // readManifests reads files, folders and standard input, in the order given.
-func readManifests(a *command.Env, paths []string, recursive bool) (*Files, error) {
-	namesByPath, err := findManifests(a, paths, recursive)
+func readManifests(env *command.Env, paths []string, recursive bool) (*Files, error) {
+	namesByPath, err := findManifests(env, paths, recursive)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +46,7 @@ func readManifests(a *command.Env, paths []string, recursive bool) (*Files, erro
 	for i, path := range paths {
 		before := files.end.documents
 		for _, name := range namesByPath[i] {
-			data, err := a.Read(name)
+			data, err := env.Read(name)
 			if err == nil {
 				err = files.Add(command.DisplayName(name), data)
 			}
@@ -128,6 +130,7 @@ func jsonDocuments(text string) (documents []string, ok bool) {
 // Locate translates the position of an error in the joined text to the file and line that it came from.
 func (m *Files) Locate(err error) error { return ops.Relocate(err, m.Place) }
 
+// Place translates a position in the joined text to the file and line that it came from.
 func (m *Files) Place(place manifest.Place) manifest.Place {
 	for _, start := range slices.Backward(m.starts) {
 		if place.Line > start.lines {

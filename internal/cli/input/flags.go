@@ -14,6 +14,7 @@ type Flags struct {
 	kustomize string
 }
 
+// AddTo gives a command the flags.
 func (o *Flags) AddTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.Paths, "filename", "f", nil, "A file or folder of manifests, or - for standard input")
@@ -23,11 +24,12 @@ func (o *Flags) AddTo(cmd *cobra.Command) {
 	_ = cmd.MarkFlagDirname("kustomize")
 }
 
+// Given reports whether the flags name any input.
 func (o *Flags) Given() bool { return len(o.Paths) > 0 || o.kustomize != "" }
 
 // Read reads the files, and builds the kustomization.
-func Read(a *command.Env, o Flags) (*Files, error) {
-	files, err := readManifests(a, o.Paths, o.recursive)
+func Read(env *command.Env, o Flags) (*Files, error) {
+	files, err := readManifests(env, o.Paths, o.recursive)
 	if err != nil || o.kustomize == "" {
 		return files, err
 	}

@@ -35,8 +35,8 @@ type location struct {
 }
 
 // findManifests returns the files that each path expands to: the path itself, or the manifests in it if it is a folder.
-func findManifests(a *command.Env, paths []string, recursive bool) ([][]string, error) {
-	finder := manifestFinder{recursive: recursive, warnf: a.Warnf, names: make([][]string, len(paths))}
+func findManifests(env *command.Env, paths []string, recursive bool) ([][]string, error) {
+	finder := manifestFinder{recursive: recursive, warnf: env.Warnf, names: make([][]string, len(paths))}
 	for i, path := range paths {
 		if strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://") {
 			return nil, fmt.Errorf("%s is not a file: download it, or pipe it to -f -", path)

@@ -53,7 +53,9 @@ The outcome is the phase of the revision's rollout, or Superseded if a later edi
 		}
 		rows := [][]string{{"REVISION", "TIME", "AUTHOR", "OUTCOME", "CLUSTERS", "CAUSE"}}
 		for _, r := range report.Revisions {
-			rows = append(rows, []string{fmt.Sprint(r.Number), display.FormatTime(r.Time.Time), cmp.Or(r.Author, "unknown"), r.Outcome, fmt.Sprint(r.Running), r.Cause})
+			rows = append(rows, []string{
+				fmt.Sprint(r.Number), display.FormatTime(r.Time.Time), cmp.Or(r.Author, "unknown"), r.Outcome, fmt.Sprint(r.Running), r.Cause,
+			})
 		}
 		if slices.ContainsFunc(report.Revisions, func(r view.RevisionSummary) bool { return r.Chart != "" }) {
 			const beforeCause = 5

@@ -90,7 +90,8 @@ func (r summaryReport) write(w io.Writer, q statusQuery) {
 		if cause.Release != "" {
 			heading += ", release " + cause.Release
 		}
-		fmt.Fprintf(w, "\n%s: %s\n  %s: %s\n", display.OneLine(heading), display.SomeNames(cause.Clusters, maxNames), cause.Clusters[0], display.OneLine(cause.Message))
+		fmt.Fprintf(w, "\n%s: %s\n  %s: %s\n",
+			display.OneLine(heading), display.SomeNames(cause.Clusters, maxNames), cause.Clusters[0], display.OneLine(cause.Message))
 	}
 	if len(r.Causes) > maxRows {
 		fmt.Fprintf(w, "\n... and %s more: add -o wide to see them all\n", display.Counted(len(r.Causes)-maxRows, "cause"))

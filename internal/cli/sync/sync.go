@@ -156,7 +156,8 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 	a.WarnAll(saved.Warnings)
 	if saved.Outcome != "" {
 		objects := len(render.Parse(obj).Objects) + len(obj.Spec.SecretRefs)
-		fmt.Fprintf(a.Out, "syncedobject/%s %s: %s for %s\n", name, saved.Outcome, display.Counted(objects, "object"), display.Counted(saved.Selected, "cluster"))
+		fmt.Fprintf(a.Out, "syncedobject/%s %s: %s for %s\n",
+			name, saved.Outcome, display.Counted(objects, "object"), display.Counted(saved.Selected, "cluster"))
 	}
 	switch strategy := saved.Strategy; {
 	case err != nil:

@@ -49,6 +49,7 @@ func (r *Rollout) Summary() string {
 	return text
 }
 
+// WriteStages writes the table of stages, if there are any.
 func (r *Rollout) WriteStages(w io.Writer) {
 	rows := [][]string{{"STAGE", "PROGRESS", "APPLIED", "FAILED", "OFFLINE", "STATE"}}
 	for _, s := range r.Stages {

@@ -26,6 +26,7 @@ type InFile[T metav1.Object] struct {
 	WrittenAt
 }
 
+// WrittenAt is where an object starts in a file, and its YAML.
 type WrittenAt struct {
 	Place manifest.Place
 	Node  *yamlv3.Node

@@ -73,6 +73,7 @@ func (f Fleet) In(namespace string) Fleet {
 	return f
 }
 
+// Key names an object of the fleet's namespace.
 func (f Fleet) Key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: f.Namespace, Name: name}
 }

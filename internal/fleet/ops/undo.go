@@ -99,7 +99,7 @@ func copyChart(to *fleetv1.SyncedObject, from metav1.Object) {
 	}
 }
 
-// undoTarget returns the revision that --to-revision names, or the default one. It fails if the spec has that content.
+// undoTarget returns the revision that an argument names, or the default one. It fails if the spec has that content.
 func undoTarget(revisions view.Revisions, argument string) (target *fleetv1.SyncedObjectRevision, err error) {
 	obj := revisions.SyncedObject
 	if argument != "" {

@@ -11,7 +11,8 @@ import (
 )
 
 // AddPendingOffers marks a release as pending on each cluster that has not reported on the SyncedObject's newest revision.
-// In a large fleet, the hub leaves a Cluster's status as it is until that report. The Clusters may share memory with a cache.
+// The hub may leave a Cluster's status as it is for a few seconds, to wait for that report.
+// The Clusters may share memory with a cache.
 func AddPendingOffers(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject) {
 	offered := map[types.NamespacedName]int32{}
 	for i := range objects {

@@ -110,5 +110,8 @@ func TargetsOf(so *fleetv1.SyncedObject, clusters []fleetv1.Cluster, objects []f
 
 // CountedIn reports whether a status counts exactly the targeted clusters, as they are now.
 func (t Targets) CountedIn(status *fleetv1.SyncedObjectStatus) bool {
+	if status.ObservedClusters.Hash == "" { // That leaves only the number to go by.
+		return int(status.Clusters.Targeted) >= t.Targeted.Total
+	}
 	return status.ObservedClusters.Hash == t.hash.String()
 }
