@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	udiff "github.com/aymanbagabas/go-udiff"
+	linediff "github.com/rogpeppe/go-internal/diff"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -111,7 +111,19 @@ func pathsBeside(fields manifest.Fields, parent []string, except ...string) (pat
 	return paths
 }
 
+// oneLineRange matches the length of a hunk's range if that is 1, which git leaves out.
+var oneLineRange = regexp.MustCompile(`,1\b`)
+
 // Unified returns the change to a file as git prints it, or nothing if there is none.
 func Unified(name, before, after string) string {
-	return udiff.Unified("a/"+name, "b/"+name, before, after)
+	var text strings.Builder
+	for line := range strings.Lines(string(linediff.Diff("a/"+name, []byte(before), "b/"+name, []byte(after)))) {
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			text.WriteString(oneLineRange.ReplaceAllString(line, ""))
+		case !strings.HasPrefix(line, "diff "):
+			text.WriteString(line)
+		}
+	}
+	return text.String()
 }

@@ -1,6 +1,7 @@
 package diff_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -15,6 +16,18 @@ func TestUnifiedDiff(t *testing.T) {
 	}
 	if got := diff.Unified("f", "a\n", "a\n"); got != "" {
 		t.Errorf("for no change:\n%s", got)
+	}
+}
+
+func TestADiffOfManyScatteredChangesHasOnlyThoseLines(t *testing.T) {
+	var before, after strings.Builder
+	for i := range 200 {
+		same := strings.Repeat("  type: string\n", 8)
+		fmt.Fprintf(&before, "field%d:\n  description: old\n%s", i, same)
+		fmt.Fprintf(&after, "field%d:\n  description: new\n%s", i, same)
+	}
+	if removed := strings.Count(diff.Unified("f", before.String(), after.String()), "\n-"); removed != 200 {
+		t.Errorf("it removes %d lines, want 200", removed)
 	}
 }
 

@@ -119,9 +119,8 @@ func watches(config *configuration, namespace string) bool {
 
 // Managers returns those that the user may see, in order of namespace. all says that the hub has no others.
 func (c *Checker) Managers(ctx context.Context) (managers []Manager, all bool, err error) {
-	// The API server's cache answers this. An older etcd would have to read every ConfigMap of the hub.
 	byName := metav1.ListOptions{
-		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, configstatus.ConfigMap).String(), ResourceVersion: "0",
+		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, configstatus.ConfigMap).String(),
 	}
 	statuses, err := c.core.ConfigMaps(metav1.NamespaceAll).List(ctx, byName)
 	all = err == nil

@@ -262,18 +262,11 @@ func TestAnApplyAfterAnUndoRemovesWhatTheUndoBroughtBack(t *testing.T) {
 	}
 }
 
-func TestTheCommandsWorkOnAHubWithoutRevisionsAndStrategies(t *testing.T) {
+func TestTheCommandsRefuseAHubWithAnOlderTender(t *testing.T) {
 	t.Parallel()
 	f := fleet{APIServer: harness.StartHub(t), t: t, namespace: "default"}
-	f.kubectl("", "delete crd rolloutstrategies.tenderfleet.io syncedobjectrevisions.tenderfleet.io")
-	f.cluster("one", "")
-	f.ok(note("pos", "one"), "sync pos -f - --all")
-	f.writeStatus("pos", fleetv1.ClusterCounts{Targeted: 1, Applied: 1})
-	for _, line := range []string{"sync pos --now --wait", "sync pos --dry-run", "status", "status tso/pos", "cluster render one", "unsync pos --dry-run"} {
-		f.ok("", line)
+	f.kubectl("", "delete crd rolloutstrategies.tenderfleet.io")
+	for _, line := range []string{"sync pos -f - --all --rollout-strategy shops", "status", "cluster render one", "rollout undo pos"} {
+		f.refuses(note("pos", "one"), line, "older than this tenderctl", "tenderctl upgrade plan")
 	}
-	for _, line := range []string{"sync pos --rollout-strategy shops", "rollout status pos", "rollout history pos", "rollout abort pos", "rollout undo pos"} {
-		f.refuses("", line, "tenderctl upgrade plan")
-	}
-	f.ok("", "unsync pos")
 }
