@@ -68,7 +68,7 @@ screenshot: ## Renew the README's picture of the dashboard; PAGES=FOLDER also sa
 	go run ./test/screenshot -pages="$(PAGES)" docs/dashboard.png
 
 .PHONY: bench
-bench: ## Measure the ratios in docs/performance.md; BENCHFLAGS=-h lists the sizes
+bench: ## Measure the figures in docs/sizing.md; BENCHFLAGS=-h lists the sizes
 	go run ./test/bench $(BENCHFLAGS)
 
 .PHONY: soak
