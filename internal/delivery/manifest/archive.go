@@ -79,10 +79,3 @@ func SetText(spec *fleetv1.SyncedObjectSpec, text string) error {
 	spec.Objects, spec.Manifests, spec.Archive = nil, "", archive.Bytes()
 	return nil
 }
-
-// MarkArchive sets the spec.manifests that an archive needs beside secretRefs.
-func MarkArchive(spec *fleetv1.SyncedObjectSpec) {
-	if len(spec.Archive) > 0 && len(spec.SecretRefs) > 0 && spec.Manifests == "" {
-		spec.Manifests = fleetv1.ManifestsInArchive
-	}
-}
