@@ -91,10 +91,15 @@ func testAnUpgradeUnderASettledFleet(t *testing.T, release harness.Release) {
 	upgraded := time.Now()
 	h.replaceManager()
 	h.waitRevisions(map[string]map[int32]fleetv1.RolloutPhase{"shared": firstRevision(fleetv1.RolloutComplete), "own": firstRevision(fleetv1.RolloutComplete)})
-	// No cluster has been heard from yet, and each is known to run the first revision.
-	h.waitAllApplied(patience, 1)
-	h.WaitCondition(t, syncedObject("own"), fleetv1.AppliedCondition, metav1.ConditionTrue, "", fmt.Sprintf("%[1]d of %[1]d", len(members)))
-	t.Logf("Every status was current %s after the upgrade.", time.Since(upgraded).Round(time.Second))
+	waitCurrent := func() {
+		h.waitAllApplied(patience, 1)
+		h.WaitCondition(t, syncedObject("own"), fleetv1.AppliedCondition, metav1.ConditionTrue, "", fmt.Sprintf("%[1]d of %[1]d", len(members)))
+	}
+	// The first release packed a release with a cluster's values in another way, so its clusters pull that once more.
+	if release != harness.FirstRelease {
+		waitCurrent() // No cluster has been heard from yet, and each is known to run the first revision.
+		t.Logf("Every status was current %s after the upgrade.", time.Since(upgraded).Round(time.Second))
+	}
 
 	harness.Parallel(t, len(members), workers, func(i int) error {
 		member := members[i]
@@ -107,6 +112,7 @@ func testAnUpgradeUnderASettledFleet(t *testing.T, release harness.Release) {
 		}
 		return err
 	})
+	waitCurrent()
 }
 
 // waitAllApplied waits until every Cluster's status shows the user's two releases as applied, at that revision.
