@@ -75,7 +75,10 @@ func TestAChartThatCannotBeUsedSendsNothing(t *testing.T) {
 		"--chart ./missing":           {"there is no chart ./missing"},
 		"--chart " + t.TempDir():      {"Chart.yaml"},
 	} {
-		out := f.withHelm("", "sync pos --all --chart "+harness.SampleChart()+" "+flags)
+		if !strings.HasPrefix(flags, "--chart") {
+			flags += " --chart " + harness.SampleChart()
+		}
+		out := f.withHelm("", "sync pos --all "+flags)
 		if mustHave(t, out.Stderr, want...); out.Code != 1 {
 			t.Errorf("%s: exit code %d", flags, out.Code)
 		}
