@@ -168,3 +168,26 @@ func TestAClusterThatReturnsAfterAHaltNeverSeesTheRevision(t *testing.T) {
 		})
 	}
 }
+
+func TestDeletingACanaryRemovesNothingThatATypoHasNotReached(t *testing.T) {
+	inCalmWorld(t, settings{embedded: true, windows: true}, func(t *testing.T, w *world) {
+		w.toggleCanary()
+		w.selectRing("pos", "typo")
+		w.pass(1)
+		w.toggleCanary()
+		if w.pass(1); len(w.shops[2].lost) > 0 {
+			t.Errorf("the cluster lost %v", w.shops[2].lost)
+		}
+	})
+}
+
+func TestAClusterThatHasJustLeftAStageLosesNothingInIt(t *testing.T) {
+	inCalmWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
+		w.lag([]string{"Cluster"})
+		w.editCluster(w.shops[1], func(c *cluster) { c.ring = "north" })
+		w.selectRing("pos", "typo")
+		if w.pass(1); len(w.shops[1].lost) > 0 {
+			t.Errorf("the cluster lost %v", w.shops[1].lost)
+		}
+	})
+}

@@ -135,7 +135,7 @@ func whyNotAdmitted(entry *sourcecache.Entry, cluster *fleetv1.Cluster) string {
 	if entry == nil {
 		return ""
 	}
-	return entry.Rollout.WhyNotAdmitted(cluster.Name)
+	return entry.Rollout.WhyNotAdmitted(cluster)
 }
 
 // concerns reports whether a change of a SyncedObject can alter a cluster's plan.

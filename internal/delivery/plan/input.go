@@ -84,7 +84,7 @@ func (in *Input) window(strategy *rollout.Strategy) (closed Why, until time.Time
 
 // stage says why a rollout does not admit the cluster to its newest revision. It is zero if it does.
 func (in *Input) stage(r *rollout.Rollout) Why {
-	if why := r.WhyNotAdmitted(in.Cluster.Name); why != "" {
+	if why := r.WhyNotAdmitted(in.Cluster); why != "" {
 		return Why{fleetv1.ReleaseAwaitingStage, why}
 	}
 	return Why{}

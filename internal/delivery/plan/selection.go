@@ -20,6 +20,8 @@ func (in *Input) winners() winners {
 	for i, source := range in.Sources {
 		switch rival := won[source.Release]; {
 		case source.Deleting:
+		case rival == nil && in.takesBack(source):
+			won[source.Release] = source
 		case source.Match(in.Cluster) == render.Unknown:
 			// An invalid selector may have been meant for this cluster, which must not fall back to a Source with a lower priority.
 			if rival != nil && source.Outranks(rival) && !in.suppliedLast(rival) {
@@ -36,10 +38,23 @@ func (in *Input) winners() winners {
 // wants reports whether a Source selects the cluster, or may not let go of it yet.
 func (in *Input) wants(source *render.Source) bool {
 	_, r := in.find(source.Name)
-	selected := in.goalSelects(source, r)
-	// An invalid or paused edit has no effect, so it does not tell which clusters the Source has lost either.
-	unsure := selected == render.Unknown || source.Err != nil || source.Paused
-	return selected == render.Yes || unsure && in.suppliedLast(source) || in.whyStays(source, r) != Why{}
+	return in.goalSelects(source, r) == render.Yes || in.unsure(source, r) && in.suppliedLast(source) || in.whyStays(source, r) != Why{}
+}
+
+// unsure reports whether a Source cannot tell which clusters it has lost. An invalid or paused edit has no effect, so it does not tell.
+func (in *Input) unsure(source *render.Source, r *rollout.Rollout) bool {
+	return in.goalSelects(source, r) == render.Unknown || source.Err != nil || source.Paused
+}
+
+// takesBack reports whether a release that another Source lets go of returns to this one, whose edit of its selector has not taken
+// effect on the cluster.
+func (in *Input) takesBack(source *render.Source) bool {
+	_, r := in.find(source.Name)
+	last := in.previous(source.Release)
+	if r == nil || last == nil || last.SyncedObject == source.Name || last.State == fleetv1.ReleaseRemoving {
+		return false
+	}
+	return r.SelectedEarlier(in.Cluster) && (in.unsure(source, r) || in.stage(r).Waits())
 }
 
 // goalSelects says whether the cluster is selected by the revision that a Source's clusters are meant to end up with.

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 )
@@ -146,10 +148,10 @@ func TestCurrent(t *testing.T) {
 func TestNoClusterIsAdmittedBeforeTheFirstDecision(t *testing.T) {
 	strategy := strategyOf(t, "")
 	decision := Decide(Input{Status: fleetv1.RolloutStatus{Revision: 1}, Strategy: strategy, Members: membersOf("p"), Now: time.Now()})
-	if New(decision.Status, true, strategy, nil, nil).WhyNotAdmitted("shop-0") == "" {
+	if New(decision.Status, true, strategy, nil, nil).WhyNotAdmitted(&fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "shop-0"}}) == "" {
 		t.Error("a cluster is admitted without an assignment")
 	}
-	if why := New(decision.Status, true, strategy, nil, decision.Assignment).WhyNotAdmitted("new-shop"); why != "" {
+	if why := New(decision.Status, true, strategy, nil, decision.Assignment).WhyNotAdmitted(&fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "new-shop"}}); why != "" {
 		t.Errorf("every stage is open, and a new cluster is %s", why)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
@@ -96,14 +98,19 @@ func (r *Rollout) Started() bool {
 }
 
 // WhyNotAdmitted says why a cluster may not be offered the live content for the first time. It is empty if the cluster may.
-func (r *Rollout) WhyNotAdmitted(cluster string) string {
+func (r *Rollout) WhyNotAdmitted(cluster *fleetv1.Cluster) string {
 	switch {
 	case !r.Unfinished():
 		return ""
 	case r.RolledBack():
 		return fmt.Sprintf("keeping what it has, because revision %d was rolled back", r.Revision)
 	}
-	if why, known := r.whyNotAdmitted[r.assignment[cluster]]; known {
+	// The cluster's labels may have changed since it was given its stage.
+	name := r.assignment[cluster.Name]
+	takes := func(stage Stage) bool {
+		return stage.Name == name && stage.selector.Matches(labels.Set(cluster.Labels))
+	}
+	if why, known := r.whyNotAdmitted[name]; known && slices.ContainsFunc(r.Strategy.Stages, takes) {
 		return why
 	}
 	return r.whyNotAdmitted[""]
