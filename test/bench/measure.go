@@ -101,6 +101,9 @@ func (b *bench) idle(m *harness.Manager) {
 	last, busy := -1.0, time.Now()
 	harness.EventuallyWithin(b, fleetTimeout, func() error {
 		time.Sleep(time.Second)
+		if m.Exited() {
+			b.Fatalf("the manager has exited:\n%s", m.Tail(20))
+		}
 		before := last
 		depth, err := m.Metric("workqueue_depth")
 		if err == nil {
