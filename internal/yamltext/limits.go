@@ -117,6 +117,8 @@ type limitedReader struct {
 	unread *strings.Reader
 	// separators counts those that were read for the current document, in strings too.
 	separators int
+	// bracketed says that the document has had a bracket. Until then a comma is text, as in a ConfigMap that holds a CSV file.
+	bracketed bool
 }
 
 func (r *limitedReader) overLimit() bool { return r.separators > maxSeparators }
@@ -127,7 +129,8 @@ func (r *limitedReader) Read(buffer []byte) (int, error) {
 	}
 	n, err := r.unread.Read(buffer)
 	for _, char := range buffer[:n] {
-		if strings.IndexByte(separators, char) >= 0 {
+		r.bracketed = r.bracketed || char == '[' || char == '{'
+		if strings.IndexByte(separators, char) >= 0 && (char != ',' || r.bracketed) {
 			r.separators++
 		}
 	}

@@ -92,7 +92,7 @@ func Stream(text string, maxExpanded int) iter.Seq2[Document, error] {
 		input := &limitedReader{unread: strings.NewReader(text)}
 		parser, limits := yaml.NewDecoder(input), &limits{maxBytes: maxExpanded, anchors: map[string]extent{}}
 		for number := 1; ; {
-			input.separators = 0
+			input.separators, input.bracketed = 0, false
 			node := &yaml.Node{}
 			switch err := parser.Decode(node); {
 			case errors.Is(err, io.EOF):

@@ -28,9 +28,12 @@ func TestWhatPastingLeavesBehindIsNamed(t *testing.T) {
 }
 
 func TestSeparatorsAreLimitedForEachDocument(t *testing.T) {
-	document := func(commas int) string { return "---\na: '" + strings.Repeat("1,", commas) + "'\n" }
+	document := func(commas int) string { return "---\na: '[" + strings.Repeat("1,", commas) + "'\n" }
 	if documents, err := yamltext.Documents(strings.Repeat(document(390_000), 2), 8<<20); len(documents) != 2 {
 		t.Errorf("got %d documents and %v", len(documents), err)
+	}
+	if _, err := yamltext.Documents("table.csv: |\n  "+strings.Repeat("1,", 1<<19), 8<<20); err != nil {
+		t.Errorf("a CSV file that fills a ConfigMap: %v", err)
 	}
 	if _, err := yamltext.Documents(document(410_000), 8<<20); !strings.Contains(fmt.Sprint(err), "more than 400000") {
 		t.Errorf("got %v", err)

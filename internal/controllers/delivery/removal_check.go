@@ -32,7 +32,7 @@ func (e frozenError) Error() string {
 //
 //  1. No index is published while the namespace or a CRD is being deleted, or from an edit whose strategy has yet to arrive.
 //  2. A plan that changes which objects a release has is published only if the API server had its inputs together: the
-//     Cluster, the SyncedObjects with their rollouts' stored status, their revisions, and the strategies.
+//     Cluster, the SyncedObjects with their rollouts' stored status, their revisions, the strategies, and an open window.
 //  3. A read vouches only for inputs that were in the caches before it began. Versions tell that, and not clocks.
 //  4. The verdict follows from the plan and its inputs, so the order of events does not matter.
 //  5. The result of a read is immutable, and serves every cluster that it vouches for. No lock is held during a request.
@@ -63,7 +63,7 @@ func (c *removalCheck) allow(ctx context.Context, cluster *index.Entry, view sou
 	if err := c.checkTeardown(ctx, cluster.Namespace, view.Last.Any); err != nil {
 		return err
 	}
-	if err := c.confirm(ctx, cluster, view); err != nil {
+	if err := c.confirm(ctx, cluster, view, lastOpening(view.At, decisions)); err != nil {
 		return err
 	}
 	// The source cache has now caught up. The plan stands if that brought nothing new for this cluster.
@@ -88,10 +88,10 @@ func (c *removalCheck) checkTeardown(ctx context.Context, namespace string, vers
 
 // confirm makes sure that the API server had this Cluster at a moment when it had the view's inputs too, provided that
 // the view is still current afterwards. The inputs existed before the snapshot began, and still did after it read the Cluster.
-func (c *removalCheck) confirm(ctx context.Context, cluster *index.Entry, view sourcecache.View) error {
+func (c *removalCheck) confirm(ctx context.Context, cluster *index.Entry, view sourcecache.View, notBefore time.Time) error {
 	found, err := c.snapshots.get(cluster.Namespace,
 		func(last *snapshot) bool {
-			isNewer := last.index >= cluster.Edited && last.sources >= view.Shared.Any
+			isNewer := last.index >= cluster.Edited && last.sources >= view.Shared.Any && !last.began.Before(notBefore)
 			return isNewer && (last.has(cluster) || time.Since(last.ended) < refusalLifetime)
 		},
 		func() (*snapshot, error) { return c.readSnapshot(ctx, cluster.Namespace) })
@@ -104,6 +104,15 @@ func (c *removalCheck) confirm(ctx context.Context, cluster *index.Entry, view s
 		return nil
 	}
 	return c.confirmOwnChange(ctx, cluster, view)
+}
+
+// lastOpening returns the last moment at which a window may have opened for the decisions, which is a whole minute.
+// It is zero if they follow no strategy. The result keeps now's monotonic reading.
+func lastOpening(now time.Time, decisions []plan.Decision) time.Time {
+	if !slices.ContainsFunc(decisions, func(decision plan.Decision) bool { return decision.Staged }) {
+		return time.Time{}
+	}
+	return now.Add(now.Truncate(time.Minute).Sub(now))
 }
 
 // confirmOwnChange is for a cluster whose own SyncedObjects are all that has changed since the last snapshot. A fleet may

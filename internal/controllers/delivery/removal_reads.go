@@ -65,12 +65,12 @@ func (c *removalCheck) readTeardown(ctx context.Context, namespace string) (*tea
 type snapshot struct {
 	// sources and index are the versions that the two caches had when the read began.
 	sources, index int64
-	ended          time.Time
+	began, ended   time.Time
 	clusters       map[string]clusterVersion
 }
 
 func (c *removalCheck) readSnapshot(ctx context.Context, namespace string) (*snapshot, error) {
-	s := &snapshot{sources: c.sources.Version(), index: c.clusters.Version(), clusters: map[string]clusterVersion{}}
+	s := &snapshot{sources: c.sources.Version(), index: c.clusters.Version(), began: time.Now(), clusters: map[string]clusterVersion{}}
 	err := reconciler.EachMetadata(ctx, c.uncached, namespace, fleetv1.ClusterKind, "", func(live metav1.Object) {
 		s.clusters[live.GetName()] = versionOf(live)
 	})

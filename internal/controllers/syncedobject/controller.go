@@ -70,7 +70,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if entry.Deleting {
 		return r.finalize(ctx, so, entry)
 	}
-	if err := r.setFinalizer(ctx, so, entry.Removes); err != nil {
+	cancelling := r.isCancellingRemovals(so, entry)
+	if err := r.setFinalizer(ctx, so, entry.Removes || cancelling); err != nil {
 		return reconcile.Result{}, err
 	}
 	if r.isTakenByAnotherManager(so) {
@@ -103,7 +104,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err = errors.Join(recordErr, err); err != nil {
 		return reconcile.Result{}, err
 	}
-	if count.outrankedUnpublished {
+	if count.outrankedUnpublished || cancelling {
 		requeueAfter = sooner(requeueAfter, unpublishedRecountInterval)
 	}
 	if decision != nil && !decision.RecheckAt.IsZero() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +17,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
@@ -35,7 +37,9 @@ func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 		logger.Info("Removing the finalizer, and leaving the objects on the clusters", "beingDeleted", teardown, "deletionPolicy", so.Spec.DeletionPolicy)
 		return reconcile.Result{}, r.setFinalizer(ctx, so, false)
 	}
-	if !entry.Removes {
+	if r.isCancellingRemovals(so, entry) {
+		return reconcile.Result{RequeueAfter: recountDelay / 2}, nil
+	} else if !entry.Removes {
 		return leaveObjects("")
 	}
 	unrecorded, fault := r.countUnrecordedRemovals(entry)
@@ -83,6 +87,19 @@ func (r *Reconciler) setFinalizer(ctx context.Context, so *fleetv1.SyncedObject,
 		return fmt.Errorf("changing the finalizers of SyncedObject %s: %w", client.ObjectKeyFromObject(so), err)
 	}
 	return nil
+}
+
+// isCancellingRemovals reports whether the deletionPolicy has become Orphan, and a Cluster's status has yet to drop a removal.
+// Delivery would carry that out if the SyncedObject were gone. A Cluster with a fault is not waited for, as that could take for ever.
+func (r *Reconciler) isCancellingRemovals(so *fleetv1.SyncedObject, entry *sourcecache.Entry) bool {
+	if entry.Removes || r.States == nil || !controllerutil.ContainsFinalizer(so, fleetv1.RemovalFinalizer) {
+		return false
+	}
+	return slices.ContainsFunc(r.candidateClusters(entry), func(cluster *index.Entry) bool {
+		written := writtenRelease(cluster.Cluster, entry.Release)
+		record, _ := r.States.Get(cluster.Key)
+		return written.State == fleetv1.ReleaseRemoving && written.SyncedObject == entry.Name && record.Fault == state.Fault{}
+	})
 }
 
 // countUnrecordedRemovals counts the Clusters whose status does not yet show the SyncedObject's deletion.

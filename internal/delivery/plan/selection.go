@@ -20,7 +20,7 @@ func (in *Input) winners() winners {
 	for i, source := range in.Sources {
 		switch rival := won[source.Release]; {
 		case source.Deleting:
-		case rival == nil && in.takesBack(source):
+		case in.mayStepIn(source, rival) && in.stillSelects(source):
 			won[source.Release] = source
 		case source.Match(in.Cluster) == render.Unknown:
 			// An invalid selector may have been meant for this cluster, which must not fall back to a Source with a lower priority.
@@ -38,7 +38,13 @@ func (in *Input) winners() winners {
 // wants reports whether a Source selects the cluster, or may not let go of it yet.
 func (in *Input) wants(source *render.Source) bool {
 	_, r := in.find(source.Name)
-	return in.goalSelects(source, r) == render.Yes || in.unsure(source, r) && in.suppliedLast(source) || in.whyStays(source, r) != Why{}
+	switch {
+	case in.goalSelects(source, r) == render.Yes, in.unsure(source, r) && in.suppliedLast(source):
+		return true
+	case r != nil && r.RolledBack() && source.Selects(in.Cluster):
+		return false // Only the rolled back revision selects the cluster, so any other Source comes first.
+	}
+	return in.whyStays(source, r) != Why{}
 }
 
 // unsure reports whether a Source cannot tell which clusters it has lost. An invalid or paused edit has no effect, so it does not tell.
@@ -46,15 +52,27 @@ func (in *Input) unsure(source *render.Source, r *rollout.Rollout) bool {
 	return in.goalSelects(source, r) == render.Unknown || source.Err != nil || source.Paused
 }
 
-// takesBack reports whether a release that another Source lets go of returns to this one, whose edit of its selector has not taken
-// effect on the cluster.
-func (in *Input) takesBack(source *render.Source) bool {
-	_, r := in.find(source.Name)
+// mayStepIn reports whether a release is about to be removed or to change hands, and this Source comes before the rival, which may be nil.
+func (in *Input) mayStepIn(source, rival *render.Source) bool {
 	last := in.previous(source.Release)
-	if r == nil || last == nil || last.SyncedObject == source.Name || last.State == fleetv1.ReleaseRemoving {
+	switch {
+	case in.Rollouts == nil, rival != nil && (!source.Outranks(rival) || in.suppliedLast(rival)):
+		return false
+	case last == nil:
+		return rival != nil && in.Known(source.Release).FirstContact // After a restore, the cluster may have it from this Source.
+	}
+	return last.SyncedObject != source.Name && last.State != fleetv1.ReleaseRemoving
+}
+
+// stillSelects reports whether an earlier revision may select the cluster, and the edit since then has not taken effect on it.
+func (in *Input) stillSelects(source *render.Source) bool {
+	_, r := in.find(source.Name)
+	unsure := in.unsure(source, r)
+	if !unsure && !r.Unfinished() {
 		return false
 	}
-	return r.SelectedEarlier(in.Cluster) && (in.unsure(source, r) || in.stage(r).Waits())
+	selected, _ := in.selectedEarlier(source, r)
+	return selected == render.Unknown || selected == render.Yes && (unsure || !r.RolledBack() && in.stage(r).Waits())
 }
 
 // goalSelects says whether the cluster is selected by the revision that a Source's clusters are meant to end up with.

@@ -151,7 +151,8 @@ func TestNoClusterIsAdmittedBeforeTheFirstDecision(t *testing.T) {
 	if New(decision.Status, true, strategy, nil, nil).WhyNotAdmitted(&fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "shop-0"}}) == "" {
 		t.Error("a cluster is admitted without an assignment")
 	}
-	if why := New(decision.Status, true, strategy, nil, decision.Assignment).WhyNotAdmitted(&fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "new-shop"}}); why != "" {
+	added := &fleetv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "new-shop"}}
+	if why := New(decision.Status, true, strategy, nil, decision.Assignment).WhyNotAdmitted(added); why != "" {
 		t.Errorf("every stage is open, and a new cluster is %s", why)
 	}
 }

@@ -80,8 +80,9 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 	release := r.Release(name)
 	if r.FromStatus() {
 		// After a restart, a promotion covers only what the status shows to have been waiting since before it.
+		// The history does not say since when a release that fails has been waiting.
 		known.PlannedAt = now
-		if release != nil && release.Waiting() != "" && !r.resumed.lastChange.IsZero() {
+		if release != nil && release.Waiting() != "" && !release.failing && !r.resumed.lastChange.IsZero() {
 			known.PlannedAt = r.resumed.lastChange
 		}
 	}

@@ -23,6 +23,7 @@ type (
 		Stages   []Stage              `json:"stages,omitempty"`
 	}
 
+	// Stage describes one stage of a rollout.
 	Stage struct {
 		fleetv1.StageStatus `json:",inline"`
 		State               string `json:"state"`
