@@ -23,7 +23,7 @@ changes: "tenderctl config defaults" prints them all. The manager's own namespac
 is $POD_NAMESPACE, or else ` + manifests.Namespace + ".\n\n"
 
 // gcPercent is the default of GOGC. The heap is mostly caches, and Go's own default would let it double between collections.
-const gcPercent = 30
+const gcPercent = 20
 
 // Main runs the manager with the given arguments and plugins until it gets SIGTERM or SIGINT, and returns its exit code.
 func Main(args []string, registry plugins.Registry) int {
