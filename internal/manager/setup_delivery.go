@@ -18,6 +18,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/registry"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/fleet/index"
+	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // setupDelivery adds whichever of the syncedObject and delivery controllers are enabled.
@@ -65,8 +66,8 @@ func setupPublishing(in *inner, sources *sourcecache.Cache, clusters *index.Inde
 	}
 	r := &delivery.Reconciler{
 		Sources: sources, Clusters: clusters, SyncableSecrets: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
-		OwnNamespace: in.outer.GetCache(), Publisher: h.artifacts, Embedded: true, AllowSecrets: true, OnFirstPass: in.startServing,
-		Flusher: h.flusher,
+		OwnNamespace: reconciler.Borrow(in.outer.GetCache()), Flusher: h.flusher,
+		Publisher: h.artifacts, Embedded: true, AllowSecrets: true, OnFirstPass: in.startServing,
 	}
 	if settings := in.cfg.Delivery.Registry; settings.Repository != "" {
 		r.Publisher = registry.NewPublisher(settings.Repository, h.identity.Current, time.Now)

@@ -57,7 +57,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsRemoval))).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(hidesObjects))).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.Cluster{}, onChangeOf(r.hasUsedName))).
-		WatchesRawSource(source.Kind(r.Outer.GetCache(), &corev1.ConfigMap{}, onChangeOf(isUndoneEdit))).
+		WatchesRawSource(source.Kind(reconciler.Borrow(r.Outer.GetCache()), &corev1.ConfigMap{}, onChangeOf(isUndoneEdit))).
 		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {
 			r.Identity.Changes.Subscribe(ctx, func(struct{}) { enqueue(queue) })
 			enqueue(queue)
