@@ -92,7 +92,8 @@ func TestTheConfigMapAloneRunsThePod(t *testing.T) {
 		if n.Get(t.Context(), key, &fleetv1.SyncedObject{}) == nil {
 			t.Error("the plugin ran while it was off")
 		}
-		wantParts(t, n.current.tenderctl(t, n, "config", "set", "plugins.cluster-info.enabled=true").OK(t), pod.Name)
+		// The next step needs this to be the last good configuration, which an edit on probation is not.
+		wantParts(t, n.current.tenderctl(t, n, "config", "set", "plugins.cluster-info.enabled=true", "--accept").OK(t), pod.Name)
 		harness.Eventually(t, func() error { return n.Get(t.Context(), key, &fleetv1.SyncedObject{}) })
 		wantSamePod(t, configstatus.Applied)
 	})
