@@ -18,6 +18,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleet/index"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
@@ -39,7 +40,8 @@ func (r *Reconciler) finalize(ctx context.Context, so *fleetv1.SyncedObject, ent
 	}
 	if r.isCancellingRemovals(so, entry) {
 		return reconcile.Result{RequeueAfter: recountDelay / 2}, nil
-	} else if !entry.Removes {
+	}
+	if !entry.Removes {
 		return leaveObjects("")
 	}
 	unrecorded, fault := r.countUnrecordedRemovals(entry)
@@ -96,7 +98,7 @@ func (r *Reconciler) isCancellingRemovals(so *fleetv1.SyncedObject, entry *sourc
 		return false
 	}
 	return slices.ContainsFunc(r.candidateClusters(entry), func(cluster *index.Entry) bool {
-		written := writtenRelease(cluster.Cluster, entry.Release)
+		written := view.ReleaseOf(cluster.Cluster, entry.Release)
 		record, _ := r.States.Get(cluster.Key)
 		return written.State == fleetv1.ReleaseRemoving && written.SyncedObject == entry.Name && record.Fault == state.Fault{}
 	})
@@ -106,7 +108,7 @@ func (r *Reconciler) isCancellingRemovals(so *fleetv1.SyncedObject, entry *sourc
 // It also returns the fault that keeps it from being shown, if there is one.
 func (r *Reconciler) countUnrecordedRemovals(entry *sourcecache.Entry) (count int, fault state.Fault) {
 	for _, cluster := range r.candidateClusters(entry) {
-		written := writtenRelease(cluster.Cluster, entry.Release)
+		written := view.ReleaseOf(cluster.Cluster, entry.Release)
 		if written.State == fleetv1.ReleaseRemoving && written.SyncedObject == entry.Name {
 			continue
 		}
@@ -124,16 +126,6 @@ func (r *Reconciler) countUnrecordedRemovals(entry *sourcecache.Entry) (count in
 		}
 	}
 	return count, fault
-}
-
-// writtenRelease returns a release from a Cluster's status. It is zero if the status has none of that name.
-func writtenRelease(cluster *fleetv1.Cluster, name string) fleetv1.ReleaseStatus {
-	for _, release := range cluster.Status.Delivery.Releases {
-		if release.Name == name {
-			return release
-		}
-	}
-	return fleetv1.ReleaseStatus{}
 }
 
 // blockedRemovalStatus is the status of a deleted SyncedObject whose removal has to wait for a person.

@@ -24,7 +24,7 @@ func (in *Input) winners() winners {
 			won[source.Release] = source
 		case source.Match(in.Cluster) == render.Unknown:
 			// An invalid selector may have been meant for this cluster, which must not fall back to a Source with a lower priority.
-			if rival != nil && source.Outranks(rival) && !in.suppliedLast(rival) {
+			if rival != nil && in.displaces(source, rival) {
 				won[source.Release] = source
 			}
 		case rival == nil && in.Rollouts != nil && in.Rollouts[i].RolledBack() && source.Selects(in.Cluster):
@@ -56,12 +56,17 @@ func (in *Input) unsure(source *render.Source, r *rollout.Rollout) bool {
 func (in *Input) mayStepIn(source, rival *render.Source) bool {
 	last := in.previous(source.Release)
 	switch {
-	case in.Rollouts == nil, rival != nil && (!source.Outranks(rival) || in.suppliedLast(rival)):
+	case in.Rollouts == nil, rival != nil && !in.displaces(source, rival):
 		return false
 	case last == nil:
 		return rival != nil && in.Known(source.Release).FirstContact // After a restore, the cluster may have it from this Source.
 	}
 	return last.SyncedObject != source.Name && last.State != fleetv1.ReleaseRemoving
+}
+
+// displaces reports whether a Source outranks a rival that does not supply the cluster yet.
+func (in *Input) displaces(source, rival *render.Source) bool {
+	return source.Outranks(rival) && !in.suppliedLast(rival)
 }
 
 // stillSelects reports whether an earlier revision may select the cluster, and the edit since then has not taken effect on it.

@@ -23,7 +23,7 @@ func (r *clusterRenderer) offered(ctx context.Context, cluster *fleetv1.Cluster,
 	releases := r.withOffers(ctx, cluster, planned, offers)
 	var behind []string
 	for _, release := range releases {
-		status := releaseStatusOf(cluster, release.Name)
+		status := view.ReleaseOf(cluster, release.Name)
 		earlier := slices.ContainsFunc(offers, func(offer view.Offer) bool {
 			return offer.Release == release.Name && offer.Number == status.Running
 		})
@@ -40,16 +40,6 @@ func (r *clusterRenderer) offered(ctx context.Context, cluster *fleetv1.Cluster,
 			cluster.Name, strings.Join(behind, ", "))
 	}
 	return releases
-}
-
-// releaseStatusOf returns a zero status if the Cluster's status lacks the release.
-func releaseStatusOf(cluster *fleetv1.Cluster, release string) fleetv1.ReleaseStatus {
-	for _, status := range cluster.Status.Delivery.Releases {
-		if status.Name == release {
-			return status
-		}
-	}
-	return fleetv1.ReleaseStatus{}
 }
 
 // hasOfferedNewest reports whether a release's status is about the present specs of its Cluster and its SyncedObject.
@@ -93,7 +83,7 @@ func (r *clusterRenderer) unfinishedRollouts(ctx context.Context) (unfinished []
 func (r *clusterRenderer) stableOffers(ctx context.Context, cluster *fleetv1.Cluster, planned []plan.Goal) (offers []view.Offer) {
 	for _, offer := range r.unfinished {
 		at := slices.IndexFunc(planned, func(release plan.Goal) bool { return release.Release == offer.Release })
-		if releaseStatusOf(cluster, offer.Release).Name != "" || at >= 0 && planned[at].SyncedObject != offer.SyncedObject {
+		if view.ReleaseOf(cluster, offer.Release).Name != "" || at >= 0 && planned[at].SyncedObject != offer.SyncedObject {
 			continue
 		}
 		// A revision that cannot be read is reported when it is rendered.
@@ -140,7 +130,7 @@ func (r *clusterRenderer) renderRelease(
 		return RenderedRelease{}
 	}
 	// The hub also holds releases for reasons in its own configuration.
-	if status := releaseStatusOf(cluster, release.Release); status.State == fleetv1.ReleaseHeld {
+	if status := view.ReleaseOf(cluster, release.Release); status.State == fleetv1.ReleaseHeld {
 		r.warnf(OtherCaveat, "%s was last reported as held: %s", subject, display.OneLine(status.Message))
 	}
 	newest := RenderedRelease{Name: release.Release, Origin: release.SyncedObject, objects: release.Objects}

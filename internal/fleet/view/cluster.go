@@ -14,6 +14,16 @@ func IsConnected(cluster *fleetv1.Cluster) bool {
 	return meta.IsStatusConditionTrue(cluster.Status.Conditions, fleetv1.ConnectedCondition)
 }
 
+// ReleaseOf returns a release from a Cluster's status. It is zero if the status has none of that name.
+func ReleaseOf(cluster *fleetv1.Cluster, name string) fleetv1.ReleaseStatus {
+	for _, release := range cluster.Status.Delivery.Releases {
+		if release.Name == name {
+			return release
+		}
+	}
+	return fleetv1.ReleaseStatus{}
+}
+
 // DeliveryOf reads a Cluster's status. An edit of the spec changes none of these facts, so the conditions' generations do not matter.
 func DeliveryOf(cluster *fleetv1.Cluster) Delivery {
 	var delivery Delivery
