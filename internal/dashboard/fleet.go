@@ -90,7 +90,7 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 	v.States, v.Shown, v.MoreCauses = summary.States, len(shown), max(len(summary.Causes)-maxRows, 0)
 	v.drawMap(shown, r.query.Get("group"), r.query.Get("release"))
 
-	v.Causes = causeRows(summary.Causes, clusters)
+	v.Causes = causeRows(summary.Causes)
 	for _, group := range summary.Drift[:min(len(summary.Drift), maxRows)] {
 		row := driftRow{DriftGroup: group, Count: len(group.Clusters)}
 		row.Clusters = group.Clusters[:min(row.Count, maxNames)]
@@ -104,12 +104,11 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 	return v, nil
 }
 
-// causeRows returns the first causes of some clusters, which are in order of name.
-func causeRows(causes []view.Cause, clusters []fleetv1.Cluster) []causeRow {
+// causeRows returns the first of some causes.
+func causeRows(causes []view.Cause) []causeRow {
 	rows := []causeRow{}
 	for _, cause := range causes[:min(len(causes), maxRows)] {
-		first, _ := slices.BinarySearchFunc(clusters, cause.Clusters[0], func(c fleetv1.Cluster, name string) int { return strings.Compare(c.Name, name) })
-		row := causeRow{Cause: cause, ID: causeID(cause, &clusters[first]), Count: len(cause.Clusters)}
+		row := causeRow{Cause: cause, ID: causeID(cause), Count: len(cause.Clusters)}
 		row.Clusters = cause.Clusters[:min(row.Count, maxNames)]
 		rows = append(rows, row)
 	}
@@ -166,12 +165,12 @@ func parseSearch(text string) (func(*fleetv1.Cluster) bool, error) {
 	}, nil
 }
 
-func causeID(cause view.Cause, cluster *fleetv1.Cluster) string {
-	sum := sha256.Sum256([]byte(cause.Key(cluster)))
+func causeID(cause view.Cause) string {
+	sum := sha256.Sum256([]byte(cause.Key))
 	return hex.EncodeToString(sum[:4])
 }
 
 // hasCause is true of every cluster if the ID is empty.
 func hasCause(cluster *fleetv1.Cluster, id string) bool {
-	return id == "" || slices.ContainsFunc(view.CausesOf(cluster), func(cause view.Cause) bool { return causeID(cause, cluster) == id })
+	return id == "" || slices.ContainsFunc(view.CausesOf(cluster), func(cause view.Cause) bool { return causeID(cause) == id })
 }

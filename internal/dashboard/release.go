@@ -143,7 +143,7 @@ func (s *server) releasePage(r request) (*releaseView, error) {
 		summary.Add(clusters[i].Name, &clusters[i], time.Now())
 	}
 	summary.Sort()
-	v.Causes = causeRows(slices.DeleteFunc(summary.Causes, func(cause view.Cause) bool { return cause.Release != v.Release }), clusters)
+	v.Causes = causeRows(slices.DeleteFunc(summary.Causes, func(cause view.Cause) bool { return cause.Release != v.Release }))
 
 	current, whyNone := view.RolloutOf(so)
 	for _, request := range []view.Request{view.Approve, view.Promote, view.Abort} {

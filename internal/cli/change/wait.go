@@ -27,6 +27,7 @@ func WaitForRollout(ctx context.Context, env *command.Env, f ops.Fleet, obj *fle
 		}
 		switch {
 		case p.Staged == nil || p.Staged.Stopped():
+		case p.Staged.PromotedAt != nil && p.Staged.Reason == string(fleetv1.RolloutProgressing): // No stage holds anything back.
 		case p.Staged.Phase == fleetv1.RolloutAwaitingApproval:
 			text += fmt.Sprintf("; the stage %s awaits approval: tenderctl rollout approve -n %s %s", p.Staged.Stage, obj.Namespace, obj.Name)
 		default:

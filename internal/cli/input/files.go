@@ -1,7 +1,6 @@
 package input
 
 import (
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -100,31 +99,24 @@ func manifestText(data []byte) (text string, documents int, err error) {
 	if len(text) > manifest.MaxUnpackedSize {
 		return text, 1, nil // It is refused for its size, so there is no need to parse it.
 	}
+	text = jsonAsYAML(text)
 	for _, err := range yamltext.Stream(text, maxExpandedText) {
-		if err == nil {
-			documents++
-		} else if rewritten, ok := jsonDocuments(text); ok {
-			return strings.Join(rewritten, "\n---\n") + "\n", len(rewritten), nil
-		} else {
-			return text, 0, err
+		if err != nil {
+			return "", 0, err
 		}
+		documents++
 	}
 	return text, documents, nil
 }
 
-// jsonDocuments rewrites the JSON that is not also YAML: a stream of objects, as jq prints it, or one with escapes that YAML lacks.
-func jsonDocuments(text string) (documents []string, ok bool) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	for size := 0; decoder.More(); {
-		var raw json.RawMessage
-		if decoder.Decode(&raw) != nil || raw[0] != '{' || manifest.CheckJSONLimits(raw) != nil || size > manifest.MaxUnpackedSize {
-			return nil, false
-		}
-		document, _ := json.MarshalIndent(manifest.Object{JSON: raw}.Decode(), "", "  ") // What was decoded can be encoded.
-		documents = append(documents, string(document))
-		size += len(document)
+// WarningsWith returns the Warnings, and some about the joined text, each with the file and line that it came from.
+func (m *Files) WarningsWith(findings []manifest.Warning) []string {
+	warnings := slices.Clone(m.Warnings)
+	for _, finding := range findings {
+		finding.Place = m.Place(finding.Place)
+		warnings = append(warnings, finding.String())
 	}
-	return documents, strings.TrimSpace(text[decoder.InputOffset():]) == ""
+	return warnings
 }
 
 // Locate translates the position of an error in the joined text to the file and line that it came from.

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,12 +73,24 @@ func TestFilesAsPeopleSaveThemJoinIntoTheSameObjects(t *testing.T) {
 	}
 }
 
+func TestJSONHasEscapesThatYAMLLacks(t *testing.T) {
+	const format = `{"apiVersion":"v1","data":{"k":"%s"},"kind":"ConfigMap","metadata":{"name":"%s","namespace":"shop"}}`
+	text := "\t" + fmt.Sprintf(format, `\ud83d\uded2\/ \\/ \\ud83d`, "a") + fmt.Sprintf(format, "1", "b")
+	want := []string{fmt.Sprintf(format, `🛒/ \\/ \\ud83d`, "a"), fmt.Sprintf(format, "1", "b")}
+	got, _, err := readFolder(t, map[string]string{"a.json": text}, false)
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
 func TestAFaultIsReportedInItsOwnFile(t *testing.T) {
 	for second, want := range map[string]string{
 		"kind: Namespace\n\tname: b\n":                              "b.yaml, document 1, line 2: a tab is used for indentation",
 		"# A comment\n" + namespaceNamed("b") + "---\nkind: Role\n": "b.yaml, document 2, line 7: the Role has no valid apiVersion",
 		namespaceNamed("two"): "b.yaml, document 1, line 1: Namespace two is defined twice: " +
 			"remove one of them (the first is at a.yaml, document 2, line 6)",
+		`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "b"}}` + "\n\n" + `{"kind": "Role"}`: "b.yaml, document 2, line 3: the Role has no",
+
 		"name: caf\xe9\n": "b.yaml, line 1: the text is not UTF-8",
 	} {
 		first := namespaceNamed("one") + "---\n" + namespaceNamed("two")

@@ -116,9 +116,9 @@ func (r rolloutStatusReport) write(w io.Writer) {
 	if display.WriteSection(w, problems); len(r.Problems) > display.MaxNamesShown {
 		fmt.Fprintf(w, "... and %d more: add -o json to see them all\n", len(r.Problems)-display.MaxNamesShown)
 	}
-	waits := [][]string{{"CLUSTERS", "WAITING"}}
+	waits := [][]string{{"CLUSTERS", "MESSAGE"}}
 	for _, wait := range r.Waits[:min(len(r.Waits), display.MaxNamesShown)] {
-		waits = append(waits, []string{fmt.Sprint(wait.Clusters), strings.TrimLeft(strings.TrimPrefix(wait.Message, "waiting"), ", ")})
+		waits = append(waits, []string{fmt.Sprint(wait.Clusters), wait.Message})
 	}
 	if display.WriteSection(w, waits); len(r.Waits) > display.MaxNamesShown {
 		fmt.Fprintf(w, "... and %d more reasons: add -o json to see them all\n", len(r.Waits)-display.MaxNamesShown)

@@ -104,7 +104,11 @@ func (r *explainReport) write(w io.Writer) {
 			fmt.Fprintf(w, " (release %s)", e.Release)
 		}
 		fmt.Fprintf(w, ":\n  %s\n", display.OneLine(e.Selection))
-		if line := strings.Trim(stateInWords(e.State)+": "+e.Message, ": "); line != "" {
+		line := strings.Trim(stateInWords(e.State)+": "+e.Message, ": ")
+		if e.State == view.Waiting {
+			line = e.Message // It says what the cluster is waiting for.
+		}
+		if line != "" {
 			fmt.Fprintf(w, "  %s\n", display.OneLine(line))
 		}
 	}

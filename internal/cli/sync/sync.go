@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,6 @@ import (
 	"github.com/tenderfleet/tender/internal/display"
 	"github.com/tenderfleet/tender/internal/fleet/describe"
 	"github.com/tenderfleet/tender/internal/fleet/ops"
-	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 type syncOptions struct {
@@ -121,7 +119,8 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 	if err != nil {
 		return err
 	}
-	f, err := a.FleetWithWarnings(withoutManifestWarnings{a.WarningWriter()})
+	hubWarnings := &unknownWarnings{WarningHandler: a.WarningWriter()}
+	f, err := a.FleetWithWarnings(hubWarnings)
 	if err != nil {
 		return err
 	}
@@ -135,11 +134,20 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 		}
 	}
 
-	obj, err := a.editedCopy(ctx, f, old, files, o)
+	obj, err := a.editedCopy(ctx, old, files, o)
 	if err != nil {
 		return err
 	}
 	edit := ops.Edit{Old: old, New: obj, Promote: o.now}
+	a.setChangeCause(edit, o.message)
+	findings := lint.Check(old, obj, lint.CreatedOnHub(ctx, f, obj))
+	hubWarnings.known = lint.ForAdmission(findings)
+	if files.Joined() != "" || edit.ChangesContent() { // Nothing should stand in the way of a pause.
+		if err := a.reportWarnings(files.WarningsWith(findings), o.strict); err != nil {
+			return err
+		}
+	}
+
 	switch {
 	case o.output != "":
 		return change.PrintEdit(ctx, a.Env, f, edit, o.message)
@@ -171,13 +179,13 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 		return change.WaitForRollout(ctx, a.Env, f, obj, o.timeout)
 	}
 	if saved.Selected == 0 {
-		a.Warnf("it selects %s, and namespace %s has no such Cluster", view.DescribeTarget(&obj.Spec), f.Namespace)
+		a.Warnf("%s", ops.SelectsNone(obj))
 	}
 	return nil
 }
 
-// editedCopy returns the SyncedObject as the flags would make it, once it has checked that and printed the warnings.
-func (a *app) editedCopy(ctx context.Context, f ops.Fleet, old *fleetv1.SyncedObject, files *input.Files, o syncOptions) (*fleetv1.SyncedObject, error) {
+// editedCopy returns the SyncedObject as the flags would make it, if that is valid.
+func (a *app) editedCopy(ctx context.Context, old *fleetv1.SyncedObject, files *input.Files, o syncOptions) (*fleetv1.SyncedObject, error) {
 	obj := old.DeepCopy()
 	if err := o.spec.applyTo(&obj.Spec); err != nil {
 		return nil, err
@@ -188,38 +196,29 @@ func (a *app) editedCopy(ctx context.Context, f ops.Fleet, old *fleetv1.SyncedOb
 	if err := a.setContent(ctx, obj, files, o); err != nil {
 		return nil, err
 	}
-	if err := render.Validate(obj); err != nil {
-		return nil, files.Locate(err)
-	}
-	a.setChangeCause(old, obj, o.message)
-	if files.Joined() == "" && !(ops.Edit{Old: old, New: obj}).ChangesContent() {
-		return obj, nil // Nothing should stand in the way of a pause.
-	}
-	warnings := files.Warnings
-	for _, warning := range lint.Check(old, obj, lint.CreatedOnHub(ctx, f, obj)) {
-		warning.Place = files.Place(warning.Place)
-		warnings = append(warnings, warning.String())
-	}
-	return obj, a.reportWarnings(warnings, o.strict)
+	return obj, files.Locate(render.Validate(obj))
 }
 
-// withoutManifestWarnings drops the webhook's warnings about the manifests, which sync has already printed with their files.
-type withoutManifestWarnings struct{ rest.WarningHandler }
+// unknownWarnings passes on the API server's warnings, except those that sync has found itself, and prints with their files.
+type unknownWarnings struct {
+	rest.WarningHandler
+	known []string
+}
 
-func (w withoutManifestWarnings) HandleWarningHeader(code int, agent, text string) {
-	if !strings.HasPrefix(text, "spec.") && !strings.Contains(text, "`tenderctl diff") {
+func (w *unknownWarnings) HandleWarningHeader(code int, agent, text string) {
+	if !slices.Contains(w.known, text) {
 		w.WarningHandler.HandleWarningHeader(code, agent, text)
 	}
 }
 
 // setChangeCause gives a new revision its message, or none: the cause of the revision before must not be recorded again.
-func (a *app) setChangeCause(old, obj *fleetv1.SyncedObject, message string) {
-	switch changed := (ops.Edit{Old: old, New: obj}).ChangesContent(); {
+func (a *app) setChangeCause(edit ops.Edit, message string) {
+	switch changed := edit.ChangesContent(); {
 	case changed && message != "":
-		metav1.SetMetaDataAnnotation(&obj.ObjectMeta, fleetv1.ChangeCauseAnnotation, message)
+		metav1.SetMetaDataAnnotation(&edit.New.ObjectMeta, fleetv1.ChangeCauseAnnotation, message)
 	case changed:
-		delete(obj.Annotations, fleetv1.ChangeCauseAnnotation)
-	case message != "" && message != old.Annotations[fleetv1.ChangeCauseAnnotation]:
+		delete(edit.New.Annotations, fleetv1.ChangeCauseAnnotation)
+	case message != "" && message != edit.Old.Annotations[fleetv1.ChangeCauseAnnotation]:
 		a.Warnf("the message is not recorded, because the objects, the selector and the options are those of the last revision")
 	}
 }

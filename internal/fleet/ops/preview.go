@@ -90,7 +90,12 @@ func (f Fleet) previewOne(ctx context.Context, p *Preview, obj *fleetv1.SyncedOb
 	}
 	p.comparison = diff.NewComparison(diff.SecretValuesOf(append(planner.SyncedObjects, *obj)))
 	p.Clusters = len(planner.Clusters)
-	sources := planner.sources.With(render.Parse(obj))
+	source := render.Parse(obj)
+	selected := func(cluster fleetv1.Cluster) bool { return source.Selects(&cluster) }
+	if !source.Deleting && !slices.ContainsFunc(planner.Clusters, selected) {
+		p.Warnings = append(p.Warnings, SelectsNone(obj))
+	}
+	sources := planner.sources.With(source)
 	for i := range planner.Clusters {
 		cluster := &planner.Clusters[i]
 		p.add(cluster, cluster, planner.plan(cluster, planner.sources), planner.plan(cluster, sources))

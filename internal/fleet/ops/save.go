@@ -16,6 +16,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // Edit is a change of one SyncedObject. Old has only its name if it is not on the hub yet.
@@ -138,6 +139,11 @@ func saveSyncedObject(ctx context.Context, hub client.Client, old, obj *fleetv1.
 		err = fmt.Errorf("syncedobject/%s was not %s: %w", obj.Name, outcome, err)
 	}
 	return outcome, err
+}
+
+// SelectsNone is what to say of a SyncedObject that selects no Cluster.
+func SelectsNone(obj *fleetv1.SyncedObject) string {
+	return fmt.Sprintf("it selects %s, and namespace %s has no such Cluster", view.DescribeTarget(&obj.Spec), obj.Namespace)
 }
 
 func (f Fleet) countSelected(ctx context.Context, source *render.Source) (int, error) {

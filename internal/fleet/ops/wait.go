@@ -172,7 +172,7 @@ func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets view.Targets) rollo
 	case view.SyncedObjectIs(obj, view.Applied):
 		return rolloutVerdict{done: true}
 	case counts.Targeted == 0 && targets.Outranked.Total == 0:
-		return failed("it selects %s, and namespace %s has no such Cluster", view.DescribeTarget(&obj.Spec), obj.Namespace)
+		return failed("%s", SelectsNone(obj))
 	// A canary that was given no priority loses on all its clusters, and that must not look like success.
 	case counts.Targeted == 0 && (targets.Tied || !onlyOthersConnected):
 		return failed("every cluster that it selects gets release %s from another, such as %s: unsync that, or raise --priority",

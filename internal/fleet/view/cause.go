@@ -23,46 +23,60 @@ type Cause struct {
 	// Message is that of the first cluster. The others' differ only in names, values and numbers.
 	Message  string   `json:"message"`
 	Clusters []string `json:"clusters"`
+	// Key is equal for the same problem on two clusters.
+	Key string `json:"-"`
 }
 
 // CausesOf returns the problems of one cluster, without their Clusters.
 func CausesOf(cluster *fleetv1.Cluster) (causes []Cause) {
-	delivery := DeliveryOf(cluster)
+	// reported is what may differ between two reports of one fault. The hub words a hold in the same way each time,
+	// so there every number is part of the cause.
+	add := func(cause Cause, reported, hold string) {
+		reported = withoutChangingWords(withoutOwnWords(reported, cluster))
+		cause.Key = strings.Join([]string{string(cause.State), cause.Release, reported, withoutOwnWords(hold, cluster)}, " ")
+		causes = append(causes, cause)
+	}
 	for _, condition := range cluster.Status.Conditions {
 		isFault := condition.Type == fleetv1.PublishedCondition || condition.Type == fleetv1.ReadyCondition && conditions.IsFailure(condition.Reason)
 		if isFault && condition.Status == metav1.ConditionFalse {
-			causes = append(causes, Cause{State: NotReady, Message: condition.Message})
+			add(Cause{State: NotReady, Message: condition.Message}, condition.Message, "")
 		}
 	}
-	switch {
+	switch delivery := DeliveryOf(cluster); {
 	case delivery.Offline:
-		causes = append(causes, Cause{State: refine(Offline, cluster, false), Message: delivery.OfflineMessage})
+		// A Cluster that can be readmitted has a cure of its own.
+		earlier := cluster.Status.Delivery.EarlierToken
+		key := fmt.Sprint(connectionReason(cluster), earlier.Generation > 0 && !earlier.Revoked && cluster.Status.Delivery.TokenGeneration == 0)
+		causes = append(causes, Cause{State: refine(Offline, cluster, false), Message: delivery.OfflineMessage, Key: key})
 	case delivery.IndexFailure != "":
-		causes = append(causes, Cause{State: Failed, Message: delivery.IndexFailure})
+		add(Cause{State: Failed, Message: delivery.IndexFailure}, delivery.IndexFailure, "")
 	}
 	for _, release := range cluster.Status.Delivery.Releases {
 		if release.State != fleetv1.ReleaseFailed && release.State != fleetv1.ReleaseHeld && !isNotReported(release) {
 			continue
 		}
-		switch state, message := DetailedReleaseState(cluster, release); {
+		state, message := DetailedReleaseState(cluster, release)
+		if state == Failed && release.Waiting != "" {
+			message = release.Message // What it waits for is no part of the fault.
+		}
+		switch cause := (Cause{State: state, Release: release.Name, Message: message}); {
+		case state != Failed && state != Held && state != NotReporting:
 		case state == Held && cluster.Spec.Paused:
-			if cause := (Cause{State: Held, Message: "the Cluster is paused: set its spec.paused to false"}); !slices.ContainsFunc(causes, cause.equal) {
-				causes = append(causes, cause)
+			if !slices.ContainsFunc(causes, func(known Cause) bool { return known.State == Held }) {
+				add(Cause{State: Held, Message: "the Cluster is paused: set its spec.paused to false"}, "", "")
 			}
-		case state == Failed && release.Waiting != "":
-			causes = append(causes, Cause{State: state, Release: release.Name, Message: release.Message}) // What it waits for is no part of the fault.
-		case state == Failed || state == Held || state == NotReporting:
-			causes = append(causes, Cause{State: state, Release: release.Name, Message: message})
+		case release.State == fleetv1.ReleaseHeld:
+			add(cause, "", message)
+		case release.Held != "":
+			add(cause, release.Message, release.Held)
+		default:
+			add(cause, message, "")
 		}
 	}
 	if held := heldMessage(cluster.Status.Conditions); causes == nil && held != "" {
-		causes = append(causes, Cause{State: Held, Message: held})
+		add(Cause{State: Held, Message: held}, held, "")
 	}
 	return causes
-}
-
-func (c Cause) equal(other Cause) bool {
-	return c.State == other.State && c.Release == other.Release && c.Message == other.Message
 }
 
 // words finds the IPv6 addresses, UIDs, numbers with dots and other words of a message. A word has the hyphen before it, if there is one.
@@ -76,31 +90,14 @@ var changingWord = regexp.MustCompile(`^(` + strings.Join([]string{
 	`-[bcdfghj-np-tv-xz24-9]{5,10}`, // the end of a name that Kubernetes or kustomize generates
 }, "|") + `)$`)
 
-// Key is equal for the same problem on two clusters. The Cause must be one of that cluster's.
-func (c Cause) Key(cluster *fleetv1.Cluster) string {
-	if c.State == Offline || c.State == NeverJoined {
-		// A Cluster that can be readmitted has a cure of its own.
-		earlier := cluster.Status.Delivery.EarlierToken
-		return fmt.Sprint(c.State, connectionReason(cluster), earlier.Generation > 0 && !earlier.Revoked && cluster.Status.Delivery.TokenGeneration == 0)
-	}
-	// The hub words a hold in the same way each time, so there every number is part of the cause.
-	reported, held := c.Message, ""
-	for _, release := range cluster.Status.Delivery.Releases {
-		switch {
-		case release.Name != c.Release:
-		case release.State == fleetv1.ReleaseHeld:
-			reported, held = "", c.Message
-		default:
-			reported, held = strings.TrimSuffix(c.Message, release.Held), release.Held
-		}
-	}
-	reported = words.ReplaceAllStringFunc(withoutOwnWords(reported, cluster), func(word string) string {
+// withoutChangingWords puts a zero in place of each changingWord. Flux's reports have no typed cause to go by.
+func withoutChangingWords(text string) string {
+	return words.ReplaceAllStringFunc(text, func(word string) string {
 		if changingWord.MatchString(word) {
 			return "0"
 		}
 		return word
 	})
-	return strings.Join([]string{string(c.State), c.Release, reported, withoutOwnWords(held, cluster)}, " ")
 }
 
 // withoutOwnWords puts a zero in place of a cluster's name, values and labels.

@@ -108,7 +108,7 @@ func (s *Summary) Add(name string, cluster *fleetv1.Cluster, now time.Time) Stat
 	s.Clusters++
 	s.States[slices.Index(DetailedStates(), state)].Count++
 	for _, cause := range CausesOf(cluster) {
-		key := cause.Key(cluster)
+		key := cause.Key
 		if _, seen := s.causeAt[key]; !seen {
 			s.causeAt[key], s.Causes = len(s.Causes), append(s.Causes, cause)
 		}

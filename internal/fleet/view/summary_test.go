@@ -75,7 +75,7 @@ func TestAReleaseThatDoesNotFitTheIndexIsHeld(t *testing.T) {
 	if state, why := ClusterState(cluster); state != Held || why != message {
 		t.Errorf("the cluster is %s: %s", state, why)
 	}
-	if causes := CausesOf(cluster); len(causes) != 1 || !causes[0].equal(Cause{State: Held, Message: message}) {
+	if causes := CausesOf(cluster); len(causes) != 1 || causes[0].State != Held || causes[0].Release != "" || causes[0].Message != message {
 		t.Errorf("the causes are %+v", causes)
 	}
 }

@@ -129,7 +129,7 @@ func (t *Tally) appliedCondition() metav1.Condition {
 }
 
 func (t *Tally) share(count int32) string {
-	return fmt.Sprintf("%d of %d clusters", count, t.Counts.Targeted)
+	return fmt.Sprintf("%d of %s", count, clusters(t.Counts.Targeted))
 }
 
 func (t *Tally) firstProblem() string { return t.Problems[0].Cluster + ": " + t.Problems[0].Message }

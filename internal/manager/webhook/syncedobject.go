@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -12,15 +11,10 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/lint"
 	"github.com/tenderfleet/tender/internal/delivery/render"
-	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
-const (
-	// maxWarnings keeps a response under 4 KiB of warnings, past which the API server cuts each one short.
-	maxWarnings = 10
-	// lookupTimeout bounds the search for a SyncedObject that creates a namespace. Without an answer, there is no warning about it.
-	lookupTimeout = 2 * time.Second
-)
+// lookupTimeout bounds the search for a SyncedObject that creates a namespace. Without an answer, there is no warning about it.
+const lookupTimeout = 2 * time.Second
 
 // syncedObjectValidator refuses a SyncedObject that its controller would find invalid, and warns of what is likely to fail on the clusters.
 type syncedObjectValidator struct {
@@ -51,13 +45,5 @@ func (v syncedObjectValidator) validate(ctx context.Context, old, obj *fleetv1.S
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	var warnings admission.Warnings
-	found := lint.Check(old, obj, lint.CreatedOnHub(ctx, v.hub, obj))
-	for _, warning := range found[:min(len(found), maxWarnings)] {
-		warnings = append(warnings, message.Printable(warning.String()))
-	}
-	if len(found) > maxWarnings {
-		warnings = append(warnings, fmt.Sprintf("there are %d more warnings: `tenderctl diff -f FILE` lists them", len(found)-maxWarnings))
-	}
-	return warnings, nil
+	return lint.ForAdmission(lint.Check(old, obj, lint.CreatedOnHub(ctx, v.hub, obj))), nil
 }

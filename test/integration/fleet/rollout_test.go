@@ -107,7 +107,7 @@ func TestAStagedRolloutIsPreviewedFollowedAndApproved(t *testing.T) {
 	f.waitOn("two", "lab")
 	watch := f.start("rollout status pos --watch")
 	f.shows("rollout status syncedobject/pos", "2 (the stable one is 1)", "lab | [########################] | 1/1 | 0 | 0 | passed at TIME",
-		"shops | [------------------------] | 0/2 | 0 | 0 | awaits approval", "2 | for revision 2 to reach the cluster's stage, shops",
+		"shops | [------------------------] | 0/2 | 0 | 0 | awaits approval", "2 | waiting for revision 2 to reach the cluster's stage, shops",
 		"rollout approve -n "+f.namespace+" pos | the stage shops starts, with 2 clusters")
 	f.shows("status --state waiting", "north | edge", "pos | True | 1/3 | 0 | 0 | 0 | 0 | 2 | 2 | AwaitingApproval")
 	f.shows("status syncedobject/pos", "1 of 3 applied, 2 waiting", "lab | [####", "| 2 since TIME | 2", "| 1 since TIME | 1 | waiting for")
@@ -161,7 +161,9 @@ func TestAStagedRolloutIsPreviewedFollowedAndApproved(t *testing.T) {
 func TestAHaltedRolloutIsAbortedAndUndone(t *testing.T) {
 	f := newRunningFleet(t)
 	f.strategy("default", labThenApproval)
-	mustHave(t, f.ok(note("pos", "one"), "sync pos -f - --all --now --wait"), "revision 1 promoted", "remaining")
+	promoted := f.ok(note("pos", "one"), "sync pos -f - --all --now --wait")
+	mustHave(t, promoted, "revision 1 promoted", "remaining")
+	mustLack(t, promoted, "stage ")
 	f.refuses(note("pos", harness.Unhealthy), "sync pos -f - --wait", "revision 2 is halted", "lab: health check failed")
 	f.shows("rollout status pos", "lab | [!!!!!!!!!!!!!!!!!!!!!!!!] | 0/1 | 1 | 0 | halted", "lab | Failed | health check failed",
 		"the failure on 1 cluster is accepted", "rollout abort", "rollout undo")
@@ -213,7 +215,7 @@ func TestWindowsAndMissingStrategiesHoldAChange(t *testing.T) {
 	f.strategy("nights", `{windows: [{start: "`+later+`", duration: 1h, clusterSelector: {matchLabels: {ring: shop}}}]}`)
 	f.waitOn("two", "lab")
 	f.shows("sync pos --dry-run", "keep 2 of 3 clusters from changing now", later+" UTC")
-	f.shows("rollout status pos", "2 | for the cluster's window, which opens on", later+" UTC")
+	f.shows("rollout status pos", "2 | waiting for the cluster's window, which opens on", later+" UTC")
 
 	t.Log("A user who may read neither revisions nor strategies can still do the rest.")
 	f.kubectl("", "create role old --verb=* --resource=clusters.tenderfleet.io,syncedobjects.tenderfleet.io")

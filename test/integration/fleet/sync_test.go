@@ -56,7 +56,9 @@ func TestSyncSetsWhatItIsToldAndKeepsTheRest(t *testing.T) {
 	want.ClusterSelector, want.AllClusters, want.Paused, want.SecretRefs, want.DependsOn = nil, true, true, nil, nil
 	check()
 
-	mustHave(t, f.run("", "sync pos-canary --cluster three").Stderr, "warning: it selects cluster three, and namespace "+f.namespace+" has no such Cluster")
+	for _, line := range []string{"sync pos-canary --cluster three --dry-run", "sync pos-canary --cluster three"} {
+		mustHave(t, f.run("", line).Stderr, "warning: it selects cluster three, and namespace "+f.namespace+" has no such Cluster")
+	}
 }
 
 func TestSyncRefusesAndChangesNothing(t *testing.T) {
