@@ -62,7 +62,8 @@ func New(loader managerconfig.Loader, streams genericiooptions.IOStreams) *cobra
 	root.SetErr(streams.ErrOut)
 	env.Kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(slices.Concat(install.Commands(env), config.Commands(env), cluster.Commands(env), sync.Commands(env),
-		rollout.Commands(env), status.Commands(env), dashboard.Commands(env))...)
+		rollout.Commands(env), status.Commands(env))...)
+	root.AddCommand(dashboard.Command(env))
 	refuseRepeats(root)
 	return root
 }

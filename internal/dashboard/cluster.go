@@ -33,18 +33,13 @@ type conditionRow struct {
 	Well bool `json:"well"`
 }
 
+// clusterRelease has the State and the Message that take the whole cluster into account, in place of the status's own.
 type clusterRelease struct {
-	Name         string `json:"name"`
-	SyncedObject string `json:"syncedObject"`
+	fleetv1.ReleaseStatus
+	State   view.State `json:"state"`
+	Message string     `json:"message,omitempty"`
 	// Generated says that Tender keeps the SyncedObject for this cluster alone, so that it has no page.
-	Generated   bool           `json:"generated"`
-	State       view.State     `json:"state"`
-	Message     string         `json:"message,omitempty"`
-	Running     int32          `json:"running,omitempty"`
-	RunningFrom string         `json:"runningFrom,omitempty"`
-	AppliedAt   metav1.Time    `json:"appliedAt,omitzero"`
-	Offered     int32          `json:"offered,omitempty"`
-	LastDrift   *fleetv1.Drift `json:"lastDrift,omitempty"`
+	Generated bool `json:"generated"`
 }
 
 func (s *server) clusterPage(r request) (*clusterView, error) {
@@ -73,10 +68,7 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 		v.Conditions = append(v.Conditions, conditionRow{condition, condition.Status == well})
 	}
 	for _, status := range cluster.Status.Delivery.Releases {
-		release := clusterRelease{
-			Name: status.Name, SyncedObject: status.SyncedObject, Generated: r.fleet.objects.Get(cluster.Namespace, status.SyncedObject) == nil,
-			Running: status.Running, RunningFrom: status.RunningFrom, AppliedAt: status.AppliedAt, Offered: status.Offered, LastDrift: status.LastDrift,
-		}
+		release := clusterRelease{ReleaseStatus: status, Generated: r.fleet.objects.Get(cluster.Namespace, status.SyncedObject) == nil}
 		release.State, release.Message = view.DetailedReleaseState(cluster, status)
 		v.Releases = append(v.Releases, release)
 	}

@@ -42,7 +42,7 @@ type configRevision struct {
 func (s *server) configurationPage(request) (*configurationView, error) {
 	v := &configurationView{Namespace: s.ManagerNamespace, Notices: []string{}, Replicas: []replicaRow{}, History: []configRevision{}}
 	configMaps := map[string]*corev1.ConfigMap{}
-	for name, watch := range s.hub.configMaps {
+	for name, watch := range s.configMaps {
 		if watch.loading() {
 			return nil, errLoading
 		}

@@ -35,14 +35,9 @@ type Options struct {
 	Announce func(address string)
 }
 
-type server struct {
-	Options
-	hub *hubWatch
-}
-
 // Serve runs the dashboard on a loopback listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, options Options) error {
-	s := &server{Options: options, hub: watchHub(ctx, options)}
+	s := newServer(ctx, options)
 	assets, _ := fs.Sub(web, "web") // The folder is embedded.
 	pages := http.NewServeMux()
 	pages.Handle("GET /", http.FileServerFS(assets))
@@ -108,8 +103,8 @@ func (e userError) Error() string { return e.message }
 func page[View any](s *server, build func(request) (*View, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
-		answer, status := response[View]{Hub: s.HubName, Namespace: query.Get("namespace"), Away: s.hub.whyAway()}, http.StatusOK
-		fleet, err := s.hub.fleet(answer.Namespace)
+		answer, status := response[View]{Hub: s.HubName, Namespace: query.Get("namespace"), Away: s.whyAway()}, http.StatusOK
+		fleet, err := s.fleet(answer.Namespace)
 		if err == nil {
 			answer.View, err = build(request{r, query, fleet})
 			answer.Namespace, answer.Notices = fleet.namespace, fleet.notices()
@@ -133,7 +128,7 @@ func (s *server) streamChanges(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	sent := int64(-1)
 	for ticks := time.Tick(250 * time.Millisecond); ; {
-		if changes := s.hub.changes.Load(); changes != sent {
+		if changes := s.changes.Load(); changes != sent {
 			sent = changes
 			if _, err := w.Write([]byte("retry: 1000\ndata: changed\n\n")); err != nil || http.NewResponseController(w).Flush() != nil {
 				return

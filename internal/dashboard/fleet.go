@@ -135,7 +135,7 @@ func (v *fleetView) describeChoices(clusters []fleetv1.Cluster, objects []fleetv
 // namespacesWithClusters returns nothing if the user may not list Clusters everywhere.
 func (s *server) namespacesWithClusters(r request) []string {
 	namespaces := sets.New[string]()
-	if s.hub.whyAway() == "" {
+	if s.whyAway() == "" {
 		everywhere, _ := s.Fleet.In(metav1.NamespaceAll).Metadata(r.Context(), fleetv1.ClusterKind)
 		for _, cluster := range everywhere {
 			namespaces.Insert(cluster.Namespace)

@@ -35,18 +35,16 @@ func (c cell) shadeFor(release string) shade {
 	if release == "" {
 		return shade{Title: string(c.state), State: c.state}
 	}
-	for _, status := range c.cluster.Status.Delivery.Releases {
-		switch from := cmp.Or(status.RunningFrom, status.SyncedObject); {
-		case status.Name != release:
-		case status.Running == 0:
-			return shade{Title: "No revision yet"}
-		case from != release:
-			return shade{Title: fmt.Sprintf("Revision %d of %s", status.Running, from), Revision: status.Running}
-		default:
-			return shade{Title: fmt.Sprint("Revision ", status.Running), Revision: status.Running}
-		}
+	status := view.ReleaseOf(c.cluster, release)
+	switch from := cmp.Or(status.RunningFrom, status.SyncedObject); {
+	case status.Name == "":
+		return shade{Title: "Does not get it"}
+	case status.Running == 0:
+		return shade{Title: "No revision yet"}
+	case from != release:
+		return shade{Title: fmt.Sprintf("Revision %d of %s", status.Running, from), Revision: status.Running}
 	}
-	return shade{Title: "Does not get it"}
+	return shade{Title: fmt.Sprint("Revision ", status.Running), Revision: status.Running}
 }
 
 // drawMap groups the cells by a label, which may be empty.

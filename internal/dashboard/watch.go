@@ -25,10 +25,13 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-// hubWatch has all that is watched on the hub.
-type hubWatch struct {
-	ctx     context.Context
-	options Options
+// checkInterval is how often the dashboard checks what no watch tells it.
+const checkInterval = 2 * time.Second
+
+// server has all that is watched on the hub, and makes the pages of it.
+type server struct {
+	Options
+	ctx context.Context
 	// changes counts the changes of anything that a page may show.
 	changes atomic.Int64
 	away    atomic.Value
@@ -39,69 +42,61 @@ type hubWatch struct {
 	fleets map[string]*fleetWatch
 }
 
-func watchHub(ctx context.Context, options Options) *hubWatch {
-	h := &hubWatch{ctx: ctx, options: options, fleets: map[string]*fleetWatch{}}
-	h.configMaps = map[string]*watched[corev1.ConfigMap]{}
+func newServer(ctx context.Context, options Options) *server {
+	s := &server{Options: options, ctx: ctx, configMaps: map[string]*watched[corev1.ConfigMap]{}, fleets: map[string]*fleetWatch{}}
 	for _, name := range []string{manifests.ConfigMap, configstatus.ConfigMap, history.ConfigMap} {
-		h.configMaps[name] = startWatch[corev1.ConfigMap](h, &corev1.ConfigMapList{}, "the ConfigMap "+name, options.ManagerNamespace,
+		s.configMaps[name] = startWatch[corev1.ConfigMap](s, &corev1.ConfigMapList{}, "the ConfigMap "+name, options.ManagerNamespace,
 			&ops.Filter{Name: name})
 	}
-	_, _ = h.fleet(options.Fleet.Namespace)
-	go h.ping()
-	return h
+	_, _ = s.fleet(options.Fleet.Namespace)
+	go wait.UntilWithContext(ctx, s.ping, checkInterval)
+	return s
 }
 
 // ping notices a hub that is away. A watch on a link that has died would only be quiet.
-func (h *hubWatch) ping() {
-	const interval, timeout = 2 * time.Second, 10 * time.Second
-	for ; h.ctx.Err() == nil; time.Sleep(interval) {
-		ctx, cancel := context.WithTimeout(h.ctx, timeout)
-		why := ""
-		if err := h.options.Ping(ctx); err != nil {
-			why = err.Error()
-		}
-		if cancel(); why != h.whyAway() {
-			h.away.Store(why)
-			h.changes.Add(1)
-		}
+func (s *server) ping(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if why := textOf(s.Ping(ctx)); why != s.whyAway() {
+		s.away.Store(why)
+		s.changes.Add(1)
 	}
 }
 
-func (h *hubWatch) whyAway() string {
-	why, _ := h.away.Load().(string)
+func (s *server) whyAway() string {
+	why, _ := s.away.Load().(string)
 	return why
 }
 
 // fleet returns the watches of a namespace, which it starts when they are first asked for.
-func (h *hubWatch) fleet(namespace string) (*fleetWatch, error) {
-	if namespace = cmp.Or(namespace, h.options.Fleet.Namespace); len(validation.IsDNS1123Label(namespace)) > 0 {
+func (s *server) fleet(namespace string) (*fleetWatch, error) {
+	if namespace = cmp.Or(namespace, s.Fleet.Namespace); len(validation.IsDNS1123Label(namespace)) > 0 {
 		return nil, userError{http.StatusBadRequest, fmt.Sprintf("%.70q cannot be a namespace.", namespace)}
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.fleets[namespace] == nil {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fleets[namespace] == nil {
 		all := &ops.Filter{}
-		h.fleets[namespace] = &fleetWatch{
+		s.fleets[namespace] = &fleetWatch{
 			namespace:  namespace,
-			clusters:   startWatch[fleetv1.Cluster](h, &fleetv1.ClusterList{}, "Clusters", namespace, all),
-			objects:    startWatch[fleetv1.SyncedObject](h, &fleetv1.SyncedObjectList{}, "SyncedObjects", namespace, ops.Written()),
-			revisions:  startWatch[fleetv1.SyncedObjectRevision](h, &fleetv1.SyncedObjectRevisionList{}, "SyncedObjectRevisions", namespace, all),
-			strategies: startWatch[fleetv1.RolloutStrategy](h, &fleetv1.RolloutStrategyList{}, "RolloutStrategies", namespace, all),
+			clusters:   startWatch[fleetv1.Cluster](s, &fleetv1.ClusterList{}, "Clusters", namespace, all),
+			objects:    startWatch[fleetv1.SyncedObject](s, &fleetv1.SyncedObjectList{}, "SyncedObjects", namespace, ops.Written()),
+			revisions:  startWatch[fleetv1.SyncedObjectRevision](s, &fleetv1.SyncedObjectRevisionList{}, "SyncedObjectRevisions", namespace, all),
+			strategies: startWatch[fleetv1.RolloutStrategy](s, &fleetv1.RolloutStrategyList{}, "RolloutStrategies", namespace, all),
 		}
-		go h.followFreshness(h.fleets[namespace])
+		go s.followFreshness(s.fleets[namespace])
 	}
-	return h.fleets[namespace], nil
+	return s.fleets[namespace], nil
 }
 
 // followFreshness notices a manager that no longer writes a namespace's statuses, which changes none of them.
-func (h *hubWatch) followFreshness(f *fleetWatch) {
-	const interval = 2 * time.Second
-	wait.UntilWithContext(h.ctx, func(ctx context.Context) {
-		report := h.options.Fleet.Freshness.Fleet(ctx, f.clusters.List(), f.namespace)
+func (s *server) followFreshness(f *fleetWatch) {
+	wait.UntilWithContext(s.ctx, func(ctx context.Context) {
+		report := s.Fleet.Freshness.Fleet(ctx, f.clusters.List(), f.namespace)
 		if last := f.freshness.Swap(&report); last == nil || !slices.Equal(last.Warnings(), report.Warnings()) {
-			h.changes.Add(1)
+			s.changes.Add(1)
 		}
-	}, interval)
+	}, checkInterval)
 }
 
 // fleetWatch has the objects of one namespace.
@@ -136,9 +131,9 @@ type watched[T any] struct {
 	what, namespace string
 }
 
-func startWatch[T any, P ops.PointerTo[T]](h *hubWatch, list client.ObjectList, what, namespace string, filter *ops.Filter) *watched[T] {
-	changed := func() { h.changes.Add(1) }
-	return &watched[T]{ops.StartWatch[T, P](h.ctx, h.options.Fleet.In(namespace), list, filter, changed), what, namespace}
+func startWatch[T any, P ops.PointerTo[T]](s *server, list client.ObjectList, what, namespace string, filter *ops.Filter) *watched[T] {
+	changed := func() { s.changes.Add(1) }
+	return &watched[T]{ops.StartWatch[T, P](s.ctx, s.Fleet.In(namespace), list, filter, changed), what, namespace}
 }
 
 // notice says why the objects cannot be read, or is empty.

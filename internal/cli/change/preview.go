@@ -37,7 +37,6 @@ func PrintEdit(ctx context.Context, env *command.Env, f ops.Fleet, edit ops.Edit
 		fleetv1.ChartAnnotation:                  edit.New.Annotations[fleetv1.ChartAnnotation],
 	}
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
-	text, err := readableManifestOf(edit.New, annotations)
-	fmt.Fprint(env.Out, text)
+	_, err = fmt.Fprint(env.Out, readableManifestOf(edit.New, annotations))
 	return err
 }

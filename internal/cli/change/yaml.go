@@ -12,14 +12,14 @@ import (
 
 // readableManifestOf is ManifestOf with spec.manifests as a block of lines, which a reviewer can read.
 // The YAML library would put it all in one quoted string if any line ends in a space, as those of charts often do, or has an emoji.
-func readableManifestOf(obj *fleetv1.SyncedObject, annotations map[string]string) (string, error) {
-	plain, err := ops.ManifestOf(fleetv1.SyncedObjectKind, obj, obj.Spec, annotations)
-	if err != nil || strings.Contains(plain, "\n  manifests: |") || !strings.HasSuffix(obj.Spec.Manifests, "\n") {
-		return plain, err
+func readableManifestOf(obj *fleetv1.SyncedObject, annotations map[string]string) string {
+	plain := ops.ManifestOf(fleetv1.SyncedObjectKind, obj, obj.Spec, annotations)
+	if strings.Contains(plain, "\n  manifests: |") || !strings.HasSuffix(obj.Spec.Manifests, "\n") {
+		return plain
 	}
 	marked := obj.Spec
 	marked.Manifests = "x" + rand.Text()
-	text, err := ops.ManifestOf(fleetv1.SyncedObjectKind, obj, marked, annotations)
+	text := ops.ManifestOf(fleetv1.SyncedObjectKind, obj, marked, annotations)
 
 	var block strings.Builder
 	block.WriteString("|2+\n") // The text may start with spaces, and end with empty lines.
@@ -34,7 +34,7 @@ func readableManifestOf(obj *fleetv1.SyncedObject, annotations map[string]string
 	// A block has no way to escape a control character.
 	var read fleetv1.SyncedObject
 	if yaml.Unmarshal([]byte(text), &read) != nil || read.Spec.Manifests != obj.Spec.Manifests {
-		return plain, nil
+		return plain
 	}
-	return text, err
+	return text
 }

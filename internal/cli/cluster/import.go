@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
 
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/display"
@@ -110,30 +111,25 @@ func refuseTable(name string, table *sheet.Table) error {
 // writeChanges shows its progress on standard error.
 func (a *app) writeChanges(ctx context.Context, plan *ops.Import) error {
 	total := len(plan.Created) + len(plan.Updated)
-	var done atomic.Int64
-	ended := make(chan error)
-	go func() { ended <- plan.Write(ctx, &done) }()
-
-	progress, interval := display.ProgressLine{Out: a.ErrOut}, time.Second
+	progress, sometimes := display.ProgressLine{Out: a.ErrOut}, rate.Sometimes{Interval: time.Second}
 	if _, _, terminal := display.TerminalSize(a.ErrOut); terminal {
-		interval /= 10
+		sometimes.Interval /= 10
 	}
+	sometimes.Do(func() {}) // A quick import prints only its last line.
+	defer progress.Finish()
+	var done atomic.Int64
 	show := func() {
 		progress.Show(int(done.Load()), total, fmt.Sprintf("wrote %d of %s", done.Load(), display.Counted(total, "Cluster")))
 	}
-	defer progress.Finish()
-	for ticks := time.Tick(interval); ; {
-		select {
-		case <-ticks:
-			show()
-		case err := <-ended:
-			if total > 0 {
-				show()
-			}
-			if err != nil {
-				return fmt.Errorf("the import stopped, and running it again does the rest: %w", err)
-			}
-			return nil
-		}
+	err := plan.Write(ctx, func() {
+		done.Add(1)
+		sometimes.Do(show)
+	})
+	if total > 0 {
+		show()
 	}
+	if err != nil {
+		return fmt.Errorf("the import stopped, and running it again does the rest: %w", err)
+	}
+	return nil
 }

@@ -117,9 +117,7 @@ func (a *app) join(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster,
 			continue
 		}
 		objects, err := o.Manifests(&credentials)
-		if errors.Is(err, ops.ErrNoRegistry) {
-			return fmt.Errorf("--pull-secret is for a registry, and %w: leave it out, or set delivery.registry", err)
-		} else if err != nil {
+		if err != nil {
 			return fmt.Errorf("--pull-secret %s: %w", o.pullSecret, err)
 		}
 		if address, err := url.Parse(credentials.URL); err == nil && strings.Contains(address.Hostname()+".", ".svc.") && !warned {

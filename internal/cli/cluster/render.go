@@ -51,14 +51,7 @@ A held release is offered no objects, because the cluster keeps what it had. A w
 
 // printRendering writes each object under a comment that says what it is.
 func (a *app) printRendering(rendering ops.Rendering, what string) {
-	advice := map[ops.CaveatKind]string{
-		ops.NotApplied:     ": add --running to see what it runs",
-		ops.NothingOffered: ": add --newest to see what it would get",
-		ops.EarlierOffered: ": add --newest to see that",
-	}
-	for _, caveat := range rendering.Caveats {
-		a.Warnf("%s%s", caveat.Text, advice[caveat.Kind])
-	}
+	a.WarnAll(rendering.Warnings)
 	for _, release := range rendering.Releases {
 		for _, document := range release.Documents {
 			fmt.Fprintf(a.Out, "---\n# Cluster %s, release %s, from SyncedObject %s\n# This is %s.\n%s",

@@ -54,8 +54,6 @@ func (a *app) rotateToken(ctx context.Context, f ops.Fleet, cluster *fleetv1.Clu
 	case isOwned:
 		fmt.Fprint(a.Out, owned.Diff)
 		return fmt.Errorf("%w, so make the change above at its source", err)
-	case errors.Is(err, ops.ErrNotRejoined):
-		return fmt.Errorf("%w: join it first, or add --revoke", err)
 	case err != nil:
 		return err
 	case revoke:

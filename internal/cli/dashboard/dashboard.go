@@ -20,15 +20,8 @@ import (
 	"github.com/tenderfleet/tender/manifests"
 )
 
-type app struct{ *command.Env }
-
-// Commands returns the package's top-level commands.
-func Commands(env *command.Env) []*cobra.Command {
-	a := &app{env}
-	return []*cobra.Command{a.dashboardCommand()}
-}
-
-func (a *app) dashboardCommand() *cobra.Command {
+// Command returns `tenderctl dashboard`.
+func Command(env *command.Env) *cobra.Command {
 	var (
 		port             uint16
 		open             bool
@@ -44,7 +37,7 @@ Once that is used, it prints another.`,
 		Example: "  tenderctl dashboard -n stores\n  tenderctl dashboard -n stores --port 8080 --open=false",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			f, err := a.FleetWithWarnings(rest.NoWarnings{})
+			f, err := env.FleetWithWarnings(rest.NoWarnings{})
 			if err != nil {
 				return err
 			}
@@ -52,7 +45,7 @@ Once that is used, it prints another.`,
 				managerNamespace = managers[0].Namespace
 			}
 			managerNamespace = cmp.Or(managerNamespace, manifests.Namespace)
-			hub, err := a.RestConfig()
+			hub, err := env.RestConfig()
 			if err != nil {
 				return err
 			}
@@ -68,7 +61,7 @@ Once that is used, it prints another.`,
 				return fmt.Errorf("%w: choose another --port, or leave it out", err)
 			}
 			return dashboard.Serve(cmd.Context(), listener, dashboard.Options{
-				Fleet: f, ManagerNamespace: managerNamespace, Announce: a.announcer(open),
+				Fleet: f, ManagerNamespace: managerNamespace, Announce: announcer(env, open),
 				HubName: server.RESTClient().Get().URL().Host,
 				Ping: func(ctx context.Context) error {
 					return server.RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
@@ -84,19 +77,19 @@ Once that is used, it prints another.`,
 }
 
 // announcer returns the function that prints each of the dashboard's addresses, and opens the first.
-func (a *app) announcer(open bool) func(address string) {
+func announcer(env *command.Env, open bool) func(address string) {
 	announced := false
 	return func(address string) {
 		if announced {
-			fmt.Fprintln(a.Out, "For another browser:", address)
+			fmt.Fprintln(env.Out, "For another browser:", address)
 			return
 		}
 		announced = true
-		fmt.Fprintln(a.Out, "The dashboard is at", address)
+		fmt.Fprintln(env.Out, "The dashboard is at", address)
 		if browser.Stdout, browser.Stderr = io.Discard, io.Discard; open {
 			go func() {
 				if err := browser.OpenURL(address); err != nil {
-					a.Warnf("no browser could be opened, so open that address yourself: %v", err)
+					env.Warnf("no browser could be opened, so open that address yourself: %v", err)
 				}
 			}()
 		}

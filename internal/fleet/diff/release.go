@@ -7,6 +7,7 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/kinds"
@@ -38,9 +39,17 @@ type ObjectChange struct {
 	positions [2]int
 }
 
-// ObjectChanges compares two lists of objects. Another spelling of the same object is no change.
-func ObjectChanges(before, after []manifest.Object) []ObjectChange {
-	return spellings{}.changes(before, after)
+// Objects compares two lists of objects field by field, with the values of Secrets masked. Another spelling of an object is no change.
+func Objects(before, after []manifest.Object) (string, error) {
+	var all strings.Builder
+	for _, change := range (spellings{}).changes(before, after) {
+		text, err := change.unifiedDiff(SecretValues{}, [2]*fleetv1.Cluster{})
+		if err != nil {
+			return "", err
+		}
+		all.WriteString(text)
+	}
+	return all.String(), nil
 }
 
 // spellings remembers which pairs of objects differ in their spelling alone, because many clusters have the same pair.
@@ -106,15 +115,10 @@ func (c ObjectChange) String() string {
 	return "= " + c.Object + " leaves the release, and stays on the cluster unless Flux applied it before it was told to ignore it"
 }
 
-// UnifiedDiff returns the change field by field, with the values of Secrets masked.
-func (c ObjectChange) UnifiedDiff() (string, error) {
-	return c.unifiedDiff(SecretValues{}, [2]*fleetv1.Cluster{})
-}
-
 // Marks end the mask of a secret value that changes: the first in its old version, and the second in its new one.
 var Marks = [2]string{" (before)", " (after)"}
 
-// unifiedDiff also masks the secret values of a Cluster, which it is given before and after the change.
+// unifiedDiff masks the values of Secrets, and the secret values of a Cluster, which it is given before and after the change.
 func (c ObjectChange) unifiedDiff(secrets SecretValues, clusters [2]*fleetv1.Cluster) (string, error) {
 	if c.Action == Changed {
 		was, _ := respelt(c.versions[0], c.versions[1])

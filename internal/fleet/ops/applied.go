@@ -98,13 +98,23 @@ func describeSyncedObject(so *fleetv1.SyncedObject) string {
 }
 
 func specYAML[Spec fleetv1.ClusterSpec | fleetv1.SyncedObjectSpec | fleetv1.RolloutStrategySpec](labels map[string]string, spec Spec) string {
-	var described struct {
-		Metadata metav1.ObjectMeta `json:"metadata,omitzero"`
-		Spec     Spec              `json:"spec"`
+	if len(labels) == 0 {
+		labels = nil
 	}
-	if described.Spec = spec; len(labels) > 0 {
-		described.Metadata.Labels = labels
-	}
-	text, _ := yaml.Marshal(described) // What was decoded can be encoded.
+	return objectYAML(metav1.TypeMeta{}, metav1.ObjectMeta{Labels: labels}, spec)
+}
+
+// ManifestOf returns an object as YAML to keep in Git: its name, namespace and spec, and no annotations but those given.
+func ManifestOf[Spec fleetv1.ClusterSpec | fleetv1.SyncedObjectSpec](kind string, obj metav1.Object, spec Spec, annotations map[string]string) string {
+	return objectYAML(metav1.TypeMeta{APIVersion: fleetv1.GroupVersion.String(), Kind: kind},
+		metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), Annotations: annotations}, spec)
+}
+
+func objectYAML[Spec any](kind metav1.TypeMeta, metadata metav1.ObjectMeta, spec Spec) string {
+	text, _ := yaml.Marshal(struct { // What was decoded can be encoded.
+		metav1.TypeMeta `json:",inline"`
+		Metadata        metav1.ObjectMeta `json:"metadata,omitzero"`
+		Spec            Spec              `json:"spec"`
+	}{kind, metadata, spec})
 	return string(text)
 }

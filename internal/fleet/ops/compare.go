@@ -15,7 +15,6 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/lint"
-	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
@@ -23,50 +22,41 @@ import (
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
-// differ compares the files' objects of one namespace with the hub.
-type differ struct {
-	Fleet
+// fileDiffer compares the files' objects of one namespace with the hub.
+type fileDiffer struct {
+	*differ
+	fleet  Fleet
 	wanted *Files
 	prune  bool
 
-	planner    *planner
-	secrets    diff.SecretValues
 	strategies map[string]*rollout.Strategy
-	// edited are the SyncedObjects that would be created, changed or deleted, and editedClusters the Clusters.
-	edited         []*render.Source
-	editedClusters map[string]*fleetv1.Cluster
-	// heldBy has, for each SyncedObject whose strategy could not be used, the reason.
-	heldBy map[string]error
-
-	report *Preview
+	// edited are the SyncedObjects that would be created, changed or deleted.
+	edited []*render.Source
 }
 
 // Compare returns what applying some files' objects would change, on the hub and on the clusters.
 // With prune, what the files lack is taken to be deleted.
 func (f Fleet) Compare(ctx context.Context, wanted *Files, prune bool) (*Preview, error) {
-	planner, standIns, err := f.previewPlanner(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if standIns.syncable != nil {
-		standIns.syncable.Insert(wanted.SyncableSecrets...)
-	}
-	objects := slices.Clone(planner.SyncedObjects)
+	var objects []fleetv1.SyncedObject
 	for _, file := range wanted.SyncedObjects {
 		objects = append(objects, *file.Object)
 	}
-	d := &differ{
-		Fleet: f, wanted: wanted, prune: prune, planner: planner, secrets: diff.SecretValuesOf(objects),
-		editedClusters: map[string]*fleetv1.Cluster{}, heldBy: map[string]error{}, report: newPreview(f.Namespace, ByField),
+	plans, err := f.newDiffer(ctx, newPreview(f.Namespace), objects...)
+	if err != nil {
+		return nil, err
+	}
+	d := &fileDiffer{differ: plans, fleet: f, wanted: wanted, prune: prune}
+	if d.standIns.syncable != nil {
+		d.standIns.syncable.Insert(wanted.SyncableSecrets...)
 	}
 	if err := errors.Join(d.compareClusters(), d.compareStrategies(ctx), d.compareSyncedObjects(ctx)); err != nil {
 		return nil, err
 	}
-	d.comparePlans()
-	return d.report, d.report.finish(standIns)
+	d.reportsHolds = d.edited
+	return d.report, d.comparePlans(ByField, d.edited...)
 }
 
-func (d *differ) compareClusters() error {
+func (d *fileDiffer) compareClusters() error {
 	live := map[string]*fleetv1.Cluster{}
 	for i := range d.planner.Clusters {
 		live[d.planner.Clusters[i].Name] = &d.planner.Clusters[i]
@@ -93,17 +83,17 @@ func (d *differ) compareClusters() error {
 }
 
 // reportCluster records a Cluster if it changes, and reports whether it does. A version that does not exist is nil.
-func (d *differ) reportCluster(name string, old, cluster *fleetv1.Cluster) bool {
+func (d *fileDiffer) reportCluster(name string, old, cluster *fleetv1.Cluster) bool {
 	before, after := d.secrets.Masked(old, cluster, diff.Marks[0]), d.secrets.Masked(cluster, old, diff.Marks[1])
 	return d.report.addObject(fleetv1.ClusterKind, name, describeCluster(before), describeCluster(after))
 }
 
 // prunes reports whether a Cluster or a RolloutStrategy that the files lack would be deleted. One that was never applied, as after an import, is not in Git.
-func (d *differ) prunes(live metav1.Object) bool { return d.prune && appliedFields(live) != nil }
+func (d *fileDiffer) prunes(live metav1.Object) bool { return d.prune && appliedFields(live) != nil }
 
-func (d *differ) compareStrategies(ctx context.Context) error {
+func (d *fileDiffer) compareStrategies(ctx context.Context) error {
 	var live fleetv1.RolloutStrategyList
-	if err := d.List(ctx, &live, client.InNamespace(d.Namespace)); err != nil && (!apierrors.IsForbidden(err) || len(d.wanted.Strategies) > 0) {
+	if err := d.fleet.List(ctx, &live, client.InNamespace(d.fleet.Namespace)); err != nil && (!apierrors.IsForbidden(err) || len(d.wanted.Strategies) > 0) {
 		return fmt.Errorf("listing the RolloutStrategies: %w", err)
 	}
 	before := map[string]string{}
@@ -130,13 +120,13 @@ func (d *differ) compareStrategies(ctx context.Context) error {
 }
 
 // stagesOfWholeFleet returns the stages that a strategy would give a release that every cluster gets.
-func (d *differ) stagesOfWholeFleet(strategy *rollout.Strategy) *StagePreview {
+func (d *fileDiffer) stagesOfWholeFleet(strategy *rollout.Strategy) *StagePreview {
 	stages := &StagePreview{Strategy: strategy, Subject: "A release for all clusters"}
 	d.eachCluster(func(_, cluster *fleetv1.Cluster) { stages.add(view.BareMember(cluster), cluster, time.Now()) })
 	return stages
 }
 
-func (d *differ) compareSyncedObjects(ctx context.Context) error {
+func (d *fileDiffer) compareSyncedObjects(ctx context.Context) error {
 	live := map[string]*fleetv1.SyncedObject{}
 	for i := range d.planner.SyncedObjects {
 		live[d.planner.SyncedObjects[i].Name] = &d.planner.SyncedObjects[i]
@@ -159,7 +149,7 @@ func (d *differ) compareSyncedObjects(ctx context.Context) error {
 }
 
 // compareSyncedObject compares one SyncedObject of the files with old, which is nil if the hub has none of that name.
-func (d *differ) compareSyncedObject(ctx context.Context, old *fleetv1.SyncedObject, file InFile[*fleetv1.SyncedObject]) error {
+func (d *fileDiffer) compareSyncedObject(ctx context.Context, old *fleetv1.SyncedObject, file InFile[*fleetv1.SyncedObject]) error {
 	obj := appliedSyncedObject(old, file.Object)
 	source := render.Parse(obj)
 	switch {
@@ -168,7 +158,7 @@ func (d *differ) compareSyncedObject(ctx context.Context, old *fleetv1.SyncedObj
 	case old != nil && old.ReleaseName() != obj.ReleaseName():
 		return fmt.Errorf("%s: spec.release is immutable, and is %s on the hub: create a SyncedObject of another name", file.Place, old.ReleaseName())
 	}
-	onHub := lint.CreatedOnHub(ctx, d, obj)
+	onHub := lint.CreatedOnHub(ctx, d.fleet, obj)
 	for _, warning := range lint.Check(old, obj, func(namespace string) bool {
 		return slices.ContainsFunc(d.wanted.SyncedObjects, func(other InFile[*fleetv1.SyncedObject]) bool { return lint.Creates(other.Object, namespace) }) ||
 			onHub(namespace)
@@ -191,47 +181,6 @@ func (d *differ) compareSyncedObject(ctx context.Context, old *fleetv1.SyncedObj
 		d.report.Stages = append(d.report.Stages, &StagePreview{Strategy: strategy, Subject: "The new revision of " + obj.Name, source: source})
 	}
 	return nil
-}
-
-// eachCluster visits each Cluster as it is and as it would be. old is nil for a new one.
-func (d *differ) eachCluster(visit func(old, cluster *fleetv1.Cluster)) {
-	for i := range d.planner.Clusters {
-		if old := &d.planner.Clusters[i]; d.editedClusters[old.Name] != nil {
-			visit(old, d.editedClusters[old.Name])
-		} else {
-			visit(old, old)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.editedClusters)) {
-		if cluster := d.editedClusters[name]; cluster.UID == "" {
-			visit(nil, cluster)
-		}
-	}
-}
-
-func (d *differ) comparePlans() {
-	d.report.comparison = diff.NewComparison(d.secrets)
-	sources := d.planner.sources.With(d.edited...)
-	d.eachCluster(func(old, cluster *fleetv1.Cluster) {
-		d.report.Clusters++
-		if old == cluster && len(d.edited) == 0 {
-			return
-		}
-		var before []plan.Goal
-		after := d.planner.plan(cluster, sources)
-		if old != nil {
-			before = d.planner.plan(old, d.planner.sources)
-		} else {
-			// What Tender will generate for a new cluster is not known yet.
-			after = slices.DeleteFunc(after, func(release plan.Goal) bool { return sources.Get(release.SyncedObject) == nil })
-		}
-		for i := range after {
-			if cause := d.heldBy[after[i].SyncedObject]; cause != nil {
-				after[i].Hold = plan.Why{Reason: fleetv1.ReleaseStrategyUnusable, Message: cause.Error()}
-			}
-		}
-		d.report.add(old, cluster, before, after, d.edited...)
-	})
 }
 
 // HubChange is the change of one object on the hub.

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleet/freshness"
@@ -117,20 +116,6 @@ func (f Fleet) Metadata(ctx context.Context, kind string) ([]metav1.PartialObjec
 	list.SetGroupVersionKind(fleetv1.GroupVersion.WithKind(kind + "List"))
 	err := f.List(ctx, list, client.InNamespace(f.Namespace))
 	return list.Items, err
-}
-
-// ManifestOf returns an object as YAML to keep in Git: its name, namespace and spec, and no annotations but those given.
-func ManifestOf[Spec fleetv1.ClusterSpec | fleetv1.SyncedObjectSpec](kind string, obj metav1.Object, spec Spec, annotations map[string]string) (string, error) {
-	text, err := yaml.Marshal(struct {
-		metav1.TypeMeta `json:",inline"`
-		Metadata        metav1.ObjectMeta `json:"metadata"`
-		Spec            Spec              `json:"spec"`
-	}{
-		metav1.TypeMeta{APIVersion: fleetv1.GroupVersion.String(), Kind: kind},
-		metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), Annotations: annotations},
-		spec,
-	})
-	return string(text), err
 }
 
 // Managers returns those that are responsible for the namespace, as far as the user may find them.

@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -14,15 +13,12 @@ import (
 const (
 	// followInterval is the least time between two checks, so that the thousands of changes of a rollout cause only a few.
 	followInterval = 250 * time.Millisecond
-	// longestRecheckDelay bounds the backoff of a check that returns errRecheck.
+	// longestRecheckDelay bounds the backoff between checks while nothing changes.
 	longestRecheckDelay = 15 * time.Second
 )
 
-// errRecheck is returned by a check that depends on objects which are not followed, to be called again even if nothing changes.
-var errRecheck = errors.New("check again later")
-
-// follow calls check with the answer to a query, once at the start and again after it changes. It returns when check is
-// done or fails, when the user may not read the objects, or when the context ends.
+// follow calls check with the answer to a query: at the start, after it changes, and now and then, because a manager that dies
+// changes no status. It returns when check is done or fails, when the user may not read the objects, or when the context ends.
 func (f Fleet) follow(ctx context.Context, query Query, check func(State) (done bool, err error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -41,18 +37,16 @@ func (f Fleet) follow(ctx context.Context, query Query, check func(State) (done 
 		if refusal := cmp.Or(clusters.Refusal(), objects.Refusal()); refusal != nil {
 			return refusal.Err
 		}
-		var recheck <-chan time.Time
 		if clusters.Synced() && objects.Synced() {
 			done, err := check(State{Clusters: clusters.List(), SyncedObjects: objects.List()})
-			if errors.Is(err, errRecheck) {
-				recheck = time.After(recheckDelay)
-			} else if ctx.Err() == nil && (done || err != nil) {
+			if ctx.Err() == nil && (done || err != nil) {
 				return err
 			}
 		}
 		select {
 		case <-changed:
-		case <-recheck:
+			recheckDelay = time.Second
+		case <-time.After(recheckDelay):
 			recheckDelay = min(2*recheckDelay, longestRecheckDelay)
 		case <-ctx.Done():
 		}
@@ -68,6 +62,6 @@ func (f Fleet) FollowStatus(ctx context.Context, query Query, show func(Status) 
 		if ctx.Err() != nil {
 			return false, nil
 		}
-		return false, cmp.Or(show(status), errRecheck) // A manager that dies changes no status.
+		return false, show(status)
 	})
 }

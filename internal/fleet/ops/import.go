@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,7 +27,7 @@ type Import struct {
 	Created, Updated []string
 
 	fleet   Fleet
-	changes iter.Seq2[int, sheet.Change]
+	changes iter.Seq[sheet.Change]
 	// examples are the first creation and the first update.
 	examples []sheet.Change
 }
@@ -54,7 +53,7 @@ func (f Fleet) PlanImport(ctx context.Context, name string, data []byte, heading
 		}
 		return append(list, text)
 	}
-	for _, change := range i.changes {
+	for change := range i.changes {
 		switch name := change.After.Name; {
 		case change.Before == nil:
 			i.Created = add(i.Created, name, change)
@@ -86,11 +85,11 @@ func (i *Import) Check(ctx context.Context) error {
 	return nil
 }
 
-// Write carries out an import that has no problems, and stops at the first failure. It counts each Cluster that it has written in done.
-func (i *Import) Write(ctx context.Context, done *atomic.Int64) error {
+// Write carries out an import that has no problems, and stops at the first failure. It calls wrote, from several goroutines, for each Cluster.
+func (i *Import) Write(ctx context.Context, wrote func()) error {
 	writers, writing := errgroup.WithContext(ctx)
 	writers.SetLimit(importWriters)
-	for _, change := range i.changes {
+	for change := range i.changes {
 		if writing.Err() != nil {
 			break
 		}
@@ -98,7 +97,7 @@ func (i *Import) Write(ctx context.Context, done *atomic.Int64) error {
 			writers.Go(func() error {
 				err := writeChange(writing, i.fleet, change)
 				if err == nil {
-					done.Add(1)
+					wrote()
 				}
 				return err
 			})

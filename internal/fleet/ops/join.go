@@ -34,9 +34,6 @@ type JoinOptions struct {
 	DockerConfig []byte
 }
 
-// ErrNoRegistry refuses a login for a hub that publishes to no registry.
-var ErrNoRegistry = errors.New("this hub serves its clusters itself")
-
 // Manifests changes credentials as the options ask, and returns what a cluster applies to use them. Only a DockerConfig can fail it.
 func (o JoinOptions) Manifests(credentials *join.Credentials) ([]byte, error) {
 	credentials.ServiceAccount = o.ServiceAccount
@@ -48,7 +45,7 @@ func (o JoinOptions) Manifests(credentials *join.Credentials) ([]byte, error) {
 		return credentials.Manifests(nil), nil
 	}
 	if credentials.Registry == "" {
-		return nil, ErrNoRegistry
+		return nil, errors.New("it is for a registry, and this hub serves its clusters itself: leave it out, or set delivery.registry")
 	}
 	login, err := registryLogin(o.DockerConfig, credentials.Registry)
 	if err != nil {

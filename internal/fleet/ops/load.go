@@ -141,9 +141,7 @@ func (f Fleet) LoadCluster(ctx context.Context, name string) (Status, error) {
 func (f Fleet) CheckFreshness(ctx context.Context, clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject) freshness.Report {
 	namespaces := []string{f.Namespace}
 	for i := range objects {
-		if namespace := objects[i].Namespace; namespace != namespaces[len(namespaces)-1] {
-			namespaces = append(namespaces, namespace)
-		}
+		namespaces = append(namespaces, objects[i].Namespace)
 	}
 	return f.Freshness.Fleet(ctx, clusters, namespaces...)
 }

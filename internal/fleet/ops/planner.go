@@ -56,16 +56,6 @@ func (f Fleet) newPlanner(ctx context.Context, clusters *Filter, secrets render.
 	return p, nil
 }
 
-// previewPlanner returns a planner for every Cluster, which reads no Secret's data.
-func (f Fleet) previewPlanner(ctx context.Context) (*planner, *standInSecrets, error) {
-	secrets, err := f.standInSecrets(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	p, err := f.newPlanner(ctx, &Filter{}, secrets.get, nil)
-	return p, secrets, err
-}
-
 // plan returns what a cluster gets from some SyncedObjects, once every rollout is complete.
 func (p *planner) plan(cluster *fleetv1.Cluster, from view.Sources) []plan.Goal {
 	sources := from.For(cluster)

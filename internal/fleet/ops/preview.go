@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/fleet/diff"
-	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // Detail is how closely a Preview looks at the objects that change.
@@ -41,10 +41,6 @@ type Preview struct {
 	// Warnings are about the preview itself, and Findings about the manifests that Compare was given.
 	Warnings []string `json:"-"`
 	Findings []string `json:"-"`
-
-	detail     Detail
-	comparison *diff.Comparison
-	alike      map[string]*Alike
 }
 
 // Alike are clusters on which the same objects would change.
@@ -53,15 +49,13 @@ type Alike struct {
 	Changes  []diff.ReleaseChange
 }
 
-func newPreview(namespace string, detail Detail) *Preview {
-	return &Preview{
-		Namespace: namespace, Objects: []HubChange{}, Held: []string{}, Losing: []string{}, detail: detail, alike: map[string]*Alike{},
-	}
+func newPreview(namespace string) *Preview {
+	return &Preview{Namespace: namespace, Objects: []HubChange{}, Held: []string{}, Losing: []string{}}
 }
 
 // Preview checks an edit, and returns what it would do. The Preview has its warnings even if there is an error.
 func (f Fleet) Preview(ctx context.Context, edit Edit, detail Detail) (*Preview, error) {
-	p := newPreview(f.Namespace, detail)
+	p := newPreview(f.Namespace)
 	strategy, warnings, err := f.Check(ctx, edit)
 	p.Warnings = warnings
 	if err != nil {
@@ -71,81 +65,34 @@ func (f Fleet) Preview(ctx context.Context, edit Edit, detail Detail) (*Preview,
 		p.Warnings = append(p.Warnings, fmt.Sprintf("this compares with revision %d, whose rollout is not complete, "+
 			"so more may change on a cluster that does not run it", status.Revision))
 	}
+	source := render.Parse(edit.New)
 	switch {
 	case strategy == nil && edit.New.Spec.RolloutStrategy != "":
 		p.Warnings = append(p.Warnings, "the stages are not shown, because you may not list RolloutStrategies")
 	case strategy != nil && edit.Promote:
 		p.Skips = strategy.Name
 	case strategy != nil && strategy.Err == nil:
-		p.Stages = []*StagePreview{{Strategy: strategy, Subject: "A new revision", source: render.Parse(edit.New)}}
+		p.Stages = []*StagePreview{{Strategy: strategy, Subject: "A new revision", source: source}}
 	}
-	return p, f.previewOne(ctx, p, edit.New)
-}
-
-// previewOne fills in what the clusters would gain, change or lose if obj were on the hub as given.
-func (f Fleet) previewOne(ctx context.Context, p *Preview, obj *fleetv1.SyncedObject) error {
-	planner, secrets, err := f.previewPlanner(ctx)
+	d, err := f.newDiffer(ctx, p, *edit.New)
 	if err != nil {
-		return err
+		return p, err
 	}
-	p.comparison = diff.NewComparison(diff.SecretValuesOf(append(planner.SyncedObjects, *obj)))
-	p.Clusters = len(planner.Clusters)
-	source := render.Parse(obj)
-	selected := func(cluster fleetv1.Cluster) bool { return source.Selects(&cluster) }
-	if !source.Deleting && !slices.ContainsFunc(planner.Clusters, selected) {
-		p.Warnings = append(p.Warnings, SelectsNone(obj))
+	if !slices.ContainsFunc(d.planner.Clusters, func(cluster fleetv1.Cluster) bool { return source.Selects(&cluster) }) {
+		p.Warnings = append(p.Warnings, SelectsNone(edit.New))
 	}
-	sources := planner.sources.With(source)
-	for i := range planner.Clusters {
-		cluster := &planner.Clusters[i]
-		p.add(cluster, cluster, planner.plan(cluster, planner.sources), planner.plan(cluster, sources))
-	}
-	return p.finish(secrets)
+	return p, d.comparePlans(detail, source)
 }
 
-// add takes in one cluster's plans without and with the edits. old is nil for a new Cluster.
-// A release that stays held counts as a change if it is from an edited Source.
-func (p *Preview) add(old, cluster *fleetv1.Cluster, before, after []plan.Goal, edited ...*render.Source) {
-	for _, stages := range p.Stages {
-		if stages.source == nil {
-			continue
-		}
-		if member, concerned := view.MemberOf(cluster, stages.source, before, after); concerned {
-			stages.add(member, cluster, time.Now())
-		}
+// PreviewUnsync returns what Unsync would do to the clusters.
+func (f Fleet) PreviewUnsync(ctx context.Context, obj *fleetv1.SyncedObject) (*Preview, error) {
+	p, deleted := newPreview(f.Namespace), obj.DeepCopy()
+	deleted.Spec.DeletionPolicy, deleted.DeletionTimestamp = fleetv1.DeletionPolicyDelete, new(metav1.Now())
+	d, err := f.newDiffer(ctx, p)
+	if err != nil {
+		return p, err
 	}
-	changes := p.comparison.ReleaseChanges(before, after, edited...)
-	if len(changes) == 0 {
-		return
-	}
-	p.Affected++
-	if slices.ContainsFunc(changes, func(change diff.ReleaseChange) bool { return change.Held != "" }) {
-		p.Held = append(p.Held, cluster.Name)
-	}
-	if slices.ContainsFunc(changes, func(change diff.ReleaseChange) bool { return change.Prunes() }) {
-		p.Losing = append(p.Losing, cluster.Name)
-	}
-	if p.detail == ByField {
-		p.comparison.Add(old, cluster, changes)
-		return
-	}
-	var key string
-	for _, change := range changes {
-		key += fmt.Sprintln(change.Release, change.Lines())
-	}
-	if p.alike[key] == nil {
-		p.alike[key] = &Alike{Changes: changes}
-		p.Alike = append(p.Alike, p.alike[key])
-	}
-	p.alike[key].Clusters = append(p.alike[key].Clusters, cluster.Name)
-}
-
-func (p *Preview) finish(secrets *standInSecrets) (err error) {
-	if secrets.assumed {
-		p.Warnings = append(p.Warnings, "you may not list Secrets, so this takes each one that secretRefs names to exist")
-	}
-	p.Groups, err = p.comparison.Groups()
-	return err
+	return p, d.comparePlans(ByObject, render.Parse(deleted))
 }
 
 // StagePreview collects the clusters of a rollout that has not started.

@@ -29,7 +29,8 @@ const (
 type Rendering struct {
 	Cluster  string
 	Releases []RenderedRelease
-	Caveats  []Caveat
+	// Warnings say how it may not be what a person expects.
+	Warnings []string
 }
 
 // RenderedRelease is one release of a cluster. Origin names its SyncedObject, and its revision unless that is the newest.
@@ -40,23 +41,6 @@ type RenderedRelease struct {
 
 	objects []manifest.Object
 }
-
-// Caveat is a way in which a Rendering may not be what a person expects.
-type Caveat struct {
-	Kind CaveatKind
-	Text string
-}
-
-// CaveatKind tells apart the caveats about which another Moment has more to say.
-type CaveatKind int
-
-// NotApplied says that the cluster runs something else. With NothingOffered and EarlierOffered, a newer revision waits.
-const (
-	OtherCaveat CaveatKind = iota
-	NotApplied
-	NothingOffered
-	EarlierOffered
-)
 
 // clusterRenderer is one run of Render.
 type clusterRenderer struct {
@@ -70,9 +54,9 @@ type clusterRenderer struct {
 	unfinished []view.Offer
 	// revisions caches the revisions that have been read, by their objects' names.
 	revisions map[string]*render.Source
-	// secretErr is why a Secret could not be read, and caveats are those that have not been shown yet.
+	// secretErr is why a Secret could not be read, and warnings are those that have not been shown yet.
 	secretErr error
-	caveats   []Caveat
+	warnings  []string
 }
 
 // Render calls show with the objects of each cluster in turn. only names the releases to render, and is empty for all.
@@ -103,8 +87,8 @@ func (f Fleet) Render(ctx context.Context, clusters []fleetv1.Cluster, moment Mo
 				releases[at].Documents = append(releases[at].Documents, text)
 			}
 		}
-		show(Rendering{Cluster: cluster.Name, Releases: releases, Caveats: r.caveats})
-		r.caveats = nil
+		show(Rendering{Cluster: cluster.Name, Releases: releases, Warnings: r.warnings})
+		r.warnings = nil
 	}
 	if len(r.missing) > 0 {
 		return fmt.Errorf("there is no release %s here: `tenderctl status cluster/%s` lists them", r.missing[0], clusters[0].Name)
@@ -126,8 +110,8 @@ func (r *clusterRenderer) releasesOf(ctx context.Context, cluster *fleetv1.Clust
 	}
 }
 
-func (r *clusterRenderer) warnf(kind CaveatKind, format string, args ...any) {
-	r.caveats = append(r.caveats, Caveat{Kind: kind, Text: fmt.Sprintf(format, args...)})
+func (r *clusterRenderer) warnf(format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
 }
 
 // wants reports whether a release was asked for, and notes that it exists.

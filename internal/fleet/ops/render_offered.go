@@ -36,7 +36,7 @@ func (r *clusterRenderer) offered(ctx context.Context, cluster *fleetv1.Cluster,
 		}
 	}
 	if len(behind) > 0 {
-		r.warnf(NotApplied, "%s: this is what the cluster is offered, and it has not applied %s",
+		r.warnf("%s: this is what the cluster is offered, and it has not applied %s: add --running to see what it runs",
 			cluster.Name, strings.Join(behind, ", "))
 	}
 	return releases
@@ -59,7 +59,7 @@ func (r *clusterRenderer) unfinishedRollouts(ctx context.Context) (unfinished []
 		var revisions view.Revisions
 		if so.Status.Rollout == nil {
 			if revisions, err = r.fleet.historyOf(ctx, so); apierrors.IsForbidden(err) {
-				r.warnf(OtherCaveat, "SyncedObject %s has no status, and its revisions cannot be read, so it may have been rolled back: %v", so.Name, err)
+				r.warnf("SyncedObject %s has no status, and its revisions cannot be read, so it may have been rolled back: %v", so.Name, err)
 			} else if err != nil {
 				return nil, err
 			}
@@ -126,12 +126,12 @@ func (r *clusterRenderer) renderRelease(
 ) RenderedRelease {
 	subject := cluster.Name + ": release " + release.Release
 	if release.Hold.Holds() {
-		r.warnf(OtherCaveat, "%s is held: %s", subject, display.OneLine(release.Hold.Message))
+		r.warnf("%s is held: %s", subject, display.OneLine(release.Hold.Message))
 		return RenderedRelease{}
 	}
 	// The hub also holds releases for reasons in its own configuration.
 	if status := view.ReleaseOf(cluster, release.Release); status.State == fleetv1.ReleaseHeld {
-		r.warnf(OtherCaveat, "%s was last reported as held: %s", subject, display.OneLine(status.Message))
+		r.warnf("%s was last reported as held: %s", subject, display.OneLine(status.Message))
 	}
 	newest := RenderedRelease{Name: release.Release, Origin: release.SyncedObject, objects: release.Objects}
 	at := slices.IndexFunc(offers, func(offer view.Offer) bool { return offer.Release == release.Release })
@@ -141,19 +141,19 @@ func (r *clusterRenderer) renderRelease(
 
 	offer, why := offers[at], display.OneLine(offers[at].Why)
 	if offer.Number == 0 {
-		r.warnf(NothingOffered, "%s is left out, because the cluster is offered nothing new (%s)", subject, why)
+		r.warnf("%s is left out, because the cluster is offered nothing new (%s): add --newest to see what it would get", subject, why)
 		return RenderedRelease{}
 	}
 	name := fmt.Sprintf("revision %d of SyncedObject %s", offer.Number, offer.SyncedObject)
 	objects, err := r.renderOffer(ctx, cluster, offer)
 	switch {
 	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
-		r.warnf(OtherCaveat, "%s is shown as the newest spec has it, but the cluster is offered %s (%s), which cannot be read: %v", subject, name, why, err)
+		r.warnf("%s is shown as the newest spec has it, but the cluster is offered %s (%s), which cannot be read: %v", subject, name, why, err)
 		return newest
 	case err != nil:
-		r.warnf(OtherCaveat, "%s is left out, because the cluster keeps %s (%s), which cannot be rendered today: %v", subject, name, why, err)
+		r.warnf("%s is left out, because the cluster keeps %s (%s), which cannot be rendered today: %v", subject, name, why, err)
 		return RenderedRelease{}
 	}
-	r.warnf(EarlierOffered, "%s is shown at %s, because the cluster is not offered the newest change (%s)", subject, name, why)
+	r.warnf("%s is shown at %s, because the cluster is not offered the newest change (%s): add --newest to see that", subject, name, why)
 	return RenderedRelease{Name: release.Release, Origin: originOf(offer), objects: objects}
 }

@@ -32,7 +32,7 @@ func (r *clusterRenderer) running(ctx context.Context, cluster *fleetv1.Cluster,
 			if at >= 0 && current && !planned[at].Hold.Holds() && !slices.ContainsFunc(r.written, isSupplier) {
 				rendered = append(rendered, RenderedRelease{Name: status.Name, Origin: status.SyncedObject, objects: planned[at].Objects})
 			} else {
-				r.warnf(OtherCaveat, "%s is left out, because the cluster has not reported a revision that the hub keeps", subject)
+				r.warnf("%s is left out, because the cluster has not reported a revision that the hub keeps", subject)
 			}
 			continue
 		}
@@ -41,14 +41,14 @@ func (r *clusterRenderer) running(ctx context.Context, cluster *fleetv1.Cluster,
 		name := fmt.Sprintf("revision %d of SyncedObject %s", offer.Number, offer.SyncedObject)
 		objects, err := r.renderOffer(ctx, cluster, offer)
 		if err != nil {
-			r.warnf(OtherCaveat, "%s is left out, because the cluster runs %s, which cannot be rendered today: %v", subject, name, err)
+			r.warnf("%s is left out, because the cluster runs %s, which cannot be rendered today: %v", subject, name, err)
 			continue
 		}
 		if source, _ := r.revision(ctx, offer); !current && source.VariesByCluster() {
-			r.warnf(OtherCaveat, "%s is shown at %s with today's values, and the cluster may still have earlier ones", subject, name)
+			r.warnf("%s is shown at %s with today's values, and the cluster may still have earlier ones", subject, name)
 		}
 		if status.State == fleetv1.ReleaseFailed {
-			r.warnf(OtherCaveat, "%s is shown at %s, and has failed since, which may have changed some of its objects", subject, name)
+			r.warnf("%s is shown at %s, and has failed since, which may have changed some of its objects", subject, name)
 		}
 		rendered = append(rendered, RenderedRelease{Name: status.Name, Origin: originOf(offer), objects: objects})
 	}

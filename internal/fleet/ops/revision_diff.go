@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -62,14 +61,6 @@ func DiffRevisions(obj *fleetv1.SyncedObject, from, to *fleetv1.SyncedObjectRevi
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return "", err
 	}
-	var all strings.Builder
-	all.WriteString(diff.Unified("spec", before.options, after.options))
-	for _, change := range diff.ObjectChanges(before.objects, after.objects) {
-		text, err := change.UnifiedDiff()
-		if err != nil {
-			return "", err
-		}
-		all.WriteString(text)
-	}
-	return all.String(), nil
+	objects, err := diff.Objects(before.objects, after.objects)
+	return diff.Unified("spec", before.options, after.options) + objects, err
 }

@@ -83,14 +83,11 @@ func (f Fleet) FollowRollout(ctx context.Context, watched *fleetv1.SyncedObject,
 			err = show(status)
 		}
 		if err != nil || status.Rollout == nil {
-			return false, cmp.Or(err, errRecheck)
+			return false, err
 		}
 		observed = true
-		verdict, err := judge.judge(waiting, status.SyncedObject)
-		if err == nil && !verdict.done {
-			err = errRecheck // A manager that dies changes no status.
-		}
-		return verdict.done, cmp.Or(err, verdict.failure)
+		progress, err := judge.judge(waiting, status.SyncedObject)
+		return progress.Done, cmp.Or(err, progress.failure)
 	})
 	switch {
 	case err != nil && ctx.Err() != nil:

@@ -14,9 +14,6 @@ import (
 	"github.com/tenderfleet/tender/internal/fleet/diff"
 )
 
-// ErrNotRejoined refuses a rotation that would make revoked tokens valid again.
-var ErrNotRejoined = errors.New("it has not joined since its older tokens were revoked")
-
 // OwnedError refuses to edit a Cluster that a GitOps tool would change back. Diff is the edit to commit instead.
 type OwnedError struct{ Owner, Diff string }
 
@@ -26,16 +23,16 @@ func (e *OwnedError) Error() string { return e.Owner + " owns the Cluster" }
 func (f Fleet) RotateToken(ctx context.Context, cluster *fleetv1.Cluster, revoke bool) (int64, error) {
 	old := cluster.Spec.Token
 	if old.RevokeOlder && !revoke && cluster.Status.Delivery.TokenGeneration < old.Generation {
-		return 0, ErrNotRejoined
+		// A rotation would make the revoked tokens valid again.
+		return 0, errors.New("it has not joined since its older tokens were revoked: join it first, or add --revoke")
 	}
 	cluster = cluster.DeepCopy()
 	cluster.Spec.Values = nil // A diff shows the lines around the change too, and a value may fill a Secret.
 	rotated := cluster.DeepCopy()
 	rotated.Spec.Token = fleetv1.Token{Generation: old.Generation + 1, RevokeOlder: revoke}
 	if owner := GitOpsOwner(cluster); owner != "" {
-		before, errBefore := ManifestOf(fleetv1.ClusterKind, cluster, cluster.Spec, nil)
-		after, errAfter := ManifestOf(fleetv1.ClusterKind, rotated, rotated.Spec, nil)
-		return 0, errors.Join(errBefore, errAfter, &OwnedError{Owner: owner, Diff: diff.Unified(cluster.Name+".yaml", before, after)})
+		before, after := ManifestOf(fleetv1.ClusterKind, cluster, cluster.Spec, nil), ManifestOf(fleetv1.ClusterKind, rotated, rotated.Spec, nil)
+		return 0, &OwnedError{Owner: owner, Diff: diff.Unified(cluster.Name+".yaml", before, after)}
 	}
 	return old.Generation + 1, patchUnlessEdited(ctx, f, cluster, rotated)
 }

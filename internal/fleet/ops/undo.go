@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/render"
@@ -41,7 +42,10 @@ func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevisi
 		cause += ": " + message
 	}
 	metav1.SetMetaDataAnnotation(&obj.ObjectMeta, fleetv1.ChangeCauseAnnotation, cause)
-	copyChart(obj, target)
+	delete(obj.Annotations, fleetv1.ChartAnnotation)
+	if chart := target.Annotations[fleetv1.ChartAnnotation]; chart != "" {
+		obj.Annotations[fleetv1.ChartAnnotation] = chart
+	}
 	if err := render.Validate(obj); err != nil {
 		return Undo{}, fmt.Errorf("revision %d cannot be restored: %w", number, err)
 	}
@@ -67,8 +71,11 @@ func (f Fleet) Undo(ctx context.Context, undo Undo) (*Undone, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := f.saveUndo(ctx, old, obj); err != nil {
-		return nil, fmt.Errorf("syncedobject/%s: %w", obj.Name, err)
+	if err := updateLastApplied(obj); err != nil {
+		return nil, err
+	}
+	if _, err := saveSyncedObject(ctx, client.WithFieldOwner(f, undoFieldManager), old, obj); err != nil {
+		return nil, err
 	}
 	undone := &Undone{Undo: undo}
 	warnf := func(format string, args ...any) {
@@ -89,14 +96,6 @@ func (f Fleet) Undo(ctx context.Context, undo Undo) (*Undone, error) {
 		undone.Promotion, err = f.promoteSaved(ctx, obj)
 	}
 	return undone, err
-}
-
-// copyChart gives a SyncedObject the chart's name and version that another object has, or none.
-func copyChart(to *fleetv1.SyncedObject, from metav1.Object) {
-	delete(to.Annotations, fleetv1.ChartAnnotation)
-	if chart := from.GetAnnotations()[fleetv1.ChartAnnotation]; chart != "" {
-		metav1.SetMetaDataAnnotation(&to.ObjectMeta, fleetv1.ChartAnnotation, chart)
-	}
 }
 
 // undoTarget returns the revision that an argument names, or the default one. It fails if the spec has that content.

@@ -27,28 +27,6 @@ import (
 // undoFieldManager keeps what an undo writes apart from the rest of tenderctl's fields, so that it can be handed over.
 const undoFieldManager = fieldManager + "-undo"
 
-// saveUndo gives a SyncedObject the spec and the change cause of wanted, unless its spec has changed since old was read.
-func (f Fleet) saveUndo(ctx context.Context, old, wanted *fleetv1.SyncedObject) error {
-	ctx, cancel := context.WithTimeout(ctx, DefaultRequestTimeout)
-	defer cancel()
-	live := old.DeepCopy()
-	return f.pollUnedited(ctx, live, func() (bool, error) {
-		edited := live.DeepCopy()
-		edited.Spec = wanted.Spec
-		metav1.SetMetaDataAnnotation(&edited.ObjectMeta, fleetv1.ChangeCauseAnnotation, wanted.Annotations[fleetv1.ChangeCauseAnnotation])
-		copyChart(edited, wanted)
-		if err := updateLastApplied(edited); err != nil {
-			return false, err
-		}
-		err := f.Patch(ctx, edited, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}), client.FieldOwner(undoFieldManager))
-		if apierrors.IsConflict(err) {
-			return false, nil
-		}
-		*wanted = *edited
-		return true, err
-	})
-}
-
 // updateLastApplied adds an object's content and change cause to the record that a client-side `kubectl apply` keeps, if it has one.
 func updateLastApplied(obj *fleetv1.SyncedObject) error {
 	var applied unstructured.Unstructured

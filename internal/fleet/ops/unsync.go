@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -66,14 +65,6 @@ func (f Fleet) setDeletionPolicy(ctx context.Context, read *fleetv1.SyncedObject
 		applied.SetResourceVersion(resourceVersion)
 		return f.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.FieldOwner(fieldManager), client.ForceOwnership)
 	})
-}
-
-// PreviewUnsync returns what Unsync would do to the clusters.
-func (f Fleet) PreviewUnsync(ctx context.Context, obj *fleetv1.SyncedObject) (*Preview, error) {
-	deleted := obj.DeepCopy()
-	deleted.Spec.DeletionPolicy, deleted.DeletionTimestamp = fleetv1.DeletionPolicyDelete, new(metav1.Now())
-	preview := newPreview(f.Namespace, ByObject)
-	return preview, f.previewOne(ctx, preview, deleted)
 }
 
 // AwaitRemoval waits until the SyncedObject is gone, and no connected cluster lists its release. show is told how many still do.

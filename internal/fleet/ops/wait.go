@@ -17,11 +17,16 @@ import (
 
 // Progress is how far a wait for a rollout has come.
 type Progress struct {
-	// Observed says that the hub has acted on the edit. Outdated says that it has yet to count the clusters that are selected now.
-	Observed, Outdated, Done bool
-	Counts                   fleetv1.ClusterCounts
+	// Observed says that the hub has acted on the edit. Outdated says that it wrote the status before the Clusters,
+	// or the release's other SyncedObjects, became what they are.
+	Observed, Outdated bool
+	Counts             fleetv1.ClusterCounts
 	// Staged is the rollout, if it follows a strategy.
 	Staged *view.Rollout
+	// Done ends the wait: with failure if that is set, and else with success, about which there may be a remark.
+	Done    bool
+	failure error
+	remark  string
 }
 
 // AwaitRollout follows one generation of a SyncedObject, until all its connected clusters have reported or, under a strategy,
@@ -29,7 +34,7 @@ type Progress struct {
 func (f Fleet) AwaitRollout(ctx context.Context, synced *fleetv1.SyncedObject, timeout time.Duration, show func(Progress)) (remark string, err error) {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var verdict rolloutVerdict
+	var progress Progress
 	obj, judge := synced, newRolloutJudge(f, synced)
 	query := Query{SyncedObjects: &Filter{Name: synced.Name}}
 	err = f.follow(waiting, query, func(state State) (done bool, err error) {
@@ -38,55 +43,39 @@ func (f Fleet) AwaitRollout(ctx context.Context, synced *fleetv1.SyncedObject, t
 				return true, cmp.Or(err, errDeletedMeanwhile)
 			}
 		}
-		switch obj = &state.SyncedObjects[0]; {
-		case obj.UID != synced.UID || obj.Generation > synced.Generation:
+		if obj = &state.SyncedObjects[0]; obj.UID != synced.UID || obj.Generation > synced.Generation {
 			return true, errEditedMeanwhile
-		case obj.Status.ObservedGeneration < synced.Generation:
-			show(Progress{})
-			return false, nil
 		}
-		if verdict, err = judge.judge(waiting, obj); err != nil {
-			return true, err
+		if obj.Status.ObservedGeneration >= synced.Generation {
+			judged, err := judge.judge(waiting, obj)
+			if err != nil {
+				return true, err
+			}
+			progress = judged
+			progress.Observed, progress.Counts = true, obj.Status.Clusters
 		}
-		show(Progress{Observed: true, Outdated: verdict.outdated, Done: verdict.done, Counts: obj.Status.Clusters, Staged: verdict.staged})
-		if verdict.recheck {
-			return false, errRecheck
-		}
-		return verdict.done, verdict.failure
+		show(progress)
+		return progress.Done, progress.failure
 	})
 	switch {
 	case err == nil:
-		return verdict.note, nil
+		return progress.remark, nil
 	case ctx.Err() != nil:
 		err = errors.New("the wait was interrupted, and the rollout goes on")
-	case waiting.Err() != nil && verdict.outdated:
+	case waiting.Err() != nil && progress.Outdated:
 		err = fmt.Errorf("after %s, its status does not count the clusters that it selects now: check that the manager runs", timeout)
-	case waiting.Err() != nil && verdict.staged != nil && !verdict.staged.Complete():
-		err = fmt.Errorf("its rollout is not complete after %s, and goes on: %s", timeout, verdict.staged.Message)
+	case waiting.Err() != nil && progress.Staged != nil && !progress.Staged.Complete():
+		err = fmt.Errorf("its rollout is not complete after %s, and goes on: %s", timeout, progress.Staged.Message)
 	case waiting.Err() != nil:
 		err = fmt.Errorf("it is not applied after %s, and the rollout goes on. %s", timeout, view.SyncedObjectMessage(obj))
 	}
 	var problems strings.Builder
 	for _, problem := range obj.Status.Problems {
-		if obj.Status.ObservedGeneration == synced.Generation && !verdict.outdated {
+		if obj.Status.ObservedGeneration == synced.Generation && !progress.Outdated {
 			fmt.Fprintf(&problems, "\n  %s: %s: %s", problem.Cluster, problem.State, display.OneLine(problem.Message))
 		}
 	}
 	return "", fmt.Errorf("syncedobject/%s: %w%s", synced.Name, err, problems.String())
-}
-
-// rolloutVerdict is what a SyncedObject's status means for the wait.
-type rolloutVerdict struct {
-	// done ends the wait: with failure if that is set, and else with success. note is printed after a success.
-	done    bool
-	failure error
-	note    string
-	// outdated says that the status was written before the Clusters, or the release's other SyncedObjects, became what they are.
-	outdated bool
-	// recheck says that the verdict may change while the status does not.
-	recheck bool
-	// staged is the rollout, if it follows a strategy.
-	staged *view.Rollout
 }
 
 // rolloutJudge decides when a wait for a SyncedObject ends.
@@ -104,73 +93,73 @@ func newRolloutJudge(f Fleet, obj *fleetv1.SyncedObject) rolloutJudge {
 	return judge
 }
 
-func (j rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (rolloutVerdict, error) {
+func (j rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Progress, error) {
 	staged, err := view.RolloutOf(obj)
 	switch {
 	case obj.Status.ObservedGeneration != obj.Generation:
-		return rolloutVerdict{}, nil
+		return Progress{}, nil
 	case err != nil || obj.Spec.Paused || staged.Strategy == "" && !staged.LacksStrategy():
 		return j.judgeReports(ctx, obj)
 	case staged.Stopped():
-		return rolloutVerdict{done: true, failure: errors.New(staged.Message), staged: staged}, nil
+		return Progress{Done: true, failure: errors.New(staged.Message), Staged: staged}, nil
 	case !staged.Complete():
-		return rolloutVerdict{staged: staged}, nil
+		return Progress{Staged: staged}, nil
 	case obj.Status.Clusters.Targeted == 0:
 		return j.judgeReports(ctx, obj) // With no cluster, every stage passes, and that must not look like success.
 	}
 
-	complete, counts := rolloutVerdict{done: true, staged: staged}, obj.Status.Clusters
+	complete, counts := Progress{Done: true, Staged: staged}, obj.Status.Clusters
 	if counts.Failed+counts.Held > 0 {
-		complete.note = fmt.Sprintf("The rollout is complete, but it is not running on %s: see `tenderctl rollout status`.",
+		complete.remark = fmt.Sprintf("The rollout is complete, but it is not running on %s: see `tenderctl rollout status`.",
 			display.Counted(counts.Failed+counts.Held, "cluster"))
 	}
 	if staged.Revision != j.completeBefore || counts.Waiting > 0 {
 		return complete, nil
 	}
 	// There was no rollout to follow, so the wait is for the clusters that were added or changed since.
-	verdict, err := j.judgeReports(ctx, obj)
-	if err != nil || verdict.outdated || counts.Pending > 0 {
-		return verdict, err
+	progress, err := j.judgeReports(ctx, obj)
+	if err != nil || progress.Outdated || counts.Pending > 0 {
+		return progress, err
 	}
 	return complete, nil
 }
 
 // judgeReports judges a status that is about the current generation, by what the clusters have reported.
-func (f Fleet) judgeReports(ctx context.Context, obj *fleetv1.SyncedObject) (rolloutVerdict, error) {
+func (f Fleet) judgeReports(ctx context.Context, obj *fleetv1.SyncedObject) (Progress, error) {
 	ready := view.CurrentCondition(obj, obj.Status.Conditions, fleetv1.ReadyCondition)
 	if ready != nil && ready.Status == metav1.ConditionFalse {
 		switch ready.Reason {
 		case fleetv1.PublishFailedReason: // The hub tries again.
-			return rolloutVerdict{}, nil
+			return Progress{}, nil
 		case fleetv1.HeldReason: // That depends on the Clusters, so it may be outdated.
 		default:
-			return rolloutVerdict{done: true, failure: errors.New(ready.Message)}, nil
+			return Progress{Done: true, failure: errors.New(ready.Message)}, nil
 		}
 	}
 	if obj.Status.Clusters.Pending > 0 {
-		return rolloutVerdict{}, nil
+		return Progress{}, nil
 	}
 	// Labelling a Cluster changes no generation of the SyncedObject, so the status has to be compared with the Clusters themselves.
 	state, err := f.Load(ctx, Query{Clusters: &Filter{}, SyncedObjects: &Filter{}})
 	if err != nil {
-		return rolloutVerdict{}, err
+		return Progress{}, err
 	}
 	return judgeAnsweredRollout(obj, view.TargetsOf(obj, state.Clusters, state.SyncedObjects)), nil
 }
 
 // judgeAnsweredRollout judges a status in which no cluster is pending.
-func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets view.Targets) rolloutVerdict {
-	failed := func(format string, args ...any) rolloutVerdict {
-		return rolloutVerdict{done: true, failure: fmt.Errorf(format, args...)}
+func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets view.Targets) Progress {
+	failed := func(format string, args ...any) Progress {
+		return Progress{Done: true, failure: fmt.Errorf(format, args...)}
 	}
 	onlyOthersConnected := targets.Targeted.Connected == 0 && targets.Outranked.Connected > 0
 	switch counts := obj.Status.Clusters; {
 	case !targets.CountedIn(&obj.Status):
-		return rolloutVerdict{outdated: true, recheck: true}
+		return Progress{Outdated: true}
 	case counts.Failed+counts.Held > 0:
 		return failed("it is not running on %s", display.Counted(counts.Failed+counts.Held, "cluster"))
 	case view.SyncedObjectIs(obj, view.Applied):
-		return rolloutVerdict{done: true}
+		return Progress{Done: true}
 	case counts.Targeted == 0 && targets.Outranked.Total == 0:
 		return failed("%s", SelectsNone(obj))
 	// A canary that was given no priority loses on all its clusters, and that must not look like success.
@@ -178,11 +167,10 @@ func judgeAnsweredRollout(obj *fleetv1.SyncedObject, targets view.Targets) rollo
 		return failed("every cluster that it selects gets release %s from another, such as %s: unsync that, or raise --priority",
 			obj.ReleaseName(), targets.Rival)
 	case onlyOthersConnected:
-		return rolloutVerdict{done: true, note: fmt.Sprintf(
+		return Progress{Done: true, remark: fmt.Sprintf(
 			"No cluster can report on it yet: every connected cluster that it selects gets release %s from another SyncedObject, such as %s.",
 			obj.ReleaseName(), targets.Rival)}
 	default:
-		// Every cluster is offline. The first to connect may be an outranked one, which this status does not count.
-		return rolloutVerdict{recheck: targets.Outranked.Total > 0}
+		return Progress{} // Every cluster is offline.
 	}
 }

@@ -47,17 +47,17 @@ func TargetsOf(clusters []fleetv1.Cluster) []Target {
 	return slices.SortedFunc(maps.Keys(targets), func(a, b Target) int { return cmp.Compare(a.String(), b.String()) })
 }
 
-// Changes yields what each row would do to the Clusters of a namespace, with its position among the rows. It adds to the table's Problems.
+// Changes yields what each row would do to the Clusters of a namespace. It adds to the table's Problems.
 // The Clusters are made one at a time, because together they would take many times the memory of the file.
-func (t *Table) Changes(namespace string, existing []fleetv1.Cluster) iter.Seq2[int, Change] {
-	return func(yield func(int, Change) bool) {
+func (t *Table) Changes(namespace string, existing []fleetv1.Cluster) iter.Seq[Change] {
+	return func(yield func(Change) bool) {
 		e := &editor{Table: t, namespace: namespace, nameCell: t.nameCell(), firstRow: map[string]int{}, zones: map[string]bool{"": true}}
 		e.byName, e.byNumber = map[string]*fleetv1.Cluster{}, map[string]string{}
 		for i := range existing {
 			e.byName[existing[i].Name], e.byNumber[asNumber(existing[i].Name)] = &existing[i], existing[i].Name
 		}
-		for i, row := range t.Rows {
-			if !yield(i, e.change(row)) {
+		for _, row := range t.Rows {
+			if !yield(e.change(row)) {
 				return
 			}
 		}

@@ -5,6 +5,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenderfleet/tender/internal/display"
 )
 
 // maxOthersNamed is how many more rows or columns are named for one cause.
@@ -17,39 +21,23 @@ type Problem struct {
 	// Count is how many cells or rows have it.
 	Count int
 
-	rows, columns places
+	// rows and columns are all those that have it, and column is the position of Column.
+	rows, columns sets.Set[int]
+	column        int
 }
 
-// places are the first few of some rows or columns, and the number of them all.
-type places struct {
-	first []int
-	seen  map[int]bool
-}
-
-func (p *places) add(place int) {
-	if !p.seen[place] && len(p.first) <= maxOthersNamed {
-		p.first = append(p.first, place)
-	}
-	p.seen[place] = true
-}
-
-// others names all but the first, as in "rows 3, 4 and 7 more". It returns nothing if there are none.
-func (p *places) others(noun string, name func(int) string) []string {
-	if len(p.first) < 2 {
-		return nil
-	}
+// others names some places, except for the first, as in "rows 3, 4 and 7 more". It returns nothing if there are none.
+func others(noun string, places sets.Set[int], first int, name func(int) string) []string {
 	var names []string
-	for _, place := range p.first[1:] {
+	for _, place := range sets.List(places.Clone().Delete(first)) {
 		names = append(names, name(place))
 	}
-	if len(names) > 1 {
+	if len(names) == 0 {
+		return nil
+	} else if len(names) > 1 {
 		noun += "s"
 	}
-	text := noun + " " + strings.Join(names, ", ")
-	if more := len(p.seen) - len(p.first); more > 0 {
-		text += fmt.Sprintf(" and %d more", more)
-	}
-	return []string{text}
+	return []string{noun + " " + display.SomeNames(names, maxOthersNamed)}
 }
 
 func (p Problem) String() string {
@@ -57,8 +45,8 @@ func (p Problem) String() string {
 	if p.Column != "" {
 		text = fmt.Sprintf("row %d, column %s: %s", p.Row, p.Column, p.Cause)
 	}
-	if others := slices.Concat(p.rows.others("row", strconv.Itoa), p.columns.others("column", columnLetters)); len(others) > 0 {
-		text += " (also in " + strings.Join(others, ", and in ") + ")"
+	if more := slices.Concat(others("row", p.rows, p.Row, strconv.Itoa), others("column", p.columns, p.column, columnLetters)); len(more) > 0 {
+		text += " (also in " + strings.Join(more, ", and in ") + ")"
 	}
 	return text
 }
@@ -68,7 +56,7 @@ func (t *Table) Addf(row, column int, format string, args ...any) {
 	problem := t.problemOf[format]
 	if problem == nil {
 		problem = &Problem{Row: row, Column: columnLetters(column), Cause: fmt.Sprintf(format, args...)}
-		problem.rows.seen, problem.columns.seen = map[int]bool{}, map[int]bool{}
+		problem.rows, problem.columns, problem.column = sets.New[int](), sets.New[int](), column
 		if column >= 0 && column < len(t.Columns) && t.Columns[column].Heading != "" {
 			problem.Column += fmt.Sprintf(" (%.60s)", t.Columns[column].Heading)
 		}
@@ -76,8 +64,8 @@ func (t *Table) Addf(row, column int, format string, args ...any) {
 		t.Problems = append(t.Problems, problem)
 	}
 	problem.Count++
-	problem.rows.add(row)
-	problem.columns.add(column)
+	problem.rows.Insert(row)
+	problem.columns.Insert(column)
 }
 
 // columnLetters returns what a spreadsheet shows above a column.

@@ -26,7 +26,7 @@ func read(t *testing.T, text string, existing []fleetv1.Cluster, mappings ...str
 	if err != nil {
 		return nil, []string{err.Error()}, ""
 	}
-	for _, change := range table.Changes("stores", existing) {
+	for change := range table.Changes("stores", existing) {
 		c := change.After
 		clusters = append(clusters, fmt.Sprintf("%s %s %s %v %v", c.Name, c.Spec.Type, c.Spec.TimeZone, c.Labels, c.Spec.Values))
 	}

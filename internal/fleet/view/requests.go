@@ -13,8 +13,8 @@ type Request struct {
 	Verb, Annotation string
 	// Handled returns the last value of the annotation that the hub has dealt with.
 	Handled func(*fleetv1.RolloutStatus) string
-
-	effect func(*fleetv1.SyncedObject, *Rollout) (string, error)
+	// Effect says what the request would do to a SyncedObject's rollout, and to how many clusters. It fails if the hub would do nothing.
+	Effect func(*fleetv1.SyncedObject, *Rollout) (string, error)
 }
 
 // The requests.
@@ -28,9 +28,6 @@ var (
 var ErrNothingWaits = errors.New("there is nothing to promote")
 
 var errPaused = errors.New("it is paused, so its rollout can only be aborted: resume it first, with `tenderctl sync --paused=false`")
-
-// Effect says what the request would do to a SyncedObject's rollout, and to how many clusters. It fails if the hub would do nothing.
-func (q Request) Effect(so *fleetv1.SyncedObject, r *Rollout) (string, error) { return q.effect(so, r) }
 
 func approveEffect(so *fleetv1.SyncedObject, r *Rollout) (string, error) {
 	stage := r.sum(func(stage fleetv1.StageStatus) bool { return stage.Name == r.Stage })
