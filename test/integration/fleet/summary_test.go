@@ -92,7 +92,7 @@ func TestExplainSaysWhyAClusterGetsWaitsForOrLacksEachSyncedObject(t *testing.T)
 	f.ok(note("menu", "1"), "sync menu -f - --all")
 	f.ok(note("menu", "2"), "sync menu-north -f - --release menu --priority 10 --cluster north")
 	f.shows("explain cluster/north",
-		"It waits for pos:", "\n  waiting for revision 2 to reach the cluster's stage, shops",
+		"It waits for pos:", "| waiting for revision 2 to reach the cluster's stage, shops",
 		"It waits for till:", "the Cluster has no tills",
 		"It gets menu-north (release menu):", "applied: it runs revision 1",
 		"It does not get menu:", "It does not get tools:", "ring=lab")

@@ -26,4 +26,12 @@ func TestTheWebhookWarnsKubectlAndTenderctlWarnsOnce(t *testing.T) {
 	if out := f.Hub.Tenderctl(t, job, "sync", "other", "--all", "-f", "-", "-n", f.Fleet); strings.Count(out.Stderr, "Helm hook") != 1 {
 		t.Errorf("want one warning:\n%s", out.Stderr)
 	}
+	var jobs string
+	for _, name := range "abcdefghijkl" {
+		jobs += "---\n" + strings.Replace(job, "wipe", string(name), 1) + "\n"
+	}
+	out = f.Hub.Tenderctl(t, jobs, "sync", "many", "--all", "-f", "-", "-n", f.Fleet)
+	if strings.Count(out.Stderr, "Helm hook") != 12 || strings.Contains(out.Stderr, "more warnings") {
+		t.Errorf("want each warning once:\n%s", out.Stderr)
+	}
 }
