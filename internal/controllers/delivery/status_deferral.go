@@ -60,7 +60,9 @@ func onlyAwaitsReport(cluster *fleetv1.Cluster, record *state.Record, status *fl
 		offers++
 		pending := old
 		pending.State, pending.Revision, pending.Offered = fleetv1.ReleasePending, wanted.Revision, wanted.Offered
-		return sameRelease(wanted, pending) && old.State == fleetv1.ReleaseApplied && 0 < old.Offered && old.Offered < wanted.Offered &&
+		// An edit is offered before it has its number.
+		isNewer := old.Offered > 0 && (wanted.Offered == 0 || wanted.Offered > old.Offered)
+		return sameRelease(wanted, pending) && old.State == fleetv1.ReleaseApplied && isNewer &&
 			old.Revision != wanted.Revision && !record.Release(old.Name).Staged
 	}) && offers > 0
 }

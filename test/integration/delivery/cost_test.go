@@ -12,7 +12,8 @@ import (
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
-func TestAnEditThatIsReportedSoonCostsOneStatusWrite(t *testing.T) {
+// The Cluster's status may still wait for the report. test/histories counts its writes, on a clock that the test controls.
+func TestTenderctlShowsAnOfferBeforeTheClustersStatusDoes(t *testing.T) {
 	t.Parallel()
 	f := start(t, suite.Hub())
 	m := f.join("store", "ring=canary")
@@ -21,22 +22,11 @@ func TestAnEditThatIsReportedSoonCostsOneStatusWrite(t *testing.T) {
 	m.waitReleases("pos:Applied")
 	f.wait(so, fleetv1.AppliedCondition, yes, "")
 
-	writes := m.clusterStatusWrites()
 	f.edit(so, build.ConfigMaps("2", "a"))
 	f.wait(so, fleetv1.AppliedCondition, no, "")
-	m.expectNoStatusWrite(writes, func() error { return nil })
 	if out := f.Hub.Tenderctl(t, "", "status", "-n", f.Fleet, "cluster/store").OK(t); !strings.Contains(out, "Pending") {
 		t.Errorf("tenderctl does not show the offer:\n%s", out)
 	}
-
-	m.converge("a=2")
-	harness.Eventually(t, func() error {
-		if m.waitReleases("pos:Applied"); m.object.Status.Delivery.Releases[0].Running != 2 {
-			return fmt.Errorf("the status is %+v", m.object.Status.Delivery.Releases)
-		}
-		return nil
-	})
-	m.expectNoStatusWrite(writes+1, m.Poll)
 }
 
 func TestALeaderThatStopsAnswersPollsUntilItsSuccessorDoes(t *testing.T) {
