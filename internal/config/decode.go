@@ -150,7 +150,7 @@ func (d decoder) decodeStruct(node *yaml.Node, target reflect.Value, path *field
 func suggestField(key string, t, root reflect.Type) string {
 	if _, ok := closestChoice(key, keysOf(t)); !ok {
 		var places []string
-		for _, f := range fieldsIn(reflect.Zero(root), "", "", false) {
+		for _, f := range withElements(fieldsIn(reflect.Zero(root), "", "")) {
 			if strings.HasSuffix("."+f.Path, "."+key) {
 				places = append(places, f.Path)
 			}

@@ -29,29 +29,49 @@ func (c Change) String() string {
 
 // Diff returns the settings that differ, in the order of the file. Their credentials are hidden.
 func Diff(old, next *configv1.ControllerManagerConfiguration) []Change {
-	before, after := flatten(old), flatten(next)
+	before := flatten(old)
 	var changes []Change
-	for _, n := range after {
-		change := Change{Path: n.path, Class: n.class, New: n.text}
-		if i := slices.IndexFunc(before, func(o settingText) bool { return o.path == n.path }); i >= 0 {
-			change.Old = before[i].text
+	for _, change := range flatten(next) {
+		if i := slices.IndexFunc(before, func(was Change) bool { return was.Path == change.Path }); i >= 0 {
+			change.Old = before[i].New
 			before = slices.Delete(before, i, i+1)
 		}
 		if change.Old != change.New {
 			changes = append(changes, change.Masked())
 		}
 	}
-	for _, o := range before {
-		changes = append(changes, Change{Path: o.path, Class: o.class, Old: o.text}.Masked())
+	for _, gone := range before {
+		changes = append(changes, Change{Path: gone.Path, Class: gone.Class, Old: gone.New}.Masked())
 	}
 	return changes
+}
+
+// Paths returns the path of each change.
+func Paths(changes []Change) []string {
+	var paths []string
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	return paths
+}
+
+// SplitByRestart splits changes into those that apply now and those that wait for a restart.
+func SplitByRestart(changes []Change) (applied, pending []Change) {
+	for _, change := range changes {
+		if change.Class == configv1.Restart {
+			pending = append(pending, change)
+		} else {
+			applied = append(applied, change)
+		}
+	}
+	return applied, pending
 }
 
 // Hash identifies a configuration by its values: two have the same hash if Diff finds nothing between them.
 func Hash(cfg *configv1.ControllerManagerConfiguration) string {
 	hash := sha256.New()
 	for _, s := range flatten(cfg) {
-		fmt.Fprintf(hash, "%q=%q\n", s.path, s.text)
+		fmt.Fprintf(hash, "%q=%q\n", s.Path, s.New)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
@@ -61,33 +81,27 @@ func KeepRestartFields(running, next *configv1.ControllerManagerConfiguration) *
 	kept := next.DeepCopy()
 	from := settingsOf(reflect.ValueOf(running.DeepCopy()).Elem(), "", "")
 	for i, s := range settingsOf(reflect.ValueOf(kept).Elem(), "", "") {
-		if s.class == configv1.Restart {
+		if s.Class == configv1.Restart {
 			s.value.Set(from[i].value)
 		}
 	}
 	return kept
 }
 
-// settingText is a setting with its value as text.
-type settingText struct {
-	path  string
-	class configv1.Class
-	text  string
-}
-
-func flatten(cfg *configv1.ControllerManagerConfiguration) []settingText {
-	var all []settingText
+// flatten returns each setting as the Change that would add it.
+func flatten(cfg *configv1.ControllerManagerConfiguration) []Change {
+	var all []Change
 	for _, s := range settingsOf(reflect.ValueOf(cfg).Elem(), "", "") {
-		plugins, ok := reflect.TypeAssert[map[string]configv1.Plugin](s.value)
-		if !ok {
-			all = append(all, settingText{s.path, s.class, oneLine(encode(s.value))})
+		if s.Path != "plugins" {
+			all = append(all, Change{Path: s.Path, Class: s.Class, New: s.text()})
+			continue
 		}
-		for _, name := range slices.Sorted(maps.Keys(plugins)) {
-			for _, p := range settingsOf(reflect.ValueOf(plugins[name]), joinPath(s.path, name), s.class) {
+		for _, name := range slices.Sorted(maps.Keys(cfg.Plugins)) {
+			for _, p := range settingsOf(reflect.ValueOf(cfg.Plugins[name]), joinPath(s.Path, name), s.Class) {
 				if hasOwnJSONForm(p.value.Type()) {
-					all = append(all, flattenRaw(encode(p.value), p.path, p.class)...)
+					all = append(all, flattenRaw(encode(p.value), p.Path, p.Class)...)
 				} else {
-					all = append(all, settingText{p.path, p.class, oneLine(encode(p.value))})
+					all = append(all, Change{Path: p.Path, Class: p.Class, New: p.text()})
 				}
 			}
 		}
@@ -96,11 +110,11 @@ func flatten(cfg *configv1.ControllerManagerConfiguration) []settingText {
 }
 
 // flattenRaw lists a plugin's settings. It does not know their Go type, so it treats each key of a map as a setting.
-func flattenRaw(node *yaml.Node, path string, class configv1.Class) []settingText {
+func flattenRaw(node *yaml.Node, path string, class configv1.Class) []Change {
 	if node.Kind != yaml.MappingNode && !isNull(node) {
-		return []settingText{{path, class, oneLine(node)}}
+		return []Change{{Path: path, Class: class, New: oneLine(node)}}
 	}
-	var all []settingText
+	var all []Change
 	for _, e := range entriesOf(node) {
 		all = append(all, flattenRaw(e.value, joinPath(path, e.key.Value), class)...)
 	}

@@ -1,7 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -24,13 +27,19 @@ type Field struct {
 	Enum                      []string
 
 	structField structField
+	value       reflect.Value
 }
 
 // Fields returns every field in the order of the file, the plugins' too.
 func (l Loader) Fields() []Field {
-	fields := fieldsIn(l.newDocument().Value, "", "", false)
+	fields := withElements(fieldsIn(l.newDocument().Value, "", ""))
 	for i := range fields {
-		fields[i].Comment = l.commentOf(fields[i].structField)
+		f, m := &fields[i], fields[i].structField
+		f.Type, f.Comment = typeName(m.Type), l.commentOf(m)
+		f.Minimum, f.Maximum, f.Enum = m.Tag.Get("minimum"), m.Tag.Get("maximum"), enumOf(m.Type, m.Tag)
+		if !f.Section {
+			f.Default = f.text()
+		}
 	}
 	return fields
 }
@@ -46,33 +55,44 @@ func (l Loader) commentOf(m structField) string {
 	return generatedComment(m.declaration)
 }
 
-// fieldsIn lists the fields of a struct. If fixed is set, as it is inside one
-// setting or a plugin, they all get the given class and their own class tags are ignored.
-func fieldsIn(parent reflect.Value, path string, class configv1.Class, fixed bool) []Field {
+// fieldsIn returns the sections and settings in a section, at any depth, in order. They have only their paths, classes and values.
+func fieldsIn(section reflect.Value, path string, class configv1.Class) []Field {
 	var fields []Field
-	for _, m := range structFieldsOf(parent.Type()) {
+	for _, m := range structFieldsOf(section.Type()) {
 		if m.isHeader() {
 			continue
 		}
-		f := Field{
-			Path: joinPath(path, m.key), Type: typeName(m.Type), Section: isSection(m.Type), Class: class, structField: m,
-			Minimum: m.Tag.Get("minimum"), Maximum: m.Tag.Get("maximum"), Enum: enumOf(m.Type, m.Tag),
+		f := Field{Path: joinPath(path, m.key), Section: isSection(m.Type), Class: class, structField: m, value: m.valueIn(section)}
+		if !strings.HasPrefix(f.Path, "plugins.") { // A plugin cannot choose its class.
+			f.Class = cmp.Or(configv1.Class(m.Tag.Get("class")), class)
 		}
-		if !fixed {
-			f.Class = m.class(class)
-		}
-		if f.Section {
-			fields = append(append(fields, f), fieldsIn(m.valueIn(parent), f.Path, f.Class, fixed || f.Path == "plugins")...)
-			continue
-		}
-		f.Default = oneLine(encode(m.valueIn(parent)))
 		fields = append(fields, f)
-		if element, suffix := elementOf(m.Type); isSection(element) {
-			fields = append(fields, fieldsIn(newValue(element), f.Path+suffix, f.Class, true)...)
+		if f.Section {
+			fields = append(fields, fieldsIn(f.value, f.Path, f.Class)...)
 		}
 	}
 	return fields
 }
+
+// settingsOf returns the fields that are not sections.
+func settingsOf(section reflect.Value, path string, class configv1.Class) []Field {
+	return slices.DeleteFunc(fieldsIn(section, path, class), func(f Field) bool { return f.Section })
+}
+
+// withElements adds, after each list, map or pointer that holds structs, the fields of those.
+func withElements(fields []Field) []Field {
+	var all []Field
+	for _, f := range fields {
+		all = append(all, f)
+		if element, suffix := elementOf(f.value.Type()); !f.Section && isSection(element) {
+			all = append(all, withElements(fieldsIn(newValue(element), f.Path+suffix, f.Class))...)
+		}
+	}
+	return all
+}
+
+// text returns the field's value on one line.
+func (f Field) text() string { return oneLine(encode(f.value)) }
 
 // elementOf returns what pointers, lists and maps finally hold, and the path to it.
 func elementOf(t reflect.Type) (element reflect.Type, path string) {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 )
@@ -54,9 +53,8 @@ func (l Loader) readWithNewDefaults(userText []byte, old *partialResult, newDefa
 	if old != nil && newDefaults {
 		was, now := settingsOf(old.document.Value, "", ""), settingsOf(l.newDocument().Value, "", "")
 		for i, s := range settingsOf(r.document.Value, "", "") {
-			text := func(value reflect.Value) string { return oneLine(encode(value)) }
-			if text(s.value) == text(was[i].value) && text(s.value) != text(now[i].value) {
-				r.warn(r.problemAt(s.path, fmt.Sprintf("follows the new default, from %s to %s", text(s.value), text(now[i].value))))
+			if s.text() == was[i].text() && s.text() != now[i].text() {
+				r.warn(r.problemAt(s.Path, fmt.Sprintf("follows the new default, from %s to %s", s.text(), now[i].text())))
 				s.value.Set(now[i].value)
 			}
 		}

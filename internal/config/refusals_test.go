@@ -129,6 +129,7 @@ func TestAFileThatIsNoConfigurationIsRefused(t *testing.T) {
 		"an alias in itself":  {head + "logging: &l {<<: *l}\n", "line 1: its aliases expand"},
 		"Latin-1":             {head + "# caf\xe9\n", "line 3: the text is not UTF-8"},
 		"other keys":          {inConfigMap("a", head) + "  b: c\n", "line 1: data: the ConfigMap has no key config.yaml, only [a, b]"},
+		"bad binaryData":      {"kind: ConfigMap\nbinaryData: {config.yaml: '?'}\n", "line 2: binaryData: the value is not base64"},
 		"no | in a ConfigMap": {strings.Replace(inConfigMap("config.yaml", head), " |", "", 1), "line 5: data: a ConfigMap holds text"},
 	} {
 		t.Run(name, func(t *testing.T) { startWith(t, refusal(t, c.text), c.want) })

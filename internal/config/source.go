@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,7 +22,7 @@ type source struct {
 	text string
 	// document carries the comments around root.
 	document, root *yaml.Node
-	// configMapValue is the value that had the text, if it came in a ConfigMap.
+	// configMapValue is the value that had the text, if it came in a ConfigMap's data.
 	configMapValue *yaml.Node
 }
 
@@ -44,10 +45,8 @@ func parseSource(data []byte) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if src.configMapValue, err = findConfigMapValue(documents); err != nil {
-		return nil, err
-	} else if src.configMapValue != nil {
-		if documents, err = src.parse([]byte(src.configMapValue.Value)); err != nil {
+	if configMaps := configMapsIn(documents); len(configMaps) > 0 {
+		if documents, err = src.parseConfigMap(configMaps); err != nil {
 			return nil, err
 		}
 	}
@@ -90,40 +89,42 @@ func (s *source) fault(at *yaml.Node, path, cause string) Problems {
 	return Problems{{Line: s.line(at.Line), Path: path, Cause: cause}}
 }
 
-// findConfigMapValue returns the value with the configuration's text, if the documents are
-// Kubernetes objects with a ConfigMap among them, as in a release's YAML.
-func findConfigMapValue(documents []yamltext.Document) (*yaml.Node, error) {
-	configMaps := configMapsIn(documents)
-	if len(configMaps) == 0 {
-		return nil, nil
-	}
+// parseConfigMap parses the text that the configuration's ConfigMap holds. It may be one of several, as in a release's YAML.
+func (s *source) parseConfigMap(configMaps []*yaml.Node) ([]yamltext.Document, error) {
 	ours := slices.IndexFunc(configMaps, func(node *yaml.Node) bool {
 		return scalarAt(valueAt(node, "metadata"), "name") == manifests.ConfigMap
 	})
 	if ours < 0 && len(configMaps) > 1 {
-		return nil, Problems{{Line: configMaps[1].Line, Cause: "there are several ConfigMaps, and none is named " + manifests.ConfigMap}}
+		return nil, s.fault(configMaps[1], "", "there are several ConfigMaps, and none is named "+manifests.ConfigMap)
 	}
 	configMap := configMaps[max(ours, 0)]
-	data := entriesOf(valueAt(configMap, "data"))
+	// kubectl puts a file that is not UTF-8 under binaryData.
+	data, binaryData := entriesOf(valueAt(configMap, "data")), entriesOf(valueAt(configMap, "binaryData"))
 	var keys []string
 	var found []entry
-	for _, e := range data {
+	for _, e := range slices.Concat(data, binaryData) {
 		keys = append(keys, e.key.Value)
-		if e.key.Value == manifests.ConfigKey || len(data) == 1 {
+		if e.key.Value == manifests.ConfigKey || len(data)+len(binaryData) == 1 {
 			found = append(found, e)
 		}
 	}
 	switch {
 	case len(found) == 0:
 		cause := fmt.Sprintf("the ConfigMap has no key %s, only [%s]", manifests.ConfigKey, message.Shorten(strings.Join(keys, ", "), 200))
-		return nil, Problems{{Line: configMap.Line, Path: "data", Cause: cause}}
+		return nil, s.fault(configMap, "data", cause)
 	case len(found) > 1:
-		cause := fmt.Sprintf("%s is also on line %d: keep one", manifests.ConfigKey, found[0].key.Line)
-		return nil, Problems{{Line: found[1].key.Line, Path: "data", Cause: cause}}
+		return nil, s.fault(found[1].key, "data", fmt.Sprintf("%s is also on line %d: keep one", manifests.ConfigKey, found[0].key.Line))
 	case found[0].value.Kind != yaml.ScalarNode:
-		return nil, Problems{{Line: found[0].key.Line, Path: "data", Cause: "a ConfigMap holds text: write | after " + quote(found[0].key.Value+":")}}
+		return nil, s.fault(found[0].key, "data", "a ConfigMap holds text: write | after "+quote(found[0].key.Value+":"))
+	case slices.Contains(data, found[0]):
+		s.configMapValue = found[0].value
+		return s.parse([]byte(s.configMapValue.Value))
 	}
-	return found[0].value, nil
+	decoded, err := base64.StdEncoding.DecodeString(found[0].value.Value)
+	if err != nil {
+		return nil, s.fault(found[0].value, "binaryData", fmt.Sprintf("the value is not base64 (%v): put plain text under data", err))
+	}
+	return s.parse(decoded)
 }
 
 // configMapsIn returns the ConfigMaps among the documents, and among the items of those that are Lists.

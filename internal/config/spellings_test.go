@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -55,6 +56,7 @@ controllers:
 		"a merge key":               with("Object: {", "Object: &few {", "delivery: {concurrency: 3}", "delivery: {<<: *few, enabled: true}"),
 		"a ConfigMap":               inConfigMap("config.yaml", clean) + "  config.previous.yaml: broken\n",
 		"a ConfigMap's only key":    inConfigMap("manager.yaml", clean),
+		"a ConfigMap's binaryData":  "kind: ConfigMap\nbinaryData:\n  config.yaml: " + base64.StdEncoding.EncodeToString([]byte(clean)),
 		"a ConfigMap as JSON":       `{"kind": "ConfigMap", "data": {"config.yaml": ` + strconv.Quote(clean) + "}}",
 		"a List from kubectl":       `{"kind": "List", "items": [{"kind": "ConfigMap", "data": {"config.yaml": ` + strconv.Quote(clean) + "}}]}",
 		"a release's YAML":          "kind: Namespace\n---\nkind: ConfigMap\ndata: {a: b}\n---\n" + inConfigMap("config.yaml", clean),

@@ -67,10 +67,6 @@ func keysOf(t reflect.Type) []string {
 
 func (m structField) valueIn(parent reflect.Value) reflect.Value { return parent.FieldByIndex(m.Index) }
 
-func (m structField) class(inherited configv1.Class) configv1.Class {
-	return cmp.Or(configv1.Class(m.Tag.Get("class")), inherited)
-}
-
 // isHeader reports whether it is apiVersion or kind, which are not settings.
 func (m structField) isHeader() bool {
 	return strings.HasPrefix(m.declaration, reflect.TypeFor[metav1.TypeMeta]().PkgPath()+".TypeMeta.")
@@ -115,26 +111,4 @@ func newValue(t reflect.Type) reflect.Value {
 	value := reflect.New(t).Elem()
 	configv1.SetDefaults(value)
 	return value
-}
-
-// setting is a field of a section that is not itself a section.
-type setting struct {
-	path  string
-	class configv1.Class
-	value reflect.Value
-}
-
-// settingsOf returns the settings of a section, at any depth, in order.
-func settingsOf(section reflect.Value, path string, class configv1.Class) []setting {
-	var settings []setting
-	for _, m := range structFieldsOf(section.Type()) {
-		switch {
-		case m.isHeader():
-		case isSection(m.Type):
-			settings = append(settings, settingsOf(m.valueIn(section), joinPath(path, m.key), m.class(class))...)
-		default:
-			settings = append(settings, setting{path: joinPath(path, m.key), class: m.class(class), value: m.valueIn(section)})
-		}
-	}
-	return settings
 }

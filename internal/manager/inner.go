@@ -196,7 +196,7 @@ func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 		return nil, err
 	}
 	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a}
-	return mgr, errors.Join(setupCluster(in), setupDelivery(in), setupDowngrade(in))
+	return mgr, errors.Join(setupCluster(in), setupDelivery(in))
 }
 
 // watchFailed ends an attempt that lacks a permission. Waiting for the timeout would only leave the fleet without controllers for longer.

@@ -64,7 +64,7 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 	p := &process{namespace: env.namespace, plugins: env.plugins, reloads: reloads.subscribe, throttled: rest.CopyConfig(env.hub)}
 	p.throttled.RateLimiter = limiter
 	p.serving, p.startServing = context.WithCancel(context.Background())
-	if p.outer, err = newOuter(env, cfg); err != nil {
+	if p.outer, err = p.newOuter(env, cfg); err != nil {
 		return err
 	}
 	r := &reloader{

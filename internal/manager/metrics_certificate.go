@@ -1,27 +1,18 @@
 package manager
 
 import (
-	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/tenderfleet/tender/internal/delivery/identity"
-	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/pki"
 )
 
@@ -35,12 +26,13 @@ const (
 // metricsCertificate issues the metrics listener's certificate from the hub's CA, and renews it.
 // Each replica has its own, in memory, because it names the replica's addresses.
 type metricsCertificate struct {
-	reader client.Reader
-	hosts  []string
-	// ca is the hub's CA as it was last read. Until it can be read, a temporary
-	// CA is used, so that a hub with a damaged identity still has metrics.
-	ca      *pki.KeyPair
-	current atomic.Pointer[tls.Certificate]
+	hosts []string
+	hub   func() (*identity.Hub, error)
+	// temporaryCA stands in while the hub's CA cannot be used, so that a hub with a damaged identity still has metrics.
+	temporaryCA *pki.KeyPair
+
+	mu              sync.Mutex
+	issuer, current *pki.KeyPair
 }
 
 // hasMountedMetricsCertificate reports whether the user has put a certificate where controller-runtime looks for one.
@@ -51,17 +43,15 @@ func hasMountedMetricsCertificate() bool {
 	return certErr == nil && keyErr == nil
 }
 
-func newMetricsCertificate(namespace, bindAddress string) (*metricsCertificate, error) {
+// serveMetricsCertificate returns the option that makes a listener serve a metricsCertificate.
+func serveMetricsCertificate(namespace, bindAddress string, hub func() (*identity.Hub, error)) (func(*tls.Config), error) {
 	hosts, err := metricsHosts(namespace, bindAddress)
 	if err != nil {
 		return nil, err
 	}
-	temporaryCA, err := pki.NewCA("tender-temporary", time.Now(), metricsCertificateValidity)
-	if err != nil {
-		return nil, err
-	}
-	m := &metricsCertificate{hosts: hosts, ca: temporaryCA}
-	return m, m.issue()
+	m := &metricsCertificate{hosts: hosts, hub: hub}
+	m.temporaryCA, err = pki.NewCA("tender-temporary", time.Now(), metricsCertificateValidity)
+	return func(config *tls.Config) { config.GetCertificate = m.get }, err
 }
 
 // metricsHosts lists what a scraper may dial: the Service, the pod's own addresses, and localhost for a port-forward.
@@ -84,42 +74,20 @@ func metricsHosts(namespace, bindAddress string) ([]string, error) {
 	return hosts, nil
 }
 
-// configure makes a listener serve the current certificate.
-func (m *metricsCertificate) configure(config *tls.Config) {
-	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return m.current.Load(), nil }
-}
-
-// setup watches the identity Secret on every replica.
-func (m *metricsCertificate) setup(mgr ctrl.Manager) error {
-	m.reader = mgr.GetAPIReader()
-	isIdentity := predicate.NewPredicateFuncs(func(secret client.Object) bool { return secret.GetName() == identity.SecretName })
-	return ctrl.NewControllerManagedBy(mgr).Named("metricsCertificate").
-		WithOptions(controller.Options{NeedLeaderElection: new(false)}).
-		For(reconciler.SecretMetadata(), builder.WithPredicates(isIdentity)).
-		Complete(m)
-}
-
-// Reconcile issues a new certificate whenever the identity Secret changes, and at half the certificate's life.
-func (m *metricsCertificate) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	switch ca, err := identity.StoredCA(ctx, m.reader, request.Namespace); {
-	case err == nil:
-		m.ca = ca
-	case apierrors.IsNotFound(err), errors.Is(err, identity.ErrInvalidCA):
-		// The identity controller reports this. The last CA stays in use, as it does on the delivery endpoint.
-	default:
-		return ctrl.Result{}, err
+// get issues a new certificate whenever the CA has changed, and at half the certificate's life.
+func (m *metricsCertificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	ca, now := m.temporaryCA, time.Now()
+	if hub, err := m.hub(); err == nil && now.After(hub.CA.Cert.NotBefore) && now.Before(hub.CA.Cert.NotAfter) {
+		ca = hub.CA
 	}
-	if err := m.issue(); err != nil {
-		return ctrl.Result{}, err
+	if ca != m.issuer || now.After(pki.HalfLife(m.current.Cert)) {
+		pair, err := ca.IssueServer(m.hosts, now, metricsCertificateValidity)
+		if err != nil {
+			return nil, fmt.Errorf("issuing the metrics listener's certificate: %w", err)
+		}
+		m.issuer, m.current = ca, pair
 	}
-	return ctrl.Result{RequeueAfter: time.Until(pki.HalfLife(m.current.Load().Leaf))}, nil
-}
-
-func (m *metricsCertificate) issue() error {
-	pair, err := m.ca.IssueServer(m.hosts, time.Now(), metricsCertificateValidity)
-	if err != nil {
-		return fmt.Errorf("issuing the metrics listener's certificate: %w", err)
-	}
-	m.current.Store(pair.TLS())
-	return nil
+	return m.current.TLS(), nil
 }

@@ -30,6 +30,7 @@ import (
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
+	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/internal/manager/webhook"
@@ -48,12 +49,12 @@ const (
 )
 
 // newOuter builds the outer manager, which lasts as long as the process, from the settings that need a restart to change.
-func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
+func (p *process) newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
 	lock, err := newLease(env, cfg.LeaderElection)
 	if err != nil {
 		return nil, err
 	}
-	serving, certificate, err := metricsOptions(env.namespace, cfg)
+	serving, err := p.metricsOptions(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -79,30 +80,25 @@ func newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
 	if err != nil {
 		return nil, fmt.Errorf("creating the manager: %w", err)
 	}
-	if certificate != nil {
-		return mgr, certificate.setup(mgr)
-	}
 	return mgr, nil
 }
 
-// metricsOptions configures the metrics listener. The certificate is nil unless Tender has to issue one.
-func metricsOptions(namespace string, cfg *configuration) (metricsserver.Options, *metricsCertificate, error) {
+// metricsOptions configures the metrics listener.
+func (p *process) metricsOptions(cfg *configuration) (metricsserver.Options, error) {
 	options := metricsserver.Options{BindAddress: cfg.Metrics.BindAddress, ExtraHandlers: profiling(cfg.Debugging)}
 	if !cfg.Metrics.Secure || cfg.Metrics.BindAddress == configv1.ListenerOff {
 		options.FilterProvider = func(*rest.Config, *http.Client) (metricsserver.Filter, error) { return onlyMetricsForOtherHosts, nil }
-		return options, nil, nil
+		return options, nil
 	}
 	options.SecureServing, options.FilterProvider = true, filters.WithAuthenticationAndAuthorization
 	var err error
 	if options.TLSOpts, err = tlsOptions(cfg.TLS); err != nil || hasMountedMetricsCertificate() {
-		return options, nil, err
+		return options, err
 	}
-	certificate, err := newMetricsCertificate(namespace, cfg.Metrics.BindAddress)
-	if err != nil {
-		return options, nil, err
-	}
-	options.TLSOpts = append(options.TLSOpts, certificate.configure)
-	return options, certificate, nil
+	hub := func() (*identity.Hub, error) { return p.delivery.identity.Current() } // p.delivery is set before the listener starts.
+	certificate, err := serveMetricsCertificate(p.namespace, cfg.Metrics.BindAddress, hub)
+	options.TLSOpts = append(options.TLSOpts, certificate)
+	return options, err
 }
 
 // newLease returns the leader election lock. It has no rate limit, names the pod that holds it, and records no Events.
@@ -148,8 +144,8 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 	}
 	if cfg.Webhook.Enabled {
 		errs = append(errs, webhook.Setup(p.outer, webhook.Options{
-			Webhook: cfg.Webhook, Namespace: p.namespace, TLS: secure, Controller: options, Review: r.review,
-			Loader: env.loader, InForce: r.config, Admitted: status.ReportAdmission,
+			Webhook: cfg.Webhook, Namespace: p.namespace, TLS: secure, Controller: options,
+			Load: env.load, InForce: r.config, Admitted: status.ReportAdmission,
 		}))
 	}
 	return status, errors.Join(errs...)

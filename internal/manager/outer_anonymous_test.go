@@ -22,7 +22,7 @@ func TestAnAnonymousCallerFromAnotherHostGetsOnlyMetrics(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		options, _, err := metricsOptions("tender-system", loaded.Config)
+		options, err := new(process).metricsOptions(loaded.Config)
 		if err != nil || options.FilterProvider == nil {
 			t.Fatalf("the listener has no filter: %v", err)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/impact"
-	"github.com/tenderfleet/tender/internal/config/preview"
 	"github.com/tenderfleet/tender/internal/config/probation"
 	configcontroller "github.com/tenderfleet/tender/internal/controllers/config"
 )
@@ -147,8 +145,8 @@ func (r *reloader) reload(ctx context.Context, content config.Content) error {
 		r.reject(err)
 		return nil
 	}
-	applied, pending := splitByRestart(r.config(), loaded.Config)
-	loaded.Warnings = append(loaded.Warnings, leaseWarnings(pending)...)
+	applied, pending := config.SplitByRestart(config.Diff(r.config(), loaded.Config))
+	loaded.Warnings = append(loaded.Warnings, impact.LeaseWarnings(pending)...)
 	r.recordWarnings(loaded)
 	r.wanted, r.fileError, r.changed = wantedConfiguration{loaded.Config, content.Text, r.replica.File}, nil, nil
 	if r.needsRuling() {
@@ -167,7 +165,7 @@ func (r *reloader) reload(ctx context.Context, content config.Content) error {
 // switchToAllowed puts the allowed configuration in force. In the leader, it also starts or rebuilds the controllers if they need it.
 func (r *reloader) switchToAllowed(ctx context.Context) error {
 	allowed := r.allowed()
-	applied, pending := splitByRestart(r.config(), allowed)
+	applied, pending := config.SplitByRestart(config.Diff(r.config(), allowed))
 	start := r.replica.Leader && (needsRebuild(applied) || r.inner.cancel == nil)
 	if start {
 		// The old controllers must not act on live fields of an edit that may yet be rolled back.
@@ -176,10 +174,10 @@ func (r *reloader) switchToAllowed(ctx context.Context) error {
 		}
 	}
 	if r.fileError == nil {
-		r.replica.Pending = paths(pending)
+		r.replica.Pending = config.Paths(pending)
 	}
 	if len(applied) > 0 {
-		r.changed = paths(applied)
+		r.changed = config.Paths(applied)
 		// The configuration before an undone edit is known to work, so clusters get it without waiting for a rebuild.
 		confirmed := !start && r.inner.up == nil || r.probation.ruling.Verdict == configstatus.Undone
 		r.putInForce(config.KeepRestartFields(r.config(), allowed), confirmed)
@@ -195,41 +193,6 @@ func (r *reloader) switchToAllowed(ctx context.Context) error {
 
 func needsRebuild(changes []config.Change) bool {
 	return slices.ContainsFunc(changes, func(change config.Change) bool { return change.Class == configv1.Rebuild })
-}
-
-// splitByRestart splits an edit into the changes that apply now and those that wait for a restart.
-func splitByRestart(running, next *configuration) (applied, pending []config.Change) {
-	for _, change := range config.Diff(running, next) {
-		if change.Class == configv1.Restart {
-			pending = append(pending, change)
-		} else {
-			applied = append(applied, change)
-		}
-	}
-	return applied, pending
-}
-
-func leaseWarnings(pending []config.Change) (warnings []string) {
-	for _, change := range pending {
-		if strings.HasPrefix(change.Path, "leaderElection.") {
-			warnings = append(warnings, change.Path+": "+impact.LeaseWarning)
-		}
-	}
-	return warnings
-}
-
-// review returns the errors and warnings that reloading a text would give. The webhook calls it.
-func (r *reloader) review(text []byte) (warnings []string, err error) {
-	loaded, err := r.load(text)
-	if err != nil {
-		return nil, err
-	}
-	_, pending := splitByRestart(r.config(), loaded.Config)
-	warnings = slices.Concat(loaded.Warnings, leaseWarnings(pending))
-	if len(pending) > 0 {
-		warnings = append(warnings, preview.PendingRestart(pending))
-	}
-	return warnings, nil
 }
 
 // rollBack handles the end of the inner manager. If its controllers never started, it returns to the last good configuration.

@@ -68,14 +68,6 @@ func (r *reloader) recordWarnings(loaded *config.Result) {
 	}
 }
 
-func paths(changes []config.Change) []string {
-	var all []string
-	for _, change := range changes {
-		all = append(all, change.Path)
-	}
-	return all
-}
-
 func describe(changes []config.Change) []string {
 	all := []string{}
 	for _, change := range changes {

@@ -14,6 +14,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/controllers/delivery"
+	"github.com/tenderfleet/tender/internal/controllers/downgrade"
 	"github.com/tenderfleet/tender/internal/controllers/syncedobject"
 	"github.com/tenderfleet/tender/internal/delivery/registry"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
@@ -22,6 +23,7 @@ import (
 )
 
 // setupDelivery adds whichever of the syncedObject and delivery controllers are enabled.
+// With delivery comes the controller that records what an earlier version would harm.
 func setupDelivery(in *inner) error {
 	h, enabled := in.delivery, in.cfg.Controllers
 	in.beforeWorkers(func(ctx context.Context) {
@@ -41,7 +43,8 @@ func setupDelivery(in *inner) error {
 	syncedObjects := &syncedobject.Reconciler{Sources: sources, Clusters: clusters}
 	if enabled.Delivery.Enabled {
 		syncedObjects.States = h.states
-		if err := setupPublishing(in, sources, clusters); err != nil {
+		records := &downgrade.Reconciler{Outer: in.outer, Namespace: in.namespace, Identity: h.identity}
+		if err := errors.Join(setupPublishing(in, sources, clusters), records.SetupWithManager(in, in.options("downgrade", 1))); err != nil {
 			return err
 		}
 	}

@@ -11,8 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	cliflag "k8s.io/component-base/cli/flag"
-	baseconfig "k8s.io/component-base/config"
-	basevalidation "k8s.io/component-base/config/validation"
 )
 
 // ControllerNames returns the name of every controller: the keys under controllers, and config, which has no settings.
@@ -64,29 +62,23 @@ func (c *Cache) Validate(path *field.Path) field.ErrorList {
 // retryJitter is client-go's leaderelection.JitterFactor.
 const retryJitter = 1.2
 
-// Validate implements [Validator].
+// Validate implements [Validator]. client-go has the same rules, which would otherwise stop the manager as it starts.
 func (l *LeaderElection) Validate(path *field.Path) field.ErrorList {
 	if !l.LeaderElect {
 		return nil
 	}
-	errs := basevalidation.ValidateLeaderElectionConfiguration(&baseconfig.LeaderElectionConfiguration{
-		LeaderElect: true, LeaseDuration: l.LeaseDuration, RenewDeadline: l.RenewDeadline, RetryPeriod: l.RetryPeriod,
-		ResourceLock: l.ResourceLock, ResourceName: l.ResourceName,
-		ResourceNamespace: "own", // component-base requires a namespace, but ours may be empty.
-	}, path)
-	for _, err := range errs {
-		// component-base quotes the wrong field's value here, and names the other as Go does.
-		if strings.Contains(err.Detail, "RenewDeadline") {
-			err.BadValue, err.Detail = l.LeaseDuration.Duration.String(),
-				fmt.Sprintf("must be longer than renewDeadline, which is %s", l.RenewDeadline.Duration)
-		}
+	var errs field.ErrorList
+	if l.LeaseDuration.Duration <= l.RenewDeadline.Duration {
+		errs = append(errs, field.Invalid(path.Child("leaseDuration"), l.LeaseDuration.Duration.String(),
+			fmt.Sprintf("must be longer than renewDeadline, which is %s", l.RenewDeadline.Duration)))
 	}
-	// component-base lacks this rule of client-go's, which would otherwise stop the manager as it starts.
 	if least := time.Duration(retryJitter * float64(l.RetryPeriod.Duration)); l.RenewDeadline.Duration <= least {
 		errs = append(errs, field.Invalid(path.Child("renewDeadline"), l.RenewDeadline.Duration.String(),
 			fmt.Sprintf("must be longer than %s, which is %v times retryPeriod", least, retryJitter)))
 	}
-	if l.ResourceName != "" {
+	if l.ResourceName == "" {
+		errs = append(errs, field.Required(path.Child("resourceName"), ""))
+	} else {
 		errs = append(errs, invalidIf(path.Child("resourceName"), l.ResourceName, validation.IsDNS1123Subdomain(l.ResourceName))...)
 	}
 	if l.ResourceNamespace != "" {

@@ -43,9 +43,6 @@ func (o *editOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.probation, "wait-probation", false, "Also wait until the edit has passed its probation, or is undone")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Print the diff, and change nothing")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "Go ahead despite warnings, without asking")
-}
-
-func (o *editOptions) addAcceptFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.accept, "accept", false, "Skip probation: keep the edit in force whatever it does to the fleet")
 }
 

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
@@ -33,24 +31,19 @@ type configHistory struct {
 	Damaged []int `json:"damaged,omitempty"`
 }
 
-func (a *app) readConfigHistory(ctx context.Context, hub client.Reader) (configHistory, error) {
-	var configMap corev1.ConfigMap
-	if err := hub.Get(ctx, client.ObjectKey{Namespace: a.ManagerNamespace(), Name: history.ConfigMap}, &configMap); client.IgnoreNotFound(err) != nil {
-		return configHistory{}, fmt.Errorf("reading the configuration's history: %w", err)
-	}
-	revisions, damaged := history.Of(&configMap).Revisions()
-	inForce, _ := history.LastInForce(revisions)
-	return configHistory{InForce: inForce.Number, Revisions: append([]history.Revision{}, revisions...), Damaged: damaged}, nil
-}
-
 // fetchConfigHistory connects to the hub, and reads the configuration and its history.
 func (a *app) fetchConfigHistory(ctx context.Context) (*liveConfig, configHistory, error) {
 	hub, live, err := a.fetchLiveConfig(ctx)
 	if err != nil {
 		return nil, configHistory{}, err
 	}
-	recorded, err := a.readConfigHistory(ctx, hub)
-	return live, recorded, err
+	configMap, err := configstatus.Get(ctx, hub, a.ManagerNamespace(), history.ConfigMap)
+	if err != nil {
+		return nil, configHistory{}, err
+	}
+	revisions, damaged := history.Of(configMap).Revisions()
+	inForce, _ := history.LastInForce(revisions)
+	return live, configHistory{InForce: inForce.Number, Revisions: append([]history.Revision{}, revisions...), Damaged: damaged}, nil
 }
 
 // find returns the revision that an argument names. It fails unless the revision has its text.
@@ -85,7 +78,7 @@ func (a *app) configHistoryCommand() *cobra.Command {
 		Short: "List the revisions of the configuration: who changed what, and when",
 		Long: "List the configurations that have been in force, oldest first, however they were edited.\n" +
 			"The manager keeps reload.historyLimit of them. With --output, each has its values and text, less any credentials.",
-		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return command.CheckOutputFormat(output) }),
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			live, recorded, err := a.fetchConfigHistory(cmd.Context())
 			if err != nil {
@@ -108,7 +101,7 @@ func (a *app) configHistoryCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml")
+	command.AddReportFormat(cmd, &output)
 	return cmd
 }
 

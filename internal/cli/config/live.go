@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenderfleet/tender/internal/config"
@@ -32,24 +31,21 @@ func (a *app) fetchLiveConfig(ctx context.Context) (client.Client, *liveConfig, 
 	return hub, live, err
 }
 
-func (a *app) readLiveConfig(ctx context.Context, c client.Reader) (*liveConfig, error) {
-	live := &liveConfig{configMap: &corev1.ConfigMap{}}
-	key := client.ObjectKey{Namespace: a.ManagerNamespace(), Name: manifests.ConfigMap}
-	if err := c.Get(ctx, key, live.configMap); apierrors.IsNotFound(err) {
+func (a *app) readLiveConfig(ctx context.Context, hub client.Reader) (*liveConfig, error) {
+	configMap, err := configstatus.Get(ctx, hub, a.ManagerNamespace(), manifests.ConfigMap)
+	if err != nil {
+		return nil, err
+	}
+	if configMap.ResourceVersion == "" {
 		return nil, fmt.Errorf("there is no ConfigMap %s: name Tender's namespace with --namespace, "+
-			"or run `tenderctl init`, which installs Tender or restores its last good configuration", key)
-	} else if err != nil {
-		return nil, fmt.Errorf("reading the configuration: %w", err)
+			"or run `tenderctl init`, which installs Tender or restores its last good configuration", client.ObjectKeyFromObject(configMap))
 	}
-	mounted, _ := configstatus.Text(live.configMap)
-	live.text, live.digest = configstatus.DecodedText(live.configMap, manifests.ConfigKey), configstatus.Digest(mounted)
-
-	var status corev1.ConfigMap
-	if err := c.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: configstatus.ConfigMap}, &status); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("reading the configuration's status: %w", err)
+	status, err := configstatus.Get(ctx, hub, configMap.Namespace, configstatus.ConfigMap)
+	if err != nil {
+		return nil, err
 	}
-	live.status = configstatus.Of(&status)
-	return live, nil
+	text := configstatus.DecodedText(configMap, manifests.ConfigKey)
+	return &liveConfig{configMap: configMap, text: text, digest: configstatus.FileDigest(configMap), status: configstatus.Of(status)}, nil
 }
 
 func (a *app) configViewCommand() *cobra.Command {

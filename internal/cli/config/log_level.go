@@ -2,7 +2,6 @@ package config
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -119,9 +117,7 @@ func (a *app) raiseVerbosity(ctx context.Context, wanted []configstatus.Raise) e
 			}
 			raises = withRaise(raises, raise)
 		}
-		if err := configstatus.SetRaises(live.configMap, raises); err != nil {
-			return err
-		}
+		configstatus.SetRaises(live.configMap, raises)
 		return c.Update(ctx, live.configMap)
 	}); err != nil {
 		return err
@@ -137,11 +133,7 @@ func (a *app) raiseVerbosity(ctx context.Context, wanted []configstatus.Raise) e
 
 // checkPluginExists also accepts a plugin that only the hub's configuration has, because the manager may have more plugins than tenderctl.
 func (a *app) checkPluginExists(name string, live *liveConfig) error {
-	var hub struct {
-		Plugins map[string]json.RawMessage `json:"plugins"`
-	}
-	_ = yaml.Unmarshal([]byte(live.text), &hub) // If the text is invalid, only tenderctl's own plugins are known.
-	known := sets.KeySet(a.Loader.Default().Plugins).Union(sets.KeySet(hub.Plugins))
+	known := sets.KeySet(a.Loader.Default().Plugins).Insert(a.Loader.ForeignPlugins(live.text)...)
 	if !known.Has(name) {
 		return fmt.Errorf("there is no plugin %q; there are %s", name, strings.Join(sets.List(known), ", "))
 	}

@@ -18,9 +18,6 @@ import (
 	"github.com/tenderfleet/tender/internal/display"
 )
 
-// maxNamedClusters is how many clusters the text of a plan names for each effect.
-const maxNamedClusters = 10
-
 // configPlan is what `config plan` prints.
 type configPlan struct {
 	preview.Preview `json:",inline"`
@@ -50,7 +47,7 @@ The exit code is 1 if the edit would be refused, or if the Clusters cannot be li
 			if (file == "") == (len(assignments) == 0) {
 				return errors.New("give the edit in one way: as -f FILE, or as PATH=VALUE arguments")
 			}
-			return command.CheckOutputFormat(output)
+			return nil
 		},
 		RunE: func(cmd *cobra.Command, assignments []string) error {
 			plan, err := a.planEdit(cmd.Context(), file, assignments)
@@ -70,7 +67,7 @@ The exit code is 1 if the edit would be refused, or if the Clusters cannot be li
 		},
 	}
 	addConfigFileFlag(cmd, &file)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml")
+	command.AddReportFormat(cmd, &output)
 	return cmd
 }
 
@@ -122,9 +119,7 @@ func (a *app) planConfig(ctx context.Context, live *liveConfig, text string) (*c
 		plan.Warnings = append(plan.Warnings, "the previous edit is still on probation, so the two pass or are undone together; "+
 			"to keep that edit regardless, run `tenderctl config accept` first")
 	}
-	if pending := preview.PendingRestart(plan.Changes); pending != "" {
-		plan.Warnings = append(plan.Warnings, pending)
-	}
+	plan.Warnings = append(plan.Warnings, preview.PendingRestart(plan.Changes)...)
 	return plan, nil
 }
 
@@ -180,7 +175,7 @@ func (p *configPlan) print(out io.Writer) {
 		}
 		fmt.Fprintf(out, "\n%s%s:\n  %s\n", label, effect.Headline(), display.Printable(effect.Message))
 		if len(effect.Clusters) > 0 {
-			fmt.Fprintf(out, "  Clusters: %s\n", effect.Examples(maxNamedClusters))
+			fmt.Fprintf(out, "  Clusters: %s\n", display.SomeNames(effect.Clusters, display.MaxNamesShown))
 		}
 	}
 	if len(p.Effects) == 0 && p.Incomplete == "" {

@@ -80,8 +80,6 @@ func (l *liveConfig) probation() (found configstatus.Probation) {
 	return found
 }
 
-func (l *liveConfig) isUndone() bool { return l.probation().Verdict == configstatus.Undone }
-
 // describeProbation returns a sentence about an edit that is in force, or nothing if it has had no probation.
 func describeProbation(probation configstatus.Probation) string {
 	switch probation.Verdict {

@@ -51,7 +51,6 @@ A revision from another release is upgraded, and one that this release finds inv
 		},
 	}
 	options.addFlags(cmd)
-	options.addAcceptFlag(cmd)
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/config/configstatus"
 )
 
 func (a *app) configSetCommand() *cobra.Command {
@@ -22,7 +23,6 @@ func (a *app) configSetCommand() *cobra.Command {
 		},
 	}
 	options.addFlags(cmd)
-	options.addAcceptFlag(cmd)
 	return cmd
 }
 
@@ -37,7 +37,7 @@ func (a *app) assignFields(assignments []string) textEdit {
 			a.Warnf("this also migrates the text from %s to %s", before.From, before.Config.APIVersion)
 			a.WarnAll(before.Warnings)
 		}
-		if live.isUndone() && string(text) != live.text {
+		if live.probation().Verdict == configstatus.Undone && string(text) != live.text {
 			a.Warnf("this builds on the ConfigMap's text, which has an edit that was undone; `tenderctl config rollback` takes that edit back")
 		}
 		return string(text), nil
@@ -66,7 +66,6 @@ func (a *app) configApplyCommand() *cobra.Command {
 	addConfigFileFlag(cmd, &file)
 	_ = cmd.MarkFlagRequired("filename") // The flag exists.
 	options.addFlags(cmd)
-	options.addAcceptFlag(cmd)
 	return cmd
 }
 

@@ -39,7 +39,7 @@ func (a *app) configStatusCommand() *cobra.Command {
 			"Also show until when an edit is on probation, or why it was undone.\n\n" +
 			"The exit code is 1 if no leader runs, if the edit was rejected or undone, or if a replica does not\n" +
 			"follow the ConfigMap. It is 0 while an edit is on probation.",
-		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return command.CheckOutputFormat(output) }),
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, live, err := a.fetchLiveConfig(cmd.Context())
 			if err != nil {
@@ -53,7 +53,9 @@ func (a *app) configStatusCommand() *cobra.Command {
 			if report.Report, err = a.checkLeader(cmd.Context(), live.status); err != nil {
 				return err
 			}
-			if err := report.print(a.Out, output); err != nil {
+			if output == "" {
+				report.printTable(a.Out)
+			} else if err := display.WriteData(a.Out, output, report); err != nil {
 				return err
 			}
 			if len(report.Stale) == 0 {
@@ -62,7 +64,7 @@ func (a *app) configStatusCommand() *cobra.Command {
 			return report.checkReplicas(a.ManagerNamespace())
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml")
+	command.AddReportFormat(cmd, &output)
 	return cmd
 }
 
@@ -103,14 +105,6 @@ func (r configReport) checkReplicas(namespace string) error {
 	if slices.ContainsFunc(r.Replicas, func(replica configstatus.Replica) bool { return replica.Rejection != "" || replica.Behind != "" }) {
 		return errors.New("not every replica uses the ConfigMap's configuration")
 	}
-	return nil
-}
-
-func (r configReport) print(out io.Writer, format string) error {
-	if format != "" {
-		return display.WriteData(out, format, r)
-	}
-	r.printTable(out)
 	return nil
 }
 

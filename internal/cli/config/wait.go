@@ -38,9 +38,7 @@ func (a *app) awaitReplicas(ctx context.Context, hub client.Reader, written *cor
 	if !options.wait {
 		return nil
 	}
-	text, _ := configstatus.Text(written)
-	edit := awaitedEdit{digest: configstatus.Digest(text)}
-	edit.accepted = written.Annotations[configstatus.AcceptedAnnotation] == edit.digest
+	edit := awaitedEdit{digest: configstatus.FileDigest(written), accepted: configstatus.IsAccepted(written)}
 	live, err := a.pollReplicas(ctx, hub, edit, 100*time.Millisecond, options.timeout)
 	if err != nil {
 		return err

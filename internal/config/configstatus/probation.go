@@ -15,8 +15,12 @@ const AcceptedAnnotation = fleetv1.Group + "/accepted"
 
 // Accept exempts the text that the ConfigMap has now from probation.
 func Accept(configMap *corev1.ConfigMap) {
-	text, _ := Text(configMap)
-	metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, AcceptedAnnotation, Digest(text))
+	metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, AcceptedAnnotation, FileDigest(configMap))
+}
+
+// IsAccepted reports whether the text that the ConfigMap has now is exempt from probation.
+func IsAccepted(configMap *corev1.ConfigMap) bool {
+	return configMap.Annotations[AcceptedAnnotation] == FileDigest(configMap)
 }
 
 // Verdict is the state of an edit's probation.

@@ -64,15 +64,11 @@ func Raises(configMap *corev1.ConfigMap, now time.Time) ([]Raise, error) {
 }
 
 // SetRaises replaces the temporary log levels in a ConfigMap's annotation.
-func SetRaises(configMap *corev1.ConfigMap, raises []Raise) error {
+func SetRaises(configMap *corev1.ConfigMap, raises []Raise) {
 	if len(raises) == 0 {
 		delete(configMap.Annotations, LogLevelAnnotation)
-		return nil
+		return
 	}
-	text, err := json.Marshal(raises)
-	if err != nil {
-		return fmt.Errorf("encoding the log levels: %w", err)
-	}
+	text, _ := json.Marshal(raises) // Strings, numbers and times of this era always encode.
 	metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, LogLevelAnnotation, string(text))
-	return nil
 }

@@ -30,6 +30,12 @@ func Text(configMap *corev1.ConfigMap) (text []byte, ok bool) {
 	return text, ok
 }
 
+// FileDigest returns the Digest of the configuration file in its ConfigMap.
+func FileDigest(configMap *corev1.ConfigMap) string {
+	text, _ := Text(configMap)
+	return Digest(text)
+}
+
 // DecodedText returns a file in a ConfigMap as UTF-8, for showing and editing. It is empty if there is no such key.
 // Bytes that cannot be decoded are returned as they are, so that loading them reports the cause.
 func DecodedText(configMap *corev1.ConfigMap, key string) string {

@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"net/url"
@@ -163,10 +164,7 @@ func (a *analysis) pollInterval() {
 func (a *analysis) registry() {
 	before, after := a.Before.Delivery.Registry, a.After.Delivery.Registry
 	noLongerServed := func(cluster *fleetv1.Cluster) bool { return NoLongerServed(a.Before, a.After, cluster) != "" }
-	source := before.Repository
-	if source == "" {
-		source = "the hub's endpoint"
-	}
+	source := cmp.Or(before.Repository, "the hub's endpoint")
 	a.addFor(a.served().where(noLongerServed), CutOff, "delivery.registry.repository",
 		"they keep pulling from %s, which gets no more updates, until they join again; they keep running what they have", source)
 

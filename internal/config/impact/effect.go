@@ -2,7 +2,8 @@ package impact
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/tenderfleet/tender/internal/display"
 )
 
 // Kind says what an Effect means for its clusters.
@@ -55,20 +56,7 @@ func (e Effect) Headline() string {
 	case Changed:
 		verb = "changes"
 	}
-	if len(e.Clusters) == 1 {
-		return fmt.Sprintf("%s %s 1 cluster", e.Field, verb)
-	}
-	return fmt.Sprintf("%s %s %d clusters", e.Field, verb, len(e.Clusters))
-}
-
-// Examples names the first few clusters, and counts the others.
-func (e Effect) Examples(limit int) string { return firstFew(e.Clusters, limit) }
-
-func firstFew(names []string, limit int) string {
-	if len(names) <= limit {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+	return fmt.Sprintf("%s %s %s", e.Field, verb, display.Counted(len(e.Clusters), "cluster"))
 }
 
 // String returns the effect on one line, as tenderctl and the webhook warn of it.
@@ -76,5 +64,5 @@ func (e Effect) String() string {
 	if len(e.Clusters) == 0 {
 		return e.Field + ": " + e.Message
 	}
-	return fmt.Sprintf("%s (%s): %s", e.Headline(), e.Examples(3), e.Message)
+	return fmt.Sprintf("%s (%s): %s", e.Headline(), display.SomeNames(e.Clusters, 3), e.Message)
 }

@@ -16,9 +16,7 @@ const (
 	shortSyncPeriod = time.Minute
 
 	changePortsAdvice = "change a port with `tenderctl upgrade apply --config FILE`, which also updates the Deployment"
-
-	// LeaseWarning is the warning for a change of any field of leaderElection.
-	LeaseWarning = "replicas that disagree on the lease can both lead; scale the Deployment to 0 and back, rather than restarting its pods one by one"
+	leaseWarning      = "replicas that disagree on the lease can both lead; scale the Deployment to 0 and back, rather than restarting its pods one by one"
 )
 
 func (a *analysis) requestRate() {
@@ -73,10 +71,22 @@ func (a *analysis) managerListeners() {
 
 func (a *analysis) leaderElection() {
 	for _, change := range a.Changes {
-		if strings.HasPrefix(change.Path, "leaderElection.") {
-			a.add(Risk, change.Path, LeaseWarning)
+		if isOfLease(change) {
+			a.add(Risk, change.Path, leaseWarning)
 		}
 	}
+}
+
+func isOfLease(change config.Change) bool { return strings.HasPrefix(change.Path, "leaderElection.") }
+
+// LeaseWarnings returns a warning for each change of a field of leaderElection.
+func LeaseWarnings(changes []config.Change) (warnings []string) {
+	for _, change := range changes {
+		if isOfLease(change) {
+			warnings = append(warnings, change.Path+": "+leaseWarning)
+		}
+	}
+	return warnings
 }
 
 func (a *analysis) timeouts() {

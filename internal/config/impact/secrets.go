@@ -11,6 +11,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
+	"github.com/tenderfleet/tender/internal/display"
 )
 
 // secretsPolicy is what the hub does with a release that has a Secret.
@@ -50,7 +51,7 @@ func (a *analysis) releasesWithSecrets() {
 		return found
 	})
 	slices.Sort(releases)
-	names := firstFew(slices.Compact(releases), 5)
+	names := display.SomeNames(slices.Compact(releases), 5)
 	switch secretsPolicyOf(a.After) {
 	case withheld:
 		a.addFor(clusters, Held, field, "it is false, so their releases with a Secret (%s) are not pushed to the registry", names)

@@ -68,18 +68,13 @@ func (p Preview) Warnings() []string {
 	return warnings
 }
 
-// PendingRestart returns a warning that names the changed fields which wait for a restart. It is empty if there are none.
-func PendingRestart(changes []config.Change) string {
-	var paths []string
-	for _, change := range changes {
-		if change.Class == configv1.Restart {
-			paths = append(paths, change.Path)
-		}
+// PendingRestart returns one warning that names the changed fields which wait for a restart, if there are any.
+func PendingRestart(changes []config.Change) []string {
+	_, pending := config.SplitByRestart(changes)
+	if len(pending) == 0 {
+		return nil
 	}
-	if len(paths) == 0 {
-		return ""
-	}
-	return "pending until the manager's pods restart: " + strings.Join(paths, ", ")
+	return []string{"pending until the manager's pods restart: " + strings.Join(config.Paths(pending), ", ")}
 }
 
 // StrayKeys returns a warning for each key of the configuration's ConfigMap that the manager does not read, such as config.yml.

@@ -158,10 +158,7 @@ func (j *Judge) advance(ctx context.Context, stored storedState, edit Edit) (Rul
 	} else if next.baseline == nil {
 		next.baseline = newBaseline(before, clusters, nil)
 	}
-	next.File, next.Changed = edit.File, nil
-	for _, change := range config.Diff(before, edit.Config) {
-		next.Changed = append(next.Changed, change.Path)
-	}
+	next.File, next.Changed = edit.File, config.Paths(config.Diff(before, edit.Config))
 	next.Verdict, next.Harm = j.verdict(next, edit, clusters)
 	return next, nil
 }

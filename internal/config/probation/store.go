@@ -2,13 +2,9 @@ package probation
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -27,13 +23,12 @@ type storedState struct {
 }
 
 func (j *Judge) read(ctx context.Context) (storedState, error) {
-	edited, err := j.get(ctx, manifests.ConfigMap)
+	edited, err := configstatus.Get(ctx, j.Client, j.Namespace, manifests.ConfigMap)
 	if err != nil {
 		return storedState{}, err
 	}
-	text, _ := configstatus.Text(edited)
-	stored := storedState{latestFile: configstatus.Digest(text), acceptedFile: edited.Annotations[configstatus.AcceptedAnnotation]}
-	if stored.configMap, err = j.get(ctx, ConfigMap); err != nil {
+	stored := storedState{latestFile: configstatus.FileDigest(edited), acceptedFile: edited.Annotations[configstatus.AcceptedAnnotation]}
+	if stored.configMap, err = configstatus.Get(ctx, j.Client, j.Namespace, ConfigMap); err != nil {
 		return storedState{}, err
 	}
 	record := readWithBaseline(stored.configMap)
@@ -43,27 +38,9 @@ func (j *Judge) read(ctx context.Context) (storedState, error) {
 	return stored, nil
 }
 
-// get returns an empty ConfigMap in place of one that does not exist.
-func (j *Judge) get(ctx context.Context, name string) (*corev1.ConfigMap, error) {
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: j.Namespace, Name: name}}
-	if err := j.Client.Get(ctx, client.ObjectKeyFromObject(configMap), configMap); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("reading ConfigMap %s: %w", name, err)
-	}
-	return configMap, nil
-}
-
 func (j *Judge) write(ctx context.Context, configMap *corev1.ConfigMap, record Record) error {
-	err := record.writeTo(configMap)
-	switch {
-	case err != nil:
-	case configMap.ResourceVersion == "":
-		configMap.Labels = map[string]string{fleetv1.ComponentLabel: "config"}
-		err = j.Client.Create(ctx, configMap)
-	default:
-		err = j.Client.Update(ctx, configMap)
+	if err := record.writeTo(configMap); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("writing ConfigMap %s: %w", ConfigMap, err)
-	}
-	return nil
+	return configstatus.Put(ctx, j.Client, configMap)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -118,7 +119,7 @@ func (r *Reconciler) admissions() []configstatus.Admission {
 
 // Reconcile compares the process's configuration with the ConfigMap, and reports the result in the status ConfigMap, the history and Events.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	configMap, err := r.getConfigMap(ctx, request.Name)
+	configMap, err := configstatus.Get(ctx, r.client, r.Namespace, request.Name)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
@@ -143,7 +144,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 // noticeProbation calls RecheckProbation if the leader's record or the accepted text has changed.
 func (r *Reconciler) noticeProbation(ctx context.Context, configMap *corev1.ConfigMap) error {
-	record, err := r.getConfigMap(ctx, probation.ConfigMap)
+	record, err := configstatus.Get(ctx, r.client, r.Namespace, probation.ConfigMap)
 	if err != nil {
 		return err
 	}
@@ -184,4 +185,15 @@ func (r *Reconciler) nextDeadline(now time.Time, retryHistory bool) time.Duratio
 		return 0
 	}
 	return slices.Min(waits)
+}
+
+// writeConfigMap replaces the data of a ConfigMap. If someone else wrote first, it returns false and no error, because that write
+// triggers another reconcile when it reaches the cache.
+func (r *Reconciler) writeConfigMap(ctx context.Context, configMap *corev1.ConfigMap, data map[string]string) (written bool, err error) {
+	configMap.Data = data
+	err = configstatus.Put(ctx, r.client, configMap)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -27,7 +27,7 @@ func (r *Reconciler) recordHistory(ctx context.Context, state State, now time.Ti
 	if state.Current == nil {
 		return nil
 	}
-	statusConfigMap, err := r.getConfigMap(ctx, configstatus.ConfigMap)
+	statusConfigMap, err := configstatus.Get(ctx, r.client, r.Namespace, configstatus.ConfigMap)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (r *Reconciler) recordHistory(ctx context.Context, state State, now time.Ti
 		recorder.Admissions = slices.Concat(recorder.Admissions, replica.Admitted)
 	}
 
-	configMap, err := r.getConfigMap(ctx, history.ConfigMap)
+	configMap, err := configstatus.Get(ctx, r.client, r.Namespace, history.ConfigMap)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (r *Reconciler) fieldManager(ctx context.Context, file string) string {
 		log.FromContext(ctx).V(1).Info("Cannot tell who edited the configuration", "cause", err.Error())
 		return ""
 	}
-	if text, _ := configstatus.Text(&configMap); configstatus.Digest(text) != file {
+	if configstatus.FileDigest(&configMap) != file {
 		return ""
 	}
 	var latest metav1.ManagedFieldsEntry

@@ -20,7 +20,7 @@ const leaveTimeout = 3 * time.Second
 
 // writeStatus writes this replica's report to the status ConfigMap, and removes the reports of replicas that have ended.
 func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time) error {
-	configMap, err := r.getConfigMap(ctx, configstatus.ConfigMap)
+	configMap, err := configstatus.Get(ctx, r.client, r.Namespace, configstatus.ConfigMap)
 	if err != nil {
 		return err
 	}

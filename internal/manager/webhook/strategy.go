@@ -18,26 +18,16 @@ import (
 // shortWindow is the duration below which a window draws a warning. After an outage, Flux waits this long between two polls.
 const shortWindow = 15 * time.Minute
 
-// strategyValidator refuses a RolloutStrategy that would hold its releases, and warns of one that is unlikely to do what was meant.
-type strategyValidator struct{}
-
-func (strategyValidator) ValidateCreate(_ context.Context, strategy *fleetv1.RolloutStrategy) (admission.Warnings, error) {
+// validateStrategy refuses a RolloutStrategy that would hold its releases, and warns of one that is unlikely to do what was meant.
+func validateStrategy(_ context.Context, old, strategy *fleetv1.RolloutStrategy) (admission.Warnings, error) {
+	// A strategy that is already invalid can still be labelled, and lose a finalizer.
+	if old != nil && equality.Semantic.DeepEqual(old.Spec, strategy.Spec) {
+		return nil, nil
+	}
 	if problems := rollout.Validate(strategy); len(problems) > 0 {
 		return nil, apierrors.NewInvalid(strategy.GroupVersionKind().GroupKind(), strategy.Name, problems)
 	}
 	return strategyWarnings(&strategy.Spec, time.Now()), nil
-}
-
-func (v strategyValidator) ValidateUpdate(ctx context.Context, old, strategy *fleetv1.RolloutStrategy) (admission.Warnings, error) {
-	// A strategy that is already invalid can still be labelled, and lose a finalizer.
-	if equality.Semantic.DeepEqual(old.Spec, strategy.Spec) {
-		return nil, nil
-	}
-	return v.ValidateCreate(ctx, strategy)
-}
-
-func (strategyValidator) ValidateDelete(context.Context, *fleetv1.RolloutStrategy) (admission.Warnings, error) {
-	return nil, nil
 }
 
 // strategyWarnings returns what is suspicious about a valid strategy.

@@ -21,25 +21,15 @@ type syncedObjectValidator struct {
 	hub client.Reader
 }
 
-func (v syncedObjectValidator) ValidateCreate(ctx context.Context, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
-	return v.validate(ctx, nil, obj)
-}
-
-func (v syncedObjectValidator) ValidateUpdate(ctx context.Context, old, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
-	// An object that is already invalid can still be paused, get another deletion policy, and lose its finalizer.
-	before := old.Spec
-	before.Paused, before.DeletionPolicy = obj.Spec.Paused, obj.Spec.DeletionPolicy
-	if equality.Semantic.DeepEqual(before, obj.Spec) {
-		return nil, nil
-	}
-	return v.validate(ctx, old, obj)
-}
-
-func (syncedObjectValidator) ValidateDelete(context.Context, *fleetv1.SyncedObject) (admission.Warnings, error) {
-	return nil, nil
-}
-
 func (v syncedObjectValidator) validate(ctx context.Context, old, obj *fleetv1.SyncedObject) (admission.Warnings, error) {
+	// An object that is already invalid can still be paused, get another deletion policy, and lose its finalizer.
+	if old != nil {
+		before := old.Spec
+		before.Paused, before.DeletionPolicy = obj.Spec.Paused, obj.Spec.DeletionPolicy
+		if equality.Semantic.DeepEqual(before, obj.Spec) {
+			return nil, nil
+		}
+	}
 	if err := render.Validate(obj); err != nil || obj.IsGenerated() {
 		return nil, err
 	}

@@ -39,10 +39,8 @@ type Options struct {
 	TLS []func(*tls.Config)
 	// Controller is for the controller that keeps the certificate.
 	Controller controller.Options
-	// Review returns the errors and warnings that reloading a configuration's text would give.
-	Review func(text []byte) (warnings []string, err error)
-	// Loader and InForce give the two configurations that the preview of an edit compares.
-	Loader  config.Loader
+	// Load loads a configuration's text as a reload would, and InForce returns the configuration that it would replace.
+	Load    func(text []byte) (*config.Result, error)
 	InForce func() *configv1.ControllerManagerConfiguration
 	// Admitted is called for each edit of the configuration that the webhook admits, except in a dry run.
 	Admitted func(configstatus.Admission)
@@ -69,15 +67,12 @@ func Setup(mgr ctrl.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	validator := configValidator{options.Namespace, options.Review, previewer{hub, options.Loader, options.InForce}}
-	server := ctrlwebhook.NewServer(serving)
-	configHook := admission.WithValidator(mgr.GetScheme(), validator)
-	configHook.Handler = admissionReporter{Handler: configHook.Handler, namespace: options.Namespace, report: options.Admitted}
-	server.Register(configPath, configHook)
-	server.Register(syncedObjectPath, admission.WithValidator(mgr.GetScheme(), syncedObjectValidator{mgr.GetAPIReader()}))
-	server.Register(strategyPath, admission.WithValidator(mgr.GetScheme(), strategyValidator{}))
-	server.Register(clusterPath, admission.WithValidator(mgr.GetScheme(), clusterValidator{}))
-	server.Register(authorPath, &admission.Webhook{Handler: authorRecorder{admission.NewDecoder(mgr.GetScheme())}})
-	server.Register(editsPath, &admission.Webhook{Handler: editKeeper{options.Namespace, mgr.GetScheme()}})
+	server, scheme := ctrlwebhook.NewServer(serving), mgr.GetScheme()
+	server.Register(configPath, validating(scheme, configValidator{options, hub}.validate))
+	server.Register(syncedObjectPath, validating(scheme, syncedObjectValidator{mgr.GetAPIReader()}.validate))
+	server.Register(strategyPath, validating(scheme, validateStrategy))
+	server.Register(clusterPath, validating(scheme, validateCluster))
+	server.Register(authorPath, &admission.Webhook{Handler: authorRecorder{admission.NewDecoder(scheme)}})
+	server.Register(editsPath, &admission.Webhook{Handler: editKeeper{options.Namespace, scheme}})
 	return mgr.Add(server)
 }
