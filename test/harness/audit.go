@@ -44,3 +44,14 @@ func (s *APIServer) Writes(t T, namespace string) []Write {
 	}
 	return writes
 }
+
+// AwaitNoWrites waits until the manager has requested no write for the given duration.
+func (m *Manager) AwaitNoWrites(t T, duration time.Duration) {
+	t.Helper()
+	AwaitRest(t, duration, func() (last Write) {
+		if writes := m.Hub.Writes(t, m.Namespace); len(writes) > 0 {
+			last = writes[len(writes)-1]
+		}
+		return last
+	})
+}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -71,7 +71,11 @@ func (s *APIServer) NewManager(t T, namespace, fleet string) *Manager {
 		m.Config.Cache.Namespaces = []string{fleet}
 	}
 	m.Config.Metrics.Secure = false
-	m.Config.LeaderElection.RetryPeriod.Duration = time.Second
+	m.Config.LeaderElection.RetryPeriod.Duration = leaseRetryPeriod
+	if testing.Testing() {
+		m.Config.LeaderElection.RenewDeadline.Duration = patientRenewDeadline
+		m.Config.LeaderElection.LeaseDuration.Duration = patientLeaseDuration
+	}
 	m.assignAddresses(t)
 	m.Config.Delivery.URL = "https://" + m.Config.Delivery.BindAddress
 	return m
@@ -90,6 +94,7 @@ func (m *Manager) Replica(t T) *Manager {
 	replica := *m
 	replica.owner = t
 	replica.Config, replica.File = m.Config.DeepCopy(), filepath.Join(t.TempDir(), manifests.ConfigKey)
+	replica.Config.LeaderElection.RetryPeriod.Duration = min(m.Config.LeaderElection.RetryPeriod.Duration, leaseRetryPeriod)
 	replica.assignAddresses(t)
 	replica.WriteFile(t, replica.text(t))
 	replica.accept(t, replica.text(t)) // Its addresses would look like an edit when it takes the lease.

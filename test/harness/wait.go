@@ -46,6 +46,23 @@ func Consistently(t T, duration time.Duration, check func() error) {
 	}
 }
 
+// AwaitRest waits until look has returned the same for the given duration.
+// It counts its looks rather than the time, so that a stall of the machine does not pass for rest.
+func AwaitRest[State comparable](t T, duration time.Duration, look func() State) {
+	t.Helper()
+	const pause = 200 * time.Millisecond
+	deadline := time.Now().Add(Patience)
+	for last, rested := look(), time.Duration(0); rested < duration; rested += pause {
+		time.Sleep(pause)
+		if now := look(); now != last {
+			if time.Now().After(deadline) {
+				t.Fatalf("still changing after %s: from %+v to %+v", Patience, last, now)
+			}
+			last, rested = now, -pause
+		}
+	}
+}
+
 // WaitCondition reads a Cluster or SyncedObject into obj until its condition is
 // about its current generation, has that status and reason, and its message has
 // each of the given parts. An empty reason matches any reason.
