@@ -181,6 +181,7 @@ func TestARestartAtRestWritesOnlyItsStatus(t *testing.T) {
 	t.Parallel()
 	m := start(t)
 	m.waitLog(t, 0, "Issued the webhook's certificate")
+	m.AwaitNoWrites(t, 2*time.Second)
 	stop := func() {
 		if code := m.Stop(); code != 0 {
 			t.Fatalf("the exit code after SIGTERM is %d", code)

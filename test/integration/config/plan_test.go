@@ -71,7 +71,11 @@ func TestPlanAndTheWarningsOfAnEdit(t *testing.T) {
 			harness.Must(t, err)
 			return m.Hub.Kubectl(t, "", "patch", "configmap", manifests.ConfigMap, "-n", m.Namespace, "--dry-run=server", "-p", string(body))
 		}
-		wantExit(t, patch(manifests.ConfigKey, strings.Replace(original, m.Fleet, "storse", 1)), 0, "Warning: "+cutOff)
+		harness.Eventually(t, func() error { // The webhook gives up on a preview that takes seconds.
+			out := patch(manifests.ConfigKey, strings.Replace(original, m.Fleet, "storse", 1))
+			out.OK(t)
+			return contains(out.Stderr, "Warning: "+cutOff)
+		})
 		wantExit(t, patch("config.yml", original), 0, "Warning: the ConfigMap's key config.yml has no effect")
 		if out := patch("config.previous.yaml", original); out.Stderr != "" {
 			t.Errorf("an upgrade's copy gets %q", out.Stderr)

@@ -235,13 +235,13 @@ func TestTheVerdictComesAfterTheLeaderIsKilled(t *testing.T) {
 	leader.waitVerdict(t, configstatus.Pending)
 	standby.waitVerdict(t, configstatus.Pending)
 	standby.wantOutputs(t, 2)
-	leader.Kill()
-
+	leader.Process.Kill()
 	// The harm is done before the standby leads, so only the stored baseline can show it.
 	leader.Hub.MergePatch(t, clusters[0], `{"spec":{"values":null}}`)
 	meta.SetStatusCondition(&clusters[0].Status.Conditions,
 		metav1.Condition{Type: fleetv1.ReadyCondition, Status: metav1.ConditionFalse, Reason: fleetv1.SettingMissingReason})
 	harness.Must(t, leader.Hub.Status().Update(t.Context(), clusters[0]))
+	leader.ExpireLease(t)
 
 	harness.Must(t, contains(standby.waitVerdict(t, configstatus.Undone).Rejection, "1 of 2", "store-0"))
 	standby.wantOutputs(t, 1)
@@ -296,13 +296,7 @@ func TestAHarmlessEditPassesAndTheHubComesToRest(t *testing.T) {
 	m.waitRevisions(t, func(all []history.Revision) bool { return len(all) == 2 && !all[1].OnProbation && all[1].Undone == "" })
 	m.waitMetric(t, 0, onProbation)
 
-	harness.Eventually(t, func() error {
-		writes := m.Hub.Writes(t, m.Namespace)
-		if last := writes[len(writes)-1]; time.Since(last.At) < 3*time.Second {
-			return fmt.Errorf("the manager still writes: %+v", last)
-		}
-		return nil
-	})
+	m.AwaitNoWrites(t, 3*time.Second)
 
 	before := len(m.Hub.Writes(t, m.Namespace))
 	m.Stop()

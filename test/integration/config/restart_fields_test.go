@@ -44,7 +44,7 @@ func TestRestartFieldsWaitForARestart(t *testing.T) {
 		c.Health.BindAddress, c.Metrics.Secure, c.Webhook.CertDir = harness.Address(t), true, certDir
 		c.TLS.CipherSuites = []string{tls.CipherSuiteName(cipher), tls.CipherSuiteName(rsaCipher)}
 		c.Debugging = configv1.Debugging{EnableProfiling: true, EnableContentionProfiling: true}
-		c.LeaderElection.ResourceName, c.LeaderElection.ResourceNamespace, c.LeaderElection.LeaseDuration.Duration = "other", leases, 42*time.Second
+		c.LeaderElection.ResourceName, c.LeaderElection.ResourceNamespace, c.LeaderElection.LeaseDuration.Duration = "other", leases, 142*time.Second
 	})
 	if cfg := m.configz(t); cfg.Logging.Verbosity != 1 || cfg.Metrics.Secure || len(report.Pending) != 9 {
 		t.Errorf("in force: %+v, %+v; pending: %v", cfg.Logging, cfg.Metrics, report.Pending)
@@ -63,7 +63,7 @@ func TestRestartFieldsWaitForARestart(t *testing.T) {
 	t.Run("leaderElection", func(t *testing.T) {
 		var lease coordinationv1.Lease
 		harness.Must(t, m.Hub.Get(t.Context(), client.ObjectKey{Namespace: leases, Name: "other"}, &lease))
-		if !strings.HasPrefix(*lease.Spec.HolderIdentity, m.Name) || *lease.Spec.LeaseDurationSeconds != 42 {
+		if !strings.HasPrefix(*lease.Spec.HolderIdentity, m.Name) || *lease.Spec.LeaseDurationSeconds != 142 {
 			t.Errorf("got %v", &lease.Spec)
 		}
 	})
@@ -167,7 +167,7 @@ func handshake(t *testing.T, address string, maxVersion uint16) (state tls.Conne
 
 func TestALeaderThatLosesItsLeaseExits(t *testing.T) {
 	t.Parallel()
-	m := start(t)
+	m := start(t, func(c *harness.Config) { c.LeaderElection.RenewDeadline.Duration = 30 * time.Second })
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Config.LeaderElection.ResourceName}}
 	m.Hub.MergePatch(t, lease, `{"spec":{"holderIdentity":"another","leaseDurationSeconds":3600}}`)
 	m.waitLog(t, 0, "error: leader election lost")

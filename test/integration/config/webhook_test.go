@@ -98,11 +98,11 @@ func TestWebhook(t *testing.T) {
 			}
 			return nil
 		})
+		refuses(t) // The registration has the new authority by now.
 		harness.Must(t, m.Hub.Get(t.Context(), client.ObjectKeyFromObject(registration), registration))
 		if !bytes.Contains(registration.Webhooks[0].ClientConfig.CABundle, ca.CertPEM) {
 			t.Error("the authority before is no longer trusted")
 		}
-		refuses(t)
 	})
 
 	t.Run("a cleared caBundle is put back", func(t *testing.T) {

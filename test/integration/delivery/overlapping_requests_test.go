@@ -26,7 +26,8 @@ func TestAnAbortWinsOverARequestThatStillWaits(t *testing.T) {
 
 			s.Kill()
 			request := func(verb, annotation string) *harness.Process {
-				command := harness.Start(t, []string{"KUBECONFIG=" + s.Hub.Kubeconfig}, harness.Binary(t, "tenderctl"), "rollout", verb, "pos", "-n", s.Fleet)
+				command := harness.Start(t, []string{"KUBECONFIG=" + s.Hub.Kubeconfig}, harness.Binary(t, "tenderctl"),
+					"rollout", verb, "pos", "-n", s.Fleet, "--timeout", (3 * harness.Patience).String())
 				harness.Eventually(t, func() error {
 					if err := s.Hub.Get(t.Context(), client.ObjectKeyFromObject(s.pos), s.pos); err != nil || s.pos.Annotations[annotation] != "" {
 						return err

@@ -1,7 +1,6 @@
 package delivery_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -9,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/test/build"
@@ -43,21 +43,30 @@ func TestClustersThatPollDuringAnEditGetTheirIndexFirst(t *testing.T) {
 	}
 	f.wait(so, fleetv1.AppliedCondition, yes, "", fmt.Sprintf("applied on %[1]d of %[1]d", size))
 
-	polling, logged, readsBefore := []*member{members[13], members[7]}, len(f.Log()), reads.Load()
-	func() {
+	polling, logged, version := []*member{members[13], members[7]}, 0, 1
+	pollDuringAnEdit := func() {
 		delay.Lock()
 		defer delay.Unlock()
-		f.edit(so, build.ConfigMaps("2", "a"))
+		readsBefore := reads.Load()
+		f.edit(so, build.ConfigMaps(fmt.Sprint(version+1), "a"))
 		harness.Eventually(t, func() error {
-			if reads.Load() == readsBefore {
-				return errors.New("the manager has not begun to publish the edit")
-			}
-			return nil
+			return errorUnless(reads.Load() > readsBefore, "the manager has not begun to publish the edit")
 		})
 		for _, m := range polling {
-			m.keeps("a=1")
+			m.keeps(fmt.Sprint("a=", version))
 		}
-	}()
+		version++
+	}
+	// A poll goes first only within ten seconds of the edit, so a round that took longer shows nothing and is repeated.
+	harness.Eventually(t, func() error {
+		for _, m := range members {
+			m.converge(fmt.Sprint("a=", version))
+		}
+		began := time.Now()
+		logged = len(f.Log())
+		pollDuringAnEdit()
+		return errorUnless(time.Since(began) < 10*time.Second, "the polls came too long after the edit")
+	})
 
 	var published []string
 	harness.Eventually(t, func() error {
@@ -72,6 +81,6 @@ func TestClustersThatPollDuringAnEditGetTheirIndexFirst(t *testing.T) {
 		if !strings.Contains(first, `"`+m.Username+`"`) {
 			t.Errorf("%s polled, and is not among the first:\n%s", m.Username, first)
 		}
-		m.keeps("a=2")
+		m.keeps(fmt.Sprint("a=", version))
 	}
 }

@@ -55,6 +55,18 @@ func (f *fleet) waitWarningEvent(namespace, name, reason, text string) {
 	})
 }
 
+// waitTokenLeftTheIndex waits for the status that follows the first use of a new token.
+func (m *member) waitTokenLeftTheIndex() {
+	m.t.Helper()
+	harness.Eventually(m.t, func() error {
+		reader := simulated.Join(m.Credentials)
+		if err := errors.Join(reader.TakeIndex(), m.Hub.Get(m.t.Context(), client.ObjectKeyFromObject(m.object), m.object)); err != nil {
+			return err
+		}
+		return errorUnless(reader.Token == "" && m.object.Status.Delivery.Digest == reader.Index, "the status is of an index with a token")
+	})
+}
+
 func TestARevokedTokenIsReportedAndAStrangersChangesNothing(t *testing.T) {
 	t.Parallel()
 	f := start(t, suite.Hub(), func(c *harness.Config) { c.Delivery.PollInterval.Duration = time.Hour })
@@ -72,6 +84,8 @@ func TestARevokedTokenIsReportedAndAStrangersChangesNothing(t *testing.T) {
 
 		m.rejoin()
 		f.wait(m.object, fleetv1.ConnectedCondition, yes, "")
+		m.waitTokenLeftTheIndex()
+		f.AwaitNoWrites(t, 2*time.Second)
 		stranger := simulated.Join(m.Credentials)
 		stranger.Password = "2.wrong"
 		m.expectNoStatusWrite(m.clusterStatusWrites(), func() error { return errors.Join(request(revoked), request(stranger)) })

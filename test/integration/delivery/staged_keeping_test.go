@@ -105,6 +105,7 @@ func TestASecretWaitsForTheWindowAcrossARestartUnlessItIsPromoted(t *testing.T) 
 	waitKey("monday")
 
 	s.setStrategy(frozen)
+	s.restart(false) // The strategy and the Secret come through different watches, and the strategy must be first.
 	s.waitRollout("Complete", "", s.running())
 	s.staysAt(s.running())
 	waitsAcrossRestart("tuesday")

@@ -30,6 +30,10 @@ func TestARevisionGoesThroughItsStagesAndNeedsANewApprovalAfterAnEdit(t *testing
 	s.waitRelease("lab", fleetv1.ReleaseApplied, "")
 	s.waitRelease("b", fleetv1.ReleaseWaiting, "")
 	s.staysAt("lab=v2 a=v1 b=v1")
+	for _, m := range s.members {
+		m.waitStored(isUsed)
+	}
+	s.AwaitNoWrites(t, 2*time.Second)
 	writes := len(s.Hub.Writes(t, s.Namespace))
 	s.staysAt("lab=v2 a=v1 b=v1")
 	if later := s.Hub.Writes(t, s.Namespace)[writes:]; len(later) > 0 {

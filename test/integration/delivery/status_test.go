@@ -140,6 +140,11 @@ func TestAFleetAtRestCostsNoWriteEvenOverARestart(t *testing.T) {
 		}
 		return nil
 	})
+	f.waitCountsAndRows("pos", fleetv1.ClusterCounts{Targeted: 2, Applied: 1, Failed: 1})
+	f.waitCountsAndRows("held", fleetv1.ClusterCounts{Targeted: 1, Held: 1})
+	good.waitStored(isUsed)
+	bad.waitStored(isUsed)
+	f.AwaitNoWrites(t, 2*time.Second)
 	f.Stop()
 	settled := len(writes())
 	f.Start(t)

@@ -121,18 +121,28 @@ func TestAFailureThatKeepsChangingCostsFewWrites(t *testing.T) {
 	m, so := f.join("store"), f.sync("pos", version("v1"))
 	m.converge("pos=v1")
 	digest, pods := m.Releases["pos"].Digest, 0
-	fail := func() error {
+	fail := func() {
 		pods++
 		m.send(simulated.Failed("pos", digest, "the pod till-"+strings.Repeat("x", pods%400)+" is not ready"))
-		return nil
 	}
-	for range 10 {
-		_ = fail()
+	began := time.Now()
+	for range 5 { // The first failure, and the four changes that count at once.
+		fail()
 	}
 	f.wait(so, fleetv1.AppliedCondition, no, fleetv1.ApplyFailedReason, "till-xxxxx ")
 	f.wait(m.object, fleetv1.AppliedCondition, no, fleetv1.ApplyFailedReason, "till-xxxxx ")
-	m.expectNoStatusWrite(m.clusterStatusWrites(), fail)
-	f.wait(so, fleetv1.AppliedCondition, no, fleetv1.ApplyFailedReason, "till-xxxxx ")
+	f.AwaitNoWrites(t, 2*time.Second)
+	writes := m.clusterStatusWrites()
+	// A further change counts after 15 seconds, less the hub's rounding. Only a slow machine gets that far.
+	due := func() int { return int(time.Since(began) / (14 * time.Second)) }
+	harness.Consistently(t, 3*time.Second, func() error {
+		fail()
+		more := m.clusterStatusWrites() - writes
+		return errorUnless(more <= due(), fmt.Sprintf("the status was written %d more times", more))
+	})
+	if due() == 0 {
+		f.wait(so, fleetv1.AppliedCondition, no, fleetv1.ApplyFailedReason, "till-xxxxx ")
+	}
 
 	m.send(simulated.Succeeded("pos", digest))
 	m.waitReleases("pos:Applied")

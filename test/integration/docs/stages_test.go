@@ -57,6 +57,11 @@ func (f pageFleet) waitRolledOut(reason string) {
 	f.Hub.WaitCondition(f.t, build.SyncedObject(f.Fleet, "pos", ""), fleetv1.RolledOutCondition, metav1.ConditionFalse, reason)
 }
 
+func (f pageFleet) waitObserved() {
+	f.t.Helper()
+	f.Hub.WaitCondition(f.t, build.SyncedObject(f.Fleet, "pos", ""), fleetv1.ReadyCondition, metav1.ConditionTrue, "")
+}
+
 func (f pageFleet) waitAllHave(text string) {
 	f.t.Helper()
 	harness.Eventually(f.t, func() error {
@@ -87,6 +92,9 @@ func TestTheCommandsOfThePageOnStagesDoWhatItSays(t *testing.T) {
 			}
 		case "sh":
 			for last = range strings.Lines(b.text) {
+				if strings.HasPrefix(last, "tenderctl rollout status") {
+					f.waitObserved() // The command gives the hub only a few seconds.
+				}
 				if out := f.run(last); (out.Code != 0) != strings.Contains(last, "v3/") {
 					t.Fatalf("line %d: %s exited with %d", b.line, last, out.Code)
 				}

@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -149,9 +152,25 @@ func (s *site) container() corev1.Container {
 	return get[appsv1.Deployment](s, manifests.Deployment).Spec.Template.Spec.Containers[0]
 }
 
+// waitCRDsSettled waits for the API server's own writes to the status of a CRD that was just created or renamed.
+func (s *site) waitCRDsSettled() {
+	s.t.Helper()
+	harness.Eventually(s.t, func() error {
+		var crds apiextensionsv1.CustomResourceDefinitionList
+		err := s.List(context.Background(), &crds)
+		for _, crd := range crds.Items {
+			if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) || !reflect.DeepEqual(crd.Spec.Names, crd.Status.AcceptedNames) {
+				return fmt.Errorf("%s has the status %+v", crd.Name, crd.Status)
+			}
+		}
+		return err
+	})
+}
+
 // state lists everything that an install writes, with its resourceVersion.
 func (s *site) state() string {
 	s.t.Helper()
+	s.waitCRDsSettled()
 	var state strings.Builder
 	for _, kind := range []string{
 		"v1 Namespace", "v1 ConfigMap", "v1 Service", "v1 ServiceAccount", "apps/v1 Deployment",

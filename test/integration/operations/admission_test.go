@@ -142,6 +142,7 @@ func TestAnUnknownTimeZoneIsRefusedOrElseHoldsTheCluster(t *testing.T) {
 		return f.kubectl("", "patch", "tcl/shop", "--type=merge", "-p", fmt.Sprintf(`{"spec": {"timeZone": %q}}`, zone))
 	}
 	setZone("Europe/Berln").OK(t)
+	f.Hub.WaitCondition(t, build.Cluster(f.Fleet, "shop"), fleetv1.PublishedCondition, metav1.ConditionTrue, "")
 	f.applyStrategy("always", `windows: [{start: "00:00", duration: 168h}]`)
 	f.edit(so, "2", "always")
 	f.waitHeld("shop", `"Europe/Berln", is unknown`)

@@ -77,6 +77,7 @@ func TestMetricsAndEventsFollowARollout(t *testing.T) {
 	f.wantNoMetric("tender_rollout_clusters")
 
 	f.kubectl("", "patch", "tcl/lab", "--type=merge", "-p", `{"spec": {"paused": true}}`).OK(t)
+	f.waitHeld("lab", "paused")
 	f.edit(so, "4", "shops")
 	reaches("Progressing", "Stalled", "Warning Stalled: revision 4 is in the stage lab: all of its clusters (1) are paused")
 }
