@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,9 +54,7 @@ type Reconciler struct {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.fleet, r.options = mgr.GetCache(), options
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsBack))).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsRemoval))).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(hidesObjects))).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsBack, holdsRemoval, hidesObjects))).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.Cluster{}, onChangeOf(r.hasUsedName))).
 		WatchesRawSource(source.Kind(reconciler.Borrow(r.Outer.GetCache()), &corev1.ConfigMap{}, onChangeOf(isUndoneEdit))).
 		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {
@@ -68,18 +67,17 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 func enqueue(queue reconciler.Queue) { queue.AddAfter(reconcile.Request{}, gather) }
 
 // onChangeOf asks for a reconcile when an object starts or ceases to stand in the way of a downgrade.
-func onChangeOf[T client.Object](blocks func(T) bool) handler.TypedEventHandler[T, reconcile.Request] {
-	enqueueIf := func(changed bool, queue reconciler.Queue) {
-		if changed {
-			enqueue(queue)
-		}
-	}
+func onChangeOf[T client.Object](obstacles ...func(T) bool) handler.TypedEventHandler[T, reconcile.Request] {
 	return handler.TypedFuncs[T, reconcile.Request]{
 		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[T], queue reconciler.Queue) {
-			enqueueIf(blocks(e.Object), queue)
+			if slices.ContainsFunc(obstacles, func(blocks func(T) bool) bool { return blocks(e.Object) }) {
+				enqueue(queue)
+			}
 		},
 		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[T], queue reconciler.Queue) {
-			enqueueIf(blocks(e.ObjectOld) != blocks(e.ObjectNew), queue)
+			if slices.ContainsFunc(obstacles, func(blocks func(T) bool) bool { return blocks(e.ObjectOld) != blocks(e.ObjectNew) }) {
+				enqueue(queue)
+			}
 		},
 		// The last state of a deleted object may be one that no update has shown.
 		DeleteFunc: func(_ context.Context, _ event.TypedDeleteEvent[T], queue reconciler.Queue) { enqueue(queue) },

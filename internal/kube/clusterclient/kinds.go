@@ -14,8 +14,6 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -107,7 +105,8 @@ func (k *KindCache) lookUp(ctx context.Context, kind schema.GroupKind) (*Definit
 		}
 	}
 	for _, name := range slices.Concat(likely, others) {
-		crd, err := k.readCRD(ctx, name)
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		err := k.mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: name}, crd)
 		if client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
@@ -116,15 +115,6 @@ func (k *KindCache) lookUp(ctx context.Context, kind schema.GroupKind) (*Definit
 		}
 	}
 	return k.builtIn(kind)
-}
-
-func (k *KindCache) readCRD(ctx context.Context, name string) (*apiextensionsv1.CustomResourceDefinition, error) {
-	raw, crd := &unstructured.Unstructured{}, &apiextensionsv1.CustomResourceDefinition{}
-	raw.SetGroupVersionKind(reconciler.CRDMetadata("").GroupVersionKind())
-	if err := k.mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: name}, raw); err != nil {
-		return nil, err
-	}
-	return crd, runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, crd)
 }
 
 func definitionOf(crd *apiextensionsv1.CustomResourceDefinition) *Definition {
