@@ -33,10 +33,7 @@ func (i *Installer) Apply(ctx context.Context, p *Plan, wait bool) error {
 	if err := i.writeRecords(ctx, p.interimRecords); err != nil {
 		return err
 	}
-	if err := i.applySteps(ctx, p, Ref.isCRD); err != nil {
-		return err
-	}
-	if err := i.applySteps(ctx, p, func(ref Ref) bool { return !ref.isNamespace() && !ref.isCRD() }); err != nil {
+	if err := i.applySteps(ctx, p, func(ref Ref) bool { return !ref.isNamespace() }); err != nil {
 		return err
 	}
 	for _, s := range p.steps {
@@ -58,7 +55,7 @@ func (i *Installer) Apply(ctx context.Context, p *Plan, wait bool) error {
 
 func (i *Installer) writeRecords(ctx context.Context, all records) error {
 	for _, r := range all {
-		if err := i.writeRecord(ctx, r); err != nil {
+		if err := i.writeConfigMap(ctx, configMapOf(r)); err != nil {
 			return err
 		}
 	}

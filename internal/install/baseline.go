@@ -1,11 +1,11 @@
 package install
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -26,8 +26,8 @@ type baseline struct {
 	Edited []string `json:"edited,omitempty"`
 }
 
-// newBaseline returns the baseline of an object that has none of the user's edits yet.
-func newBaseline(obj *unstructured.Unstructured) baseline {
+// baselineOf returns the baseline of an object that has none of the user's edits yet, for the manager in a namespace.
+func (d Distribution) baselineOf(obj *unstructured.Unstructured, namespace string) baseline {
 	shipped := obj.DeepCopy()
 	switch ref := refOf(obj); {
 	case ref.isSecret():
@@ -35,6 +35,9 @@ func newBaseline(obj *unstructured.Unstructured) baseline {
 		delete(shipped.Object, "stringData")
 	case ref.isCRD():
 		unstructured.RemoveNestedField(shipped.Object, "spec", "versions")
+	case ref == deploymentRef(namespace):
+		// The release's own image is recorded, so that the next upgrade can tell that a mirror is in use.
+		managerContainer(shipped)["image"] = d.Image
 	case ref == deliveryServiceRef(ref.Namespace):
 		// The type comes from --service-type, and has to outlast a run without that flag.
 		unstructured.RemoveNestedField(shipped.Object, "spec", "type")
@@ -56,36 +59,29 @@ func recordedBaseline(live *unstructured.Unstructured) (baseline, bool) {
 }
 
 // recordOn stores the baseline in an object's annotation. A Namespace gets none, because several bundles may ship the same one.
-func (b baseline) recordOn(obj *unstructured.Unstructured) error {
-	if refOf(obj).isNamespace() {
-		return nil
+func (b baseline) recordOn(obj *unstructured.Unstructured) {
+	if !refOf(obj).isNamespace() {
+		text, _ := json.Marshal(b) // Its content was decoded from JSON.
+		obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{baselineAnnotation: string(text)}))
 	}
-	text, err := json.Marshal(b)
-	if err != nil {
-		return fmt.Errorf("encoding the baseline of %s: %w", refOf(obj), err)
-	}
-	annotations := obj.GetAnnotations()
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[baselineAnnotation] = string(text)
-	obj.SetAnnotations(annotations)
-	return nil
 }
 
-// assumedBaseline stands in for the baseline of one of the manager's objects that has none, as after kubectl create.
-// It is what this release ships, less whatever may only be missing because the live object is from an earlier one.
-func (d Distribution) assumedBaseline(live *unstructured.Unstructured, namespace string) (baseline, error) {
+// previousBaseline returns the baseline of a live object. One of the manager's that has none, as after kubectl create, is assumed to have
+// what this release ships, less whatever may only be missing because the live object is from an earlier one.
+func (d Distribution) previousBaseline(live *unstructured.Unstructured, by owner) (baseline, error) {
+	if previous, recorded := recordedBaseline(live); recorded || by.provider != "" {
+		return previous, nil
+	}
 	ref := refOf(live)
 	if ref.isCRD() || ref.Kind == "ValidatingAdmissionPolicy" {
 		return baseline{}, nil // These work only as the release has them.
 	}
-	objects, err := d.shippedObjects(namespace)
+	objects, err := d.shippedObjects(by.namespace)
 	n := slices.Index(refsOf(objects), ref)
 	if n < 0 {
 		return baseline{}, err
 	}
-	shipped := newBaseline(objects[n]).Shipped
+	shipped := d.baselineOf(objects[n], by.namespace).Shipped
 	delete(shipped, "rules") // Nothing tells which of a role's rules are new.
 	shipped, _ = withoutAbsentFields("", shipped, live.Object).(map[string]any)
 	return baseline{Shipped: shipped}, nil
@@ -108,11 +104,9 @@ func withoutAbsentFields(path string, shipped, live any) any {
 	if !ok || hasAlternatives.MatchString(path) {
 		return shipped
 	}
-	values := map[string]any{}
-	for key, value := range shippedMembers.values {
-		values[key] = withoutAbsentFields(shippedMembers.childPath(path, key), value, liveMembers.values[key])
-	}
-	return shippedMembers.build(shippedMembers.keys, values)
+	return shippedMembers.combine(liveMembers, func(key string) any {
+		return withoutAbsentFields(shippedMembers.childPath(path, key), shippedMembers.values[key], liveMembers.values[key])
+	})
 }
 
 func removeAnnotations(obj *unstructured.Unstructured, keys ...string) {

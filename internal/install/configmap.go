@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fluxcd/pkg/ssa"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
@@ -55,7 +53,10 @@ func (i *Installer) readConfig(ctx context.Context, installed record) (storedCon
 		stored.previous, stored.previousRelease = configstatus.DecodedText(live, PreviousKey), live.Annotations[previousReleaseAnnotation]
 	}
 	if stored.text != "" {
-		stored.edited = stored.text != stored.previous && !slices.ContainsFunc(live.ManagedFields, isUpgradesText)
+		writtenByUpgrade := slices.ContainsFunc(live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Manager == upgradeFieldManager && slices.Contains(fieldsOf(entry, nil), fieldPath("data", manifests.ConfigKey))
+		})
+		stored.edited = stored.text != stored.previous && !writtenByUpgrade
 		return stored, nil
 	}
 	statusConfigMap, err := i.getConfigMap(ctx, coreRef("ConfigMap", installed.namespace, configstatus.ConfigMap))
@@ -67,15 +68,6 @@ func (i *Installer) readConfig(ctx context.Context, installed record) (storedCon
 		stored.text, stored.release, stored.restored = status.LastGood(release), release, true
 	}
 	return stored, nil
-}
-
-// isUpgradesText reports whether an entry says that the text is still the one that an upgrade wrote.
-func isUpgradesText(owner metav1.ManagedFieldsEntry) bool {
-	if owner.Manager != upgradeFieldManager || owner.FieldsV1 == nil {
-		return false
-	}
-	fields, err := ssa.FieldsToSet(*owner.FieldsV1)
-	return err == nil && fields.Has(fieldpath.MakePathOrDie("data", manifests.ConfigKey))
 }
 
 // chooseLastGood returns the release whose last good copy is to be restored. There are several copies after an upgrade.

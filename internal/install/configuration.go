@@ -25,8 +25,7 @@ type ConfigChange struct {
 	// Live is the ConfigMap as the hub has it, or nil.
 	Live *corev1.ConfigMap
 
-	config   *configv1.ControllerManagerConfiguration
-	defaults []byte
+	config *configv1.ControllerManagerConfiguration
 	// from and to are the releases that Before and After are written for.
 	from, to string
 }
@@ -53,7 +52,7 @@ func (d Distribution) planConfig(stored storedConfig, installed record, options 
 	defaults := d.Loader.DefaultFile()
 	c := &ConfigChange{
 		Before: stored.text, Restored: stored.restored && options.Config == nil, Live: stored.configMap,
-		defaults: defaults, from: installed.version, to: d.Version,
+		from: installed.version, to: d.Version,
 	}
 	oldDefaults := []byte(installed.defaults)
 	// The text may be for another release than the record, if a run was interrupted between writing the two.

@@ -7,12 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
-	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
-
-	"github.com/tenderfleet/tender/manifests"
 )
 
 const (
@@ -137,7 +134,7 @@ func diffCustomizations(stored, next Customization) []CustomizationChange {
 	oldFlags, oldTexts := stored.flags()
 	newFlags, newTexts := next.flags()
 	var changes []CustomizationChange
-	for _, flag := range insertMissing(newFlags, oldFlags, func(string) bool { return true }) {
+	for _, flag := range union(newFlags, oldFlags) {
 		action := Keep
 		switch {
 		case !slices.Contains(oldFlags, flag):
@@ -156,49 +153,43 @@ func customizationRef(namespace string) Ref {
 	return coreRef("ConfigMap", namespace, CustomizationConfigMap)
 }
 
-// planCustomization combines the stored Customization with the flags of this command.
-func (i *Installer) planCustomization(ctx context.Context, p *Plan, options Options) error {
+func (i *Installer) readCustomization(ctx context.Context) (Customization, error) {
+	var stored Customization
 	ref := customizationRef(i.Namespace)
 	configMap, err := i.getConfigMap(ctx, ref)
-	if err != nil {
-		return err
+	if configMap == nil {
+		return stored, err
 	}
-	var stored Customization
-	if configMap != nil {
-		if err := yaml.UnmarshalStrict([]byte(configMap.Data[customizationKey]), &stored); err != nil {
-			return fmt.Errorf("reading %s of %s: %w\nCorrect it, or delete the ConfigMap and give the flags again", customizationKey, ref, err)
-		}
+	if err := yaml.UnmarshalStrict([]byte(configMap.Data[customizationKey]), &stored); err != nil {
+		return stored, fmt.Errorf("reading %s of %s: %w\nCorrect it, or delete the ConfigMap and give the flags again", customizationKey, ref, err)
 	}
-	next, warnings := stored.updatedBy(options)
-	p.customization, p.Customization, p.Warnings = next, diffCustomizations(stored, next), append(p.Warnings, warnings...)
-	for _, name := range next.ImagePullSecrets {
-		// A user who may not read Secrets gets no warning.
+	return stored, nil
+}
+
+// pullSecretWarnings names the Secrets that do not exist. A user who may not read Secrets gets no warning.
+func (i *Installer) pullSecretWarnings(ctx context.Context, names []string) []string {
+	var warnings []string
+	for _, name := range names {
 		secret := coreRef("Secret", i.Namespace, name)
 		if live, err := i.get(ctx, secret); live == nil && err == nil {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("%s of --image-pull-secret does not exist: create it, or the image may not be pulled", secret))
+			warnings = append(warnings, fmt.Sprintf("%s of --image-pull-secret does not exist: create it, or the image may not be pulled", secret))
 		}
 	}
-	return nil
+	return warnings
 }
 
 // configMap returns the ConfigMap that stores the Customization.
-func (c Customization) configMap(namespace string) *corev1ac.ConfigMapApplyConfiguration {
+func (c Customization) configMap(namespace string) *unstructured.Unstructured {
 	text, _ := yaml.Marshal(c) // Numbers and strings always encode.
-	return corev1ac.ConfigMap(CustomizationConfigMap, namespace).
-		WithLabels(map[string]string{manifests.NameLabel: manifests.Deployment}).
-		WithData(map[string]string{customizationKey: string(text)})
+	return newConfigMap(customizationRef(namespace), map[string]any{customizationKey: string(text)})
 }
 
 func (i *Installer) writeCustomization(ctx context.Context, p *Plan) error {
-	ref := customizationRef(i.Namespace)
 	switch {
 	case len(p.Customization) == 0: // Nothing is stored, and nothing is to be.
 		return nil
 	case p.customization.isEmpty():
-		return i.delete(ctx, ref)
+		return i.delete(ctx, customizationRef(i.Namespace))
 	}
-	if err := i.Client.Apply(ctx, p.customization.configMap(i.Namespace), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
-		return fmt.Errorf("writing %s: %w", ref, err)
-	}
-	return nil
+	return i.writeConfigMap(ctx, p.customization.configMap(i.Namespace))
 }

@@ -52,7 +52,7 @@ func (i *Installer) Delete(ctx context.Context, r *Removal) error {
 		}
 	}
 	if r.record.provider != "" && len(r.record.objects) > 0 {
-		return i.writeRecord(ctx, r.record)
+		return i.writeConfigMap(ctx, configMapOf(r.record))
 	}
 	return i.delete(ctx, r.record.configMap())
 }

@@ -1,12 +1,12 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/internal/config/probation"
+	"github.com/tenderfleet/tender/internal/display"
 	"github.com/tenderfleet/tender/manifests"
 )
 
@@ -60,7 +61,7 @@ func (l Loss) String() string {
 	if len(names) == 0 {
 		return l.CRD.String() + ", which has no objects"
 	}
-	return fmt.Sprintf("%s, with %d of kind %s: %s", l.CRD, len(names), l.kind.Kind, joinFirstFew(names))
+	return fmt.Sprintf("%s, with %d of kind %s: %s", l.CRD, len(names), l.kind.Kind, display.SomeNames(names, namesShown))
 }
 
 // PlanDelete works out what a deletion would remove and what it would leave.
@@ -75,12 +76,13 @@ func (i *Installer) PlanDelete(ctx context.Context, options DeleteOptions) (*Rem
 		return nil, err
 	}
 	r := &Removal{record: record{owner: target, deleted: true}}
+	others := all.without(r.record)
 	for _, ref := range refs {
 		live, err := i.get(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
-		other, used := all.findOtherUser(ref, target)
+		other, used := others.userOf(ref)
 		switch isTendersOwn := ref.isTenderCRD() || ref == coreRef("Namespace", "", i.Namespace); {
 		case live == nil, isTendersOwn && target.provider != "":
 		case used && (!ref.isNamespace() || !isTendersOwn):
@@ -108,7 +110,7 @@ func (i *Installer) PlanDelete(ctx context.Context, options DeleteOptions) (*Rem
 			r.Kept = append(r.Kept, fmt.Sprintf("provider %s (--provider %s deletes it)", name, name))
 		}
 	}
-	return r, i.checkNamespaceRemoval(ctx, r, all)
+	return r, i.checkNamespaceRemoval(ctx, r, others)
 }
 
 // listStoredState adds the ConfigMaps that the manager and tenderctl write at run time to what is kept, or to what is lost with the
@@ -150,7 +152,8 @@ func (i *Installer) installedBy(ctx context.Context, target owner, all records) 
 	installed, found := all.find(target)
 	refs := slices.Clone(installed.objects)
 	if target.provider != "" && !found {
-		return nil, fmt.Errorf("no provider named %s is installed in %s; these are: %s", target.provider, i.Namespace, listOrNone(all.providers(i.Namespace)))
+		names := cmp.Or(strings.Join(all.providers(i.Namespace), ", "), "none")
+		return nil, fmt.Errorf("no provider named %s is installed in %s; these are: %s", target.provider, i.Namespace, names)
 	}
 	if target.provider == "" {
 		// An earlier delete leaves the configuration behind. A namespace that does not even have that never had a manager.
@@ -171,35 +174,24 @@ func (i *Installer) installedBy(ctx context.Context, target owner, all records) 
 		return slices.Index([]bool{ref.Group == "admissionregistration.k8s.io", ref.isWorkload(), true}, true)
 	}
 	slices.SortFunc(refs, func(a, b Ref) int {
-		if order := rank(a) - rank(b); order != 0 {
-			return order
-		}
-		return strings.Compare(a.String()+" "+a.Group, b.String()+" "+b.Group)
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.String(), b.String()), cmp.Compare(a.Group, b.Group))
 	})
 	return slices.Compact(refs), nil
 }
 
-func listOrNone(names []string) string {
-	if len(names) == 0 {
-		return "none"
-	}
-	return strings.Join(names, ", ")
-}
-
-func (i *Installer) lossOf(ctx context.Context, live *unstructured.Unstructured) (Loss, error) {
-	crd, err := typedCRD(live)
+// lossOf lists the objects of a CRD.
+func (i *Installer) lossOf(ctx context.Context, obj *unstructured.Unstructured, options ...client.ListOption) (Loss, error) {
+	crd, err := typedCRD(obj)
 	if err != nil {
 		return Loss{}, err
 	}
-	loss := Loss{CRD: refOf(live), kind: servedKind(crd)}
-	var mu sync.Mutex
-	if err := i.forEachObject(ctx, loss.kind, func(_ context.Context, obj *unstructured.Unstructured) error {
-		mu.Lock()
-		defer mu.Unlock()
-		loss.Objects = append(loss.Objects, refOf(obj))
-		return nil
-	}); err != nil && !isAbsent(err) {
+	loss, list := Loss{CRD: refOf(obj), kind: servedKind(crd)}, &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(loss.kind.GroupVersion().WithKind(loss.kind.Kind + "List"))
+	if err := i.Client.List(ctx, list, options...); err != nil && !isAbsent(err) {
 		return Loss{}, fmt.Errorf("listing the objects of %s: %w", crd.Name, err)
+	}
+	for _, item := range list.Items {
+		loss.Objects = append(loss.Objects, Ref{loss.kind.GroupKind(), client.ObjectKeyFromObject(&item)})
 	}
 	return loss, nil
 }
@@ -216,27 +208,25 @@ func servedKind(crd *apiextensionsv1.CustomResourceDefinition) schema.GroupVersi
 }
 
 // checkNamespaceRemoval refuses to delete a namespace that holds anything which the user did not ask to delete.
-func (i *Installer) checkNamespaceRemoval(ctx context.Context, r *Removal, all records) error {
-	kinds, err := i.Distribution.shippedKinds(i.Namespace)
+func (i *Installer) checkNamespaceRemoval(ctx context.Context, r *Removal, others records) error {
+	shipped, err := i.Distribution.shippedObjects(i.Namespace)
 	errs := []error{err}
 	for _, namespace := range r.Namespaces {
-		for _, other := range all {
-			inside := other.namespace == namespace.Name || slices.ContainsFunc(other.objects, func(ref Ref) bool { return ref.Namespace == namespace.Name })
-			if inside && other.owner != r.record.owner && !other.deleted {
+		isInside := func(ref Ref) bool { return ref.Namespace == namespace.Name }
+		for _, other := range others {
+			if !other.deleted && (isInside(other.configMap()) || slices.ContainsFunc(other.objects, isInside)) {
 				errs = append(errs, fmt.Errorf("%s has objects in %s: delete it first, or leave out --include-namespace", other, namespace))
 			}
 		}
-		for _, gvk := range kinds {
-			if slices.ContainsFunc(r.CRDs, func(loss Loss) bool { return loss.kind.GroupKind() == gvk.GroupKind() }) {
+		for _, obj := range shipped {
+			if ref := refOf(obj); !ref.isCRD() || slices.ContainsFunc(r.CRDs, func(loss Loss) bool { return loss.CRD == ref }) {
 				continue
 			}
-			list := &metav1.PartialObjectMetadataList{}
-			list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
-			if err := i.Client.List(ctx, list, client.InNamespace(namespace.Name), client.Limit(1)); err != nil && !isAbsent(err) {
+			if loss, err := i.lossOf(ctx, obj, client.InNamespace(namespace.Name), client.Limit(1)); err != nil {
 				return err
-			} else if len(list.Items) > 0 {
+			} else if slices.ContainsFunc(loss.Objects, isInside) {
 				errs = append(errs, fmt.Errorf("%s holds %s %s: delete that first, while a manager runs, or leave out --include-namespace",
-					namespace, gvk.Kind, list.Items[0].Name))
+					namespace, loss.kind.Kind, loss.Objects[0].Name))
 			}
 		}
 	}

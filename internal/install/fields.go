@@ -47,6 +47,15 @@ func membersOf(value any) (members, bool) {
 	return members{}, false
 }
 
+// membersAt returns the children of the field at a path of plain keys. It returns none if there is no such field.
+func membersAt(content any, path string) members {
+	children, _ := membersOf(content)
+	for key := range strings.SplitSeq(path, ".") {
+		children, _ = membersOf(children.values[key])
+	}
+	return children
+}
+
 // membersOfBoth returns the children of two values, if they can be compared child by child.
 func membersOfBoth(a, b any) (first, second members, ok bool) {
 	first, firstOK := membersOf(a)
@@ -61,11 +70,11 @@ func (m members) childPath(parent, key string) string {
 	return fieldPath(parent, key)
 }
 
-// build returns a map or a list, whichever m is, with the value of each key that has one.
-func (m members) build(keys []string, values map[string]any) any {
+// combine returns a map or a list, whichever m is. It has each key of m or other for which valueOf returns a value.
+func (m members) combine(other members, valueOf func(key string) any) any {
 	fields, items := map[string]any{}, []any{}
-	for _, key := range keys {
-		if value := values[key]; value != nil {
+	for _, key := range union(m.keys, other.keys) {
+		if value := valueOf(key); value != nil {
 			fields[key], items = value, append(items, value)
 		}
 	}
@@ -90,18 +99,25 @@ func isWithinAny(path string, parents []string) bool {
 	})
 }
 
-// overlapsAny reports whether a path is one of the given paths, or lies above or below one.
-func overlapsAny(path string, others []string) bool {
-	return isWithinAny(path, others) || slices.ContainsFunc(others, func(other string) bool { return isWithinAny(other, []string{path}) })
+// containsAny reports whether a path is one of the given paths, or lies above one.
+func containsAny(path string, children []string) bool {
+	return slices.ContainsFunc(children, func(child string) bool { return isWithinAny(child, []string{path}) })
 }
 
-// walkFields calls visit for every field below a value.
-func walkFields(path string, value any, visit func(path string)) {
+// overlapsAny reports whether a path is one of the given paths, or lies above or below one.
+func overlapsAny(path string, others []string) bool {
+	return isWithinAny(path, others) || containsAny(path, others)
+}
+
+// allPaths returns the path of every field below a value.
+func allPaths(path string, value any) []string {
+	var paths []string
 	children, _ := membersOf(value)
 	for _, key := range children.keys {
-		visit(children.childPath(path, key))
-		walkFields(children.childPath(path, key), children.values[key], visit)
+		paths = append(paths, children.childPath(path, key))
+		paths = append(paths, allPaths(children.childPath(path, key), children.values[key])...)
 	}
+	return paths
 }
 
 func equalValues[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
@@ -110,18 +126,20 @@ func indexOf[T any](items []T, item T) int {
 	return slices.IndexFunc(items, func(other T) bool { return equalValues(item, other) })
 }
 
-// insertMissing adds to a list the items of source that it lacks and that are wanted. Each goes before the item that follows it in source.
-func insertMissing[T any](list, source []T, wanted func(T) bool) []T {
+// insertMissing adds to a list the items of source that it lacks, except the unwanted ones. Each goes before the item that follows it in source.
+func insertMissing[T any](list, source, unwanted []T) []T {
 	list, position := slices.Clone(list), len(list)
 	for _, item := range slices.Backward(source) {
 		if index := indexOf(list, item); index >= 0 {
 			position = index
-		} else if wanted(item) {
+		} else if indexOf(unwanted, item) < 0 {
 			list = slices.Insert(list, position, item)
 		}
 	}
 	return list
 }
+
+func union(list, other []string) []string { return insertMissing(list, other, nil) }
 
 // diffFields returns every field that differs between two values. In a list of objects without names, such as a role's rules,
 // each item that is removed or added is a change of its own.
@@ -131,7 +149,7 @@ func diffFields(path string, before, after any) []FieldChange {
 	}
 	var changes []FieldChange
 	if old, next, ok := membersOfBoth(before, after); ok {
-		for _, key := range insertMissing(next.keys, old.keys, func(string) bool { return true }) {
+		for _, key := range union(next.keys, old.keys) {
 			changes = append(changes, diffFields(next.childPath(path, key), old.values[key], next.values[key])...)
 		}
 	} else {

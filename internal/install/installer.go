@@ -1,7 +1,3 @@
-// Package install installs, upgrades and removes Tender and its providers on a hub.
-//
-// Each command has two steps. The first reads the hub, makes every check and returns a plan. The second carries out the plan. Both can be
-// interrupted at any point and run again.
 package install
 
 import (
@@ -31,6 +27,8 @@ const (
 	longestPause  = 250 * time.Millisecond
 	// concurrentWrites limits how many objects of a kind are written at once.
 	concurrentWrites = 16
+	// namesShown is how many items of a list a message names.
+	namesShown = 3
 )
 
 // Installer works on the manager in one namespace of a hub.

@@ -75,21 +75,26 @@ func (f PatchFile) parse() ([]patch, error) {
 	if err != nil {
 		return nil, err
 	}
+	patches, err := parseEach(documents, f.parseDocument)
+	if err == nil && len(patches) == 0 {
+		return nil, f.errorf(1, "the file has no patch; to drop a stored one, use --unset patch=%s", f.Name)
+	}
+	return patches, err
+}
+
+func parseEach(nodes []*yaml.Node, parse func(*yaml.Node) ([]patch, error)) ([]patch, error) {
 	var patches []patch
-	for _, root := range documents {
-		found, err := f.parseDocument(root)
+	for _, node := range nodes {
+		found, err := parse(node)
 		if err != nil {
 			return nil, err
 		}
 		patches = append(patches, found...)
 	}
-	if len(patches) == 0 {
-		return nil, f.errorf(1, "the file has no patch; to drop a stored one, use --unset patch=%s", f.Name)
-	}
 	return patches, nil
 }
 
-// parseYAML parses the file, or a string in it. fileLine converts a line of the text to a line of the file.
+// parseYAML parses the file, or a string in it, and resolves its aliases. fileLine converts a line of the text to a line of the file.
 func (f PatchFile) parseYAML(text string, fileLine func(int) int) ([]*yaml.Node, error) {
 	documents, err := yamltext.Documents(text, maxBaselineSize)
 	if syntax, ok := errors.AsType[*yamltext.Error](err); ok {
@@ -97,53 +102,43 @@ func (f PatchFile) parseYAML(text string, fileLine func(int) int) ([]*yaml.Node,
 	} else if err != nil {
 		return nil, f.errorf(fileLine(1), "%w", err)
 	}
-	var prepare func(node *yaml.Node)
-	prepare = func(node *yaml.Node) {
+	var prepare func(node *yaml.Node) *yaml.Node
+	prepare = func(node *yaml.Node) *yaml.Node {
+		if node.Alias != nil {
+			return new(*node.Alias) // An anchor comes before its aliases, so it is prepared.
+		}
 		node.Line = fileLine(node.Line)
 		if node.Tag == "!!timestamp" {
 			node.Tag = "!!str" // Otherwise, a date would be rewritten with a time.
 		}
-		for _, child := range node.Content {
-			prepare(child)
+		for n, child := range node.Content {
+			node.Content[n] = prepare(child)
 		}
+		return node
 	}
 	var roots []*yaml.Node
 	for _, document := range documents {
-		prepare(document.Root)
-		roots = append(roots, document.Root)
+		roots = append(roots, prepare(document.Root))
 	}
 	return roots, nil
 }
 
 func (f PatchFile) parseDocument(root *yaml.Node) ([]patch, error) {
-	switch {
-	case nodeField(root, "patches") != nil:
+	switch list := nodeField(root, "patches"); {
+	case list != nil:
 		if err := f.checkFields(root, "a kustomization", "apiVersion", "kind", "patches"); err != nil {
 			return nil, err
+		} else if list.Kind != yaml.SequenceNode {
+			return nil, f.errorf(list.Line, "patches must be a list")
 		}
-		return f.parseEntries(nodeField(root, "patches"))
+		return parseEach(list.Content, f.parseEntry)
 	case root.Kind == yaml.SequenceNode:
-		return f.parseEntries(root)
+		return parseEach(root.Content, f.parseEntry)
 	case nodeField(root, "patch") != nil, nodeField(root, "target") != nil, nodeField(root, "op") != nil:
 		return f.parseEntry(root)
 	}
 	p, err := f.newPatch(root, nil)
 	return []patch{p}, err
-}
-
-func (f PatchFile) parseEntries(list *yaml.Node) ([]patch, error) {
-	if list.Kind != yaml.SequenceNode {
-		return nil, f.errorf(list.Line, "patches must be a list")
-	}
-	var patches []patch
-	for _, entry := range list.Content {
-		found, err := f.parseEntry(entry)
-		if err != nil {
-			return nil, err
-		}
-		patches = append(patches, found...)
-	}
-	return patches, nil
 }
 
 const missingTarget = "a JSON patch needs a target: put the operations under `patch:`, next to `target: {kind: Deployment, name: tender}`"
@@ -177,15 +172,10 @@ func (f PatchFile) parseEntry(entry *yaml.Node) ([]patch, error) {
 	if len(bodies) == 0 {
 		return nil, f.errorf(entry.Line, "the entry has no patch: write it under `patch:`")
 	}
-	var patches []patch
-	for _, body := range bodies {
+	return parseEach(bodies, func(body *yaml.Node) ([]patch, error) {
 		p, err := f.newPatch(body, nodeField(entry, "target"))
-		if err != nil {
-			return nil, err
-		}
-		patches = append(patches, p)
-	}
-	return patches, nil
+		return []patch{p}, err
+	})
 }
 
 // newPatch checks a patch's body. If target is nil, the body has to name its object.
@@ -241,14 +231,14 @@ func (f PatchFile) checkOperation(operation *yaml.Node) error {
 
 // checkFields refuses a node unless it is a mapping that has only the allowed fields, each at most once.
 func (f PatchFile) checkFields(node *yaml.Node, what string, allowed ...string) error {
-	if node = followAlias(node); node.Kind != yaml.MappingNode {
+	if node.Kind != yaml.MappingNode {
 		return f.errorf(node.Line, "%s must be a mapping, with the fields %s", what, strings.Join(allowed, ", "))
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		switch key := pair[0]; {
 		case !slices.Contains(allowed, key.Value):
 			return f.errorf(key.Line, "the field %q is not supported: %s can have %s", key.Value, what, strings.Join(allowed, ", "))
-		case nodeField(node, key.Value) != followAlias(pair[1]):
+		case nodeField(node, key.Value) != pair[1]:
 			return f.errorf(key.Line, "the field %q is defined twice: start each patch with a dash, or separate them with ---", key.Value)
 		}
 	}
@@ -257,12 +247,12 @@ func (f PatchFile) checkFields(node *yaml.Node, what string, allowed ...string) 
 
 // nodeField returns the value of a mapping's field, or nil. The mapping may be nil.
 func nodeField(mapping *yaml.Node, name string) *yaml.Node {
-	if mapping = followAlias(mapping); mapping == nil || mapping.Kind != yaml.MappingNode {
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
 		return nil
 	}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		if pair[0].Value == name {
-			return followAlias(pair[1])
+			return pair[1]
 		}
 	}
 	return nil
@@ -273,11 +263,4 @@ func nodeText(mapping *yaml.Node, name string) string {
 		return value.Value
 	}
 	return ""
-}
-
-func followAlias(node *yaml.Node) *yaml.Node {
-	if node != nil && node.Alias != nil {
-		return node.Alias
-	}
-	return node
 }

@@ -52,6 +52,8 @@ func TestEveryFormOfPatchGivesTheSameResult(t *testing.T) {
 		"UTF-16":                     utf16,
 		"several documents": "---\n" + deploymentHead + "spec: {template: {spec: {nodeSelector: {since: 2026-01-02}}}}\n---\n# Empty.\n---\n" +
 			deploymentHead + "spec: {template: {spec: {affinity: {$patch: delete}}}}\n",
+		"an alias": "- target: &target {kind: Deployment}\n  patch: {spec: {template: {spec: {affinity: null}}}}\n" +
+			"- target: *target\n  patch: {spec: {template: {spec: {nodeSelector: {<<: {since: 2026-01-02}}}}}}\n",
 		"an entry":             entryHead + operations,
 		"operations as a list": "target: {kind: Deployment}\npatch:\n" + operations,
 		"a list of entries":    entry,

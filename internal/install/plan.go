@@ -85,33 +85,26 @@ func (i *Installer) plan(ctx context.Context, options Options, upgrade bool) (*P
 	if err != nil || p.RestoreOnly {
 		return p, err
 	}
-	if err := i.planCustomization(ctx, p, options); err != nil {
-		return nil, err
-	}
-	custom := newCustomizer(i.Namespace, options, p.customization)
-	bundles, err := i.Distribution.bundles(custom, p.ToImage, p.Config)
+	stored, err := i.readCustomization(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.Warnings = append(p.Warnings, custom.warnings...)
-	objects, combineErr := combineBundles(bundles)
-	notApplied, shareErr := i.checkSharedObjects(ctx, bundles, all)
-	if err := errors.Join(combineErr, shareErr, i.checkNamespaces(ctx, objects)); err != nil {
+	want, err := i.Distribution.desire(i.Namespace, options, stored, p.ToImage, p.Config)
+	if err != nil {
 		return nil, err
 	}
-
-	sortForApply(objects)
-	var errs []error
-	for _, obj := range objects {
-		if ref := refOf(obj); notApplied[ref] != "" {
-			p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: notApplied[ref]})
-		} else {
-			errs = append(errs, i.planObject(ctx, p, step{
-				obj: obj.DeepCopy(), belongsToManager: bundles[0].ships(ref), patches: custom.patches[ref], requestedFields: custom.requested[ref],
-			}))
-		}
+	if err := i.checkNamespaces(ctx, want.objects); err != nil {
+		return nil, err
 	}
-	p.planRemovals(bundles, all)
+	p.customization, p.Customization = want.customization, diffCustomizations(stored, want.customization)
+	p.Warnings = slices.Concat(p.Warnings, i.pullSecretWarnings(ctx, want.customization.ImagePullSecrets), want.warnings)
+
+	var errs []error
+	others := all.without(want.records...)
+	for _, obj := range want.objects {
+		errs = append(errs, i.planObject(ctx, p, *want.shipments[refOf(obj)], all, others))
+	}
+	p.planRemovals(want, all, others)
 	return p, errors.Join(errs...)
 }
 
@@ -166,19 +159,14 @@ func (i *Installer) planInitOfAnotherRelease(p *Plan, stored storedConfig, optio
 }
 
 // planRemovals finds the objects that the release or a provider installed earlier and no longer ships.
-func (p *Plan) planRemovals(bundles []bundle, all records) {
-	var owners []owner
-	for _, b := range bundles {
-		owners = append(owners, b.record.owner)
-	}
-	for _, b := range bundles {
-		earlier, _ := all.find(b.record.owner)
-		during, after := b.record, b.record
-		during.objects = slices.Concat(earlier.objects, b.record.objects)
+func (p *Plan) planRemovals(want *desired, all, others records) {
+	for _, r := range want.records {
+		earlier, _ := all.find(r.owner)
+		during, after := r, r
+		during.objects = slices.Concat(earlier.objects, r.objects)
 		for _, ref := range earlier.objects {
-			other, used := all.findOtherUser(ref, owners...)
-			switch {
-			case slices.ContainsFunc(bundles, func(b bundle) bool { return b.ships(ref) }):
+			switch other, used := others.userOf(ref); {
+			case want.shipments[ref] != nil:
 			case used:
 				p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: "no longer shipped, but " + other.String() + " uses it"})
 			case ref.mayHoldData():

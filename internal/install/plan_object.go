@@ -9,20 +9,17 @@ import (
 
 	"github.com/fluxcd/pkg/ssa"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // step is an object to apply, with what the hub has of it.
 type step struct {
-	obj *unstructured.Unstructured
-	// belongsToManager is false for a provider's object.
-	belongsToManager bool
-	// patches are the user's patches that changed obj, and requestedFields are the fields that the flags of this command set.
-	patches         []patch
-	requestedFields []string
-	// live and owners are nil if the object does not exist yet.
-	live   *unstructured.Unstructured
-	owners *fieldOwners
+	shipment
+	// live is nil if the object does not exist yet.
+	live *unstructured.Unstructured
 	// interimBaseline describes the object between a take-over from kubectl and the apply.
 	interimBaseline baseline
 	// droppedVersions are the versions of a CRD in which objects may be stored, and which obj no longer has.
@@ -30,68 +27,44 @@ type step struct {
 }
 
 // planObject adds one object to the plan, with the user's edits, and checks that the hub would accept it.
-func (i *Installer) planObject(ctx context.Context, p *Plan, s step) error {
-	ref := refOf(s.obj)
-	live, err := i.getInVersionOf(ctx, s.obj)
+func (i *Installer) planObject(ctx context.Context, p *Plan, shipped shipment, all, others records) error {
+	ref := refOf(shipped.obj)
+	live, err := i.getInVersionOf(ctx, shipped.obj)
 	if err != nil {
+		return err
+	}
+	s := step{shipment: shipped, live: live}
+	if reason, err := i.checkShared(s, all, others); reason != "" || err != nil {
+		p.Changes = append(p.Changes, Change{Object: ref, Action: Keep, Detail: reason})
 		return err
 	}
 	if live != nil && live.GetDeletionTimestamp() != nil {
 		return fmt.Errorf("%s is being deleted: wait until it is gone, or finish deleting it with `tenderctl delete`", ref)
 	}
-	s.live = live
 	change := Change{Object: ref, Action: Update}
+	s.obj = s.obj.DeepCopy()
 	normalize(s.obj)
 	next := i.Distribution.baselineOf(s.obj, i.Namespace)
 	// The manager's Namespace needs no merge. It is never taken over, so the installer owns only what patches have put on it.
-	if managersNamespace := s.belongsToManager && ref.isNamespace(); live != nil && !managersNamespace {
-		edits, err := i.mergeUserEdits(&s)
+	if managersNamespace := s.by.provider == "" && ref.isNamespace(); live != nil && !managersNamespace {
+		previous, err := i.Distribution.previousBaseline(live, s.by)
 		if err != nil {
 			return err
 		}
+		edits := keepUserEdits(s, previous)
+		s.interimBaseline = baseline{Shipped: previous.Shipped, Edited: edits.edited}
 		next.Edited, change.KeptEdits = edits.edited, edits.kept
 		for _, warning := range edits.warnings {
 			p.Warnings = append(p.Warnings, ref.String()+": "+warning)
 		}
 	}
-	if err := next.recordOn(s.obj); err != nil {
-		return err
-	}
-	if s.droppedVersions, err = droppedVersions(s.obj, live); err != nil {
-		return err
-	}
+	next.recordOn(s.obj)
+	s.droppedVersions = droppedVersions(s.obj, live)
 	if err := i.describeStep(ctx, s, &change); err != nil {
 		return blame(s.patches, fmt.Errorf("the hub would refuse %s: %w", ref, cmp.Or(errors.Unwrap(err), err)))
 	}
 	p.steps, p.Changes = append(p.steps, s), append(p.Changes, change)
 	return nil
-}
-
-// baselineOf returns the baseline of an object that is about to be installed for the manager in a namespace.
-func (d Distribution) baselineOf(obj *unstructured.Unstructured, namespace string) baseline {
-	if refOf(obj) == deploymentRef(namespace) {
-		// The release's own image is recorded, so that the next upgrade can tell that a mirror is in use.
-		obj = obj.DeepCopy()
-		managerContainer(obj)["image"] = d.Image
-	}
-	return newBaseline(obj)
-}
-
-// mergeUserEdits carries the user's edits of the step's live object over to the one that it applies.
-func (i *Installer) mergeUserEdits(s *step) (*editMerger, error) {
-	var err error
-	if s.owners, err = readFieldOwners(s.live); err != nil {
-		return nil, err
-	}
-	previous, recorded := recordedBaseline(s.live)
-	if !recorded && s.belongsToManager {
-		if previous, err = i.Distribution.assumedBaseline(s.live, i.Namespace); err != nil {
-			return nil, err
-		}
-	}
-	edits := keepUserEdits(s, previous)
-	s.interimBaseline = baseline{Shipped: previous.Shipped, Edited: edits.edited}
-	return edits, nil
 }
 
 // describeStep fills in what a step changes, from a dry run. The error is the hub's refusal.
@@ -103,7 +76,7 @@ func (i *Installer) describeStep(ctx context.Context, s step, change *Change) er
 		return nil
 	}
 	if needsTakeOver(s.live) {
-		after, err := i.dryRunTakeOver(ctx, s.obj, s.live, s.owners)
+		after, err := i.dryRunTakeOver(ctx, s.obj, s.live)
 		change.Detail, change.Fields = "takes it over from kubectl", diffObjects(s.live, after)
 		return err
 	}
@@ -137,4 +110,16 @@ func diffObjects(before, after *unstructured.Unstructured) []FieldChange {
 		removeAnnotations(obj, baselineAnnotation, corev1.LastAppliedConfigAnnotation)
 	}
 	return hideSecretValues(refOf(before), diffFields("", before.Object, after.Object))
+}
+
+// dryRunInDefaultNamespace has the hub validate an object whose namespace does not exist yet. The hub would report only the missing
+// namespace, so the dry run uses another. Any refusal but an invalid object may be particular to that namespace, and is ignored.
+func (i *Installer) dryRunInDefaultNamespace(ctx context.Context, obj *unstructured.Unstructured) error {
+	obj = obj.DeepCopy()
+	obj.SetNamespace(metav1.NamespaceDefault)
+	if err := i.Client.Create(ctx, obj, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)); apierrors.IsInvalid(err) ||
+		apierrors.IsBadRequest(err) {
+		return err
+	}
+	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -102,14 +101,14 @@ func readProvider(file ProviderFile, lookup func(string) (string, bool)) (Provid
 }
 
 func providerName(file ProviderFile, objects []*unstructured.Unstructured) (string, error) {
-	labelled := map[string]bool{}
+	labelled := sets.New[string]()
 	for _, obj := range objects {
 		// A CRD may have been copied from another provider's bundle, along with its label.
 		if name := obj.GetLabels()[providerLabel]; name != "" && !refOf(obj).isCRD() {
-			labelled[name] = true
+			labelled.Insert(name)
 		}
 	}
-	names := slices.Sorted(maps.Keys(labelled))
+	names := sets.List(labelled)
 	if file.Name == "" && len(names) > 1 {
 		return "", fmt.Errorf("it is labelled as %s: name it with --provider NAME=FILE", strings.Join(names, " and "))
 	}

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -48,11 +49,6 @@ type record struct {
 	deleted           bool
 }
 
-// uses reports whether the owner needs the object to stay.
-func (r record) uses(ref Ref) bool {
-	return !r.deleted && (slices.Contains(r.objects, ref) || r.provider == "" && ref.isTenderCRD())
-}
-
 // records holds every record on the hub. Those of other namespaces matter too, because all managers share the CRDs.
 type records []record
 
@@ -63,12 +59,22 @@ func (all records) find(o owner) (record, bool) {
 	return record{owner: o}, false
 }
 
-// findOtherUser returns the record of an owner that uses the object and is not one of the given owners.
-func (all records) findOtherUser(ref Ref, except ...owner) (record, bool) {
-	if n := slices.IndexFunc(all, func(r record) bool { return r.uses(ref) && !slices.Contains(except, r.owner) }); n >= 0 {
-		return all[n], true
+// without returns the records of everyone but the owners of some records.
+func (all records) without(some ...record) records {
+	return slices.DeleteFunc(slices.Clone(all), func(r record) bool {
+		_, found := records(some).find(r.owner)
+		return found
+	})
+}
+
+// userOf returns an owner that needs the object to stay.
+func (all records) userOf(ref Ref) (owner, bool) {
+	for _, r := range all {
+		if !r.deleted && (slices.Contains(r.objects, ref) || r.provider == "" && ref.isTenderCRD()) {
+			return r.owner, true
+		}
 	}
-	return record{}, false
+	return owner{}, false
 }
 
 // providers returns the names of the providers that are installed for the manager in a namespace.
@@ -116,20 +122,31 @@ func parseRecord(configMap corev1.ConfigMap) (record, error) {
 }
 
 // configMapOf returns the ConfigMap that stores a record.
-func configMapOf(r record) *corev1ac.ConfigMapApplyConfiguration {
-	ref := r.configMap()
-	configMap := corev1ac.ConfigMap(ref.Name, ref.Namespace).
-		WithLabels(map[string]string{manifests.NameLabel: manifests.Deployment}).
-		WithData(map[string]string{manifests.InventoryKey: formatInventory(append(slices.Clone(r.objects), ref))})
+func configMapOf(r record) *unstructured.Unstructured {
+	inventory := formatInventory(append(slices.Clone(r.objects), r.configMap()))
 	if r.provider == "" {
-		return configMap.WithData(map[string]string{manifests.VersionKey: r.version, manifests.DefaultsKey: r.defaults})
+		return newConfigMap(r.configMap(), map[string]any{
+			manifests.InventoryKey: inventory, manifests.VersionKey: r.version, manifests.DefaultsKey: r.defaults,
+		})
 	}
-	return configMap.WithLabels(map[string]string{recordLabel: r.provider}).WithData(map[string]string{deletedKey: fmt.Sprint(r.deleted)})
+	configMap := newConfigMap(r.configMap(), map[string]any{manifests.InventoryKey: inventory, deletedKey: fmt.Sprint(r.deleted)})
+	configMap.SetLabels(labels.Merge(configMap.GetLabels(), labels.Set{recordLabel: r.provider}))
+	return configMap
 }
 
-func (i *Installer) writeRecord(ctx context.Context, r record) error {
-	if err := i.Client.Apply(ctx, configMapOf(r), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
-		return fmt.Errorf("writing %s: %w", r.configMap(), err)
+// newConfigMap returns a ConfigMap in which the installer stores something for itself.
+func newConfigMap(ref Ref, data map[string]any) *unstructured.Unstructured {
+	configMap := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": ref.Kind, "data": data}}
+	configMap.SetNamespace(ref.Namespace)
+	configMap.SetName(ref.Name)
+	configMap.SetLabels(map[string]string{manifests.NameLabel: manifests.Deployment})
+	return configMap
+}
+
+func (i *Installer) writeConfigMap(ctx context.Context, configMap *unstructured.Unstructured) error {
+	err := i.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(configMap), client.FieldOwner(fieldManager), client.ForceOwnership)
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", refOf(configMap), err)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func TestTheShippedInventoryIsTheOneThatInitRecords(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := formatInventory(distribution.record(manifests.Namespace, nil, objects).objects)
+	want := formatInventory(distribution.record(manifests.Namespace, objects).objects)
 	if diff := cmp.Diff(want, formatInventory(shippedRecord(t, manifests.Namespace).objects)); diff != "" {
 		t.Errorf("the inventory in manager.yaml (-want +got):\n%s", diff)
 	}

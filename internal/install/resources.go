@@ -51,15 +51,6 @@ func (m *editMerger) fitContainerResources(path string, container, liveContainer
 	}
 }
 
-// membersAt returns the children of the field at a path of plain keys. It returns none if there is no such field.
-func membersAt(content any, path string) members {
-	children, _ := membersOf(content)
-	for key := range strings.SplitSeq(path, ".") {
-		children, _ = membersOf(children.values[key])
-	}
-	return children
-}
-
 // sameSetting reports whether two values of a field mean the same. The API server rewrites quantities, for example 0.5 as 500m.
 func sameSetting(path string, a, b any) bool {
 	if order, ok := compareQuantities(a, b); ok && strings.Contains(path, ".resources.") {

@@ -2,72 +2,47 @@ package install
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/display"
 )
 
-// checkSharedObjects compares the bundles with what other managers and providers have installed. It returns the objects that must not be
-// applied, each with the reason.
-func (i *Installer) checkSharedObjects(ctx context.Context, bundles []bundle, all records) (map[Ref]string, error) {
-	var owners []owner
-	for _, b := range bundles {
-		owners = append(owners, b.record.owner)
-	}
-	notApplied := map[Ref]string{}
-	var errs []error
-	for _, b := range bundles {
-		for _, obj := range b.objects {
-			ref := refOf(obj)
-			other, used := all.findOtherUser(ref, owners...)
-			switch {
-			case ref.isTenderCRD() && bundles[0].ships(ref):
-				for _, r := range all {
-					if r.provider == "" && r.namespace != i.Namespace && isNewer(r.version, i.Distribution.Version) {
-						notApplied[ref] = fmt.Sprintf("%s runs %s", r, r.version)
-					}
-				}
-			case ref.isCRD():
-				shared, err := i.hubHasEqualCRD(ctx, obj, b.record.owner, all, owners)
-				if errs = append(errs, err); shared && used {
-					notApplied[ref] = "shared with " + other.String()
-				}
-			case used && !ref.isNamespace() && other.provider != b.record.provider:
-				errs = append(errs, fmt.Errorf("%s ships %s, which %s installed: only a CRD or a Namespace can be shared", b.record, ref, other))
+// checkShared compares an object with what other managers and providers have installed. It returns a reason if the object must not be applied.
+// others are those of all the records that this command does not write.
+func (i *Installer) checkShared(s step, all, others records) (reason string, err error) {
+	ref := refOf(s.obj)
+	other, used := others.userOf(ref)
+	switch {
+	case ref.isCRD() && s.by.provider == "":
+		for _, r := range others {
+			if isNewer(r.version, i.Distribution.Version) {
+				return fmt.Sprintf("%s runs %s", r, r.version), nil
 			}
 		}
+	case ref.isCRD() && s.live != nil:
+		// A provider may change a CRD only if it installed it, and nobody else uses it.
+		recorded := slices.ContainsFunc(all.without(others...), func(r record) bool { return slices.Contains(r.objects, ref) })
+		switch difference := crdDifference(s.live, s.obj); {
+		case used && difference == "":
+			return "shared with " + other.String(), nil
+		case used:
+			return "", fmt.Errorf("%s ships a different %s (%s) from the one that %s uses: "+
+				"use releases whose copies are equal, and upgrade them in one command", s.by, ref, difference, other)
+		case difference != "" && !recorded && s.live.GetLabels()[providerLabel] != s.by.provider:
+			return "", fmt.Errorf("%s ships a different %s (%s) from the one on the hub, which it did not install: "+
+				"take it out of the bundle or, if it is this provider's, run `kubectl label --overwrite crd %s %s=%s`",
+				s.by, ref, difference, ref.Name, providerLabel, s.by.provider)
+		}
+	case used && !ref.isCRD() && !ref.isNamespace() && other.provider != s.by.provider:
+		return "", fmt.Errorf("%s ships %s, which %s installed: only a CRD or a Namespace can be shared", s.by, ref, other)
 	}
-	return notApplied, errors.Join(errs...)
-}
-
-// hubHasEqualCRD reports whether the hub has an equal copy of a provider's CRD. A different copy is an error, unless this provider installed
-// it and nobody else uses it.
-func (i *Installer) hubHasEqualCRD(ctx context.Context, crd *unstructured.Unstructured, by owner, all records, owners []owner) (bool, error) {
-	ref := refOf(crd)
-	live, err := i.get(ctx, ref)
-	if live == nil {
-		return false, err
-	}
-	difference := crdDifference(live, crd)
-	if difference == "" {
-		return true, nil
-	}
-	if other, used := all.findOtherUser(ref, owners...); used {
-		return false, fmt.Errorf("%s ships a different %s (%s) from the one that %s uses: "+
-			"use releases whose copies are equal, and upgrade them in one command", by, ref, difference, other)
-	}
-	recorded := slices.ContainsFunc(all, func(r record) bool { return slices.Contains(owners, r.owner) && slices.Contains(r.objects, ref) })
-	if !recorded && live.GetLabels()[providerLabel] != by.provider {
-		return false, fmt.Errorf("%s ships a different %s (%s) from the one on the hub, which it did not install: "+
-			"take it out of the bundle or, if it is this provider's, run `kubectl label --overwrite crd %s %s=%s`",
-			by, ref, difference, ref.Name, providerLabel, by.provider)
-	}
-	return false, nil
+	return "", nil
 }
 
 func typedCRD(obj *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinition, error) {
@@ -100,14 +75,41 @@ func crdDifference(a, b *unstructured.Unstructured) string {
 	for _, change := range diffFields("spec", specs[0], specs[1]) {
 		paths = append(paths, change.Path)
 	}
-	return joinFirstFew(slices.Compact(paths))
+	return display.SomeNames(slices.Compact(paths), namesShown)
 }
 
-// joinFirstFew joins the first few items for a message, and counts the rest.
-func joinFirstFew(items []string) string {
-	const most = 3
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+// findOverlappingManagers returns a message for each other manager that would watch some of the same namespaces as one with these cache
+// settings.
+func (i *Installer) findOverlappingManagers(ctx context.Context, ours configv1.Cache, all records) ([]string, error) {
+	var found []string
+	for _, other := range all {
+		if other.provider != "" || other.namespace == i.Namespace {
+			continue
+		}
+		stored, err := i.readConfig(ctx, other)
+		if err != nil {
+			return nil, err
+		}
+		loaded, err := i.Distribution.Loader.Load([]byte(stored.text))
+		if err != nil {
+			continue // A configuration that is missing, invalid or for another release cannot be compared.
+		}
+		if what := overlap(ours, loaded.Config.Cache); what != "" {
+			found = append(found, fmt.Sprintf("%s looks after %s too: give each manager its own cache.namespaces", other, what))
+		}
 	}
-	return strings.Join(items, ", ")
+	return found, nil
+}
+
+// overlap names the namespaces that two managers both watch. It is empty if there are none.
+// Watch filters make no difference, because they divide only the Clusters, and a SyncedObject has one status and one rollout.
+func overlap(a, b configv1.Cache) string {
+	both := slices.DeleteFunc(slices.Clone(a.Namespaces), func(name string) bool { return !slices.Contains(b.Namespaces, name) })
+	switch {
+	case len(a.Namespaces) == 0 && len(b.Namespaces) == 0:
+		return "every namespace"
+	case len(a.Namespaces) == 0 || len(b.Namespaces) == 0:
+		return display.SomeNames(slices.Concat(a.Namespaces, b.Namespaces), namesShown)
+	}
+	return display.SomeNames(both, namesShown)
 }

@@ -18,20 +18,16 @@ import (
 )
 
 // droppedVersions returns the stored versions of a live CRD that the new CRD no longer has.
-func droppedVersions(obj, live *unstructured.Unstructured) ([]string, error) {
+func droppedVersions(obj, live *unstructured.Unstructured) []string {
 	if live == nil || !refOf(obj).isCRD() {
-		return nil, nil
+		return nil
 	}
-	next, err := typedCRD(obj)
-	if err != nil {
-		return nil, err
-	}
-	stored, _, err := unstructured.NestedStringSlice(live.Object, "status", "storedVersions")
-	return slices.DeleteFunc(stored, func(version string) bool { return hasVersion(next, version) }), err
+	stored, _, _ := unstructured.NestedStringSlice(live.Object, "status", "storedVersions")
+	return slices.DeleteFunc(stored, func(version string) bool { return hasVersion(obj, version) })
 }
 
-func hasVersion(crd *apiextensionsv1.CustomResourceDefinition, name string) bool {
-	return slices.ContainsFunc(crd.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return version.Name == name })
+func hasVersion(crd *unstructured.Unstructured, name string) bool {
+	return slices.Contains(membersAt(crd.Object, "spec.versions").keys, name)
 }
 
 // migrateStorage rewrites every object in the storage version of the new CRD, while the old versions and their conversion can still read them.
@@ -64,7 +60,7 @@ func (i *Installer) migrateStorage(ctx context.Context, obj *unstructured.Unstru
 	// least two passes, to catch objects that were written while the storage version changed.
 	passes := 0
 	if err := i.poll(ctx, func() (string, error) {
-		stale, err := i.rewriteAll(ctx, kind, next)
+		stale, err := i.rewriteAll(ctx, kind, obj)
 		if passes++; stale == 0 && passes > 1 {
 			return "", err
 		}
@@ -105,7 +101,7 @@ func (i *Installer) storagePending(plural string, kind schema.GroupVersionKind) 
 }
 
 // rewriteAll updates every object of a kind without changing it, and counts those that the API server had to store again.
-func (i *Installer) rewriteAll(ctx context.Context, kind schema.GroupVersionKind, next *apiextensionsv1.CustomResourceDefinition) (int64, error) {
+func (i *Installer) rewriteAll(ctx context.Context, kind schema.GroupVersionKind, next *unstructured.Unstructured) (int64, error) {
 	var stale atomic.Int64
 	err := i.forEachObject(ctx, kind, func(ctx context.Context, obj *unstructured.Unstructured) error {
 		// A managedFields entry for a removed version would make every later server-side apply fail.

@@ -50,9 +50,7 @@ func (i *Installer) takeOver(ctx context.Context, ref Ref, interim baseline) err
 		if err != nil {
 			return err
 		}
-		if err := interim.recordOn(live); err != nil {
-			return err
-		}
+		interim.recordOn(live)
 		patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 			ResourceVersion: live.GetResourceVersion(), ManagedFields: replace[0].Value, Annotations: live.GetAnnotations(),
 		}})
@@ -69,15 +67,15 @@ func (i *Installer) takeOver(ctx context.Context, ref Ref, interim baseline) err
 
 // dryRunTakeOver returns a live object as it would be after a take-over and an apply of obj. A dry run of the apply alone would keep
 // the fields that kubectl still owns, so this works out the result, and has the API server validate it and fill in the defaults.
-func (i *Installer) dryRunTakeOver(ctx context.Context, obj, live *unstructured.Unstructured, owners *fieldOwners) (*unstructured.Unstructured, error) {
+func (i *Installer) dryRunTakeOver(ctx context.Context, obj, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	result := &unstructured.Unstructured{}
-	result.Object, _ = predictApply("", live.Object, obj.Object, owners).(map[string]any)
+	result.Object, _ = predictApply("", live.Object, obj.Object, readFieldOwners(live)).(map[string]any)
 	result = result.DeepCopy()
 	return result, i.Client.Patch(ctx, result, client.MergeFrom(live), client.DryRunAll)
 }
 
 // predictApply returns the value of a field after a take-over and an apply, or nil if that removes the field.
-func predictApply(path string, live, applied any, owners *fieldOwners) any {
+func predictApply(path string, live, applied any, owners fieldOwners) any {
 	liveMembers, appliedMembers, haveMembers := membersOfBoth(live, applied)
 	switch {
 	case applied != nil && !haveMembers:
@@ -89,9 +87,8 @@ func predictApply(path string, live, applied any, owners *fieldOwners) any {
 	case applied == nil && len(liveMembers.keys) == 0:
 		return live
 	}
-	keys, values := insertMissing(appliedMembers.keys, liveMembers.keys, func(string) bool { return true }), map[string]any{}
-	for _, key := range keys {
-		values[key] = predictApply(liveMembers.childPath(path, key), liveMembers.values[key], appliedMembers.values[key], owners)
-	}
-	return liveMembers.build(keys, values)
+	appliedMembers.isList = liveMembers.isList // Nothing may be applied here.
+	return appliedMembers.combine(liveMembers, func(key string) any {
+		return predictApply(liveMembers.childPath(path, key), liveMembers.values[key], appliedMembers.values[key], owners)
+	})
 }

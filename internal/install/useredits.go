@@ -22,7 +22,7 @@ const managerContainerPath = "spec.template.spec.containers[" + manifests.Contai
 // user added under a field manager of their own needs no merging: server-side apply leaves it alone.
 type editMerger struct {
 	previous baseline
-	owners   *fieldOwners
+	owners   fieldOwners
 	// installerFields always get the next version's value, if it has one.
 	installerFields []string
 	// requestedFields were set by the flags of this command, so they replace the user's earlier edits.
@@ -42,12 +42,12 @@ type editMerger struct {
 }
 
 // keepUserEdits changes a step's object so that applying it preserves the user's edits of the live one.
-func keepUserEdits(s *step, previous baseline) *editMerger {
+func keepUserEdits(s step, previous baseline) *editMerger {
 	obj, live := s.obj, s.live
-	m := &editMerger{previous: previous, owners: s.owners, requestedFields: s.requestedFields, droppedFields: []string{
+	m := &editMerger{previous: previous, owners: readFieldOwners(live), requestedFields: s.requestedFields, droppedFields: []string{
 		fieldPath("metadata.annotations", corev1.LastAppliedConfigAnnotation), fieldPath("metadata.annotations", baselineAnnotation),
 	}}
-	if s.belongsToManager {
+	if s.by.provider == "" {
 		m.userFields = userFields(obj.GetKind())
 		// These follow the release and tenderctl's flags. chooseImage has already allowed for a mirror.
 		m.installerFields = []string{fieldPath("metadata.annotations", releaseAnnotation), managerContainerPath + ".image", "spec.type"}
@@ -56,7 +56,7 @@ func keepUserEdits(s *step, previous baseline) *editMerger {
 		// The controllers of a release work only with that release's schema.
 		m.installerFields = []string{"spec.versions"}
 	}
-	if wanted, set, _ := unstructured.NestedString(obj.Object, "spec", "type"); set && s.belongsToManager {
+	if wanted, set, _ := unstructured.NestedString(obj.Object, "spec", "type"); set && s.by.provider == "" {
 		if current, _, _ := unstructured.NestedString(live.Object, "spec", "type"); current != wanted {
 			// The fields of one type of Service are invalid in another.
 			m.droppedFields = append(m.droppedFields, "spec")
@@ -65,7 +65,7 @@ func keepUserEdits(s *step, previous baseline) *editMerger {
 	if obj.GetAnnotations() == nil {
 		obj.SetAnnotations(map[string]string{}) // This makes the merge consider each live annotation separately.
 	}
-	walkFields("", obj.Object, func(path string) { m.shippedPaths = append(m.shippedPaths, path) })
+	m.shippedPaths = allPaths("", obj.Object)
 	obj.Object, _ = m.merge("", previous.Shipped, live.Object, obj.Object).(map[string]any)
 	removeAnnotations(obj)
 	m.fitRequestsToLimits(obj, live)
@@ -119,11 +119,9 @@ func (m *editMerger) merge(path string, shipped, live, next any) any {
 	}
 	if liveMembers, nextMembers, ok := membersOfBoth(live, next); ok {
 		shippedMembers, _ := membersOf(shipped)
-		keys, values := insertMissing(nextMembers.keys, liveMembers.keys, func(string) bool { return true }), map[string]any{}
-		for _, key := range keys {
-			values[key] = m.merge(nextMembers.childPath(path, key), shippedMembers.values[key], liveMembers.values[key], nextMembers.values[key])
-		}
-		return nextMembers.build(keys, values)
+		return nextMembers.combine(liveMembers, func(key string) any {
+			return m.merge(nextMembers.childPath(path, key), shippedMembers.values[key], liveMembers.values[key], nextMembers.values[key])
+		})
 	}
 	if sameSetting(path, live, next) || sameSetting(path, live, shipped) || !m.changedByUser(path, shipped) {
 		return next
@@ -142,7 +140,7 @@ func withAddedItems(shipped, live, next any) any {
 	}
 	shippedItems, _ := shipped.([]any)
 	liveItems, _ := live.([]any)
-	return insertMissing(nextItems, liveItems, func(item any) bool { return indexOf(shippedItems, item) < 0 })
+	return insertMissing(nextItems, liveItems, shippedItems)
 }
 
 // keep records that the user's value is applied in place of the next version's, and returns it.
@@ -206,9 +204,8 @@ func combineEdit(path string, shipped, live, next any) any {
 	// A role always gets the rules of the next version, even if it is unknown which of them are new.
 	if nextItems, ok := next.([]any); ok && isList && (shipped != nil || path == "rules") {
 		shippedItems, _ := shipped.([]any)
-		wasShipped := func(item any) bool { return indexOf(shippedItems, item) >= 0 }
-		notRemoved := slices.DeleteFunc(slices.Clone(nextItems), func(item any) bool { return wasShipped(item) && indexOf(liveItems, item) < 0 })
-		return insertMissing(notRemoved, liveItems, func(item any) bool { return !wasShipped(item) })
+		removed := func(item any) bool { return indexOf(shippedItems, item) >= 0 && indexOf(liveItems, item) < 0 }
+		return insertMissing(slices.DeleteFunc(slices.Clone(nextItems), removed), liveItems, shippedItems)
 	}
 	return live
 }

@@ -82,10 +82,7 @@ func (a *app) confirmLosses(ctx context.Context, removal *install.Removal, yes b
 	for _, state := range removal.State {
 		fmt.Fprintf(a.ErrOut, "  %s\n", state)
 	}
-	if yes {
-		return nil
-	}
-	if a.Confirm(ctx, "Delete it?") {
+	if yes || a.Confirm(ctx, "Delete it?") {
 		return nil
 	}
 	return errors.New("nothing was deleted: answer yes, or pass --yes")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/yaml"
 
@@ -19,28 +18,24 @@ import (
 	"github.com/tenderfleet/tender/internal/version"
 )
 
-// installFlags are the flags that init and upgrade share.
+// installFlags are the flags that init and upgrade share. Those that name no file are set in the Options.
 type installFlags struct {
-	image, config, url, serviceType string
-	providers, patches              []string
-	pullSecrets, unset              []string
-	replicas                        int32
-	wait                            bool
-	timeout                         time.Duration
+	install.Options
+	config             string
+	providers, patches []string
+	replicas           int32
+	wait               bool
+	timeout            time.Duration
 }
 
-func (f *installFlags) addSources(flags *pflag.FlagSet) {
-	flags.StringVar(&f.image, "image", "", "The manager's image, in place of the release's own")
+func (f *installFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&f.Image, "image", "", "The manager's image, in place of the release's own")
 	flags.StringVar(&f.config, "config", "", "A configuration file of any version, or - for standard input")
 	flags.StringArrayVar(&f.providers, "provider", nil, "A provider's bundle, as FILE or NAME=FILE, with ${VARIABLES} from the environment; repeatable")
-}
-
-// addCustomization adds the flags that the hub stores, and the one that drops them.
-func (f *installFlags) addCustomization(flags *pflag.FlagSet) {
 	flags.Int32Var(&f.replicas, "replicas", 0, "How many replicas of the manager to run; stored for later upgrades")
-	flags.StringArrayVar(&f.pullSecrets, "image-pull-secret", nil, "A Secret in the manager's namespace to pull its image with; repeatable, and stored")
+	flags.StringArrayVar(&f.ImagePullSecrets, "image-pull-secret", nil, "A Secret in the manager's namespace to pull its image with; repeatable, and stored")
 	flags.StringArrayVar(&f.patches, "patch", nil, "A file of kustomize patches for the manager's objects; repeatable, and stored by the file's name")
-	flags.StringArrayVar(&f.unset, "unset", nil, "A stored flag to drop: replicas, image-pull-secret, patch=NAME, or patch for every patch; repeatable")
+	flags.StringArrayVar(&f.Unset, "unset", nil, "A stored flag to drop: replicas, image-pull-secret, patch=NAME, or patch for every patch; repeatable")
 }
 
 func (f *installFlags) addWait(flags *pflag.FlagSet) {
@@ -54,8 +49,7 @@ func addInstallTimeout(flags *pflag.FlagSet, timeout *time.Duration) {
 
 // installOptions reads the files that the flags name.
 func (a *app) installOptions(cmd *cobra.Command, f *installFlags) (install.Options, error) {
-	options := install.Options{Image: f.image, URL: f.url, ServiceType: corev1.ServiceType(f.serviceType)}
-	options.ImagePullSecrets, options.Unset = f.pullSecrets, f.unset
+	options := f.Options
 	if cmd.Flags().Changed("replicas") {
 		options.Replicas = &f.replicas
 	}
@@ -178,11 +172,10 @@ With --namespace it installs one more manager, which shares only the CRDs.`,
 			return a.applyPlan(cmd, installer, plan, flags.wait)
 		},
 	}
-	flags.addSources(cmd.Flags())
-	flags.addCustomization(cmd.Flags())
+	flags.add(cmd.Flags())
 	flags.addWait(cmd.Flags())
-	cmd.Flags().StringVar(&flags.url, "url", "", "How clusters reach the hub; sets delivery.url")
-	cmd.Flags().StringVar(&flags.serviceType, "service-type", "", "The delivery Service's type: ClusterIP, NodePort or LoadBalancer")
+	cmd.Flags().StringVar(&flags.URL, "url", "", "How clusters reach the hub; sets delivery.url")
+	cmd.Flags().StringVar((*string)(&flags.ServiceType), "service-type", "", "The delivery Service's type: ClusterIP, NodePort or LoadBalancer")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Print the YAML, and leave the hub alone")
 	return cmd
 }

@@ -59,10 +59,8 @@ unless you have edited the configuration since.`,
 		}),
 	}
 	flags.addWait(apply.Flags())
-	flags.addSources(plan.Flags())
-	flags.addSources(apply.Flags())
-	flags.addCustomization(plan.Flags())
-	flags.addCustomization(apply.Flags())
+	flags.add(apply.Flags())
+	flags.add(plan.Flags())
 	return command.Group("upgrade", "Upgrade or downgrade Tender, and keep its configuration", plan, apply)
 }
 

@@ -102,6 +102,19 @@ func TestTwoProvidersShareACRD(t *testing.T) {
 	}
 }
 
+func TestALabelledCRDCanBeUpgradedByTwoProvidersAtOnce(t *testing.T) {
+	s := newSite(t)
+	s.init().OK(t)
+	s.kubectl("", "create -f", strings.TrimPrefix(s.provider("metal", "Older.", "metal"), "--provider="))
+	both := []string{s.provider("metal", "Newer.", "metal"), s.provider("cloud", "Newer.", "cloud")}
+	wantRefusal(t, s.init(both...), "which it did not install", "cluster.x-k8s.io/provider=metal")
+	s.kubectl("", "label crd "+poolCRD+" cluster.x-k8s.io/provider=metal")
+	s.init(both...).OK(t)
+	if got := get[apiextensionsv1.CustomResourceDefinition](s, poolCRD).Spec.Versions[0].Schema.OpenAPIV3Schema.Description; got != "Newer." {
+		t.Errorf("the CRD's text is %q", got)
+	}
+}
+
 func TestAProviderCannotChangeTendersCRDs(t *testing.T) {
 	s := newSite(t)
 	crds := readFile(t, harness.Root(), "manifests", "crds.yaml")
