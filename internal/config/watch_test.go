@@ -99,7 +99,13 @@ func TestWatchSendsEachSaveOnce(t *testing.T) {
 	w.expect("renamed")
 	w.saveByRename(w.path, "renamed")
 	w.must(os.WriteFile(w.path, []byte("in place"), 0o600))
-	w.expect("in place")
+	got := w.next()
+	if len(got.Text) == 0 { // The watch saw the file between its truncation and the write.
+		got = w.next()
+	}
+	if string(got.Text) != "in place" {
+		t.Fatalf("got %q (%v)", got.Text, got.Err)
+	}
 	w.saveByRename(w.path, "last")
 	w.expect("last")
 }

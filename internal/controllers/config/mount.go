@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 )
 
@@ -88,6 +89,8 @@ func (r *Reconciler) whyBehind(configMap *corev1.ConfigMap, replica configstatus
 		return behind + ": it is mounted with subPath, which the kubelet never updates; mount the whole folder, or restart the pod after each edit"
 	case r.lastEdit.isRecent(now):
 		return ""
+	case configstatus.Digest(config.Read(r.File).Text) == r.lastEdit.digest:
+		return "" // The file has followed, and the replica is still busy with the edit before it.
 	case !replica.InPod:
 		return behind + ": this process has no pod, so no kubelet copies the ConfigMap there; edit the file itself"
 	}
