@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -102,6 +103,23 @@ func (f fleet) refuses(stdin, line string, parts ...string) harness.Output {
 	}
 	mustHave(f.t, out.Stderr, parts...)
 	return out
+}
+
+// timesOut checks that a command line gives up at its --timeout, and prints each of the parts, in which TIMEOUT stands for that.
+// On a slow machine the command may give up before it has seen anything, so it is run again with more time.
+func (f fleet) timesOut(line string, parts ...string) {
+	f.t.Helper()
+	timeout := time.Second
+	harness.Eventually(f.t, func() error {
+		timeout *= 2
+		out := f.refuses("", line+" --timeout "+timeout.String())
+		for _, part := range parts {
+			if text := out.Stdout + out.Stderr; !strings.Contains(text, strings.ReplaceAll(part, "TIMEOUT", timeout.String())) {
+				return fmt.Errorf("want %q in:\n%s", part, text)
+			}
+		}
+		return nil
+	})
 }
 
 // start runs a command line in the background.

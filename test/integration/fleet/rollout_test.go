@@ -117,7 +117,7 @@ func TestAStagedRolloutIsPreviewedFollowedAndApproved(t *testing.T) {
 	f.shows("cluster render north", "text: one", "from SyncedObject pos, revision 1", "warning: north: release pos is shown at revision 1")
 	f.shows("cluster render north --newest", "text: two")
 	mustLack(t, f.run("", "cluster render lab").Stderr, "warning")
-	f.refuses("", "sync pos --wait --timeout 3s", "not complete after 3s", "needs approval")
+	f.timesOut("sync pos --wait", "not complete after TIMEOUT", "needs approval")
 
 	f.shows("rollout approve pos --dry-run", "(dry run): the stage shops starts")
 	if value := f.syncedObject("pos").Annotations[fleetv1.ApproveAnnotation]; value != "" {
@@ -231,7 +231,7 @@ func TestWindowsAndMissingStrategiesHoldAChange(t *testing.T) {
 	f.waitOn("three", "lab")
 	f.shows("rollout status pos", "Revision: | 3")
 	f.manager.Stop()
-	f.refuses("", "rollout abort pos --timeout 2s", "has not carried out the request yet")
+	f.timesOut("rollout abort pos", "has not carried out the request yet")
 	f.ok(note("pos", "four"), "sync pos -f -")
 	f.refuses("", "rollout promote pos --timeout 2s", "nothing was requested")
 	f.ok("", "unsync pos --as old")

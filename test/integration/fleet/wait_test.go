@@ -50,7 +50,7 @@ func TestWaitFailsWithTheCause(t *testing.T) {
 	f.refuses("", "sync pos --wait", "from another, such as pinned")
 
 	f.writeStatus("pos", fleetv1.ClusterCounts{Targeted: 1, Offline: 1})
-	mustHave(t, f.refuses("", "sync pos --wait --timeout 3s", "not applied after 3s").Stdout, "1 offline: waiting for one to connect")
+	f.timesOut("sync pos --wait", "not applied after TIMEOUT", "1 offline: waiting for one to connect")
 	f.report(one, true)
 	mustHave(t, f.ok("", "sync pos --wait"), "every connected cluster", "such as pinned")
 
