@@ -62,13 +62,7 @@ func (env *Env) ReadConfigFile(file string) (name string, data []byte, err error
 		name, in = file, opened
 	}
 	data, err = io.ReadAll(io.LimitReader(in, config.MaxSize+1))
-	if err != nil {
-		return "", nil, err
-	}
-	if data, err = config.UnwrapBinaryData(data); err != nil {
-		return "", nil, InvalidConfigFile(name, err)
-	}
-	return name, data, nil
+	return name, data, err
 }
 
 // InvalidConfigFile lists the mistakes of a configuration below its name.
