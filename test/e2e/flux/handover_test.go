@@ -18,7 +18,7 @@ import (
 // The report is of a repair, which Flux sends only once.
 func TestAReportThatIsSentDuringAHandoverArrives(t *testing.T) {
 	const fluxsDefaultTimeout = 15 * time.Second
-	f, front := fleetBehindFront(t)
+	f, front := fleetBehindFront(t, harness.AwaitingASlowSuccessor)
 	provider := object(flux.NotificationAPI, "Provider", flux.Namespace, flux.RootName)
 	harness.Must(t, client.IgnoreNotFound(f.north.Delete(t.Context(), provider))) // It has the timeout from an earlier test.
 	f.north.join(t)

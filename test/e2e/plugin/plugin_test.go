@@ -201,6 +201,10 @@ plugins:
 		harness.Must(e, e.get(record))
 		harness.Must(e, e.get(release))
 
+		harness.AwaitRest(e, 3*time.Second, func() string { // The delivery controller writes its part of the status later.
+			harness.Must(e, e.get(cluster))
+			return cluster.ResourceVersion
+		})
 		// Raising the verbosity reconciles the Cluster again, which must write nothing.
 		e.hub.Tenderctl(e, "", "log-level", "2", "--cluster", cluster.Namespace+"/"+cluster.Name).OK(e)
 		e.waitForLogLine("Skipping a plugin", `"plugin":"inventory"`, "not enabled")

@@ -66,7 +66,8 @@ func TestAnUpgradeUnderASettledFleetChangesNoneOfTheUsersObjects(t *testing.T) {
 func testAnUpgradeUnderASettledFleet(t *testing.T, release harness.Release) {
 	const workers = 8
 	patience := harness.Patience + time.Duration(*fleetSize)*100*time.Millisecond
-	h := install(t, release, "apiVersion: config.tenderfleet.io/v1beta1\nkind: ControllerManagerConfiguration\ndelivery: {pollInterval: 1h}\n")
+	h := install(t, release, "apiVersion: config.tenderfleet.io/v1beta1\nkind: ControllerManagerConfiguration\ndelivery: {pollInterval: 1h}\n"+
+		patientLease)
 	h.startEarlierManager()
 	h.Kubectl(t, "", "create", "namespace", fleetNamespace).OK(t)
 	h.MustCreate(t,
@@ -106,11 +107,12 @@ func testAnUpgradeUnderASettledFleet(t *testing.T, release harness.Release) {
 		delivered := func() [2]string {
 			return [2]string{member.Objects["ConfigMap default/shared"].JSON, member.Objects["ConfigMap default/own"].JSON}
 		}
-		before, err := delivered(), member.Poll()
-		if err == nil && (before[0] == "" || delivered() != before || len(member.Pruned) > 0) {
-			err = fmt.Errorf("%s had %q and has %q, and pruned %v", name(i), before, delivered(), member.Pruned)
+		before := delivered()
+		harness.EventuallyWithin(t, patience, member.Poll) // The new manager may not have built this index yet.
+		if before[0] == "" || delivered() != before || len(member.Pruned) > 0 {
+			return fmt.Errorf("%s had %q and has %q, and pruned %v", name(i), before, delivered(), member.Pruned)
 		}
-		return err
+		return nil
 	})
 	waitCurrent()
 }

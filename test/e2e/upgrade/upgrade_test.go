@@ -31,7 +31,10 @@ delivery:
 plugins:
   cluster-info:
     enabled: true
-`
+` + patientLease
+
+// patientLease keeps a manager the leader while the machine stalls.
+const patientLease = "leaderElection: {leaseDuration: 90s, renewDeadline: 1m}\n"
 
 const v1alpha1Config = `apiVersion: controller-runtime.sigs.k8s.io/v1alpha1
 kind: ControllerManagerConfig
