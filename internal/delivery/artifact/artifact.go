@@ -38,14 +38,9 @@ type Artifact struct {
 	layerSize   int
 	// common is the start of the layer, which other artifacts have too. It may be nil.
 	common *commonPart
-	// The rest of the layer is either kept in own, or packed from recipe when it is needed.
+	// The rest of the layer is either kept in own, or packed by recipe when it is needed, always to the same bytes.
 	own    []byte
-	recipe recipe
-}
-
-// recipe packs the part of a layer that is one cluster's own, always to the same bytes. The caller must release the packer.
-type recipe interface {
-	pack() (*packer, []byte)
+	recipe func() []byte
 }
 
 // newArtifact returns the artifact whose layer is common, which may be nil, followed by own. It does not keep own.
@@ -70,13 +65,11 @@ func (a *Artifact) Manifest() []byte {
 // does not grow with its node's cores, so neither does their number.
 var packingSlots = make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))
 
-// withOwnPart packs the part of the layer that comes from the recipe. use must neither keep it nor block.
+// withOwnPart packs the part of the layer that comes from the recipe. use must not block.
 func (a *Artifact) withOwnPart(use func(own []byte)) {
 	packingSlots <- struct{}{}
 	defer func() { <-packingSlots }()
-	p, own := a.recipe.pack()
-	defer p.release()
-	use(own)
+	use(a.recipe())
 }
 
 // LayerSize returns the length of the layer.

@@ -1,8 +1,6 @@
 package artifact
 
 import (
-	"bytes"
-
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
@@ -19,7 +17,10 @@ type Builder struct {
 
 // NewBuilder returns a Builder.
 func NewBuilder() *Builder {
-	return &Builder{empty: pack(&plan.Content{}, "", nil, nil, compressed)}
+	layer := packObjects(compressed, nil, false)
+	empty := newArtifact("", nil, layer)
+	empty.own = layer
+	return &Builder{empty: empty}
 }
 
 // Release returns the artifact of a release's content, or nil if that is unknown.
@@ -30,19 +31,19 @@ func (b *Builder) Release(content *plan.Content) *Artifact {
 	case content.Objects == nil:
 		return nil
 	}
-	key, annotations := content.Key(), content.Options.ArtifactAnnotations()
+	key := content.Key()
 	switch objects := content.Objects; {
 	case content.Source == nil || !content.Source.VariesByCluster():
-		return b.whole.get(key, func() *Artifact { return pack(content, annotations, nil, objects, compressed) })
+		return b.whole.get(key, func() *Artifact { return pack(content, nil, objects, compressed) })
 	case !hasCommonPart(content.Source, objects):
-		return b.varying.get(key, func() *Artifact { return pack(content, annotations, nil, objects, levelFor(objects)) })
+		return b.varying.get(key, func() *Artifact { return pack(content, nil, objects, levelFor(objects)) })
 	}
 	common, own := separate(content.Source, content.Objects)
 	commonKey := render.KeyOf(common, render.Options{})
 	// Two Sources can give equal objects and differ in which of them are common.
 	return b.varying.get(key.With(commonKey), func() *Artifact {
 		part := b.commonParts.get(commonKey, func() *commonPart { return newCommonPart(common) })
-		return pack(content, annotations, part, own, levelFor(own))
+		return pack(content, part, own, levelFor(own))
 	})
 }
 
@@ -55,31 +56,20 @@ func (b *Builder) DigestOf(content *plan.Content) string {
 }
 
 // pack returns the artifact that has objects after common, which may be nil. It keeps their bytes only if many clusters get them.
-func pack(content *plan.Content, annotations string, common *commonPart, objects []manifest.Object, level level) *Artifact {
-	p := newPacker(level)
-	defer p.release()
-	own := p.packObjects(objects, common != nil)
-	packed := newArtifact(annotations, common, own)
-	if source := content.Source; source != nil && (source.VariesByCluster() || source.ClusterName != "") {
-		packed.recipe = &releaseRecipe{Recipe: content.Recipe(), afterCommon: common != nil, level: level}
-	} else {
-		packed.own = bytes.Clone(own)
+func pack(content *plan.Content, common *commonPart, objects []manifest.Object, level level) *Artifact {
+	own := packObjects(level, objects, common != nil)
+	packed := newArtifact(content.Options.ArtifactAnnotations(), common, own)
+	if source := content.Source; source == nil || !source.VariesByCluster() && source.ClusterName == "" {
+		packed.own = own
+		return packed
+	}
+	recipe := content.Recipe()
+	packed.recipe = func() []byte {
+		objects := recipe.Objects()
+		if common != nil {
+			_, objects = separate(recipe.Source, objects)
+		}
+		return packObjects(level, objects, common != nil)
 	}
 	return packed
-}
-
-// releaseRecipe is the recipe of a release.
-type releaseRecipe struct {
-	plan.Recipe
-	afterCommon bool
-	level       level
-}
-
-func (r *releaseRecipe) pack() (*packer, []byte) {
-	objects := r.Objects()
-	if r.afterCommon {
-		_, objects = separate(r.Source, objects)
-	}
-	p := newPacker(r.level)
-	return p, p.packObjects(objects, r.afterCommon)
 }

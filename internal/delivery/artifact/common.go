@@ -1,7 +1,6 @@
 package artifact
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"hash"
 
@@ -22,9 +21,8 @@ type commonPart struct {
 }
 
 func newCommonPart(objects []manifest.Object) *commonPart {
-	p := newPacker(compressed)
-	defer p.release()
-	part := &commonPart{member: bytes.Clone(p.packCommon(objects)), hashed: sha256.New().(hash.Cloner)}
+	// The member leaves the archive open, for another to finish.
+	part := &commonPart{member: packMember(compressed, nil, fileOf(commonFile, objects)), hashed: sha256.New().(hash.Cloner)}
 	_, _ = part.hashed.Write(part.member)
 	return part
 }

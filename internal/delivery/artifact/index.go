@@ -28,52 +28,40 @@ func (b *Builder) Build(decisions []plan.Decision, credentials join.Credentials,
 		set.Releases[i] = b.Release(&decisions[i].Content)
 	}
 	order := orderOf(decisions)
-	contents := &index{
-		url: "oci://" + credentials.ReleaseRepository(), pollInterval: credentials.PollInterval,
-		entries: entriesOf(decisions, set.Releases, order), gates: order.gates(set.Releases),
-	}
+	entries, gates := entriesOf(decisions, set.Releases, order), order.gates(set.Releases)
+	url, pollInterval := "oci://"+credentials.ReleaseRepository(), credentials.PollInterval
+	var secrets []byte
 	if rotate {
 		for _, secret := range credentials.RotationSecrets() {
-			contents.secrets = fmt.Appendf(contents.secrets, "---\n%s\n", manifest.Encode(secret))
+			secrets = fmt.Appendf(secrets, "---\n%s\n", manifest.Encode(secret))
 		}
 	}
-	p, layer := contents.pack()
-	defer p.release()
-	set.Index = newArtifact("", nil, layer)
-	set.Index.recipe, set.Index.PollInterval = contents, credentials.PollInterval
+	recipe := func() []byte { return packIndex(url, pollInterval, secrets, entries, gates) }
+	set.Index = newArtifact("", nil, recipe())
+	set.Index.recipe, set.Index.PollInterval = recipe, pollInterval
 	return set
 }
 
-// index is the recipe of an index. Clusters share the entries that they have in common, so it is a tenth the size of the layer.
-type index struct {
-	url          string
-	pollInterval time.Duration
-	// secrets is the text of the Secrets with a new token, if there is one.
-	secrets []byte
-	entries []*entry
-	gates   []gate
-}
-
-var sharedEntries intern.Table[entry]
-
-func (i *index) pack() (*packer, []byte) {
-	p := newPacker(stored)
+// packIndex returns the layer of an index. secrets is the text of the Secrets with a new token, if there is one.
+func packIndex(url string, pollInterval time.Duration, secrets []byte, entries []*entry, gates []gate) []byte {
+	const usualSize = 1 << 10
+	text := bytes.NewBuffer(make([]byte, 0, (len(entries)+len(gates)+1)*usualSize))
 	// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
-	fmt.Fprintf(&p.text, pollIntervalFormat, i.pollInterval)
-	p.text.WriteString(pullErrorsAlert)
-	p.text.WriteString(providerKustomization)
-	p.text.Write(i.secrets)
-	for _, entry := range i.entries {
-		entry.write(&p.text, i.url)
+	fmt.Fprintf(text, pollIntervalFormat, pollInterval)
+	text.WriteString(pullErrorsAlert + providerKustomization)
+	text.Write(secrets)
+	for _, entry := range entries {
+		entry.write(text, url)
 	}
-	for _, gate := range i.gates {
-		gate.write(&p.text)
+	for _, gate := range gates {
+		gate.write(text)
 	}
-	p.addObjects([][]byte{p.text.Bytes()}, false)
-	p.addKustomization(emptyFolder+"/kustomization.yaml", nil)
-	p.addFile(providerFolder+"/"+objectsFile, providerTimeout)
-	return p, p.finish()
+	return packMember(stored, endOfArchive, file{objectsFile, [][]byte{text.Bytes()}}, kustomization("", objectsFile),
+		kustomization(emptyFolder), file{providerFolder + "/" + objectsFile, [][]byte{providerTimeout}})
 }
+
+// sharedEntries lets clusters share the entries that they have in common, so that an index's recipe is a tenth the size of its layer.
+var sharedEntries intern.Table[entry]
 
 // entriesOf returns an entry for each release that fits the index. artifacts are those of decisions, in order.
 func entriesOf(decisions []plan.Decision, artifacts []*Artifact, order ordering) []*entry {

@@ -44,6 +44,14 @@ func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets, hashKey []byt
 	return objects, KeyOf(objects, s.Options), nil
 }
 
+// VariesByCluster reports whether clusters can get different objects from the Source.
+func (s *Source) VariesByCluster() bool { return s.varies }
+
+// IsCommon reports whether the object that Render returned at an index has nothing of the cluster's own in it.
+func (s *Source) IsCommon(index int, object *manifest.Object) bool {
+	return index < len(s.Objects) && object.JSONHash == s.Objects[index].JSONHash
+}
+
 // placeOf returns where the SyncedObject defines the rendered object at an index.
 func (s *Source) placeOf(index int) manifest.Place {
 	if index < len(s.definitions) {
@@ -54,6 +62,11 @@ func (s *Source) placeOf(index int) manifest.Place {
 
 // ContentKey identifies what goes into a release's artifact, at less cost than building it.
 type ContentKey [sha256.Size]byte
+
+// With returns a key that stands for two keys together.
+func (k ContentKey) With(other ContentKey) ContentKey {
+	return sha256.Sum256(append(k[:], other[:]...))
+}
 
 // KeyOf returns the key of a release with these objects and options.
 func KeyOf(objects []manifest.Object, options Options) ContentKey {
@@ -71,9 +84,6 @@ func KeyOf(objects []manifest.Object, options Options) ContentKey {
 // ArtifactAnnotations returns the options as annotations of the manifest, so that changing one changes the digest.
 // Flux's reports name only the digest, and one about the old options must not count for the new.
 func (o Options) ArtifactAnnotations() string {
-	if o.annotations != "" {
-		return o.annotations
-	}
 	var repair string
 	if o.RepairInterval != 0 {
 		repair = `"tenderfleet.io/repair-interval":"` + o.RepairInterval.String() + `",`

@@ -55,9 +55,6 @@ type Options struct {
 	DependsOn []string
 	// RepairInterval is zero unless the SyncedObject sets one.
 	RepairInterval time.Duration
-
-	// annotations is the result of ArtifactAnnotations, for options that Parse has read.
-	annotations string
 }
 
 // Interval is how often Flux repairs the release, and reports on it.
@@ -131,7 +128,6 @@ func (s *Source) readOptions(spec *fleetv1.SyncedObjectSpec) error {
 		s.Options.DependsOn = append(s.Options.DependsOn, dependency.Name)
 	}
 	slices.Sort(s.Options.DependsOn)
-	s.Options.annotations = s.Options.ArtifactAnnotations()
 	return nil
 }
 
