@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -30,6 +32,8 @@ type instance struct {
 	plugin.ClusterRegistrationPlugin
 	name    string
 	watches []schema.GroupKind
+	// selector is nil if the plugin is disabled.
+	selector labels.Selector
 	// running has the UID of each Cluster for which a call has not returned yet.
 	running sync.Map
 }
@@ -38,10 +42,19 @@ func (in *instance) logger(ctx context.Context) logr.Logger {
 	return log.FromContext(ctx).WithValues(logging.PluginKey, in.name)
 }
 
+func (in *instance) stateFor(cluster *fleetv1.Cluster) fleetv1.PluginState {
+	switch {
+	case in.selector == nil:
+		return fleetv1.PluginDisabled
+	case !in.selector.Matches(labels.Set(cluster.Labels)):
+		return fleetv1.PluginNotSelected
+	}
+	return fleetv1.PluginActive
+}
+
 // Runner runs plugins in the order of their registration. An error, panic or timeout in one plugin does not stop the others.
 type Runner struct {
 	instances []*instance
-	selection Selection
 	timeout   func() time.Duration
 	calls     *prometheus.CounterVec
 	durations *prometheus.HistogramVec
@@ -50,13 +63,8 @@ type Runner struct {
 // NewRunner constructs every registered plugin, including the disabled ones, which may still have to clean up.
 // configured must come from the registry's Loader.
 func NewRunner(registry Registry, configured map[string]configv1.Plugin, timeout func() time.Duration) (*Runner, error) {
-	selection, err := NewSelection(configured)
-	if err != nil {
-		return nil, err
-	}
 	r := &Runner{
-		selection: selection,
-		timeout:   timeout,
+		timeout: timeout,
 		calls: reconciler.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tender_plugin_calls_total", Help: "Calls of a plugin on a Cluster, by result.",
 		}, []string{"plugin", "result"})),
@@ -65,9 +73,15 @@ func NewRunner(registry Registry, configured map[string]configv1.Plugin, timeout
 		}, []string{"plugin"})),
 	}
 	for _, registration := range registry {
-		in := &instance{name: registration.Name}
+		in, settings := &instance{name: registration.Name}, configured[registration.Name]
+		if settings.Enabled {
+			var err error
+			if in.selector, err = metav1.LabelSelectorAsSelector(&settings.ClusterSelector); err != nil {
+				return nil, fmt.Errorf("reading plugins.%s.clusterSelector: %w", in.name, err)
+			}
+		}
 		if err := catchPanic("its constructor or its Watches method", func() (err error) {
-			in.ClusterRegistrationPlugin, err = registration.construct(configured[in.name].Config.Raw)
+			in.ClusterRegistrationPlugin, err = registration.construct(settings.Config.Raw)
 			if watcher, ok := in.ClusterRegistrationPlugin.(plugin.Watcher); ok {
 				in.watches = watcher.Watches()
 			}
@@ -93,13 +107,10 @@ func (r *Runner) Start(ctx context.Context) error {
 	return nil
 }
 
-// Selecting returns the names of the plugins that select a Cluster.
-func (r *Runner) Selecting(cluster *fleetv1.Cluster) []string { return r.selection.For(cluster) }
-
 // Finalizers returns the finalizers that a Cluster must have before Reconcile is called.
 func (r *Runner) Finalizers(cluster *fleetv1.Cluster) (finalizers []string) {
 	for _, in := range r.instances {
-		if _, isCleaner := in.ClusterRegistrationPlugin.(plugin.Cleaner); isCleaner && r.selection.Selects(in.name, cluster) {
+		if _, isCleaner := in.ClusterRegistrationPlugin.(plugin.Cleaner); isCleaner && in.stateFor(cluster) == fleetv1.PluginActive {
 			finalizers = append(finalizers, fleetv1.PluginFinalizer(in.name))
 		}
 	}
@@ -109,12 +120,12 @@ func (r *Runner) Finalizers(cluster *fleetv1.Cluster) (finalizers []string) {
 // Reconcile runs each plugin that selects the Cluster, and logs why each of the others does not run.
 func (r *Runner) Reconcile(ctx context.Context, clients ClientFactory, cluster *fleetv1.Cluster) (results []Result) {
 	for _, in := range r.instances {
-		switch r.stateOf(in.name, cluster) {
+		switch in.stateFor(cluster) {
 		case fleetv1.PluginDisabled:
 			in.logger(ctx).V(2).Info("Skipping a plugin, because it is not enabled in the configuration")
 		case fleetv1.PluginNotSelected:
 			in.logger(ctx).V(2).Info("Skipping a plugin, because its clusterSelector does not match the Cluster's labels",
-				"clusterSelector", r.selection[in.name], "labels", cluster.Labels)
+				"clusterSelector", in.selector, "labels", cluster.Labels)
 		default:
 			in.logger(ctx).V(2).Info("Running a plugin, because it is enabled and its clusterSelector matches the Cluster's labels")
 			results = append(results, r.call(ctx, in, clients, cluster, in.Reconcile))

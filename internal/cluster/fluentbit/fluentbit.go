@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"go.yaml.in/yaml/v3"
 
@@ -56,6 +57,32 @@ func Render(cluster *fleetv1.Cluster, settings configv1.FluentBit) (string, erro
 	}
 	return text.String(), nil
 }
+
+// Pipeline is the part of the configuration file that depends on the Cluster and the settings.
+type Pipeline struct {
+	fields  section
+	outputs []section
+}
+
+// Build does the work of [Render] up to writing the YAML, which takes most of the time. It fails for the same reasons.
+func Build(cluster *fleetv1.Cluster, settings configv1.FluentBit) (Pipeline, error) {
+	fields, err := clusterFieldsFilter(cluster, settings)
+	if err != nil {
+		return Pipeline{}, fmt.Errorf("controllers.cluster.fluentBit, %w", err)
+	}
+	pipeline := Pipeline{fields: fields}
+	for i, configured := range settings.Outputs {
+		out, err := renderOutput(cluster, configured, settings.BufferMB)
+		if err != nil {
+			return Pipeline{}, fmt.Errorf("controllers.cluster.fluentBit.outputs[%d], %w", i, err)
+		}
+		pipeline.outputs = append(pipeline.outputs, out)
+	}
+	return pipeline, nil
+}
+
+// Equal reports whether two pipelines give the same file.
+func (p Pipeline) Equal(other Pipeline) bool { return reflect.DeepEqual(p, other) }
 
 func serviceSection() section {
 	return section{

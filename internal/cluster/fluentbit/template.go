@@ -41,33 +41,21 @@ func plainText(text string) template { return template{{text: text}} }
 // parseTemplate splits the text of a property into parts, and replaces each ${cluster...} with the Cluster's value.
 func parseTemplate(cluster *fleetv1.Cluster, text string) (template, error) {
 	var t template
-	for i, written := range splitAroundVariables(text) {
-		groups := anyVariable.FindStringSubmatch(written)
-		switch {
-		case written == "":
-		case i%2 == 0:
-			t = append(t, part{text: written})
-		case groups[1] == "":
-			t = append(t, part{origin: fromEnvironment, text: written})
-		default:
-			value := clusterValue(cluster, groups[1])
-			if value == "" && groups[2] == "" {
-				return nil, fmt.Errorf("it uses %s, which this Cluster lacks: set it, or give a default as in ${cluster.%s:-none}", written, groups[1])
+	literals := anyVariable.Split(text, -1)
+	for i, groups := range anyVariable.FindAllStringSubmatch(text, -1) {
+		written, name, fallback := groups[0], groups[1], groups[2]
+		variable := part{origin: fromEnvironment, text: written}
+		if name != "" {
+			value := clusterValue(cluster, name)
+			if value == "" && fallback == "" {
+				return nil, fmt.Errorf("it uses %s, which this Cluster lacks: set it, or give a default as in ${cluster.%s:-none}", written, name)
 			}
-			t = append(t, part{origin: fromCluster, text: cmp.Or(value, strings.TrimPrefix(groups[2], ":-")), variable: written})
+			variable = part{origin: fromCluster, text: cmp.Or(value, strings.TrimPrefix(fallback, ":-")), variable: written}
 		}
+		t = append(t, part{text: literals[i]}, variable)
 	}
-	return t, nil
-}
-
-// splitAroundVariables returns literal text and variables in turn, so the variables are at the odd indexes.
-func splitAroundVariables(text string) (pieces []string) {
-	end := 0
-	for _, match := range anyVariable.FindAllStringIndex(text, -1) {
-		pieces = append(pieces, text[end:match[0]], text[match[0]:match[1]])
-		end = match[1]
-	}
-	return append(pieces, text[end:])
+	t = append(t, part{text: literals[len(literals)-1]})
+	return slices.DeleteFunc(t, func(p part) bool { return p == part{} }), nil
 }
 
 // clusterValue resolves a name such as labels.region. It returns "" if the Cluster has no such label or value.

@@ -96,21 +96,18 @@ func summarizeResults(results []plugins.Result) (ready bool, reason string, mess
 	return true, fleetv1.NoPluginsReason, []string{"no enabled plugin selects this Cluster"}
 }
 
+var whyInactive = map[fleetv1.PluginState]string{
+	fleetv1.PluginDisabled:     "is disabled",
+	fleetv1.PluginNotSelected:  "no longer selects this Cluster",
+	fleetv1.PluginNotInstalled: "is not built into this manager",
+}
+
 // describeInactivePlugins returns a message for each plugin that used to run on the Cluster and no longer does.
 func describeInactivePlugins(statuses []fleetv1.PluginStatus) (messages []string) {
 	for _, status := range statuses {
-		var why string
-		switch status.State {
-		case fleetv1.PluginDisabled:
-			why = "is disabled"
-		case fleetv1.PluginNotSelected:
-			why = "no longer selects this Cluster"
-		case fleetv1.PluginNotInstalled:
-			why = "is not built into this manager"
-		default:
-			continue
+		if why, inactive := whyInactive[status.State]; inactive {
+			messages = append(messages, fmt.Sprintf("%s %s, so what it created stays but is no longer kept current", status.Name, why))
 		}
-		messages = append(messages, fmt.Sprintf("%s %s, so what it created stays but is no longer kept current", status.Name, why))
 	}
 	return messages
 }

@@ -111,3 +111,16 @@ func (o iamObjects) checkDependent(obj *unstructured.Unstructured) error {
 	}
 	return err
 }
+
+// checkObjectReady returns nil if Config Connector reports that the object's current generation is ready.
+// It returns a plugin.Waiting while Config Connector is still working, and any other error if it has failed.
+func checkObjectReady(obj *unstructured.Unstructured) error {
+	switch readiness := configconnector.ReadinessOf(obj); {
+	case readiness.Ready:
+		return nil
+	case readiness.Failed:
+		return errors.New(readiness.Message)
+	default:
+		return plugin.Waiting(readiness.Message)
+	}
+}

@@ -66,7 +66,7 @@ func mutateAccount(obj, key *unstructured.Unstructured, cluster *fleetv1.Cluster
 	} else {
 		configconnector.Protect(obj)
 	}
-	return setSpecFields(obj, map[string]string{
+	return configconnector.MergeSpec(obj, map[string]string{
 		"resourceID":  accountID(cluster),
 		"description": "Writes the logs and metrics of Tender's Cluster " + client.ObjectKeyFromObject(cluster).String(),
 	})
@@ -87,12 +87,17 @@ func mutateMember(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, proj
 		return nil
 	}
 	configconnector.Unprotect(obj)
-	return setSpecFields(obj, map[string]string{
-		"member":               "serviceAccount:" + accountEmail(cluster, project),
-		"role":                 role,
-		"resourceRef.kind":     "Project",
-		"resourceRef.external": "projects/" + project,
+	return configconnector.MergeSpec(obj, memberSpec{
+		Member:      "serviceAccount:" + accountEmail(cluster, project),
+		Role:        role,
+		ResourceRef: configconnector.Ref{Kind: "Project", External: "projects/" + project},
 	})
+}
+
+type memberSpec struct {
+	Member      string              `json:"member"`
+	Role        string              `json:"role"`
+	ResourceRef configconnector.Ref `json:"resourceRef"`
 }
 
 // mutateKey leaves the key unprotected. Config Connector cannot adopt a key, so
@@ -102,5 +107,5 @@ func mutateKey(obj *unstructured.Unstructured, cluster *fleetv1.Cluster, project
 	if refersToAccountByName(obj) {
 		return nil // The spec is immutable.
 	}
-	return setSpecFields(obj, map[string]string{"serviceAccountRef.external": accountEmail(cluster, project)})
+	return configconnector.MergeSpec(obj, map[string]configconnector.Ref{"serviceAccountRef": {External: accountEmail(cluster, project)}})
 }

@@ -27,7 +27,7 @@ const component = "agent-monitoring-sa"
 // Plugin manages each cluster's service account, its roles and its key.
 type Plugin struct {
 	settings Settings
-	secrets  SecretManagerProvider
+	secrets  *googleSecretManager
 }
 
 var _ interface {

@@ -17,23 +17,14 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// SecretManagerProvider keeps secrets outside the hub. A name is projects/PROJECT/secrets/ID.
-type SecretManagerProvider interface {
-	// Store makes payload the secret's newest version, unless it already is.
-	Store(ctx context.Context, name string, payload []byte) error
-	// Delete removes a secret that Store created, with all its versions.
-	Delete(ctx context.Context, name string) error
-	// Close releases any connection.
-	Close() error
-}
-
 // This label marks the secrets that Tender created.
 const (
 	managedByLabel = "managed-by"
 	managedBy      = "tender"
 )
 
-// googleSecretManager connects on first use, so that a hub that never stores a key never looks for Google's credentials.
+// googleSecretManager keeps secrets outside the hub. A name is projects/PROJECT/secrets/ID.
+// It connects on first use, so that a hub that never stores a key never looks for Google's credentials.
 type googleSecretManager struct {
 	endpoint string
 
@@ -66,6 +57,7 @@ func (g *googleSecretManager) connect(ctx context.Context) (*secretmanager.Clien
 	return client, nil
 }
 
+// Store makes payload the secret's newest version, unless it already is.
 func (g *googleSecretManager) Store(ctx context.Context, name string, payload []byte) error {
 	client, err := g.connect(ctx)
 	if err != nil {
@@ -107,6 +99,7 @@ func isLatestVersion(ctx context.Context, client *secretmanager.Client, name str
 	return bytes.Equal(latest.GetPayload().GetData(), payload), describeError("reading the newest version of", name, err)
 }
 
+// Delete removes a secret that Store created, with all its versions.
 func (g *googleSecretManager) Delete(ctx context.Context, name string) error {
 	client, err := g.connect(ctx)
 	if err != nil {

@@ -64,6 +64,10 @@ func TestAFailingPluginDoesNotStopTheOthers(t *testing.T) {
 	if err != nil || failures == 0 {
 		t.Fatalf("%v failures were counted: %v", failures, err)
 	}
+	harness.Eventually(t, func() error {
+		_, err := f.manager.Metric("tender_clusters", `namespace="`+f.namespace+`"`, `ready="False"`, `reason="PluginFailed"`)
+		return err
+	})
 	f.patch(cluster, `{"spec":{"values":null}}`)
 	f.notReady(cluster, fleetv1.PluginWaitingReason)
 }
