@@ -34,6 +34,12 @@ func hostOf(deliveryURL string) string {
 	return strings.ToLower(parsed.Hostname())
 }
 
+// EarlierHostnames returns the hosts that delivery.url has had and no longer has. Clusters that joined then still use them.
+func (h *Hub) EarlierHostnames(deliveryURL string) []string {
+	current := hostOf(deliveryURL)
+	return slices.DeleteFunc(slices.Clone(h.keptHostnames), func(name string) bool { return name == current })
+}
+
 // parseHostnames reads the annotation. People edit it, so it may have entries that no certificate can hold.
 func parseHostnames(text string) (names, invalid []string) {
 	for name := range strings.FieldsSeq(strings.ReplaceAll(strings.ToLower(text), ",", " ")) {

@@ -36,15 +36,15 @@ const (
 
 // Identity is the hub's CA and token key. Without it, every cluster must join again.
 type Identity struct {
-	CA            *pki.KeyPair
-	key           []byte
-	configHashKey []byte
+	CA  *pki.KeyPair
+	key []byte
 }
 
-func newIdentity(ca *pki.KeyPair, key []byte) *Identity {
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte("tender config hash v1\n"))
-	return &Identity{CA: ca, key: key, configHashKey: mac.Sum(nil)}
+// sign returns the MAC of a text under the token key.
+func (i *Identity) sign(text string) []byte {
+	mac := hmac.New(sha256.New, i.key)
+	mac.Write([]byte(text))
+	return mac.Sum(nil)
 }
 
 // New creates an Identity.
@@ -55,7 +55,7 @@ func New(now time.Time) (*Identity, error) {
 	}
 	key := make([]byte, keySize)
 	_, err = rand.Read(key)
-	return newIdentity(ca, key), err
+	return &Identity{CA: ca, key: key}, err
 }
 
 // Read parses the data of the identity Secret.
@@ -67,7 +67,7 @@ func Read(data map[string][]byte) (*Identity, error) {
 	if len(data[tokenKey]) < keySize {
 		return nil, fmt.Errorf("%s has %d bytes, and needs %d", tokenKey, len(data[tokenKey]), keySize)
 	}
-	return newIdentity(ca, data[tokenKey]), nil
+	return &Identity{CA: ca, key: data[tokenKey]}, nil
 }
 
 // Data returns the data of the identity Secret.
@@ -77,14 +77,11 @@ func (i *Identity) Data() map[string][]byte {
 
 // Fingerprint identifies the Identity without revealing its keys. The statuses of Clusters store it, so its derivation must never change.
 func (i *Identity) Fingerprint() string {
-	mac := hmac.New(sha256.New, i.key)
-	mac.Write([]byte("tender identity v1\n"))
-	mac.Write(i.CA.Cert.RawSubjectPublicKeyInfo)
-	return hex.EncodeToString(mac.Sum(nil)[:8])
+	return hex.EncodeToString(i.sign("tender identity v1\n" + string(i.CA.Cert.RawSubjectPublicKeyInfo))[:8])
 }
 
 // ConfigHashKey derives the key of the hashes that spec.restartOnChange puts on pod templates. Changing the derivation would restart those pods.
-func (i *Identity) ConfigHashKey() []byte { return i.configHashKey }
+func (i *Identity) ConfigHashKey() []byte { return i.sign("tender config hash v1\n") }
 
 // Token derives a cluster's token. Clusters that have joined store their tokens, so the derivation must never change.
 func (i *Identity) Token(cluster types.NamespacedName, id tokens.ID) string {
@@ -92,9 +89,8 @@ func (i *Identity) Token(cluster types.NamespacedName, id tokens.ID) string {
 	if id.Incarnation != 0 {
 		number += "-" + strconv.FormatInt(id.Incarnation, 10)
 	}
-	mac := hmac.New(sha256.New, i.key)
-	mac.Write([]byte("tender token v1\n" + cluster.Namespace + "\n" + cluster.Name + "\n" + number))
-	return number + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+	signature := i.sign("tender token v1\n" + cluster.Namespace + "\n" + cluster.Name + "\n" + number)
+	return number + "." + base64.RawURLEncoding.EncodeToString(signature)
 }
 
 // Verify checks, in constant time, that a token was derived for the cluster

@@ -29,7 +29,7 @@ func Check(old, obj *fleetv1.SyncedObject, createdElsewhere func(namespace strin
 		slices.SortFunc(found, func(a, b manifest.Warning) int {
 			return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
 		})
-		return found
+		return slices.Compact(found) // A key and its value may have the same fault.
 	})
 	namespaces.addSecrets(&obj.Spec)
 	// The clusters have every namespace that they have already applied this SyncedObject to.
@@ -52,13 +52,13 @@ func objectsOf(so *fleetv1.SyncedObject) map[manifest.ID]manifest.Object {
 }
 
 func checkPlaceholders(object manifest.Written, substitute bool) (warnings []manifest.Warning) {
-	object.EachPlaceholder(func(path []string, complete bool) {
+	object.EachReference(func(path []string, text string) {
 		switch {
 		case len(warnings) == maxForOneObject:
 		case !substitute:
 			warnings = append(warnings, object.Warnf(path, "%s has a ${cluster...} placeholder, which the clusters would get as it is written: "+
 				"add --substitute, or set spec.substitute to true", dotted(path)))
-		case !complete:
+		case manifest.HasUnknownReference(text):
 			warnings = append(warnings, object.Warnf(path, "%s has a placeholder that is not filled in: "+
 				"use ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} or ${cluster.values.KEY}", dotted(path)))
 		}

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -50,18 +49,8 @@ func (w Written) IsMisread(path ...string) bool {
 	return node.Anchor != "" || !strings.HasPrefix(node.ShortTag(), "!!")
 }
 
-// EachPlaceholder calls visit for each key and each string that has the start of a ${cluster...} reference, in no fixed order.
-// complete says that every such start is a reference that substitution knows.
-func (w Written) EachPlaceholder(visit func(path []string, complete bool)) {
-	walk(w.Content, nil, func(path fieldPath, value any) {
-		text, _ := value.(string)
-		if text += " " + path[len(path)-1]; strings.Contains(text, referenceStart) {
-			visit(slices.Clone(path), !strings.Contains(ReplaceReferences(text, ""), referenceStart))
-		}
-	})
-}
-
-// EachReference calls visit for each key and each string that has a ${cluster...} reference, in no fixed order. visit must not keep path.
+// EachReference calls visit for each key and each string that has the start of a ${cluster...} reference, in no fixed order.
+// visit must not keep path.
 func (w Written) EachReference(visit func(path []string, text string)) {
 	walk(w.Content, nil, func(path fieldPath, value any) {
 		text, _ := value.(string)
@@ -90,6 +79,11 @@ func (o Object) Decode() Fields {
 
 // References returns the ${cluster...} references in a text, as they are written.
 func References(text string) []string { return referencePattern.FindAllString(text, -1) }
+
+// HasUnknownReference reports whether a text has the start of a reference that substitution does not know.
+func HasUnknownReference(text string) bool {
+	return strings.Contains(ReplaceReferences(text, ""), referenceStart)
+}
 
 // IsTypedReference reports whether a text is one reference that ends in |json, and so becomes a number or a boolean.
 func IsTypedReference(text string) bool {

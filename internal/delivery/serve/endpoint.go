@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/go-logr/logr"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -221,14 +222,8 @@ func tags(who caller, _ string) reply {
 func unavailable(why string) reply { return failure(http.StatusServiceUnavailable, "UNAVAILABLE", why) }
 
 // failure is an OCI error, whose message Flux shows in the OCIRepository's status.
-func failure(status int, code, text string) reply {
-	type entry struct {
-		Code    string `json:"code"`
-		Message string `json:"message"`
-	}
-	answer := jsonReply(status, struct {
-		Errors []entry `json:"errors"`
-	}{[]entry{{code, text}}})
+func failure(status int, code transport.ErrorCode, text string) reply {
+	answer := jsonReply(status, map[string][]transport.Diagnostic{"errors": {{Code: code, Message: text}}})
 	answer.reason = text
 	return answer
 }

@@ -48,7 +48,7 @@ func (s *Store) Publish(_ context.Context, cluster types.NamespacedName, publica
 	}
 	next := &clusterArtifacts{current: slices.Concat([]*artifact.Artifact{publication.Index}, publication.Releases)}
 	for _, digest := range publication.Applied {
-		if artifact := find(byDigest(digest), old.current, old.replaced, publication.Held); artifact != nil {
+		if artifact := find(digest, old.current, old.replaced, publication.Held); artifact != nil {
 			next.current = append(next.current, artifact)
 		}
 	}
@@ -100,26 +100,19 @@ func (s *Store) lookup(cluster types.NamespacedName, reference string) (artifact
 		offered.polled.Store(true)
 		return offered.current[0], ""
 	case s.Now().Before(offered.expires):
-		return find(byAnyDigest(reference), offered.current, offered.replaced), ""
+		return find(reference, offered.current, offered.replaced), ""
 	default:
-		return find(byAnyDigest(reference), offered.current), ""
+		return find(reference, offered.current), ""
 	}
 }
 
 const notBuilt = "the hub has no index for this cluster: it is starting, or does not look after a Cluster of this name"
 
-func byDigest(digest string) func(*artifact.Artifact) bool {
-	return func(a *artifact.Artifact) bool { return a.Digest == digest }
-}
-
-func byAnyDigest(digest string) func(*artifact.Artifact) bool {
-	return func(a *artifact.Artifact) bool { return a.Digest == digest || a.LayerDigest() == digest }
-}
-
-func find(matches func(*artifact.Artifact) bool, lists ...[]*artifact.Artifact) *artifact.Artifact {
-	for _, list := range lists {
-		if at := slices.IndexFunc(list, matches); at >= 0 {
-			return list[at]
+// find returns the artifact whose manifest or layer has a digest, or nil.
+func find(digest string, lists ...[]*artifact.Artifact) *artifact.Artifact {
+	for _, a := range slices.Concat(lists...) {
+		if a.Digest == digest || a.LayerDigest() == digest {
+			return a
 		}
 	}
 	return nil

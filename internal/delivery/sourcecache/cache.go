@@ -1,8 +1,10 @@
 package sourcecache
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -51,12 +53,16 @@ type namespaceEntries struct {
 	revisions map[string][]*fleetv1.SyncedObjectRevision
 }
 
-// candidates yields the entries that may select a cluster, and those that its previous releases name. The receiver may be nil.
+// in returns the entries of a namespace, for reading under the lock.
+func (c *Cache) in(namespace string) *namespaceEntries {
+	return cmp.Or(c.namespaces[namespace], noEntries)
+}
+
+var noEntries = &namespaceEntries{}
+
+// candidates yields the entries that may select a cluster, and those that its previous releases name.
 func (s *namespaceEntries) candidates(cluster string, previous []fleetv1.ReleaseStatus) iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
-		if s == nil {
-			return
-		}
 		for _, entries := range [][]*Entry{s.byCluster[""], s.byCluster[cluster]} {
 			for _, entry := range entries {
 				if !yield(entry) {
@@ -96,10 +102,7 @@ func (c *Cache) Source(enqueue func(Change, reconciler.Queue)) source.SyncingSou
 func (c *Cache) Get(key types.NamespacedName) *Entry {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if s := c.namespaces[key.Namespace]; s != nil {
-		return s.byName[key.Name]
-	}
-	return nil
+	return c.in(key.Namespace).byName[key.Name]
 }
 
 // Version returns the version of the last change.
@@ -113,10 +116,7 @@ func (c *Cache) Version() int64 {
 func (c *Cache) ForOtherClusters(cluster types.NamespacedName, limit int) (sources []*render.Source, count int) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	s := c.namespaces[cluster.Namespace]
-	if s == nil {
-		return nil, 0
-	}
+	s := c.in(cluster.Namespace)
 	if count = len(s.byName) - len(s.byCluster[""]) - len(s.byCluster[cluster.Name]); count > limit {
 		return nil, count
 	}
@@ -133,7 +133,7 @@ func (c *Cache) SourcesOfRelease(cluster types.NamespacedName, release string, p
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	var sources []*render.Source
-	for entry := range c.namespaces[cluster.Namespace].candidates(cluster.Name, previous) {
+	for entry := range c.in(cluster.Namespace).candidates(cluster.Name, previous) {
 		if entry.Release == release {
 			sources = append(sources, entry.Source)
 		}
@@ -146,7 +146,7 @@ func (c *Cache) Matching(cluster types.NamespacedName, match func(*Entry) bool) 
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	var keys []types.NamespacedName
-	for entry := range c.namespaces[cluster.Namespace].candidates(cluster.Name, nil) {
+	for entry := range c.in(cluster.Namespace).candidates(cluster.Name, nil) {
 		if match(entry) {
 			keys = append(keys, entry.Key)
 		}
@@ -172,13 +172,13 @@ func (c *Cache) Copying(secret types.NamespacedName) []*render.Source {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	var sources []*render.Source
-	if s := c.namespaces[secret.Namespace]; s != nil {
-		for _, entry := range s.byName {
-			if entry.MayCopy(secret.Name) {
-				sources = append(sources, entry.Source)
+	for _, entry := range c.in(secret.Namespace).byName {
+		sources = append(sources, entry.Source)
+		if entry.loaded != nil {
+			for _, source := range entry.loaded.sources.Range {
+				sources = append(sources, source.(*render.Source))
 			}
-			sources = entry.loaded.appendCopying(sources, secret.Name)
 		}
 	}
-	return sources
+	return slices.DeleteFunc(sources, func(source *render.Source) bool { return source == nil || !source.MayCopy(secret.Name) })
 }

@@ -1,6 +1,7 @@
 package sourcecache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -115,20 +116,14 @@ const (
 )
 
 func indexByClusterName(object client.Object) []string {
-	if name := object.(*fleetv1.SyncedObject).Spec.ClusterName; name != "" {
-		return []string{name}
-	}
-	return []string{anyCluster}
+	return []string{cmp.Or(object.(*fleetv1.SyncedObject).Spec.ClusterName, anyCluster)}
 }
 
 // seen returns a copy of the versions that the cache has of one kind.
 func (c *Cache) seen(namespace, kind string) objectVersions {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if s := c.namespaces[namespace]; s != nil {
-		return maps.Clone(s.seen[kind])
-	}
-	return nil
+	return maps.Clone(c.in(namespace).seen[kind])
 }
 
 // catchUp lists the objects that match a label selector, and waits for them. known are those that the cache has of them.
@@ -150,11 +145,8 @@ func (c *Cache) await(ctx context.Context, namespace, kind string, known, live o
 	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, catchUpWait, true, func(context.Context) (bool, error) {
 		c.mu.RLock()
 		defer c.mu.RUnlock()
-		if s := c.namespaces[namespace]; s != nil {
-			maps.DeleteFunc(live, func(name string, wanted objectVersion) bool {
-				return hasReached(known[name], s.seen[kind][name], wanted)
-			})
-		}
+		seen := c.in(namespace).seen[kind]
+		maps.DeleteFunc(live, func(name string, wanted objectVersion) bool { return hasReached(known[name], seen[name], wanted) })
 		return len(live) == 0, nil
 	})
 	if err != nil {

@@ -72,16 +72,3 @@ func (e *Entry) UnloadRevisions(inUse sets.Set[int32]) {
 		}
 	}
 }
-
-// appendCopying appends the loaded revisions that may copy the Secret of that name. The receiver may be nil.
-func (l *loadedRevisions) appendCopying(sources []*render.Source, secret string) []*render.Source {
-	if l == nil {
-		return sources
-	}
-	for _, value := range l.sources.Range {
-		if source := value.(*render.Source); source != nil && source.MayCopy(secret) {
-			sources = append(sources, source)
-		}
-	}
-	return sources
-}

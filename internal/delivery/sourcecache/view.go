@@ -43,10 +43,7 @@ func (c *Cache) View(cluster types.NamespacedName, previous []fleetv1.ReleaseSta
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	view := View{At: time.Now(), Version: c.version, cluster: cluster, previous: previous}
-	s := c.namespaces[cluster.Namespace]
-	if s == nil {
-		return view
-	}
+	s := c.in(cluster.Namespace)
 	view.entries = slices.Collect(s.candidates(cluster.Name, previous))
 	view.Sources, view.Rollouts = make([]*render.Source, len(view.entries)), make([]*rollout.Rollout, len(view.entries))
 	for i, entry := range view.entries {
@@ -73,8 +70,7 @@ func (c *Cache) IsCurrent(view View) bool {
 func (c *Cache) StrategiesChangedSince(view View) bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	s := c.namespaces[view.cluster.Namespace]
-	return s != nil && s.lastStrategyChange > view.Version
+	return c.in(view.cluster.Namespace).lastStrategyChange > view.Version
 }
 
 // AwaitsStages reports whether the syncedObject controller is about to give the clusters of a rollout their stages.
