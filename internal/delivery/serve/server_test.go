@@ -2,10 +2,12 @@ package serve
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,12 +37,19 @@ func serve(t *testing.T, limits Limits) (dial func(request string) *bufio.Reader
 const get = "GET / HTTP/1.1\r\nHost: hub\r\n"
 
 func TestACallerThatStallsIsCutOff(t *testing.T) {
-	const soon = 50 * time.Millisecond
-	dial := serve(t, Limits{Connections: 4, Header: soon, Request: soon, Response: time.Hour, Idle: soon})
-	for name, request := range map[string]string{
-		"says nothing": "", "never ends its header": get, "never sends its body": get + "Content-Length: 9\r\n\r\n", "idles": get + "\r\n",
+	const soon, never = 50 * time.Millisecond, time.Hour
+	for name, c := range map[string]struct {
+		request             string
+		header, whole, idle time.Duration
+	}{
+		"says nothing":          {"", soon, never, never},
+		"never ends its header": {get, soon, never, never},
+		"never sends its body":  {get + "Content-Length: 9\r\n\r\n", never, soon, never},
+		"idles":                 {get + "\r\n", never, never, soon},
 	} {
-		if _, err := io.ReadAll(dial(request)); err != nil {
+		dial := serve(t, Limits{Connections: 1, Header: c.header, Request: c.whole, Response: never, Idle: c.idle})
+		// The connection is reset if the time is up before the server has read what was sent.
+		if _, err := io.ReadAll(dial(c.request)); err != nil && !errors.Is(err, syscall.ECONNRESET) {
 			t.Errorf("a caller that %s: %v", name, err)
 		}
 	}
@@ -55,8 +64,8 @@ func TestAHugeHeaderIsRefused(t *testing.T) {
 
 func TestAConnectionOverTheLimitWaitsItsTurn(t *testing.T) {
 	const stall = time.Second
-	dial, start := serve(t, Limits{Connections: 1, Header: stall, Request: time.Hour, Response: time.Hour, Idle: time.Hour}), time.Now()
-	dial("")
+	dial, start := serve(t, Limits{Connections: 1, Header: time.Hour, Request: time.Hour, Response: time.Hour, Idle: stall}), time.Now()
+	dial(get + "\r\n")
 	status, err := dial(get + "\r\n").ReadString('\n')
 	if !strings.Contains(status, "200") || time.Since(start) < stall {
 		t.Errorf("got %q, %v, while the only connection was taken", status, err)
