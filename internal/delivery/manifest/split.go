@@ -57,7 +57,7 @@ func split(field, text string, maxExpanded int, visit func(document) error) erro
 }
 
 func splitJSON(data []byte, place Place, visit func(document) error) error {
-	if err := CheckJSONLimits(data); err != nil {
+	if err := checkJSONLimits(data); err != nil {
 		return &Error{Place: place, Cause: err.Error()}
 	}
 	content, err := decode(data)
@@ -67,8 +67,8 @@ func splitJSON(data []byte, place Place, visit func(document) error) error {
 	return flatten(content, place, nil, visit)
 }
 
-// CheckJSONLimits holds a JSON document to the limits of a YAML one, without decoding it.
-func CheckJSONLimits(data []byte) error {
+// checkJSONLimits holds a JSON document to the limits of a YAML one, without decoding it.
+func checkJSONLimits(data []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	for values, depth := 0, 0; ; {
