@@ -31,7 +31,7 @@ func TestTenderctlShowsAnOfferBeforeTheClustersStatusDoes(t *testing.T) {
 
 func TestALeaderThatStopsAnswersPollsUntilItsSuccessorDoes(t *testing.T) {
 	t.Parallel()
-	f := start(t, suite.Hub(), func(c *harness.Config) { c.LeaderElection.LeaderElect = true })
+	f := start(t, suite.Hub(), harness.AwaitingASlowSuccessor, func(c *harness.Config) { c.LeaderElection.LeaderElect = true })
 	m := f.join("store")
 	f.sync("pos", build.ConfigMaps("1", "a"))
 	m.converge("a=1")
