@@ -432,6 +432,10 @@ spec:
                       description: ReleaseChange is one change of a release's state
                         or revision on a cluster.
                       properties:
+                        input:
+                          description: Input names what has changed, if that is not
+                            the revision. It is set where such changes ramp up.
+                          type: string
                         left:
                           description: Left is set if the release has left the cluster's
                             index, and says what became of its objects. State is then
@@ -474,6 +478,12 @@ spec:
                       HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
                       it to detect that the Secret has been lost or replaced.
                     type: string
+                  hubRestoredAt:
+                    description: |-
+                      HubRestoredAt is the last time that the hub started after a long absence, and so may have been restored. The hub uses it
+                      to tell whether this status has taken that into account.
+                    format: date-time
+                    type: string
                   incarnation:
                     description: |-
                       Incarnation sets the Cluster's tokens apart from those of earlier Clusters of its name, which the hub refuses.
@@ -511,15 +521,19 @@ spec:
                           description: BlockedBy is the reason that goes with Held
                             or Waiting.
                           type: string
+                        changedInput:
+                          description: ChangedInput names the input behind a change
+                            with no revision, while that waits, is pending or fails.
+                          type: string
                         contentHash:
                           description: ContentHash identifies the objects in that
-                            artifact, whichever way they are packed. It is set under
-                            a RolloutStrategy.
+                            artifact, whichever way they are packed. It is set where
+                            changes are gradual.
                           type: string
                         failedBefore:
-                          description: FailedBefore says that the release was failing
-                            before it was offered this revision, so that a failure
-                            does not halt the rollout.
+                          description: FailedBefore says that the release was already
+                            failing on the stable revision, so that a failure does
+                            not halt the rollout.
                           type: boolean
                         failsOn:
                           description: FailsOn is the number of the revision on which
@@ -530,6 +544,11 @@ spec:
                           description: |-
                             Held says why a release that has failed is also held, so that no edit reaches the cluster.
                             It is empty in the state Held, where Message says why.
+                          type: string
+                        keptAt:
+                          description: |-
+                            KeptAt is set while the hub may have been restored, and so leaves the release as it is. It identifies the SyncedObject's
+                            content at that time, because an edit ends the wait.
                           type: string
                         lastDrift:
                           description: LastDrift is the last time that Flux had to
@@ -611,6 +630,10 @@ spec:
                           - Removing
                           - Waiting
                           type: string
+                        stopsRamp:
+                          description: StopsRamp says that the cluster fails on a
+                            change with no revision, which counts towards maxFailed.
+                          type: boolean
                         syncedObject:
                           description: SyncedObject names the SyncedObject that supplies
                             the release to this cluster, or that asked for its removal.
@@ -920,14 +943,26 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
+              maxConcurrent:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  MaxConcurrent is how many clusters may change at once in one release: a number, or a share of the release's clusters,
+                  rounded up. If it is not set, a whole stage changes at once.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: maxConcurrent is a number of clusters from 1 to 1000000
+                    without quotes, or a whole percentage from 1% to 100%
+                  rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
               maxFailed:
                 anyOf:
                 - type: integer
                 - type: string
                 default: 0
                 description: |-
-                  MaxFailed is how many clusters may fail before the rollout halts: a number, or a share of the
-                  clusters that were offered the revision, rounded down. It defaults to 0.
+                  MaxFailed is how many clusters may fail before the rollout halts, or a ramp stops: a number, or a share of the
+                  clusters that were offered the change, rounded down. It defaults to 0.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: maxFailed is a number of clusters from 0 to 1000000 without
@@ -1806,6 +1841,23 @@ spec:
                       maxFailed.
                     format: int32
                     type: integer
+                  failedClusters:
+                    description: FailedClusters are those that have failed on the
+                      revision, and have not applied it since. Deleting one leaves
+                      it here.
+                    format: byte
+                    type: string
+                  failedContent:
+                    description: FailedContent identifies the objects of a rollout
+                      that has halted. An edit that leaves them as they are is halted
+                      too.
+                    type: string
+                  fallback:
+                    description: 'Fallback is the revision that a rollback returns
+                      to while there is no stable one: the last that ran before it
+                      was overtaken.'
+                    format: int32
+                    type: integer
                   haltedAt:
                     description: HaltedAt is when the rollout halted. It stays set
                       if the rollout is then rolled back.
@@ -1846,8 +1898,9 @@ spec:
                     format: int32
                     type: integer
                   stable:
-                    description: Stable is the last revision whose rollout completed.
-                      It is absent until one has.
+                    description: Stable is the last revision whose rollout completed,
+                      and that a cluster has applied. It is absent until there is
+                      one.
                     format: int32
                     type: integer
                   stage:
@@ -1861,10 +1914,16 @@ spec:
                       description: StageStatus is one stage of a rollout.
                       properties:
                         applied:
-                          description: Applied counts those that have applied the
-                            revision, and have been heard from since.
+                          description: Applied counts those that the revision selects,
+                            that have applied it, and that have been heard from since.
                           format: int32
                           type: integer
+                        askedAt:
+                          description: AskedAt is when the hub asked the stage's clusters
+                            to check the release again. From then on, only their answers
+                            count.
+                          format: date-time
+                          type: string
                         clusters:
                           description: Clusters counts those in the stage, except
                             for any that are paused, held, outranked or have never
@@ -1877,6 +1936,12 @@ spec:
                             before.
                           format: int32
                           type: integer
+                        members:
+                          description: Members are the clusters that hold a place
+                            in a stage that has started. They are dropped when the
+                            rollout is complete.
+                          format: byte
+                          type: string
                         name:
                           description: Name is the stage's name.
                           type: string

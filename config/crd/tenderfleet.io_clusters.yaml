@@ -428,6 +428,10 @@ spec:
                       description: ReleaseChange is one change of a release's state
                         or revision on a cluster.
                       properties:
+                        input:
+                          description: Input names what has changed, if that is not
+                            the revision. It is set where such changes ramp up.
+                          type: string
                         left:
                           description: Left is set if the release has left the cluster's
                             index, and says what became of its objects. State is then
@@ -470,6 +474,12 @@ spec:
                       HubIdentity is a fingerprint of the Secret tender-identity as it was when the hub last heard from the cluster. The hub uses
                       it to detect that the Secret has been lost or replaced.
                     type: string
+                  hubRestoredAt:
+                    description: |-
+                      HubRestoredAt is the last time that the hub started after a long absence, and so may have been restored. The hub uses it
+                      to tell whether this status has taken that into account.
+                    format: date-time
+                    type: string
                   incarnation:
                     description: |-
                       Incarnation sets the Cluster's tokens apart from those of earlier Clusters of its name, which the hub refuses.
@@ -507,15 +517,19 @@ spec:
                           description: BlockedBy is the reason that goes with Held
                             or Waiting.
                           type: string
+                        changedInput:
+                          description: ChangedInput names the input behind a change
+                            with no revision, while that waits, is pending or fails.
+                          type: string
                         contentHash:
                           description: ContentHash identifies the objects in that
-                            artifact, whichever way they are packed. It is set under
-                            a RolloutStrategy.
+                            artifact, whichever way they are packed. It is set where
+                            changes are gradual.
                           type: string
                         failedBefore:
-                          description: FailedBefore says that the release was failing
-                            before it was offered this revision, so that a failure
-                            does not halt the rollout.
+                          description: FailedBefore says that the release was already
+                            failing on the stable revision, so that a failure does
+                            not halt the rollout.
                           type: boolean
                         failsOn:
                           description: FailsOn is the number of the revision on which
@@ -526,6 +540,11 @@ spec:
                           description: |-
                             Held says why a release that has failed is also held, so that no edit reaches the cluster.
                             It is empty in the state Held, where Message says why.
+                          type: string
+                        keptAt:
+                          description: |-
+                            KeptAt is set while the hub may have been restored, and so leaves the release as it is. It identifies the SyncedObject's
+                            content at that time, because an edit ends the wait.
                           type: string
                         lastDrift:
                           description: LastDrift is the last time that Flux had to
@@ -607,6 +626,10 @@ spec:
                           - Removing
                           - Waiting
                           type: string
+                        stopsRamp:
+                          description: StopsRamp says that the cluster fails on a
+                            change with no revision, which counts towards maxFailed.
+                          type: boolean
                         syncedObject:
                           description: SyncedObject names the SyncedObject that supplies
                             the release to this cluster, or that asked for its removal.

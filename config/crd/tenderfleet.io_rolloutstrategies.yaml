@@ -152,14 +152,26 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
+              maxConcurrent:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  MaxConcurrent is how many clusters may change at once in one release: a number, or a share of the release's clusters,
+                  rounded up. If it is not set, a whole stage changes at once.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: maxConcurrent is a number of clusters from 1 to 1000000
+                    without quotes, or a whole percentage from 1% to 100%
+                  rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
               maxFailed:
                 anyOf:
                 - type: integer
                 - type: string
                 default: 0
                 description: |-
-                  MaxFailed is how many clusters may fail before the rollout halts: a number, or a share of the
-                  clusters that were offered the revision, rounded down. It defaults to 0.
+                  MaxFailed is how many clusters may fail before the rollout halts, or a ramp stops: a number, or a share of the
+                  clusters that were offered the change, rounded down. It defaults to 0.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: maxFailed is a number of clusters from 0 to 1000000 without

@@ -462,6 +462,23 @@ spec:
                       maxFailed.
                     format: int32
                     type: integer
+                  failedClusters:
+                    description: FailedClusters are those that have failed on the
+                      revision, and have not applied it since. Deleting one leaves
+                      it here.
+                    format: byte
+                    type: string
+                  failedContent:
+                    description: FailedContent identifies the objects of a rollout
+                      that has halted. An edit that leaves them as they are is halted
+                      too.
+                    type: string
+                  fallback:
+                    description: 'Fallback is the revision that a rollback returns
+                      to while there is no stable one: the last that ran before it
+                      was overtaken.'
+                    format: int32
+                    type: integer
                   haltedAt:
                     description: HaltedAt is when the rollout halted. It stays set
                       if the rollout is then rolled back.
@@ -502,8 +519,9 @@ spec:
                     format: int32
                     type: integer
                   stable:
-                    description: Stable is the last revision whose rollout completed.
-                      It is absent until one has.
+                    description: Stable is the last revision whose rollout completed,
+                      and that a cluster has applied. It is absent until there is
+                      one.
                     format: int32
                     type: integer
                   stage:
@@ -517,10 +535,16 @@ spec:
                       description: StageStatus is one stage of a rollout.
                       properties:
                         applied:
-                          description: Applied counts those that have applied the
-                            revision, and have been heard from since.
+                          description: Applied counts those that the revision selects,
+                            that have applied it, and that have been heard from since.
                           format: int32
                           type: integer
+                        askedAt:
+                          description: AskedAt is when the hub asked the stage's clusters
+                            to check the release again. From then on, only their answers
+                            count.
+                          format: date-time
+                          type: string
                         clusters:
                           description: Clusters counts those in the stage, except
                             for any that are paused, held, outranked or have never
@@ -533,6 +557,12 @@ spec:
                             before.
                           format: int32
                           type: integer
+                        members:
+                          description: Members are the clusters that hold a place
+                            in a stage that has started. They are dropped when the
+                            rollout is complete.
+                          format: byte
+                          type: string
                         name:
                           description: Name is the stage's name.
                           type: string

@@ -213,10 +213,10 @@ func (w *world) applyRelease(s *shop, name string, repeats bool) {
 	edit := w.contentOf(release.Digest).edit
 	fails := isStaged(name) && (s.broken || w.failing.Has(edit))
 	isNew := s.attempted[name] != release.Digest || release.Applied != release.Digest && !fails
-	if !isNew && !fails && !repeats {
+	if !isNew && !fails && !repeats && !release.Asked {
 		return
 	}
-	s.attempted[name] = release.Digest
+	s.attempted[name], release.Asked = release.Digest, false
 	wasReachable := w.reachable(s)
 	var event *state.Event
 	if fails {

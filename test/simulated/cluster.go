@@ -81,6 +81,7 @@ func (c *Cluster) pullIndex(s session, digest string) error {
 func (c *Cluster) reconcile(name string) ([]step, error) {
 	release := c.Releases[name]
 	digest := release.Digest
+	release.Asked = false
 	if release.pulled.digest != digest {
 		layer, err := c.Pull(digest)
 		if err != nil {

@@ -70,7 +70,10 @@ type IndexEntry struct {
 	// Digest is what it is pinned to, and Applied what it last applied.
 	Digest, Applied string
 	// Mark is the annotation that Flux copies into each event about the Kustomization.
-	Mark              string
+	Mark string
+	// Question is the last request to reconcile, which Flux also copies. Asked says that it has yet to act on it.
+	Question          string
+	Asked             bool
 	suspended, orphan bool
 	inventory         []string
 	// wait says that it has a health check, and healthy that the last one passed.
@@ -151,6 +154,9 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 		} else {
 			release.suspended, release.orphan = e.Spec.Suspend, e.Spec.DeletionPolicy == "Orphan"
 			release.wait, release.Mark = e.Spec.Wait, e.Metadata.Annotations[flux.MarkAnnotation]
+			requested := e.Metadata.Annotations[flux.RequestedAtAnnotation]
+			release.Asked = release.Asked || requested != "" && requested != release.Question
+			release.Question = e.Metadata.Annotations[flux.QuestionAnnotation]
 		}
 	}
 	for name, release := range existed {
@@ -182,9 +188,12 @@ func (f *Flux) applyIndexObject(e *entry, document []byte, before map[string]ind
 	f.indexObjects[name] = object
 }
 
-// Due returns the releases that are pinned to a digest which they have not applied.
+// Due returns the releases that are pinned to a digest which they have not applied, or that are asked to reconcile.
 func (f *Flux) Due() []string {
-	return slices.DeleteFunc(f.Active(), func(name string) bool { return f.Releases[name].Digest == f.Releases[name].Applied })
+	return slices.DeleteFunc(f.Active(), func(name string) bool {
+		release := f.Releases[name]
+		return release.Digest == release.Applied && !release.Asked
+	})
 }
 
 // Active returns the releases that are not suspended, by name.
@@ -259,11 +268,11 @@ func objectsOf(layer []byte) ([]byte, error) {
 	}
 }
 
-// Marked gives an event about a release's Kustomization the annotation that Flux copies from there.
+// Marked gives an event about a release's Kustomization the annotations that Flux copies from there.
 func (f *Flux) Marked(event *state.Event) *state.Event {
 	name, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
 	if release := f.Releases[name]; ofRelease && release != nil && event.InvolvedObject.Kind == "Kustomization" && event.Metadata.Mark == "" {
-		event.Metadata.Mark = release.Mark
+		event.Metadata.Mark, event.Metadata.Question = release.Mark, release.Question
 	}
 	return event
 }

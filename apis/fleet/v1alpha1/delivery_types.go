@@ -75,6 +75,11 @@ type DeliveryStatus struct {
 	// +optional
 	HubIdentity string `json:"hubIdentity,omitempty"`
 
+	// HubRestoredAt is the last time that the hub started after a long absence, and so may have been restored. The hub uses it
+	// to tell whether this status has taken that into account.
+	// +optional
+	HubRestoredAt metav1.Time `json:"hubRestoredAt,omitzero"`
+
 	// PollInterval is the interval in the last index that the cluster fetched. The hub measures the cluster's
 	// silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
 	// +optional
@@ -109,7 +114,7 @@ type ReleaseStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// ContentHash identifies the objects in that artifact, whichever way they are packed. It is set under a RolloutStrategy.
+	// ContentHash identifies the objects in that artifact, whichever way they are packed. It is set where changes are gradual.
 	// +optional
 	ContentHash string `json:"contentHash,omitempty"`
 
@@ -157,11 +162,24 @@ type ReleaseStatus struct {
 	// +optional
 	AppliedAt metav1.Time `json:"appliedAt,omitzero"`
 
+	// ChangedInput names the input behind a change with no revision, while that waits, is pending or fails.
+	// +optional
+	ChangedInput ChangedInput `json:"changedInput,omitempty"`
+
+	// KeptAt is set while the hub may have been restored, and so leaves the release as it is. It identifies the SyncedObject's
+	// content at that time, because an edit ends the wait.
+	// +optional
+	KeptAt string `json:"keptAt,omitempty"`
+
+	// StopsRamp says that the cluster fails on a change with no revision, which counts towards maxFailed.
+	// +optional
+	StopsRamp bool `json:"stopsRamp,omitempty"`
+
 	// Promoted says that a pending offer was promoted, so that it stands outside the cluster's window.
 	// +optional
 	Promoted bool `json:"promoted,omitempty"`
 
-	// FailedBefore says that the release was failing before it was offered this revision, so that a failure does not halt the rollout.
+	// FailedBefore says that the release was already failing on the stable revision, so that a failure does not halt the rollout.
 	// +optional
 	FailedBefore bool `json:"failedBefore,omitempty"`
 
@@ -183,6 +201,22 @@ type ReleaseStatus struct {
 	LastDrift *Drift `json:"lastDrift,omitempty"`
 }
 
+// ChangedInput names what has changed a release on a cluster without a new revision. A later version may add inputs.
+type ChangedInput string
+
+// The inputs that can change a release.
+const (
+	// ChangedValues and ChangedLabels are the Cluster's.
+	ChangedValues ChangedInput = "Values"
+	ChangedLabels ChangedInput = "Labels"
+	// ChangedSecret is a Secret in secretRefs that is not part of the revision.
+	ChangedSecret ChangedInput = "Secret"
+	// ChangedSettings is the content of a SyncedObject that Tender generates.
+	ChangedSettings ChangedInput = "Settings"
+	// ChangedOther is an input that changed while no manager ran, or an object that another release now shares.
+	ChangedOther ChangedInput = "Other"
+)
+
 // Drift says that objects on a cluster were changed or deleted, and that Flux put them back.
 type Drift struct {
 	// Time is when the hub heard of the repair. While the same objects keep drifting, it advances once an hour.
@@ -202,6 +236,9 @@ type ReleaseChange struct {
 	Number int32 `json:"number,omitempty"`
 	// State is the release's new state.
 	State ReleaseState `json:"state"`
+	// Input names what has changed, if that is not the revision. It is set where such changes ramp up.
+	// +optional
+	Input ChangedInput `json:"input,omitempty"`
 	// Left is set if the release has left the cluster's index, and says what became of its objects. State is then Removing.
 	// +optional
 	Left Departure `json:"left,omitempty"`

@@ -29,6 +29,8 @@ const (
 	ReleaseConflict ReleaseReason = "Conflict"
 	// ReleaseOverLimit means that the cluster has as many releases as it may.
 	ReleaseOverLimit ReleaseReason = "OverLimit"
+	// ReleaseUnexplained means that the hub may have been restored, and the cluster runs something that it has no record of.
+	ReleaseUnexplained ReleaseReason = "Unexplained"
 )
 
 // The reasons for which a release waits.
@@ -43,6 +45,10 @@ const (
 	ReleaseAwaitingReport ReleaseReason = "AwaitingReport"
 	// ReleaseAwaitingOtherRelease means that a release with some of the same objects has yet to change on the cluster.
 	ReleaseAwaitingOtherRelease ReleaseReason = "AwaitingOtherRelease"
+	// ReleaseAwaitingTurn means that a ramp, or maxConcurrent, lets other clusters change first.
+	ReleaseAwaitingTurn ReleaseReason = "AwaitingTurn"
+	// ReleaseRampStopped means that a change with no revision has failed on other clusters.
+	ReleaseRampStopped ReleaseReason = "RampStopped"
 )
 
 // The reasons for which a release has failed.
@@ -56,4 +62,6 @@ const (
 )
 
 // IsWait reports whether this is a reason for which a release waits.
-func (r ReleaseReason) IsWait() bool { return strings.HasPrefix(string(r), "Awaiting") }
+func (r ReleaseReason) IsWait() bool {
+	return strings.HasPrefix(string(r), "Awaiting") || r == ReleaseRampStopped
+}

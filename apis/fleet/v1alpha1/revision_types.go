@@ -8,9 +8,10 @@ import (
 const (
 	// SyncedObjectLabel names the SyncedObject. A name that is too long for a label is shortened: see [SyncedObjectLabelValue].
 	SyncedObjectLabel = Group + "/synced-object"
-	// OutcomeLabel is Complete, Halted or RolledBack. It is absent while the rollout goes on, and if a later edit overtook it.
+	// OutcomeLabel is Complete, Failed, Halted or RolledBack. It is absent while the rollout goes on, and if a later edit overtook it.
 	OutcomeLabel = Group + "/outcome"
 	// StrategyAnnotation names the RolloutStrategy that the revision was created under, for a hub that is restored without statuses.
+	// It is empty for a revision that went everywhere at once.
 	StrategyAnnotation = Group + "/rollout-strategy"
 	// ChangeCauseAnnotation says why the change was made. It is copied from the SyncedObject.
 	ChangeCauseAnnotation = "kubernetes.io/change-cause"

@@ -50,9 +50,16 @@ const (
 	RolloutHalted RolloutPhase = "Halted"
 	// RolloutRolledBack returns the clusters that took the revision to the stable one. It lasts until an approval or the next edit.
 	RolloutRolledBack RolloutPhase = "RolledBack"
-	// RolloutComplete has passed every stage, which makes the revision the stable one.
+	// RolloutComplete has passed every stage. The revision is the stable one once a cluster has applied it.
 	RolloutComplete RolloutPhase = "Complete"
 )
+
+// RolloutFailed is the outcome of a revision that went everywhere at once, and fails on every cluster that has reported.
+// It is also the reason of the RolledOut condition then. The phase stays Complete, because every cluster is still offered it.
+const RolloutFailed RolloutPhase = "Failed"
+
+// ClusterSet identifies some Clusters in little space. It is opaque.
+type ClusterSet []byte
 
 // RolloutStatus is the state of the rollout of a SyncedObject's newest revision.
 type RolloutStatus struct {
@@ -62,9 +69,13 @@ type RolloutStatus struct {
 	// Hash is the hash of its content.
 	Hash string `json:"hash"`
 
-	// Stable is the last revision whose rollout completed. It is absent until one has.
+	// Stable is the last revision whose rollout completed, and that a cluster has applied. It is absent until there is one.
 	// +optional
 	Stable int32 `json:"stable,omitempty"`
+
+	// Fallback is the revision that a rollback returns to while there is no stable one: the last that ran before it was overtaken.
+	// +optional
+	Fallback int32 `json:"fallback,omitempty"`
 
 	// Strategy names the RolloutStrategy that the rollout follows. It is absent if the revision went everywhere at once.
 	// +optional
@@ -89,6 +100,14 @@ type RolloutStatus struct {
 	// PromotedAt is when the release was last promoted.
 	// +optional
 	PromotedAt *metav1.MicroTime `json:"promotedAt,omitempty"`
+
+	// FailedClusters are those that have failed on the revision, and have not applied it since. Deleting one leaves it here.
+	// +optional
+	FailedClusters ClusterSet `json:"failedClusters,omitempty"`
+
+	// FailedContent identifies the objects of a rollout that has halted. An edit that leaves them as they are is halted too.
+	// +optional
+	FailedContent string `json:"failedContent,omitempty"`
 
 	// AcceptedFailures is how many failed clusters a person has accepted by approving or promoting. They do not count towards maxFailed.
 	// +optional
@@ -119,12 +138,16 @@ type StageStatus struct {
 
 	// Clusters counts those in the stage, except for any that are paused, held, outranked or have never joined.
 	Clusters int32 `json:"clusters"`
-	// Applied counts those that have applied the revision, and have been heard from since.
+	// Applied counts those that the revision selects, that have applied it, and that have been heard from since.
 	Applied int32 `json:"applied"`
 	// Failed counts those that fail on the revision or went silent after fetching it, unless they were failing before.
 	Failed int32 `json:"failed"`
 	// Offline counts those that are not connected, and have neither applied the revision nor failed.
 	Offline int32 `json:"offline"`
+
+	// Members are the clusters that hold a place in a stage that has started. They are dropped when the rollout is complete.
+	// +optional
+	Members ClusterSet `json:"members,omitempty"`
 
 	// StartedAt is when the stage's clusters could first be offered the revision.
 	// +optional
@@ -132,6 +155,9 @@ type StageStatus struct {
 	// SoakStartedAt is when the stage's soak began. Only a halt resets it.
 	// +optional
 	SoakStartedAt *metav1.Time `json:"soakStartedAt,omitempty"`
+	// AskedAt is when the hub asked the stage's clusters to check the release again. From then on, only their answers count.
+	// +optional
+	AskedAt *metav1.Time `json:"askedAt,omitempty"`
 	// PassedAt is when the stage passed.
 	// +optional
 	PassedAt *metav1.Time `json:"passedAt,omitempty"`

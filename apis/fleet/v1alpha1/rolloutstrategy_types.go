@@ -24,8 +24,8 @@ type RolloutStrategySpec struct {
 	// +optional
 	Stages []Stage `json:"stages,omitempty"`
 
-	// MaxFailed is how many clusters may fail before the rollout halts: a number, or a share of the
-	// clusters that were offered the revision, rounded down. It defaults to 0.
+	// MaxFailed is how many clusters may fail before the rollout halts, or a ramp stops: a number, or a share of the
+	// clusters that were offered the change, rounded down. It defaults to 0.
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="maxFailed is a number of clusters from 0 to 1000000 without quotes, or a whole percentage up to 100%"
@@ -39,6 +39,13 @@ type RolloutStrategySpec struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="minApplied is a number of clusters from 0 to 1000000 without quotes, or a whole percentage up to 100%"
 	// +optional
 	MinApplied *intstr.IntOrString `json:"minApplied,omitempty"`
+
+	// MaxConcurrent is how many clusters may change at once in one release: a number, or a share of the release's clusters,
+	// rounded up. If it is not set, a whole stage changes at once.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="maxConcurrent is a number of clusters from 1 to 1000000 without quotes, or a whole percentage from 1% to 100%"
+	// +optional
+	MaxConcurrent *intstr.IntOrString `json:"maxConcurrent,omitempty"`
 
 	// RollbackAfter is how long a rollout stays halted before it is rolled back. If it is not set, a halted rollout waits for a person.
 	// +kubebuilder:validation:Type=string

@@ -2,7 +2,8 @@
 //
 // It runs separate reconcile loops, so that a slow write to the API server never delays publishing. [Reconciler] reads the cache,
 // publishes a cluster's index and updates its record in the state store. statusReconciler reads that record and writes the
-// Cluster's status and its credentials Secret. ledgerReconciler stores which tokens belong to each name.
+// Cluster's status and its credentials Secret. ledgerReconciler stores which tokens belong to each name, and
+// rampReconciler says whose turn it is to change.
 package delivery
 
 import (
@@ -20,6 +21,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleet/index"
+	"github.com/tenderfleet/tender/internal/kube/notify"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -59,6 +61,8 @@ type Reconciler struct {
 	cache    cache.Cache
 	removals *removalCheck
 	ledger   *ledgerReconciler
+	// turns has each cluster to which a ramp has something new to say.
+	turns notify.Topic[types.NamespacedName]
 	// retries schedules another attempt after a failure. Returning the error instead would log it: hundreds of lines a second in an outage.
 	retries workqueue.TypedRateLimiter[reconcile.Request]
 }
@@ -75,5 +79,5 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 	})
 	r.ledger = &ledgerReconciler{Reconciler: r, client: mgr.GetClient(), uncached: mgr.GetAPIReader()}
 	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
-	return errors.Join(r.setupPublishing(mgr), status.setup(mgr), r.ledger.setup(mgr))
+	return errors.Join(r.setupPublishing(mgr), status.setup(mgr), r.ledger.setup(mgr), rampReconciler{r}.setup(mgr))
 }

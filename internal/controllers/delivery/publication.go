@@ -49,6 +49,7 @@ func entryOf(d *plan.Decision, content *artifact.Artifact, shared string) state.
 	entry := state.Entry{
 		Name: d.Release, SyncedObject: d.SyncedObject, Removing: d.Removal != "", Shared: shared,
 		Staged: d.Staged, Promoted: d.Promoted, PromotedGoal: d.PromotedGoal, ReportInterval: max(d.Options.Interval(), d.Options.Timeout),
+		Stable: d.Stable, Question: d.Question, KeptAt: d.KeptAt, Ramped: d.Ramped, Input: d.Input, Wants: d.Wants, Timeout: d.Options.Timeout,
 	}
 	switch {
 	case d.Why.Holds():
@@ -60,7 +61,7 @@ func entryOf(d *plan.Decision, content *artifact.Artifact, shared string) state.
 		return entry
 	}
 	entry.Offered = new(d.Version(content.Digest))
-	if !d.Staged {
+	if !d.Staged && !d.Ramped {
 		entry.Offered.ContentHash = "" // Nothing waits for a change of packing, so the status is spared it.
 	}
 	if d.Action.Commands() {

@@ -15,10 +15,12 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
+	"github.com/tenderfleet/tender/internal/delivery/ramp"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
@@ -36,17 +38,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	cluster := entry.Cluster
 	admitErr := r.ledger.admit(ctx, cluster)
-	if tracked, known := r.States.Get(key); tracked.UID != cluster.UID {
-		if known {
-			r.withdraw(key) // Nothing that an earlier Cluster of this name was offered may reach the new one.
-		}
-		if current := r.States.Ledger.Get(key).Current; current.Used == 0 && current.Incarnation > cluster.Status.Delivery.Incarnation {
-			// The last status write for the earlier Cluster may have reached this one.
-			cluster = &fleetv1.Cluster{ObjectMeta: cluster.ObjectMeta, Spec: cluster.Spec}
-		}
-	}
-
-	record := new(r.States.Track(cluster))
+	record := new(r.track(entry))
 	previous := record.Previous()
 	view := r.Sources.View(key, previous)
 	if r.Sources.AwaitsStages(view) {
@@ -72,6 +64,28 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: retryAfter}, nil
 	}
 	return reconcile.Result{RequeueAfter: untilNextWindowChange(planned.Decisions)}, nil
+}
+
+// track returns a Cluster's record, and starts one if it has none.
+func (r *Reconciler) track(entry *index.Entry) state.Record {
+	key, cluster := entry.Key, entry.Cluster
+	tracked, known := r.States.Get(key)
+	if tracked.UID == cluster.UID {
+		return r.States.Track(cluster)
+	}
+	if known {
+		r.withdraw(key) // Nothing that an earlier Cluster of this name was offered may reach the new one.
+	}
+	token := r.States.Ledger.Get(key).Current
+	if token.Used == 0 && token.Incarnation > cluster.Status.Delivery.Incarnation {
+		// The last status write for the earlier Cluster may have reached this one.
+		cluster = &fleetv1.Cluster{ObjectMeta: cluster.ObjectMeta, Spec: cluster.Spec}
+	}
+	// A Cluster with no status is known to be new only if the hub saw it being created, and its token has never been used.
+	if r.States.Track(cluster).Index == "" && (entry.Preexisting || token.Used > 0) {
+		r.States.SuspectRestore(key)
+	}
+	return r.States.Track(cluster)
 }
 
 // untilNextWindowChange returns how long it is until a window that matters to a release opens or closes, or 0 if none will.
@@ -102,6 +116,9 @@ func (r *Reconciler) plan(
 		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.Builder.DigestOf,
 		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(),
 		Known: func(release string) rollout.Known { return record.Known(release, view.At) },
+		Gate: func(release string) ramp.Gate {
+			return r.States.Ramps.Gate(types.NamespacedName{Namespace: cluster.Namespace, Name: release}, cluster.Name)
+		},
 		Revision: func(syncedObject string, number int32) *render.Source {
 			source, err := r.Sources.Revision(ctx, types.NamespacedName{Namespace: cluster.Namespace, Name: syncedObject}, number)
 			failed = errors.Join(failed, err)

@@ -19,14 +19,22 @@ const maxHistory = 20
 func releaseChanges(before, after []fleetv1.ReleaseStatus, record *state.Record, now time.Time) []fleetv1.ReleaseChange {
 	var changes []fleetv1.ReleaseChange
 	for _, release := range after {
+		isNew := true
 		if at := slices.IndexFunc(before, func(old fleetv1.ReleaseStatus) bool { return old.Name == release.Name }); at >= 0 {
 			// A release that only gains its number, as in an upgrade from a version of Tender without revisions, has not changed.
 			old := before[at]
 			if old.State == release.State && old.Revision == release.Revision && (old.Offered == release.Offered || old.Offered == 0) {
 				continue
 			}
+			isNew = old.ChangedInput != "" || old.Revision != release.Revision
 		}
-		changes = append(changes, fleetv1.ReleaseChange{Release: release.Name, Number: release.Offered, State: release.State, Time: metav1.NewTime(now)})
+		change := fleetv1.ReleaseChange{
+			Release: release.Name, Number: release.Offered, State: release.State, Input: release.ChangedInput, Time: metav1.NewTime(now),
+		}
+		if release.State == fleetv1.ReleaseApplied && isNew {
+			change.Input = record.Release(release.Name).LastInput()
+		}
+		changes = append(changes, change)
 	}
 	for _, old := range before {
 		if !slices.ContainsFunc(after, func(release fleetv1.ReleaseStatus) bool { return release.Name == old.Name }) {

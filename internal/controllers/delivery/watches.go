@@ -65,6 +65,10 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
 			r.Identity.Changes.Subscribe(ctx, func(struct{}) { go r.enqueueAll(ctx, queue) })
 			r.States.Awaited.Subscribe(ctx, func(cluster types.NamespacedName) { reconciler.Enqueue(queue, singleClusterPriority, 0, cluster) })
+			r.turns.Subscribe(ctx, func(cluster types.NamespacedName) { reconciler.Enqueue(queue, stagePriority, 0, cluster) })
+			r.States.Steered.Subscribe(ctx, func(release types.NamespacedName) {
+				r.enqueueWhere(queue, release.Namespace, func(*fleetv1.Cluster) bool { return true })
+			})
 			r.States.Ledger.Changes.Subscribe(ctx, func(change tokens.Change) {
 				if record, _ := r.States.Get(change.Cluster); change.NewIncarnation && !record.Built.IsZero() {
 					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
@@ -118,10 +122,10 @@ func (r *Reconciler) onSyncedObject(change sourcecache.Change, queue reconciler.
 	var urgent, others []types.NamespacedName
 	onlyStages := change.OnlyStages()
 	for _, cluster := range r.Clusters.Watched(change.Namespace) {
-		before, after := whyNotAdmitted(change.Old, cluster.Cluster), whyNotAdmitted(change.New, cluster.Cluster)
+		before, after := stageOf(change.Old, cluster.Cluster), stageOf(change.New, cluster.Cluster)
 		switch {
 		case onlyStages && before == after || !r.concerns(change, cluster.Cluster):
-		case (before == "") != (after == "") && change.Old != nil && change.New != nil && change.Old.Source == change.New.Source:
+		case (before.whyNot == "") != (after.whyNot == "") && change.Old != nil && change.New != nil && change.Old.Source == change.New.Source:
 			urgent = append(urgent, cluster.Key)
 		default:
 			others = append(others, cluster.Key)
@@ -131,11 +135,14 @@ func (r *Reconciler) onSyncedObject(change sourcecache.Change, queue reconciler.
 	reconciler.Enqueue(queue, fleetWidePriority, delay, others...)
 }
 
-func whyNotAdmitted(entry *sourcecache.Entry, cluster *fleetv1.Cluster) string {
+// stage is what a rollout says to one cluster.
+type stage struct{ whyNot, question string }
+
+func stageOf(entry *sourcecache.Entry, cluster *fleetv1.Cluster) stage {
 	if entry == nil {
-		return ""
+		return stage{}
 	}
-	return entry.Rollout.WhyNotAdmitted(cluster)
+	return stage{entry.Rollout.WhyNotAdmitted(cluster), entry.Rollout.Question(cluster)}
 }
 
 // concerns reports whether a change of a SyncedObject can alter a cluster's plan.

@@ -86,7 +86,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: recountDelay}, nil // The source cache enqueues it sooner, when the revision arrives.
 	}
 	count := r.countClusters(entry)
-	decision := r.decideRollout(so, entry, stored, recordErr, count.unbuilt > 0)
+	decision := r.decideRollout(so, entry, stored, recordErr, count)
 
 	requeueAfter, err := r.updateStatus(ctx, so, entry, count, decision)
 	switch {
@@ -96,7 +96,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		// Clusters are admitted, and outcomes recorded, only once the decision is stored.
 		r.Sources.Assign(request.NamespacedName, so.UID, decision.Status.Revision, decision.Assignment)
 		// Returning this error would put the rollout's timers behind the queue's backoff.
-		if err := r.maintainRevisions(ctx, so, entry, &decision.Status, count.unbuilt > 0); err != nil {
+		if err := r.maintainRevisions(ctx, so, entry, decision, count.unbuilt > 0); err != nil {
 			log.FromContext(ctx).Error(err, "Could not update the revisions")
 			requeueAfter = sooner(requeueAfter, revisionRetryInterval)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
@@ -26,6 +27,10 @@ type clusterCount struct {
 	fault state.Fault
 	// outrankedUnpublished says that the index of some outranked cluster is not published.
 	outrankedUnpublished bool
+	// running has the revisions that some cluster has applied and does not fail on, and applied those whose state there is Applied.
+	running, applied sets.Set[int32]
+	// failed says that a cluster fails on what it is offered.
+	failed bool
 }
 
 // candidateClusters returns the Clusters that a SyncedObject may supply now, or may have supplied before.
@@ -47,7 +52,7 @@ func (r *Reconciler) mayHaveFormerClusters(entry *sourcecache.Entry) bool {
 
 // countClusters counts the clusters that get their release from the SyncedObject, and those on which it is outranked.
 func (r *Reconciler) countClusters(entry *sourcecache.Entry) *clusterCount {
-	count := &clusterCount{}
+	count := &clusterCount{running: sets.New[int32](), applied: sets.New[int32]()}
 	if entry.Rollout.Strategy != nil {
 		count.Rollout = entry.Rollout.Phase
 	}
@@ -59,6 +64,9 @@ func (r *Reconciler) countClusters(entry *sourcecache.Entry) *clusterCount {
 	for _, cluster := range clusters {
 		record, _ := r.States.Get(cluster.Key)
 		release := record.From(entry.Name)
+		if release != nil {
+			count.running.Insert(release.Healthy())
+		}
 		supplied := release != nil && !release.Removing
 		concerned := supplied || entry.Selects(cluster.Cluster)
 		switch built := record.UID == cluster.UID && record.Sources >= entry.Edited; {
@@ -107,6 +115,10 @@ func (r *Reconciler) countUnpublished(count *clusterCount, entry *sourcecache.En
 
 func (c *clusterCount) add(entry *sourcecache.Entry, cluster *index.Entry, record *state.Record, release fleetv1.ReleaseStatus) {
 	c.hash += cluster.Hash.For(entry.UsesClusterValues)
+	if release.State == fleetv1.ReleaseApplied {
+		c.applied.Insert(release.Running)
+	}
+	c.failed = c.failed || release.State == fleetv1.ReleaseFailed && release.BlockedBy == ""
 	c.Add(cluster.Name, deliveryOf(cluster, record), release)
 }
 

@@ -51,11 +51,13 @@ func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObjec
 	}
 
 	object := revision.New(so, status.Revision, r.authorOf(ctx, so, entry.Hash), time.Now())
-	strategy := entry.Rollout.Strategy
-	if strategy == nil && !entry.Paused || len(entry.History) == 0 && deliveredBeforeRevisions(so) {
+	switch strategy := entry.Rollout.Strategy; {
+	case len(entry.History) == 0 && deliveredBeforeRevisions(so):
 		object.Labels[fleetv1.OutcomeLabel] = string(fleetv1.RolloutComplete)
-	} else if strategy != nil {
+	case strategy != nil:
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, fleetv1.StrategyAnnotation, strategy.Name)
+	case !entry.Paused:
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, fleetv1.StrategyAnnotation, "")
 	}
 	switch err := r.client.Create(ctx, object, client.FieldOwner(statuswriter.FieldManager(r.options.Name))); {
 	case apierrors.IsAlreadyExists(err):
@@ -102,17 +104,16 @@ func (r *Reconciler) explainExisting(ctx context.Context, wanted *fleetv1.Synced
 // maintainRevisions brings the revisions in line with a rollout's stored status. It adopts those of a restore, labels them with
 // their outcomes, and deletes the expired ones. stale says that the clusters' records are older than the SyncedObject's spec.
 func (r *Reconciler) maintainRevisions(
-	ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, status *fleetv1.RolloutStatus, stale bool,
+	ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, decision *rollout.Decision, stale bool,
 ) error {
+	status := &decision.Status
 	for _, object := range entry.History {
 		outcome := object.Outcome()
 		switch number := object.Spec.Number; {
 		case number == status.Stable:
 			outcome = fleetv1.RolloutComplete
-		case number == status.Revision && (status.Phase == fleetv1.RolloutHalted || status.Phase == fleetv1.RolloutRolledBack):
-			outcome = status.Phase
 		case number == status.Revision:
-			outcome = ""
+			outcome = decision.Outcome
 		}
 		if err := r.patchRevision(ctx, so, object, outcome); err != nil {
 			return err
@@ -125,7 +126,7 @@ func (r *Reconciler) maintainRevisions(
 	}
 	inUse := r.revisionsInUse(so, entry)
 	if status.Stable != status.Revision {
-		inUse.Insert(status.Stable)
+		inUse.Insert(rollout.RollbackTarget(status))
 	}
 	entry.UnloadRevisions(inUse.Clone().Delete(entry.Rollout.Revision))
 	for _, object := range entry.History.Expired(limit, inUse) {
@@ -177,7 +178,7 @@ func (r *Reconciler) deleteRevision(ctx context.Context, object *fleetv1.SyncedO
 func (r *Reconciler) revisionsInUse(so *fleetv1.SyncedObject, entry *sourcecache.Entry) sets.Set[int32] {
 	inUse := sets.New[int32]()
 	for _, cluster := range slices.Concat(r.candidateClusters(entry), r.Clusters.Unwatched(so.Namespace)) {
-		record := r.recordOf(cluster)
+		record := r.States.RecordFor(cluster.Cluster)
 		if release := record.Release(so.ReleaseName()); release != nil {
 			for _, version := range release.Uses() {
 				if version != nil && version.SyncedObject == so.Name {

@@ -4,17 +4,16 @@ import (
 	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
-	"github.com/tenderfleet/tender/internal/delivery/state"
-	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
 // decideRollout returns the rollout's next status. stored and recordErr are the results of recordRevision.
 // It returns nil for a SyncedObject that Tender generates, which has no rollout.
 func (r *Reconciler) decideRollout(
-	so *fleetv1.SyncedObject, entry *sourcecache.Entry, stored *fleetv1.RolloutStatus, recordErr error, stale bool,
+	so *fleetv1.SyncedObject, entry *sourcecache.Entry, stored *fleetv1.RolloutStatus, recordErr error, count *clusterCount,
 ) *rollout.Decision {
 	standStill := func(reason, message string) *rollout.Decision {
 		decision := &rollout.Decision{Reason: reason, Message: message}
@@ -35,8 +34,9 @@ func (r *Reconciler) decideRollout(
 	}
 
 	in := rollout.Input{
-		Status: *stored, Strategy: entry.Rollout.Strategy, Requests: rollout.RequestsOf(so), Paused: entry.Paused,
-		Previous: entry.Assignment(stored.Revision), Stale: stale, Now: time.Now(),
+		Status: *stored, Strategy: entry.Rollout.Strategy, Steering: rollout.Steering{Requests: rollout.RequestsOf(so)}, Paused: entry.Paused,
+		Content: entry.ContentHash(), Reports: reportsOf(entry, count, stored.Revision),
+		Resumed: entry.Assignment(stored.Revision) == nil, Stale: count.unbuilt > 0, Now: time.Now(),
 		StableIsLost: entry.Removes && stored.Stable > 0 && entry.History.Get(stored.Stable) == nil,
 	}
 	if so.Status.Rollout == nil {
@@ -48,12 +48,30 @@ func (r *Reconciler) decideRollout(
 	return new(rollout.Decide(in))
 }
 
+// reportsOf sums up what the clusters show about the revision with that number, and about the earlier ones.
+func reportsOf(entry *sourcecache.Entry, count *clusterCount, number int32) rollout.Reports {
+	current := count.unbuilt == 0
+	reports := rollout.Reports{Applied: current && count.applied.Has(number), Failed: current && count.failed}
+	for _, past := range entry.History {
+		switch outcome := past.Outcome(); {
+		case past.Spec.Number == number:
+			reports.Failed = reports.Failed || outcome == fleetv1.RolloutFailed
+		case past.Spec.Number > number || !count.running.Has(past.Spec.Number):
+		case revision.WentEverywhere(past):
+			reports.Proven = past.Spec.Number
+		case outcome == "":
+			reports.Ran = past.Spec.Number
+		}
+	}
+	return reports
+}
+
 // members returns the clusters that the rollout of a revision concerns.
 func (r *Reconciler) members(entry *sourcecache.Entry, number int32) []rollout.Member {
 	clusters := r.candidateClusters(entry)
 	members := make([]rollout.Member, 0, len(clusters))
 	for _, cluster := range clusters {
-		record := r.recordOf(cluster)
+		record := r.States.RecordFor(cluster.Cluster)
 		if member, ok := record.Member(cluster.Cluster, entry.Source, entry.Rollout, number, record.Sources >= entry.Edited); ok {
 			members = append(members, member)
 		}
@@ -73,12 +91,4 @@ func (r *Reconciler) membersOfOtherManagers(entry *sourcecache.Entry, number int
 		}
 	}
 	return members
-}
-
-// recordOf returns a cluster's record. Until the delivery controller has made one, the Cluster's status stands in for it.
-func (r *Reconciler) recordOf(cluster *index.Entry) state.Record {
-	if record, ok := r.States.Get(cluster.Key); ok && record.UID == cluster.UID {
-		return record
-	}
-	return r.States.RecordOf(cluster.Cluster)
 }

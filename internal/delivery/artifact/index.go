@@ -83,6 +83,9 @@ func entriesOf(decisions []plan.Decision, artifacts []*Artifact, order ordering)
 		if revision := d.Revision; d.Action != plan.Keep && (revision.Hash != "" || d.Action == plan.Remove) {
 			e.mark = flux.Mark{SyncedObject: revision.SyncedObject, Number: revision.Number, Hash: revision.Hash, Removal: string(d.Removal)}
 		}
+		if d.Action == plan.Pin {
+			e.question = d.Question
+		}
 		entries = append(entries, sharedEntries.Pointer(e))
 	}
 	return entries
@@ -135,6 +138,8 @@ type entry struct {
 	dependsOn string
 	// mark is zero for a placeholder, and for a release that has no revisions.
 	mark flux.Mark
+	// question, if set, has Flux check the release again.
+	question string
 }
 
 func (e *entry) write(text *bytes.Buffer, url string) {
@@ -163,6 +168,9 @@ func (e *entry) write(text *bytes.Buffer, url string) {
 	var mark []string
 	if e.mark != (flux.Mark{}) {
 		mark = append(mark, fmt.Sprintf("%s: %q", flux.MarkAnnotation, e.mark.Text(e.digest)))
+	}
+	if e.question != "" {
+		mark = append(mark, fmt.Sprintf("%s: %q, %s: %[2]q", flux.RequestedAtAnnotation, e.question, flux.QuestionAnnotation))
 	}
 	begin(flux.KustomizeAPI, "Kustomization", mark...)
 	fmt.Fprintf(text, "  interval: %s\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n", e.interval)

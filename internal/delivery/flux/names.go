@@ -37,6 +37,10 @@ const (
 	SSAAnnotation   = "kustomize.toolkit.fluxcd.io/ssa"
 	// ForceAnnotation, set to "enabled", has an object re-created when an immutable field changes.
 	ForceAnnotation = "kustomize.toolkit.fluxcd.io/force"
+	// RequestedAtAnnotation has Flux reconcile an object at once, whenever it gets another value.
+	RequestedAtAnnotation = "reconcile.fluxcd.io/requestedAt"
+	// QuestionAnnotation has that value again. Flux copies it into each event, under the key "tender-question".
+	QuestionAnnotation = "event.toolkit.fluxcd.io/tender-question"
 	// EventDigestAnnotation is copied into the metadata of each event about the object, under the key "digest".
 	EventDigestAnnotation = "event.toolkit.fluxcd.io/digest"
 )

@@ -41,7 +41,7 @@ type Decision struct {
 	Pacing
 }
 
-// Pacing is how a RolloutStrategy bears on a Decision.
+// Pacing is how a RolloutStrategy, a ramp or a restore bears on a Decision.
 type Pacing struct {
 	// Staged says that the SyncedObject follows one.
 	Staged bool
@@ -51,6 +51,17 @@ type Pacing struct {
 	PromotedGoal string
 	// RecheckAt is when a window opens or closes that matters to the release. It is zero if there is none.
 	RecheckAt time.Time
+	// Stable is the SyncedObject's stable revision. Question is set while the rollout asks the cluster to check the release again.
+	Stable   int32
+	Question string
+	// KeptAt is set while the hub may have been restored, and leaves the release as it is. It identifies the SyncedObject's spec.
+	KeptAt string
+
+	// Ramped says that a change with no revision ramps up. Input is the cause of such a change, if the cluster has yet to get it.
+	Ramped bool
+	Input  fleetv1.ChangedInput
+	// Wants is the digest for which the cluster awaits its turn.
+	Wants string
 }
 
 // Plan is what a cluster's index says.
@@ -79,6 +90,8 @@ func (in *Input) decide(intent *intent, content Content, conflict Why) Decision 
 	if content.Empty {
 		d.Removal = intent.goal.Removal
 	}
+	turn := in.turnOf(intent, &content)
+	d.Ramped, d.Input = turn.ramped, turn.input
 	switch {
 	case intent.why.Reason == fleetv1.ReleaseOverLimit:
 		d.Action = Omit
@@ -93,6 +106,8 @@ func (in *Input) decide(intent *intent, content Content, conflict Why) Decision 
 		d.Action = KeepOrInstall
 		d.Why = cmp.Or(intent.why, because(fleetv1.ReleaseAwaitingOtherRelease,
 			"waiting for the rollout of another release that has some of the same objects"))
+	case turn.why.Waits():
+		d.Action, d.Why, d.Wants = turn.meanwhile, turn.why, turn.digest
 	case content.Empty:
 		d.Action = Remove
 	default:

@@ -14,5 +14,7 @@
 //   - A release is removed only for a [Removal]. If the hub cannot tell whether a cluster is selected, the cluster keeps the release.
 //   - No cluster goes backwards. The index tells a cluster to run a revision only if the rollout admits the cluster to the newest
 //     one, if that is a rollback, or if the hub knows that the cluster has nothing newer. Otherwise the cluster keeps what it has.
+//   - A hub that may have been restored changes nothing on a cluster until it can explain what that runs, or a person acts.
+//   - A change with no revision waits for its turn in a ramp, under a strategy and for a generated release.
 //   - A digest depends only on a revision and the cluster's inputs. Equal content is no change, however it is packed.
 package plan

@@ -73,9 +73,19 @@ func (g *gate) keep(why Why, open, orStable bool) intent {
 	return intent{stance: leave, content: unserved, why: why}
 }
 
+// prepareWithdrawal reads the revisions that the cluster falls back to when its window closes. The API server may not answer then.
+func (g *gate) prepareWithdrawal() {
+	if has := g.known.Has; has != nil && has.Number > 0 {
+		g.revision(has.SyncedObject, has.Number)
+	}
+	if stable := g.rollout.Stable; stable > 0 {
+		g.revision(g.source.Name, stable)
+	}
+}
+
 // renderStable returns the stable revision's content. That has no objects unless the revision selects the cluster.
 func (g *gate) renderStable() Content {
-	if r := g.rollout; r.Generated() && !g.source.Paused || !r.Generated() && r.StableSelects(g.Cluster) == render.Yes {
+	if r := g.rollout; r.Generated() && !g.source.Paused || !r.Generated() && !r.OnlyUndoes && r.StableSelects(g.Cluster) == render.Yes {
 		return g.renderRevision(g.source.Name, r.Stable)
 	}
 	return Content{}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/ramp"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
@@ -30,7 +31,9 @@ type Input struct {
 	Known func(release string) rollout.Known
 	// Revision returns the content of an earlier revision of a SyncedObject, or nil if it cannot be read.
 	Revision func(syncedObject string, number int32) *render.Source
-	Now      time.Time
+	// Gate returns what a release's ramp says to the cluster. If it is nil, no change waits for its turn.
+	Gate func(release string) ramp.Gate
+	Now  time.Time
 
 	// values is what rendering has read from the Cluster and its Secrets.
 	values *clusterValues
@@ -88,6 +91,12 @@ func (in *Input) stage(r *rollout.Rollout) Why {
 		return Why{fleetv1.ReleaseAwaitingStage, why}
 	}
 	return Why{}
+}
+
+// isPromoted reports whether a person has promoted a release since the cluster's last plan. The rollout may be nil.
+func (in *Input) isPromoted(release string, r *rollout.Rollout, known *rollout.Known) bool {
+	byRollout := r != nil && r.PromotedAt.After(known.PlannedAt) && !r.RolledBack()
+	return byRollout || in.Gate != nil && in.Gate(release).PromotedAt.After(known.PlannedAt)
 }
 
 // versionOf returns content as the cluster would report it.

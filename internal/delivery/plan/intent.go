@@ -53,7 +53,7 @@ func (in *Input) intents(goals []Goal) []intent {
 			for _, name := range graph.All(goal.Options.DependsOn) {
 				dependencies = append(dependencies, visit(name))
 			}
-			intents[at] = in.intend(goal, dependencies)
+			intents[at] = in.guardRestore(in.intend(goal, dependencies))
 		}
 		return made[release]
 	}
@@ -77,7 +77,8 @@ func (in *Input) intend(goal *Goal, dependencies []*intent) intent {
 	}
 	g := &gate{Input: in, goal: goal, source: source, rollout: r, known: in.Known(goal.Release), dependencies: dependencies}
 	result := g.intend()
-	result.goal, result.pacing.Staged = goal, r.Strategy != nil
+	result.goal, result.pacing.Staged, result.pacing.Stable = goal, r.Strategy != nil, r.Stable
+	result.pacing.Question = r.Question(in.Cluster)
 	return result
 }
 
@@ -117,6 +118,9 @@ func (g *gate) intend() intent {
 	switch {
 	case allowed && open:
 		result = intent{stance: change, content: g.goal.Content, pacing: Pacing{Promoted: exempt}}
+		if !until.IsZero() {
+			g.prepareWithdrawal()
+		}
 	case closed.Holds() && !exempt:
 		result = g.keep(closed, open, true)
 	case wait != Why{}:
@@ -141,7 +145,7 @@ func (g *gate) intend() intent {
 // promoted reports whether a promotion covers the goal. It covers the goal of the cluster's next plan, for as long as that stays the same.
 func (g *gate) promoted(goal rollout.Version) bool {
 	known := &g.known
-	isNew := g.rollout.PromotedAt.After(known.PlannedAt) && !g.rollout.RolledBack()
+	isNew := g.isPromoted(g.goal.Release, g.rollout, known)
 	return isNew || known.Promoted && known.Offered.SameContent(goal) || known.PromotedGoal != "" && known.PromotedGoal == goal.Digest
 }
 
@@ -169,7 +173,7 @@ func (g *gate) mustRollBack() bool {
 	case known.InDoubt || known.FirstContact:
 		return false
 	case known.Has == nil && !g.source.Selects(g.Cluster):
-		return true // The revision took the release away.
+		return !r.OnlyUndoes // The revision took the release away.
 	}
 	// A cluster that was offered it either took it or has what it had. The stable revision is right for both, unless what it had is newer.
 	offered := slices.ContainsFunc(known.Unanswered(), func(offer *rollout.Version) bool { return offer.Is(name, r.Revision) })
@@ -192,7 +196,7 @@ func (g *gate) whyNotGoal() (wait Why, safe bool) {
 		return cmp.Or(g.whyStays(g.source, r), stage), false
 	case g.mustRollBack():
 		return Why{}, true
-	case r.RolledBack() && g.hasNewerThanStable():
+	case r.RolledBack() && (g.hasNewerThanStable() || r.OnlyUndoes && !known.Has.Is(name, r.Stable)):
 		return stage, false
 	case r.RolledBack():
 		return Why{}, known.SafeToOffer(name, r.Stable)

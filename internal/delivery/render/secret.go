@@ -57,6 +57,9 @@ func checkSecretNames(name, targetNamespace, targetName string) error {
 	return nil
 }
 
+// CopiesSecrets reports whether the Source has any secretRefs.
+func (s *Source) CopiesSecrets() bool { return len(s.secrets) > 0 }
+
 // MayCopy reports whether, for some cluster, the Source copies the hub's Secret of that name.
 func (s *Source) MayCopy(secret string) bool {
 	for _, ref := range s.secrets {

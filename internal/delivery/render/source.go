@@ -4,6 +4,10 @@ package render
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +50,8 @@ type Source struct {
 	maxSize int
 	// key identifies the release's content, for a cluster that gets Objects as they are.
 	key ContentKey
+	// contentHash is the result of ContentHash.
+	contentHash string
 }
 
 // Options are how Flux applies a release.
@@ -88,6 +94,8 @@ func parse(so *fleetv1.SyncedObject, pack bool) *Source {
 	s.perCluster = s.perCluster || len(s.secrets) > 0 || s.restarts != nil && len(s.restarts.workloads) > 0
 	s.varies = s.perCluster && UsesClusterValues(spec)
 	s.key = KeyOf(s.Objects, s.Options)
+	refs, _ := json.Marshal(spec.SecretRefs) // What the API server has stored always encodes.
+	s.contentHash = shortHash(fmt.Sprintf("%x %s %t %t", s.key, refs, spec.Substitute, spec.RestartOnChange))
 	if pack {
 		manifest.Pack(spec, s.definitions)
 		for i := range s.definitions {
@@ -98,6 +106,19 @@ func parse(so *fleetv1.SyncedObject, pack bool) *Source {
 		s.definitions = nil
 	}
 	return s
+}
+
+// ContentHash identifies what a valid Source delivers. Comments, layout and the selector do not count.
+func (s *Source) ContentHash() string { return s.contentHash }
+
+// SpecHash is [Source.ContentHash] with the selector.
+func (s *Source) SpecHash() string {
+	return shortHash(fmt.Sprintf("%s %s %v", s.contentHash, s.ClusterName, s.selector))
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
 }
 
 // Outranks reports whether s wins over another Source of its release: by a higher priority, or else by the earlier name.

@@ -63,3 +63,9 @@ func (h History) Expired(limit int, inUse sets.Set[int32]) History {
 		return revision.Spec.Number == stable || inUse.Has(revision.Spec.Number)
 	})
 }
+
+// WentEverywhere reports whether a revision was offered to every cluster at once, because it followed no strategy.
+func WentEverywhere(revision *fleetv1.SyncedObjectRevision) bool {
+	strategy, recorded := revision.Annotations[fleetv1.StrategyAnnotation]
+	return recorded && strategy == ""
+}

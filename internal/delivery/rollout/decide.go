@@ -17,19 +17,33 @@ type Input struct {
 	Status fleetv1.RolloutStatus
 	// Strategy is nil if the revision goes everywhere at once.
 	Strategy *Strategy
-	Requests fleetv1.RolloutRequests
+	Steering
 	// Paused says that the SyncedObject is paused. The rollout then stands still, but can be aborted.
 	Paused bool
 	// StableIsLost says that the stable revision is missing, and the rollout may remove the release. A cluster that has lost it is then
 	// no member any more, so a stage could pass as empty.
 	StableIsLost bool
 
+	// Content identifies the revision's objects, whatever their comments and selector.
+	Content string
+
+	// Members are needed only for an unfinished rollout under a strategy.
 	Members []Member
-	// Previous is the Assignment of the last Decision about this revision, if there was one since the manager started.
-	Previous Assignment
+	Reports
+	// Resumed says that this is the first Decision about the revision since the manager started, or since a pause.
+	Resumed bool
 	// Stale says that some members' states are from before the last edit. No stage then passes, and no halt ends.
 	Stale bool
 	Now   time.Time
+}
+
+// Reports is what the clusters show about a SyncedObject's revisions, with or without a strategy.
+type Reports struct {
+	// Applied says that some cluster has applied the revision, and Failed that it has failed on some.
+	Applied, Failed bool
+	// Proven is the newest earlier revision that a cluster runs, of those that went everywhere at once.
+	// Ran is the newest of those that did not halt. Each is 0 if there is none.
+	Proven, Ran int32
 }
 
 // Decision is a rollout's next status. It must be stored before any cluster is offered what it allows.
@@ -37,6 +51,8 @@ type Decision struct {
 	Status fleetv1.RolloutStatus
 	// Assignment is nil if no cluster's stage matters.
 	Assignment Assignment
+	// Outcome is the revision's, or empty if it has none yet.
+	Outcome fleetv1.RolloutPhase
 	// Reason and Message are those of the RolledOut condition.
 	Reason, Message string
 	// RecheckAt is when the decision changes even if nothing else does. It is zero if it does not.
@@ -48,8 +64,7 @@ type decider struct {
 	Decision
 	in Input
 	// stages are the strategy's, in order. Each points into Status.Stages.
-	stages []stageState
-	// failures counts over all stages.
+	stages   []stageState
 	failures failures
 }
 
@@ -57,28 +72,42 @@ type decider struct {
 func Decide(in Input) Decision {
 	d := &decider{Decision: Decision{Status: *in.Status.DeepCopy()}, in: in}
 	status := &d.Status
-	if takeRequest(status, in.Requests.Abort, &status.Handled.Abort) && status.Phase != fleetv1.RolloutComplete && in.Strategy != nil {
-		status.Phase, status.HaltedAt = fleetv1.RolloutRolledBack, nil
-		// The order of requests that wait together is not known, so the abort wins.
-		takeRequest(status, in.Requests.Approve, &status.Handled.Approve)
-		takeRequest(status, in.Requests.Promote, &status.Handled.Promote)
+	if status.Stable = max(status.Stable, in.Proven); status.Stable > 0 {
+		status.Fallback = 0
+	} else if status.Phase != fleetv1.RolloutRolledBack {
+		status.Fallback = max(status.Fallback, in.Ran)
 	}
-	if in.Strategy != nil && status.Phase != fleetv1.RolloutComplete {
-		status.Strategy = in.Strategy.Name
+	d.inheritHalt()
+	d.decide()
+	d.storeMembers()
+	switch {
+	case status.Stable == status.Revision:
+		d.Outcome = fleetv1.RolloutComplete
+	case status.Phase == fleetv1.RolloutHalted, status.Phase == fleetv1.RolloutRolledBack:
+		d.Outcome = status.Phase
 	}
-	if in.Paused && status.Phase != fleetv1.RolloutComplete {
-		d.explain(fleetv1.SyncPausedReason, "the rollout of revision %d stands still: set spec.paused to false to resume", status.Revision)
-		return d.Decision
-	}
+	return d.Decision
+}
 
-	// An approval is about the clusters as they stand, so it is left until that is known.
-	approved := !in.Stale && takeRequest(status, in.Requests.Approve, &status.Handled.Approve)
-	promoted := takeRequest(status, in.Requests.Promote, &status.Handled.Promote)
+func (d *decider) decide() {
+	in, status := &d.in, &d.Status
+	unfinished := status.Phase != fleetv1.RolloutComplete
+	if unfinished && in.Strategy != nil {
+		if status.Strategy = in.Strategy.Name; in.Strategy.Err == nil && !in.Paused {
+			d.countStages()
+			d.countFailures()
+		}
+	}
+	approved, promoted := d.takeRequests()
+	if unfinished && in.Paused {
+		d.explain(fleetv1.SyncPausedReason, "the rollout of revision %d stands still: set spec.paused to false to resume", status.Revision)
+		return
+	}
 	if promoted {
 		status.PromotedAt = new(metav1.NewMicroTime(in.Now.Truncate(time.Microsecond)))
 	}
 	switch {
-	case status.Phase == fleetv1.RolloutComplete, in.Strategy == nil, in.Strategy.Err != nil && promoted:
+	case !unfinished, in.Strategy == nil, in.Strategy.Err != nil && promoted:
 		d.complete()
 	case in.Strategy.Err == nil:
 		d.advance(approved, promoted)
@@ -86,7 +115,6 @@ func Decide(in Input) Decision {
 	if in.Strategy != nil && in.Strategy.Err != nil {
 		d.explain(StrategyReason(in.Strategy), "the release is held, because %v", in.Strategy.Err)
 	}
-	return d.Decision
 }
 
 // StrategyReason is the reason of a condition about a strategy that has an Err.
@@ -121,24 +149,35 @@ func (d *decider) elapsed(since *metav1.Time, duration time.Duration) bool {
 	return false
 }
 
+// complete offers the revision to every cluster. It becomes the stable one only once a cluster has applied it.
 func (d *decider) complete() {
 	status := &d.Status
-	status.Stable, status.Stage, status.HaltedAt, d.Assignment = status.Revision, "", nil, nil
+	status.Stage, status.HaltedAt, status.FailedClusters, status.FailedContent, d.Assignment = "", nil, nil, "", nil
+	if d.hasRun() {
+		status.Stable, status.Fallback = status.Revision, 0
+	}
 	if status.Strategy == "" {
 		d.enter(fleetv1.RolloutComplete, "revision %d follows no RolloutStrategy, so it is offered to every cluster at once", status.Revision)
 	} else {
 		d.enter(fleetv1.RolloutComplete, "revision %d has passed every stage", status.Revision)
 	}
+	if d.in.Failed && status.Stable != status.Revision {
+		d.Outcome = fleetv1.RolloutFailed
+		d.explain(string(d.Outcome), "revision %d fails on every cluster that has reported: correct it, or run `tenderctl rollout undo`", status.Revision)
+	}
+}
+
+// hasRun reports whether a cluster has applied the revision.
+func (d *decider) hasRun() bool {
+	if d.in.Status.Phase == fleetv1.RolloutComplete || d.in.Strategy == nil {
+		return d.in.Applied
+	}
+	return slices.ContainsFunc(d.in.Members, func(member Member) bool { return member.Progress == Applied && !member.Deselected })
 }
 
 // advance moves a rollout on by as many steps as it can go.
 func (d *decider) advance(approved, promoted bool) {
 	status := &d.Status
-	d.countStages()
-	// A failure that has healed gives its allowance back, or the allowance would hide a new one.
-	if !d.in.Stale {
-		status.AcceptedFailures = min(status.AcceptedFailures, int32(d.failures.failed+d.failures.inDoubt))
-	}
 	stopped := status.Phase == fleetv1.RolloutHalted || status.Phase == fleetv1.RolloutRolledBack
 	if promoted || approved && stopped {
 		d.resume(promoted)
@@ -164,7 +203,7 @@ func (d *decider) advance(approved, promoted bool) {
 			}
 			stage.StartedAt, approved = d.now(), false
 		}
-		if !d.passes(stage, approved) {
+		if !d.passes(i, approved) || i == len(d.stages)-1 && d.awaitsFirstSuccess() {
 			return
 		}
 		stage.PassedAt = d.now()
@@ -172,27 +211,18 @@ func (d *decider) advance(approved, promoted bool) {
 	d.complete()
 }
 
+// awaitsFirstSuccess keeps a rollout open whose stages were approved while no cluster could apply it, so that it can still halt.
+func (d *decider) awaitsFirstSuccess() bool {
+	if d.hasRun() || !slices.ContainsFunc(d.in.Members, func(member Member) bool { return !member.Deselected }) {
+		return false
+	}
+	d.enter(fleetv1.RolloutProgressing, "revision %d has reached every stage, and is complete once a cluster has applied it", d.Status.Revision)
+	return true
+}
+
 // nothingLeftFrom reports whether a stage and all later ones are known to be empty. An empty stage still guards those that follow it.
 func (d *decider) nothingLeftFrom(first int) bool {
 	return !d.in.Stale && !slices.ContainsFunc(d.stages[first:], func(stage stageState) bool { return !stage.empty() })
-}
-
-// resume goes on at a person's request, and accepts the failures that they could see.
-func (d *decider) resume(promoted bool) {
-	status := &d.Status
-	for i := range d.stages {
-		switch stage := &d.stages[i]; {
-		case promoted:
-			stage.StartedAt = orElse(stage.StartedAt, d.now())
-			if i < len(d.stages)-1 {
-				stage.PassedAt = orElse(stage.PassedAt, d.now())
-			}
-		case status.Phase == fleetv1.RolloutRolledBack:
-			// The clusters have returned to the stable revision, so the rollout starts over.
-			stage.StartedAt, stage.SoakStartedAt, stage.PassedAt, status.PromotedAt = nil, nil, nil, nil
-		}
-	}
-	status.Phase, status.HaltedAt, status.AcceptedFailures = fleetv1.RolloutProgressing, nil, int32(d.failures.failed)
 }
 
 func orElse(moment, fallback *metav1.Time) *metav1.Time {
@@ -200,60 +230,4 @@ func orElse(moment, fallback *metav1.Time) *metav1.Time {
 		return moment
 	}
 	return fallback
-}
-
-// haltsOrStaysHalted halts a rollout that is over its failure budget, ends a halt whose failures have healed, and rolls back one that has lasted too long.
-func (d *decider) haltsOrStaysHalted() bool {
-	status, strategy := &d.Status, d.in.Strategy
-	budget := strategy.maxFailed.roundedDown(d.failures.offered) + int(status.AcceptedFailures)
-	// Only reports can end a halt. A hub that was restored without statuses does not know which clusters to hear from.
-	healed := !d.in.Stale && d.failures.failed+d.failures.inDoubt <= budget && d.anyStageStarted()
-	if d.failures.failed <= budget && (status.Phase != fleetv1.RolloutHalted || healed) {
-		status.HaltedAt = nil
-		return false
-	}
-
-	status.Phase, status.HaltedAt = fleetv1.RolloutHalted, orElse(status.HaltedAt, d.now())
-	for _, stage := range d.stages {
-		if stage.PassedAt == nil {
-			stage.SoakStartedAt = nil
-		}
-	}
-	if strategy.rollbackAfter != nil && d.elapsed(status.HaltedAt, strategy.rollbackAfter.Duration) {
-		status.Phase = fleetv1.RolloutRolledBack
-	}
-	return true
-}
-
-func (d *decider) anyStageStarted() bool {
-	return slices.ContainsFunc(d.stages, func(stage stageState) bool { return stage.StartedAt != nil })
-}
-
-// explainStop says why a rollout is halted or rolled back, and how to go on.
-func (d *decider) explainStop() {
-	status := &d.Status
-	if at := slices.IndexFunc(d.stages, func(stage stageState) bool { return stage.PassedAt == nil }); at >= 0 {
-		status.Stage = d.stages[at].Name
-	}
-	if status.Phase == fleetv1.RolloutRolledBack {
-		how, result := "was rolled back", "there is no stable revision, so its clusters keep what they have"
-		if status.HaltedAt != nil {
-			how = "was rolled back after it halted"
-		}
-		if status.Stable > 0 {
-			result = fmt.Sprintf("its clusters return to revision %d", status.Stable)
-		}
-		d.enter(status.Phase, "revision %d %s; %s; edit the SyncedObject, or try again with `tenderctl rollout approve`", status.Revision, how, result)
-		return
-	}
-
-	cause := "it was halted before the hub restarted or was restored, and no reports show that its failures have healed"
-	if first := d.failures.first; first != nil {
-		cause = fmt.Sprintf("it failed on %d of the %d clusters that were offered it; %s: %s", d.failures.failed, d.failures.offered, first.Name, first.Message)
-	}
-	next := "edit the SyncedObject, or run `tenderctl rollout abort` or `tenderctl rollout approve`"
-	if !d.RecheckAt.IsZero() {
-		next = "it is rolled back at " + d.RecheckAt.UTC().Format(time.RFC3339) + " unless it heals"
-	}
-	d.enter(status.Phase, "revision %d is halted, because %s; %s", status.Revision, cause, next)
 }

@@ -23,7 +23,7 @@ func membersOf(letters string) []Member {
 		case 'w':
 			member.AwaitsWindow, member.Message = true, "waiting for its window"
 		case 'W':
-			member.WindowOpenedAt = time.Unix(600*60, 0)
+			member.DueSince = time.Unix(600*60, 0)
 		}
 		if i < 2 {
 			member.Labels = map[string]string{"ring": "lab"}

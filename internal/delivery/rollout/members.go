@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
 // Progress is how far one cluster has come with a revision.
@@ -23,23 +26,28 @@ const (
 	Applied
 	// Failed fails on it, or went silent after fetching it.
 	Failed
-	// StillFailing was failing before it was offered the revision. It neither blocks its stage nor counts as failed.
+	// StillFailing already failed on the stable revision. It neither blocks its stage nor counts as failed.
 	StillFailing
 )
 
 // Member is a cluster that a rollout concerns.
 type Member struct {
 	Name   string
+	UID    types.UID
 	Labels labels.Set
+	// Deselected says that the revision does not select the cluster. Losing the release shows nothing about the content.
+	Deselected bool
 	// Uncounted says that the cluster is paused, held, outranked or has never joined.
 	Uncounted bool
 	Connected bool
 	Progress  Progress
-	// InDoubt says that the cluster may have failed just before the manager restarted, and has not reported since.
+	// InDoubt says that Progress may be out of date: the cluster has not reported since the manager started, or has stopped reporting.
 	InDoubt bool
-	// AwaitsWindow says that the cluster waits only for a window. WindowOpenedAt is when it last stopped doing so, if it ever did.
-	AwaitsWindow   bool
-	WindowOpenedAt time.Time
+	// Answered is the last question of the hub that the cluster has answered with a success. See [Rollout.Question].
+	Answered string
+	// AwaitsWindow and AwaitsTurn say that the cluster waits only for that. DueSince is when it last stopped doing so, if it ever did.
+	AwaitsWindow, AwaitsTurn bool
+	DueSince                 time.Time
 	// Message says why the cluster has failed, or what it waits for.
 	Message string
 }
@@ -53,70 +61,106 @@ type Group struct {
 	Counted []*Member
 	// Uncounted are the others that the stage takes.
 	Uncounted []*Member
+
+	// places has the clusters that hold a place in the stage, including any that have been deleted.
+	places clusterSet
 }
 
-// rank is a cluster's place in the order in which upTo takes clusters. Users rely on the same clusters leading, so it must never change.
-func rank(cluster string) uint64 {
+// Rank is a cluster's place in the order in which upTo and ramps take clusters. Users rely on the same clusters leading, so it must never change.
+func Rank(cluster string) uint64 {
 	sum := sha256.Sum256([]byte(cluster))
 	return binary.BigEndian.Uint64(sum[:])
 }
 
 // Assign puts each member in the first stage that takes it, and returns a Group for each of the strategy's stages.
 //
-// Members that the previous assignment has in a stage come before the others in that stage. A cluster that is added during a
-// rollout therefore takes no other's place, which would show the revision to more clusters than upTo allows.
-func (s *Strategy) Assign(members []Member, previous Assignment) ([]Group, Assignment) {
-	remaining, total := s.order(members, previous)
+// A stage in stored that has started keeps its members. A cluster that is added, deleted or relabelled during a rollout therefore
+// frees no place, which would show the revision to more clusters than upTo allows.
+func (s *Strategy) Assign(members []Member, stored []fleetv1.StageStatus) ([]Group, Assignment) {
 	groups, assignment := make([]Group, len(s.Stages)), make(Assignment, len(members))
-	counted, lastNeeded := 0, len(s.Stages)-1
-	for i, stage := range s.Stages {
-		room := len(members)
-		if stage.upTo != nil {
-			room = max(stage.upTo.roundedUp(total), 1) - counted
+	add := func(i int, member *Member) {
+		if assignment[member.Name] = s.Stages[i].Name; member.Uncounted {
+			groups[i].Uncounted = append(groups[i].Uncounted, member)
+		} else {
+			groups[i].Counted = append(groups[i].Counted, member)
 		}
-		take := func(uncounted bool, group *[]*Member) {
+	}
+	remaining, total := order(members)
+	for i, stage := range s.Stages {
+		groups[i].places = decodeClusters(storedStage(stored, stage.Name).Members)
+		remaining = slices.DeleteFunc(remaining, func(member *Member) bool {
+			stays := groups[i].keeps(member, stage)
+			if stays {
+				add(i, member)
+			}
+			return stays
+		})
+	}
+
+	taken, lastNeeded := 0, len(s.Stages)-1
+	for i, stage := range s.Stages {
+		places, room := groups[i].places, len(members)
+		if stage.upTo != nil {
+			room = max(stage.upTo.roundedUp(total), 1) - taken - len(places)
+		}
+		take := func(uncounted bool, into int) {
 			remaining = slices.DeleteFunc(remaining, func(member *Member) bool {
 				if room <= 0 || member.Uncounted != uncounted || !stage.selector.Matches(member.Labels) {
 					return false
 				}
-				*group, assignment[member.Name] = append(*group, member), stage.Name
+				if add(into, member); !uncounted {
+					places.Insert(member.id())
+				}
 				room--
 				return true
 			})
 		}
-		take(false, &groups[i].Counted)
-		counted += len(groups[i].Counted)
+		take(false, i)
+		taken += len(places)
 		// Once upTo has reached every counted cluster, the later stages have nothing to wait for.
-		if counted == total && stage.selector.Empty() {
+		if stage.selector.Empty() && !slices.ContainsFunc(remaining, func(member *Member) bool { return !member.Uncounted }) {
 			lastNeeded = min(lastNeeded, i)
 		}
-		take(true, &groups[min(i, lastNeeded)].Uncounted)
+		take(true, min(i, lastNeeded))
 	}
 	return groups, assignment
 }
 
+// keeps reports whether a member holds a place in the stage, and still belongs there.
+// One that cannot take part gives its place up, provided that it is known never to have been offered the revision.
+func (g *Group) keeps(member *Member, stage Stage) bool {
+	if len(g.places) == 0 || !g.places.Has(member.id()) {
+		return false
+	}
+	matches := stage.selector.Matches(member.Labels)
+	if (!matches || member.Uncounted) && member.Progress == NotOffered && !member.InDoubt {
+		g.places.Delete(member.id())
+		return false
+	}
+	return matches
+}
+
+// storedStage returns the stage of that name, or the zero status.
+func storedStage(stored []fleetv1.StageStatus, name string) fleetv1.StageStatus {
+	if at := slices.IndexFunc(stored, func(stage fleetv1.StageStatus) bool { return stage.Name == name }); at >= 0 {
+		return stored[at]
+	}
+	return fleetv1.StageStatus{}
+}
+
 // order returns the members in the order in which stages take them, and how many are counted.
-func (s *Strategy) order(members []Member, previous Assignment) (ordered []*Member, counted int) {
+func order(members []Member) (ordered []*Member, counted int) {
 	type place struct {
 		member *Member
-		stage  int
 		rank   uint64
 	}
 	places := make([]place, len(members))
 	for i := range members {
-		member := &members[i]
-		name := previous[member.Name]
-		stage := slices.IndexFunc(s.Stages, func(stage Stage) bool { return stage.Name == name })
-		// A stage with no limit says nothing about a cluster's turn.
-		if stage < 0 || s.Stages[stage].upTo == nil {
-			stage = len(s.Stages)
-		}
-		places[i] = place{member, stage, rank(member.Name)}
-		if !member.Uncounted {
+		if places[i] = (place{&members[i], Rank(members[i].Name)}); !members[i].Uncounted {
 			counted++
 		}
 	}
-	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.rank, b.rank)) })
+	slices.SortFunc(places, func(a, b place) int { return cmp.Compare(a.rank, b.rank) })
 	ordered = make([]*Member, len(places))
 	for i := range places {
 		ordered[i] = places[i].member

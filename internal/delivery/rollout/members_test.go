@@ -3,10 +3,12 @@ package rollout
 import (
 	"strings"
 	"testing"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
 func TestRankNeverChanges(t *testing.T) {
-	if got, want := rank("shop-1"), uint64(0x79326c2c826c3b01); got != want {
+	if got, want := Rank("shop-1"), uint64(0x79326c2c826c3b01); got != want {
 		t.Errorf("got %#x, want %#x", got, want)
 	}
 }
@@ -16,17 +18,20 @@ func TestAssign(t *testing.T) {
 	// Each letter is a cluster, and by rank their order is dfcbea. Those in a stage that are not counted come after a plus.
 	for name, test := range map[string]struct {
 		stages, inLab, uncounted, want string
-		previous                       Assignment
+		// started has the members of the stage few, which may have been deleted since.
+		started string
 	}{
-		"no stages":                  {want: "dfcbea"},
-		"upTo counts earlier stages": {stages: lab + ", {name: few, upTo: 3}", inLab: "a", want: "a|df|cbe"},
-		"a share is rounded up":      {stages: "{name: few, upTo: 1%}, {name: more, upTo: 51%}", want: "d|fcb|ea"},
-		"a full stage takes none":    {stages: lab + ", {name: few, upTo: 1}", inLab: "ab", want: "ba||dfce"},
-		"an earlier member stays":    {stages: "{name: few, upTo: 1}", previous: Assignment{"a": "few"}, want: "a|dfcbe"},
-		"the uncounted take no room": {stages: "{name: few, upTo: 2}", uncounted: "d", want: "fc|bea+d"},
-		"a lab of uncounted ones":    {stages: lab, inLab: "a", uncounted: "a", want: "+a|dfcbe"},
-		"room to spare":              {stages: "{name: few, upTo: 5}", uncounted: "abc", want: "dfe+cba|"},
-		"just enough room":           {stages: "{name: few, upTo: 3}", uncounted: "abc", want: "dfe+cba|"},
+		"no stages":                              {want: "dfcbea"},
+		"upTo counts earlier stages":             {stages: lab + ", {name: few, upTo: 3}", inLab: "a", want: "a|df|cbe"},
+		"a share is rounded up":                  {stages: "{name: few, upTo: 1%}, {name: more, upTo: 51%}", want: "d|fcb|ea"},
+		"a full stage takes none":                {stages: lab + ", {name: few, upTo: 1}", inLab: "ab", want: "ba||dfce"},
+		"an earlier member stays":                {stages: "{name: few, upTo: 1}", started: "a", want: "a|dfcbe"},
+		"a deleted member keeps its place":       {stages: "{name: few, upTo: 2}", started: "az", want: "a|dfcbe"},
+		"one that was never offered it does not": {stages: "{name: few, upTo: 1}", started: "a", uncounted: "a", want: "d|fcbe+a"},
+		"the uncounted take no room":             {stages: "{name: few, upTo: 2}", uncounted: "d", want: "fc|bea+d"},
+		"a lab of uncounted ones":                {stages: lab, inLab: "a", uncounted: "a", want: "+a|dfcbe"},
+		"room to spare":                          {stages: "{name: few, upTo: 5}", uncounted: "abc", want: "dfe+cba|"},
+		"just enough room":                       {stages: "{name: few, upTo: 3}", uncounted: "abc", want: "dfe+cba|"},
 	} {
 		var members []Member
 		for name := range strings.SplitSeq("abcdef", "") {
@@ -36,7 +41,12 @@ func TestAssign(t *testing.T) {
 			}
 			members = append(members, member)
 		}
-		groups, _ := strategyOf(t, "stages: ["+test.stages+"]").Assign(members, test.previous)
+		places := clusterSet{}
+		for name := range strings.SplitSeq(test.started, "") {
+			places.Insert((&Member{Name: name}).id())
+		}
+		stored := []fleetv1.StageStatus{{Name: "few", Members: encodeClusters(places)}}
+		groups, _ := strategyOf(t, "stages: ["+test.stages+"]").Assign(members, stored)
 		var stages []string
 		for _, group := range groups {
 			stages = append(stages, strings.TrimSuffix(namesOf(group.Counted)+"+"+namesOf(group.Uncounted), "+"))

@@ -16,7 +16,11 @@ import (
 // Rollout is what planning needs to know about a SyncedObject's rollout: which revision each cluster may be offered. It is immutable.
 type Rollout struct {
 	// Revision is the number of the live content. It is 0 until that is recorded, and for a SyncedObject that Tender generates.
-	Revision, Stable int32
+	Revision int32
+	// Stable is the revision for a cluster that may not have the live content. After a rollback with no stable revision, it is
+	// the fallback. OnlyUndoes then says that it is only for the clusters that took the live content.
+	Stable     int32
+	OnlyUndoes bool
 	// Strategy is nil if the SyncedObject follows none.
 	Strategy *Strategy
 	Phase    fleetv1.RolloutPhase
@@ -31,6 +35,8 @@ type Rollout struct {
 	assignment Assignment
 	// whyNotAdmitted has a message for each stage that is not offered the revision, and one under "" for a cluster with no stage.
 	whyNotAdmitted map[string]string
+	// questions has the question to each stage that has been asked one.
+	questions map[string]string
 }
 
 // OfGenerated returns the Rollout of a SyncedObject that Tender generates. It has no revisions and no stages, and obeys the strategy's windows.
@@ -57,6 +63,10 @@ func New(status fleetv1.RolloutStatus, recorded bool, strategy *Strategy, histor
 		return r
 	}
 
+	if r.RolledBack() {
+		r.Stable, r.OnlyUndoes = RollbackTarget(&status), status.Stable == 0
+	}
+	r.questions = questionsOf(&status)
 	r.whyNotAdmitted = map[string]string{"": fmt.Sprintf("waiting for the rollout of revision %d to reach the cluster", status.Revision)}
 	for _, stage := range status.Stages {
 		switch {
@@ -78,6 +88,30 @@ func New(status fleetv1.RolloutStatus, recorded bool, strategy *Strategy, histor
 		r.whyNotAdmitted[""] = ""
 	}
 	return r
+}
+
+func questionsOf(status *fleetv1.RolloutStatus) map[string]string {
+	questions := map[string]string{}
+	for _, asked := range status.Stages {
+		if asked.AskedAt == nil || asked.PassedAt != nil || status.Phase == fleetv1.RolloutRolledBack {
+			continue
+		}
+		for _, stage := range status.Stages {
+			// A promotion makes one stage of them all.
+			if stage.Name == asked.Name || status.PromotedAt != nil {
+				questions[stage.Name] = questionOf(asked.AskedAt)
+			}
+		}
+	}
+	return questions
+}
+
+// Question returns a text if the hub asks a cluster to check the release again. Flux repeats it in its answer.
+func (r *Rollout) Question(cluster *fleetv1.Cluster) string {
+	if len(r.questions) == 0 {
+		return ""
+	}
+	return r.questions[r.assignment[cluster.Name]]
 }
 
 // Generated reports whether the SyncedObject is one that Tender generates.
@@ -164,7 +198,7 @@ func (r *Rollout) SelectedEarlier(cluster *fleetv1.Cluster) bool {
 	return false
 }
 
-// SameButForStages reports whether two Rollouts differ at most in the results of WhyNotAdmitted.
+// SameButForStages reports whether two Rollouts differ at most in the results of WhyNotAdmitted and Question.
 func (r *Rollout) SameButForStages(other *Rollout) bool {
 	halted := func(r *Rollout) bool { return r.Phase == fleetv1.RolloutHalted }
 	return r.Revision == other.Revision && r.Stable == other.Stable && r.PromotedAt.Equal(other.PromotedAt) && r.Strategy.Same(other.Strategy) &&
@@ -175,7 +209,8 @@ func (r *Rollout) SameButForStages(other *Rollout) bool {
 
 // Same reports whether two Rollouts lead to the same plans.
 func (r *Rollout) Same(other *Rollout) bool {
-	return r.SameButForStages(other) && maps.Equal(r.whyNotAdmitted, other.whyNotAdmitted) && maps.Equal(r.assignment, other.assignment)
+	return r.SameButForStages(other) && maps.Equal(r.whyNotAdmitted, other.whyNotAdmitted) && maps.Equal(r.questions, other.questions) &&
+		maps.Equal(r.assignment, other.assignment)
 }
 
 // Same reports whether two strategies, of which either may be nil, are the same version or are unusable for the same reason.

@@ -128,8 +128,12 @@ type calendar struct {
 	zone    *time.Location
 }
 
+// local returns the moment at which the cluster's clocks show a time. One that they skip comes as much later as they jump.
 func (c calendar) local(wall time.Time) time.Time {
-	return time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), 0, 0, c.zone)
+	moment := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), 0, 0, c.zone)
+	_, offset := moment.Zone()
+	shown := moment.Add(time.Duration(offset) * time.Second)
+	return moment.Add(max(wall.Sub(shown), 0))
 }
 
 // nextOpen returns the first moment from now on at which changes are allowed, and whether a freeze lies before it.

@@ -2,8 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
@@ -20,9 +18,11 @@ func Current(stored *fleetv1.RolloutStatus, history revision.History, hash strin
 	if latest := history.Latest(); latest != nil && latest.Spec.Number > status.Revision {
 		status = following(status, latest.Spec.Number, latest.Spec.Hash)
 		status.Strategy = latest.Annotations[fleetv1.StrategyAnnotation]
-		switch outcome := latest.Outcome(); outcome {
-		case fleetv1.RolloutComplete, fleetv1.RolloutHalted, fleetv1.RolloutRolledBack:
+		switch outcome := latest.Outcome(); {
+		case outcome == fleetv1.RolloutComplete, outcome == fleetv1.RolloutHalted, outcome == fleetv1.RolloutRolledBack:
 			status.Phase = outcome
+		case revision.WentEverywhere(latest):
+			status.Phase = fleetv1.RolloutComplete
 		}
 	}
 	if status.Hash != hash {
@@ -34,6 +34,9 @@ func Current(stored *fleetv1.RolloutStatus, history revision.History, hash strin
 // following returns the status with which the next revision starts.
 func following(last fleetv1.RolloutStatus, number int32, hash string) fleetv1.RolloutStatus {
 	next := fleetv1.RolloutStatus{Revision: number, Hash: hash, Stable: last.Stable, Phase: fleetv1.RolloutProgressing, Handled: last.Handled}
+	if next.Fallback = last.Fallback; last.FailedContent != "" {
+		next.FailedContent, next.FailedClusters = last.FailedContent, last.FailedClusters
+	}
 	// If the default strategy is deleted during a rollout, one more edit must not send that rollout's changes everywhere.
 	if last.Phase != fleetv1.RolloutComplete && last.Strategy == fleetv1.DefaultRolloutStrategy {
 		next.Strategy = last.Strategy
@@ -54,29 +57,7 @@ func StrategyFor(named string, status *fleetv1.RolloutStatus, strategies map[str
 	return strategy
 }
 
-// RequestsOf returns the values of a SyncedObject's request annotations.
-func RequestsOf(so *fleetv1.SyncedObject) fleetv1.RolloutRequests {
-	return fleetv1.RolloutRequests{
-		Approve: so.Annotations[fleetv1.ApproveAnnotation], Promote: so.Annotations[fleetv1.PromoteAnnotation], Abort: so.Annotations[fleetv1.AbortAnnotation],
-	}
-}
-
-// Request returns a value for a request annotation about this rollout. unique tells it from earlier requests.
-func Request(status *fleetv1.RolloutStatus, unique string) string {
-	return fmt.Sprintf("%d:%s:%s", status.Revision, status.Hash, unique)
-}
-
-// AbortIsPending reports whether the SyncedObject asks to abort its rollout, and the hub has yet to do so.
-func AbortIsPending(so *fleetv1.SyncedObject) bool {
-	status := so.Status.Rollout.DeepCopy()
-	return status != nil && takeRequest(status, RequestsOf(so).Abort, &status.Handled.Abort)
-}
-
-// takeRequest marks a request as handled, and reports whether it is new and about this rollout.
-func takeRequest(status *fleetv1.RolloutStatus, value string, handled *string) bool {
-	if value == "" || value == *handled {
-		return false
-	}
-	*handled = value
-	return strings.HasPrefix(value+":", Request(status, ""))
+// RollbackTarget returns the revision that a rollback returns to, or 0 if there is none.
+func RollbackTarget(status *fleetv1.RolloutStatus) int32 {
+	return cmp.Or(status.Stable, status.Fallback)
 }

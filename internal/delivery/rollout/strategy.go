@@ -26,10 +26,31 @@ type Strategy struct {
 	Stages []Stage
 
 	maxFailed, minApplied amount
+	// maxConcurrent is nil if there is no limit.
+	maxConcurrent *amount
 	// rollbackAfter is nil if a halted rollout waits for a person.
 	rollbackAfter *metav1.Duration
 	windows       []window
 	freezes       []freeze
+}
+
+// MaxFailed returns how many of the clusters that were offered a change may fail. The receiver may be nil.
+func (s *Strategy) MaxFailed(offered int) int {
+	if s == nil {
+		return 0
+	}
+	return s.maxFailed.roundedDown(offered)
+}
+
+// LimitsConcurrency reports whether the strategy sets maxConcurrent. The receiver may be nil.
+func (s *Strategy) LimitsConcurrency() bool { return s != nil && s.maxConcurrent != nil }
+
+// MaxConcurrent returns how many of a release's clusters may change at once. The receiver may be nil.
+func (s *Strategy) MaxConcurrent(clusters int) int {
+	if !s.LimitsConcurrency() {
+		return clusters
+	}
+	return max(s.maxConcurrent.roundedUp(clusters), 1)
 }
 
 // Stage is one stage of a Strategy.
@@ -81,6 +102,9 @@ func parse(spec *fleetv1.RolloutStrategySpec) (*Strategy, field.ErrorList) {
 		maxFailed:     p.amount(path.Child("maxFailed"), intstr.ValueOrDefault(spec.MaxFailed, intstr.FromInt32(0))),
 		minApplied:    p.amount(path.Child("minApplied"), intstr.ValueOrDefault(spec.MinApplied, intstr.FromString("50%"))),
 		rollbackAfter: spec.RollbackAfter,
+	}
+	if spec.MaxConcurrent != nil {
+		s.maxConcurrent = new(p.amount(path.Child("maxConcurrent"), spec.MaxConcurrent))
 	}
 	for i, w := range spec.Windows {
 		s.windows = append(s.windows, p.window(path.Child("windows").Index(i), w))

@@ -1,6 +1,10 @@
 package rollout
 
-import "time"
+import (
+	"time"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
 
 // Revision names one revision of a SyncedObject. Only SyncedObject is set for one that Tender generates, which has none.
 type Revision struct {
@@ -62,6 +66,46 @@ type Known struct {
 	FirstContact bool
 	// PlannedAt is when the inputs of the cluster's last index were read.
 	PlannedAt time.Time
+
+	Restore
+	Inputs
+}
+
+// Restore is what a hub that may have been restored knows about one release on one cluster.
+type Restore struct {
+	// Suspected says that the cluster may run something newer than the hub has. KeptAt is the last plan's, if there was one.
+	Suspected bool
+	KeptAt    string
+	// Report says how the cluster's last report compares with what the hub has stored.
+	Report Report
+}
+
+// Report says whether a cluster has reported what the hub expected.
+type Report uint8
+
+// The kinds of report.
+const (
+	// NoReport has come since the manager started.
+	NoReport Report = iota
+	// Expected is about a digest that the hub has offered, or that the Cluster's status had.
+	Expected
+	// Unexpected is about another digest.
+	Unexpected
+	// Foreign names a revision that the hub does not have.
+	Foreign
+)
+
+// Inputs is what a ramp needs to know about one release on one cluster.
+type Inputs struct {
+	// Changed is the Cluster's own input that has changed since the last plan. Outstanding is the input of the last plan's change,
+	// if the cluster has yet to get that.
+	Changed, Outstanding fleetv1.ChangedInput
+	// Pinned says that the last index told the cluster to run Offered.
+	Pinned bool
+	// Ran has the last two versions that the cluster has applied. Going back to one is an undo. They may be nil.
+	Ran [2]*Version
+	// StopsRamp says that the cluster fails on a change of an input.
+	StopsRamp bool
 }
 
 // Unanswered returns the offers that the cluster may have taken since it reported on Has.

@@ -17,7 +17,7 @@ import (
 func (r *Record) DeliveryStatus() fleetv1.DeliveryStatus {
 	status := fleetv1.DeliveryStatus{
 		Digest: r.Index, IndexFailure: r.IndexFailure.Reason, TokenGeneration: r.TokenGeneration, HubIdentity: r.Identity,
-		PollInterval: metav1.Duration{Duration: r.PollInterval},
+		PollInterval: metav1.Duration{Duration: r.PollInterval}, HubRestoredAt: metav1.NewTime(r.HubRestoredAt),
 	}
 	for _, release := range r.Releases {
 		if !release.OverLimit() {
@@ -31,7 +31,8 @@ func (r *Record) DeliveryStatus() fleetv1.DeliveryStatus {
 func (s *Store) RecordOf(cluster *fleetv1.Cluster) Record {
 	status := &cluster.Status.Delivery
 	r := Record{UID: cluster.UID, Index: status.Digest, TokenGeneration: status.TokenGeneration, Identity: status.HubIdentity}
-	r.resumed = resumedFrom(cluster)
+	r.resumed, r.HubRestoredAt = resumedFrom(cluster), status.HubRestoredAt.Time
+	r.resumed.mayBeRestored = status.Digest != "" && s.restoredAt().After(r.HubRestoredAt)
 	applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition)
 	if applied != nil && applied.Reason == fleetv1.IndexFailedReason {
 		r.IndexFailure = Failure{Reason: cmp.Or(status.IndexFailure, fleetv1.ReleaseApplyFailed), Message: applied.Message}
@@ -88,6 +89,10 @@ func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 	}
 	if status.State != fleetv1.ReleaseApplied {
 		status.Promoted, status.FailedBefore = r.Promoted && !r.has.HasDigest(r.Digest), r.failedBefore && r.failing
+		status.ChangedInput = r.Input
+	}
+	if status.KeptAt, status.StopsRamp = r.KeptAt, r.stopsRamp(); status.StopsRamp {
+		status.ChangedInput = cmp.Or(r.Input, r.trial.input)
 	}
 	status.PruneFailed, status.WentSilentOn = r.pruneFailed(), r.wentSilentOn
 	status.NotReportedSince, status.LastDrift = r.notReportedSince, r.drift
@@ -125,7 +130,7 @@ func (r *ReleaseRecord) outcome() fleetv1.ReleaseStatus {
 func releaseOf(status fleetv1.ReleaseStatus, connected bool) *ReleaseRecord {
 	r := ReleaseRecord{standing: &standing{Entry: Entry{
 		Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision,
-		Removing: status.State == fleetv1.ReleaseRemoving, Promoted: status.Promoted,
+		Removing: status.State == fleetv1.ReleaseRemoving, Promoted: status.Promoted, KeptAt: status.KeptAt, Input: status.ChangedInput,
 	}}}
 	last := report{revision: status.Revision, state: status.State, reason: status.Reason, message: status.Message}
 	switch {
@@ -158,6 +163,9 @@ func releaseOf(status fleetv1.ReleaseStatus, connected bool) *ReleaseRecord {
 		r.appliedAt = uint32(status.AppliedAt.Unix())
 	}
 	r.resumeVersions(status, connected)
+	r.keptBefore = status.KeptAt != ""
+	r.trial = trial{input: status.ChangedInput, counts: status.StopsRamp || status.ChangedInput != "" && status.State == fleetv1.ReleasePending}
+	r.trial.wentSilent = status.StopsRamp && !r.stopsRamp()
 	return r.finish()
 }
 

@@ -31,6 +31,8 @@ type Event struct {
 		Digest string `json:"digest,omitempty"`
 		// Mark is the text of the flux.Mark on a release's Kustomization.
 		Mark string `json:"tender-revision,omitempty"`
+		// Question is the one that the Kustomization had when this reconcile began.
+		Question string `json:"tender-question,omitempty"`
 	} `json:"metadata"`
 }
 

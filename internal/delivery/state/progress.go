@@ -27,13 +27,14 @@ const eventBurst = 5 * time.Second
 // Member returns the cluster as a member of the rollout of a SyncedObject's revision, and false if that does not concern it.
 // planned says that the record is of a plan that knew the SyncedObject's current spec.
 func (r *Record) Member(cluster *fleetv1.Cluster, source *render.Source, of *rollout.Rollout, number int32, planned bool) (rollout.Member, bool) {
-	member := rollout.Member{Name: cluster.Name, Labels: cluster.Labels, Connected: r.Connected(), Uncounted: cluster.Spec.Paused || !r.Joined()}
+	member := rollout.Member{
+		Name: cluster.Name, UID: cluster.UID, Labels: cluster.Labels, Deselected: !source.Selects(cluster),
+		Connected: r.Connected(), Uncounted: cluster.Spec.Paused || !r.Joined(),
+	}
 	switch release := r.From(source.Name); {
 	case release != nil:
 		member.Uncounted = member.Uncounted || release.Held() != "" && planned
-		if !cluster.Spec.Paused {
-			r.addProgress(&member, release, number)
-		}
+		r.addProgress(&member, release, number)
 	case source.Selects(cluster):
 		outranked := planned && r.Release(source.Release) != nil
 		member.Uncounted = member.Uncounted || outranked
@@ -48,8 +49,9 @@ func (r *Record) Member(cluster *fleetv1.Cluster, source *render.Source, of *rol
 
 func (r *Record) addProgress(member *rollout.Member, release *ReleaseRecord, number int32) {
 	syncedObject := release.SyncedObject
-	member.InDoubt = r.resumed.connected && r.Known(release.Name, time.Time{}).InDoubt && release.withdrawnAt == 0
-	member.AwaitsWindow, member.WindowOpenedAt = release.awaitsWindow(), time.Unix(int64(release.windowOpenedAt), 0)
+	member.InDoubt = release.lastReport == rollout.NoReport && (release.has != nil || release.inDoubt) || release.notReportedSince != nil
+	member.AwaitsWindow, member.AwaitsTurn, member.DueSince = release.awaitsWindow(), release.awaitsTurn(), time.Unix(int64(release.dueSince), 0)
+	member.Answered = release.answered
 	has, offered := release.has.Is(syncedObject, number), release.Digest != "" && release.Offered.Is(syncedObject, number)
 	switch {
 	case number > 0 && release.wentSilentOn == number:
@@ -76,11 +78,11 @@ func (r *ReleaseRecord) SameProgress(other *ReleaseRecord) bool {
 	return r.versions == other.versions && r.failedPrune == other.failedPrune
 }
 
-// editReleases calls edit with each staged release, which it must not change, and a copy of its versions.
+// editReleases calls edit with each release that is staged or on trial in a ramp, which it must not change, and a copy of its versions.
 // It keeps the copies that it changed, and reports whether there were any.
 func (r *Record) editReleases(edit func(*ReleaseRecord, *versions)) (changed bool) {
 	for _, last := range r.Releases {
-		if !last.Staged {
+		if !last.Staged && !last.trial.counts {
 			continue
 		}
 		edited := last.versions
@@ -105,7 +107,7 @@ func (r *Record) noteFetch() (changed bool) {
 // confirmSuccesses records that the hub hears from the cluster, by a poll or else by an event.
 func (r *Record) confirmSuccesses(now time.Time, polled bool) (changed bool) {
 	return r.editReleases(func(release *ReleaseRecord, v *versions) {
-		v.wentSilentOn = 0
+		v.wentSilentOn, v.trial.wentSilent = 0, false
 		if v.step == stepApplied && (polled || now.Sub(time.Unix(int64(release.appliedAt), 0)) > eventBurst) {
 			v.step = stepConfirmed
 		}
@@ -120,7 +122,7 @@ func (r *Record) blameSilence() {
 	}
 	r.editReleases(func(release *ReleaseRecord, v *versions) {
 		if taken := release.justTaken(); taken != nil {
-			v.wentSilentOn = taken.Number
+			v.wentSilentOn, v.trial.wentSilent = taken.Number, v.trial.counts
 		}
 	})
 }
@@ -129,7 +131,7 @@ func (r *Record) blameSilence() {
 func (r *ReleaseRecord) justTaken() *rollout.Version {
 	taken := r.has
 	switch {
-	case !r.Staged || r.step != stepFetched && r.step != stepApplied:
+	case !r.Staged && !r.trial.counts || r.step != stepFetched && r.step != stepApplied:
 		return nil
 	case r.Digest != "":
 		taken = r.Offered

@@ -45,11 +45,13 @@ type Record struct {
 	// IdentityLost says that the hub has another one now.
 	Identity     string
 	IdentityLost bool
+	// HubRestoredAt is the last possible restore of the hub that the Releases have taken into account.
+	HubRestoredAt time.Time
 
 	// tracked is the Cluster as the current attempt to publish sees it. Its token is accepted at once, even if that attempt fails.
 	tracked struct {
+		clusterInputs
 		generation int64
-		labels     map[string]string
 		token      fleetv1.Token
 		// oldestToken is the oldest generation that the ledger allows.
 		oldestToken int64
@@ -63,7 +65,8 @@ type Record struct {
 	contact contact
 	resumed resumed
 	// planned is when the inputs of the published index were read. It is zero until this process has published one.
-	planned time.Time
+	planned     time.Time
+	plannedWith clusterInputs
 	// learned is when the cluster last reported something that a plan under a rollout depends on.
 	learned time.Time
 }

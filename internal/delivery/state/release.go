@@ -27,6 +27,19 @@ type Entry struct {
 	Shared string
 	// ReportInterval is the longest that the cluster's Flux goes without a report on the release.
 	ReportInterval time.Duration
+	// Timeout limits one attempt to apply it.
+	Timeout time.Duration
+	// Question is set while the hub asks the cluster to check the release again.
+	Question string
+	// KeptAt is set while the hub may have been restored, and leaves the release as it is.
+	KeptAt string
+	// Input is the cause of a change with no revision that the cluster has yet to get. Wants is the digest that awaits its turn.
+	Input fleetv1.ChangedInput
+	Wants string
+	// Stable is the number of the SyncedObject's stable revision, under a strategy.
+	Stable int32
+	// Ramped says that a change with no revision ramps up.
+	Ramped bool
 	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
 	Staged, Promoted bool
 	// Removing says that the cluster is to prune the release.
@@ -58,6 +71,10 @@ func (o Obstacle) messageIf(state fleetv1.ReleaseState) string {
 func (e *Entry) OverLimit() bool { return e.Obstacle.Reason == fleetv1.ReleaseOverLimit }
 
 func (e *Entry) awaitsWindow() bool { return e.Obstacle.Reason == fleetv1.ReleaseAwaitingWindow }
+
+func (e *Entry) awaitsTurn() bool {
+	return e.Obstacle.Reason == fleetv1.ReleaseAwaitingTurn || e.Obstacle.Reason == fleetv1.ReleaseRampStopped
+}
 
 // ReleaseRecord is one release of an index, with what the cluster last said about it. There is one for each release of each cluster,
 // so it holds only the times, and points at the rest. Edit a draft of it, and never the record itself.

@@ -26,6 +26,10 @@ type heard struct {
 	at position
 	// about is the version that the event names. It is nil if it names none that the hub knows.
 	about *rollout.Version
+	// foreign says that it names a revision which the hub does not have under that number.
+	foreign bool
+	// question is the one that it answers, if any.
+	question string
 }
 
 // effect is what an event has done to a record.
@@ -40,21 +44,21 @@ func (s *Store) IdentifyWith(rolloutOf func(syncedObject types.NamespacedName) *
 	s.rolloutOf.Store(&rolloutOf)
 }
 
-// identify returns the version that an event names, or nil.
-func (s *Store) identify(namespace string, event *Event) *rollout.Version {
+// identify returns the version that an event names, or nil. foreign says that the hub has no revision with that number and hash.
+func (s *Store) identify(namespace string, event *Event) (about *rollout.Version, foreign bool) {
 	mark, marked := flux.ParseMark(event.Metadata.Mark, event.revision())
 	rolloutOf := s.rolloutOf.Load()
 	if !marked || rolloutOf == nil || len(event.Metadata.Mark) > maxMark {
-		return nil
+		return nil, false
 	}
 	version := rollout.Version{SyncedObject: mark.SyncedObject, Empty: mark.Removal != "", Digest: event.revision()}
 	if r := (*rolloutOf)(types.NamespacedName{Namespace: namespace, Name: mark.SyncedObject}); r != nil {
 		version.Number = r.Identify(rollout.Revision{Number: mark.Number, Hash: mark.Hash})
 	}
-	if version.Number == 0 && !version.Empty {
-		return nil
+	if foreign = version.Number != mark.Number; version.Number == 0 && !version.Empty {
+		return nil, foreign
 	}
-	return sharedVersions.Pointer(version)
+	return sharedVersions.Pointer(version), foreign
 }
 
 // maxMark is more than the length of any Mark that the hub writes.
@@ -63,9 +67,9 @@ const maxMark = 512
 // Report records an event that was signed with the cluster's token of that generation. If the event does not count, it also returns why.
 func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Event) (counted bool, whyIgnored string) {
 	outcome, hasOutcome := event.report()
-	next := heard{report: outcome, at: positionOf(event, s.Now())}
+	next := heard{report: outcome, at: positionOf(event, s.Now()), question: event.Metadata.Question}
 	if hasOutcome {
-		next.about = s.identify(cluster.Namespace, event)
+		next.about, next.foreign = s.identify(cluster.Namespace, event)
 	}
 	name, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
 	ofRelease = ofRelease && event.InvolvedObject.Namespace == flux.Namespace
@@ -133,6 +137,8 @@ func (r *Record) reportOnRelease(name string, next heard, now time.Time) effect 
 		next.revision = last.Digest // The record then keeps no copy of a string that thousands of clusters have.
 	}
 	switch {
+	case last.mayBeLate(next) && now.Sub(r.resumed.heardSince) < maxEventDelay:
+		return effect{ignored: ignoredOutdated}
 	case !release.accept(next):
 		return effect{ignored: whyNotAccepted(last.isCurrent(next.revision))}
 	case !release.keepsPace(last, now):

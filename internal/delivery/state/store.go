@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/ramp"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/notify"
@@ -35,6 +36,11 @@ type Store struct {
 	Now          func() time.Time
 	// Identity returns the hub's current identity. Without it, no identity counts as lost.
 	Identity func() HubIdentity
+	// RestoredAt, if set, returns the last time that the hub started after a long absence, or zero.
+	RestoredAt func() time.Time
+	// Ramps has whose turn it is to change. Steered has each release whose ramp a person has just approved or promoted.
+	Ramps   ramp.Ramps
+	Steered notify.Topic[types.NamespacedName]
 	// Ledger has the tokens of each name that a Cluster has had. Unlike the records, it outlasts the Clusters.
 	Ledger  tokens.Ledger
 	Changes notify.Topic[Change]
@@ -67,6 +73,14 @@ func (s *Store) Get(cluster types.NamespacedName) (Record, bool) {
 		return *record, true
 	}
 	return Record{}, false
+}
+
+// RecordFor returns a Cluster's record. Until there is one, the Cluster's status stands in for it.
+func (s *Store) RecordFor(cluster *fleetv1.Cluster) Record {
+	if record, ok := s.Get(types.NamespacedName{Namespace: cluster.Namespace, Name: cluster.Name}); ok && record.UID == cluster.UID {
+		return record
+	}
+	return s.RecordOf(cluster)
 }
 
 // Len is the number of records.
@@ -103,7 +117,8 @@ func (s *Store) Track(cluster *fleetv1.Cluster) Record {
 		s.counts.replace(key.Namespace, nil, record.Releases)
 		s.records[key] = record
 	}
-	record.tracked.generation, record.tracked.labels, record.tracked.token = cluster.Generation, cluster.Labels, cluster.Spec.Token
+	record.tracked.generation, record.tracked.token = cluster.Generation, cluster.Spec.Token
+	record.tracked.clusterInputs = clusterInputs{cluster.Labels, cluster.Spec.Values}
 	current := s.Ledger.Get(key).Current
 	record.tracked.oldestToken, record.tracked.incarnation = current.Oldest(), current.Incarnation
 	return *record
@@ -127,6 +142,7 @@ func (s *Store) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.records, s.counts = nil, nil
+	s.Ramps.Clear()
 }
 
 // update edits a record, and publishes a Change if edit says that there was one.
@@ -185,6 +201,9 @@ func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index s
 		record.attempted(attempt, Fault{})
 		record.updateConnection(now, s.identity())
 		record.Index, record.Releases, record.planned, record.indexIncarnation = index, next, attempt.At, record.tracked.incarnation
+		if record.plannedWith = record.tracked.clusterInputs; s.restoredAt().After(record.HubRestoredAt) {
+			record.HubRestoredAt = s.restoredAt()
+		}
 		if !polled {
 			record.PollInterval = 0
 			record.dropOvertakenReports()

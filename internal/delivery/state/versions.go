@@ -15,6 +15,8 @@ import (
 type versions struct {
 	// has is the version that the cluster last reported on, and running the last that it applied.
 	has, running *rollout.Version
+	// ranBefore is the one that it applied before running. It is kept only for a release that ramps.
+	ranBefore *rollout.Version
 	// withdrawn is an offer that the index no longer makes, and that the cluster has not reported on.
 	withdrawn *rollout.Version
 	// withdrawnAt is the Unix time at which the last offer was withdrawn, or 0.
@@ -23,17 +25,24 @@ type versions struct {
 	wentSilentOn int32
 	// resumedAt is the number of the revision that the status showed as offered, until an index with a number has been compared with it.
 	resumedAt int32
-	// windowOpenedAt is the Unix time at which the release last stopped waiting for a window, or 0.
-	windowOpenedAt uint32
+	// dueSince is the Unix time at which the release last stopped waiting for a window or its turn, or 0.
+	dueSince uint32
+	// answered is the last question that the cluster has answered with a success.
+	answered string
+	// lastReport says how the last report compares with what the hub expected.
+	lastReport rollout.Report
+	trial
 	// step is how far the cluster has come with the last offer.
 	step step
 
-	// failing says that has failed, and has not been applied since. failedBefore says that this was so when the revision was first offered.
+	// failing says that has failed, and has not been applied since. failedBefore says that it has failed ever since the stable revision.
 	failing, failedBefore bool
 	// inDoubt says that the cluster may have something other than has and withdrawn.
 	inDoubt bool
 	// published says that this process published the release, and did not only read it from a status.
 	published bool
+	// keptBefore says that the status had KeptAt. Its digests may then be those that the hub could not explain.
+	keptBefore bool
 	// beforeContact says that the release was offered before the hub had ever heard from the cluster.
 	beforeContact bool
 }
@@ -48,6 +57,8 @@ type resumed struct {
 	heardSince time.Time
 	// complete says that the cluster has had the time to report on every release, so that a release with no report is not on the cluster.
 	complete bool
+	// mayBeRestored says that the status, or its absence, may be from a backup.
+	mayBeRestored bool
 }
 
 func resumedFrom(cluster *fleetv1.Cluster) resumed {
@@ -87,7 +98,14 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 		}
 	}
 	if release == nil {
+		known.Suspected = r.resumed.mayBeRestored && !r.resumed.complete
 		return known
+	}
+	known.Restore = rollout.Restore{
+		Suspected: release.KeptAt != "" || r.resumed.mayBeRestored && !release.published, KeptAt: release.KeptAt, Report: release.lastReport,
+	}
+	if release.Ramped || !release.published {
+		known.Inputs = r.inputsOf(release)
 	}
 	known.Has, known.Offered, known.Withdrawn = release.has, release.Offered, release.withdrawn
 	known.PromotedGoal = release.PromotedGoal
@@ -99,6 +117,14 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 		known.FirstContact = true
 	}
 	return known
+}
+
+// Healthy returns the number of the SyncedObject's revision that the cluster has applied last, unless it fails on that. Otherwise it returns 0.
+func (r *ReleaseRecord) Healthy() int32 {
+	if v := r.running; v != nil && !v.Empty && v.SyncedObject == r.SyncedObject && (!r.failing || !r.has.HasDigest(v.Digest)) {
+		return v.Number
+	}
+	return 0
 }
 
 // Uses returns the versions that the cluster runs, has or is offered. Some may be nil.
@@ -117,7 +143,7 @@ func (r *Record) waitsForReports() bool {
 // tellsMoreThan reports whether a plan could differ with this record from one with an earlier record.
 func (r *ReleaseRecord) tellsMoreThan(earlier *ReleaseRecord) bool {
 	return r.has != earlier.has || r.withdrawn != earlier.withdrawn || r.inDoubt != earlier.inDoubt ||
-		r.applied != earlier.applied || r.failing != earlier.failing
+		r.applied != earlier.applied || r.failing != earlier.failing || r.lastReport != earlier.lastReport
 }
 
 func sameRevision(a, b *rollout.Version) bool { return b != nil && a.Is(b.SyncedObject, b.Number) }
@@ -135,8 +161,8 @@ func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now ti
 		r.pace = pace{}
 	}
 	r.doubtResumedReport(last)
-	if last.awaitsWindow() && !r.awaitsWindow() {
-		r.windowOpenedAt = uint32(now.Unix())
+	if last.awaitsWindow() && !r.awaitsWindow() || last.awaitsTurn() && !r.awaitsTurn() {
+		r.dueSince = uint32(now.Unix())
 	}
 	if last.SyncedObject != r.SyncedObject {
 		r.wentSilentOn = 0 // It is the number of another SyncedObject's revision.
@@ -146,8 +172,20 @@ func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now ti
 	if last.Digest != r.Digest && last.Digest != "" && last.Offered != nil && !r.has.HasDigest(last.Digest) {
 		r.withdraw(last.Offered, now)
 	}
+	r.explainHealthCheck(last)
 	if r.Digest != "" && r.Offered != nil {
 		r.noteOffer(last, offeredAgain)
+	}
+}
+
+// explainHealthCheck says why an offer may take long, if it replaces one that the cluster has fetched and has not reported on.
+// Flux finishes a health check before it turns to another revision.
+func (r *ReleaseRecord) explainHealthCheck(last *ReleaseRecord) {
+	if r.Digest != "" && last.Digest != r.Digest && r.withdrawn != nil && !r.withdrawn.HasDigest(r.Digest) && r.step == stepFetched {
+		r.lastApply = report{
+			revision: r.Digest, state: fleetv1.ReleasePending,
+			message: "waiting for Flux to end its health check of the version before, which takes at most the release's timeout",
+		}
 	}
 }
 
@@ -174,10 +212,13 @@ func (r *ReleaseRecord) withdraw(offer *rollout.Version, now time.Time) {
 // offeredAgain says that this very offer had been withdrawn, as happens during a pause or a restart.
 func (r *ReleaseRecord) noteOffer(last *ReleaseRecord, offeredAgain bool) {
 	if !sameRevision(r.has, r.Offered) && (last.Digest == "" || !sameRevision(last.Offered, r.Offered)) {
-		r.failedBefore = r.Staged && r.failing
+		r.failedBefore = r.Staged && r.failing && (r.failedBefore || r.has.Is(r.SyncedObject, r.Stable))
+	}
+	if last.Digest != r.Digest && !r.has.HasDigest(r.Digest) {
+		r.trial = trial{input: r.Input, counts: r.Input != "" && (!r.failing || r.trial.counts)}
 	}
 	switch {
-	case r.has.HasDigest(r.Digest) && r.lastApply.revision == r.Digest:
+	case r.has.HasDigest(r.Digest) && r.lastApply.revision == r.Digest && r.lastApply.state != fleetv1.ReleasePending:
 		// The last report still holds, so the cluster never fetched another offer. The content may have a new number.
 		r.withdrawn = nil
 		if r.Offered.Number > 0 || r.Offered.SyncedObject != r.has.SyncedObject {
@@ -206,10 +247,16 @@ func (r *ReleaseRecord) rename(version *rollout.Version) {
 	}
 }
 
+// mayBeLate reports whether an event may have been under way while the manager restarted, and been overtaken by what the status says.
+func (r *ReleaseRecord) mayBeLate(next heard) bool {
+	return r.lastReport == rollout.NoReport && r.Digest == "" && r.has != nil && next.about != nil &&
+		next.about.SyncedObject == r.has.SyncedObject && next.about.Number < r.has.Number
+}
+
 // noteReport follows a report of the release's Kustomization that counted.
 func (r *ReleaseRecord) noteReport(next heard) {
 	received := next.at.received
-	r.resumedAt = 0
+	r.resumedAt, r.lastReport = 0, r.compareReport(next)
 	answersOffer := next.revision == r.Digest || r.withdrawn.HasDigest(next.revision)
 	switch {
 	case r.Offered.HasDigest(next.revision) && (r.Digest != "" && r.Offered.Number > 0 || !r.has.HasDigest(next.revision)):
@@ -232,9 +279,18 @@ func (r *ReleaseRecord) noteReport(next heard) {
 	case fleetv1.ReleaseApplied:
 		repeated := r.running.HasDigest(next.revision) && !r.failing && r.step >= stepApplied
 		if r.applied != next.revision && !r.running.HasDigest(next.revision) {
-			r.appliedAt = uint32(received)
+			if r.appliedAt = uint32(received); r.Ramped {
+				r.ranBefore = r.running
+			}
 		}
-		r.running, r.failing, r.step = r.has, false, stepApplied
+		// A release that the index leaves as it is cannot be asked, so its next report is the answer.
+		if r.Question != "" && (r.Digest == "" || next.question == r.Question) {
+			r.answered = r.Question
+		}
+		if repeated && r.withdrawn == nil && received-int64(r.appliedAt) > int64(trialPeriod/time.Second) {
+			r.trial.counts = false
+		}
+		r.running, r.failing, r.failedBefore, r.step = r.has, false, false, stepApplied
 		if repeated {
 			r.step = stepConfirmed
 		}

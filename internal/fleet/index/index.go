@@ -28,6 +28,8 @@ type Entry struct {
 	Key types.NamespacedName
 	// Watched is false if cache.watchFilter leaves the Cluster to another manager.
 	Watched bool
+	// Preexisting says that the Cluster was there when the Index started.
+	Preexisting bool
 	// Edited is the version of the index in which the Cluster's UID, spec or labels last changed.
 	Edited int64
 	Hash   view.ClusterHash
@@ -92,6 +94,12 @@ func (i *Index) put(cluster *fleetv1.Cluster, deleted bool) Change {
 		return Change{Key: key, Before: before}
 	}
 	after := &Entry{Cluster: cluster, Key: key, Watched: i.options.Watches(cluster)}
+	select {
+	case <-i.synced:
+		after.Preexisting = before != nil && before.UID == after.UID && before.Preexisting
+	default:
+		after.Preexisting = true
+	}
 	if before != nil && before.UID == after.UID && before.Generation == after.Generation && maps.Equal(before.Labels, after.Labels) {
 		after.Edited, after.Hash = before.Edited, before.Hash
 	} else {

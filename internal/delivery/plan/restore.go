@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
+)
+
+// unknownSpec is the KeptAt of a release whose SyncedObject is gone or invalid.
+const unknownSpec = "unknown"
+
+// guardRestore keeps a hub that may have been restored from moving a cluster back. The cluster keeps what it has until it reports
+// something that the hub can explain, or until a person edits, deletes or promotes the SyncedObject.
+func (in *Input) guardRestore(intended intent) intent {
+	if in.Known == nil {
+		return intended
+	}
+	goal := intended.goal
+	known := in.Known(goal.Release)
+	if !known.Suspected {
+		return intended
+	}
+	spec, changed := in.specSince(goal, &known)
+	_, r := in.find(goal.SyncedObject)
+	// A cluster that has had the time to report, and has not, lacks the release.
+	nothingToRemove := goal.Removal != "" && known.Has == nil && !known.InDoubt
+	if changed || nothingToRemove || in.isPromoted(goal.Release, r, &known) || in.explains(goal, &known) {
+		return intended
+	}
+
+	kept := intended
+	kept.pacing.KeptAt, kept.pacing.Promoted, kept.stance = spec, false, min(intended.stance, install)
+	if kept.content.Empty {
+		kept.stance = leave
+	}
+	last := cmp.Or(in.previous(goal.Release), &fleetv1.ReleaseStatus{})
+	switch {
+	case intended.why.Holds():
+	case known.Report != rollout.NoReport, last.Reason == fleetv1.ReleaseUnexplained, last.BlockedBy == fleetv1.ReleaseUnexplained:
+		kept.why = Why{fleetv1.ReleaseUnexplained, "the cluster runs something that the hub has no record of, as after a restore from an older " +
+			"backup: bring the SyncedObject up to date, or run `tenderctl rollout promote` to deliver it as it is"}
+	case kept.content.Empty, known.Has != nil && intended.stance > install && !known.Has.SameContent(in.versionOf(&goal.Content)):
+		kept.why = cmp.Or(intended.why, Why{fleetv1.ReleaseAwaitingReport,
+			"waiting for the cluster to report what it runs, because the hub may have been restored"})
+	}
+	return kept
+}
+
+// specSince identifies the spec of a goal's SyncedObject, and reports whether a person has changed that since the restore.
+// A SyncedObject that appears, or that takes the release over, may be one more part of the restore.
+func (in *Input) specSince(goal *Goal, known *rollout.Known) (spec string, changed bool) {
+	source, _ := in.find(goal.SyncedObject)
+	last := in.previous(goal.Release)
+	switch {
+	case goal.Removal == Deleted:
+		return unknownSpec, last == nil || last.State != fleetv1.ReleaseRemoving
+	case source == nil || source.Err != nil:
+		return cmp.Or(known.KeptAt, unknownSpec), false
+	}
+	spec = source.SpecHash()
+	return spec, last != nil && last.SyncedObject == source.Name && known.KeptAt != "" && known.KeptAt != spec
+}
+
+// explains reports whether the cluster has reported a version that the hub knows, or can render from today's inputs.
+func (in *Input) explains(goal *Goal, known *rollout.Known) bool {
+	has := known.Has
+	switch {
+	case known.Report == rollout.NoReport:
+		return false
+	case has.SameContent(in.versionOf(&goal.Content)), known.Report == rollout.Expected:
+		return true
+	case known.Report == rollout.Foreign || has.Number == 0:
+		return false
+	}
+	own := in.renderRevision(has.SyncedObject, has.Number)
+	var shared []int
+	for i := range own.Objects {
+		isShared := func(at int) bool { return goal.Objects[at].IDHash == own.Objects[i].IDHash }
+		if slices.ContainsFunc(goal.marked, isShared) {
+			shared = append(shared, i)
+		}
+	}
+	return own.Objects != nil && (has.SameContent(in.versionOf(&own)) || has.SameContent(in.versionOf(new(own.withMarks(shared)))))
+}
