@@ -140,8 +140,9 @@ func TestADependantThatBeginsToShareAnObjectDoesNotWaitForEver(t *testing.T) {
 func TestARollbackDoesNotMistakeAClusterThatTheStableRevisionLeavesOut(t *testing.T) {
 	inCalmWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
 		lab := w.shops[0]
-		w.selectRing("pos", "typo")
-		w.pass(30)
+		w.selectRing("pos", "north")
+		w.request("pos", "promote")
+		w.pass(4)
 		w.edit("pos")
 		w.pass(2)
 		took := w.now.today("pos", lab)

@@ -12,7 +12,8 @@ import (
 const unknownSpec = "unknown"
 
 // guardRestore keeps a hub that may have been restored from moving a cluster back. The cluster keeps what it has until it reports
-// something that the hub can explain, or until a person edits, deletes or promotes the SyncedObject.
+// something that the hub can explain, or turns out to lack the release, or until a person edits, deletes or promotes
+// the SyncedObject.
 func (in *Input) guardRestore(intended intent) intent {
 	if in.Known == nil {
 		return intended
@@ -24,9 +25,7 @@ func (in *Input) guardRestore(intended intent) intent {
 	}
 	spec, changed := in.specSince(goal, &known)
 	_, r := in.find(goal.SyncedObject)
-	// A cluster that has had the time to report, and has not, lacks the release.
-	nothingToRemove := goal.Removal != "" && known.Has == nil && !known.InDoubt
-	if changed || nothingToRemove || in.isPromoted(goal.Release, r, &known) || in.explains(goal, &known) {
+	if changed || known.Absent || in.isPromoted(goal.Release, r, &known) || in.explains(goal, &known) {
 		return intended
 	}
 

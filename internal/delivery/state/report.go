@@ -80,7 +80,10 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 		listing := effect{ignored: ignoredNoOutcome}
 		if ofRelease {
 			listing = record.noteListing(name, event, next, now)
+		} else if event.InvolvedObject.Name == flux.RootName && record.noteCreations(event) {
+			listing.reindex, record.learned = true, now
 		}
+		record.resumed.sendsEvents = true
 		changed, reindex = s.recordContact(record, generation)
 		changed = record.confirmSuccesses(now, false) || changed
 

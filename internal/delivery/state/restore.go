@@ -2,10 +2,12 @@ package state
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
@@ -22,6 +24,30 @@ func (s *Store) restoredAt() time.Time {
 		return time.Time{}
 	}
 	return s.RestoredAt().Truncate(time.Second) // The status has whole seconds.
+}
+
+// hasHeardAll reports whether the cluster has reported on every release that it runs.
+func (r *resumed) hasHeardAll() bool { return r.complete && r.sendsEvents }
+
+func (r *Record) restoreOf(release *ReleaseRecord) rollout.Restore {
+	return rollout.Restore{
+		Suspected: release.KeptAt != "" || r.resumed.mayBeRestored && !release.published,
+		KeptAt:    release.KeptAt, Report: release.lastReport,
+		Absent: release.created || release.lastReport == rollout.NoReport && r.resumed.hasHeardAll(),
+	}
+}
+
+// noteCreations reads which of the kept releases an index has had to create on the cluster, and reports whether there were any.
+func (r *Record) noteCreations(event *Event) (found bool) {
+	for _, last := range r.Releases {
+		line := "Kustomization/" + flux.Namespace + "/" + flux.ReleasePrefix + last.Name + " created"
+		if last.KeptAt != "" && !last.created && event.listsObjects() && slices.Contains(strings.Split(event.Message, "\n"), line) {
+			release := last.draft()
+			release.created, found = true, true
+			r.replaceRelease(&release)
+		}
+	}
+	return found
 }
 
 // compareReport says whether the hub had reason to expect a report, which it has yet to record.

@@ -43,6 +43,8 @@ type versions struct {
 	published bool
 	// keptBefore says that the status had KeptAt. Its digests may then be those that the hub could not explain.
 	keptBefore bool
+	// created says that Flux has had to create the release's Kustomization while it was kept.
+	created bool
 	// beforeContact says that the release was offered before the hub had ever heard from the cluster.
 	beforeContact bool
 }
@@ -59,6 +61,8 @@ type resumed struct {
 	complete bool
 	// mayBeRestored says that the status, or its absence, may be from a backup.
 	mayBeRestored bool
+	// sendsEvents says that an event has come, so that the lack of one means something.
+	sendsEvents bool
 }
 
 func resumedFrom(cluster *fleetv1.Cluster) resumed {
@@ -98,12 +102,10 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 		}
 	}
 	if release == nil {
-		known.Suspected = r.resumed.mayBeRestored && !r.resumed.complete
+		known.Suspected = r.resumed.mayBeRestored && !r.resumed.hasHeardAll()
 		return known
 	}
-	known.Restore = rollout.Restore{
-		Suspected: release.KeptAt != "" || r.resumed.mayBeRestored && !release.published, KeptAt: release.KeptAt, Report: release.lastReport,
-	}
+	known.Restore = r.restoreOf(release)
 	if release.Ramped || !release.published {
 		known.Inputs = r.inputsOf(release)
 	}
