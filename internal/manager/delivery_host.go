@@ -54,7 +54,7 @@ func hostDelivery(p *process, tlsOptions []func(*tls.Config)) (*deliveryHost, er
 		states:    newStateStore(settings),
 		metrics:   delivery.NewMetrics(),
 	}
-	h.states.Identity = h.currentIdentity
+	h.states.Identity, h.states.RestoredAt = h.currentIdentity, p.lease.restoredAt
 	h.flusher = &delivery.Flusher{States: h.states}
 	return h, errors.Join(h.setupIdentity(p), h.listen(p, tlsOptions))
 }

@@ -34,6 +34,7 @@ type process struct {
 	reloads func(context.Context) <-chan struct{}
 	// outer's cache sees the manager's own namespace only.
 	outer    ctrl.Manager
+	lease    *lease
 	delivery *deliveryHost
 	plugins  plugins.Registry
 	// serving ends when startServing is called, which is once this process leads and can answer every cluster.
@@ -64,15 +65,22 @@ func run(ctx context.Context, env *environment, log *logging.Log) error {
 	p := &process{namespace: env.namespace, plugins: env.plugins, reloads: reloads.subscribe, throttled: rest.CopyConfig(env.hub)}
 	p.throttled.RateLimiter = limiter
 	p.serving, p.startServing = context.WithCancel(context.Background())
+	if p.lease, err = newLease(env, cfg.LeaderElection, log.Logger()); err != nil {
+		return err
+	}
 	if p.outer, err = p.newOuter(env, cfg); err != nil {
 		return err
+	}
+	elected := p.outer.Elected()
+	if !cfg.LeaderElection.LeaderElect {
+		elected = p.lease.renewed // No controller may start before it is known whether the hub was restored.
 	}
 	r := &reloader{
 		log:            configLog,
 		replica:        configstatus.Replica{Name: env.replicaName(), InPod: env.pod != nil, Release: version.String()},
 		load:           env.load,
 		storedLastGood: env.lastGood,
-		elected:        p.outer.Elected(),
+		elected:        elected,
 		serving:        p.serving.Done(),
 		probation:      newProbationState(env.judge),
 		runControllers: p.runControllers,

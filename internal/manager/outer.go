@@ -1,7 +1,6 @@
 package manager
 
 import (
-	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -13,9 +12,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	cliflag "k8s.io/component-base/cli/flag"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -37,7 +34,6 @@ import (
 	"github.com/tenderfleet/tender/internal/version"
 )
 
-// +kubebuilder:rbac:namespace=tender-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
@@ -50,10 +46,6 @@ const (
 
 // newOuter builds the outer manager, which lasts as long as the process, from the settings that need a restart to change.
 func (p *process) newOuter(env *environment, cfg *configuration) (ctrl.Manager, error) {
-	lock, err := newLease(env, cfg.LeaderElection)
-	if err != nil {
-		return nil, err
-	}
 	serving, err := p.metricsOptions(cfg)
 	if err != nil {
 		return nil, err
@@ -71,7 +63,7 @@ func (p *process) newOuter(env *environment, cfg *configuration) (ctrl.Manager, 
 
 		LeaderElection:                      election.LeaderElect,
 		LeaderElectionID:                    election.ResourceName,
-		LeaderElectionResourceLockInterface: lock,
+		LeaderElectionResourceLockInterface: p.lease.lock(env.replicaName()),
 		LeaderElectionReleaseOnCancel:       true,
 		LeaseDuration:                       &election.LeaseDuration.Duration,
 		RenewDeadline:                       &election.RenewDeadline.Duration,
@@ -101,18 +93,6 @@ func (p *process) metricsOptions(cfg *configuration) (metricsserver.Options, err
 	return options, err
 }
 
-// newLease returns the leader election lock. It has no rate limit, names the pod that holds it, and records no Events.
-func newLease(env *environment, election configv1.LeaderElection) (resourcelock.Interface, error) {
-	// If one renewal hangs, there must be time for another before the deadline.
-	clientset, err := env.clientset(max(election.RenewDeadline.Duration/2, time.Second))
-	if err != nil {
-		return nil, err
-	}
-	return resourcelock.New(election.ResourceLock, cmp.Or(election.ResourceNamespace, env.namespace), election.ResourceName,
-		clientset.CoreV1(), clientset.CoordinationV1(),
-		resourcelock.ResourceLockConfig{Identity: env.replicaName() + "_" + string(uuid.NewUUID())})
-}
-
 // setupOuter adds the listeners and controllers that keep running while the inner manager is rebuilt or fails.
 func (p *process) setupOuter(env *environment, r *reloader, raise func([]configstatus.Raise)) (*configcontroller.Reconciler, error) {
 	cfg := p.config()
@@ -138,6 +118,9 @@ func (p *process) setupOuter(env *environment, r *reloader, raise func([]configs
 			Name: "tender_build_info", Help: "Always 1, with the manager's release as a label.",
 			ConstLabels: prometheus.Labels{"release": version.String()},
 		}, func() float64 { return 1 })),
+	}
+	if !cfg.LeaderElection.LeaderElect {
+		errs = append(errs, p.outer.Add(everyReplica(p.lease.heartbeat)))
 	}
 	if env.pod != nil {
 		errs = append(errs, setupLeaderLabel(p.serving, p.outer, options, env.pod.Name, cfg.LeaderElection.LeaderElect))
