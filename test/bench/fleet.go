@@ -218,6 +218,7 @@ func (b *bench) deliver() {
 	})
 	b.step("restart", func() { b.atMost(work+"API writes of a restart", "", f.restart(), 0) })
 	b.step("standby", func() { b.atMost(work+"refused polls in a restart with a standby", "s", f.handOver(), 3) })
+	b.step("ramp", func() { f.ramp(work) })
 	b.step("newcomer", func() {
 		newcomer, statuses := f.newClusterDuringARollout()
 		b.cheaper(work+"a new Cluster at the default QPS, beside the rollout's status writes", "s", newcomer, statuses, 5)

@@ -59,7 +59,7 @@ func main() {
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
 	only := flag.String("only", "register,everything,fleet,large,limits,archives,baseline,individual,record,largest,polls,stalls,secrets,registry,plan,undo",
 		"the parts to run")
-	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,restart,standby,newcomer,halt",
+	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,restart,standby,ramp,newcomer,halt",
 		"what the part fleet measures, beside an edit and its rollout")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	quick := flag.Bool("quick", false, "measure small fleets, in under ten minutes; the targets are for the full sizes, so none is enforced")

@@ -34,6 +34,7 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 	f.sync(t, "restored-canary", note("restored", "canary")+note("restored-extra", "canary"),
 		"--release", "restored", "--priority", "1", "--selector", "ring=canary", "--deletion-policy", "Delete", "--wait")
 	uid, extraUID := f.north.waitNote(t, "restored", "canary"), f.north.waitNote(t, "restored-extra", "canary")
+	outdated := f.deliverBeforeTheBackup(t)
 	f.north.waitToken(t, 2)
 	f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied)
 	// An edit of the configuration must not reach the paused release, before the restore or after it.
@@ -51,6 +52,7 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 
 	identity := f.backUp(t, object("v1", "Secret", f.Namespace, "tender-identity"))[0]
 	fleetObjects := readBackup(t, f.Hub.BackUpAsDocumented(t, f.Fleet))
+	outdated.editAfterTheBackup(t)
 	// restore does as the documentation says, with the delivery controller off until the end.
 	restore := func(objects ...*unstructured.Unstructured) {
 		f.Stop()
@@ -66,6 +68,7 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 		f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseHeld, "paused")
 		f.north.catchUp(t, "restored", fleetv1.FluentBitRelease)
 		keeps()
+		outdated.mustBeHeld(t)
 	}
 
 	t.Log("The fleet's namespace is deleted, and does not hang.")
@@ -91,6 +94,7 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 	harness.Eventually(t, func() error { return f.Hub.Get(t.Context(), client.ObjectKeyFromObject(identity), &corev1.Secret{}) })
 	restore(append(fleetObjects, identity)...)
 
+	outdated.endTheHolds(t)
 	f.sync(t, "restored-canary", note("restored", "after")+note("restored-extra", "canary"), "--wait")
 	f.north.mustKeep(t, "restored", "after", uid)
 

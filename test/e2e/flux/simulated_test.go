@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/test/harness"
@@ -47,10 +48,30 @@ func TestASimulatedClusterSendsWhatRealFluxSends(t *testing.T) {
 	step("A release is new.", fleetv1.ReleaseApplied, func() {
 		sync(note("twin-a", "1") + note("twin-b", "1") + note("twin-c", "1"))
 	})
+	f.north.label(t, "twins=canary")
+	twin.label(t, "twins=canary")
+	f.setSoak(t, "twins", "1h")
+	f.Hub.MergePatch(t, f.syncedObject("twins"), `{"spec": {"rolloutStrategy": "twins"}}`)
 	step("An edit changes one object, adds one and drops one.", fleetv1.ReleaseApplied, func() {
 		sync(note("twin-a", "2") + note("twin-b", "1") + note("twin-d", "1"))
 		f.north.waitNote(t, "twin-a", "2")
 	})
+	step("The soak ends, and the hub asks a question.", fleetv1.ReleaseApplied, func() {
+		f.setSoak(t, "twins", "1s")
+		harness.Eventually(t, func() error {
+			harness.Must(t, simulated.Poll())
+			synced := f.syncedObject("twins")
+			harness.Must(t, f.Hub.Get(t.Context(), client.ObjectKeyFromObject(synced), synced))
+			if got := synced.Status.Rollout; got.Revision != 2 || got.Phase != fleetv1.RolloutComplete {
+				return fmt.Errorf("the rollout is %+v", got)
+			}
+			return nil
+		})
+		if traffic := strings.Join(trafficOf(t, "north", front.recorded()), "\n"); !strings.Contains(traffic, "tender-question") {
+			t.Fatalf("no event of Flux repeats the question:\n%s", traffic)
+		}
+	})
+	f.Hub.MergePatch(t, f.syncedObject("twins"), `{"spec": {"rolloutStrategy": null}}`)
 	step("An edit cannot be applied.", fleetv1.ReleaseFailed, func() {
 		simulated.Failure = "no matches for kind"
 		sync("{apiVersion: absent.example.com/v1, kind: Gizmo, metadata: {name: twin, namespace: default}}")
