@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -55,7 +56,20 @@ func (s *APIServer) StartManager(t T, edits ...func(*Config)) *Manager {
 	m := s.NewManager(t, namespace, s.NewNamespace(t, "fleet"))
 	m.Edit(t, edits...)
 	m.Start(t)
+	m.AwaitControllers(t)
 	return m
+}
+
+// AwaitControllers waits until the controllers have started, or have failed to. To a manager, a Cluster that is created
+// sooner may be one from a backup, and it leaves that cluster's releases as they are until it has heard of them.
+func (m *Manager) AwaitControllers(t T) {
+	t.Helper()
+	Eventually(t, func() error {
+		if log := m.Log(); !strings.Contains(log, "The controllers are up") && !strings.Contains(log, `"level":"error"`) {
+			return errors.New("the controllers have not started")
+		}
+		return nil
+	})
 }
 
 // NewManager prepares a manager for an installed namespace: call Edit, then

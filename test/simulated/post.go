@@ -33,6 +33,7 @@ type notification struct {
 		Digest       string `json:"digest,omitempty"`
 		Revision     string `json:"revision,omitempty"`
 		Mark         string `json:"tender-revision,omitempty"`
+		Question     string `json:"tender-question,omitempty"`
 	} `json:"metadata"`
 	ReportingController string `json:"reportingController"`
 	ReportingInstance   string `json:"reportingInstance"`
@@ -49,7 +50,8 @@ func (c *Cluster) notificationOf(event step) notification {
 		ReportingController: "kustomize-controller", ReportingInstance: "simulated",
 	}
 	n.Metadata.CommitStatus, n.Metadata.Digest = event.Metadata.CommitStatus, event.Metadata.Digest
-	n.Metadata.Revision, n.Metadata.Mark = event.Metadata.Revision, c.Marked(event.Event).Metadata.Mark
+	marked := c.Marked(event.Event).Metadata
+	n.Metadata.Revision, n.Metadata.Mark, n.Metadata.Question = marked.Revision, marked.Mark, marked.Question
 	if about.Kind == "OCIRepository" {
 		n.InvolvedObject.APIVersion, n.ReportingController = flux.SourceAPI, "source-controller"
 	} else {

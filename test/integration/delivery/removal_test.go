@@ -188,9 +188,11 @@ func TestDeletingTheCRDsAndRestoringRemovesNothing(t *testing.T) {
 	}
 	f.EditAccepted(t, func(c *harness.Config) { c.Controllers.Delivery.Enabled = true })
 	m.waitStatus(http.StatusOK, "")
-	if m.keeps(armedObjects); m.Index != index {
-		t.Error("the restored hub has another index")
-	}
+	m.keeps(armedObjects)
 	harness.Must(t, m.Repeat())
 	m.waitReleases("pos:Applied shop:Applied")
+	harness.Eventually(t, func() error {
+		m.keeps(armedObjects)
+		return errorUnless(m.Index == index, "the restored hub has another index")
+	})
 }

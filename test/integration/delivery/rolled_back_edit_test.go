@@ -27,6 +27,7 @@ func TestAnEditThatIsRolledBackIsInvisibleToClusters(t *testing.T) {
 		})
 	})
 	f.Start(t)
+	f.AwaitControllers(t)
 	m := f.join("store")
 	pos := f.sync("pos", build.ConfigMaps("1", "a"))
 	m.converge("a=1")

@@ -39,7 +39,7 @@ func TestARevertedEditThatAShopHasFetchedIsNotApplied(t *testing.T) {
 			s.setOffline("shop")
 
 			s.edit(s.pos, version("v2"))
-			s.waitRevisions("pos-1:Complete pos-2:Complete")
+			s.waitRevisions("pos-1:Complete pos-2:")
 			harness.Eventually(t, func() error {
 				return errorUnless(shop.TakeIndex() == nil && shop.Releases["pos"].Digest != first, "the shop has not fetched the edit")
 			})
