@@ -233,9 +233,7 @@ func (f *stagedFleet) waitPhase(t *testing.T, release string, revision int32, ph
 func (f *stagedFleet) approve(t *testing.T, release string, revision int32) {
 	t.Helper()
 	f.waitPhase(t, release, revision, fleetv1.RolloutAwaitingApproval)
-	synced := f.syncedObject(release)
-	harness.Must(t, f.Hub.Get(t.Context(), client.ObjectKeyFromObject(synced), synced))
-	f.Hub.MergePatch(t, synced, fmt.Sprintf(`{"metadata": {"annotations": {%q: "%d:%s"}}}`, fleetv1.ApproveAnnotation, revision, synced.Status.Rollout.Hash))
+	f.tenderctl(t, "", "rollout", "approve", release).OK(t)
 }
 
 // mustRun fails unless the notes of both releases have that text on an edge, right now.
