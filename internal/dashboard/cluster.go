@@ -13,6 +13,7 @@ type clusterView struct {
 	Name      string            `json:"name"`
 	Type      string            `json:"type"`
 	TimeZone  string            `json:"timeZone,omitempty"`
+	Deleting  bool              `json:"deleting"`
 	Simulated bool              `json:"simulated"`
 	Labels    map[string]string `json:"labels,omitempty"`
 	Values    map[string]string `json:"values,omitempty"`
@@ -38,6 +39,8 @@ type clusterRelease struct {
 	fleetv1.ReleaseStatus
 	State   view.State `json:"state"`
 	Message string     `json:"message,omitempty"`
+	// Selection says why the cluster gets the release from this SyncedObject, or that it is about to lose it.
+	Selection string `json:"selection,omitempty"`
 	// Generated says that Tender keeps the SyncedObject for this cluster alone, so that it has no page.
 	Generated bool `json:"generated"`
 }
@@ -46,7 +49,7 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 	if r.fleet.clusters.loading() || r.fleet.objects.loading() {
 		return nil, errLoading
 	}
-	stored := r.fleet.clusters.Get(r.fleet.namespace, r.PathValue("name"))
+	stored := r.fleet.clusters.Get(r.PathValue("name"))
 	if stored == nil {
 		return nil, r.notFound(fleetv1.ClusterKind, r.fleet.clusters.notice())
 	}
@@ -59,6 +62,7 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 		Labels: cluster.Labels, Values: cluster.Spec.Values, State: view.DetailedState(cluster), LastSeen: cluster.Status.Delivery.LastSeen,
 		Conditions: []conditionRow{}, Releases: []clusterRelease{}, History: append([]fleetv1.ReleaseChange{}, cluster.Status.Delivery.History...),
 	}
+	v.Deleting = cluster.DeletionTimestamp != nil
 	slices.Reverse(v.History)
 	for _, condition := range view.Conditions(cluster, cluster.Status.Conditions) {
 		well := metav1.ConditionTrue
@@ -67,15 +71,19 @@ func (s *server) clusterPage(r request) (*clusterView, error) {
 		}
 		v.Conditions = append(v.Conditions, conditionRow{condition, condition.Status == well})
 	}
-	for _, status := range cluster.Status.Delivery.Releases {
-		release := clusterRelease{ReleaseStatus: status, Generated: r.fleet.objects.Get(cluster.Namespace, status.SyncedObject) == nil}
-		release.State, release.Message = view.DetailedReleaseState(cluster, status)
-		v.Releases = append(v.Releases, release)
-	}
 	// A fleet may have a SyncedObject for each cluster, and there is nothing to say of the others'.
 	objects = slices.DeleteFunc(objects, func(so fleetv1.SyncedObject) bool {
 		return so.Spec.ClusterName != "" && so.Spec.ClusterName != cluster.Name
 	})
-	v.Others = slices.DeleteFunc(view.Explain(cluster, objects), func(e view.Explanation) bool { return e.State != "" })
+	explanations := view.Explain(cluster, objects)
+	for _, status := range cluster.Status.Delivery.Releases {
+		release := clusterRelease{ReleaseStatus: status, Generated: r.fleet.objects.Get(status.SyncedObject) == nil}
+		release.State, release.Message = view.DetailedReleaseState(cluster, status)
+		if at := slices.IndexFunc(explanations, func(e view.Explanation) bool { return e.SyncedObject == status.SyncedObject }); at >= 0 {
+			release.Selection, release.Message = explanations[at].Selection, explanations[at].Message
+		}
+		v.Releases = append(v.Releases, release)
+	}
+	v.Others = slices.DeleteFunc(explanations, func(e view.Explanation) bool { return e.State != "" })
 	return v, nil
 }

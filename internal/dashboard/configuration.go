@@ -3,12 +3,14 @@ package dashboard
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
+	"github.com/tenderfleet/tender/internal/config/preview"
 	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/manifests"
 )
@@ -16,8 +18,13 @@ import (
 type configurationView struct {
 	Namespace string `json:"namespace"`
 	// Notices say which of the manager's ConfigMaps cannot be read.
-	Notices  []string     `json:"notices"`
-	Replicas []replicaRow `json:"replicas"`
+	Notices []string `json:"notices"`
+	// Missing says that the configuration's ConfigMap does not exist. Warnings are about one that does.
+	Missing  bool     `json:"missing"`
+	Warnings []string `json:"warnings,omitempty"`
+	// LogLevels describe the log levels that are raised for a while.
+	LogLevels []string     `json:"logLevels,omitempty"`
+	Replicas  []replicaRow `json:"replicas"`
 	// Unapplied is the diff from the text that came into force last to the one in the ConfigMap. It is empty if they are the same.
 	Unapplied string `json:"unapplied,omitempty"`
 	// History is newest first.
@@ -49,15 +56,25 @@ func (s *server) configurationPage(request) (*configurationView, error) {
 		if notice := watch.notice(); notice != "" {
 			v.Notices = append(v.Notices, notice)
 		}
-		configMaps[name] = cmp.Or(watch.Get(s.ManagerNamespace, name), &corev1.ConfigMap{})
+		configMaps[name] = cmp.Or(watch.Get(name), &corev1.ConfigMap{})
 	}
 	slices.Sort(v.Notices)
+	v.Missing = configMaps[manifests.ConfigMap].Name == "" && s.configMaps[manifests.ConfigMap].notice() == ""
 	v.describe(configMaps)
 	return v, nil
 }
 
 // describe fills the view in from the manager's ConfigMaps, by name. It hides every credential.
 func (v *configurationView) describe(configMaps map[string]*corev1.ConfigMap) {
+	v.Warnings = preview.StrayKeys(configMaps[manifests.ConfigMap])
+	raises, err := configstatus.Raises(configMaps[manifests.ConfigMap], time.Now())
+	if err != nil {
+		v.Warnings = append(v.Warnings, err.Error())
+	}
+	for _, raise := range raises {
+		v.LogLevels = append(v.LogLevels, raise.String())
+	}
+
 	text, hasText := configstatus.Text(configMaps[manifests.ConfigMap])
 	status := configstatus.Of(configMaps[configstatus.ConfigMap])
 	for _, replica := range status.Replicas() {

@@ -28,7 +28,7 @@ type Options struct {
 	// Fleet has the namespace that the page starts with. ManagerNamespace is the one that Tender is installed in.
 	Fleet            ops.Fleet
 	ManagerNamespace string
-	// HubName is what the page calls the hub. Ping fails if the hub does not answer.
+	// HubName is what the page calls the hub. Ping reads from its storage, and tries only once.
 	HubName string
 	Ping    func(context.Context) error
 	// Announce is called with each address that lets a browser in. Each works once, and the next follows when it has been used.
@@ -77,8 +77,8 @@ type request struct {
 type response[View any] struct {
 	Hub       string `json:"hub"`
 	Namespace string `json:"namespace"`
-	// Away says why the hub does not answer. The view is then what it last said.
-	Away string `json:"away,omitempty"`
+	// Outage says why the view may be behind the hub.
+	Outage outage `json:"outage,omitzero"`
 	// Freshness is absent until the first check has ended.
 	Freshness *freshness.Report `json:"freshness,omitempty"`
 	// Notices say what cannot be read, and what to do about that.
@@ -103,7 +103,7 @@ func (e userError) Error() string { return e.message }
 func page[View any](s *server, build func(request) (*View, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
-		answer, status := response[View]{Hub: s.HubName, Namespace: query.Get("namespace"), Away: s.whyAway()}, http.StatusOK
+		answer, status := response[View]{Hub: s.HubName, Namespace: query.Get("namespace"), Outage: s.outage()}, http.StatusOK
 		fleet, err := s.fleet(answer.Namespace)
 		if err == nil {
 			answer.View, err = build(request{r, query, fleet})

@@ -3,14 +3,10 @@ package dashboard
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -25,10 +21,11 @@ type fleetView struct {
 	// Total counts the namespace's Clusters, and Simulated those of them that are marked so.
 	Total     int `json:"total"`
 	Simulated int `json:"simulated"`
-	// States counts the clusters that match the search, whatever their state. Shown counts those that are on the map.
-	States []view.StateCount `json:"states"`
-	Shown  int               `json:"shown"`
-	Groups []mapGroup        `json:"groups"`
+	// Matched counts the clusters that match the search, and States does so by state. Shown counts those that are on the map.
+	Matched int               `json:"matched"`
+	States  []view.StateCount `json:"states"`
+	Shown   int               `json:"shown"`
+	Groups  []mapGroup        `json:"groups"`
 	// Legend has the meanings of the cells' shades: states or, on a map of a release, its revisions.
 	Legend []shade `json:"legend"`
 
@@ -36,11 +33,10 @@ type fleetView struct {
 	MoreCauses int              `json:"moreCauses"`
 	Drift      []driftRow       `json:"drift"`
 	Attention  []view.Attention `json:"attention"`
+	Ramps      []rampRow        `json:"ramps"`
 
 	LabelKeys []string `json:"labelKeys"`
 	Releases  []string `json:"releases"`
-	// SearchError says why the search cannot be read.
-	SearchError string `json:"searchError,omitempty"`
 	// OtherNamespaces have Clusters. They are looked up only if this one has none.
 	OtherNamespaces []string `json:"otherNamespaces,omitempty"`
 }
@@ -68,10 +64,7 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 		v.OtherNamespaces = s.namespacesWithClusters(r)
 	}
 
-	matches, err := parseSearch(r.query.Get("q"))
-	if err != nil {
-		v.SearchError = err.Error()
-	}
+	matches, causeOf := parseSearch(r.query.Get("q")), r.fleet.objects.Get(r.query.Get("of"))
 	var secrets diff.SecretValues
 	if r.query.Get("q") != "" {
 		secrets = r.fleet.secrets.of(objects) // A search must not tell what a masked value is.
@@ -81,12 +74,13 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 	for i := range clusters {
 		if cluster := &clusters[i]; matches(secrets.Masked(cluster, nil, "")) {
 			state := summary.Add(cluster.Name, cluster, now)
-			if wanted := r.query.Get("state"); (wanted == "" || wanted == string(state)) && hasCause(cluster, r.query.Get("cause")) {
+			if wanted := r.query.Get("state"); (wanted == "" || wanted == string(state)) && hasCause(cluster, r.query.Get("cause"), causeOf) {
 				shown = append(shown, cell{cluster, state})
 			}
 		}
 	}
 	summary.Sort()
+	v.Matched = summary.Clusters
 	v.States, v.Shown, v.MoreCauses = summary.States, len(shown), max(len(summary.Causes)-maxRows, 0)
 	v.drawMap(shown, r.query.Get("group"), r.query.Get("release"))
 
@@ -100,6 +94,11 @@ func (s *server) fleetPage(r request) (*fleetView, error) {
 		if attention, shown := view.AttentionOf(&objects[i]); shown && len(v.Attention) < maxRows {
 			v.Attention = append(v.Attention, attention)
 		}
+	}
+	v.Ramps = []rampRow{}
+	ramps := view.RampsOf(clusters)
+	for _, ramp := range ramps[:min(len(ramps), maxRows)] {
+		v.Ramps = append(v.Ramps, s.rampRowOf(r, ramp, clusters))
 	}
 	return v, nil
 }
@@ -135,7 +134,7 @@ func (v *fleetView) describeChoices(clusters []fleetv1.Cluster, objects []fleetv
 // namespacesWithClusters returns nothing if the user may not list Clusters everywhere.
 func (s *server) namespacesWithClusters(r request) []string {
 	namespaces := sets.New[string]()
-	if s.whyAway() == "" {
+	if s.outage() == (outage{}) {
 		everywhere, _ := s.Fleet.In(metav1.NamespaceAll).Metadata(r.Context(), fleetv1.ClusterKind)
 		for _, cluster := range everywhere {
 			namespaces.Insert(cluster.Namespace)
@@ -144,33 +143,19 @@ func (s *server) namespacesWithClusters(r request) []string {
 	return sets.List(namespaces.Delete(r.fleet.namespace))
 }
 
-// parseSearch returns the test for a search. A text with an operator in it is a label selector. Otherwise, each of its words must be in a
-// cluster's name, a label or a value. After an error, the test takes every cluster.
-func parseSearch(text string) (func(*fleetv1.Cluster) bool, error) {
-	if strings.ContainsAny(text, "=!(") {
-		selector, err := labels.Parse(text)
-		if err != nil {
-			return func(*fleetv1.Cluster) bool { return true }, errors.New("that is no label selector: write one such as region=emea,ring!=lab")
-		}
-		return func(cluster *fleetv1.Cluster) bool { return selector.Matches(labels.Set(cluster.Labels)) }, nil
-	}
-	words := strings.Fields(strings.ToLower(text))
-	return func(cluster *fleetv1.Cluster) bool {
-		if len(words) == 0 {
-			return true
-		}
-		texts := slices.AppendSeq(slices.AppendSeq([]string{cluster.Name}, maps.Values(cluster.Labels)), maps.Values(cluster.Spec.Values))
-		all := strings.ToLower(strings.Join(texts, "\n"))
-		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) })
-	}, nil
-}
-
 func causeID(cause view.Cause) string {
 	sum := sha256.Sum256([]byte(cause.Key))
 	return hex.EncodeToString(sum[:4])
 }
 
-// hasCause is true of every cluster if the ID is empty.
-func hasCause(cluster *fleetv1.Cluster, id string) bool {
-	return id == "" || slices.ContainsFunc(view.CausesOf(cluster), func(cause view.Cause) bool { return causeID(cause) == id })
+// hasCause is true of every cluster if the ID is empty. With a SyncedObject, the ID is from that one's page.
+func hasCause(cluster *fleetv1.Cluster, id string, of *fleetv1.SyncedObject) bool {
+	isIt := func(cause view.Cause) bool { return causeID(cause) == id }
+	switch {
+	case id == "":
+		return true
+	case of != nil:
+		return slices.ContainsFunc(view.ReleaseCausesOf(of, cluster), isIt)
+	}
+	return slices.ContainsFunc(view.CausesOf(cluster), isIt)
 }

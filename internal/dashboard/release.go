@@ -1,12 +1,13 @@
 package dashboard
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
@@ -28,41 +29,46 @@ type releaseRow struct {
 	Chart    string                `json:"chart,omitempty"`
 	Counts   fleetv1.ClusterCounts `json:"counts"`
 	Revision int32                 `json:"revision,omitempty"`
-	// Reason is that of its rollout, or why it has none.
+	// Stable is 0 until a revision has run. RolledBack says that the clusters which count as waiting are to stay as they are.
+	Stable     int32 `json:"stable,omitempty"`
+	RolledBack bool  `json:"rolledBack"`
+	// Reason and Message are its headline.
 	Reason  string `json:"reason"`
 	Message string `json:"message,omitempty"`
 }
 
-func rowOf(so *fleetv1.SyncedObject) releaseRow {
+// rowOf takes the ramp of the SyncedObject's release, or nil.
+func rowOf(so *fleetv1.SyncedObject, ramp *view.Ramp) releaseRow {
 	row := releaseRow{
 		Name: so.Name, Release: so.ReleaseName(), Selects: view.DescribeTarget(&so.Spec), Chart: so.Annotations[fleetv1.ChartAnnotation],
-		Counts: so.Status.Clusters, Reason: "Pending", Message: view.SyncedObjectMessage(so),
+		Counts: so.Status.Clusters,
 	}
+	row.Reason, row.Message = view.HeadlineOf(so, ramp)
 	if current, err := view.RolloutOf(so); err == nil {
-		row.Revision, row.Reason = current.Revision, current.Reason
-	} else if so.DeletionTimestamp != nil {
-		row.Reason = "Deleting"
-	}
-	if attention, shown := view.AttentionOf(so); shown {
-		row.Reason, row.Message = attention.Reason, attention.Message
+		row.Revision, row.Stable, row.RolledBack = current.Revision, current.Stable, current.Phase == fleetv1.RolloutRolledBack
 	}
 	return row
 }
 
 func (s *server) releasesPage(r request) (*releasesView, error) {
-	if r.fleet.objects.loading() {
-		return nil, errLoading
+	clusters, objects, err := r.fleet.read()
+	if err != nil {
+		return nil, err
+	}
+	ramps := map[string]*view.Ramp{}
+	for _, ramp := range view.RampsOf(clusters) {
+		ramps[ramp.Release] = &ramp
 	}
 	v := &releasesView{Releases: []releaseRow{}}
 	const maxListed = 200
-	objects, search := r.fleet.objects.List(), strings.ToLower(strings.TrimSpace(r.query.Get("q")))
+	search := strings.ToLower(strings.TrimSpace(r.query.Get("q")))
 	for i := range objects {
 		if so := &objects[i]; !strings.Contains(so.Name+" "+so.Spec.Release, search) {
 			continue
 		} else if len(v.Releases) == maxListed {
 			v.More++
 		} else {
-			v.Releases = append(v.Releases, rowOf(so))
+			v.Releases = append(v.Releases, rowOf(so, ramps[so.ReleaseName()]))
 		}
 	}
 	return v, nil
@@ -70,7 +76,9 @@ func (s *server) releasesPage(r request) (*releasesView, error) {
 
 type releaseView struct {
 	releaseRow
-	Stable   int32      `json:"stable,omitempty"`
+	// UID tells it from an earlier one of the same name.
+	UID      types.UID  `json:"uid"`
+	Ramp     *rampRow   `json:"ramp,omitempty"`
 	Strategy string     `json:"strategy,omitempty"`
 	Stages   []stageRow `json:"stages"`
 	// Windows is nil if the strategy has no window or freeze.
@@ -79,8 +87,8 @@ type releaseView struct {
 	Causes  []causeRow  `json:"causes"`
 	// History is newest first.
 	History []revisionRow `json:"history"`
-	// Actions has an entry for each verb: an empty one if it can be carried out, and otherwise why not.
-	Actions map[string]string `json:"actions"`
+	// Actions has an entry for each button.
+	Actions map[string]obstacle `json:"actions"`
 }
 
 type stageRow struct {
@@ -110,7 +118,7 @@ func (r request) syncedObject() (*fleetv1.SyncedObject, error) {
 	if r.fleet.objects.loading() {
 		return nil, errLoading
 	}
-	so := r.fleet.objects.Get(r.fleet.namespace, r.PathValue("name"))
+	so := r.fleet.objects.Get(r.PathValue("name"))
 	if so == nil {
 		return nil, r.notFound(fleetv1.SyncedObjectKind, r.fleet.objects.notice())
 	}
@@ -133,58 +141,48 @@ func (s *server) releasePage(r request) (*releaseView, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &releaseView{releaseRow: rowOf(so), Stages: []stageRow{}, Waits: []view.Wait{}, History: []revisionRow{}, Actions: map[string]string{}}
-	v.addHistory(so, r.fleet.revisions.List(), clusters)
-	clusters = slices.DeleteFunc(clusters, func(cluster fleetv1.Cluster) bool {
-		return !slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool { return release.SyncedObject == so.Name })
-	})
-	summary := view.NewSummary()
-	for i := range clusters {
-		summary.Add(clusters[i].Name, &clusters[i], time.Now())
+	ramp, revisions := view.RampOf(so.ReleaseName(), clusters), view.RevisionsOf(so, r.fleet.revisions.List())
+	v := &releaseView{
+		releaseRow: rowOf(so, ramp), UID: so.UID, Stages: []stageRow{}, Waits: []view.Wait{}, History: []revisionRow{},
+		Causes: causeRows(view.ReleaseCauses(so, clusters)), Actions: s.actionsOf(r, so, revisions),
 	}
-	summary.Sort()
-	v.Causes = causeRows(slices.DeleteFunc(summary.Causes, func(cause view.Cause) bool { return cause.Release != v.Release }))
+	if ramp != nil {
+		v.Ramp = new(s.rampRowOf(r, *ramp, clusters))
+	}
+	v.addHistory(revisions, clusters)
+	if current, err := view.RolloutOf(so); err == nil {
+		v.addRollout(current, r.fleet.strategies.Get(strategyName(so)), clusters)
+	}
+	return v, nil
+}
 
-	current, whyNone := view.RolloutOf(so)
-	for _, request := range []view.Request{view.Approve, view.Promote, view.Abort} {
-		err := whyNone
-		if err == nil {
-			_, err = request.Effect(so, current)
-		}
-		v.Actions[request.Verb] = textOf(err)
-	}
-	if whyNone != nil {
-		return v, nil
-	}
+// addRollout takes the rollout's strategy, or nil.
+func (v *releaseView) addRollout(current *view.Rollout, object *fleetv1.RolloutStrategy, clusters []fleetv1.Cluster) {
+	clusters = slices.DeleteFunc(clusters, func(cluster fleetv1.Cluster) bool {
+		return view.ReleaseOf(&cluster, v.Release).SyncedObject != v.Name
+	})
 	var strategy *rollout.Strategy
-	if object := r.fleet.strategies.Get(so.Namespace, cmp.Or(current.Strategy, so.Spec.RolloutStrategy, fleetv1.DefaultRolloutStrategy)); object != nil {
+	if object != nil {
 		strategy = rollout.Parse(object)
 		v.Windows = windowsOf(strategy, clusters)
 	}
 	v.addStages(current, strategy)
-	v.Waits = view.HoldupsOf(so.Name, current.Revision, clusters).Waits
+	v.Waits = view.HoldupsOf(v.Name, current.Revision, clusters).Waits
 	v.Waits = v.Waits[:min(len(v.Waits), maxRows)]
-	return v, nil
 }
 
-func textOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
-}
-
-func (v *releaseView) addHistory(so *fleetv1.SyncedObject, all []fleetv1.SyncedObjectRevision, clusters []fleetv1.Cluster) {
-	revisions, hash := view.RevisionsOf(so, all), revision.Hash(&so.Spec)
+func (v *releaseView) addHistory(revisions view.Revisions, clusters []fleetv1.Cluster) {
+	hash := revision.Hash(&revisions.SyncedObject.Spec)
 	for _, past := range slices.Backward(revisions.Summaries(clusters)) {
+		if past.Number == v.Revision && past.Number != v.Stable && past.Outcome == string(fleetv1.RolloutComplete) {
+			past.Outcome = v.Reason // It has not run yet.
+		}
 		v.History = append(v.History, revisionRow{RevisionSummary: past, Live: past.Hash == hash})
 	}
-	_, err := revisions.Previous()
-	v.Actions[undo] = textOf(err)
 }
 
 func (v *releaseView) addStages(current *view.Rollout, strategy *rollout.Strategy) {
-	v.Stable, v.Strategy = current.Stable, current.Strategy
+	v.Strategy = current.Strategy
 	for _, stage := range current.Stages {
 		row := stageRow{StageStatus: stage, State: current.StageState(stage, strategy), Current: stage.Name == current.Stage && !current.Complete()}
 		for i := 0; strategy != nil && i < len(strategy.Stages); i++ {

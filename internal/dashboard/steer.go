@@ -16,11 +16,11 @@ import (
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
-const undo = "undo"
-
 type steerView struct {
 	// Effect says what the request does, and to how many clusters.
 	Effect string `json:"effect"`
+	// Revision is the one that the request is about. It is 0 for a ramp.
+	Revision int32 `json:"revision,omitempty"`
 	// Confirm is what the page sends to have it carried out.
 	Confirm string `json:"confirm"`
 }
@@ -47,7 +47,11 @@ func (s *server) steer(r request) (*steerView, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &steerView{Effect: effect, Confirm: state}, nil
+	v := &steerView{Effect: effect, Confirm: state}
+	if current, err := view.RolloutOf(so); err == nil {
+		v.Revision = current.Revision
+	}
+	return v, nil
 }
 
 // carryOut makes a request, or only tries it, and says what that does to how many clusters. toRevision is for undo, and may be empty.
@@ -104,31 +108,4 @@ func writeWarnings(w io.Writer, warnings []string) {
 	for _, warning := range warnings {
 		fmt.Fprintln(w, "warning:", warning)
 	}
-}
-
-type diffView struct {
-	Diff string `json:"diff"`
-	// Cut says that the diff is too long for a page, and ends early.
-	Cut bool `json:"cut,omitempty"`
-}
-
-func (s *server) revisionDiff(r request) (*diffView, error) {
-	so, err := r.syncedObject()
-	if err != nil {
-		return nil, err
-	}
-	revisions, err := s.Fleet.RevisionsOf(r.Context(), so)
-	if err != nil {
-		return nil, err
-	}
-	to, err := ops.FindRevision(revisions, r.PathValue("number"))
-	if err != nil {
-		return nil, err
-	}
-	const maxDiff = 200_000
-	diff, err := ops.DiffRevisions(so, revisions.History[:slices.Index(revisions.History, to)].Latest(), to)
-	if err != nil {
-		return nil, err
-	}
-	return &diffView{Diff: diff[:min(len(diff), maxDiff)], Cut: len(diff) > maxDiff}, nil
 }

@@ -11,10 +11,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
@@ -33,39 +32,26 @@ type server struct {
 	Options
 	ctx context.Context
 	// changes counts the changes of anything that a page may show.
-	changes atomic.Int64
-	away    atomic.Value
+	changes   atomic.Int64
+	lastProbe atomic.Pointer[outage]
 	// configMaps are the manager's own, by name. Each has a watch, because a Role may name the ones that it allows.
 	configMaps map[string]*watched[corev1.ConfigMap]
 
-	mu     sync.Mutex
-	fleets map[string]*fleetWatch
+	mu      sync.Mutex
+	fleets  map[string]*fleetWatch
+	watches []renewable
 }
 
 func newServer(ctx context.Context, options Options) *server {
 	s := &server{Options: options, ctx: ctx, configMaps: map[string]*watched[corev1.ConfigMap]{}, fleets: map[string]*fleetWatch{}}
+	s.lastProbe.Store(&outage{})
 	for _, name := range []string{manifests.ConfigMap, configstatus.ConfigMap, history.ConfigMap} {
 		s.configMaps[name] = startWatch[corev1.ConfigMap](s, &corev1.ConfigMapList{}, "the ConfigMap "+name, options.ManagerNamespace,
 			&ops.Filter{Name: name})
 	}
 	_, _ = s.fleet(options.Fleet.Namespace)
-	go wait.UntilWithContext(ctx, s.ping, checkInterval)
+	go wait.UntilWithContext(ctx, s.checkHub, checkInterval)
 	return s
-}
-
-// ping notices a hub that is away. A watch on a link that has died would only be quiet.
-func (s *server) ping(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	if why := textOf(s.Ping(ctx)); why != s.whyAway() {
-		s.away.Store(why)
-		s.changes.Add(1)
-	}
-}
-
-func (s *server) whyAway() string {
-	why, _ := s.away.Load().(string)
-	return why
 }
 
 // fleet returns the watches of a namespace, which it starts when they are first asked for.
@@ -79,6 +65,7 @@ func (s *server) fleet(namespace string) (*fleetWatch, error) {
 		all := &ops.Filter{}
 		s.fleets[namespace] = &fleetWatch{
 			namespace:  namespace,
+			rights:     cache.NewExpiring(),
 			clusters:   startWatch[fleetv1.Cluster](s, &fleetv1.ClusterList{}, "Clusters", namespace, all),
 			objects:    startWatch[fleetv1.SyncedObject](s, &fleetv1.SyncedObjectList{}, "SyncedObjects", namespace, ops.Written()),
 			revisions:  startWatch[fleetv1.SyncedObjectRevision](s, &fleetv1.SyncedObjectRevisionList{}, "SyncedObjectRevisions", namespace, all),
@@ -108,6 +95,8 @@ type fleetWatch struct {
 	strategies *watched[fleetv1.RolloutStrategy]
 	freshness  atomic.Pointer[freshness.Report]
 	secrets    secretValuesCache
+	// rights says of an ops.Right whether the user lacks it.
+	rights *cache.Expiring
 }
 
 func (f *fleetWatch) notices() []string {
@@ -124,25 +113,3 @@ func (f *fleetWatch) read() ([]fleetv1.Cluster, []fleetv1.SyncedObject, error) {
 	view.AddPendingOffers(clusters, objects)
 	return clusters, objects, nil
 }
-
-// watched is the objects of one kind in one namespace. what names them in a notice.
-type watched[T any] struct {
-	*ops.Watch[T]
-	what, namespace string
-}
-
-func startWatch[T any, P ops.PointerTo[T]](s *server, list client.ObjectList, what, namespace string, filter *ops.Filter) *watched[T] {
-	changed := func() { s.changes.Add(1) }
-	return &watched[T]{ops.StartWatch[T, P](s.ctx, s.Fleet.In(namespace), list, filter, changed), what, namespace}
-}
-
-// notice says why the objects cannot be read, or is empty.
-func (w *watched[T]) notice() string {
-	refusal := w.Refusal()
-	if refusal == nil || !apierrors.IsForbidden(refusal.Err) {
-		return ""
-	}
-	return fmt.Sprintf("You may not %s %s in the namespace %s. Ask for the rights to list and watch them.", refusal.Verb, w.what, w.namespace)
-}
-
-func (w *watched[T]) loading() bool { return !w.Synced() && w.notice() == "" }

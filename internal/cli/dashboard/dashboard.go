@@ -14,11 +14,15 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/dashboard"
 	"github.com/tenderfleet/tender/internal/fleet/freshness"
 	"github.com/tenderfleet/tender/manifests"
 )
+
+// defaultPort is the same for everyone, so that a link to a view opens in a colleague's dashboard too.
+const defaultPort = 8363
 
 // Command returns `tenderctl dashboard`.
 func Command(env *command.Env) *cobra.Command {
@@ -56,7 +60,7 @@ Once that is used, it prints another.`,
 			if err != nil {
 				return err
 			}
-			listener, err := (&net.ListenConfig{}).Listen(cmd.Context(), "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
+			listener, err := listen(cmd.Context(), port, !cmd.Flags().Changed("port"))
 			if err != nil {
 				return fmt.Errorf("%w: choose another --port, or leave it out", err)
 			}
@@ -64,16 +68,26 @@ Once that is used, it prints another.`,
 				Fleet: f, ManagerNamespace: managerNamespace, Announce: announcer(env, open),
 				HubName: server.RESTClient().Get().URL().Host,
 				Ping: func(ctx context.Context) error {
-					return server.RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
+					return server.RESTClient().Get().AbsPath("/apis", fleetv1.GroupVersion.String()).
+						Namespace(f.Namespace).Resource("rolloutstrategies").Param("limit", "1").MaxRetries(0).Do(ctx).Error()
 				},
 			})
 		},
 	}
 	flags := cmd.Flags()
-	flags.Uint16Var(&port, "port", 0, "The port to listen on; by default any that is free")
+	flags.Uint16Var(&port, "port", defaultPort, "The port to listen on; if the default is taken, any that is free")
 	flags.BoolVar(&open, "open", true, "Open the page in your browser")
 	flags.StringVar(&managerNamespace, "manager-namespace", "", "The namespace that Tender is installed in, if it cannot be found")
 	return cmd
+}
+
+// listen listens on a port of loopback. If that is taken and orAny is set, it picks a free one.
+func listen(ctx context.Context, port uint16, orAny bool) (net.Listener, error) {
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
+	if err != nil && orAny {
+		return listen(ctx, 0, false)
+	}
+	return listener, err
 }
 
 // announcer returns the function that prints each of the dashboard's addresses, and opens the first.

@@ -1,20 +1,26 @@
-// The address holds all that a page shows: its namespace, search and filters.
+// The address holds all that a page shows: its hub, namespace, search and filters. It thus means the same to a colleague.
 
 /** @param {string} name */
 export const parameter = (name) => new URLSearchParams(location.search).get(name) ?? "";
 
 /**
- * Returns the address of a page in the same namespace. Empty parameters are left out.
+ * Returns the address of a page on the same hub and in the same namespace. Empty parameters are left out.
  * @param {string} path @param {Record<string, string | number>} parameters
  */
 export function link(path, parameters = {}) {
-  const entries = Object.entries({ namespace: parameter("namespace"), ...parameters }).filter(([, value]) => value !== "");
+  const entries = Object.entries({ hub: parameter("hub"), namespace: parameter("namespace"), ...parameters }).filter(([, value]) => value !== "");
   const query = new URLSearchParams(entries.map(([name, value]) => [name, String(value)])).toString();
   return query ? `${path}?${query}` : path;
 }
 
 /** Returns the address of this page, with some parameters changed. @param {Record<string, string | number>} changes */
 export const here = (changes) => link(location.pathname, { ...Object.fromEntries(new URLSearchParams(location.search)), ...changes });
+
+/** Writes the hub and the namespace into the address, where it names none. @param {{hub: string, namespace: string}} place */
+export function pin({ hub, namespace }) {
+  if (parameter("hub") && parameter("namespace")) return;
+  history.replaceState(null, "", here({ hub: parameter("hub") || hub, namespace }) + location.hash);
+}
 
 /** @param {string} name */
 export const clusterLink = (name) => link(`/clusters/${name}`);

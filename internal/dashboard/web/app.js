@@ -1,25 +1,31 @@
 // Shows the page that the address names, and keeps it up to date.
 
-import { ask, here, keepKey, key, link, NotAdmitted } from "./address.js";
+import { ask, here, keepKey, key, link, NotAdmitted, parameter, pin } from "./address.js";
 import { clusterPage } from "./cluster.js";
 import { configurationPage } from "./configuration.js";
 import { byId, h, show } from "./dom.js";
 import { fleetPage, moveInMap } from "./fleet.js";
 import { badge, message, muted, notice, time } from "./parts.js";
 import { releasePage, releasesPage } from "./releases.js";
-import { steer } from "./steer.js";
+import { lastRefusal, steer } from "./steer.js";
 
 keepKey();
 
 /**
+ * Returns nothing if the user has gone elsewhere meanwhile.
  * @template View
  * @param {string} route @param {(view: View, answer: Answer<View>) => Child | Promise<Child>} draw
  */
 async function load(route, draw) {
+  const address = location.href;
   /** @type {Answer<View>} */
   const answer = await ask(route + location.search);
+  if (address !== location.href) return undefined;
+  pin(answer);
+  const pinned = location.href;
   const instead = answer.loading ? muted("Reading from the hub…") : h("h1", {}, answer.error);
-  return { answer, content: answer.view ? await draw(answer.view, answer) : h("div.empty", {}, instead) };
+  const content = answer.view ? await draw(answer.view, answer) : h("div.empty", {}, instead);
+  return pinned === location.href ? { answer, content } : undefined;
 }
 
 function loadPage() {
@@ -46,6 +52,22 @@ function freshnessNotices(freshness) {
   ];
 }
 
+/** @param {Outage} outage */
+function outageNotice({ kind, error }) {
+  if (kind === "CatchingUp") return notice("warn", "The hub is back, and the page is catching up.", "Until then, this is what the hub said before.");
+  if (kind === "LoggedOut") {
+    return notice("bad", "Log in again.", "Your credentials for the hub no longer work, so this is what it last said. If logging in changes your kubeconfig, run ",
+      h("code", {}, "tenderctl dashboard"), " again. ", muted(error));
+  }
+  return notice("bad", "The hub does not answer.", "This is what it last said, and the page catches up when it is back. ", muted(error));
+}
+
+/** @param {string} hub */
+function otherHubNotice(hub) {
+  return parameter("hub") !== hub && notice("warn", "This link was made for another hub.", `It is for ${parameter("hub")}, and this page shows ${hub}. `,
+    h("a", { href: here({ hub }) }, "Stay on this hub"));
+}
+
 const notLive = () => badge("bad", "○ Not live");
 
 /** @param {{hub: string, namespace: string}} place @param {Child} state @returns {Child} */
@@ -64,19 +86,20 @@ function header({ hub, namespace }, state) {
 let place = { hub: "", namespace: "" };
 
 async function draw() {
-  const address = location.pathname + location.search;
   try {
-    const { answer, content } = await loadPage();
-    if (address !== location.pathname + location.search) return;
-    show(byId("header"), header((place = answer), answer.away ? notLive() : liveness(answer.freshness)));
-    show(byId("notices"), answer.away && notice("bad", "The hub does not answer.", "This is what it last said, and the page catches up when it is back. ", muted(answer.away)),
-      !answer.away && freshnessNotices(answer.freshness),
+    const loaded = await loadPage();
+    if (!loaded) return;
+    const { answer, content } = loaded;
+    const behind = answer.outage && (answer.outage.kind === "CatchingUp" ? badge("warn", "◔ Catching up") : notLive());
+    show(byId("header"), header((place = answer), behind ?? liveness(answer.freshness)));
+    show(byId("notices"), answer.outage ? outageNotice(answer.outage) : freshnessNotices(answer.freshness),
+      otherHubNotice(answer.hub), lastRefusal(),
       answer.notices?.map((text) => notice("warn", "Something cannot be read.", text)));
     show(byId("page"), h("div", { "data-key": location.pathname }, content));
     document.title = `${document.querySelector("h1")?.textContent ?? answer.namespace} · Tender`;
   } catch (error) {
     show(byId("header"), header(place, notLive()));
-    if (error instanceof NotAdmitted) return show(byId("notices"), notice("bad", "This browser has not been let in.", message(error.message)));
+    if (error instanceof NotAdmitted) return show(byId("notices"), notice("bad", "This browser has not been let in.", message(error.message), " This page then loads by itself."));
     show(byId("notices"), notice("bad", "The dashboard has stopped.", "Run ", h("code", {}, "tenderctl dashboard"), " again, and open the address that it prints. ", muted(String(error))));
   }
 }
@@ -121,7 +144,7 @@ document.addEventListener("click", (event) => {
     event.preventDefault();
     void navigate(target.href);
   } else if (target instanceof HTMLButtonElement && target.dataset.verb) {
-    void steer(target);
+    void steer(target).then(refresh);
   } else if (target && target.id === "theme") {
     localStorage.setItem("theme", (root.dataset.theme = isDark() ? "light" : "dark"));
     void refresh();
@@ -157,6 +180,7 @@ function followWhileVisible() {
   }
 }
 document.addEventListener("visibilitychange", followWhileVisible);
+addEventListener("storage", followWhileVisible); // Another tab has been let in.
 followWhileVisible();
 void refresh();
 

@@ -8,17 +8,20 @@ import { badge, card, message, muted, stateBadge, table, time } from "./parts.js
 export function clusterPage(view) {
   const drifted = view.releases.flatMap(({ name, lastDrift }) => (lastDrift ? [[h("b", {}, name), time(lastDrift.time), lastDrift.objects.join(", ")]] : []));
   return [
-    h("div.title", {}, h("h1", {}, view.name), stateBadge(view.state), view.simulated && badge("quiet", "simulated")),
+    h("div.title", {}, h("h1", {}, view.name), stateBadge(view.state), view.deleting && badge("warn", "Being deleted"), view.simulated && badge("quiet", "simulated")),
     muted(`Type ${view.type} · time zone ${view.timeZone ?? "UTC"}`, view.lastSeen && [" · last seen ", time(view.lastSeen)]),
     h("div.columns", {},
       h("div", {},
-        card("Releases", view.releases.length > 0 ? table(["Release", "State", "Runs", "Is offered", "Details"], view.releases.map(releaseRow)) : muted("It gets none.")),
+        card("Releases", view.releases.length === 0 ? muted("It gets none.") :
+          table(["Release", "State", "Runs", "Is offered", "Details"], view.releases.map(releaseRow), view.releases.map((r) => r.name))),
         drifted.length > 0 && card("Drift", table(["Release", "Last repair", "Objects"], drifted)),
         view.others.length > 0 && card("What it does not get", table(["SyncedObject", "Why"], view.others.map((other) => [
           h("a", { href: releaseLink(other.syncedObject) }, other.syncedObject), [message(other.selection), other.message && muted(message(other.message))],
-        ]))),
+        ]), view.others.map((other) => other.syncedObject))),
         card("History", view.history.length === 0 ? muted("Nothing has changed yet.") : table(["When", "Release", "Revision", "State"],
-          view.history.map((change) => [time(change.time), change.release, change.number ?? "–", change.left ?? stateBadge(change.state)])))),
+          view.history.map((change) => [
+            time(change.time), change.release, [change.number ?? "–", change.input && muted(`Changed input: ${change.input}`)], change.left ?? stateBadge(change.state),
+          ])))),
       h("div", {},
         card("Conditions", conditions(view.conditions)),
         card("Labels", pairs(view.labels)),
@@ -33,7 +36,7 @@ function releaseRow(r) {
     stateBadge(r.state),
     [r.running ?? "–", r.runningFrom && ` of ${r.runningFrom}`, r.appliedAt && muted(time(r.appliedAt))],
     r.offered ?? "–",
-    r.message && message(r.message),
+    [r.message && message(r.message), r.selection && muted(message(r.selection))],
   ];
 }
 
@@ -54,6 +57,6 @@ function conditions(all) {
 
 /** @param {Record<string, string>} [entries] */
 function pairs(entries = {}) {
-  const rows = Object.entries(entries).map(([key, value]) => [h("dt", {}, key), h("dd", {}, value)]);
+  const rows = Object.entries(entries).map(([key, value]) => h("div", {}, h("dt", {}, key), h("dd", {}, value)));
   return rows.length > 0 ? h("dl", {}, rows) : muted("It has none.");
 }

@@ -1,7 +1,7 @@
 // The manager's configuration: what is in force on each replica, and its history.
 
 import { h } from "./dom.js";
-import { badge, card, diff, muted, notice, time } from "./parts.js";
+import { badge, card, diff, message, muted, notice, time } from "./parts.js";
 
 /** @param {ConfigurationView} view @param {Answer<ConfigurationView>} answer @returns {Child} */
 export function configurationPage(view, answer) {
@@ -11,6 +11,10 @@ export function configurationPage(view, answer) {
     h("div.title", {}, h("h1", {}, "Configuration")),
     muted(`Of the manager in the namespace ${view.namespace}. To preview a change, run `, h("code", {}, "tenderctl config plan"), "."),
     view.notices.map((text) => notice("warn", "A right is missing.", text)),
+    view.missing && notice("bad", "The ConfigMap tender-config does not exist.",
+      "Run ", h("code", {}, "tenderctl init"), ", which installs Tender or restores its last good configuration."),
+    view.warnings?.map((text) => notice("warn", "Warning:", message(text))),
+    view.logLevels?.map((text) => notice("busy", "A log level is raised for a while.", message(text))),
     card("Replicas", view.replicas.length > 0 ? h("ul.rows", {}, view.replicas.map((r) => replica(down ? { ...r, state: "Unknown" } : r))) : muted(unreadable ? "They cannot be shown." :
       "No replica runs there. If Tender is in another namespace, start the dashboard with --manager-namespace.")),
     view.unapplied && card("In the ConfigMap, and not in force", diff(view.unapplied)),
@@ -28,6 +32,7 @@ function replica(r) {
         badge(r.state === "Applied" ? "good" : r.state === "Starting" ? "busy" : "bad", undone ? "Undone" : r.state))),
     r.rejection && notice("bad", undone ? "The edit harmed the fleet, and was undone." : "The edit was rejected, and the last good configuration is in force.", h("pre", {}, r.rejection)),
     probation && notice("warn", "An edit is on probation.", `It changes ${probation.changed?.join(", ") ?? "no field"}, and can pass `, time(probation.deadline), "."),
+    r.probation?.verdict === "Passed" && !r.stale && muted("The edit has passed its probation."),
     r.pending && notice("warn", "These fields wait for a restart:", r.pending.join(", ")),
     r.behind && notice("warn", "It does not follow the ConfigMap.", r.behind),
     r.warnings?.map((warning) => notice("warn", "Warning:", warning)),

@@ -30,11 +30,16 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
  * @param {Element} parent @param {Child[]} children
  */
 export function show(parent, ...children) {
+  const focused = document.activeElement;
   updateChildren(parent, h("div", {}, children));
+  if (focused instanceof HTMLElement && focused !== document.activeElement) {
+    // It has moved, or has been built anew in another place.
+    (focused.isConnected ? focused : document.getElementById(focused.id))?.focus({ preventScroll: true });
+  }
 }
 
-/** @param {Node} node */
-const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") : null);
+/** An element with a key never turns into another. @param {Node} node */
+const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") ?? node.getAttribute("id") : null);
 
 /** @param {Element} parent @param {Element} wanted */
 function updateChildren(parent, wanted) {

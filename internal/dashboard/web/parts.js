@@ -29,7 +29,10 @@ export const badge = (tone, text) => h(`span.badge.${tone}`, {}, text);
 /** Returns the badge of a rollout's reason, or of a revision's outcome. @param {string} reason */
 export function reasonBadge(reason) {
   /** @type {Record<string, Tone>} */
-  const tones = { Complete: "good", Progressing: "busy", Pending: "busy", AwaitingWindow: "busy", AwaitingApproval: "warn", Paused: "warn", Superseded: "quiet", Deleting: "quiet" };
+  const tones = {
+    Complete: "good", Done: "good", Progressing: "busy", Pending: "busy", AwaitingWindow: "busy", NotAppliedYet: "busy", RampingUp: "busy",
+    AwaitingApproval: "warn", Paused: "warn", Held: "warn", Superseded: "quiet", Deleting: "quiet",
+  };
   return badge(tones[reason] ?? "bad", reason.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`));
 }
 
@@ -71,19 +74,27 @@ export const muted = (...children) => h("p.muted", {}, children);
 /** @param {Tone} tone @param {string} title @param {Child[]} children */
 export const notice = (tone, title, ...children) => h(`div.notice.${tone}`, {}, h("strong", {}, title), " ", children);
 
-/** @param {string[]} headings @param {Child[][]} rows */
-export function table(headings, rows) {
+/**
+ * On a narrow screen, each row is a block in which the cells carry their headings.
+ * @param {string[]} headings @param {Child[][]} rows @param {(string | number)[]} [keys] One for each row, if rows have links or buttons.
+ */
+export function table(headings, rows, keys) {
   return h("div.scrolls", {}, h("table", {},
     h("thead", {}, h("tr", {}, headings.map((heading) => h("th", { scope: "col" }, heading)))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))))));
+    h("tbody", {}, rows.map((cells, row) => h("tr", { "data-key": keys?.[row] },
+      cells.map((cell, column) => h("td", { "data-heading": headings[column] }, h("div", {}, cell))))))));
 }
 
-/** Returns a bar with a part for each state, and the counts in words. @param {number} total @param {[State, number][]} parts */
+/**
+ * Returns a bar with a part for each state, and the counts in words.
+ * @param {number} total @param {[state: State, count: number, words?: string][]} parts
+ */
 export function progress(total, parts) {
   const shown = parts.filter(([, count]) => count > 0);
   let start = 0;
   const rectangles = shown.map(([state, count]) => h(`rect.${state}`, { x: (start += count) - count, width: count, height: 1 }));
-  const others = shown.filter(([state]) => state !== "Applied").map(([state, count]) => `, ${count.toLocaleString("en")} ${states[state].title.toLowerCase()}`);
+  const others = shown.filter(([state]) => state !== "Applied")
+    .map(([state, count, words]) => `, ${count.toLocaleString("en")} ${words ?? states[state].title.toLowerCase()}`);
   return h("div.progress", {},
     h("svg", { viewBox: `0 0 ${Math.max(total, 1)} 1`, preserveAspectRatio: "none", "aria-hidden": "true" }, rectangles),
     h("span.muted", {}, parts[0][1], " of ", total, " applied", others));
@@ -99,13 +110,14 @@ export function diff(text) {
 /** Names the first clusters of several. @param {{clusters: string[], count: number}} group @param {string} [all] The address that shows them all. */
 export function someClusters({ clusters, count }, all) {
   const more = count > clusters.length && `${(count - clusters.length).toLocaleString("en")} more`;
-  return h("div.names", {}, clusters.map((name) => h("a", { href: clusterLink(name) }, name)), more && (all ? h("a", { href: all }, more) : h("span", {}, more)));
+  return h("div.names", {}, clusters.map((name) => h("a", { "data-key": name, href: clusterLink(name) }, name)),
+    more && (all ? h("a", { href: all }, more) : h("span", {}, more)));
 }
 
-/** @param {CauseRow[]} causes */
-export function causeList(causes) {
+/** @param {CauseRow[]} causes @param {string} of The SyncedObject whose causes they are, if they are not the fleet's. */
+export function causeList(causes, of = "") {
   return h("ul.rows", {}, causes.map((cause) => {
-    const onMap = link("/", { cause: cause.id });
+    const onMap = link("/", { cause: cause.id, of });
     return h("li", { "data-key": cause.id },
       h("div.row-title", {}, stateBadge(cause.state), cause.release && h("span", {}, "release ", h("b", {}, cause.release)),
         h("a.end", { href: onMap, title: "Show only these on the map" }, counted(cause.count, "cluster"))),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/yaml"
 
@@ -26,8 +27,14 @@ func ChooseComparison(revisions view.Revisions, numbers []string) (from, to *fle
 		from, err = FindRevision(revisions, numbers[0])
 		return from, to, err
 	}
-	earlier := revisions.History[:len(revisions.History)-1]
-	return cmp.Or(revisions.LastComplete(earlier), earlier.Latest()), to, nil
+	return BaseOf(revisions, to), to, nil
+}
+
+// BaseOf returns what a revision is compared with by default: the last one before it that was stable, or else the one just
+// before it. It is nil if no earlier one is kept.
+func BaseOf(revisions view.Revisions, of *fleetv1.SyncedObjectRevision) *fleetv1.SyncedObjectRevision {
+	earlier := revisions.History[:slices.Index(revisions.History, of)]
+	return cmp.Or(revisions.LastComplete(earlier), earlier.Latest())
 }
 
 // revisionContent is a revision, taken apart to be compared.

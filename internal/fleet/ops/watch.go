@@ -89,7 +89,11 @@ func StartWatch[T any, P PointerTo[T]](ctx context.Context, f Fleet, list client
 }
 
 func dropUnused(obj any) (any, error) {
-	if obj, ok := obj.(metav1.Object); ok {
+	if so, ok := obj.(*fleetv1.SyncedObject); ok {
+		for i := range so.ManagedFields {
+			so.ManagedFields[i].FieldsV1 = nil // GitOpsOwner needs the managers' names.
+		}
+	} else if obj, ok := obj.(metav1.Object); ok {
 		obj.SetManagedFields(nil)
 	}
 	if stored, ok := obj.(*fleetv1.SyncedObjectRevision); ok {

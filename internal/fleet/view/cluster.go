@@ -65,6 +65,9 @@ func ClusterState(cluster *fleetv1.Cluster) (state State, message string) {
 	if held := heldMessage(conditions); held != "" && delivery.PublishFailure == "" && WorseFirst(Held, state) < 0 {
 		state, message = Held, held
 	}
+	if cluster.DeletionTimestamp != nil && WorseFirst(Removing, state) < 0 {
+		state, message = Removing, "the Cluster is being deleted"
+	}
 	// A problem on the hub is reported first, because the cluster cannot make progress until it is solved.
 	if state != Failed && state != Held {
 		message = cmp.Or(FirstMessage(conditions, metav1.ConditionFalse, fleetv1.ReadyCondition, fleetv1.PublishedCondition), message)

@@ -1,0 +1,90 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleet/ops"
+	"github.com/tenderfleet/tender/internal/fleet/view"
+)
+
+// The buttons that are no view.Request.
+const undo, restore = "undo", "restore"
+
+// obstacle is why a button is disabled. It is zero for one that is not.
+type obstacle struct {
+	Why string `json:"why,omitempty"`
+	// Lasting says that the cause is a missing right or another owner, and not the state of the rollout.
+	Lasting bool `json:"lasting,omitempty"`
+}
+
+func lasting(why string) obstacle { return obstacle{why, why != ""} }
+
+func passing(err error) obstacle {
+	if err == nil {
+		return obstacle{}
+	}
+	return obstacle{Why: err.Error()}
+}
+
+// actionsOf has an entry for each button of a SyncedObject's page.
+func (s *server) actionsOf(r request, so *fleetv1.SyncedObject, revisions view.Revisions) map[string]obstacle {
+	actions := map[string]obstacle{}
+	current, whyNone := view.RolloutOf(so)
+	for _, request := range []view.Request{view.Approve, view.Promote, view.Abort} {
+		err := whyNone
+		if err == nil {
+			_, err = request.Effect(so, current)
+		}
+		actions[request.Verb] = cmp.Or(s.mayRequest(r, request.Verb, strategyName(so)), passing(err))
+	}
+
+	switch owner := ops.GitOpsOwner(so); {
+	case s.lacks(r, ops.Right{Verb: "patch", Resource: "syncedobjects", Name: so.Name}):
+		actions[restore] = lasting("you may not undo or restore, which takes the right to patch this SyncedObject")
+	case owner != "":
+		actions[restore] = lasting(owner + " manages this release and would revert an undo or a restore, so revert the change at its source")
+	default:
+		actions[restore] = passing(ops.CheckEditable(so))
+	}
+	actions[undo] = actions[restore]
+	if _, err := revisions.Previous(); err != nil {
+		actions[undo] = cmp.Or(actions[undo], obstacle{Why: "no earlier revision that is kept was ever the stable one"})
+	}
+	return actions
+}
+
+// strategyName names the RolloutStrategy that governs a SyncedObject, whether or not that exists.
+func strategyName(so *fleetv1.SyncedObject) string {
+	var followed string
+	if so.Status.Rollout != nil {
+		followed = so.Status.Rollout.Strategy
+	}
+	return cmp.Or(followed, so.Spec.RolloutStrategy, fleetv1.DefaultRolloutStrategy)
+}
+
+// mayRequest checks the rights that a RolloutRequest takes.
+func (s *server) mayRequest(r request, verb, strategy string) obstacle {
+	switch {
+	case s.lacks(r, ops.Right{Verb: "create", Resource: "rolloutrequests"}):
+		return lasting("you may not approve, promote or abort, which takes the right to create RolloutRequests")
+	case verb != view.Abort.Verb && s.lacks(r, ops.Right{Verb: verb, Resource: "rolloutstrategies", Name: strategy}):
+		return lasting(fmt.Sprintf("you may not %s, which takes the verb %[1]s on the RolloutStrategy %s", verb, strategy))
+	}
+	return obstacle{}
+}
+
+// lacks remembers the hub's answers for a while, because a page is made anew after each change in the fleet.
+func (s *server) lacks(r request, right ops.Right) bool {
+	lacks, known := r.fleet.rights.Get(right)
+	if !known && s.outage() == (outage{}) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 5*time.Second)
+		defer cancel()
+		lacks = s.Fleet.In(r.fleet.namespace).Lacks(ctx, right)
+		r.fleet.rights.Set(right, lacks, 15*time.Second)
+	}
+	return lacks == true
+}
