@@ -174,9 +174,6 @@ func (v *releaseView) addRollout(current *view.Rollout, object *fleetv1.RolloutS
 func (v *releaseView) addHistory(revisions view.Revisions, clusters []fleetv1.Cluster) {
 	hash := revision.Hash(&revisions.SyncedObject.Spec)
 	for _, past := range slices.Backward(revisions.Summaries(clusters)) {
-		if past.Number == v.Revision && past.Number != v.Stable && past.Outcome == string(fleetv1.RolloutComplete) {
-			past.Outcome = v.Reason // It has not run yet.
-		}
 		v.History = append(v.History, revisionRow{RevisionSummary: past, Live: past.Hash == hash})
 	}
 }

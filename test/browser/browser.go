@@ -107,6 +107,22 @@ func (b *Tab) Visit(address string) {
 	harness.Must(b.t, errors.Join(b.page.Navigate(address), b.page.WaitLoad()))
 }
 
+// OpenAndClose loads an address in a second tab, and closes that.
+func (b *Tab) OpenAndClose(address string) {
+	b.t.Helper()
+	other, err := b.page.Browser().Page(proto.TargetCreateTarget{})
+	harness.Must(b.t, err)
+	harness.Must(b.t, errors.Join(other.Navigate(address), other.WaitLoad(), other.Close()))
+}
+
+// Follow clicks a link to another site, and waits until that has loaded.
+func (b *Tab) Follow(selector string) {
+	b.t.Helper()
+	wait := b.page.Timeout(harness.Patience).WaitNavigation(proto.PageLifecycleEventNameLoad)
+	b.Click(selector)
+	wait()
+}
+
 // Eval returns the value of a JavaScript expression, as text.
 func (b *Tab) Eval(expression string) string {
 	b.t.Helper()
@@ -154,6 +170,14 @@ func (b *Tab) element(selector string) *rod.Element {
 func (b *Tab) Click(selector string) {
 	b.t.Helper()
 	harness.Must(b.t, b.element(selector).Click(proto.InputMouseButtonLeft, 1))
+}
+
+// DoubleClick clicks twice on the spot where the first element that a selector finds is. between runs before the second click.
+func (b *Tab) DoubleClick(selector string, between func()) {
+	b.t.Helper()
+	b.Click(selector)
+	between()
+	harness.Must(b.t, b.page.Mouse.Click(proto.InputMouseButtonLeft, 2))
 }
 
 // Choose picks the option with a text in a menu.

@@ -65,5 +65,8 @@ func saveEveryPage(t harness.T, tab *browser.Tab, folder string) {
 			}
 			tab.Screenshot(filepath.Join(folder, page.name+"-"+theme+".png"))
 		}
+		tab.Resize(375, 1400)
+		tab.Screenshot(filepath.Join(folder, page.name+"-phone.png"))
+		tab.Resize(1360, 900)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -23,9 +24,15 @@ type Revisions struct {
 	revision.History
 }
 
-// Outcome is the phase in which a revision's rollout is or ended, or Superseded.
+// Outcome is the phase in which a revision's rollout is or ended, Failed or Superseded. It is Complete only if the revision has run.
 func (r Revisions) Outcome(of *fleetv1.SyncedObjectRevision) string {
 	switch status := r.SyncedObject.Status.Rollout; {
+	case status != nil && of.Spec.Number == status.Revision && status.Phase == fleetv1.RolloutComplete && status.Stable != status.Revision:
+		rolledOut := meta.FindStatusCondition(r.SyncedObject.Status.Conditions, fleetv1.RolledOutCondition)
+		if of.Outcome() == fleetv1.RolloutFailed || rolledOut != nil && rolledOut.Reason == string(fleetv1.RolloutFailed) {
+			return string(fleetv1.RolloutFailed)
+		}
+		return string(fleetv1.RolloutProgressing)
 	case status != nil && of.Spec.Number == status.Revision:
 		return string(status.Phase)
 	case status != nil && of.Spec.Number == status.Stable:
@@ -66,6 +73,9 @@ func (r Revisions) Previous() (*fleetv1.SyncedObjectRevision, error) {
 	}
 	if past := r.LastComplete(earlier); past != nil {
 		return past, nil
+	}
+	if status := r.SyncedObject.Status.Rollout; status != nil && earlier.Get(status.Fallback) != nil {
+		return earlier.Get(status.Fallback), nil // None was stable, and this is the last that ran.
 	}
 	if len(earlier) == 0 {
 		return nil, errors.New("it has no earlier revision")

@@ -149,7 +149,7 @@ func TestAnotherServerOnLoopbackGetsNothing(t *testing.T) {
 	address := f.StartDashboard(t, f.Kubeconfig, f.namespace).NextAddress(t)
 	tab := browser.Open(t, address)
 	tab.WaitText("main", "There are no clusters")
-	tab.WaitFor("location.search", "")
+	tab.WaitFor(`location.search.includes("token")`, "false")
 
 	tab.Visit(other.URL)
 	if got := tab.WaitText("body", "It got") + tab.Eval("document.cookie + localStorage.length + sessionStorage.length"); got != "It got []00" {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-rod/rod/lib/input"
+
 	"github.com/tenderfleet/tender/test/browser"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -46,6 +48,30 @@ func (f fleet) kubectl(stdin, line string) string {
 	f.t.Helper()
 	return f.Kubectl(f.t, stdin, append(strings.Fields(line), "--namespace", f.namespace)...).OK(f.t)
 }
+
+// withStages returns a fleet of the shops lab, north and south, with the strategy shops, which needs an approval after the first.
+func withStages(t *testing.T) fleet {
+	f, _ := withManager(t)
+	f.tenderctl("name,label:ring\nlab,lab\nnorth,\nsouth,\n", "cluster import -")
+	for _, name := range []string{"lab", "north", "south"} {
+		f.JoinPolling(t, f.namespace, name)
+	}
+	f.kubectl(`{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: shops}, spec: {stages: [
+		{name: lab, clusterSelector: {matchLabels: {ring: lab}}}, {name: shops, upTo: 100%, approval: true}]}}`, "apply -f -")
+	return f
+}
+
+// confirm presses a button once it is enabled, and says yes to its question.
+func confirm(tab *browser.Tab, button string, question ...string) {
+	tab.Click(button + ":not([aria-disabled])")
+	tab.WaitText("dialog", question...)
+	tab.Click("#confirm")
+	tab.WaitText("dialog", "Done.")
+	tab.Press(input.Escape)
+}
+
+// focused is a script that gives the name under which the element with the focus is read out.
+const focused = `document.activeElement.ariaLabel ?? document.activeElement.innerText`
 
 // cells is a script that gives the names of the clusters on the map.
 const cells = `[...document.querySelectorAll(".map .cell")].map(cell => cell.title.split(":")[0]).join(" ")`

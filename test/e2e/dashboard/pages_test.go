@@ -24,7 +24,7 @@ func TestTheFleetAtAGlance(t *testing.T) {
 	tab.Click(".tile[data-key=Failed]")
 	tab.WaitFor(cells, "shop-0004 shop-0010 shop-0012")
 	tab.Choose("select[name=group]", "region")
-	tab.WaitText(".map", "americas 1 ✕ asia-pacific 2 ✕ ✕")
+	tab.WaitText(".map", "americas 1 ✕ shop-0010 asia-pacific 2 ✕ shop-0004 ✕ shop-0012")
 	tab.Press(input.Slash)
 	tab.Type("region=americas")
 	tab.WaitFor(cells, "shop-0010")
@@ -39,6 +39,8 @@ func TestTheFleetAtAGlance(t *testing.T) {
 	// The map follows the search field and the two menus in the order of the Tab key.
 	tab.Press(input.Slash, input.Tab, input.Tab, input.Tab, input.ArrowRight, input.ArrowRight, input.ArrowRight, input.ArrowRight, input.Enter)
 	tab.WaitText("main", "shop-0005 ○ Offline", "last seen", "Connected: False", "What it does not get", "lab-tools", "History")
+
+	checkOnAPhone(t, tab)
 
 	tab.Go("/?release=pos")
 	tab.WaitText(".legend", "Revision 2", "Revision 1", "No revision yet")
@@ -58,27 +60,14 @@ func TestTheFleetAtAGlance(t *testing.T) {
 }
 
 func TestARolloutIsSteeredAfterAConfirmation(t *testing.T) {
-	f, _ := withManager(t)
-	f.tenderctl("name,label:ring\nlab,lab\nnorth,\nsouth,\n", "cluster import -")
-	for _, name := range []string{"lab", "north", "south"} {
-		f.JoinPolling(t, f.namespace, name)
-	}
-	f.kubectl(`{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: shops}, spec: {stages: [
-		{name: lab, clusterSelector: {matchLabels: {ring: lab}}}, {name: shops, upTo: 100%, approval: true}]}}`, "apply -f -")
+	f := withStages(t)
 	tab := f.open(f.Kubeconfig)
 	tab.WaitFor(`document.querySelectorAll(".map .Applied").length`, "3")
 	sync := func(version, flags string) {
 		f.tenderctl("{apiVersion: v1, kind: Secret, metadata: {name: pos, labels: {version: "+version+"}}, stringData: {password: hunter-"+version+"}}",
 			"sync pos -f - "+flags, "-m", "Ship "+version)
 	}
-	steer := func(verb string, question ...string) {
-		t.Helper()
-		tab.Click("[data-verb=" + verb + "]")
-		tab.WaitText("dialog", question...)
-		tab.Click("#confirm")
-		tab.WaitText("dialog", "Done.")
-		tab.Press(input.Escape)
-	}
+	steer := func(verb string, question ...string) { confirm(tab, "[data-verb="+verb+"]", question...) }
 	sync("one", "--all --wait")
 	sync("two", "--rollout-strategy shops")
 	tab.Go("/releases/pos?diff=2")
@@ -103,16 +92,23 @@ func TestARolloutIsSteeredAfterAConfirmation(t *testing.T) {
 	tab.WaitText("main", "Revision 3", "Awaiting approval")
 	steer("abort", "1 cluster")
 	tab.WaitText(".title", "Rolled back")
+	tab.WaitText("[aria-label=Progress] > .progress", "0 of 3 applied, 3 on the stable revision 2")
+	tab.Go("/clusters/lab")
+	tab.WaitText("[aria-label=Releases]", "It gets revision 2, because revision 3 was rolled back")
+	tab.Go("/releases/pos")
 
 	// A confirmation is for the revision that it was shown for.
 	sync("four", "")
 	tab.WaitText("main", "Revision 4", "Awaiting approval")
 	tab.Click("[data-verb=promote]")
-	tab.WaitText("dialog", "2 clusters")
+	tab.WaitText("dialog", "Promote revision 4 of pos", "2 clusters")
 	sync("five", "")
-	tab.Click("#confirm")
-	tab.WaitText("dialog", "nothing was done")
+	tab.WaitText("main", "Revision 5")
+	tab.DoubleClick("#confirm", func() { tab.WaitText("dialog", "It has failed") })
+	tab.Press(input.Enter)
+	tab.WaitFor(`document.querySelector("dialog").open`, "true")
 	tab.Press(input.Escape)
+	tab.WaitText("#notices", "Promote revision 4 of pos: it has failed")
 	tab.WaitText("main", "Revision 5", "Awaiting approval")
 	steer("promote", "2 clusters")
 	tab.WaitText("main", "pos Complete", "3 of 3 applied")
@@ -132,6 +128,10 @@ func TestTheConfigurationPageFollowsAnEditAndARejection(t *testing.T) {
 	tab.WaitText("[aria-label=History]", "Revision 2", "In force", "logging.verbosity", "→ 3")
 	tab.Click("li[data-key='2'] summary")
 	tab.WaitText(".diff", "+ verbosity: 3")
+	f.Tenderctl(t, "", "log-level", "4", "--namespace", manager.Namespace).OK(t)
+	tab.WaitText("main", "A log level is raised", "Verbosity 4 for everything until")
 	manager.SetText(t, "apiVersion: config.tenderfleet.io/v1beta1\nkind: ControllerManagerConfiguration\nloging: {}\n")
 	tab.WaitText("main", "The edit was rejected", "loging", "In the ConfigMap, and not in force")
+	f.Kubectl(t, "", "delete", "configmap", "tender-config", "--namespace", manager.Namespace).OK(t)
+	tab.WaitText("main", "The ConfigMap tender-config does not exist", "tenderctl init")
 }
