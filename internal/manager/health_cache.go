@@ -101,6 +101,13 @@ type releaseHealth struct {
 	State        fleetv1.ReleaseState `json:"state"`
 	Message      string               `json:"message"`
 	Offered      int32                `json:"offered"`
+
+	Reason           fleetv1.ReleaseReason `json:"reason"`
+	BlockedBy        fleetv1.ReleaseReason `json:"blockedBy"`
+	ChangedInput     fleetv1.ChangedInput  `json:"changedInput"`
+	StopsRamp        bool                  `json:"stopsRamp"`
+	AppliedAt        metav1.Time           `json:"appliedAt"`
+	NotReportedSince *metav1.Time          `json:"notReportedSince"`
 }
 
 // into overwrites a Cluster, and uses the memory of its releases again.
@@ -108,7 +115,10 @@ func (c *clusterHealth) into(cluster *fleetv1.Cluster) {
 	cluster.ObjectMeta, cluster.Status.Conditions = c.ObjectMeta, c.Status.Conditions
 	releases := cluster.Status.Delivery.Releases[:0]
 	for _, release := range c.Status.Delivery.Releases {
-		releases = append(releases, fleetv1.ReleaseStatus{Name: release.Name, State: release.State, Message: release.Message})
+		releases = append(releases, fleetv1.ReleaseStatus{
+			Name: release.Name, State: release.State, Reason: release.Reason, Message: release.Message, BlockedBy: release.BlockedBy,
+			ChangedInput: release.ChangedInput, StopsRamp: release.StopsRamp, AppliedAt: release.AppliedAt, NotReportedSince: release.NotReportedSince,
+		})
 	}
 	cluster.Status.Delivery.Releases = releases
 }

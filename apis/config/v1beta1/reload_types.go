@@ -12,7 +12,7 @@ type Reload struct {
 	HistoryLimit int32 `json:"historyLimit" default:"20" minimum:"1" maximum:"100"`
 	// For this long after an edit that can affect a cluster, the manager undoes it if it harms the fleet. 0s disables probation.
 	Probation metav1.Duration `json:"probation" default:"10m" minimum:"0s" maximum:"168h"`
-	// How many healthy Clusters an edit may harm without being undone: a number, or a percentage such as 10%.
+	// How many Clusters an edit may harm without being undone: a number, or a percentage such as 10%.
 	MaxHarmed intstr.IntOrString `json:"maxHarmed" default:"10%"`
 }
 

@@ -119,6 +119,13 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.synced_object }} is held, with the reason {{ $labels.reason }}."
           action: tenderctl rollout status -n {{ $labels.namespace }} {{ $labels.synced_object }}
+      - alert: TenderRampStopped
+        expr: group by (namespace, release) (tender_ramp_stopped)
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A change of values, labels, a Secret or settings has failed in {{ $labels.namespace }}/{{ $labels.release }}, and goes no further."
+          action: tenderctl rollout status -n {{ $labels.namespace }} {{ $labels.release }}
       - alert: TenderKubeconfigExpires
         expr: tender_kubeconfig_expiry_timestamp_seconds - time() < 14 * 86400
         for: 1h

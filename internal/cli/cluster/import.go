@@ -10,9 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/display"
+	"github.com/tenderfleet/tender/internal/fleet/describe"
 	"github.com/tenderfleet/tender/internal/fleet/ops"
 	"github.com/tenderfleet/tender/internal/fleet/sheet"
 )
@@ -29,6 +31,7 @@ func (a *app) importCommand() *cobra.Command {
 
 The columns are name, type, timeZone, label:KEY and value:KEY, and only name is needed. The type of a new Cluster defaults to edge.
 Labels and values that have no column are left alone. An empty cell removes that label, value or time zone from the Cluster.
+It says how the updates spread to each release, at once or by a ramp, and which releases stop selecting a cluster.
 
 If any row is wrong, every cause is named and nothing is written. A file may have up to 100,000 rows.`,
 		Example: `  tenderctl cluster import -n stores shops.csv --dry-run
@@ -69,12 +72,19 @@ func (a *app) importClusters(ctx context.Context, file string, headings sheet.He
 	if err := plan.Check(ctx); err != nil {
 		return fmt.Errorf("nothing was written: %w", err)
 	}
+	spreads, err := plan.Spreads(ctx)
+	if apierrors.IsForbidden(err) {
+		a.Warnf("how the changes spread is not shown, because you may not list SyncedObjects and RolloutStrategies")
+	} else if err != nil {
+		return fmt.Errorf("nothing was written: %w", err)
+	}
 	if !dryRun {
 		if err := a.writeChanges(ctx, plan); err != nil {
 			return err
 		}
 	}
 	writeImport(a.Out, plan, dryRun)
+	describe.Spreads(a.Out, spreads)
 	return nil
 }
 

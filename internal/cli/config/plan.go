@@ -16,6 +16,7 @@ import (
 	"github.com/tenderfleet/tender/internal/config/impact"
 	"github.com/tenderfleet/tender/internal/config/preview"
 	"github.com/tenderfleet/tender/internal/display"
+	"github.com/tenderfleet/tender/internal/fleet/describe"
 )
 
 // configPlan is what `config plan` prints.
@@ -37,7 +38,7 @@ func (a *app) configPlanCommand() *cobra.Command {
 		Long: `Show what "config apply" or "config set" would do, and change nothing.
 
 It lists each field that would differ from the configuration in force, with its class.
-It then names the clusters that would be cut off, held, left behind or changed.
+It then names the clusters that would be cut off, held, left behind or changed, and says how a change would spread.
 The text names a few clusters for each effect, and --output names them all.
 
 The exit code is 1 if the edit would be refused, or if the Clusters cannot be listed.`,
@@ -155,7 +156,7 @@ func (p *configPlan) probationOutlook() string {
 	if p.Reload.Probation.Duration == 0 {
 		return "Probation is off (reload.probation), so only `tenderctl config rollback` would undo this edit."
 	}
-	return fmt.Sprintf("For %s after this edit, the manager undoes it if it harms more than %s of the healthy Clusters, unless you pass --accept.",
+	return fmt.Sprintf("For %s after this edit, the manager undoes it if it stops a ramp or harms more than %s of the Clusters, unless you pass --accept.",
 		config.FormatDuration(p.Reload.Probation.Duration), p.Reload.MaxHarmed.String())
 }
 
@@ -176,6 +177,12 @@ func (p *configPlan) print(out io.Writer) {
 		fmt.Fprintf(out, "\n%s%s:\n  %s\n", label, effect.Headline(), display.Printable(effect.Message))
 		if len(effect.Clusters) > 0 {
 			fmt.Fprintf(out, "  Clusters: %s\n", display.SomeNames(effect.Clusters, display.MaxNamesShown))
+		}
+		switch effect.Spread {
+		case impact.AtOnce:
+			fmt.Fprintln(out, "  It reaches them at once.")
+		case impact.ByRamp:
+			fmt.Fprintf(out, "  It reaches them %s.\n", describe.ByRamp(effect.Rounds))
 		}
 	}
 	if len(p.Effects) == 0 && p.Incomplete == "" {

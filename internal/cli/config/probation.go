@@ -96,5 +96,5 @@ func formatDeadline(deadline time.Time) string {
 	if left := time.Until(deadline); left > 0 {
 		return fmt.Sprintf("%s (in %s)", display.FormatTime(deadline), duration.HumanDuration(left))
 	}
-	return display.FormatTime(deadline) + " (now, once the leader has watched it for long enough)"
+	return display.FormatTime(deadline) + " (now, once the leader has watched it for long enough and any ramp has a first result)"
 }

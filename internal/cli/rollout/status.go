@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,45 +20,76 @@ import (
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
+type statusOptions struct {
+	output  string
+	watch   bool
+	timeout time.Duration
+}
+
 func (a *app) rolloutStatusCommand() *cobra.Command {
-	var output string
+	var o statusOptions
 	cmd := &cobra.Command{
 		Use:   "status NAME [--watch]",
 		Short: "Show how far a rollout has come, what it waits for, and what you can do next",
 		Long: `Show the rollout of a SyncedObject's newest revision: each stage, the clusters that fail or wait, and the next step.
 In a stage's bar, # is applied and ! is failed.
 
-With --watch, it follows the rollout to its end. It exits with 0 when that is complete, and with 1 when it is halted, rolled
-back or paused, or its strategy is missing or invalid. Without a strategy, it ends as sync --wait does.`,
-		Example: "  tenderctl rollout status -n stores pos --watch",
+It also shows the release's ramp: which input has changed, how far it has come, and why it has stopped.
+NAME can be a release that Tender generates, such as fluent-bit, which has a ramp and no revisions.
+
+With --watch, it follows the rollout and the ramp to their end. It exits with 0 when they are complete, and with 1 when the rollout is halted,
+rolled back or paused, its strategy is missing or invalid, or the ramp stops. Without a strategy, it ends as sync --wait does.`,
+		Example: "  tenderctl rollout status -n stores pos --watch\n  tenderctl rollout status -n stores fluent-bit",
 	}
-	command.AddReportFormat(cmd, &output)
-	watch := cmd.Flags().BoolP("watch", "w", false, "Print the status again whenever it changes, until the rollout ends")
-	timeout := cmd.Flags().Duration("timeout", 0, "How long --watch waits before it gives up; 0 is for ever")
-	return a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) (err error) {
-		// `kubectl rollout status --timeout` waits. A pipeline that is written that way must not pass at once.
-		if cmd.Flags().Changed("timeout") && !*watch {
-			return errors.New("--timeout limits how long --watch waits: add --watch")
-		}
-		if *watch {
-			shown := command.Screen{Out: a.Out, Output: output, Hint: "run it without --watch"}
-			err = f.FollowRollout(ctx, obj, *timeout, func(status ops.RolloutStatus) error {
-				var text strings.Builder
-				err := writeRolloutStatus(&text, output, status)
-				shown.Show(text.String(), status.Freshness.Warnings())
-				return err
-			})
-		} else {
-			var status ops.RolloutStatus
-			if status, err = f.LoadRollout(ctx, obj); err == nil {
-				err = writeRolloutStatus(a.Out, output, status)
-			}
-			a.WarnAll(status.Freshness.Warnings())
-		}
-		if err != nil {
+	command.AddReportFormat(cmd, &o.output)
+	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Print the status again whenever it changes, until the rollout ends")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "How long --watch waits before it gives up; 0 is for ever")
+	showRollout := a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
+		if err := a.showRollout(ctx, f, obj, o); err != nil {
 			return fmt.Errorf("syncedobject/%s: %w", obj.Name, err)
 		}
 		return nil
+	}).RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// `kubectl rollout status --timeout` waits. A pipeline that is written that way must not pass at once.
+		if cmd.Flags().Changed("timeout") && !o.watch {
+			return errors.New("--timeout limits how long --watch waits: add --watch")
+		}
+		f, err := a.Fleet()
+		if err != nil {
+			return err
+		}
+		if args[0] == "" || strings.Contains(args[0], "/") {
+			return showRollout(cmd, args)
+		}
+		switch release, err := f.ReleaseWithoutRollout(cmd.Context(), args[0]); {
+		case err != nil || release == "":
+			return showRollout(cmd, args) // That says what is wrong with the name.
+		default:
+			if err := a.showRelease(cmd.Context(), f, release, o); err != nil {
+				return fmt.Errorf("release %s: %w", release, err)
+			}
+			return nil
+		}
+	}
+	return cmd
+}
+
+func (a *app) showRollout(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, o statusOptions) error {
+	if !o.watch {
+		status, err := f.LoadRollout(ctx, obj)
+		defer a.WarnAll(status.Freshness.Warnings())
+		if err != nil {
+			return err
+		}
+		return writeRolloutStatus(a.Out, o.output, status)
+	}
+	shown := command.Screen{Out: a.Out, Output: o.output, Hint: "run it without --watch"}
+	return f.FollowRollout(ctx, obj, o.timeout, func(status ops.RolloutStatus) error {
+		var text strings.Builder
+		err := writeRolloutStatus(&text, o.output, status)
+		shown.Show(text.String(), status.Freshness.Warnings())
+		return err
 	})
 }
 
@@ -67,9 +99,10 @@ type rolloutStatusReport struct {
 	Namespace        string `json:"namespace"`
 	Name             string `json:"name"`
 	describe.Rollout `json:",inline"`
-	Counts           fleetv1.ClusterCounts `json:"counts"`
-	view.Holdups     `json:",inline"`
-	Next             []view.Step `json:"next"`
+	// MaxConcurrent is how many clusters may change at once, if the strategy limits that.
+	MaxConcurrent int `json:"maxConcurrent,omitempty"`
+	view.Release  `json:",inline"`
+	Next          []view.Step `json:"next"`
 }
 
 // writeRolloutStatus writes nothing about an edit that the hub has not acted on.
@@ -78,12 +111,12 @@ func writeRolloutStatus(w io.Writer, output string, status ops.RolloutStatus) er
 	if r == nil {
 		return nil
 	}
-	for i := range status.Problems {
-		status.Problems[i].Message = display.Printable(status.Problems[i].Message)
-	}
 	report := rolloutStatusReport{
 		Report: status.Freshness, Namespace: obj.Namespace, Name: obj.Name, Rollout: *describe.RolloutOf(r, status.Strategy),
-		Counts: obj.Status.Clusters, Holdups: status.Holdups, Next: view.NextSteps(obj, r),
+		Release: describe.Release(status.Release), Next: status.StepsWith(obj, r),
+	}
+	if status.Strategy.LimitsConcurrency() {
+		report.MaxConcurrent = status.Strategy.MaxConcurrent(int(status.Counts.Targeted))
 	}
 	if output != "" {
 		return display.WriteData(w, output, report)
@@ -93,22 +126,40 @@ func writeRolloutStatus(w io.Writer, output string, status ops.RolloutStatus) er
 }
 
 func (r rolloutStatusReport) write(w io.Writer) {
-	revision, clusters := fmt.Sprint(r.Revision), describe.Counts(r.Counts)
-	if r.Stable > 0 && r.Stable != r.Revision {
-		revision += fmt.Sprintf(" (the stable one is %d)", r.Stable)
+	strategy, clusters := cmp.Or(r.Strategy, "none"), describe.Counts(r.Counts)
+	if r.MaxConcurrent > 0 {
+		strategy += fmt.Sprintf(" (at most %s at a time)", display.Counted(r.MaxConcurrent, "cluster"))
 	}
 	if len(r.Stages) == 0 {
-		clusters = display.ProgressBar(int(r.Counts.Applied), int(r.Counts.Failed), int(r.Counts.Targeted)) + " " + clusters
+		clusters = countsWithBar(r.Counts)
 	}
-	display.WriteTable(w, [][]string{
+	heading := [][]string{
 		{"SyncedObject:", r.Namespace + "/" + r.Name},
-		{"Revision:", revision},
-		{"Strategy:", cmp.Or(r.Strategy, "none")},
+		{"Revision:", r.Standing()},
+		{"Strategy:", strategy},
 		{"Rollout:", r.Reason + ": " + r.Message},
-		{"Clusters:", clusters},
-	})
+	}
+	if r.Ramp != nil {
+		heading = append(heading, []string{"Ramp:", r.Ramp.Message})
+	}
+	display.WriteTable(w, append(heading, []string{"Clusters:", clusters}))
 	r.WriteStages(w)
+	writeHoldups(w, r.Holdups, r.Next)
+	switch {
+	case len(r.Next) > 0:
+	case r.Phase == fleetv1.RolloutProgressing:
+		fmt.Fprintln(w, "\nThe rollout goes on by itself.")
+	case r.Ramp.Moving():
+		fmt.Fprintln(w, "\nThe ramp goes on by itself.")
+	}
+}
 
+func countsWithBar(counts fleetv1.ClusterCounts) string {
+	return display.ProgressBar(int(counts.Applied), int(counts.Failed), int(counts.Targeted)) + " " + describe.Counts(counts)
+}
+
+// writeHoldups writes the clusters that fail or wait, and the next steps.
+func writeHoldups(w io.Writer, r view.Holdups, steps []view.Step) {
 	problems := [][]string{{"CLUSTER", "STATE", "MESSAGE"}}
 	for _, problem := range r.Problems[:min(len(r.Problems), display.MaxNamesShown)] {
 		problems = append(problems, []string{problem.Cluster, string(problem.State), problem.Message})
@@ -124,10 +175,8 @@ func (r rolloutStatusReport) write(w io.Writer) {
 		fmt.Fprintf(w, "... and %d more reasons: add -o json to see them all\n", len(r.Waits)-display.MaxNamesShown)
 	}
 	next := [][]string{{"NEXT STEP", "EFFECT"}}
-	for _, step := range r.Next {
+	for _, step := range steps {
 		next = append(next, []string{step.Command, step.Effect})
 	}
-	if display.WriteSection(w, next); len(r.Next) == 0 && r.Phase == fleetv1.RolloutProgressing {
-		fmt.Fprintln(w, "\nThe rollout goes on by itself.")
-	}
+	display.WriteSection(w, next)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +14,9 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/display"
+	"github.com/tenderfleet/tender/internal/fleet/describe"
 	"github.com/tenderfleet/tender/internal/fleet/freshness"
+	"github.com/tenderfleet/tender/internal/fleet/ops"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
@@ -82,8 +85,17 @@ func (a *app) explain(ctx context.Context, name string) (*explainReport, error) 
 			report.Problems = append(report.Problems, display.Printable(cause.Message))
 		}
 	}
+	var fleet ops.State
+	if slices.ContainsFunc(cluster.Status.Delivery.Releases, view.InRamp) {
+		if fleet, err = f.Load(ctx, ops.Query{Clusters: &ops.Filter{Optional: true}}); err != nil {
+			return nil, err
+		}
+	}
 	for i := range report.SyncedObjects {
 		e := &report.SyncedObjects[i]
+		if ramp := view.RampOf(e.Release, fleet.Clusters); ramp != nil && e.State != "" && view.InRamp(view.ReleaseOf(cluster, e.Release)) {
+			e.Ramp = new(describe.Ramp(*ramp))
+		}
 		e.Selection, e.Message = display.Printable(e.Selection), display.Printable(e.Message)
 	}
 	return report, nil
@@ -110,6 +122,11 @@ func (r *explainReport) write(w io.Writer) {
 		}
 		if line != "" {
 			fmt.Fprintf(w, "  %s\n", display.OneLine(line))
+		}
+		if e.Ramp != nil {
+			fmt.Fprintf(w, "  %s\n", display.OneLine(e.Ramp.Message))
+		} else if e.ChangedInput != "" {
+			fmt.Fprintf(w, "  this is a change of %s, which has no revision\n", display.OneLine(view.InputsInWords(e.ChangedInput)))
 		}
 	}
 }

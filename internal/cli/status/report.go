@@ -75,6 +75,9 @@ type (
 		RunningFrom string      `json:"runningFrom,omitempty"`
 		AppliedAt   metav1.Time `json:"appliedAt,omitzero"`
 
+		// ChangedInput names the input behind a change with no revision, while that waits, is pending or fails.
+		ChangedInput fleetv1.ChangedInput `json:"changedInput,omitempty"`
+
 		NotReportedSince *metav1.Time   `json:"notReportedSince,omitempty"`
 		LastDrift        *fleetv1.Drift `json:"lastDrift,omitempty"`
 
@@ -144,7 +147,7 @@ func reportReleases(cluster *fleetv1.Cluster) []releaseReport {
 			State: state, Revision: status.Revision, Message: display.Printable(message), held: view.IsHeld(status), waiting: status.Waiting != "",
 			Offered: status.Offered, OfferedAt: metav1.NewTime(view.OfferedAt(cluster, status)),
 			Running: status.Running, RunningFrom: status.RunningFrom, AppliedAt: status.AppliedAt,
-			NotReportedSince: status.NotReportedSince, LastDrift: status.LastDrift,
+			NotReportedSince: status.NotReportedSince, LastDrift: status.LastDrift, ChangedInput: status.ChangedInput,
 		})
 	}
 	return reports

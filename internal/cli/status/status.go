@@ -46,9 +46,9 @@ func (a *app) fleetStatusCommand() *cobra.Command {
 
 The fleet's table leaves out the SyncedObjects that Tender generates for single clusters, unless -o is given.
 
---summary is the morning check: counts by state, each problem once with its clusters, unfinished rollouts, and the last day's drift.
+--summary is the morning check: counts by state, each problem once with its clusters, unfinished rollouts, ramps, and the last day's drift.
 With --exit-code, it exits with 1 if a cluster has failed, is held, has never joined, is offline or has stopped reporting, or if a
-SyncedObject is invalid or its rollout has stopped. --state and --selector narrow that down. An error exits with 2.
+SyncedObject is invalid, or a rollout or a ramp has stopped. --state and --selector narrow that down. An error exits with 2.
 
 A warning says since when the status is stale, if no manager keeps it up to date. With --exit-code, that exits with 2.`,
 		Example: `  tenderctl status -n stores

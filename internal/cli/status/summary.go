@@ -12,6 +12,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/display"
+	"github.com/tenderfleet/tender/internal/fleet/describe"
 	"github.com/tenderfleet/tender/internal/fleet/freshness"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
@@ -21,6 +22,7 @@ type summaryReport struct {
 	freshness.Report
 	*view.Summary
 	SyncedObjects []view.Attention `json:"syncedObjects"`
+	Ramps         []view.Ramp      `json:"ramps"`
 	NeedsAPerson  bool             `json:"needsAPerson"`
 }
 
@@ -44,6 +46,11 @@ func reportSummary(clusters []fleetv1.Cluster, objects []fleetv1.SyncedObject, f
 	report.NeedsAPerson = len(report.Causes) > 0 || len(fresh.Stale) > 0
 	for i := range report.Causes {
 		report.Causes[i].Message = display.Printable(report.Causes[i].Message)
+	}
+	report.Ramps = view.RampsOf(clusters)
+	for i, ramp := range report.Ramps {
+		report.Ramps[i] = describe.Ramp(ramp)
+		report.NeedsAPerson = report.NeedsAPerson || ramp.Stopped && q.states.allows(view.Failed)
 	}
 	for i := range objects {
 		if attention, shown := view.AttentionOf(&objects[i]); shown && (q.selector.Empty() || supplying[attention.Namespace+"/"+attention.SyncedObject]) {
@@ -103,6 +110,15 @@ func (r summaryReport) write(w io.Writer, q statusQuery) {
 			so.SyncedObject = path.Join(so.Namespace, so.SyncedObject)
 		}
 		rows = append(rows, []string{so.SyncedObject, revisionNumber(so.Revision), so.Reason, so.Message})
+	}
+	display.WriteSection(w, rows)
+
+	rows = [][]string{{"RELEASE", "RAMP"}}
+	for _, ramp := range r.Ramps {
+		if q.allNamespaces {
+			ramp.Release = path.Join(ramp.Namespace, ramp.Release)
+		}
+		rows = append(rows, []string{ramp.Release, ramp.Message})
 	}
 	display.WriteSection(w, rows)
 

@@ -84,8 +84,16 @@ func (r clusterReport) write(w io.Writer, q statusQuery) {
 	writeConditions(w, r.Conditions)
 	writeReleases(w, q, r.Releases, []string{"RELEASE", "SYNCEDOBJECT"}, func(r releaseReport) []string { return []string{r.Release, r.SyncedObject} })
 	rows := [][]string{{"TIME", "RELEASE", "OFFERED", "STATE"}}
+	withInputs := slices.ContainsFunc(r.History, func(change fleetv1.ReleaseChange) bool { return change.Input != "" })
+	if withInputs {
+		rows[0] = append(rows[0], "CHANGED INPUT")
+	}
 	for _, change := range r.History {
-		rows = append(rows, []string{display.FormatTime(change.Time.Time), change.Release, numberCell(change.Number, "", metav1.Time{}), change.Outcome()})
+		row := []string{display.FormatTime(change.Time.Time), change.Release, revisionNumber(change.Number), change.Outcome()}
+		if withInputs {
+			row = append(row, cmp.Or(string(change.Input), "-"))
+		}
+		rows = append(rows, row)
 	}
 	display.WriteSection(w, rows)
 }
@@ -120,6 +128,9 @@ func writeReleases(w io.Writer, q statusQuery, releases []releaseReport, heading
 	for _, r := range releases {
 		if r.Offered == r.Running && r.RunningFrom == "" {
 			r.OfferedAt = metav1.Time{}
+		}
+		if r.ChangedInput != "" {
+			r.Message = strings.TrimSuffix("a change of "+view.InputsInWords(r.ChangedInput)+": "+r.Message, ": ")
 		}
 		rows = append(rows, row(names(r), string(r.State), revisionCell(r.Revision, q.output == "wide"),
 			numberCell(r.Running, r.RunningFrom, r.AppliedAt), numberCell(r.Offered, "", r.OfferedAt), r.Message))

@@ -30,6 +30,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Short: "Show what the SyncedObjects, Clusters and RolloutStrategies in some files would change on which clusters",
 		Long: `Compare the SyncedObjects, Clusters and RolloutStrategies in some files with those on the hub, and print a unified diff of
 the objects on the clusters. Clusters that change alike are grouped, and those that would be held or lose objects are named.
+It says how each release's change would spread: at once, in stages or by a ramp.
 
 It changes nothing, reads no Secret's data, and masks the values of Secrets. The ClusterRole tender-diff has the rights that it needs.
 The comparison is of what the clusters get once every rollout is complete.`,
@@ -111,6 +112,8 @@ func (r *diffReport) write(w io.Writer) {
 		fmt.Fprintln(w)
 		describe.Preview(w, n)
 		fmt.Fprintf(w, "This would affect %s.\n", describe.Affected(n))
+		// The clusters that would be held are named below, for all releases together.
+		describe.Spreads(w, slices.DeleteFunc(slices.Clone(n.Spreads), func(s *ops.Spread) bool { return s.Way == ops.Held }))
 		if len(n.Held) > 0 {
 			fmt.Fprintf(w, "%s would be held: %s\n", display.Counted(len(n.Held), "cluster"), display.OneLine(display.SomeNames(n.Held, maxNamed)))
 		}

@@ -47,7 +47,7 @@ func (a *analysis) warnIfNoneMatches(selected func(*fleetv1.Cluster) bool, field
 func (a *analysis) clusterController() {
 	const field = "controllers.cluster.enabled"
 	if a.After.Controllers.Cluster.Enabled {
-		a.addFor(a.reconciled(), Changed, field, "their infrastructure, Fluent Bit configuration and plugins are brought up to date")
+		a.addRamp(a.reconciled(), field, "their infrastructure, Fluent Bit configuration and plugins are brought up to date")
 		return
 	}
 	a.addFor(a.kept, LeftBehind, field, "their infrastructure, Fluent Bit configuration, plugins and Ready condition are no longer kept current, "+
@@ -89,7 +89,7 @@ func (a *analysis) plugins() {
 			"the plugin no longer runs on them; what it made stays, on the hub and on the clusters, and is no longer kept current")
 		a.addFor(a.reconciled().where(selectedAfter).where(not(selectedBefore)), Changed, field, "the plugin starts to run on them")
 		if a.changed(field + ".config") {
-			a.addFor(ranOn.where(selectedAfter), Changed, field+".config",
+			a.addRamp(ranOn.where(selectedAfter), field+".config",
 				"the plugin runs on them again with the new settings, which may change what it delivers")
 		}
 		switch {

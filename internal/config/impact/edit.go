@@ -12,6 +12,7 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
 type configuration = configv1.ControllerManagerConfiguration
@@ -33,6 +34,8 @@ type Hub struct {
 	Clusters      []fleetv1.Cluster
 	ClustersKnown bool
 	SyncedObjects []fleetv1.SyncedObject
+	// DefaultStrategies has the default RolloutStrategy of each namespace that has one.
+	DefaultStrategies map[string]*rollout.Strategy
 	// MissingSecrets are those of NeedsSecrets that do not exist.
 	MissingSecrets []string
 }
@@ -166,7 +169,11 @@ func (a *analysis) addFor(clusters clusterList, kind Kind, field, format string,
 		names[i] = cluster.Namespace + "/" + cluster.Name
 	}
 	slices.Sort(names)
-	a.effects = append(a.effects, Effect{Kind: kind, Field: field, Message: fmt.Sprintf(format, args...), Clusters: names})
+	effect := Effect{Kind: kind, Field: field, Message: fmt.Sprintf(format, args...), Clusters: names}
+	if kind == Changed {
+		effect.Spread = AtOnce
+	}
+	a.effects = append(a.effects, effect)
 }
 
 type clusterList []*fleetv1.Cluster

@@ -35,6 +35,9 @@ type Effect struct {
 	Message string `json:"message"`
 	// Clusters are sorted, and written namespace/name. An effect on the manager itself has none.
 	Clusters []string `json:"clusters,omitempty"`
+	// Spread is set for the kind Changed. Rounds is about how many a ramp takes for the clusters that are connected.
+	Spread Spread `json:"spread,omitempty"`
+	Rounds int    `json:"rounds,omitempty"`
 }
 
 // IsWarning reports whether a user should think again before making the edit.

@@ -43,9 +43,9 @@ func (a *analysis) fluentBit() {
 	a.addHeld(held, fluentBitField, "they keep the Fluent Bit configuration that they have, and are not Ready")
 	a.addFor(candidates.where(selectedBefore).where(not(selectedAfter)), LeftBehind, fluentBitField,
 		"their Fluent Bit configuration and its SyncedObject stay, and are no longer kept current")
-	a.addFor(changed, Changed, fluentBitField, "they get a new Fluent Bit configuration, and Fluent Bit reloads")
+	a.addRamp(changed, fluentBitField, "they get a new Fluent Bit configuration, and Fluent Bit reloads")
 	a.addFor(gained, Changed, fluentBitField, "the hub starts to generate their Fluent Bit configuration")
-	a.addFor(released, Changed, fluentBitField, "their Fluent Bit configuration can be generated again")
+	a.addRamp(released, fluentBitField, "their Fluent Bit configuration can be generated again")
 	a.addFor(stillHeld, Note, fluentBitField, "their Fluent Bit configuration cannot be generated, before or after this edit")
 	if after.Enabled && a.changed(fluentBitField+".enabled", fluentBitField+".clusterSelector") {
 		a.warnIfNoneMatches(selectedAfter, fluentBitField+".clusterSelector")

@@ -13,6 +13,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/impact"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
 // read returns what the edit's effects depend on. It returns as much as it could read, even with an error.
@@ -30,6 +31,16 @@ func (p *Previewer) read(ctx context.Context, edit impact.Edit) (hub impact.Hub,
 			return hub, fmt.Errorf("listing Clusters: %w", err)
 		}
 		hub.ClustersKnown = true
+	}
+	if edit.NeedsStrategies() {
+		// Without the right to read them, only the estimate of a ramp's rounds may be too low.
+		strategies, _ := list(ctx, p.hub, &fleetv1.RolloutStrategyList{}, namespacesOf(edit), func(*fleetv1.RolloutStrategy) {})
+		hub.DefaultStrategies = map[string]*rollout.Strategy{}
+		for i := range strategies {
+			if strategy := &strategies[i]; strategy.Name == fleetv1.DefaultRolloutStrategy {
+				hub.DefaultStrategies[strategy.Namespace] = rollout.Parse(strategy)
+			}
+		}
 	}
 	if edit.NeedsSyncedObjects() {
 		trim := func(so *fleetv1.SyncedObject) {

@@ -3,6 +3,7 @@ package probation
 import (
 	"iter"
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -26,11 +27,13 @@ type health struct {
 	Recovering conditionSet `json:"recovering,omitempty"`
 	// Failing are the generated releases that had failed already.
 	Failing []string `json:"failing,omitempty"`
+	// Healing are those of them that an undone edit had broken. They have until the deadline to work again.
+	Healing []string `json:"healing,omitempty"`
 }
 
 func (h health) wasConnected() bool { return (h.True|h.Recovering)&connectedBit != 0 }
 
-// baseline holds the Clusters that were healthy before an edit, by namespace/name.
+// baseline holds the Clusters that had some health to lose before an edit, by namespace/name.
 type baseline map[string]health
 
 func nameOf(cluster *fleetv1.Cluster) string { return cluster.Namespace + "/" + cluster.Name }
@@ -51,12 +54,17 @@ func newBaseline(cfg *configuration, clusters iter.Seq[*fleetv1.Cluster], undone
 				now.True |= 1 << bit
 			}
 		}
+		earlier, known := undone[nameOf(cluster)]
 		for _, release := range cluster.Status.Delivery.Releases {
-			if release.State == fleetv1.ReleaseFailed {
-				now.Failing = append(now.Failing, release.Name)
+			if release.State != fleetv1.ReleaseFailed && !release.StopsRamp {
+				continue
+			}
+			now.Failing = append(now.Failing, release.Name)
+			// A first delivery is not taken back, so it does not heal.
+			if known && release.StopsRamp && (!slices.Contains(earlier.Failing, release.Name) || slices.Contains(earlier.Healing, release.Name)) {
+				now.Healing = append(now.Healing, release.Name)
 			}
 		}
-		earlier := undone[nameOf(cluster)]
 		now.Recovering = (earlier.True | earlier.Recovering) &^ now.True
 		if now.True|now.Recovering != 0 {
 			b[nameOf(cluster)] = now

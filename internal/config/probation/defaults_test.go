@@ -67,12 +67,12 @@ func TestClustersThatNeverJoinedDoNotHideACutOff(t *testing.T) {
 	c.expect(configstatus.Undone, throttled, 0)
 }
 
-func TestAGeneratedReleaseThatTurnsFailedIsHarm(t *testing.T) {
+func TestAFirstDeliveryThatFailsIsHarm(t *testing.T) {
 	c := newFixture(t, "")
 	c.expect(configstatus.Pending, clusterInfo, 0)
 	c.release(2, fleetv1.ReleaseFailed) // That is only 10% of the fleet, but every Cluster that the plugin selects.
 	c.expect(configstatus.Undone, clusterInfo, 0)
-	if reason := c.stored.Reason(); !strings.Contains(reason, "2 of 2 healthy Clusters that get the release cluster-info") {
+	if reason := c.stored.Reason(); !strings.Contains(reason, "2 of 2 Clusters that get the release cluster-info") {
 		t.Error(reason)
 	}
 

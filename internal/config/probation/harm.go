@@ -14,6 +14,7 @@ import (
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/impact"
+	"github.com/tenderfleet/tender/internal/display"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
@@ -25,10 +26,12 @@ const maxExamples = 10
 // Harm counts the Clusters that are worse off than before an edit.
 type Harm struct {
 	Harmed int `json:"harmed"`
-	// Healthy is how many Clusters were healthy before the edit.
+	// Healthy is how many Clusters had some health to lose before the edit. One that has never joined can still stop being Ready.
 	Healthy int `json:"healthy"`
-	// Among ends the words "healthy Clusters" if only some of them are counted.
+	// Among follows the word "Clusters" if only some of them are counted.
 	Among string `json:"among,omitempty"`
+	// Ramp names the release whose ramp has stopped, if that is the harm. It needs no share of the Clusters.
+	Ramp string `json:"ramp,omitempty"`
 	// Examples name the first few harmed Clusters, each with the cause.
 	Examples []string `json:"examples"`
 }
@@ -109,17 +112,30 @@ func (c comparison) isLost(condition *metav1.Condition) bool {
 	return true
 }
 
-// failure says why a generated release has failed, if it has. judged is false if the release can tell nothing about the edit.
+// failure says why the first delivery of a generated release has failed, if it has. That goes to every cluster at once, so no ramp
+// judges it. judged is false if the release can tell nothing about the edit.
 func (c comparison) failure(cluster *fleetv1.Cluster, was health, release fleetv1.ReleaseStatus) (cause string, judged bool) {
-	// An undone edit that enabled a plugin leaves its failed release behind, which must not excuse the next attempt.
-	triedAgain := c.final && c.after.Plugins[release.Name].Enabled && !c.before.Plugins[release.Name].Enabled
 	switch {
-	case slices.Contains(was.Failing, release.Name) && !triedAgain:
+	case c.failedBefore(was, release.Name), release.BlockedBy.IsWait():
 		return "", false
-	case release.State == fleetv1.ReleaseFailed:
-		return fmt.Sprintf("its release %s has failed: %s", release.Name, release.Message), true
+	case release.State == fleetv1.ReleaseFailed && release.AppliedAt.IsZero():
+		return failureOf(release), true
 	}
 	return "", isConnected(cluster)
+}
+
+// failedBefore reports whether a generated release failed before the edit, in a way that excuses a failure now.
+func (c comparison) failedBefore(was health, release string) bool {
+	// An undone edit that enabled a plugin leaves its failed release behind, which must not excuse the next attempt.
+	triedAgain := c.after.Plugins[release].Enabled && !c.before.Plugins[release].Enabled || slices.Contains(was.Healing, release)
+	return slices.Contains(was.Failing, release) && (!triedAgain || !c.final)
+}
+
+func failureOf(release fleetv1.ReleaseStatus) string {
+	if release.State != fleetv1.ReleaseFailed {
+		return fmt.Sprintf("it fetched its release %s and then went silent", release.Name)
+	}
+	return fmt.Sprintf("its release %s has failed: %s", release.Name, release.Message)
 }
 
 // awaitsAReport reports whether a connected Cluster has yet to say how a generated release went.
@@ -156,8 +172,11 @@ func (h Harm) exceeds(settings configv1.Reload) bool {
 
 // Reason says in one line why the edit was undone.
 func (r Record) Reason() string {
-	return fmt.Sprintf("it harmed %d of %d healthy Clusters%s, and reload.maxHarmed is %s",
-		r.Harm.Harmed, r.Harm.Healthy, r.Harm.Among, r.Settings.MaxHarmed.String())
+	if r.Harm.Ramp != "" {
+		return fmt.Sprintf("it failed on %s, which stopped the ramp of the release %s", display.Counted(r.Harm.Harmed, "Cluster"), r.Harm.Ramp)
+	}
+	return fmt.Sprintf("it harmed %d of %s%s, and reload.maxHarmed is %s",
+		r.Harm.Harmed, display.Counted(r.Harm.Healthy, "Cluster"), r.Harm.Among, r.Settings.MaxHarmed.String())
 }
 
 // Explain says which edit was undone, what to do now, and which Clusters it harmed.

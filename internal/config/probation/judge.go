@@ -62,6 +62,8 @@ type Judge struct {
 
 	// last is the result of the last call of Rule, whichever file it is about.
 	last Ruling
+	// stopSeen is since when the statuses have shown a ramp that the edit has stopped. It is zero while they show none.
+	stopSeen time.Time
 }
 
 // Follow returns the leader's ruling on a file, and changes nothing. It is for a replica that does not lead.
@@ -201,7 +203,8 @@ func (j *Judge) begin(before, after *configuration, settings configv1.Reload, he
 	if err != nil {
 		return Ruling{}, fmt.Errorf("encoding the configuration before the edit: %w", err)
 	}
-	record := Record{Hash: impact.ClusterHash(after), Settings: settings, Before: string(text), baseline: healthy}
+	record := Record{Hash: impact.ClusterHash(after), Settings: settings, Began: j.Now().UTC(), Before: string(text), baseline: healthy}
+	j.stopSeen = time.Time{}
 	ruling := Ruling{Record: record, ReturnTo: before}
 	ruling.Deadline = j.Now().Add(max(settings.Probation.Duration, ruling.observation(after))).UTC()
 	return ruling, nil
@@ -220,13 +223,26 @@ func (r Ruling) observation(after *configuration) time.Duration {
 func (r Ruling) silence() time.Duration { return r.ReturnTo.Delivery.DisconnectAfter() * 5 / 4 }
 
 func (j *Judge) verdict(ruling Ruling, edit Edit, clusters iter.Seq[*fleetv1.Cluster]) (configstatus.Verdict, Harm) {
-	ended := j.hasEnded(ruling, edit, clusters)
-	for _, harm := range (comparison{ruling.baseline, ruling.ReturnTo, edit.Config, ended}).harms(clusters) {
+	c := comparison{ruling.baseline, ruling.ReturnTo, edit.Config, j.hasEnded(ruling, edit, clusters)}
+	ramps := c.ramps(clusters, ruling.Began)
+	if c.final && slices.ContainsFunc(ramps, (*ramp).awaitsFirstResult) {
+		c.final = false
+		ramps = c.ramps(clusters, ruling.Began)
+	}
+	switch stopped := slices.IndexFunc(ramps, (*ramp).stoppedByEdit); {
+	case stopped < 0:
+		j.stopSeen = time.Time{}
+	case j.stopSeen.IsZero():
+		j.stopSeen = j.Now()
+	case j.Now().Sub(j.stopSeen) >= stopSettleTime:
+		return configstatus.Undone, ramps[stopped].harm
+	}
+	for _, harm := range c.harms(clusters) {
 		if harm.exceeds(ruling.Settings) {
 			return configstatus.Undone, harm
 		}
 	}
-	if ended {
+	if c.final && j.stopSeen.IsZero() {
 		return configstatus.Passed, Harm{}
 	}
 	return configstatus.Pending, Harm{}

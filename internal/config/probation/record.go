@@ -1,7 +1,7 @@
 // Package probation undoes an edit of the configuration that harms the fleet.
 //
-// Before an edit comes into force, the leader notes which Clusters are healthy. Until the
-// deadline it compares the fleet with that baseline. The baseline, the deadline and the
+// Before an edit comes into force, the leader notes the health of each Cluster. Until the deadline, and until each ramp has a
+// first result, it compares the fleet with that baseline. A ramp that stops is harm too. The baseline, the deadline and the
 // verdict are in a ConfigMap, so every replica follows the verdict and any leader can go on judging.
 package probation
 
@@ -36,6 +36,7 @@ type Record struct {
 	Changed []string `json:"changed"`
 	// Settings are those that the edit is judged by.
 	Settings configv1.Reload `json:"settings"`
+	Began    time.Time       `json:"began,omitzero"`
 	Deadline time.Time       `json:"deadline"`
 	// Harm is why the edit was undone.
 	Harm Harm `json:"harm,omitzero"`

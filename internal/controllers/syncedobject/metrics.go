@@ -14,13 +14,15 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
-// rolloutMetrics exports the rollouts that follow a strategy, from their statuses.
+// rolloutMetrics exports the rollouts that follow a strategy and the ramps that have stopped, from the statuses.
 // No label names a cluster or a revision, so the number of series grows with neither the fleet nor the edits.
 type rolloutMetrics struct {
 	informers cache.Informers
 	// withRollout has the cache's own copies of the SyncedObjects that have a rollout. Most of a large fleet's are generated, and have none.
-	withRollout     reconciler.ObjectMap[*fleetv1.SyncedObject]
-	phase, clusters *prometheus.Desc
+	withRollout reconciler.ObjectMap[*fleetv1.SyncedObject]
+	// stoppedRamps has the release of each SyncedObject whose clusters wait for a ramp that has stopped.
+	stoppedRamps                 reconciler.ObjectMap[string]
+	phase, clusters, rampStopped *prometheus.Desc
 }
 
 func newRolloutMetrics(informers cache.Informers) *rolloutMetrics {
@@ -31,6 +33,8 @@ func newRolloutMetrics(informers cache.Informers) *rolloutMetrics {
 			[]string{"namespace", "synced_object", "phase", "reason"}, nil),
 		clusters: prometheus.NewDesc("tender_rollout_clusters",
 			"Clusters of each unfinished rollout, by stage and state.", []string{"namespace", "synced_object", "stage", "state"}, nil),
+		rampStopped: prometheus.NewDesc("tender_ramp_stopped",
+			"1 for each release whose ramp has stopped, and keeps a change from some clusters.", []string{"namespace", "release"}, nil),
 	}
 }
 
@@ -45,10 +49,17 @@ func (m *rolloutMetrics) Start(ctx context.Context) error {
 }
 
 func (m *rolloutMetrics) put(so *fleetv1.SyncedObject, deleted bool) {
-	if key := client.ObjectKeyFromObject(so); deleted || so.Status.Rollout == nil {
+	key := client.ObjectKeyFromObject(so)
+	if deleted || so.Status.Rollout == nil {
 		m.withRollout.Forget(key)
 	} else {
 		m.withRollout.Set(key, so)
+	}
+	applied := meta.FindStatusCondition(so.Status.Conditions, fleetv1.AppliedCondition)
+	if deleted || applied == nil || applied.Reason != string(fleetv1.ReleaseRampStopped) {
+		m.stoppedRamps.Forget(key)
+	} else {
+		m.stoppedRamps.Set(key, so.ReleaseName())
 	}
 }
 
@@ -56,11 +67,19 @@ func (m *rolloutMetrics) put(so *fleetv1.SyncedObject, deleted bool) {
 func (m *rolloutMetrics) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- m.phase
 	descriptions <- m.clusters
+	descriptions <- m.rampStopped
 }
 
 // Collect implements prometheus.Collector.
 func (m *rolloutMetrics) Collect(samples chan<- prometheus.Metric) {
 	m.withRollout.Each(func(_ types.NamespacedName, so *fleetv1.SyncedObject) { m.collectRollout(samples, so) })
+	releases := map[types.NamespacedName]bool{}
+	m.stoppedRamps.Each(func(key types.NamespacedName, release string) {
+		releases[types.NamespacedName{Namespace: key.Namespace, Name: release}] = true
+	})
+	for release := range releases {
+		samples <- prometheus.MustNewConstMetric(m.rampStopped, prometheus.GaugeValue, 1, release.Namespace, release.Name)
+	}
 }
 
 func (m *rolloutMetrics) collectRollout(samples chan<- prometheus.Metric, so *fleetv1.SyncedObject) {

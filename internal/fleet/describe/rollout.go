@@ -3,6 +3,7 @@ package describe
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
@@ -15,6 +16,7 @@ type (
 	Rollout struct {
 		Revision int32                `json:"revision"`
 		Stable   int32                `json:"stable,omitempty"`
+		Fallback int32                `json:"fallback,omitempty"`
 		Strategy string               `json:"strategy,omitempty"`
 		Phase    fleetv1.RolloutPhase `json:"phase"`
 		Stage    string               `json:"stage,omitempty"`
@@ -33,7 +35,8 @@ type (
 // RolloutOf describes a rollout. strategy may be nil.
 func RolloutOf(r *view.Rollout, strategy *rollout.Strategy) *Rollout {
 	report := &Rollout{
-		Revision: r.Revision, Stable: r.Stable, Strategy: r.Strategy, Phase: r.Phase, Stage: r.Stage, Reason: r.Reason, Message: display.Printable(r.Message),
+		Revision: r.Revision, Stable: r.Stable, Fallback: r.Fallback, Strategy: r.Strategy,
+		Phase: r.Phase, Stage: r.Stage, Reason: r.Reason, Message: display.Printable(r.Message),
 	}
 	for _, stage := range r.Stages {
 		report.Stages = append(report.Stages, Stage{stage, r.StageState(stage, strategy)})
@@ -48,6 +51,45 @@ func (r *Rollout) Summary() string {
 		text += " at the stage " + r.Stage
 	}
 	return text
+}
+
+// Standing is the revision's number, with what a rollback would return to, and whether it has yet to become the stable one.
+func (r *Rollout) Standing() string {
+	var notes []string
+	if r.Phase == fleetv1.RolloutComplete && r.Stable != r.Revision {
+		notes = append(notes, "not stable until a cluster has applied it")
+	}
+	if r.Stable > 0 && r.Stable != r.Revision {
+		notes = append(notes, fmt.Sprint("the stable one is ", r.Stable))
+	} else if r.Fallback > 0 && r.Phase != fleetv1.RolloutComplete {
+		notes = append(notes, fmt.Sprint("none is stable yet, so a rollback returns to ", r.Fallback))
+	}
+	if len(notes) == 0 {
+		return fmt.Sprint(r.Revision)
+	}
+	return fmt.Sprintf("%d (%s)", r.Revision, strings.Join(notes, "; "))
+}
+
+// Release makes the messages of a release printable, in place.
+func Release(r view.Release) view.Release {
+	makePrintable(r.Problems)
+	if r.Ramp != nil {
+		*r.Ramp = Ramp(*r.Ramp)
+	}
+	return r
+}
+
+// Ramp makes the messages of a ramp printable. Its failures are changed in place.
+func Ramp(r view.Ramp) view.Ramp {
+	makePrintable(r.Failures)
+	r.Message = display.Printable(r.Message)
+	return r
+}
+
+func makePrintable(problems []fleetv1.Problem) {
+	for i := range problems {
+		problems[i].Message = display.Printable(problems[i].Message)
+	}
 }
 
 // WriteStages writes the table of stages, if there are any.

@@ -93,11 +93,15 @@ func (d *fileDiffer) prunes(live metav1.Object) bool { return d.prune && applied
 
 func (d *fileDiffer) compareStrategies(ctx context.Context) error {
 	var live fleetv1.RolloutStrategyList
-	if err := d.fleet.List(ctx, &live, client.InNamespace(d.fleet.Namespace)); err != nil && (!apierrors.IsForbidden(err) || len(d.wanted.Strategies) > 0) {
+	err := d.fleet.List(ctx, &live, client.InNamespace(d.fleet.Namespace))
+	if err != nil && (!apierrors.IsForbidden(err) || len(d.wanted.Strategies) > 0) {
 		return fmt.Errorf("listing the RolloutStrategies: %w", err)
 	}
 	before := map[string]string{}
 	d.strategies = map[string]*rollout.Strategy{}
+	if err == nil {
+		d.spreader = newSpreader(d.planner, d.strategies)
+	}
 	for i := range live.Items {
 		name := live.Items[i].Name
 		d.strategies[name], before[name] = rollout.Parse(&live.Items[i]), specYAML(nil, live.Items[i].Spec)
@@ -167,6 +171,9 @@ func (d *fileDiffer) compareSyncedObject(ctx context.Context, old *fleetv1.Synce
 		d.report.Findings = append(d.report.Findings, warning.String())
 	}
 
+	if d.spreader != nil {
+		d.spreader.edit(old, obj)
+	}
 	status, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(&obj.Spec))
 	strategy := rollout.StrategyFor(obj.Spec.RolloutStrategy, &status, d.strategies)
 	unusable := strategy != nil && strategy.Err != nil

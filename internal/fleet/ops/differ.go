@@ -27,6 +27,8 @@ type differ struct {
 	heldBy map[string]error
 	// reportsHolds are the SyncedObjects whose releases count as changed even where they stay held.
 	reportsHolds []*render.Source
+	// spreader is nil unless the report is to have Spreads.
+	spreader *spreader
 }
 
 // newDiffer reads the whole namespace, and no Secret's data. wanted are the SyncedObjects that would be written.
@@ -67,6 +69,9 @@ func (d *differ) comparePlans(detail Detail, edited ...*render.Source) (err erro
 		before, after := d.plans(old, cluster, sources)
 		p.addMember(cluster, before, after)
 		changes := comparison.ReleaseChanges(before, after, d.reportsHolds...)
+		if d.spreader != nil {
+			d.spreader.add(old, cluster, before, after, changes)
+		}
 		if len(changes) == 0 {
 			return
 		}
@@ -87,6 +92,9 @@ func (d *differ) comparePlans(detail Detail, edited ...*render.Source) (err erro
 	})
 	if d.standIns.assumed {
 		p.Warnings = append(p.Warnings, "you may not list Secrets, so this takes each one that secretRefs names to exist")
+	}
+	if d.spreader != nil {
+		p.Spreads = d.spreader.result()
 	}
 	p.Groups, err = comparison.Groups()
 	return err

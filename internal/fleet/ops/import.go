@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/internal/fleet/sheet"
 )
@@ -73,6 +75,32 @@ func (f Fleet) secretKeys(ctx context.Context) (func(key string) bool, error) {
 		return func(string) bool { return true }, nil
 	}
 	return diff.SecretValuesOf(written.SyncedObjects).Has, err
+}
+
+// Spreads says how the updates would reach the clusters. It must be called before Write.
+func (i *Import) Spreads(ctx context.Context) ([]*Spread, error) {
+	if len(i.Updated) == 0 {
+		return nil, nil
+	}
+	d, err := i.fleet.newDiffer(ctx, newPreview(i.fleet.Namespace))
+	if err != nil {
+		return nil, err
+	}
+	var list fleetv1.RolloutStrategyList
+	if err := i.fleet.List(ctx, &list, client.InNamespace(i.fleet.Namespace)); err != nil {
+		return nil, fmt.Errorf("reading the RolloutStrategies: %w", err)
+	}
+	d.spreader = newSpreader(d.planner, map[string]*rollout.Strategy{})
+	for at := range list.Items {
+		d.spreader.strategies[list.Items[at].Name] = rollout.Parse(&list.Items[at])
+	}
+	for change := range i.changes {
+		if change.Before != nil && len(change.Edits) > 0 {
+			d.editedClusters[change.After.Name] = change.After
+		}
+	}
+	err = d.comparePlans(ByObject)
+	return d.report.Spreads, err
 }
 
 // Check tries one creation and one update without keeping them, which shows a missing right or namespace.

@@ -35,6 +35,8 @@ type Preview struct {
 	Affected int      `json:"affected"`
 	Held     []string `json:"held"`
 	Losing   []string `json:"losing"`
+	// Spreads say how each release's change would reach its clusters. Only Compare fills them in.
+	Spreads []*Spread `json:"spreads,omitempty"`
 	// Stages are those of the rollouts that would start. Skips names a strategy that a promotion would pass over.
 	Stages []*StagePreview `json:"-"`
 	Skips  string          `json:"-"`

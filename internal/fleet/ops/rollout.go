@@ -23,7 +23,7 @@ type RolloutStatus struct {
 	// Rollout is nil until the hub has acted on the spec. Strategy is nil if there is none, or the user may not read it.
 	Rollout  *view.Rollout
 	Strategy *rollout.Strategy
-	view.Holdups
+	view.Release
 	Freshness freshness.Report
 }
 
@@ -61,6 +61,7 @@ func (f Fleet) rolloutStatus(ctx context.Context, state State) (status RolloutSt
 	if status.Strategy, err = f.strategyOf(ctx, obj); err != nil && !apierrors.IsForbidden(err) {
 		return status, err
 	}
+	status.Counts, status.Ramp = obj.Status.Clusters, view.RampOf(obj.ReleaseName(), state.Clusters)
 	status.Holdups = view.HoldupsOf(obj.Name, status.Rollout.Revision, state.Clusters)
 	return status, nil
 }

@@ -30,7 +30,7 @@ type Progress struct {
 }
 
 // AwaitRollout follows one generation of a SyncedObject, until all its connected clusters have reported or, under a strategy,
-// until its rollout ends. It fails unless that is a success, and may then have a remark about it.
+// until its rollout and any ramp end. It fails unless that is a success, and may then have a remark about it.
 func (f Fleet) AwaitRollout(ctx context.Context, synced *fleetv1.SyncedObject, timeout time.Duration, show func(Progress)) (remark string, err error) {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -83,20 +83,30 @@ type rolloutJudge struct {
 	Fleet
 	// completeBefore is the number of the revision that was complete when the wait began, or 0.
 	completeBefore int32
+	rampStop       settling
 }
 
-func newRolloutJudge(f Fleet, obj *fleetv1.SyncedObject) rolloutJudge {
-	judge := rolloutJudge{Fleet: f}
+func newRolloutJudge(f Fleet, obj *fleetv1.SyncedObject) *rolloutJudge {
+	judge := &rolloutJudge{Fleet: f}
 	if obj.Status.Rollout != nil {
 		judge.completeBefore = obj.Status.Rollout.Stable
 	}
 	return judge
 }
 
-func (j rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Progress, error) {
+func (j *rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Progress, error) {
 	staged, err := view.RolloutOf(obj)
+	counts := obj.Status.Clusters
+	applied := cmp.Or(view.CurrentCondition(obj, obj.Status.Conditions, fleetv1.AppliedCondition), &metav1.Condition{})
+	rampHasStopped := applied.Reason == string(fleetv1.ReleaseRampStopped)
+	// While the cluster that failed tries a correction, the stop may be about to end.
+	stopLasts := j.rampStop.lasts(rampHasStopped && (counts.Pending == 0 || counts.Failed > 0))
 	switch {
 	case obj.Status.ObservedGeneration != obj.Generation:
+		return Progress{}, nil
+	case stopLasts:
+		return Progress{Done: true, failure: rampStopped(applied.Message)}, nil
+	case rampHasStopped:
 		return Progress{}, nil
 	case err != nil || obj.Spec.Paused || staged.Strategy == "" && !staged.LacksStrategy():
 		return j.judgeReports(ctx, obj)
@@ -104,11 +114,13 @@ func (j rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Pro
 		return Progress{Done: true, failure: errors.New(staged.Message), Staged: staged}, nil
 	case !staged.Complete():
 		return Progress{Staged: staged}, nil
-	case obj.Status.Clusters.Targeted == 0:
+	case counts.Targeted == 0 || staged.Stable != staged.Revision:
 		return j.judgeReports(ctx, obj) // With no cluster, every stage passes, and that must not look like success.
+	case applied.Reason == string(fleetv1.ReleaseAwaitingTurn), staged.Revision == j.completeBefore && counts.Pending > 0:
+		return Progress{}, nil
 	}
 
-	complete, counts := Progress{Done: true, Staged: staged}, obj.Status.Clusters
+	complete := Progress{Done: true, Staged: staged}
 	if counts.Failed+counts.Held > 0 {
 		complete.remark = fmt.Sprintf("The rollout is complete, but it is not running on %s: see `tenderctl rollout status`.",
 			display.Counted(counts.Failed+counts.Held, "cluster"))
@@ -118,7 +130,7 @@ func (j rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Pro
 	}
 	// There was no rollout to follow, so the wait is for the clusters that were added or changed since.
 	progress, err := j.judgeReports(ctx, obj)
-	if err != nil || progress.Outdated || counts.Pending > 0 {
+	if err != nil || progress.Outdated {
 		return progress, err
 	}
 	return complete, nil

@@ -31,6 +31,10 @@ type Explanation struct {
 	// State and Message are those of the release on the cluster, if this SyncedObject supplies it.
 	State   State  `json:"state,omitempty"`
 	Message string `json:"message,omitempty"`
+	// ChangedInput names the input behind a change with no revision that the cluster has yet to apply.
+	ChangedInput fleetv1.ChangedInput `json:"changedInput,omitempty"`
+	// Ramp is the one that the cluster takes part in. Only all the Clusters tell of it, so Explain leaves it nil.
+	Ramp *Ramp `json:"ramp,omitempty"`
 }
 
 // Explain has an Explanation for each SyncedObject, with those that the cluster does not get last.
@@ -72,12 +76,13 @@ func selectionOf(so *fleetv1.SyncedObject) *render.Source {
 
 func (e *Explanation) describe(cluster *fleetv1.Cluster, release fleetv1.ReleaseStatus, so *fleetv1.SyncedObject) {
 	e.State, e.Message = DetailedReleaseState(cluster, release)
+	e.ChangedInput = release.ChangedInput
 	switch rollout := so.Status.Rollout; {
 	case release.State == fleetv1.ReleaseRemoving:
 		e.Message = cmp.Or(e.Message, "the cluster is told to remove its objects, and has not confirmed that yet")
 	case IsHeld(release) || release.State == fleetv1.ReleaseWaiting || release.Waiting != "":
 		e.Verdict = Waits
-	case rollout != nil && rollout.Phase == fleetv1.RolloutRolledBack:
+	case rollout != nil && rollout.Phase == fleetv1.RolloutRolledBack && release.Offered > 0:
 		e.Verdict = Gets
 		e.Message = cmp.Or(e.Message, fmt.Sprintf("it gets revision %d, because revision %d was rolled back", release.Offered, rollout.Revision))
 	case e.State == Pending:

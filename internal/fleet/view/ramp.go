@@ -126,16 +126,16 @@ func (r *Ramp) finished() Ramp {
 	slices.Sort(r.Inputs)
 	slices.SortFunc(r.Failures, worseProblemFirst)
 	// The hub accepts the failures of a ramp that ends within maxFailed, so any that outlast the last turn are past it.
-	r.Stopped = r.stop != "" || len(r.Failures) > 0 && r.Waiting+r.Trying+r.Offline == 0
+	r.Stopped = r.stop != "" || len(r.Failures) > 0 && r.Waiting+r.Trying == 0
 	change := "a change of " + InputsInWords(r.Inputs...)
 	switch {
 	case !r.Stopped:
 		r.Message = change + " ramps up: " + r.Counts()
 	case len(r.Failures) == 0: // The clusters that failed are deleted, or are not among those that were read.
-		r.Message = fmt.Sprintf("%s is kept from %s: %s", change, clusters(int32(r.Waiting+r.Trying+r.Offline)), r.stop)
+		r.Message = fmt.Sprintf("%s does not reach %s: %s", change, clusters(int32(r.Waiting+r.Trying+r.Offline)), r.stop)
 	default:
 		first := r.Failures[0]
-		r.Message = fmt.Sprintf("%s has stopped: %s; %s: %s", change, r.Counts(), first.Cluster, first.Message)
+		r.Message = fmt.Sprintf("the ramp of %s has stopped: %s; %s: %s", change, r.Counts(), first.Cluster, first.Message)
 	}
 	return *r
 }

@@ -49,6 +49,9 @@ func RolloutOf(so *fleetv1.SyncedObject) (*Rollout, error) {
 // Complete reports whether the revision has passed every stage, or had none to pass.
 func (r *Rollout) Complete() bool { return r.Phase == fleetv1.RolloutComplete }
 
+// Failed reports whether the revision went to every cluster, and fails on all that have reported.
+func (r *Rollout) Failed() bool { return r.Reason == string(fleetv1.RolloutFailed) }
+
 // Paused reports whether the rollout stands still because its SyncedObject is paused.
 func (r *Rollout) Paused() bool { return r.Reason == fleetv1.SyncPausedReason }
 
@@ -109,6 +112,8 @@ func (r *Rollout) StageState(stage fleetv1.StageStatus, strategy *rollout.Strate
 		return "stalled"
 	case current && r.Reason == fleetv1.AwaitingWindowReason:
 		return "waits for a window"
+	case stage.AskedAt != nil:
+		return "checks again since " + timeOf(stage.AskedAt, 0)
 	case stage.SoakStartedAt != nil && spec.Soak > 0:
 		return "soaks until " + timeOf(stage.SoakStartedAt, spec.Soak)
 	case stage.SoakStartedAt != nil:
@@ -129,21 +134,33 @@ type Holdups struct {
 	Problems []fleetv1.Problem `json:"problems"`
 	// Waits have the most clusters first.
 	Waits []Wait `json:"waits"`
+	// Unexplained counts the clusters that are held because they run something that the hub has no record of.
+	Unexplained int `json:"unexplained,omitempty"`
 }
 
 // HoldupsOf reads the statuses of the Clusters of a SyncedObject's namespace.
 func HoldupsOf(syncedObject string, number int32, clusters []fleetv1.Cluster) Holdups {
+	return holdupsOf(func(release fleetv1.ReleaseStatus) bool { return release.SyncedObject == syncedObject }, number, clusters)
+}
+
+func holdupsOf(include func(fleetv1.ReleaseStatus) bool, number int32, clusters []fleetv1.Cluster) Holdups {
 	holdups, waiting := Holdups{Problems: []fleetv1.Problem{}, Waits: []Wait{}}, map[string]int{}
 	for i := range clusters {
 		cluster := &clusters[i]
 		for _, release := range cluster.Status.Delivery.Releases {
-			if release.SyncedObject != syncedObject {
+			if !include(release) {
 				continue
 			}
+			if cmp.Or(release.BlockedBy, release.Reason) == fleetv1.ReleaseUnexplained {
+				holdups.Unexplained++
+			}
 			state, message := DeliveryOf(cluster).ReleaseState(release)
-			if release.WentSilentOn == number {
+			switch {
+			case number > 0 && release.WentSilentOn == number:
 				state, message = Failed, "it fetched the revision and then went silent"
-			} else if release.State == fleetv1.ReleaseFailed && state == Offline {
+			case release.StopsRamp && release.State != fleetv1.ReleaseFailed:
+				state, message = Failed, wentSilentOnChange
+			case release.State == fleetv1.ReleaseFailed && state == Offline:
 				state = Failed // Going offline does not take a failure out of the rollout's count.
 			}
 			switch state {

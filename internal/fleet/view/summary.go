@@ -142,7 +142,7 @@ func (s *Summary) Sort() {
 	s.causeAt, s.driftAt = nil, nil
 }
 
-// Attention is a SyncedObject whose rollout is unfinished, or which is invalid.
+// Attention is a SyncedObject whose rollout is unfinished or has failed, or which is invalid.
 type Attention struct {
 	Namespace    string `json:"namespace"`
 	SyncedObject string `json:"syncedObject"`
@@ -161,10 +161,10 @@ func AttentionOf(so *fleetv1.SyncedObject) (Attention, bool) {
 		return attention, true
 	}
 	rollout, err := RolloutOf(so)
-	if err != nil || rollout.Complete() && !rollout.LacksStrategy() {
+	if err != nil || rollout.Complete() && !rollout.LacksStrategy() && !rollout.Failed() {
 		return attention, false
 	}
 	attention.Revision, attention.Reason, attention.Message = rollout.Revision, rollout.Reason, rollout.Message
-	attention.Stopped = rollout.Stopped() || rollout.Reason == fleetv1.StalledReason
+	attention.Stopped = rollout.Stopped() || rollout.Failed() || rollout.Reason == fleetv1.StalledReason
 	return attention, true
 }

@@ -28,6 +28,9 @@ type Tally struct {
 	connected, held int32
 	// waitingOffline counts the waiting clusters that are not connected.
 	waitingOffline int32
+	// awaitingTurn counts the connected clusters that let others change first. ramp has the clusters that take part in one.
+	awaitingTurn int32
+	ramp         Ramp
 }
 
 // Add counts a cluster that gets the release from this SyncedObject.
@@ -38,6 +41,12 @@ func (t *Tally) Add(cluster string, delivery Delivery, release fleetv1.ReleaseSt
 	}
 	if IsHeld(release) {
 		t.held++
+	}
+	if InRamp(release) {
+		t.ramp.add(cluster, !delivery.Offline, release)
+	}
+	if WaitReason(release) == fleetv1.ReleaseAwaitingTurn && !delivery.Offline {
+		t.awaitingTurn++
 	}
 	state, message := delivery.ReleaseState(release)
 	if t.Rollout == fleetv1.RolloutRolledBack && state == Applied {
@@ -104,6 +113,10 @@ func (t *Tally) appliedCondition() metav1.Condition {
 	notApplied := func(reason, message string) metav1.Condition {
 		return conditions.New(fleetv1.AppliedCondition, false, reason, message)
 	}
+	ramp, rampNote := t.ramp.finished(), ""
+	if ramp.Waiting > 0 {
+		rampNote = "; " + ramp.Message
+	}
 	switch counts := t.Counts; {
 	case counts.Targeted == 0 && t.Outranked > 0:
 		return notApplied(fleetv1.NoClusterReason,
@@ -112,12 +125,16 @@ func (t *Tally) appliedCondition() metav1.Condition {
 		return notApplied(fleetv1.NoClusterReason, "it selects no Cluster of its namespace: check the selector against the Clusters' labels")
 	case t.Rollout == fleetv1.RolloutRolledBack:
 		return notApplied(string(t.Rollout), "the newest revision was rolled back: see the RolledOut condition")
+	case ramp.stop != "":
+		return notApplied(string(fleetv1.ReleaseRampStopped), ramp.Message)
 	case t.connected == 0:
 		return notApplied(fleetv1.NoConnectedClusterReason, "no targeted cluster is connected: see their Connected conditions")
+	case t.awaitingTurn > 0 && counts.Pending == 0:
+		return notApplied(string(fleetv1.ReleaseAwaitingTurn), "not yet offered to "+t.share(t.awaitingTurn)+", which wait for their turn"+rampNote)
 	case counts.Failed > 0:
-		return notApplied(fleetv1.ApplyFailedReason, "failed on "+t.share(counts.Failed)+"; "+t.firstProblem())
+		return notApplied(fleetv1.ApplyFailedReason, "failed on "+t.share(counts.Failed)+rampNote+"; "+t.firstProblem())
 	case counts.Pending > 0:
-		return notApplied(fleetv1.ApplyPendingReason, "waiting for "+t.share(counts.Pending)+" to report")
+		return notApplied(fleetv1.ApplyPendingReason, "waiting for "+t.share(counts.Pending)+" to report"+rampNote)
 	case counts.Held > 0:
 		// A held cluster counts even while it is offline, because it would not get the release if it returned.
 		return notApplied(fleetv1.HeldReason, "held on "+t.share(counts.Held)+"; "+t.firstProblem())

@@ -93,7 +93,7 @@ func TestEveryReplicaUndoesAnOutputWithAMissingValue(t *testing.T) {
 	leader.Edit(t, logTo("site"))
 	for _, m := range []manager{leader, standby} {
 		report := m.waitVerdict(t, configstatus.Undone)
-		harness.Must(t, contains(report.Rejection, "the edit of "+outputsField+" was undone", "of 4 healthy Clusters", "no longer Ready (SettingMissing)"))
+		harness.Must(t, contains(report.Rejection, "the edit of "+outputsField+" was undone", "of 4 Clusters", "no longer Ready (SettingMissing)"))
 		if report.State != configstatus.Rejected || strings.Contains(report.Rejection, "store-0") {
 			t.Errorf("got %+v", report)
 		}
@@ -104,7 +104,7 @@ func TestEveryReplicaUndoesAnOutputWithAMissingValue(t *testing.T) {
 	}
 	leader.waitHealthy(t, clusters)
 	harness.Must(t, contains(leader.text(t), "${cluster.values.site}"))
-	harness.Must(t, contains(leader.waitRevision(t, 2).Undone, "of 4 healthy Clusters"))
+	harness.Must(t, contains(leader.waitRevision(t, 2).Undone, "of 4 Clusters"))
 
 	t.Run("deleting the record does not bring the edit back", func(t *testing.T) {
 		record := leader.configMap(t, probation.ConfigMap)

@@ -67,6 +67,7 @@ tests:
       - {series: 'tender_rollout_phase{namespace="stores", synced_object="menu", phase="RolledBack", reason="RolledBack"}', values: 1x300}
       - {series: 'tender_rollout_phase{namespace="stores", synced_object="pos", phase="Progressing", reason="StrategyMissing"}', values: 1x300}
       - {series: 'tender_rollout_phase{namespace="stores", synced_object="signs", phase="Complete", reason="StrategyInvalid"}', values: 1x300}
+      - {series: 'tender_ramp_stopped{namespace="stores", release="fluent-bit"}', values: 1x300}
       - {series: 'tender_kubeconfig_expiry_timestamp_seconds{namespace="stores"}', values: 864000+0x300}
       - {series: 'tender_plugin_calls_total{plugin="cluster-info", result="panic"}', values: 0+1x300}
     promql_expr_test:
@@ -85,6 +86,7 @@ tests:
           - {labels: '{alertname="TenderRolloutHalted"}', value: 1}
           - {labels: '{alertname="TenderRolloutRolledBack"}', value: 1}
           - {labels: '{alertname="TenderRolloutStrategyUnusable"}', value: 2}
+          - {labels: '{alertname="TenderRampStopped"}', value: 1}
           - {labels: '{alertname="TenderKubeconfigExpires"}', value: 1}
           - {labels: '{alertname="TenderPluginFailing"}', value: 1}
     alert_rule_test:

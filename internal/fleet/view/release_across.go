@@ -1,0 +1,66 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+)
+
+// Release is the state of a release on its clusters, as their statuses show it.
+type Release struct {
+	Counts fleetv1.ClusterCounts `json:"counts"`
+	// Ramp is nil unless a change with no revision is under way, or has stopped.
+	Ramp    *Ramp `json:"ramp,omitempty"`
+	Holdups `json:",inline"`
+}
+
+// ReleaseAcross returns a release on the Clusters of a namespace, whichever SyncedObjects supply it.
+func ReleaseAcross(name string, clusters []fleetv1.Cluster) Release {
+	var tally Tally
+	for i := range clusters {
+		if release := ReleaseOf(&clusters[i], name); release.Name != "" {
+			tally.Add(clusters[i].Name, DeliveryOf(&clusters[i]), release)
+		}
+	}
+	isOfRelease := func(release fleetv1.ReleaseStatus) bool { return release.Name == name }
+	return Release{Counts: tally.Counts, Ramp: RampOf(name, clusters), Holdups: holdupsOf(isOfRelease, 0, clusters)}
+}
+
+// Steps returns the commands for a ramp that has stopped, and for clusters that a restored hub holds. name is what they call the release.
+func (r Release) Steps(namespace, name string) []Step {
+	steps := []Step{}
+	add := func(command, subject, effect string) {
+		steps = append(steps, Step{fmt.Sprintf("tenderctl %s -n %s %s", command, namespace, subject), effect})
+	}
+	if r.Ramp != nil && r.Ramp.Stopped {
+		if len(r.Ramp.Failures) > 0 {
+			add("cluster render", r.Ramp.Failures[0].Cluster, "it shows the objects that fail; the ramp goes on by itself once you correct the input")
+		}
+		add("rollout approve", name, "the failures so far are accepted, and the ramp goes on with one cluster")
+	}
+	if r.Unexplained > 0 {
+		add("rollout promote", name, fmt.Sprintf("it replaces what the hub has no record of on %s, which may take them back to an older version",
+			clusters(int32(r.Unexplained))))
+	}
+	return steps
+}
+
+// StepsWith returns the Steps of a SyncedObject's release, and then those of its rollout.
+func (r Release) StepsWith(so *fleetv1.SyncedObject, rollout *Rollout) []Step {
+	steps, ofRollout := r.Steps(so.Namespace, so.Name), NextSteps(so, rollout)
+	// The clusters that wait then wait for the ramp, which a promotion would skip.
+	if r.Ramp != nil && (r.Ramp.Stopped || r.Ramp.Moving()) && rollout.Complete() && !rollout.Stopped() && !so.Spec.Paused {
+		ofRollout = nil
+	}
+	if rollout.Failed() && rollout.Stable > 0 {
+		undo := fmt.Sprintf("tenderctl rollout undo -n %s %s", so.Namespace, so.Name)
+		ofRollout = append(ofRollout, Step{undo, fmt.Sprintf("the spec gets the content of revision %d again", rollout.Stable)})
+	}
+	for _, step := range ofRollout {
+		if !slices.ContainsFunc(steps, func(other Step) bool { return other.Command == step.Command }) {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
