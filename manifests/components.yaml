@@ -795,6 +795,193 @@ metadata:
     controller-gen.kubebuilder.io/version: v0.22.0
     helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
+  name: rolloutrequests.tenderfleet.io
+spec:
+  group: tenderfleet.io
+  names:
+    kind: RolloutRequest
+    listKind: RolloutRequestList
+    plural: rolloutrequests
+    shortNames:
+    - trr
+    singular: rolloutrequest
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.syncedObject
+      name: SyncedObject
+      type: string
+    - jsonPath: .spec.release
+      name: Release
+      type: string
+    - jsonPath: .spec.revision
+      name: Revision
+      type: integer
+    - jsonPath: .spec.action
+      name: Action
+      type: string
+    - jsonPath: .spec.user
+      name: User
+      type: string
+    - jsonPath: .status.outcome
+      name: Outcome
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          RolloutRequest approves, promotes or aborts a rollout, or lets a ramp go on. The hub answers each one once, in the order in which
+          they were made, and keeps the last 30 for each SyncedObject and each ramp.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the request. It cannot be edited.
+            properties:
+              action:
+                description: Action is what to do. A ramp cannot be aborted.
+                enum:
+                - Approve
+                - Promote
+                - Abort
+                type: string
+              reason:
+                description: Reason says why, for the history.
+                maxLength: 1024
+                type: string
+              release:
+                description: Release names the release whose ramp is steered instead.
+                maxLength: 253
+                minLength: 1
+                type: string
+              revision:
+                description: Revision is the number of the SyncedObject's newest revision,
+                  so that a request never covers a later edit.
+                format: int32
+                minimum: 1
+                type: integer
+              seen:
+                description: Seen is the state on which the user decided. The request
+                  is refused if it would now do more.
+                properties:
+                  clusters:
+                    description: Clusters counts those of that stage for an approval,
+                      those of all stages for a promotion or an abort, and those that
+                      wait in a ramp.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  failed:
+                    description: Failed counts the clusters that had failed.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  phase:
+                    description: Phase is the rollout's phase.
+                    enum:
+                    - Progressing
+                    - AwaitingApproval
+                    - Halted
+                    - RolledBack
+                    - Complete
+                    type: string
+                  stage:
+                    description: Stage is the stage at which the rollout stood. It
+                      limits only an approval.
+                    maxLength: 63
+                    type: string
+                type: object
+              strategy:
+                description: |-
+                  Strategy names the RolloutStrategy that the release follows, and is default if it follows none.
+                  The caller needs the verb approve or promote on it. An abort may leave it out.
+                maxLength: 253
+                minLength: 1
+                type: string
+              syncedObject:
+                description: SyncedObject names the SyncedObject whose rollout is
+                  steered.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9][-.a-z0-9]*$
+                type: string
+              user:
+                description: User is the caller's name, as `kubectl auth whoami` prints
+                  it.
+                maxLength: 512
+                minLength: 1
+                type: string
+            required:
+            - action
+            - user
+            type: object
+            x-kubernetes-validations:
+            - message: 'a request is immutable: create another'
+              rule: self == oldSelf
+            - message: set either syncedObject, to steer its rollout, or release,
+                to steer its ramp
+              rule: has(self.syncedObject) != has(self.release)
+            - message: set revision with syncedObject, to its status.rollout.revision,
+                and leave it out with release
+              rule: has(self.syncedObject) == has(self.revision)
+            - message: set strategy to the RolloutStrategy that the release follows,
+                or to default if it follows none
+              rule: self.action == 'Abort' || has(self.strategy)
+          status:
+            description: Status is the answer.
+            properties:
+              message:
+                description: Message says why the request was refused.
+                type: string
+              outcome:
+                description: Outcome is absent until the hub has answered.
+                enum:
+                - Done
+                - Refused
+                type: string
+              rampHash:
+                description: RampHash identifies the state of a ramp when the hub
+                  began to steer it. After a restart, it shows whether that took effect.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    controller-gen.kubebuilder.io/version: v0.22.0
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: rolloutstrategies.tenderfleet.io
 spec:
   group: tenderfleet.io
@@ -1864,8 +2051,8 @@ spec:
                     format: date-time
                     type: string
                   handled:
-                    description: Handled has the last value of each request annotation
-                      that the hub has dealt with.
+                    description: Handled records the requests that the hub has dealt
+                      with, so that none is carried out twice.
                     properties:
                       abort:
                         description: Abort is a value of tenderfleet.io/abort.
@@ -1876,6 +2063,24 @@ spec:
                       promote:
                         description: Promote is a value of tenderfleet.io/promote.
                         type: string
+                      requests:
+                        description: Requests are the answers that the hub has yet
+                          to copy to their RolloutRequests.
+                        items:
+                          description: RequestAnswer is the answer to one RolloutRequest.
+                          properties:
+                            refusal:
+                              description: Refusal says why it was refused. It is
+                                absent if the request was carried out.
+                              type: string
+                            uid:
+                              description: UID is the request's.
+                              type: string
+                          required:
+                          - uid
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
                     type: object
                   hash:
                     description: Hash is the hash of its content.
@@ -1934,6 +2139,11 @@ spec:
                           description: Failed counts those that fail on the revision
                             or went silent after fetching it, unless they were failing
                             before.
+                          format: int32
+                          type: integer
+                        leaving:
+                          description: Leaving counts those that the revision no longer
+                            selects, and that still have the release.
                           format: int32
                           type: integer
                         members:
@@ -2460,9 +2670,20 @@ rules:
   - tenderfleet.io
   resources:
   - clusters/status
+  - rolloutrequests/status
   - syncedobjects/status
   verbs:
   - patch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - rolloutrequests
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - tenderfleet.io
   resources:
@@ -2804,7 +3025,9 @@ data:
     Service tender-system/tender-webhook
     Deployment.apps tender-system/tender
     ValidatingAdmissionPolicy.admissionregistration.k8s.io tender-downgrade
+    ValidatingAdmissionPolicy.admissionregistration.k8s.io tender-requests
     ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io tender-downgrade
+    ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io tender-requests
     MutatingWebhookConfiguration.admissionregistration.k8s.io tender
     ValidatingWebhookConfiguration.admissionregistration.k8s.io tender
   version: v0.0.0-dev
@@ -3076,6 +3299,86 @@ spec:
     name: managers
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-requests
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - tenderfleet.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - rolloutrequests
+      scope: Namespaced
+    - apiGroups:
+      - tenderfleet.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - syncedobjects
+      scope: Namespaced
+  validations:
+  - expression: '!variables.isNew || variables.after.spec.user == request.userInfo.username'
+    messageExpression: '''spec.user must be your own name, '' + request.userInfo.username'
+    reason: Forbidden
+  - expression: |-
+      !variables.isNew || variables.verb == 'abort' ||
+      authorizer.group('tenderfleet.io').resource('rolloutstrategies').namespace(request.namespace)
+        .name(variables.after.spec.strategy).check(variables.verb).allowed()
+    messageExpression: 'request.userInfo.username + '' may not '' + variables.verb
+      + '' this: that needs the verb '' + variables.verb + '' on the RolloutStrategy
+      '' + string(variables.after.spec.strategy) + '' (rolloutstrategies.tenderfleet.io)
+      in namespace '' + request.namespace'
+    reason: Forbidden
+  - expression: |-
+      !variables.isRequest || !variables.outcome.hasValue() ||
+      request.operation == 'UPDATE' && variables.outcome == variables.before.metadata.?labels[?'tenderfleet.io/outcome'] ||
+      authorizer.requestResource.subresource('status').check('patch').allowed()
+    message: the label tenderfleet.io/outcome is the hub's answer, so leave it out
+      of a new request. Restoring a request that has it needs the right to patch rolloutrequests/status.
+    reason: Forbidden
+  - expression: |-
+      !variables.isRequest || request.operation == 'CREATE' || variables.outcome.hasValue() ||
+      !variables.before.metadata.?labels[?'tenderfleet.io/outcome'].hasValue()
+    message: the label tenderfleet.io/outcome cannot be removed. To ask again, create
+      another request.
+    reason: Forbidden
+  - expression: |-
+      variables.isRequest || ['tenderfleet.io/approve', 'tenderfleet.io/promote', 'tenderfleet.io/abort'].all(key,
+        !variables.after.metadata.?annotations[?key].hasValue() ||
+        variables.after.metadata.?annotations[?key] == variables.before.metadata.?annotations[?key])
+    message: the annotations tenderfleet.io/approve, promote and abort no longer steer
+      a rollout. Create a RolloutRequest, as `tenderctl rollout approve`, `promote`
+      and `abort` of the hub's version do.
+    reason: Forbidden
+  variables:
+  - expression: dyn(oldObject)
+    name: before
+  - expression: dyn(object)
+    name: after
+  - expression: request.kind.kind == 'RolloutRequest'
+    name: isRequest
+  - expression: variables.after.metadata.?labels[?'tenderfleet.io/outcome']
+    name: outcome
+  - expression: variables.isRequest && request.operation == 'CREATE' && !variables.outcome.hasValue()
+    name: isNew
+  - expression: string(variables.after.spec.action).lowerAscii()
+    name: verb
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
@@ -3086,6 +3389,17 @@ spec:
     name: tender-system
     parameterNotFoundAction: Allow
   policyName: tender-downgrade
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-requests
+spec:
+  policyName: tender-requests
   validationActions:
   - Deny
 ---

@@ -221,9 +221,20 @@ rules:
   - tenderfleet.io
   resources:
   - clusters/status
+  - rolloutrequests/status
   - syncedobjects/status
   verbs:
   - patch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - rolloutrequests
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - tenderfleet.io
   resources:
@@ -565,7 +576,9 @@ data:
     Service tender-system/tender-webhook
     Deployment.apps tender-system/tender
     ValidatingAdmissionPolicy.admissionregistration.k8s.io tender-downgrade
+    ValidatingAdmissionPolicy.admissionregistration.k8s.io tender-requests
     ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io tender-downgrade
+    ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io tender-requests
     MutatingWebhookConfiguration.admissionregistration.k8s.io tender
     ValidatingWebhookConfiguration.admissionregistration.k8s.io tender
   version: v0.0.0-dev
@@ -837,6 +850,86 @@ spec:
     name: managers
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-requests
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - tenderfleet.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - rolloutrequests
+      scope: Namespaced
+    - apiGroups:
+      - tenderfleet.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - syncedobjects
+      scope: Namespaced
+  validations:
+  - expression: '!variables.isNew || variables.after.spec.user == request.userInfo.username'
+    messageExpression: '''spec.user must be your own name, '' + request.userInfo.username'
+    reason: Forbidden
+  - expression: |-
+      !variables.isNew || variables.verb == 'abort' ||
+      authorizer.group('tenderfleet.io').resource('rolloutstrategies').namespace(request.namespace)
+        .name(variables.after.spec.strategy).check(variables.verb).allowed()
+    messageExpression: 'request.userInfo.username + '' may not '' + variables.verb
+      + '' this: that needs the verb '' + variables.verb + '' on the RolloutStrategy
+      '' + string(variables.after.spec.strategy) + '' (rolloutstrategies.tenderfleet.io)
+      in namespace '' + request.namespace'
+    reason: Forbidden
+  - expression: |-
+      !variables.isRequest || !variables.outcome.hasValue() ||
+      request.operation == 'UPDATE' && variables.outcome == variables.before.metadata.?labels[?'tenderfleet.io/outcome'] ||
+      authorizer.requestResource.subresource('status').check('patch').allowed()
+    message: the label tenderfleet.io/outcome is the hub's answer, so leave it out
+      of a new request. Restoring a request that has it needs the right to patch rolloutrequests/status.
+    reason: Forbidden
+  - expression: |-
+      !variables.isRequest || request.operation == 'CREATE' || variables.outcome.hasValue() ||
+      !variables.before.metadata.?labels[?'tenderfleet.io/outcome'].hasValue()
+    message: the label tenderfleet.io/outcome cannot be removed. To ask again, create
+      another request.
+    reason: Forbidden
+  - expression: |-
+      variables.isRequest || ['tenderfleet.io/approve', 'tenderfleet.io/promote', 'tenderfleet.io/abort'].all(key,
+        !variables.after.metadata.?annotations[?key].hasValue() ||
+        variables.after.metadata.?annotations[?key] == variables.before.metadata.?annotations[?key])
+    message: the annotations tenderfleet.io/approve, promote and abort no longer steer
+      a rollout. Create a RolloutRequest, as `tenderctl rollout approve`, `promote`
+      and `abort` of the hub's version do.
+    reason: Forbidden
+  variables:
+  - expression: dyn(oldObject)
+    name: before
+  - expression: dyn(object)
+    name: after
+  - expression: request.kind.kind == 'RolloutRequest'
+    name: isRequest
+  - expression: variables.after.metadata.?labels[?'tenderfleet.io/outcome']
+    name: outcome
+  - expression: variables.isRequest && request.operation == 'CREATE' && !variables.outcome.hasValue()
+    name: isNew
+  - expression: string(variables.after.spec.action).lowerAscii()
+    name: verb
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
@@ -847,6 +940,17 @@ spec:
     name: tender-system
     parameterNotFoundAction: Allow
   policyName: tender-downgrade
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: tender
+  name: tender-requests
+spec:
+  policyName: tender-requests
   validationActions:
   - Deny
 ---

@@ -485,8 +485,8 @@ spec:
                     format: date-time
                     type: string
                   handled:
-                    description: Handled has the last value of each request annotation
-                      that the hub has dealt with.
+                    description: Handled records the requests that the hub has dealt
+                      with, so that none is carried out twice.
                     properties:
                       abort:
                         description: Abort is a value of tenderfleet.io/abort.
@@ -497,6 +497,24 @@ spec:
                       promote:
                         description: Promote is a value of tenderfleet.io/promote.
                         type: string
+                      requests:
+                        description: Requests are the answers that the hub has yet
+                          to copy to their RolloutRequests.
+                        items:
+                          description: RequestAnswer is the answer to one RolloutRequest.
+                          properties:
+                            refusal:
+                              description: Refusal says why it was refused. It is
+                                absent if the request was carried out.
+                              type: string
+                            uid:
+                              description: UID is the request's.
+                              type: string
+                          required:
+                          - uid
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
                     type: object
                   hash:
                     description: Hash is the hash of its content.
@@ -555,6 +573,11 @@ spec:
                           description: Failed counts those that fail on the revision
                             or went silent after fetching it, unless they were failing
                             before.
+                          format: int32
+                          type: integer
+                        leaving:
+                          description: Leaving counts those that the revision no longer
+                            selects, and that still have the release.
                           format: int32
                           type: integer
                         members:

@@ -106,9 +106,20 @@ rules:
   - tenderfleet.io
   resources:
   - clusters/status
+  - rolloutrequests/status
   - syncedobjects/status
   verbs:
   - patch
+- apiGroups:
+  - tenderfleet.io
+  resources:
+  - rolloutrequests
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - tenderfleet.io
   resources:

@@ -15,7 +15,6 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/test/build"
 )
 
@@ -157,52 +156,6 @@ func (w *world) toggleCanary() {
 	} else if w.canaries == 0 {
 		w.canaries++
 		w.addApp(canary, "pos")
-	}
-}
-
-// request does what `tenderctl rollout approve`, `promote` or `abort` does, and refuses what that refuses.
-// It waits for the manager only if that is running with no lag.
-func (w *world) request(name, verb string) {
-	stalled := w.manager == nil || len(w.lagging) > 0
-	if !stalled {
-		w.settle()
-		defer w.settle()
-	}
-	so := syncedObject(name)
-	w.get(so)
-	status := so.Status.Rollout
-	if so.Spec.Paused || status == nil || status.Hash != revision.Hash(&so.Spec) || verb != "abort" && rollout.AbortIsPending(so) {
-		return
-	}
-	value := rollout.Request(status, strconv.Itoa(w.next()))
-	waiting := rollout.RequestsOf(so)
-	metav1.SetMetaDataAnnotation(&so.ObjectMeta, fleetv1.Group+"/"+verb, value)
-	apply(w, syncedObject(name), func(stored *fleetv1.SyncedObject) { stored.Annotations = so.Annotations })
-	w.logf("  a user asks to %s revision %d of %s", verb, status.Revision, name)
-
-	facts := w.apps[name].revisions[status.Revision]
-	facts.abort = ""
-	switch verb {
-	case "approve":
-		facts.approved = true
-	case "promote":
-		facts.promoted, w.apps[name].promoting = true, true
-		for _, s := range w.shops {
-			if !stalled {
-				s.promoted[name] = nil
-			}
-		}
-		for i := range w.moments {
-			w.notePromotions(&w.moments[i])
-		}
-	case "abort":
-		if status.Phase == fleetv1.RolloutComplete {
-			break
-		}
-		facts.abort = value
-		if waiting.Approve != status.Handled.Approve || waiting.Promote != status.Handled.Promote {
-			w.seen["an abort that overtakes a request"]++
-		}
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package v1alpha1 holds Tender's fleet API: Cluster, SyncedObject, SyncedObjectRevision and RolloutStrategy, with
-// their labels, conditions, reasons and derived names.
+// Package v1alpha1 holds Tender's fleet API: Cluster, SyncedObject, SyncedObjectRevision, RolloutStrategy and
+// RolloutRequest, with their labels, conditions, reasons and derived names.
 //
 // +kubebuilder:object:generate=true
 // +groupName=tenderfleet.io
@@ -19,11 +19,13 @@ const (
 	SyncedObjectKind         = "SyncedObject"
 	SyncedObjectRevisionKind = "SyncedObjectRevision"
 	RolloutStrategyKind      = "RolloutStrategy"
+	RolloutRequestKind       = "RolloutRequest"
 
 	ClusterCRD              = "clusters." + Group
 	SyncedObjectCRD         = "syncedobjects." + Group
 	SyncedObjectRevisionCRD = "syncedobjectrevisions." + Group
 	RolloutStrategyCRD      = "rolloutstrategies." + Group
+	RolloutRequestCRD       = "rolloutrequests." + Group
 )
 
 // GroupVersion identifies this API.
@@ -32,7 +34,8 @@ var GroupVersion = schema.GroupVersion{Group: Group, Version: "v1alpha1"}
 // AddToScheme registers this API's kinds.
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion, &Cluster{}, &ClusterList{}, &SyncedObject{}, &SyncedObjectList{},
-		&SyncedObjectRevision{}, &SyncedObjectRevisionList{}, &RolloutStrategy{}, &RolloutStrategyList{})
+		&SyncedObjectRevision{}, &SyncedObjectRevisionList{}, &RolloutStrategy{}, &RolloutStrategyList{},
+		&RolloutRequest{}, &RolloutRequestList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -2,17 +2,14 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
-// The annotations with which a person steers a SyncedObject's rollout. The value is <revision>:<hash>, from status.rollout, so a request
-// never covers a later change. Each value is carried out once. To ask again, append a colon and any new text, as tenderctl does.
+// The annotations with which earlier versions of Tender steered a rollout. One that is pending at the upgrade is still carried out.
 const (
-	// ApproveAnnotation starts the stage that awaits approval, or goes on past a stalled stage, a halt or a rollback.
 	ApproveAnnotation = Group + "/approve"
-	// PromoteAnnotation offers all that waits so far to every cluster at once, whatever its stage and window.
 	PromoteAnnotation = Group + "/promote"
-	// AbortAnnotation returns the clusters that took the revision to the stable one.
-	AbortAnnotation = Group + "/abort"
+	AbortAnnotation   = Group + "/abort"
 )
 
 // RolledOutCondition is true on a SyncedObject whose newest revision has passed every stage.
@@ -113,13 +110,32 @@ type RolloutStatus struct {
 	// +optional
 	AcceptedFailures int32 `json:"acceptedFailures,omitempty"`
 
-	// Handled has the last value of each request annotation that the hub has dealt with.
+	// Handled records the requests that the hub has dealt with, so that none is carried out twice.
 	// +optional
-	Handled RolloutRequests `json:"handled,omitzero"`
+	Handled HandledRequests `json:"handled,omitzero"`
 }
 
-// RolloutRequests has a value for each of the annotations that steer a rollout.
-type RolloutRequests struct {
+// HandledRequests is the hub's own record of what it has been asked.
+type HandledRequests struct {
+	RequestAnnotations `json:",inline"`
+
+	// Requests are the answers that the hub has yet to copy to their RolloutRequests.
+	// +listType=atomic
+	// +optional
+	Requests []RequestAnswer `json:"requests,omitempty"`
+}
+
+// RequestAnswer is the answer to one RolloutRequest.
+type RequestAnswer struct {
+	// UID is the request's.
+	UID types.UID `json:"uid"`
+	// Refusal says why it was refused. It is absent if the request was carried out.
+	// +optional
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// RequestAnnotations has a value for each of the annotations with which earlier versions of Tender steered a rollout.
+type RequestAnnotations struct {
 	// Approve is a value of tenderfleet.io/approve.
 	// +optional
 	Approve string `json:"approve,omitempty"`
@@ -144,6 +160,9 @@ type StageStatus struct {
 	Failed int32 `json:"failed"`
 	// Offline counts those that are not connected, and have neither applied the revision nor failed.
 	Offline int32 `json:"offline"`
+	// Leaving counts those that the revision no longer selects, and that still have the release.
+	// +optional
+	Leaving int32 `json:"leaving,omitempty"`
 
 	// Members are the clusters that hold a place in a stage that has started. They are dropped when the rollout is complete.
 	// +optional

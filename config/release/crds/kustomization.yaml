@@ -5,6 +5,7 @@ resources:
   - ../../crd/tenderfleet.io_syncedobjects.yaml
   - ../../crd/tenderfleet.io_syncedobjectrevisions.yaml
   - ../../crd/tenderfleet.io_rolloutstrategies.yaml
+  - ../../crd/tenderfleet.io_rolloutrequests.yaml
 components: [../keep]
 patches:
   # Each condition has only one writer. Marking it atomic keeps its fields out of managedFields, which the API server

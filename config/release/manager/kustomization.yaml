@@ -13,6 +13,7 @@ resources:
   - ../../webhook/service.yaml
   - ../../webhook/registration.yaml
   - ../../webhook/downgrade_policy.yaml
+  - ../../webhook/request_policy.yaml
 configMapGenerator:
   # The next upgrade reads this release's version, default configuration and list of objects from this ConfigMap.
   - name: tender-release

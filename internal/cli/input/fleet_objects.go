@@ -112,7 +112,7 @@ func (r *fleetFileReader) addOurs(object *unstructured.Unstructured, at ops.Writ
 		found.Clusters, err = appendDecoded(found.Clusters, &fleetv1.Cluster{}, object, at)
 	case id.Kind == fleetv1.RolloutStrategyKind:
 		found.Strategies, err = appendDecoded(found.Strategies, &fleetv1.RolloutStrategy{}, object, at)
-	case id.Kind != "SyncedObjectRevision":
+	case id.Kind != fleetv1.SyncedObjectRevisionKind && id.Kind != fleetv1.RolloutRequestKind:
 		return errors.New("there is no such kind: use SyncedObject, Cluster or RolloutStrategy")
 	}
 	return err

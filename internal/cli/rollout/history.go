@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -21,6 +24,43 @@ type historyReport struct {
 	Namespace string                 `json:"namespace"`
 	Name      string                 `json:"name"`
 	Revisions []view.RevisionSummary `json:"revisions"`
+	Requests  []requestSummary       `json:"requests,omitempty"`
+}
+
+// requestSummary says who steered a rollout or a ramp. Revision is absent for a ramp.
+type requestSummary struct {
+	Time     metav1.Time           `json:"time"`
+	User     string                `json:"user"`
+	Action   fleetv1.RolloutAction `json:"action"`
+	Revision int32                 `json:"revision,omitempty"`
+	// Outcome is Done, Refused or Pending, and Message says why the request was refused.
+	Outcome string `json:"outcome"`
+	Message string `json:"message,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+func summaryOf(request *fleetv1.RolloutRequest) requestSummary {
+	spec := &request.Spec
+	return requestSummary{
+		Time: metav1.NewTime(request.RequestedAt()), User: display.Printable(spec.User), Action: spec.Action, Revision: spec.Revision,
+		Outcome: cmp.Or(string(request.Outcome()), "Pending"), Message: display.Printable(request.Status.Message), Reason: display.Printable(spec.Reason),
+	}
+}
+
+func writeRequests(w io.Writer, requests []requestSummary) {
+	if len(requests) == 0 {
+		return
+	}
+	rows := [][]string{{"TIME", "USER", "REQUEST", "ABOUT", "OUTCOME", "REASON"}}
+	for _, r := range requests {
+		about := "the ramp"
+		if r.Revision > 0 {
+			about = fmt.Sprint("revision ", r.Revision)
+		}
+		rows = append(rows, []string{display.FormatTime(r.Time.Time), r.User, string(r.Action), about, r.Outcome, display.OneLine(r.Reason)})
+	}
+	fmt.Fprintln(w)
+	display.WriteTable(w, rows)
 }
 
 func (a *app) rolloutHistoryCommand() *cobra.Command {
@@ -30,7 +70,8 @@ func (a *app) rolloutHistoryCommand() *cobra.Command {
 		Short: "List a SyncedObject's revisions: who made each, why, how it ended and how many clusters run it",
 		Long: `List the revisions of a SyncedObject, oldest first. The hub keeps spec.revisionHistoryLimit of them, and any that is in use.
 
-The outcome is the phase of the revision's rollout, or Superseded if a later edit came before it ended.`,
+The outcome is the phase of the revision's rollout, or Superseded if a later edit came before it ended.
+A second table shows who approved, promoted or aborted it, as far as the hub still has those requests.`,
 		Example: "  tenderctl rollout history -n stores pos",
 	}
 	command.AddReportFormat(cmd, &output)
@@ -47,6 +88,15 @@ The outcome is the phase of the revision's rollout, or Superseded if a later edi
 		for i := range report.Revisions {
 			r := &report.Revisions[i]
 			r.Author, r.Cause, r.Chart = display.Printable(r.Author), display.Printable(r.Cause), display.Printable(r.Chart)
+		}
+		requests, err := f.RequestsOf(ctx, obj)
+		if apierrors.IsForbidden(err) {
+			a.WarnAll([]string{"you may not list RolloutRequests, so this does not show who steered"})
+		} else if err != nil {
+			return err
+		}
+		for i := range requests {
+			report.Requests = append(report.Requests, summaryOf(&requests[i]))
 		}
 		if output != "" {
 			return display.WriteData(a.Out, output, report)
@@ -65,6 +115,7 @@ The outcome is the phase of the revision's rollout, or Superseded if a later edi
 			}
 		}
 		display.WriteTable(a.Out, rows)
+		writeRequests(a.Out, report.Requests)
 		return nil
 	})
 }

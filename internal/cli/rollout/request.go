@@ -2,9 +2,11 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleet/describe"
@@ -18,7 +20,9 @@ func (a *app) rolloutApproveCommand() *cobra.Command {
 		Long: `Let a rollout go on that waits for a person.
 
 A stage that awaits approval starts, and a stalled stage passes. A halted rollout accepts the failures so far and goes on.
-One that was rolled back starts again from its first stage. An approval covers one step of one revision.`,
+One that was rolled back starts again from its first stage. An approval covers one step of one revision.
+
+If it is the release's ramp that has stopped, that accepts its failures and goes on. NAME may be a generated release, such as fluent-bit.`,
 	})
 }
 
@@ -28,7 +32,9 @@ func (a *app) rolloutPromoteCommand() *cobra.Command {
 		Long: `Offer the newest revision to every cluster now, with any values and Secrets that were waiting for a window.
 
 It skips stages, soaks, approvals, windows and freezes, and accepts the failures so far. It does not cover later changes.
-If the newest revision was rolled back, this sends it out again.`,
+If the newest revision was rolled back, this sends it out again.
+
+It also ends a ramp, and frees the clusters that are held after a restore. NAME may be a generated release, such as fluent-bit.`,
 	})
 }
 
@@ -46,15 +52,53 @@ func (a *app) requestCommand(request view.Request, done string, cmd *cobra.Comma
 	cmd.Use, cmd.Example = request.Verb+" NAME", "  tenderctl rollout "+request.Verb+" -n stores pos"
 	timeout := cmd.Flags().Duration("timeout", ops.DefaultRequestTimeout, "How long to wait for the hub to carry it out; 0 is for ever")
 	dryRun := cmd.Flags().Bool("dry-run", false, "Change nothing, and say what it would do to how many clusters")
-	return a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
-		effect, err := f.Steer(ctx, obj, request, *timeout, *dryRun)
+	reason := cmd.Flags().StringP("message", "m", "", "Why you do it, for the history")
+	steer := func(ctx context.Context, f ops.Fleet, plan view.RequestPlan) error {
+		if plan.Spec.Reason = *reason; *dryRun {
+			done += " (dry run)"
+		} else if err := f.Request(ctx, plan.Spec, *timeout); err != nil {
+			return err
+		}
+		describe.Requested(a.Out, plan, done)
+		return nil
+	}
+	a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
+		plan, err := f.PlanRequest(ctx, obj, request, *timeout)
+		if err == nil {
+			err = steer(ctx, f, plan)
+		}
 		if err != nil {
 			return fmt.Errorf("syncedobject/%s: %w", obj.Name, err)
 		}
-		if *dryRun {
-			done += " (dry run)"
-		}
-		describe.Steered(a.Out, obj, done, effect)
 		return nil
 	})
+	return a.orOnRelease(cmd, func(ctx context.Context, f ops.Fleet, release string) error {
+		plan, err := f.PlanRampRequest(ctx, release, request)
+		if err == nil {
+			err = steer(ctx, f, plan)
+		}
+		if err != nil {
+			return fmt.Errorf("release/%s: %w", release, err)
+		}
+		return nil
+	})
+}
+
+// orOnRelease has a command of onSyncedObject also take the name of a release that no SyncedObject has as its own, such as fluent-bit.
+// The action fails with ops.ErrNoRelease if there is no such release.
+func (a *app) orOnRelease(cmd *cobra.Command, action func(ctx context.Context, f ops.Fleet, release string) error) *cobra.Command {
+	onSyncedObject := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		f, err := a.Fleet()
+		if err != nil {
+			return err
+		}
+		if apierrors.IsNotFound(f.Get(cmd.Context(), f.Key(args[0]), &fleetv1.SyncedObject{})) {
+			if err := action(cmd.Context(), f, args[0]); !errors.Is(err, ops.ErrNoRelease) {
+				return err
+			}
+		}
+		return onSyncedObject(cmd, args)
+	}
+	return cmd
 }

@@ -1,5 +1,5 @@
 // Package syncedobject writes each SyncedObject's status: whether it is valid, what its clusters report, and how far its rollout
-// has come. It records each change as a SyncedObjectRevision.
+// has come. It records each change as a SyncedObjectRevision, and answers the RolloutRequests.
 // Under deletionPolicy Delete, it also keeps a deleted SyncedObject until its Clusters have recorded the removal.
 package syncedobject
 
@@ -59,7 +59,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	so := &fleetv1.SyncedObject{}
 	if err := r.client.Get(ctx, request.NamespacedName, so, client.UnsafeDisableDeepCopy); err != nil {
 		r.lastWrites.Forget(request.NamespacedName)
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+		if !apierrors.IsNotFound(err) {
+			return reconcile.Result{}, err
+		}
+		next, err := r.settleOrphans(ctx, request.NamespacedName)
+		return reconcile.Result{RequeueAfter: retryRequests(ctx, next, err)}, nil
 	}
 	entry := r.Sources.Get(request.NamespacedName)
 	if entry == nil || entry.UID != so.UID || entry.Generation != so.Generation {
@@ -68,7 +72,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	defer r.Sources.Decided(entry)
 	if entry.Deleting {
-		return r.finalize(ctx, so, entry)
+		_, requestErr := r.settleRequests(ctx, so, entry)
+		result, err := r.finalize(ctx, so, entry)
+		result.RequeueAfter = retryRequests(ctx, result.RequeueAfter, requestErr)
+		return result, err
 	}
 	cancelling := r.isCancellingRemovals(so, entry)
 	if err := r.setFinalizer(ctx, so, entry.Removes || cancelling); err != nil {
@@ -85,8 +92,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if errors.Is(recordErr, sourcecache.ErrBehind) {
 		return reconcile.Result{RequeueAfter: recountDelay}, nil // The source cache enqueues it sooner, when the revision arrives.
 	}
+	requests, requestErr := r.settleRequests(ctx, so, entry)
 	count := r.countClusters(entry)
-	decision := r.decideRollout(so, entry, stored, recordErr, count)
+	decision := r.decideRollout(so, entry, stored, recordErr, count, requests)
 
 	requeueAfter, err := r.updateStatus(ctx, so, entry, count, decision)
 	switch {
@@ -110,7 +118,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if decision != nil && !decision.RecheckAt.IsZero() {
 		requeueAfter = sooner(requeueAfter, max(time.Until(decision.RecheckAt), time.Millisecond))
 	}
-	return reconcile.Result{RequeueAfter: requeueAfter}, nil
+	return reconcile.Result{RequeueAfter: retryRequests(ctx, requeueAfter, requestErr)}, nil
+}
+
+// retryRequests shortens a delay if the RolloutRequests could not be dealt with. That must not hold up the rollout, which may have to halt.
+func retryRequests(ctx context.Context, delay time.Duration, err error) time.Duration {
+	switch {
+	case err == nil:
+		return delay
+	case apierrors.IsConflict(err) || errors.Is(err, sourcecache.ErrBehind):
+		return sooner(delay, decisionDelay)
+	}
+	log.FromContext(ctx).Error(err, "Could not deal with the RolloutRequests")
+	return sooner(delay, recountDelay)
 }
 
 // sooner returns the shorter of two delays. A first delay of 0 stands for never.

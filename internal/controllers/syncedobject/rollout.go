@@ -13,7 +13,7 @@ import (
 // decideRollout returns the rollout's next status. stored and recordErr are the results of recordRevision.
 // It returns nil for a SyncedObject that Tender generates, which has no rollout.
 func (r *Reconciler) decideRollout(
-	so *fleetv1.SyncedObject, entry *sourcecache.Entry, stored *fleetv1.RolloutStatus, recordErr error, count *clusterCount,
+	so *fleetv1.SyncedObject, entry *sourcecache.Entry, stored *fleetv1.RolloutStatus, recordErr error, count *clusterCount, requests steering,
 ) *rollout.Decision {
 	standStill := func(reason, message string) *rollout.Decision {
 		decision := &rollout.Decision{Reason: reason, Message: message}
@@ -34,13 +34,17 @@ func (r *Reconciler) decideRollout(
 	}
 
 	in := rollout.Input{
-		Status: *stored, Strategy: entry.Rollout.Strategy, Steering: rollout.Steering{Requests: rollout.RequestsOf(so)}, Paused: entry.Paused,
-		Content: entry.ContentHash(), Reports: reportsOf(entry, count, stored.Revision),
+		Status: *stored, Strategy: entry.Rollout.Strategy, Paused: entry.Paused,
+		Steering: rollout.Steering{Requests: requests.pending, Annotations: rollout.AnnotationsOf(so)},
+		Content:  entry.ContentHash(), Reports: reportsOf(entry, count, stored.Revision),
 		Resumed: entry.Assignment(stored.Revision) == nil, Stale: count.unbuilt > 0, Now: time.Now(),
 		StableIsLost: entry.Removes && stored.Stable > 0 && entry.History.Get(stored.Stable) == nil,
 	}
 	if so.Status.Rollout == nil {
-		in.Status.Handled = in.Requests // These came with a backup, and have been carried out before.
+		in.Status.Handled.RequestAnnotations = in.Annotations // These came with a backup, and have been carried out before.
+	}
+	if requests.copied {
+		in.Status.Handled.Requests = nil
 	}
 	if in.Strategy != nil && stored.Phase != fleetv1.RolloutComplete {
 		in.Members = r.members(entry, stored.Revision)

@@ -73,7 +73,12 @@ func (r *Reconciler) updateStatus(
 			return nextWrite, r.checkCacheHasLastWrite(so)
 		}
 	}
-	return requeueAfter, r.writeStatus(ctx, so, status, staged)
+	return requeueAfter, r.writeStatus(ctx, so, status, staged || hasAnswers(status.Rollout))
+}
+
+// hasAnswers reports whether a rollout's status, which may be nil, has answers to RolloutRequests.
+func hasAnswers(status *fleetv1.RolloutStatus) bool {
+	return status != nil && len(status.Handled.Requests) > 0
 }
 
 // addDecision adds status.rollout and the RolledOut condition to a status.
@@ -93,7 +98,7 @@ func sameDecision(a, b *fleetv1.RolloutStatus) bool {
 		status = status.DeepCopy()
 		for i := 0; status != nil && i < len(status.Stages); i++ {
 			stage := &status.Stages[i]
-			stage.Clusters, stage.Applied, stage.Failed, stage.Offline = 0, 0, 0, 0
+			stage.Clusters, stage.Applied, stage.Failed, stage.Offline, stage.Leaving = 0, 0, 0, 0, 0
 		}
 		return status
 	}

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/fleet/index"
@@ -37,6 +36,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 	if err := mgr.Add(newRolloutMetrics(mgr.GetCache())); err != nil {
 		return err
 	}
+	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &fleetv1.RolloutRequest{}, targetField, indexByTarget); err != nil {
+		return err
+	}
+	if err := (&rampRequests{Reconciler: r}).setup(mgr); err != nil {
+		return err
+	}
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		Watches(&fleetv1.SyncedObject{}, handler.Funcs{
 			// The source cache announces nothing until it has parsed the initial list, so it may miss an object that is created meanwhile.
@@ -52,7 +57,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 			},
 			// A new spec comes sooner through the source cache. This repairs the status and the finalizer.
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
-				if rollout.RequestsOf(e.ObjectOld.(*fleetv1.SyncedObject)) != rollout.RequestsOf(e.ObjectNew.(*fleetv1.SyncedObject)) {
+				if hasAnswers(e.ObjectNew.(*fleetv1.SyncedObject).Status.Rollout) {
 					reconciler.Enqueue(queue, 0, 0, client.ObjectKeyFromObject(e.ObjectNew))
 				}
 				reconciler.Enqueue(queue, handler.LowPriority, r.pace.delay(), client.ObjectKeyFromObject(e.ObjectNew))
@@ -64,6 +69,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) { enqueueOwner(queue, e.ObjectNew) },
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) { enqueueOwner(queue, e.Object) },
 		}).
+		Watches(&fleetv1.RolloutRequest{}, enqueueTarget(false)).
 		WatchesRawSource(r.Sources.Source(func(change sourcecache.Change, queue reconciler.Queue) {
 			reconciler.Enqueue(queue, 0, 0, change.NamespacedName)
 		})).
@@ -78,6 +84,16 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 			reconciler.Enqueue(queue, handler.LowPriority, 0, r.Sources.Keys()...)
 		})).
 		Complete(r)
+}
+
+// enqueueTarget enqueues the release of each RolloutRequest about a ramp, or else the SyncedObject of each other one.
+func enqueueTarget(ofRamps bool) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, request client.Object) []ctrl.Request {
+		if target := targetOf(request); target.isRamp == ofRamps {
+			return []ctrl.Request{{NamespacedName: target.NamespacedName}}
+		}
+		return nil
+	})
 }
 
 // enqueueOwner enqueues the SyncedObject of a revision.

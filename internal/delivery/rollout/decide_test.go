@@ -87,25 +87,27 @@ func TestDecide(t *testing.T) {
 		"a pause":            {lab, []step{{0, "ppnn", "", "Progressing lab"}, {1, "aaaa", "paused", "Paused lab"}}},
 		"a missing strategy": {lab, []step{{0, "ppnn", "", "Progressing lab"}, {1, "aaaa", "missing", "StrategyMissing lab"}}},
 	} {
-		status, requests := fleetv1.RolloutStatus{Revision: 2, Hash: "abc", Stable: 1, Phase: fleetv1.RolloutProgressing}, fleetv1.RolloutRequests{}
+		status := fleetv1.RolloutStatus{Revision: 2, Hash: "abc", Stable: 1, Phase: fleetv1.RolloutProgressing}
 		for _, step := range test.steps {
 			in := Input{
 				Status: status, Strategy: strategyOf(t, test.strategy), Members: membersOf(step.members), Now: time.Unix(int64(step.minute)*60, 0),
 				Stale: step.with == "stale", Paused: step.with == "paused",
 			}
-			switch request := Request(&status, fmt.Sprint(step.minute)); step.with {
+			ask := func(action fleetv1.RolloutAction, revision int32) {
+				in.Requests = []fleetv1.RolloutRequest{{Spec: fleetv1.RolloutRequestSpec{Action: action, Revision: revision, Strategy: in.Strategy.Name}}}
+			}
+			switch step.with {
 			case "approve":
-				requests.Approve = request
+				ask(fleetv1.ActionApprove, 2)
 			case "approve another revision":
-				requests.Approve = "1:abc"
+				ask(fleetv1.ActionApprove, 1)
 			case "promote":
-				requests.Promote = request
+				ask(fleetv1.ActionPromote, 2)
 			case "abort":
-				requests.Abort = request
+				ask(fleetv1.ActionAbort, 2)
 			case "missing":
 				in.Strategy = Missing("shops")
 			}
-			in.Requests = requests
 			decision := Decide(in)
 			if status = decision.Status; decision.Reason+" "+status.Stage != step.want {
 				t.Errorf("%s, at minute %d: got %s %s (%s), want %s", name, step.minute, decision.Reason, status.Stage, decision.Message, step.want)

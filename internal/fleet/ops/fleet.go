@@ -51,7 +51,9 @@ func Connect(hub *rest.Config, namespace string) (f Fleet, err error) {
 
 // checkVersion goes by the kinds that the hub serves, because every user may find those out.
 func checkVersion(hub meta.RESTMapper) error {
-	for _, kind := range []string{fleetv1.ClusterKind, fleetv1.SyncedObjectKind, "SyncedObjectRevision", fleetv1.RolloutStrategyKind} {
+	for _, kind := range []string{
+		fleetv1.ClusterKind, fleetv1.SyncedObjectKind, fleetv1.SyncedObjectRevisionKind, fleetv1.RolloutStrategyKind, fleetv1.RolloutRequestKind,
+	} {
 		_, err := hub.RESTMapping(fleetv1.GroupVersion.WithKind(kind).GroupKind())
 		switch missing := meta.IsNoMatchError(err); {
 		case missing && kind == fleetv1.ClusterKind: // It is easy to be in the context of a member cluster by mistake.

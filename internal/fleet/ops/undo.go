@@ -13,7 +13,8 @@ import (
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
-// Undo is the edit that puts an earlier revision's content back. It is promoted if that content has completed a rollout before.
+// Undo is the edit that puts an earlier revision's content back. It is promoted if that content has completed a rollout before,
+// unless the SyncedObject is paused.
 type Undo struct {
 	Edit
 	// Number is that of the earlier revision, and Cause goes into the history.
@@ -49,7 +50,8 @@ func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevisi
 	if err := render.Validate(obj); err != nil {
 		return Undo{}, fmt.Errorf("revision %d cannot be restored: %w", number, err)
 	}
-	return Undo{Edit: Edit{Old: old, New: obj, Promote: revisions.OnceComplete(target.Spec.Hash)}, Number: number, Cause: cause}, nil
+	promote := revisions.OnceComplete(target.Spec.Hash) && !obj.Spec.Paused
+	return Undo{Edit: Edit{Old: old, New: obj, Promote: promote}, Number: number, Cause: cause}, nil
 }
 
 // Undone is an Undo that has been saved.

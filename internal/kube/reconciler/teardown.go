@@ -20,7 +20,7 @@ import (
 func DeletedContainer(ctx context.Context, uncached client.Reader, namespace string) (string, error) {
 	for _, obj := range []*metav1.PartialObjectMetadata{
 		NamespaceMetadata(namespace), CRDMetadata(fleetv1.ClusterCRD), CRDMetadata(fleetv1.SyncedObjectCRD),
-		CRDMetadata(fleetv1.RolloutStrategyCRD), CRDMetadata(fleetv1.SyncedObjectRevisionCRD),
+		CRDMetadata(fleetv1.RolloutStrategyCRD), CRDMetadata(fleetv1.SyncedObjectRevisionCRD), CRDMetadata(fleetv1.RolloutRequestCRD),
 	} {
 		what := obj.Kind + " " + obj.Name
 		err := uncached.Get(ctx, client.ObjectKey{Name: obj.Name}, obj)

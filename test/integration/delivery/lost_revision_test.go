@@ -46,7 +46,7 @@ func TestALostRevisionRemovesNothing(t *testing.T) {
 			s := openShops(t, "lab shop", build.Selecting("tier=edge"), build.Removing)
 			s.mistypeSelector()
 			if fault == "deleted after an abort" {
-				s.request(fleetv1.AbortAnnotation)
+				s.request(fleetv1.ActionAbort)
 				s.waitRollout("RolledBack", "", "lab=v1 shop=v1")
 			}
 			stable := s.stableRevision()

@@ -8,12 +8,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
 func TestAnAbortWinsOverARequestThatStillWaits(t *testing.T) {
 	t.Parallel()
-	for verb, annotation := range map[string]string{"approve": fleetv1.ApproveAnnotation, "promote": fleetv1.PromoteAnnotation} {
+	for _, verb := range []string{"approve", "promote"} {
 		t.Run(verb, func(t *testing.T) {
 			t.Parallel()
 			s := openShops(t, "lab shop")
@@ -25,18 +26,20 @@ func TestAnAbortWinsOverARequestThatStillWaits(t *testing.T) {
 			})
 
 			s.Kill()
-			request := func(verb, annotation string) *harness.Process {
+			request := func(verb string, count int) *harness.Process {
 				command := harness.Start(t, []string{"KUBECONFIG=" + s.Hub.Kubeconfig}, harness.Binary(t, "tenderctl"),
 					"rollout", verb, "pos", "-n", s.Fleet, "--timeout", (3 * harness.Patience).String())
 				harness.Eventually(t, func() error {
-					if err := s.Hub.Get(t.Context(), client.ObjectKeyFromObject(s.pos), s.pos); err != nil || s.pos.Annotations[annotation] != "" {
+					var pending fleetv1.RolloutRequestList
+					err := s.Hub.List(t.Context(), &pending, client.InNamespace(s.Fleet), client.MatchingLabelsSelector{Selector: rollout.Unanswered()})
+					if err != nil || len(pending.Items) == count {
 						return err
 					}
 					return fmt.Errorf("%s has not made its request: %s", verb, command.Log())
 				})
 				return command
 			}
-			first, abort := request(verb, annotation), request("abort", fleetv1.AbortAnnotation)
+			first, abort := request(verb, 1), request("abort", 2)
 			s.tenderctlRefuses("rollout "+verb+" pos", "has yet to carry out an abort")
 			s.Start(t)
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -191,11 +189,10 @@ func (s *shops) reportAgain() {
 	}
 }
 
-// request sets one of the annotations that steer the rollout that pos was last seen to have.
-func (s *shops) request(annotation string) {
+// request steers the rollout that pos was last seen to have.
+func (s *shops) request(action fleetv1.RolloutAction) *fleetv1.RolloutRequest {
 	s.t.Helper()
-	value := rollout.Request(s.pos.Status.Rollout, strconv.FormatInt(time.Now().UnixNano(), 10))
-	s.Hub.MergePatch(s.t, s.pos, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, annotation, value))
+	return s.Hub.Steer(s.t, s.pos, action)
 }
 
 // waitRevisions waits until the revisions of the namespace are these, each as name:outcome.

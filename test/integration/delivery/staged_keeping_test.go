@@ -43,7 +43,7 @@ func TestNoClusterGoesBackwardsInACrashOrARestore(t *testing.T) {
 	}
 	s.waitRunning("a", 1)
 	s.waitRunning("lab", 2)
-	s.request(fleetv1.AbortAnnotation)
+	s.request(fleetv1.ActionAbort)
 	s.waitRollout("RolledBack", "", "lab=v1 a=v1 lab-2=v1")
 }
 
@@ -109,7 +109,7 @@ func TestASecretWaitsForTheWindowAcrossARestartUnlessItIsPromoted(t *testing.T) 
 	s.waitRollout("Complete", "", s.running())
 	s.staysAt(s.running())
 	waitsAcrossRestart("tuesday")
-	s.request(fleetv1.PromoteAnnotation)
+	s.request(fleetv1.ActionPromote)
 	waitKey("tuesday")
 	waitsAcrossRestart("wednesday") // A promotion covers no later change.
 	s.setStrategy(`{}`)

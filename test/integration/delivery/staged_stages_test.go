@@ -45,10 +45,10 @@ func TestARevisionGoesThroughItsStagesAndNeedsANewApprovalAfterAnEdit(t *testing
 	s.edit(s.pos, version("v3"))
 	s.waitRollout("AwaitingApproval", "revision 3", "lab=v3 a=v1 b=v1")
 	s.pos.Status.Rollout = approvedRollout
-	s.request(fleetv1.ApproveAnnotation)
+	s.request(fleetv1.ActionApprove)
 	s.staysAt("lab=v3 a=v1 b=v1")
 
-	s.request(fleetv1.ApproveAnnotation)
+	s.request(fleetv1.ActionApprove)
 	s.waitRollout("Complete", "revision 3", "lab=v3 a=v3 b=v3")
 	s.waitRevisions("pos-1:Complete pos-2: pos-3:Complete")
 	if applied := s.waitRelease("a", fleetv1.ReleaseApplied, ""); applied.Offered != 3 || applied.Running != 3 || applied.AppliedAt.IsZero() {
@@ -102,9 +102,9 @@ func TestAHaltedRolloutIsRolledBackAndTheNextEditStartsAtTheFirstStage(t *testin
 	s.members["lab-bad"].Failure = ""
 	s.edit(s.pos, version("v3"))
 	s.waitRollout("Progressing", "soaks until", "lab=v3 a=v1 lab-bad=v3")
-	s.request(fleetv1.AbortAnnotation)
+	s.request(fleetv1.ActionAbort)
 	s.waitRollout("RolledBack", "revision 3", "lab=v1 a=v1 lab-bad=v1")
-	s.request(fleetv1.PromoteAnnotation)
+	s.request(fleetv1.ActionPromote)
 	s.waitRollout("Complete", "revision 3", "lab=v3 a=v3 lab-bad=v3")
 }
 
@@ -115,7 +115,7 @@ func TestOfflineClustersBlockOnlyAStageThatHasNoOthers(t *testing.T) {
 	s.setStrategy(labFirst)
 	s.edit(s.pos, version("v2"))
 	s.waitRollout(fleetv1.StalledReason, "1 are offline", "a=v1 b=v1")
-	s.request(fleetv1.ApproveAnnotation)
+	s.request(fleetv1.ActionApprove)
 	s.waitRollout("Complete", "", "a=v2 b=v2")
 	s.online = append(s.online, "lab", "c")
 	s.waitRollout("Complete", "", "a=v2 b=v2 lab=v2 c=v2")
@@ -200,7 +200,7 @@ func TestATypoInASelectorRemovesTheReleaseFromTheFirstStageOnly(t *testing.T) {
 		t.Fatalf("the clusters run %s", afterFirstStage)
 	}
 	s.staysAt(afterFirstStage)
-	s.request(fleetv1.AbortAnnotation)
+	s.request(fleetv1.ActionAbort)
 	s.waitRollout("RolledBack", "", "a=v1 b=v1 c=v1 d=v1")
 }
 
@@ -217,7 +217,7 @@ func TestNoCanaryGoesBackWhileItsContentIsRolledOut(t *testing.T) {
 		t.Errorf("the canary cluster has %+v", waiting)
 	}
 	s.staysAt("lab=v2b a=v2")
-	s.request(fleetv1.AbortAnnotation)
+	s.request(fleetv1.ActionAbort)
 	s.waitRollout("RolledBack", "", "lab=v1 a=v1")
 }
 

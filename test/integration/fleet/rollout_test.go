@@ -120,11 +120,9 @@ func TestAStagedRolloutIsPreviewedFollowedAndApproved(t *testing.T) {
 	f.timesOut("sync pos --wait", "not complete after TIMEOUT", "needs approval")
 
 	f.shows("rollout approve pos --dry-run", "(dry run): the stage shops starts")
-	if value := f.syncedObject("pos").Annotations[fleetv1.ApproveAnnotation]; value != "" {
-		t.Errorf("a dry run has set the annotation to %q", value)
-	}
+	mustLack(t, f.ok("", "rollout history pos"), "Approve")
 	waitPrinted(t, watch, "awaits approval")
-	mustHave(t, f.ok("", "rollout approve pos"), "revision 2 approved: the stage shops starts, with 2 clusters")
+	mustHave(t, f.ok("", "rollout approve pos -m CHG-1042"), "revision 2 approved: the stage shops starts, with 2 clusters")
 	exits(t, sync, 0, "revision 2 has passed every stage")
 	exits(t, watch, 0, "Complete")
 	f.waitOn("two", "lab", "north", "south")
@@ -146,14 +144,14 @@ func TestAStagedRolloutIsPreviewedFollowedAndApproved(t *testing.T) {
 	t.Log("The revision before was complete, so it needs no approval.")
 	mustHave(t, f.ok("", "rollout undo pos --wait"), "the content of revision 1 again, for 3 clusters", "revision 3 promoted")
 	f.waitOn("one", "lab", "north", "south")
-	f.shows("rollout history pos", "| Complete | 3 | undo to revision 1\n")
+	f.shows("rollout history pos", "| Complete | 3 | undo to revision 1\n", "TIME | admin | Approve | revision 2 | Done | CHG-1042\n", "| Promote | revision 3 | Done")
 
 	f.kubectl("", `patch tso pos --type merge -p {"spec":{"revisionHistoryLimit":7}}`)
 	f.ok("", "sync pos --priority 1")
 	printed := f.ok(note("pos", "three"), "sync pos -f - --dry-run -o yaml -m", "For Git")
 	mustHave(t, printed, "rolloutStrategy: shops", "revisionHistoryLimit: 7", "change-cause: For Git")
 	mustLack(t, printed, "tenderfleet.io/approve", "tenderfleet.io/promote", "tenderfleet.io/author")
-	if kept := f.syncedObject("pos").Annotations; kept[fleetv1.ApproveAnnotation] == "" || kept[fleetv1.ChangeCauseAnnotation] == "" {
+	if kept := f.syncedObject("pos").Annotations; kept[fleetv1.ChangeCauseAnnotation] == "" {
 		t.Errorf("sync left the annotations %v", kept)
 	}
 }

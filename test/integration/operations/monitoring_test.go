@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -66,13 +65,13 @@ func TestMetricsAndEventsFollowARollout(t *testing.T) {
 	f.wantNoMetric("tender_delivery_releases", `state="Held"`)
 
 	lab.Failure = ""
-	f.kubectl("", "annotate", "tso/pos", fleetv1.AbortAnnotation+"="+rollout.Request(so.Status.Rollout, "a")).OK(t)
+	f.Hub.Steer(t, so, fleetv1.ActionAbort)
 	reaches("RolledBack", "RolledBack", "Warning RolledBack: revision 2 was rolled back")
 
 	f.edit(so, "3", "shops")
 	reaches("AwaitingApproval", "AwaitingApproval", "Normal AwaitingApproval: the stage all needs approval before it gets revision 3")
 	harness.Must(t, contains(f.events(), "Normal Progressing: revision 3 is in the stage lab"))
-	f.kubectl("", "annotate", "tso/pos", fleetv1.ApproveAnnotation+"="+rollout.Request(so.Status.Rollout, "a")).OK(t)
+	f.Hub.Steer(t, so, fleetv1.ActionApprove)
 	reaches("Complete", "Complete", "Normal Complete: revision 3 has passed every stage")
 	f.wantNoMetric("tender_rollout_clusters")
 

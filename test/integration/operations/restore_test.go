@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -78,6 +77,6 @@ func TestAHaltedRolloutIsStillHaltedAfterTheDocumentedRestore(t *testing.T) {
 
 	// The restored content is usable.
 	bad.Failure = ""
-	f.kubectl("", "annotate", "tso/pos", fleetv1.AbortAnnotation+"="+rollout.Request(so.Status.Rollout, "a")).OK(t)
+	f.Hub.Steer(t, so, fleetv1.ActionAbort)
 	f.waitValues("1 1 1")
 }
