@@ -47,7 +47,10 @@ func slimObject(obj metav1.Object) {
 			obj.ObjectMeta = metav1.ObjectMeta{Namespace: obj.Namespace, Name: obj.Name, ResourceVersion: obj.ResourceVersion}
 		}
 	case *fleetv1.SyncedObjectRevision:
-		obj.Spec.Content = nil // It is read from the API server for the few revisions that are in use.
+		// The content is read from the API server for the few revisions that are in use, except for one that takes the spec's place.
+		if obj.Spec.ContentOf == nil {
+			obj.Spec.Content = nil
+		}
 	case *fleetv1.Cluster:
 		compactStatus(&obj.Status)
 	}

@@ -42,9 +42,16 @@ func setupDelivery(in *inner) error {
 	}
 	syncedObjects := &syncedobject.Reconciler{Sources: sources, Clusters: clusters}
 	if enabled.Delivery.Enabled {
+		syncable, err := addSyncableSecrets(in)
+		if err != nil {
+			return err
+		}
 		syncedObjects.States = h.states
+		if syncedObjects.Secrets, err = syncedobject.NewSecrets(syncable, h.identity); err != nil {
+			return err
+		}
 		records := &downgrade.Reconciler{Outer: in.outer, Namespace: in.namespace, Identity: h.identity}
-		if err := errors.Join(setupPublishing(in, sources, clusters), records.SetupWithManager(in, in.options("downgrade", 1))); err != nil {
+		if err := errors.Join(setupPublishing(in, sources, clusters, syncable), records.SetupWithManager(in, in.options("downgrade", 1))); err != nil {
 			return err
 		}
 	}
@@ -54,19 +61,25 @@ func setupDelivery(in *inner) error {
 	return syncedObjects.SetupWithManager(in, in.options("syncedObject", enabled.SyncedObject.Concurrency))
 }
 
-// setupPublishing adds the delivery controller, with a cache of its own for the Secrets that may be copied to clusters.
-func setupPublishing(in *inner, sources *sourcecache.Cache, clusters *index.Index) error {
-	h := in.delivery
+// addSyncableSecrets adds a cache of the Secrets that may be copied to clusters, and of the snapshots that revisions have of them.
+func addSyncableSecrets(in *inner) (cache.Cache, error) {
+	selector, err := labels.Parse(fleetv1.SyncableLabel + " in (true, " + fleetv1.SyncableSnapshot + ")")
+	if err != nil {
+		return nil, err
+	}
 	options := cacheOptions(in.cfg)
 	options.Scheme, options.Mapper, options.HTTPClient = in.GetScheme(), in.GetRESTMapper(), in.GetHTTPClient()
-	options.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: {Label: labels.SelectorFromSet(labels.Set{fleetv1.SyncableLabel: "true"})}}
+	options.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: {Label: selector}}
 	syncable, err := cache.New(in.GetConfig(), options)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := in.Add(ctrlmanager.RunnableFunc(syncable.Start)); err != nil {
-		return err
-	}
+	return syncable, in.Add(ctrlmanager.RunnableFunc(syncable.Start))
+}
+
+// setupPublishing adds the delivery controller.
+func setupPublishing(in *inner, sources *sourcecache.Cache, clusters *index.Index, syncable cache.Cache) error {
+	h := in.delivery
 	r := &delivery.Reconciler{
 		Sources: sources, Clusters: clusters, SyncableSecrets: syncable, Identity: h.identity, Builder: h.builder, States: h.states, Metrics: h.metrics,
 		OwnNamespace: reconciler.Borrow(in.outer.GetCache()), Flusher: h.flusher,

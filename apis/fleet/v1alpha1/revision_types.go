@@ -33,9 +33,13 @@ type SyncedObjectRevisionSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	Number int32 `json:"number"`
 
-	// Hash identifies the content and the selector. Two revisions with the same hash deliver the same.
+	// Hash identifies the content and the selector that the SyncedObject's spec had.
 	// +kubebuilder:validation:MaxLength=64
 	Hash string `json:"hash"`
+
+	// ContentOf is set if a Secret changed while that spec was rolled back. The content and the selector are then an earlier revision's.
+	// +optional
+	ContentOf *EarlierContent `json:"contentOf,omitempty"`
 
 	// Author is the user who made the change. If the admission webhook did not see it, this is the field manager that wrote it.
 	// +kubebuilder:validation:MaxLength=512
@@ -85,6 +89,20 @@ type SyncedObjectRevision struct {
 	// Spec is the recorded change. It cannot be edited.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a revision is immutable: edit the SyncedObject, or run `tenderctl rollout undo`"
 	Spec SyncedObjectRevisionSpec `json:"spec"`
+
+	// Secrets has a keyed hash of each shared Secret, by name. It is empty for one that is not staged.
+	// The manager sets it once on a revision that lacks it.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a revision is immutable: edit the Secret"
+	// +optional
+	Secrets SecretHashes `json:"secrets,omitzero"`
+}
+
+// ContentHash identifies the content and the selector that the revision delivers.
+func (r *SyncedObjectRevision) ContentHash() string {
+	if r.Spec.ContentOf != nil {
+		return r.Spec.ContentOf.Hash
+	}
+	return r.Spec.Hash
 }
 
 // Outcome is how the revision's rollout ended, or empty.

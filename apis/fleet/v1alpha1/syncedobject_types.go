@@ -159,6 +159,12 @@ type SecretRef struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	TargetName string `json:"targetName,omitempty"`
+
+	// Staged makes a change of the Secret a new revision, which goes through the stages and can be rolled back. With false, the
+	// change ramps up instead. It defaults to true, except for a Secret of the type kubernetes.io/tls. A Secret whose name has a
+	// placeholder cannot be staged.
+	// +optional
+	Staged *bool `json:"staged,omitempty"`
 }
 
 // ReleaseRef names a release.

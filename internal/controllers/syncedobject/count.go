@@ -56,6 +56,9 @@ func (r *Reconciler) countClusters(entry *sourcecache.Entry) *clusterCount {
 	if entry.Rollout.Strategy != nil {
 		count.Rollout = entry.Rollout.Phase
 	}
+	if entry.SpecIsRolledBack {
+		count.Rollout = fleetv1.RolloutRolledBack
+	}
 	if r.States == nil {
 		return count
 	}

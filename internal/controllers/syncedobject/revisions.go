@@ -29,16 +29,27 @@ func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObjec
 	if entry.Rollout.Generated() || entry.Err != nil || r.States == nil {
 		return nil, nil
 	}
-	status, recorded := rollout.Current(so.Status.Rollout, entry.History, entry.Hash)
-	if recorded && entry.History.Get(status.Revision) != nil {
-		return &status, nil
-	}
-	// A strategy that is applied together with an edit arrives through another watch. Without it, the revision would count as complete.
-	if err := r.Sources.CatchUpWithStrategies(ctx, so.Namespace); err != nil {
+	if err := r.adoptSecrets(ctx, so, entry); err != nil {
 		return nil, err
 	}
-	if current := r.Sources.Get(entry.Key); current == nil || current.Edited != entry.Edited {
-		return nil, sourcecache.ErrBehind
+	status, recorded := rollout.Current(so.Status.Rollout, entry.History, entry.Hash)
+	if recorded && entry.History.Get(status.Revision) != nil {
+		status = entry.History.WithSecrets(status)
+		if err := r.followSecrets(ctx, so, entry, &status); err != nil {
+			return nil, err
+		}
+		return &status, nil
+	}
+	if status.ContentOf > 0 {
+		return nil, sourcecache.ErrBehind // The spec must not take the number of the revision that stands in for it.
+	}
+	err := r.checkStrategies(ctx, entry)
+	// A revision that was lost is recorded again with the Secrets that it had.
+	if err == nil && len(status.Secrets) == 0 {
+		status.Secrets, err = r.secretsOfEdit(ctx, so, entry)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if entry.Rollout.Strategy != nil && status.Revision == 1 && !recorded {
 		// Clusters may still run revisions of an earlier SyncedObject of this name. With the same number, they would seem to have this one.
@@ -51,6 +62,24 @@ func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObjec
 	}
 
 	object := revision.New(so, status.Revision, r.authorOf(ctx, so, entry.Hash), time.Now())
+	object.Secrets = status.Secrets
+	return nil, r.createRevision(ctx, so, entry, object)
+}
+
+// checkStrategies returns ErrBehind if an entry lacks a change of the strategies. One that is applied together with an edit
+// arrives through another watch. Without it, the revision would count as complete.
+func (r *Reconciler) checkStrategies(ctx context.Context, entry *sourcecache.Entry) error {
+	if err := r.Sources.CatchUpWithStrategies(ctx, entry.Key.Namespace); err != nil {
+		return err
+	}
+	if current := r.Sources.Get(entry.Key); current == nil || current.Edited != entry.Edited {
+		return sourcecache.ErrBehind
+	}
+	return nil
+}
+
+// createRevision returns ErrBehind if it succeeds, because the rollout goes on once the source cache has the revision too.
+func (r *Reconciler) createRevision(ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, object *fleetv1.SyncedObjectRevision) error {
 	switch strategy := entry.Rollout.Strategy; {
 	case len(entry.History) == 0 && deliveredBeforeRevisions(so):
 		object.Labels[fleetv1.OutcomeLabel] = string(fleetv1.RolloutComplete)
@@ -61,13 +90,12 @@ func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObjec
 	}
 	switch err := r.client.Create(ctx, object, client.FieldOwner(statuswriter.FieldManager(r.options.Name))); {
 	case apierrors.IsAlreadyExists(err):
-		return nil, r.explainExisting(ctx, object)
+		return r.explainExisting(ctx, object)
 	case err != nil:
-		return nil, fmt.Errorf("creating the SyncedObjectRevision %s: %w", object.Name, err)
+		return fmt.Errorf("creating the SyncedObjectRevision %s: %w", object.Name, err)
 	}
-	log.FromContext(ctx).Info("Recorded a revision", "revision", status.Revision, "author", object.Spec.Author)
-	// The rollout goes on once the source cache has the revision too.
-	return nil, sourcecache.ErrBehind
+	log.FromContext(ctx).Info("Recorded a revision", "revision", object.Spec.Number, "author", object.Spec.Author)
+	return sourcecache.ErrBehind
 }
 
 // deliveredBeforeRevisions reports whether a version of Tender that kept no revisions has published this generation to all its clusters.
@@ -102,7 +130,8 @@ func (r *Reconciler) explainExisting(ctx context.Context, wanted *fleetv1.Synced
 }
 
 // maintainRevisions brings the revisions in line with a rollout's stored status. It adopts those of a restore, labels them with
-// their outcomes, and deletes the expired ones. stale says that the clusters' records are older than the SyncedObject's spec.
+// their outcomes, and deletes the expired ones and the data of Secrets that none needs.
+// stale says that the clusters' records are older than the SyncedObject's spec.
 func (r *Reconciler) maintainRevisions(
 	ctx context.Context, so *fleetv1.SyncedObject, entry *sourcecache.Entry, decision *rollout.Decision, stale bool,
 ) error {
@@ -121,8 +150,9 @@ func (r *Reconciler) maintainRevisions(
 	}
 
 	limit := int(ptr.Deref(so.Spec.RevisionHistoryLimit, fleetv1.DefaultRevisionHistoryLimit))
-	if stale || len(entry.History.Expired(limit, nil)) == 0 && !entry.HasLoadedRevisions() {
-		return nil
+	snapshots, err := r.snapshotsOf(ctx, so)
+	if err != nil || stale || len(entry.History.Expired(limit, nil))+len(snapshots) == 0 && !entry.HasLoadedRevisions() {
+		return err
 	}
 	inUse := r.revisionsInUse(so, entry)
 	if status.Stable != status.Revision {
@@ -137,7 +167,16 @@ func (r *Reconciler) maintainRevisions(
 			return err
 		}
 	}
-	return nil
+	if target := rollout.RollbackTarget(status); target > 0 && entry.History.Get(target) == nil {
+		return nil // That revision may be restored, and nothing else tells which snapshots are its own.
+	}
+	needed := []fleetv1.SecretHashes{status.Secrets}
+	for _, object := range entry.History {
+		if inUse.Has(object.Spec.Number) || justRestored(object) {
+			needed = append(needed, object.Secrets)
+		}
+	}
+	return r.maintainSnapshots(ctx, so, snapshots, needed)
 }
 
 // justRestored reports whether a revision came from a backup so recently that the clusters which run it may not have reported yet.

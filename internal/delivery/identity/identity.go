@@ -83,6 +83,9 @@ func (i *Identity) Fingerprint() string {
 // ConfigHashKey derives the key of the hashes that spec.restartOnChange puts on pod templates. Changing the derivation would restart those pods.
 func (i *Identity) ConfigHashKey() []byte { return i.sign("tender config hash v1\n") }
 
+// SecretHashKey derives the key of the hashes by which revisions identify the data of Secrets.
+func (i *Identity) SecretHashKey() []byte { return i.sign("tender secret hash v1\n") }
+
 // Token derives a cluster's token. Clusters that have joined store their tokens, so the derivation must never change.
 func (i *Identity) Token(cluster types.NamespacedName, id tokens.ID) string {
 	number := strconv.FormatInt(id.Generation, 10)

@@ -24,7 +24,7 @@ func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets, hashKey []byt
 		if i < len(s.definitions) {
 			objects[i], err = s.definitions[i].For(cluster)
 		} else {
-			objects[i], err = s.secrets[i-len(s.definitions)].copy(cluster, secrets)
+			objects[i], err = s.copySecret(s.secrets[i-len(s.definitions)], cluster, secrets)
 		}
 		size += objects[i].Size()
 		switch {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
@@ -17,6 +18,9 @@ type Secrets func(name string) *corev1.Secret
 // secretRef is an entry of spec.secretRefs. Each of its names may refer to a cluster's values.
 type secretRef struct {
 	name, targetNamespace, targetName manifest.Pattern
+	// shared is the name, if the Secret may be part of a revision: it is the same for every cluster, and staged is not false.
+	shared string
+	staged *bool
 }
 
 func (s *Source) readSecretRefs(spec *fleetv1.SyncedObjectSpec) error {
@@ -40,7 +44,17 @@ func (s *Source) readSecretRefs(spec *fleetv1.SyncedObjectSpec) error {
 			return manifest.Errorf(field, "%s is defined twice: remove one of them, or set targetName", id)
 		}
 		taken[id] = true
-		s.secrets = append(s.secrets, secretRef{manifest.ParsePattern(ref.Name), manifest.ParsePattern(id.Namespace), manifest.ParsePattern(id.Name)})
+		parsed := secretRef{
+			name: manifest.ParsePattern(ref.Name), targetNamespace: manifest.ParsePattern(id.Namespace), targetName: manifest.ParsePattern(id.Name),
+			staged: ref.Staged,
+		}
+		switch perCluster := sample(ref.Name) != ref.Name; {
+		case perCluster && ptr.Deref(ref.Staged, false):
+			return manifest.Errorf(field, "a Secret whose name has a placeholder cannot be staged, and its changes ramp up: leave out staged")
+		case !perCluster && ptr.Deref(ref.Staged, true):
+			parsed.shared = ref.Name
+		}
+		s.secrets = append(s.secrets, parsed)
 	}
 	return nil
 }
@@ -67,7 +81,7 @@ func (s *Source) MayCopy(secret string) bool {
 			return true
 		}
 	}
-	return false
+	return s.hasSnapshot(secret)
 }
 
 // Copies reports whether the Source copies the hub's Secret of that name to this cluster.
@@ -77,11 +91,11 @@ func (s *Source) Copies(secret string, cluster *fleetv1.Cluster) bool {
 			return true
 		}
 	}
-	return false
+	return s.hasSnapshot(secret)
 }
 
-// copy returns the Secret's type and data under its target name. Its labels and annotations stay on the hub.
-func (r secretRef) copy(cluster *fleetv1.Cluster, secrets Secrets) (manifest.Object, error) {
+// copySecret returns the Secret's type and data under its target name. Its labels and annotations stay on the hub.
+func (s *Source) copySecret(r secretRef, cluster *fleetv1.Cluster, secrets Secrets) (manifest.Object, error) {
 	var names [3]string
 	for i, p := range []manifest.Pattern{r.name, r.targetNamespace, r.targetName} {
 		var err error
@@ -94,9 +108,13 @@ func (r secretRef) copy(cluster *fleetv1.Cluster, secrets Secrets) (manifest.Obj
 		return manifest.Object{}, err
 	}
 	secret := secrets(name)
-	if secret == nil || secret.Labels[fleetv1.SyncableLabel] != "true" {
+	if !IsSyncable(secret) { // Taking the label away also withholds the earlier data.
 		return manifest.Object{}, fmt.Errorf("there is no Secret %s/%s with the label %s=true: create it, or label it",
 			cluster.Namespace, name, fleetv1.SyncableLabel)
+	}
+	secret, err := s.versionOf(r, secret, secrets)
+	if err != nil {
+		return manifest.Object{}, err
 	}
 	return manifest.NewSecret(id, secret)
 }

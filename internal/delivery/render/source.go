@@ -38,6 +38,8 @@ type Source struct {
 	Options Options
 
 	secrets []secretRef
+	// secretHashes says which data of the staged Secrets it delivers. Without any, that is today's.
+	secretHashes fleetv1.SecretHashes
 	// definitions has an entry for each of Objects, if perCluster is set.
 	definitions []manifest.Definition
 	// restarts is nil without spec.restartOnChange.
@@ -50,8 +52,8 @@ type Source struct {
 	maxSize int
 	// key identifies the release's content, for a cluster that gets Objects as they are.
 	key ContentKey
-	// contentHash is the result of ContentHash.
-	contentHash string
+	// contentHash is ContentHash without the Secrets' data, and specHash is the result of SpecHash.
+	contentHash, specHash string
 }
 
 // Options are how Flux applies a release.
@@ -96,6 +98,7 @@ func parse(so *fleetv1.SyncedObject, pack bool) *Source {
 	s.key = KeyOf(s.Objects, s.Options)
 	refs, _ := json.Marshal(spec.SecretRefs) // What the API server has stored always encodes.
 	s.contentHash = shortHash(fmt.Sprintf("%x %s %t %t", s.key, refs, spec.Substitute, spec.RestartOnChange))
+	s.specHash = shortHash(fmt.Sprintf("%s %s %v", s.contentHash, s.ClusterName, s.selector))
 	if pack {
 		manifest.Pack(spec, s.definitions)
 		for i := range s.definitions {
@@ -108,13 +111,16 @@ func parse(so *fleetv1.SyncedObject, pack bool) *Source {
 	return s
 }
 
-// ContentHash identifies what a valid Source delivers. Comments, layout and the selector do not count.
-func (s *Source) ContentHash() string { return s.contentHash }
-
-// SpecHash is [Source.ContentHash] with the selector.
-func (s *Source) SpecHash() string {
-	return shortHash(fmt.Sprintf("%s %s %v", s.contentHash, s.ClusterName, s.selector))
+// ContentHash identifies what a valid Source delivers, with its staged Secrets. Comments, layout and the selector do not count.
+func (s *Source) ContentHash() string {
+	if len(s.secretHashes) == 0 {
+		return s.contentHash
+	}
+	return shortHash(fmt.Sprintf("%s %v", s.contentHash, s.secretHashes))
 }
+
+// SpecHash identifies a valid spec's content and selector. Comments, layout and the data of Secrets do not count.
+func (s *Source) SpecHash() string { return s.specHash }
 
 func shortHash(text string) string {
 	sum := sha256.Sum256([]byte(text))

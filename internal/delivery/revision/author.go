@@ -21,14 +21,28 @@ func AdmittedAuthor(so metav1.Object, hash string) string {
 }
 
 // FieldManager returns the field manager that last wrote a part of the SyncedObject that revisions hold, or "".
-func FieldManager(so metav1.Object) string {
+func FieldManager(so metav1.Object) string { return lastManager(so, ownsContent) }
+
+// DataManager returns the field manager that last wrote a Secret's data, or "".
+func DataManager(secret metav1.Object) string { return lastManager(secret, ownsData) }
+
+func lastManager(object metav1.Object, owns func(*metav1.FieldsV1) bool) string {
 	var last metav1.ManagedFieldsEntry
-	for _, entry := range so.GetManagedFields() {
-		if entry.FieldsV1 != nil && ownsContent(entry.FieldsV1) && !entry.Time.Before(last.Time) {
+	for _, entry := range object.GetManagedFields() {
+		if entry.FieldsV1 != nil && owns(entry.FieldsV1) && !entry.Time.Before(last.Time) {
 			last = entry
 		}
 	}
 	return last.Manager
+}
+
+func ownsData(fields *metav1.FieldsV1) bool {
+	var owned struct {
+		Data       json.RawMessage `json:"f:data"`
+		StringData json.RawMessage `json:"f:stringData"`
+	}
+	text, err := fields.MarshalJSON()
+	return err == nil && json.Unmarshal(text, &owned) == nil && len(owned.Data)+len(owned.StringData) > 0
 }
 
 func ownsContent(fields *metav1.FieldsV1) bool {

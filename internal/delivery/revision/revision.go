@@ -82,7 +82,7 @@ func Content(revision *fleetv1.SyncedObjectRevision) (fleetv1.SyncedObjectSpec, 
 	if err == nil {
 		content, err = io.ReadAll(io.LimitReader(unzipped, manifest.MaxExpandedSize))
 	}
-	if err != nil || hashOf(content) != revision.Spec.Hash || json.Unmarshal(content, &spec) != nil {
+	if err != nil || hashOf(content) != revision.ContentHash() || json.Unmarshal(content, &spec) != nil {
 		return spec, fmt.Errorf("the content of SyncedObjectRevision %s/%s is damaged: delete it, and restore it from a backup",
 			revision.Namespace, revision.Name)
 	}
@@ -109,5 +109,5 @@ func parseWith(parse func(*fleetv1.SyncedObject) *render.Source, revision *fleet
 	if source.Err != nil {
 		return nil, fmt.Errorf("the SyncedObjectRevision %s/%s is invalid: %w", revision.Namespace, revision.Name, source.Err)
 	}
-	return source, nil
+	return source.WithSecrets(revision.Secrets), nil
 }

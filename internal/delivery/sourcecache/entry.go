@@ -14,6 +14,7 @@ import (
 
 // Entry is one generation of a SyncedObject, with the state of its rollout. It is immutable.
 type Entry struct {
+	// Source is the spec with the Secrets of its revision. If that revision stands in for a rolled back spec, it has that one's content.
 	*render.Source
 	Key        types.NamespacedName
 	UID        types.UID
@@ -22,6 +23,8 @@ type Entry struct {
 	Edited int64
 	// UsesClusterValues says that what it delivers may depend on a Cluster's labels and values.
 	UsesClusterValues bool
+	// SpecIsRolledBack says that the newest revision brings a changed Secret with an earlier revision's content.
+	SpecIsRolledBack bool
 	// OnlyCluster names the one Cluster that the SyncedObject and all its revisions select. It is empty if there may be others.
 	OnlyCluster string
 
@@ -32,6 +35,9 @@ type Entry struct {
 	History   revision.History
 	Leftovers []*fleetv1.SyncedObjectRevision
 
+	// spec is the parsed spec, and origin is what Source was made from beside it.
+	spec   parsedSpec
+	origin sourceOrigin
 	// strategyName is spec.rolloutStrategy, and stored is status.rollout.
 	strategyName string
 	stored       *fleetv1.RolloutStatus
@@ -60,16 +66,25 @@ func (e *Entry) awaitsDecision() bool {
 	return e.decided < e.Edited && r.Revision > 0 && r.Unfinished() && !r.Started() && !e.Paused && !e.Deleting && e.Err == nil
 }
 
-// resolve fills in the fields that depend on the namespace's revisions and strategies. isNew says that the cache had no entry before.
-func (e *Entry) resolve(s *namespaceEntries, isNew bool, now time.Time) {
-	e.OnlyCluster = e.ClusterName
+// resolve fills in the fields that depend on the namespace's revisions and strategies. isNew says that the cache had no entry before,
+// and recording that the syncedObject controller runs.
+func (e *Entry) resolve(s *namespaceEntries, isNew, recording bool, now time.Time) {
 	if e.Hash == "" {
+		e.OnlyCluster = e.ClusterName
 		e.Rollout = rollout.OfGenerated(s.strategies[fleetv1.DefaultRolloutStrategy])
 		return
 	}
 	e.History, e.Leftovers = revision.HistoryOf(e.Name, e.UID, s.revisions[e.Name])
 	status, recorded := rollout.Current(e.stored, e.History, e.Hash)
 	e.Rollout = rollout.New(status, recorded, rollout.StrategyFor(e.strategyName, &status, s.strategies), e.History, e.Assignment(status.Revision))
+	if recorded {
+		status = e.History.WithSecrets(status)
+	}
+	if !recording && e.Rollout.Strategy == nil {
+		status.Secrets = nil // No revision is going to bring a changed Secret.
+	}
+	e.resolveSource(&status)
+	e.OnlyCluster = e.ClusterName
 
 	// A cluster that was planned between the promotion and its arrival here has not been covered by it yet.
 	if stored := e.Rollout.PromotedAt; !stored.Equal(e.promotion) {

@@ -59,7 +59,7 @@ func (c *Cache) update(namespace string, edit func(*update)) {
 		}
 	}
 	c.version = lastVersion.Add(1)
-	u := &update{namespaceEntries: c.namespaces[namespace], version: c.version}
+	u := &update{namespaceEntries: c.namespaces[namespace], version: c.version, recording: c.expectsDecisions}
 	edit(u)
 	c.mu.Unlock()
 	for _, change := range u.published {
@@ -71,6 +71,7 @@ func (c *Cache) update(namespace string, edit func(*update)) {
 type update struct {
 	*namespaceEntries
 	version   int64
+	recording bool
 	published []Change
 }
 
@@ -94,7 +95,7 @@ func (u *update) replace(name string, entry *Entry) {
 		}
 	}
 	if entry != nil {
-		entry.resolve(u.namespaceEntries, old == nil, time.Now())
+		entry.resolve(u.namespaceEntries, old == nil, u.recording, time.Now())
 		at, _ := slices.BinarySearchFunc(u.byCluster[entry.OnlyCluster], name, func(e *Entry, name string) int { return strings.Compare(e.Name, name) })
 		u.byName[name], u.byCluster[entry.OnlyCluster] = entry, slices.Insert(u.byCluster[entry.OnlyCluster], at, entry)
 	}
@@ -157,9 +158,10 @@ func (c *Cache) putSyncedObject(so *fleetv1.SyncedObject, deleted bool) {
 		return
 	}
 
+	spec := parsedSpec{source: render.ParsePacked(so), usesClusterValues: render.UsesClusterValues(&so.Spec)}
 	entry := &Entry{
-		Source: render.ParsePacked(so), Key: client.ObjectKeyFromObject(so), UID: so.UID, Generation: so.Generation,
-		UsesClusterValues: render.UsesClusterValues(&so.Spec), strategyName: so.Spec.RolloutStrategy, stored: so.Status.Rollout,
+		spec: spec, Source: spec.source, Key: client.ObjectKeyFromObject(so), UID: so.UID, Generation: so.Generation,
+		UsesClusterValues: spec.usesClusterValues, strategyName: so.Spec.RolloutStrategy, stored: so.Status.Rollout,
 	}
 	if !so.IsGenerated() {
 		entry.Hash, entry.loaded = revision.Hash(&so.Spec), &loadedRevisions{}

@@ -38,8 +38,14 @@ func (c *Cache) Revision(ctx context.Context, key types.NamespacedName, number i
 }
 
 func (c *Cache) load(ctx context.Context, entry *Entry, number int32) (*render.Source, error) {
-	if source, ok := entry.loaded.sources.Load(number); ok {
-		return source.(*render.Source), nil
+	if loaded, ok := entry.loaded.sources.Load(number); ok {
+		source := loaded.(*render.Source)
+		// The revision may have been given its Secrets since it was read.
+		if hashes := entry.History.Get(number).Secrets; source != nil && len(hashes) > 0 {
+			source = source.WithSecrets(hashes)
+			entry.loaded.sources.CompareAndSwap(number, loaded, source)
+		}
+		return source, nil
 	}
 	object := &fleetv1.SyncedObjectRevision{}
 	if err := c.uncached.Get(ctx, client.ObjectKeyFromObject(entry.History.Get(number)), object); apierrors.IsNotFound(err) {
