@@ -77,6 +77,7 @@ func startManager(c *connection, publisher artifact.Publisher, embedded bool) *m
 		Embedded: embedded, AllowSecrets: true, OnFirstPass: func() {},
 	}
 	syncedObjects := &syncedobject.Reconciler{Sources: sources, Clusters: clusters, States: m.states}
+	syncedObjects.Secrets = must(syncedobject.NewSecrets(mgr.GetCache(), hub))
 	err := errors.Join(
 		mgr.Add(sources),
 		mgr.Add(clusters),

@@ -66,6 +66,8 @@ type RolloutStatus struct {
 	// Hash is the hash of its content.
 	Hash string `json:"hash"`
 
+	RolloutSecrets `json:",inline"`
+
 	// Stable is the last revision whose rollout completed, and that a cluster has applied. It is absent until there is one.
 	// +optional
 	Stable int32 `json:"stable,omitempty"`

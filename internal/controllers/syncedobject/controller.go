@@ -44,6 +44,8 @@ type Reconciler struct {
 	Clusters *index.Index
 	// States has what each cluster was offered and has reported. It is nil while the delivery controller is disabled.
 	States *state.Store
+	// Secrets is set if States is.
+	Secrets *Secrets
 
 	options    reconciler.Options
 	client     client.Client
@@ -95,6 +97,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	requests, requestErr := r.settleRequests(ctx, so, entry)
 	count := r.countClusters(entry)
 	decision := r.decideRollout(so, entry, stored, recordErr, count, requests)
+	explainEarlierContent(decision)
+	if _, isMissing := errors.AsType[missingSecretError](recordErr); isMissing {
+		recordErr = nil
+	}
 
 	requeueAfter, err := r.updateStatus(ctx, so, entry, count, decision)
 	switch {

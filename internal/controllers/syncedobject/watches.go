@@ -74,6 +74,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 			reconciler.Enqueue(queue, 0, 0, change.NamespacedName)
 		})).
 		WatchesRawSource(r.Clusters.Source(r.onClusterChange)).
+		WatchesRawSource(r.secretChanges()).
 		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {
 			if r.States != nil {
 				r.States.Changes.Subscribe(ctx, func(change state.Change) { r.onRecordChange(queue, &change) })
