@@ -1458,6 +1458,17 @@ spec:
             type: string
           metadata:
             type: object
+          secrets:
+            additionalProperties:
+              type: string
+            description: |-
+              Secrets has a keyed hash of each shared Secret, by name. It is empty for one that is not staged.
+              The manager sets it once on a revision that lacks it.
+            maxProperties: 32
+            type: object
+            x-kubernetes-validations:
+            - message: 'a revision is immutable: edit the Secret'
+              rule: self == oldSelf
           spec:
             description: Spec is the recorded change. It cannot be edited.
             properties:
@@ -1524,14 +1535,31 @@ spec:
                   Content is the SyncedObject's spec as gzipped JSON in base64, without the fields that always come from the live
                   object: release, priority, paused, deletionPolicy, rolloutStrategy and revisionHistoryLimit.
                 type: string
+              contentOf:
+                description: ContentOf is set if a Secret changed while that spec
+                  was rolled back. The content and the selector are then an earlier
+                  revision's.
+                properties:
+                  hash:
+                    description: Hash identifies its content and selector.
+                    maxLength: 64
+                    type: string
+                  number:
+                    description: Number is that revision's number.
+                    format: int32
+                    type: integer
+                required:
+                - hash
+                - number
+                type: object
               createdAt:
                 description: CreatedAt is when the change was recorded. Unlike the
                   creation timestamp, it survives a backup and restore.
                 format: date-time
                 type: string
               hash:
-                description: Hash identifies the content and the selector. Two revisions
-                  with the same hash deliver the same.
+                description: Hash identifies the content and the selector that the
+                  SyncedObject's spec had.
                 maxLength: 64
                 type: string
               number:
@@ -1808,6 +1836,12 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    staged:
+                      description: |-
+                        Staged makes a change of the Secret a new revision, which goes through the stages and can be rolled back. With false, the
+                        change ramps up instead. It defaults to true, except for a Secret of the type kubernetes.io/tls. A Secret whose name has a
+                        placeholder cannot be staged.
+                      type: boolean
                     targetName:
                       description: TargetName is the copy's name. It defaults to name.
                       maxLength: 253
@@ -2028,6 +2062,12 @@ spec:
                       maxFailed.
                     format: int32
                     type: integer
+                  contentOf:
+                    description: ContentOf is set if a Secret changed while the spec
+                      was rolled back. The revision then has the content of this earlier
+                      one.
+                    format: int32
+                    type: integer
                   failedClusters:
                     description: FailedClusters are those that have failed on the
                       revision, and have not applied it since. Deleting one leaves
@@ -2085,6 +2125,11 @@ spec:
                   hash:
                     description: Hash is the hash of its content.
                     type: string
+                  observedSecrets:
+                    description: ObservedSecrets is opaque. It identifies the resource
+                      versions of those Secrets that the hub has compared with the
+                      revision.
+                    type: string
                   phase:
                     description: Phase is how far the rollout has come.
                     enum:
@@ -2102,6 +2147,13 @@ spec:
                     description: Revision is the number of that revision.
                     format: int32
                     type: integer
+                  secrets:
+                    additionalProperties:
+                      type: string
+                    description: Secrets has a keyed hash of each shared Secret of
+                      the revision, by name. It is empty for one that is not staged.
+                    maxProperties: 32
+                    type: object
                   stable:
                     description: Stable is the last revision whose rollout completed,
                       and that a cluster has applied. It is absent until there is

@@ -59,6 +59,17 @@ spec:
             type: string
           metadata:
             type: object
+          secrets:
+            additionalProperties:
+              type: string
+            description: |-
+              Secrets has a keyed hash of each shared Secret, by name. It is empty for one that is not staged.
+              The manager sets it once on a revision that lacks it.
+            maxProperties: 32
+            type: object
+            x-kubernetes-validations:
+            - message: 'a revision is immutable: edit the Secret'
+              rule: self == oldSelf
           spec:
             description: Spec is the recorded change. It cannot be edited.
             properties:
@@ -125,14 +136,31 @@ spec:
                   Content is the SyncedObject's spec as gzipped JSON in base64, without the fields that always come from the live
                   object: release, priority, paused, deletionPolicy, rolloutStrategy and revisionHistoryLimit.
                 type: string
+              contentOf:
+                description: ContentOf is set if a Secret changed while that spec
+                  was rolled back. The content and the selector are then an earlier
+                  revision's.
+                properties:
+                  hash:
+                    description: Hash identifies its content and selector.
+                    maxLength: 64
+                    type: string
+                  number:
+                    description: Number is that revision's number.
+                    format: int32
+                    type: integer
+                required:
+                - hash
+                - number
+                type: object
               createdAt:
                 description: CreatedAt is when the change was recorded. Unlike the
                   creation timestamp, it survives a backup and restore.
                 format: date-time
                 type: string
               hash:
-                description: Hash identifies the content and the selector. Two revisions
-                  with the same hash deliver the same.
+                description: Hash identifies the content and the selector that the
+                  SyncedObject's spec had.
                 maxLength: 64
                 type: string
               number:

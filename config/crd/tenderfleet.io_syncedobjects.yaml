@@ -243,6 +243,12 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    staged:
+                      description: |-
+                        Staged makes a change of the Secret a new revision, which goes through the stages and can be rolled back. With false, the
+                        change ramps up instead. It defaults to true, except for a Secret of the type kubernetes.io/tls. A Secret whose name has a
+                        placeholder cannot be staged.
+                      type: boolean
                     targetName:
                       description: TargetName is the copy's name. It defaults to name.
                       maxLength: 253
@@ -462,6 +468,12 @@ spec:
                       maxFailed.
                     format: int32
                     type: integer
+                  contentOf:
+                    description: ContentOf is set if a Secret changed while the spec
+                      was rolled back. The revision then has the content of this earlier
+                      one.
+                    format: int32
+                    type: integer
                   failedClusters:
                     description: FailedClusters are those that have failed on the
                       revision, and have not applied it since. Deleting one leaves
@@ -519,6 +531,11 @@ spec:
                   hash:
                     description: Hash is the hash of its content.
                     type: string
+                  observedSecrets:
+                    description: ObservedSecrets is opaque. It identifies the resource
+                      versions of those Secrets that the hub has compared with the
+                      revision.
+                    type: string
                   phase:
                     description: Phase is how far the rollout has come.
                     enum:
@@ -536,6 +553,13 @@ spec:
                     description: Revision is the number of that revision.
                     format: int32
                     type: integer
+                  secrets:
+                    additionalProperties:
+                      type: string
+                    description: Secrets has a keyed hash of each shared Secret of
+                      the revision, by name. It is empty for one that is not staged.
+                    maxProperties: 32
+                    type: object
                   stable:
                     description: Stable is the last revision whose rollout completed,
                       and that a cluster has applied. It is absent until there is
