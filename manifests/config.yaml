@@ -34,7 +34,7 @@ data:
       historyLimit: 20
       # For this long after an edit that can affect a cluster, the manager undoes it if it harms the fleet. 0s disables probation. (live)
       probation: 10m
-      # How many healthy Clusters an edit may harm without being undone: a number, or a percentage such as 10%. (live)
+      # How many Clusters an edit may harm without being undone: a number, or a percentage such as 10%. (live)
       maxHarmed: "10%"
 
     # The rate limit on the manager's requests to the API server.

@@ -169,7 +169,7 @@ func generatedComment(declaration string) string {
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.HistoryLimit":
 		return "How many revisions of the configuration are kept."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.MaxHarmed":
-		return "How many healthy Clusters an edit may harm without being undone: a number, or a percentage such as 10%."
+		return "How many Clusters an edit may harm without being undone: a number, or a percentage such as 10%."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Reload.Probation":
 		return "For this long after an edit that can affect a cluster, the manager undoes it if it harms the fleet. 0s disables probation."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.TLS.CipherSuites":
