@@ -53,8 +53,7 @@ func (f *fleet) stagedRollout(work string, plainPeak float64) {
 		writes, _ := f.atRest(f.waiting)
 		f.atMost(fmt.Sprintf("%sAPI writes in %s of awaiting approval", work, f.waiting), "", writes, 0)
 
-		approval := fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, fleetv1.ApproveAnnotation, rollout.Request(f.edited.Status.Rollout, "bench"))
-		gate("an approval", all, func() { f.manager.Hub.MergePatch(f, f.edited, approval) })
+		gate("an approval", all, func() { f.manager.Hub.Steer(f, f.edited, fleetv1.ActionApprove) })
 		f.pull(all)
 		f.confirm(all)
 		f.waitPhase(fleetv1.RolloutComplete)
