@@ -50,11 +50,13 @@ func (h *hub) waitRevisions(want map[string]map[int32]fleetv1.RolloutPhase) {
 func (h *hub) waitFleetRevisions(ofBanner fleetv1.RolloutPhase) {
 	h.t.Helper()
 	complete, banner := firstRevision(fleetv1.RolloutComplete), firstRevision(ofBanner)
-	if h.release != harness.FirstRelease { // It recorded the revision from before the pause.
+	prices := firstRevision("")            // Its only cluster is paused, so it has never run.
+	if h.release != harness.FirstRelease { // It recorded the revision from before the pause, and completed one that had not run.
+		prices = complete
 		banner = map[int32]fleetv1.RolloutPhase{1: fleetv1.RolloutComplete, 2: ofBanner}
 	}
 	h.waitRevisions(map[string]map[int32]fleetv1.RolloutPhase{
-		"migrate": complete, "till": complete, "prices": complete, "prices-canary": complete, "added": complete, "banner": banner,
+		"migrate": complete, "till": complete, "prices": prices, "prices-canary": complete, "added": complete, "banner": banner,
 	})
 }
 
