@@ -25,13 +25,19 @@ var actions = map[string]func(*world, target){
 	"edit":         func(w *world, t target) { w.edit(t.app) },
 	"bad edit":     func(w *world, t target) { w.failing.Insert(w.edit(t.app)) },
 	"cutting edit": func(w *world, t target) { w.cutting.Insert(w.edit(t.app)) },
-	"typo":         func(w *world, t target) { w.selectRing(t.app, "typo") },
-	"undo":         func(w *world, t target) { w.undo(t.app) },
-	"pause":        func(w *world, t target) { w.setPaused(t.app, !w.now.apps[t.app].paused) },
-	"approve":      func(w *world, t target) { w.request(t.app, "approve") },
-	"promote":      func(w *world, t target) { w.request(t.app, "promote") },
-	"abort":        func(w *world, t target) { w.request(t.app, "abort") },
-	"canary":       func(w *world, _ target) { w.toggleCanary() },
+	"late failure": func(w *world, t target) { w.failing.Insert(w.now.apps[t.app].edit.id) },
+	"comment": func(w *world, t target) {
+		commented := w.now.apps[t.app].edit
+		commented.comment = w.next()
+		w.write(t.app, commented)
+	},
+	"typo":    func(w *world, t target) { w.selectRing(t.app, "typo") },
+	"undo":    func(w *world, t target) { w.undo(t.app) },
+	"pause":   func(w *world, t target) { w.setPaused(t.app, !w.now.apps[t.app].paused) },
+	"approve": func(w *world, t target) { w.request(t.app, "approve") },
+	"promote": func(w *world, t target) { w.request(t.app, "promote") },
+	"abort":   func(w *world, t target) { w.request(t.app, "abort") },
+	"canary":  func(w *world, _ target) { w.toggleCanary() },
 	"promote canary": func(w *world, _ target) {
 		if _, exists := w.now.apps[canary]; exists {
 			w.edit("pos")
@@ -48,9 +54,12 @@ var actions = map[string]func(*world, target){
 	"lose plain":   func(w *world, t target) { w.losePlain(t.plain) },
 
 	"value":           churning(func(w *world, t target) { w.editCluster(t.shop, func(c *cluster) { c.value = strconv.Itoa(w.next()) }) }),
+	"import":          churning(func(w *world, _ target) { w.importValue(false) }),
+	"wrong import":    churning(func(w *world, _ target) { w.importValue(true) }),
+	"recreate":        churning(func(w *world, t target) { w.recreateShop(t.shop) }),
 	"relabel":         churning(func(w *world, t target) { w.editCluster(t.shop, func(c *cluster) { c.ring = t.ring }) }),
 	"pause cluster":   churning(func(w *world, t target) { w.editCluster(t.shop, func(c *cluster) { c.paused = !c.paused }) }),
-	"add":             churning(func(w *world, t target) { w.addShop(t.ring) }),
+	"add":             churning(func(w *world, t target) { w.addShop("shop-"+strconv.Itoa(w.next()), t.ring) }),
 	"delete":          churning(func(w *world, t target) { w.deleteShop(t.shop) }),
 	"secret":          churning(func(w *world, _ target) { w.setSecret() }),
 	"delete strategy": churning(func(w *world, _ target) { w.deleteStrategy() }),
@@ -61,6 +70,7 @@ var actions = map[string]func(*world, target){
 	"crash":   churning(func(w *world, _ target) { w.crash() }),
 	"restore": churning(func(w *world, _ target) { w.restore() }),
 
+	"wait":          func(w *world, _ target) { w.pass(3) },
 	"heal":          func(w *world, _ target) { w.heal() },
 	"break cluster": func(_ *world, t target) { t.shop.broken = !t.shop.broken },
 	"outage":        func(_ *world, t target) { t.shop.offline = !t.shop.offline },
@@ -88,13 +98,16 @@ func (w *world) act(action string) {
 		shop: pick(w.random, w.shops...), ring: pick(w.random, "lab", "north", "south"),
 	}
 	w.logf("%s (%s, %s, %s, %s)", strings.ToUpper(action), t.app, t.plain, t.shop.name, t.ring)
+	if !keepARampStopped.Has(action) {
+		w.wrong = nil
+	}
 	actions[action](w, t)
 	w.wait(time.Microsecond)
 }
 
-func (w *world) addShop(ring string) {
+func (w *world) addShop(name, ring string) {
 	s := &shop{
-		name: "shop-" + strconv.Itoa(w.next()), attempted: map[string]string{}, pinned: map[string]pin{},
+		name: name, provedAt: map[int]time.Time{}, failing: sets.New[string](), attempted: map[string]string{}, pinned: map[string]pin{},
 		fresh: sets.New[string](), had: sets.New[int](), ranAt: map[int]time.Time{}, everFailed: sets.New[int](),
 		told: map[string]report{}, promoted: map[string][]content{}, orphaned: sets.New[string](), reported: sets.New[string](),
 	}
@@ -123,6 +136,15 @@ func (w *world) deleteShop(s *shop) {
 	}
 }
 
+// recreateShop deletes a Cluster, and registers a new machine under its name.
+func (w *world) recreateShop(s *shop) {
+	ring := w.now.clusters[s.name].ring
+	if w.deleteShop(s); w.shop(s.name) == nil && w.manager != nil {
+		w.settle()
+		w.addShop(s.name, ring)
+	}
+}
+
 // replace gives a shop a new machine.
 func (s *shop) replace() {
 	s.flux, s.attempted, s.late, s.fresh = simulated.Flux{}, map[string]string{}, nil, sets.KeySet(s.pinned)
@@ -131,6 +153,7 @@ func (s *shop) replace() {
 func (w *world) heal() {
 	w.failing.Clear()
 	w.cutting.Clear()
+	w.wrongValues.Clear()
 }
 
 // crash kills the manager in the middle of its work, which may be to store what the clusters have just reported.
@@ -151,6 +174,9 @@ func (w *world) restore() {
 	w.settle()
 	w.stop()
 	w.restores++
+	for _, a := range w.apps {
+		clear(a.halts) // Only the statuses knew of them.
+	}
 	for _, name := range slices.Concat(w.appNames(), plainNames) {
 		if so := syncedObject(name); w.get(so) {
 			apply(w, so, func(so *fleetv1.SyncedObject) { so.Status = fleetv1.SyncedObjectStatus{} })
@@ -165,7 +191,7 @@ func (w *world) restore() {
 // recover ends every fault. Each rollout must then complete with no help but the approvals that its strategy asks for.
 func (w *world) recover() {
 	w.logf("RECOVERY")
-	w.calm = true
+	w.calm, w.wrong = true, nil
 	if w.manager == nil {
 		w.restart()
 	}

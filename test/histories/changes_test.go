@@ -53,9 +53,13 @@ func (w *world) checkFetch(s *shop) {
 		if isStaged(name) && digest != from.digest {
 			to := pin{content: w.contentOf(digest), digest: digest, number: from.number}
 			w.logf("  %s changes %s from %v to %v", s.name, name, from.content, to.content)
-			if to.app != "" {
+			switch {
+			case w.rewound:
+				w.checkForwards(s, from, to)
+			case to.app != "":
 				to.number = w.checkChange(s, name, from, to)
-			} else if !s.orphaned.Has(name) { // Flux has forgotten those objects, so it prunes none.
+				w.checkRamp(s, name, from, to)
+			case !s.orphaned.Has(name): // Flux has forgotten those objects, so it prunes none.
 				w.checkRemoval(s, from)
 			}
 			s.pinned[name] = to
@@ -144,6 +148,9 @@ func (w *world) judgeChange(m *moment, s *shop, c cluster, release string, from,
 	}
 	before, beforeExists := m.apps[from.app]
 	newest, stable := a.revisions[a.status.Revision], a.revisions[a.status.Stable]
+	if a.status.Phase == fleetv1.RolloutRolledBack && stable == nil && newest != nil && from.app == to.app {
+		stable = a.revisions[a.status.Fallback]
+	}
 	fresh := s.fresh.Has(release)
 	// A new machine cannot get what the hub does not know of, nor the content of a SyncedObject that has been deleted.
 	unknown := fresh && (s.told[release].digest != from.digest || from.app != "" && !beforeExists)

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 var situations = []string{
 	"Halted", "RolledBack", "AwaitingApproval", "a removal", "a new machine", "new values", "a dependency",
 	"a loss by an edit", "a loss by Delete", "a loss that waits for a watch",
-	"a rollout that loses its stable revision", "an abort that overtakes a request",
+	"a rollout that loses its stable revision", "an abort that overtakes a request", "content that halts again", "a wrong value",
 }
 
 func TestRandomHistoriesKeepEveryPromise(t *testing.T) {
@@ -106,6 +106,10 @@ var (
 		{actions: []string{"typo", "delete revision"}, lag: allWatches, lagFrom: 1},
 		{actions: []string{"typo", "damage revision", "crash"}},
 		{actions: []string{"edit", "promote", "abort"}, lag: []string{fleetv1.SyncedObjectKind}, lagFrom: 1},
+		{actions: []string{"bad edit", "wait", "comment"}},
+		{actions: []string{"bad edit", "wait", "recreate"}},
+		{actions: []string{"edit", "wait", "late failure", "crash"}},
+		{actions: []string{"wrong import", "wait", "crash"}},
 		{actions: []string{"edit", "hub outage", "approve", "abort"}},
 	}
 )

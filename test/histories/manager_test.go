@@ -46,7 +46,7 @@ type manager struct {
 }
 
 // startManager starts a manager that knows only what is stored.
-func startManager(c *connection, publisher artifact.Publisher, embedded bool) *manager {
+func startManager(c *connection, publisher artifact.Publisher, embedded bool, restoredAt time.Time) *manager {
 	settings := configv1.Default().Delivery
 	settings.PollInterval.Duration = tick
 	if !embedded {
@@ -54,6 +54,7 @@ func startManager(c *connection, publisher artifact.Publisher, embedded bool) *m
 	}
 	m := &manager{connection: c, states: &state.Store{
 		Now:             time.Now,
+		RestoredAt:      func() time.Time { return restoredAt },
 		PollInterval:    func() time.Duration { return tick },
 		DisconnectAfter: func(time.Duration) time.Duration { return settings.DisconnectAfter() },
 	}}

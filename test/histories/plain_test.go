@@ -165,7 +165,7 @@ func (m *moment) explain(from delivered, id string) string {
 func (w *world) checkLosses(s *shop) {
 	for _, lost := range s.flux.Pruned {
 		s.lost = append(s.lost, lost.ID)
-		if isStaged(lost.Release) {
+		if isStaged(lost.Release) || w.rewound {
 			continue // checkFetch has judged the change that asked for it.
 		}
 		from := delivered{s.name, lost.Release}

@@ -2,6 +2,7 @@ package histories
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"regexp"
 	"slices"
@@ -39,7 +40,10 @@ type shop struct {
 	// had has each edit that Flux was ever told to run, and ranAt when it first applied it.
 	had   sets.Set[int]
 	ranAt map[int]time.Time
-	// everFailed has the edits that failed here.
+	// provedAt has when the hub last heard of a success with each edit.
+	provedAt map[int]time.Time
+	// failing has the releases whose last attempt failed, and everFailed the edits that ever did.
+	failing    sets.Set[string]
 	everFailed sets.Set[int]
 	// lost has the objects that were pruned.
 	lost []string
@@ -63,6 +67,8 @@ type content struct {
 	edit          int
 	value, secret string
 }
+
+func (c content) plainSecret() string { return string(must(base64.StdEncoding.DecodeString(c.secret))) }
 
 type pin struct {
 	content
@@ -211,15 +217,16 @@ func (w *world) runFlux(s *shop, onTick bool) {
 func (w *world) applyRelease(s *shop, name string, repeats bool) {
 	release := s.flux.Releases[name]
 	edit := w.contentOf(release.Digest).edit
-	fails := isStaged(name) && (s.broken || w.failing.Has(edit))
-	isNew := s.attempted[name] != release.Digest || release.Applied != release.Digest && !fails
+	fails := isStaged(name) && (s.broken || w.failing.Has(edit) || w.wrongValues.Has(w.contentOf(release.Digest).value))
+	isNew := s.attempted[name] != release.Digest || (release.Applied != release.Digest || s.failing.Has(name)) && !fails
 	if !isNew && !fails && !repeats && !release.Asked {
 		return
 	}
 	s.attempted[name], release.Asked = release.Digest, false
 	wasReachable := w.reachable(s)
 	var event *state.Event
-	if fails {
+	if s.failing.Delete(name); fails {
+		s.failing.Insert(name)
 		s.everFailed.Insert(edit)
 		event = s.flux.Marked(simulated.Failed(name, release.Digest, "it does not start"))
 	} else {
@@ -259,5 +266,8 @@ func (w *world) receive(s *shop, event *state.Event) {
 	if name, ok := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix); ok {
 		s.reported.Insert(name)
 		s.told[name] = report{digest: event.Metadata.Revision, failed: event.Severity == "error"}
+		if !s.told[name].failed {
+			s.provedAt[w.contentOf(event.Metadata.Revision).edit] = time.Now()
+		}
 	}
 }

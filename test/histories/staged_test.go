@@ -45,6 +45,8 @@ type app struct {
 type edit struct {
 	id   int
 	ring string
+	// comment changes the text of the manifests, and none of their objects.
+	comment int
 }
 
 func (e edit) selects(c cluster) bool { return e.ring == "" || e.ring == c.ring }
@@ -57,6 +59,7 @@ type appFacts struct {
 	revisions map[int32]*revisionFacts
 	// promoting says that the manager may have yet to act on a promotion.
 	promoting bool
+	halts     map[content]halt
 }
 
 // revisionFacts is what has really happened to a revision.
@@ -73,6 +76,8 @@ type revisionFacts struct {
 	churn  int
 }
 
+func (f *revisionFacts) content() content { return content{edit: f.edit.id} }
+
 func (w *world) appNames() []string { return slices.Sorted(maps.Keys(w.now.apps)) }
 
 // today returns the content that a SyncedObject's spec has for a cluster.
@@ -85,7 +90,7 @@ func (m *moment) today(name string, s *shop) content {
 }
 
 func (w *world) addApp(name, release string) {
-	w.apps[name] = &appFacts{name: name, release: release, edits: map[string]edit{}, revisions: map[int32]*revisionFacts{}}
+	w.apps[name] = &appFacts{name: name, release: release, edits: map[string]edit{}, revisions: map[int32]*revisionFacts{}, halts: map[content]halt{}}
 	w.now.apps[name] = app{appFacts: w.apps[name]}
 	w.edit(name)
 }
@@ -107,6 +112,7 @@ func (w *world) write(name string, e edit) {
 	if e.id%3 != 1 {
 		manifests += build.ConfigMaps("the same in every release", "shared")
 	}
+	manifests += fmt.Sprintf("# %d\n", e.comment)
 	so := build.SyncedObject(namespace, name, manifests, build.Substituting, build.Removing)
 	switch name {
 	case "pos":

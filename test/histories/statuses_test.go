@@ -67,6 +67,7 @@ func (w *world) checkDecision(a *appFacts, before, after *fleetv1.RolloutStatus,
 	if facts.abort != "" && after.Phase != fleetv1.RolloutRolledBack {
 		w.violate("the rollout of %s goes on, though the last request was to abort it", a.name)
 	}
+	w.checkHalt(a, facts, after, at)
 	if facts.promoted {
 		return
 	}
@@ -85,6 +86,7 @@ func (w *world) checkDecision(a *appFacts, before, after *fleetv1.RolloutStatus,
 		}
 		if stage.PassedAt != nil && (i >= len(before.Stages) || before.Stages[i].PassedAt == nil) {
 			w.checkPass(facts, stage.Name, at)
+			w.checkFreshness(facts, after, i)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing/synctest"
 	"time"
 
@@ -51,6 +52,12 @@ type world struct {
 	shops, deleted []*shop
 	// failing has the edits that no cluster can apply, and cutting those that cut the link of a cluster that applies them.
 	failing, cutting sets.Set[int]
+	// wrongValues has the values that no cluster can apply, and wrong is the last import of one, or nil.
+	wrongValues sets.Set[string]
+	wrong       *wrongImport
+	// rewound says that the hub has been put back to an older state. restoredAt is when its Lease last showed such a gap.
+	rewound    bool
+	restoredAt time.Time
 	// backup has the revisions that were deleted or damaged.
 	backup map[string]*fleetv1.SyncedObjectRevision
 
@@ -62,9 +69,10 @@ type world struct {
 	published *publisher
 	contents  map[string]content
 	// manager is nil while it is down, until downUntil.
-	manager   *manager
-	downUntil time.Time
-	nextPoll  time.Time
+	manager              *manager
+	downUntil            time.Time
+	startedAt, stoppedAt time.Time
+	nextPoll             time.Time
 
 	log []string
 	// violation is the first promise that was broken. seen counts the situations that were checked.
@@ -98,7 +106,7 @@ func newWorld(settings settings, seen map[string]int) *world {
 		settings: settings, random: rand.New(rand.NewPCG(0, 0)), seen: seen, nextPoll: time.Now().Add(tick),
 		now:  moment{apps: map[string]app{}, plain: map[string]plain{}, clusters: map[string]cluster{}, asked: sets.New[delivered]()},
 		apps: map[string]*appFacts{}, failing: sets.New[int](), cutting: sets.New[int](), backup: map[string]*fleetv1.SyncedObjectRevision{},
-		api: newAPIServer(), published: newPublisher(), contents: map[string]content{},
+		api: newAPIServer(), published: newPublisher(), contents: map[string]content{}, wrongValues: sets.New[string](),
 	}
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
 	for _, name := range []string{fleetv1.ClusterCRD, fleetv1.SyncedObjectCRD, fleetv1.RolloutStrategyCRD, fleetv1.SyncedObjectRevisionCRD, fleetv1.RolloutRequestCRD} {
@@ -107,7 +115,7 @@ func newWorld(settings settings, seen map[string]int) *world {
 	w.setSecret()
 	w.setStrategy()
 	for _, ring := range []string{"lab", "lab", "north", "north", "south", "south"} {
-		w.addShop(ring)
+		w.addShop("shop-"+strconv.Itoa(w.next()), ring)
 	}
 	w.addApp("pos", "pos")
 	if w.dependsOn {
@@ -217,7 +225,10 @@ func (w *world) settle() {
 	for len(w.moments) > 1 && time.Since(w.moments[1].at) >= reactionTime {
 		w.moments = w.moments[1:]
 	}
-	w.checkHalts()
+	if !w.rewound {
+		w.checkHalts()
+		w.noteStops()
+	}
 }
 
 // lag holds back the watches of some kinds, until time passes.
@@ -306,7 +317,7 @@ func (w *world) stop() {
 	}
 	w.wait(time.Second)
 	w.note(time.Now())
-	w.manager, w.lagging = nil, nil
+	w.manager, w.lagging, w.stoppedAt = nil, nil, time.Now()
 	w.api.hold()
 	if w.embedded {
 		w.published.clear()
@@ -319,11 +330,17 @@ func (w *world) restart() {
 	for _, s := range w.shops {
 		clear(s.told)
 	}
-	w.manager = startManager(&connection{api: w.api, seed: w.random.Uint64()}, w.published, w.embedded)
+	if w.startedAt = time.Now(); !w.stoppedAt.IsZero() && time.Since(w.stoppedAt) > 5*time.Minute {
+		w.restoredAt = w.startedAt
+	}
+	w.manager = startManager(&connection{api: w.api, seed: w.random.Uint64()}, w.published, w.embedded, w.restoredAt)
 }
 
 // observe judges the changes on the API server that are new.
 func (w *world) observe() {
+	if w.rewound {
+		return
+	}
 	for _, c := range w.api.changesAfter(w.observed) {
 		w.observed++
 		switch object := c.after.(type) {

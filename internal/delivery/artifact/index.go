@@ -81,7 +81,9 @@ func entriesOf(decisions []plan.Decision, artifacts []*Artifact, order ordering)
 			e.interval, e.dependsOn = d.Options.Interval(), strings.Join(order.waitsFor(d), " ")
 		}
 		if revision := d.Revision; d.Action != plan.Keep && (revision.Hash != "" || d.Action == plan.Remove) {
-			e.mark = flux.Mark{SyncedObject: revision.SyncedObject, Number: revision.Number, Hash: revision.Hash, Removal: string(d.Removal)}
+			e.mark = flux.Mark{
+				SyncedObject: revision.SyncedObject, Number: revision.Number, Hash: revision.Hash, Rendered: d.Rendered(), Removal: string(d.Removal),
+			}
 		}
 		if d.Action == plan.Pin {
 			e.question = d.Question

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"slices"
 
@@ -72,6 +73,9 @@ func (c *Content) Key() render.ContentKey {
 	}
 	return c.key
 }
+
+// Rendered identifies the content as it was before any object was marked as shared. It is 0 if there are no objects.
+func (c *Content) Rendered() uint64 { return binary.BigEndian.Uint64(c.key[:]) }
 
 // Version returns the content as a cluster reports it, once it has been packed to a digest.
 func (c *Content) Version(digest string) rollout.Version {

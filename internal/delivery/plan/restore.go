@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"slices"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
@@ -68,18 +67,11 @@ func (in *Input) explains(goal *Goal, known *rollout.Known) bool {
 	switch {
 	case known.Report == rollout.NoReport:
 		return false
-	case has.SameContent(in.versionOf(&goal.Content)), known.Report == rollout.Expected:
+	case known.Report == rollout.Expected, has.SameContent(in.versionOf(&goal.Content)), goal.Objects != nil && goal.Rendered() == known.Rendered:
 		return true
 	case known.Report == rollout.Foreign || has.Number == 0:
 		return false
 	}
 	own := in.renderRevision(has.SyncedObject, has.Number)
-	var shared []int
-	for i := range own.Objects {
-		isShared := func(at int) bool { return goal.Objects[at].IDHash == own.Objects[i].IDHash }
-		if slices.ContainsFunc(goal.marked, isShared) {
-			shared = append(shared, i)
-		}
-	}
-	return own.Objects != nil && (has.SameContent(in.versionOf(&own)) || has.SameContent(in.versionOf(new(own.withMarks(shared)))))
+	return own.Objects != nil && own.Rendered() == known.Rendered
 }

@@ -152,7 +152,7 @@ func (d *decider) elapsed(since *metav1.Time, duration time.Duration) bool {
 // complete offers the revision to every cluster. It becomes the stable one only once a cluster has applied it.
 func (d *decider) complete() {
 	status := &d.Status
-	status.Stage, status.HaltedAt, status.FailedClusters, status.FailedContent, d.Assignment = "", nil, nil, "", nil
+	status.Stage, status.HaltedAt, status.FailedClusters, d.Assignment = "", nil, nil, nil
 	if d.hasRun() {
 		status.Stable, status.Fallback = status.Revision, 0
 	}

@@ -43,15 +43,30 @@ func (d *decider) countFailures() {
 	d.Status.AcceptedFailures = min(d.Status.AcceptedFailures, int32(len(f.clusters)))
 }
 
-// inheritHalt halts a new revision at once if the one before had halted, and has the same objects.
+// inheritHalt halts a new revision at once if its objects have halted a rollout before.
+// The clusters that failed can end that halt only if it was the last revision's.
 func (d *decider) inheritHalt() {
-	switch status := &d.Status; {
-	case status.FailedContent == "" || status.Phase != fleetv1.RolloutProgressing:
-	case status.FailedContent == d.in.Content && d.in.Strategy != nil:
-		status.Phase = fleetv1.RolloutHalted
-	default:
-		status.FailedContent, status.FailedClusters = "", nil
+	status := &d.Status
+	if len(status.Stages) > 0 || status.Phase != fleetv1.RolloutProgressing {
+		return
 	}
+	at := slices.Index(status.FailedContent, d.in.Content)
+	if at >= 0 && d.in.Strategy != nil {
+		status.Phase = fleetv1.RolloutHalted
+	}
+	if at < 0 || at < len(status.FailedContent)-1 {
+		status.FailedClusters = nil
+	}
+}
+
+// recordContent adds the revision's objects to those that have halted a rollout, or takes them out.
+func (d *decider) recordContent(failed bool) {
+	const remembered = 10
+	contents := slices.DeleteFunc(d.Status.FailedContent, func(content string) bool { return content == d.in.Content })
+	if failed {
+		contents = append(contents, d.in.Content)
+	}
+	d.Status.FailedContent = contents[max(len(contents)-remembered, 0):]
 }
 
 // resume goes on at a person's request, and accepts the failures that they could see.
@@ -80,11 +95,13 @@ func (d *decider) haltsOrStaysHalted() bool {
 	status, strategy := &d.Status, d.in.Strategy
 	budget := strategy.MaxFailed(d.failures.offered) + int(status.AcceptedFailures)
 	if len(d.failures.clusters) <= budget && (status.Phase != fleetv1.RolloutHalted || d.failures.healed) {
-		status.HaltedAt, status.FailedContent = nil, ""
+		status.HaltedAt = nil
+		d.recordContent(false)
 		return false
 	}
 
-	status.Phase, status.HaltedAt, status.FailedContent = fleetv1.RolloutHalted, orElse(status.HaltedAt, d.now()), d.in.Content
+	status.Phase, status.HaltedAt = fleetv1.RolloutHalted, orElse(status.HaltedAt, d.now())
+	d.recordContent(true)
 	for _, stage := range d.stages {
 		if stage.PassedAt == nil {
 			stage.SoakStartedAt, stage.AskedAt = nil, nil
@@ -114,7 +131,7 @@ func (d *decider) explainStop() {
 		return
 	}
 
-	cause := "it had halted before the hub was restored, and no report shows that its failures have healed"
+	cause := "its objects have halted a rollout before, and no report shows that those failures have healed"
 	if f := &d.failures; f.first != nil {
 		cause = fmt.Sprintf("it failed on %d of the %d clusters that were offered it; %s: %s", len(f.failing), f.offered, f.first.Name, f.first.Message)
 	} else if len(f.clusters) > 0 {

@@ -34,8 +34,9 @@ func Current(stored *fleetv1.RolloutStatus, history revision.History, hash strin
 // following returns the status with which the next revision starts.
 func following(last fleetv1.RolloutStatus, number int32, hash string) fleetv1.RolloutStatus {
 	next := fleetv1.RolloutStatus{Revision: number, Hash: hash, Stable: last.Stable, Phase: fleetv1.RolloutProgressing, Handled: last.Handled}
-	if next.Fallback = last.Fallback; last.FailedContent != "" {
-		next.FailedContent, next.FailedClusters = last.FailedContent, last.FailedClusters
+	next.Fallback, next.FailedContent = last.Fallback, last.FailedContent
+	if last.Phase == fleetv1.RolloutHalted || last.Phase == fleetv1.RolloutRolledBack {
+		next.FailedClusters = last.FailedClusters
 	}
 	// If the default strategy is deleted during a rollout, one more edit must not send that rollout's changes everywhere.
 	if last.Phase != fleetv1.RolloutComplete && last.Strategy == fleetv1.DefaultRolloutStrategy {

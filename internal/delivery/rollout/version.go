@@ -78,6 +78,8 @@ type Restore struct {
 	KeptAt    string
 	// Report says how the cluster's last report compares with what the hub has stored.
 	Report Report
+	// Rendered is from the flux.Mark of that report, or 0.
+	Rendered uint64
 	// Absent says that the cluster did not have the release, so that it has nothing to lose, and may never report on it.
 	Absent bool
 }

@@ -26,8 +26,8 @@ type heard struct {
 	at position
 	// about is the version that the event names. It is nil if it names none that the hub knows.
 	about *rollout.Version
-	// foreign says that it names a revision which the hub does not have under that number.
-	foreign bool
+	// mark is zero if the event has none.
+	mark flux.Mark
 	// question is the one that it answers, if any.
 	question string
 }
@@ -44,21 +44,21 @@ func (s *Store) IdentifyWith(rolloutOf func(syncedObject types.NamespacedName) *
 	s.rolloutOf.Store(&rolloutOf)
 }
 
-// identify returns the version that an event names, or nil. foreign says that the hub has no revision with that number and hash.
-func (s *Store) identify(namespace string, event *Event) (about *rollout.Version, foreign bool) {
+// identify returns the version that an event names, or nil, and the event's Mark.
+func (s *Store) identify(namespace string, event *Event) (*rollout.Version, flux.Mark) {
 	mark, marked := flux.ParseMark(event.Metadata.Mark, event.revision())
 	rolloutOf := s.rolloutOf.Load()
 	if !marked || rolloutOf == nil || len(event.Metadata.Mark) > maxMark {
-		return nil, false
+		return nil, flux.Mark{}
 	}
 	version := rollout.Version{SyncedObject: mark.SyncedObject, Empty: mark.Removal != "", Digest: event.revision()}
 	if r := (*rolloutOf)(types.NamespacedName{Namespace: namespace, Name: mark.SyncedObject}); r != nil {
 		version.Number = r.Identify(rollout.Revision{Number: mark.Number, Hash: mark.Hash})
 	}
-	if foreign = version.Number != mark.Number; version.Number == 0 && !version.Empty {
-		return nil, foreign
+	if version.Number == 0 && !version.Empty {
+		return nil, mark
 	}
-	return sharedVersions.Pointer(version), foreign
+	return sharedVersions.Pointer(version), mark
 }
 
 // maxMark is more than the length of any Mark that the hub writes.
@@ -69,7 +69,7 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 	outcome, hasOutcome := event.report()
 	next := heard{report: outcome, at: positionOf(event, s.Now()), question: event.Metadata.Question}
 	if hasOutcome {
-		next.about, next.foreign = s.identify(cluster.Namespace, event)
+		next.about, next.mark = s.identify(cluster.Namespace, event)
 	}
 	name, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
 	ofRelease = ofRelease && event.InvolvedObject.Namespace == flux.Namespace

@@ -32,7 +32,7 @@ func (r *resumed) hasHeardAll() bool { return r.complete && r.sendsEvents }
 func (r *Record) restoreOf(release *ReleaseRecord) rollout.Restore {
 	return rollout.Restore{
 		Suspected: release.KeptAt != "" || r.resumed.mayBeRestored && !release.published,
-		KeptAt:    release.KeptAt, Report: release.lastReport,
+		KeptAt:    release.KeptAt, Report: release.lastReport, Rendered: release.rendered,
 		Absent: release.created || release.lastReport == rollout.NoReport && r.resumed.hasHeardAll(),
 	}
 }
@@ -50,17 +50,23 @@ func (r *Record) noteCreations(event *Event) (found bool) {
 	return found
 }
 
-// compareReport says whether the hub had reason to expect a report, which it has yet to record.
-func (r *ReleaseRecord) compareReport(next heard) rollout.Report {
+// compareReport notes whether the hub had reason to expect a report, which it has yet to record.
+func (r *ReleaseRecord) compareReport(next heard) {
 	if r.KeptAt == "" && r.published {
-		return rollout.Expected
+		r.lastReport, r.rendered = rollout.Expected, 0
+		return
 	}
-	uses := r.Uses()
-	switch known := slices.ContainsFunc(uses[:], func(version *rollout.Version) bool { return version.HasDigest(next.revision) }); {
-	case next.foreign:
-		return rollout.Foreign
+	// The number matters too: after the backup, an undo may have brought the same digest back as a later revision.
+	mark, uses := next.mark, r.Uses()
+	known := slices.ContainsFunc(uses[:], func(version *rollout.Version) bool {
+		return version.HasDigest(next.revision) && (version.Number == 0 || mark.Number <= version.Number)
+	})
+	switch r.rendered = mark.Rendered; {
 	case known && r.lastReport <= rollout.Expected && !r.keptBefore:
-		return rollout.Expected
+		r.lastReport = rollout.Expected
+	case mark.Number > 0 && !next.about.Is(mark.SyncedObject, mark.Number):
+		r.lastReport = rollout.Foreign
+	default:
+		r.lastReport = rollout.Unexpected
 	}
-	return rollout.Unexpected
 }

@@ -29,8 +29,9 @@ type versions struct {
 	dueSince uint32
 	// answered is the last question that the cluster has answered with a success.
 	answered string
-	// lastReport says how the last report compares with what the hub expected.
+	// lastReport says how the last report compares with what the hub expected. rendered is from its Mark, while that matters.
 	lastReport rollout.Report
+	rendered   uint64
 	trial
 	// step is how far the cluster has come with the last offer.
 	step step
@@ -258,7 +259,8 @@ func (r *ReleaseRecord) mayBeLate(next heard) bool {
 // noteReport follows a report of the release's Kustomization that counted.
 func (r *ReleaseRecord) noteReport(next heard) {
 	received := next.at.received
-	r.resumedAt, r.lastReport = 0, r.compareReport(next)
+	r.resumedAt = 0
+	r.compareReport(next)
 	answersOffer := next.revision == r.Digest || r.withdrawn.HasDigest(next.revision)
 	switch {
 	case r.Offered.HasDigest(next.revision) && (r.Digest != "" && r.Offered.Number > 0 || !r.has.HasDigest(next.revision)):
