@@ -2075,10 +2075,13 @@ spec:
                     format: byte
                     type: string
                   failedContent:
-                    description: FailedContent identifies the objects of a rollout
-                      that has halted. An edit that leaves them as they are is halted
-                      too.
-                    type: string
+                    description: |-
+                      FailedContent has a hash of the objects of each rollout that has halted and not gone on, up to the last ten.
+                      A later revision with the same objects is halted at once.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   fallback:
                     description: 'Fallback is the revision that a rollback returns
                       to while there is no stable one: the last that ran before it

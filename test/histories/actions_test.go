@@ -206,7 +206,7 @@ func (w *world) recover() {
 	}
 	for _, name := range w.appNames() {
 		w.setPaused(name, false)
-		if w.now.apps[name].edit.ring == "typo" {
+		if a := w.now.apps[name]; a.edit.ring == "typo" || a.status.ContentOf > 0 {
 			w.edit(name)
 		}
 	}
@@ -221,7 +221,26 @@ func (w *world) recover() {
 				w.request(name, "approve")
 			}
 		}
+		w.promoteUnexplained()
 		w.pass(1)
+	}
+}
+
+// promoteUnexplained frees the clusters whose releases the hub cannot explain, as a person would after a restore.
+func (w *world) promoteUnexplained() {
+	for _, s := range w.shops {
+		for _, release := range w.clusterOf(s).Status.Delivery.Releases {
+			so := syncedObject(release.SyncedObject)
+			switch _, staged := w.now.apps[so.Name]; {
+			case release.Reason != fleetv1.ReleaseUnexplained:
+			case staged:
+				w.request(so.Name, "promote")
+			case w.get(so):
+				w.ask(fleetv1.RolloutRequestSpec{
+					SyncedObject: so.Name, Action: fleetv1.ActionPromote, Revision: so.Status.Rollout.Revision, Strategy: fleetv1.DefaultRolloutStrategy,
+				})
+			}
+		}
 	}
 }
 
@@ -230,9 +249,12 @@ func (w *world) needsApproval(a app) bool {
 	case fleetv1.RolloutAwaitingApproval, fleetv1.RolloutRolledBack:
 		return true
 	case fleetv1.RolloutHalted:
-		return !started(&a.status, "lab") // It was restored as halted.
+		// It was restored as halted, or the clusters that failed can no longer show that they have healed.
+		return !started(&a.status, "lab") || !strings.Contains(a.message, "it failed on")
 	default:
-		return hasCanary && strings.Contains(a.message, "outranked") // A stage that has only a canary's clusters waits for a person.
+		// A stage waits for a person if it has only a canary's clusters, or none that could test the revision.
+		return hasCanary && strings.Contains(a.message, "outranked") || strings.Contains(a.message, "have left it") ||
+			strings.Contains(a.message, "selects none")
 	}
 }
 
@@ -246,8 +268,8 @@ func (w *world) checkRest() {
 	w.restart()
 	w.pass(7)
 	for _, c := range w.api.changesAfter(before) {
-		// A revision that was put back expires an hour later.
-		if c.kind != fleetv1.SyncedObjectRevisionKind || c.after != nil {
+		// A revision that was put back expires an hour later, and so does the data of its Secrets.
+		if c.kind != fleetv1.SyncedObjectRevisionKind && c.kind != "Secret" || c.after != nil {
 			w.violate("a hub at rest writes the %s %s: %s", c.kind, c.Name, diff.Diff(c.before, c.after))
 		}
 	}

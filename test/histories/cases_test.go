@@ -42,7 +42,7 @@ func TestACutLinkIsNotForgotten(t *testing.T) {
 				w.settle()
 			}
 		},
-		"a new Secret": (*world).setSecret,
+		"a new value": func(w *world) { w.importValue(false) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inCalmWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {

@@ -115,7 +115,7 @@ type verdict struct {
 // checkChange judges a change of content, and returns the revision as which the cluster takes it. It removes nothing, so
 // the manager may have seen the Cluster of one moment with the SyncedObjects of another.
 func (w *world) checkChange(s *shop, release string, from, to pin) int32 {
-	if s.fresh.Has(release) && (to.edit == from.edit || s.had.Has(to.edit) && s.told[release].digest != from.digest) {
+	if s.fresh.Has(release) && (to.revision() == from.revision() || s.had.Has(to.edit) && s.told[release].digest != from.digest) {
 		w.seen["a new machine"]++
 		return to.number
 	}
@@ -154,16 +154,16 @@ func (w *world) judgeChange(m *moment, s *shop, c cluster, release string, from,
 	fresh := s.fresh.Has(release)
 	// A new machine cannot get what the hub does not know of, nor the content of a SyncedObject that has been deleted.
 	unknown := fresh && (s.told[release].digest != from.digest || from.app != "" && !beforeExists)
-	undoes := beforeExists && before.rolledBack(from.edit)
-	rollsBack := a.status.Phase == fleetv1.RolloutRolledBack && stable != nil && to.edit == stable.edit.id
+	undoes := beforeExists && before.rolledBack(from.revision())
+	rollsBack := a.status.Phase == fleetv1.RolloutRolledBack && stable != nil && to.revision() == stable.content()
 
 	v := verdict{number: to.number}
 	switch {
-	case to.edit == from.edit:
+	case to.revision() == from.revision():
 		v.situations = append(v.situations, "new values")
-	case newest != nil && to.edit == newest.edit.id && a.admits(c) && newest.edit.selects(c):
+	case newest != nil && to.revision() == newest.content() && a.admits(c) && newest.edit.selects(c):
 		v.number, v.takesNewest = newest.number, true
-	case stable == nil || to.edit != stable.edit.id:
+	case stable == nil || to.revision() != stable.content():
 		return verdict{broken: "%s gets a revision that is not stable, and that the rollout does not admit it to"}
 	case from.app == "" || unknown || undoes || from.app == to.app && from.number <= stable.number || from.app != to.app && rollsBack:
 		v.number = stable.number
@@ -188,10 +188,10 @@ func (w *world) judgeChange(m *moment, s *shop, c cluster, release string, from,
 	return v
 }
 
-// rolledBack reports whether a revision with that edit has been rolled back.
-func (a *appFacts) rolledBack(edit int) bool {
+// rolledBack reports whether a revision with that content has been rolled back.
+func (a *appFacts) rolledBack(revision content) bool {
 	for _, facts := range a.revisions {
-		if facts.rolledBack && facts.edit.id == edit {
+		if facts.rolledBack && facts.content() == revision {
 			return true
 		}
 	}
@@ -202,8 +202,7 @@ func (a *appFacts) rolledBack(edit int) bool {
 func (s *shop) wasPromoted(from, to pin) bool {
 	covered := func(part func(content) bool) bool { return slices.ContainsFunc(s.promoted[to.app], part) }
 	return covered(func(c content) bool { return c.value == to.value }) &&
-		covered(func(c content) bool { return c.secret == to.secret }) &&
-		covered(func(c content) bool { return c.edit == to.edit || to.edit == from.edit })
+		covered(func(c content) bool { return c.revision() == to.revision() || to.revision() == from.revision() })
 }
 
 // checkTaker judges a cluster that takes the newest revision. On a machine that is new, or may be, Flux orders the releases by itself.

@@ -47,7 +47,7 @@ func (w *world) importValue(wrong bool) {
 // checkRamp judges a change of a release that a cluster has just fetched.
 func (w *world) checkRamp(s *shop, release string, from, to pin) {
 	wrong := w.wrong
-	if wrong == nil || to.value != wrong.value || from.value == to.value || to.edit != from.edit || s.fresh.Has(release) {
+	if wrong == nil || to.value != wrong.value || from.value == to.value || to.revision() != from.revision() || s.fresh.Has(release) {
 		return
 	}
 	w.seen["a wrong value"]++

@@ -61,6 +61,11 @@ func (w *world) request(name, verb string) {
 	case "approve":
 		facts.approved = true
 	case "promote":
+		for _, s := range w.shops {
+			promoted := facts.content()
+			promoted.value = w.now.clusters[s.name].value
+			defer func() { s.promoted[name] = append(s.promoted[name], promoted) }() // It may stand in for the spec.
+		}
 		facts.promoted, w.apps[name].promoting = true, true
 		for _, s := range w.shops {
 			if !stalled {

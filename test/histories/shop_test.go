@@ -68,6 +68,9 @@ type content struct {
 	value, secret string
 }
 
+// revision returns the part that a revision holds.
+func (c content) revision() content { return content{edit: c.edit, secret: c.secret} }
+
 func (c content) plainSecret() string { return string(must(base64.StdEncoding.DecodeString(c.secret))) }
 
 type pin struct {

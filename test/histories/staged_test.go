@@ -65,6 +65,7 @@ type appFacts struct {
 // revisionFacts is what has really happened to a revision.
 type revisionFacts struct {
 	edit      edit
+	secret    string
 	number    int32
 	createdAt time.Time
 	// approved and promoted say that a person has asked for that, at some time.
@@ -76,7 +77,7 @@ type revisionFacts struct {
 	churn  int
 }
 
-func (f *revisionFacts) content() content { return content{edit: f.edit.id} }
+func (f *revisionFacts) content() content { return content{edit: f.edit.id, secret: f.secret} }
 
 func (w *world) appNames() []string { return slices.Sorted(maps.Keys(w.now.apps)) }
 

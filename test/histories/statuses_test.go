@@ -22,8 +22,12 @@ func (w *world) noteRevision(object *fleetv1.SyncedObjectRevision, at time.Time)
 		return
 	}
 	// A revision that was lost before any status named it may give its number to the next edit.
-	if e := a.edits[object.Spec.Hash]; a.revisions[number] == nil || a.revisions[number].edit != e {
-		a.revisions[number] = &revisionFacts{edit: e, number: number, createdAt: at, takers: sets.New[string]()}
+	facts := &revisionFacts{edit: a.edits[object.ContentHash()], number: number, createdAt: at, takers: sets.New[string]()}
+	for _, hash := range object.Secrets {
+		facts.secret = w.snapshots[fleetv1.SnapshotName(hash)]
+	}
+	if known := a.revisions[number]; known == nil || known.edit != facts.edit || known.secret != facts.secret {
+		a.revisions[number] = facts
 	}
 }
 

@@ -104,9 +104,11 @@ type RolloutStatus struct {
 	// +optional
 	FailedClusters ClusterSet `json:"failedClusters,omitempty"`
 
-	// FailedContent identifies the objects of a rollout that has halted. An edit that leaves them as they are is halted too.
+	// FailedContent has a hash of the objects of each rollout that has halted and not gone on, up to the last ten.
+	// A later revision with the same objects is halted at once.
+	// +listType=atomic
 	// +optional
-	FailedContent string `json:"failedContent,omitempty"`
+	FailedContent []string `json:"failedContent,omitempty"`
 
 	// AcceptedFailures is how many failed clusters a person has accepted by approving or promoting. They do not count towards maxFailed.
 	// +optional

@@ -683,6 +683,11 @@ func (in *RolloutStatus) DeepCopyInto(out *RolloutStatus) {
 		*out = make(ClusterSet, len(*in))
 		copy(*out, *in)
 	}
+	if in.FailedContent != nil {
+		in, out := &in.FailedContent, &out.FailedContent
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	in.Handled.DeepCopyInto(&out.Handled)
 }
 
