@@ -61,4 +61,6 @@ func TestAFluentBitSettingThatFailsReachesOneClusterAndIsUndone(t *testing.T) {
 	if len(reached) != 1 {
 		t.Errorf("the setting reached %v, want one cluster", reached)
 	}
+	watched := m.Hub.Tenderctl(t, "", "rollout", "status", "--namespace", m.Fleet, "store-0-fluent-bit", "--watch").OK(t)
+	harness.Must(t, contains(watched, m.Fleet+"/fluent-bit", "4 of 4 applied"))
 }

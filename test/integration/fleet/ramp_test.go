@@ -33,9 +33,9 @@ func TestAWrongValueIsPreviewedStoppedExplainedAndCorrected(t *testing.T) {
 	f.ok(sheetOf("first"), "cluster import -")
 	f.strategy("shops", "{maxConcurrent: 2}")
 	pos := note("pos", "till-${cluster.values.till}")
-	f.ok(pos, "sync pos -f - --all --rollout-strategy shops --wait")
+	f.ok(pos, "sync pos -f - --all --substitute --rollout-strategy shops --wait")
 	f.ok(note("menu", "menu"), "sync menu -f - -l ring=shop --wait")
-	f.ok(note("sign", "${cluster.labels.ring}"), "sync sign -f - --all --wait")
+	f.ok(note("sign", "${cluster.labels.ring}"), "sync sign -f - --all --substitute --wait")
 
 	const byRamp = "Release pos changes on 3 clusters by a ramp, in about 2 rounds, at most 2 at a time.\n"
 	mustHave(t, f.ok("name,label:ring\nnorth,lab\n", "cluster import - --dry-run"),
@@ -58,6 +58,7 @@ func TestAWrongValueIsPreviewedStoppedExplainedAndCorrected(t *testing.T) {
 	f.shows("explain cluster/"+waiting, "It waits for pos", stopped+failure.Cluster+": "+failure.Message)
 	f.shows("status cluster/"+failure.Cluster, "CHANGED INPUT", "Failed | Values\n", "a change of values: ")
 	f.shows("status --summary", "pos | "+stopped)
+	f.refuses("", "status --summary --exit-code")
 	if value, err := f.manager.Metric("tender_ramp_stopped", `release="pos"`); value != 1 {
 		t.Errorf("the metric is %v: %v", value, err)
 	}
@@ -99,19 +100,21 @@ func TestTheStatusOfAGeneratedReleaseShowsItsRamp(t *testing.T) {
 		t.Error("a cluster's message can steer the terminal")
 	}
 
-	t.Log("The ramp stays stopped when the cluster that failed is deleted, and that still needs a person.")
+	t.Log("The ramp stays stopped when the cluster that failed is deleted.")
 	harness.Must(t, f.Delete(t.Context(), clusters[0]))
-	mustHave(t, f.refuses("", "status --summary --exit-code").Stdout, "a change of settings does not reach 2 clusters")
+	f.shows("status --summary", "a change of settings does not reach 2 clusters")
 
+	t.Log("No manager keeps these statuses up to date, so they are no evidence that a change has arrived.")
 	clusters = clusters[1:]
 	report(fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied}, fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied})
-	mustHave(t, f.ok("", "rollout status fluent-bit --watch"), "none is under way", "2 of 2 applied")
+	f.timesOut("rollout status fluent-bit --watch", "none is under way", "2 of 2 applied", "the status is stale")
 }
 
 func TestARevisionThatFailsEverywhereNeedsAPerson(t *testing.T) {
 	f := newRunningFleet(t)
 	f.ok(note("pos", "one"), "sync pos -f - --all --wait")
 	f.refuses(note("pos", harness.Unhealthy), "sync pos -f - --wait", "it is not running on 3 clusters")
-	f.shows("rollout status pos", "2 (not stable until a cluster has applied it; the stable one is 1)", "Failed: revision 2 fails", "tenderctl rollout undo -n")
+	f.shows("rollout status pos", "2 (not stable until a cluster has applied it; the stable one is 1)", "Failed: revision 2 fails",
+		"lab | Failed | health check failed", "tenderctl rollout undo -n")
 	f.shows("status --summary", "pos | 2 | Failed")
 }
