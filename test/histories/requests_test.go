@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -84,4 +86,85 @@ func (w *world) request(name, verb string) {
 			w.seen["an abort that overtakes a request"]++
 		}
 	}
+}
+
+func (w *world) outcomeOf(name string) fleetv1.RequestOutcome {
+	request := &fleetv1.RolloutRequest{ObjectMeta: inFleet(name)}
+	w.get(request)
+	return request.Outcome()
+}
+
+func TestARequestIsCarriedOutOnceWhereverTheManagerDies(t *testing.T) {
+	inCalmWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
+		unanswered := 0
+		for lifetime := time.Duration(0); lifetime < 5*time.Millisecond; lifetime += 250 * time.Microsecond {
+			w.edit("pos")
+			w.settle()
+			so := syncedObject("pos")
+			w.get(so)
+			facts := w.apps["pos"].revisions[so.Status.Rollout.Revision]
+			facts.promoted, w.apps["pos"].promoting = true, true
+			w.note(time.Now())
+			start := len(w.api.changesAfter(0))
+			name := w.ask(fleetv1.RolloutRequestSpec{
+				SyncedObject: "pos", Action: fleetv1.ActionPromote, Revision: so.Status.Rollout.Revision, Strategy: view.StrategyName(so),
+			})
+			w.wait(lifetime)
+			if w.stop(); w.get(so) && so.Status.Rollout.PromotedAt != nil && w.outcomeOf(name) == "" {
+				unanswered++
+			}
+			w.restart()
+			w.pass(3)
+
+			promotions := 0
+			for _, c := range w.api.changesAfter(start) {
+				if after, ok := c.after.(*fleetv1.SyncedObject); ok && c.Name == "pos" &&
+					!after.Status.Rollout.PromotedAt.Equal(c.before.(*fleetv1.SyncedObject).Status.Rollout.PromotedAt) {
+					promotions++
+				}
+			}
+			if w.get(so); promotions != 1 || w.outcomeOf(name) != fleetv1.RequestDone {
+				t.Errorf("after %s: %d promotions, and the outcome %q", lifetime, promotions, w.outcomeOf(name))
+			}
+		}
+		if unanswered == 0 {
+			t.Error("the manager never died between a request's effect and its answer")
+		}
+	})
+}
+
+func TestOnlySomeRequestsAreKept(t *testing.T) {
+	inCalmWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
+		first := w.requests()[0].Name
+		for range 40 {
+			w.ask(fleetv1.RolloutRequestSpec{SyncedObject: "pos", Action: fleetv1.ActionAbort, Revision: 9})
+		}
+		typo := w.ask(fleetv1.RolloutRequestSpec{SyncedObject: "pso", Action: fleetv1.ActionAbort, Revision: 1})
+		if w.settle(); len(w.requests()) != 31 || w.outcomeOf(first) != fleetv1.RequestDone || w.outcomeOf(typo) != fleetv1.RequestRefused {
+			t.Errorf("%d are kept; the promotion is %q, and the typo %q", len(w.requests()), w.outcomeOf(first), w.outcomeOf(typo))
+		}
+		w.stop()
+		w.wait(25 * time.Hour)
+		w.restart()
+		if w.settle(); len(w.requests()) != 30 {
+			t.Errorf("%d are kept a day later", len(w.requests()))
+		}
+	})
+}
+
+func TestARequestThatIsPendingInABackupNeverRuns(t *testing.T) {
+	inCalmWorld(t, settings{embedded: true, approval: true}, func(t *testing.T, w *world) {
+		w.edit("pos")
+		w.settle()
+		w.stop()
+		so := syncedObject("pos")
+		w.get(so)
+		name := w.ask(fleetv1.RolloutRequestSpec{SyncedObject: "pos", Action: fleetv1.ActionPromote, Revision: 2, Strategy: view.StrategyName(so)})
+		w.restores++
+		apply(w, so, func(so *fleetv1.SyncedObject) { so.Status = fleetv1.SyncedObjectStatus{} })
+		w.restart()
+		if w.pass(2); w.outcomeOf(name) != fleetv1.RequestRefused || w.now.apps["pos"].status.PromotedAt != nil {
+			t.Errorf("the request is %q, and the rollout %+v", w.outcomeOf(name), w.now.apps["pos"].status)
+		}
+	})
 }

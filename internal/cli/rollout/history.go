@@ -39,18 +39,19 @@ type requestSummary struct {
 	Reason  string `json:"reason,omitempty"`
 }
 
-func summaryOf(request *fleetv1.RolloutRequest) requestSummary {
-	spec := &request.Spec
-	return requestSummary{
-		Time: metav1.NewTime(request.RequestedAt()), User: display.Printable(spec.User), Action: spec.Action, Revision: spec.Revision,
-		Outcome: cmp.Or(string(request.Outcome()), "Pending"), Message: display.Printable(request.Status.Message), Reason: display.Printable(spec.Reason),
+func summariesOf(requests []fleetv1.RolloutRequest) (summaries []requestSummary) {
+	for i := range requests {
+		request, spec := &requests[i], &requests[i].Spec
+		summaries = append(summaries, requestSummary{
+			Time: metav1.NewTime(request.RequestedAt()), User: display.Printable(spec.User), Action: spec.Action, Revision: spec.Revision,
+			Outcome: cmp.Or(string(request.Outcome()), "Pending"), Message: display.Printable(request.Status.Message),
+			Reason: display.Printable(spec.Reason),
+		})
 	}
+	return summaries
 }
 
 func writeRequests(w io.Writer, requests []requestSummary) {
-	if len(requests) == 0 {
-		return
-	}
 	rows := [][]string{{"TIME", "USER", "REQUEST", "ABOUT", "OUTCOME", "REASON"}}
 	for _, r := range requests {
 		about := "the ramp"
@@ -59,7 +60,6 @@ func writeRequests(w io.Writer, requests []requestSummary) {
 		}
 		rows = append(rows, []string{display.FormatTime(r.Time.Time), r.User, string(r.Action), about, r.Outcome, display.OneLine(r.Reason)})
 	}
-	fmt.Fprintln(w)
 	display.WriteTable(w, rows)
 }
 
@@ -75,7 +75,7 @@ A second table shows who approved, promoted or aborted it, as far as the hub sti
 		Example: "  tenderctl rollout history -n stores pos",
 	}
 	command.AddReportFormat(cmd, &output)
-	return a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
+	a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
 		revisions, err := f.RevisionsOf(ctx, obj)
 		if err != nil {
 			return err
@@ -89,15 +89,13 @@ A second table shows who approved, promoted or aborted it, as far as the hub sti
 			r := &report.Revisions[i]
 			r.Author, r.Cause, r.Chart = display.Printable(r.Author), display.Printable(r.Cause), display.Printable(r.Chart)
 		}
-		requests, err := f.RequestsOf(ctx, obj)
+		requests, err := f.ListRequests(ctx)
 		if apierrors.IsForbidden(err) {
 			a.WarnAll([]string{"you may not list RolloutRequests, so this does not show who steered"})
 		} else if err != nil {
 			return err
 		}
-		for i := range requests {
-			report.Requests = append(report.Requests, summaryOf(&requests[i]))
-		}
+		report.Requests = summariesOf(view.RequestsOf(obj, requests))
 		if output != "" {
 			return display.WriteData(a.Out, output, report)
 		}
@@ -115,6 +113,21 @@ A second table shows who approved, promoted or aborted it, as far as the hub sti
 			}
 		}
 		display.WriteTable(a.Out, rows)
+		if len(report.Requests) > 0 {
+			fmt.Fprintln(a.Out)
+			writeRequests(a.Out, report.Requests)
+		}
+		return nil
+	})
+	return a.orOnRelease(cmd, func(ctx context.Context, f ops.Fleet, release string) error {
+		requests, err := f.ListRequests(ctx)
+		report := historyReport{Namespace: f.Namespace, Name: release, Requests: summariesOf(view.RampRequestsOf(release, requests))}
+		switch {
+		case err != nil || len(report.Requests) == 0:
+			return ops.ErrNoRelease
+		case output != "":
+			return display.WriteData(a.Out, output, report)
+		}
 		writeRequests(a.Out, report.Requests)
 		return nil
 	})

@@ -2,10 +2,12 @@ package rollout
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
@@ -13,13 +15,19 @@ import (
 
 // membersOf returns a member for each letter, of which the first two are in the lab. The letters are n for NotOffered, p for Pending,
 // a for Applied, f for Failed, s for StillFailing, o for offline, u for uncounted, d for in doubt, w for one that waits
-// for its window, and W for one that has been Pending since its window opened at minute 600.
+// for its window, and W for one that has been Pending since its window opened at minute 600. A has applied it and answered the hub's
+// question, x is deselected and has lost the release, X is deselected and still has it, and - is deleted.
 func membersOf(letters string) []Member {
 	var members []Member
 	for i, letter := range letters {
-		progress := map[rune]Progress{'p': Pending, 'W': Pending, 'a': Applied, 'f': Failed, 's': StillFailing}[letter]
+		progress := map[rune]Progress{'p': Pending, 'W': Pending, 'a': Applied, 'A': Applied, 'x': Applied, 'f': Failed, 's': StillFailing}[letter]
 		member := Member{Name: fmt.Sprint("shop-", i), Progress: progress, Connected: letter != 'o', Uncounted: letter == 'u', InDoubt: letter == 'd'}
+		member.UID = types.UID(member.Name)
 		switch letter {
+		case '-':
+			continue
+		case 'x', 'X':
+			member.Deselected = true
 		case 'w':
 			member.AwaitsWindow, member.Message = true, "waiting for its window"
 		case 'W':
@@ -50,12 +58,34 @@ func TestDecide(t *testing.T) {
 	}{
 		"a healthy rollout": {lab, []step{{0, "apnn", "", "Progressing lab"}, {1, "aann", "", "Progressing rest"}, {2, "aaaa", "", "Complete "}}},
 		"a soak": {soaking, []step{
-			{0, "aann", "", "Progressing lab"}, {59, "aann", "approve", "Progressing lab"}, {60, "aann", "", "Progressing rest"},
+			{0, "aann", "", "Progressing lab"}, {59, "aann", "approve", "Progressing lab"}, {60, "aann", "", "Progressing lab"},
+			{61, "Aann", "", "Progressing lab"}, {62, "AAnn", "", "Progressing rest"},
+		}},
+		"a failure is an answer": {soaking, []step{{0, "aann", "", "Progressing lab"}, {60, "aann", "", "Progressing lab"}, {61, "Afnn", "", "Halted lab"}}},
+		"a question that is not answered stalls": {soaking, []step{
+			{0, "aann", "", "Progressing lab"}, {60, "aann", "", "Progressing lab"}, {70, "Aann", "", "Stalled lab"},
+			{71, "Aann", "approve", "Progressing rest"},
+		}},
+		"a restart asks again": {soaking, []step{
+			{0, "aann", "", "Progressing lab"}, {60, "aann", "", "Progressing lab"}, {61, "AAnn", "resumed", "Progressing lab"},
+			{62, "AAnn", "", "Progressing rest"},
+		}},
+		"deleting the failure ends no halt": {lab, []step{
+			{0, "ppnn", "", "Progressing lab"}, {1, "afnn", "", "Halted lab"}, {2, "a-nn", "", "Halted lab"}, {3, "a-nn", "approve", "Progressing rest"},
+		}},
+		"pausing the failure ends no halt":     {lab, []step{{0, "ppnn", "", "Progressing lab"}, {1, "afnn", "", "Halted lab"}, {2, "aunn", "", "Halted lab"}}},
+		"deselecting the failure ends no halt": {lab, []step{{0, "ppnn", "", "Progressing lab"}, {1, "afnn", "", "Halted lab"}, {2, "axnn", "", "Halted lab"}}},
+		"a stage that loses its clusters":      {lab, []step{{0, "ppnn", "", "Progressing lab"}, {1, "--nn", "", "Stalled lab"}}},
+		"a deselected stage tests nothing":     {lab, []step{{0, "xxnn", "", "Stalled lab"}, {1, "xxnn", "approve", "Progressing rest"}}},
+		"a stage with one selected cluster":    {lab, []step{{0, "xann", "", "Progressing rest"}}},
+		"an approval in a freeze completes nothing": {lab, []step{
+			{0, "wwww", "", "AwaitingWindow lab"}, {1, "wwww", "approve", "AwaitingWindow rest"}, {2, "wwww", "approve", "Progressing rest"},
+			{3, "fwww", "", "Halted rest"}, {4, "fwww", "abort", "RolledBack rest"},
 		}},
 		"an empty stage passes once the states are current": {approval, []step{{0, "", "stale", "Progressing lab"}, {1, "", "", "Complete "}}},
 		"a halt resets the soak": {soaking, []step{
 			{0, "aann", "", "Progressing lab"}, {30, "afnn", "", "Halted lab"}, {31, "aann", "", "Progressing lab"},
-			{90, "aann", "", "Progressing lab"}, {91, "aann", "", "Progressing rest"},
+			{90, "aann", "", "Progressing lab"}, {91, "aann", "", "Progressing lab"}, {92, "AAnn", "", "Progressing rest"},
 		}},
 		"offline clusters block nothing":  {lab, []step{{0, "aoao", "", "Complete "}}},
 		"a stage that is all offline":     {lab, []step{{0, "oonn", "", "Stalled lab"}, {1, "oonn", "approve", "Progressing rest"}}},
@@ -91,7 +121,10 @@ func TestDecide(t *testing.T) {
 		for _, step := range test.steps {
 			in := Input{
 				Status: status, Strategy: strategyOf(t, test.strategy), Members: membersOf(step.members), Now: time.Unix(int64(step.minute)*60, 0),
-				Stale: step.with == "stale", Paused: step.with == "paused",
+				Stale: step.with == "stale", Paused: step.with == "paused", Resumed: step.with == "resumed",
+			}
+			for i := range strings.Count(step.members, "A") {
+				in.Members[i].Answered = questionOf(status.Stages[0].AskedAt)
 			}
 			ask := func(action fleetv1.RolloutAction, revision int32) {
 				in.Requests = []fleetv1.RolloutRequest{{Spec: fleetv1.RolloutRequestSpec{Action: action, Revision: revision, Strategy: in.Strategy.Name}}}

@@ -163,18 +163,11 @@ func (f Fleet) checkNoAbortIsPending(ctx context.Context, spec *fleetv1.RolloutR
 	return nil
 }
 
-// RequestsOf returns the requests about a SyncedObject's rollouts and its release's ramp, oldest first.
-func (f Fleet) RequestsOf(ctx context.Context, obj *fleetv1.SyncedObject) ([]fleetv1.RolloutRequest, error) {
+// ListRequests returns the RolloutRequests of the namespace.
+func (f Fleet) ListRequests(ctx context.Context) ([]fleetv1.RolloutRequest, error) {
 	var list fleetv1.RolloutRequestList
-	if err := f.List(ctx, &list, client.InNamespace(obj.Namespace)); err != nil {
-		return nil, err
-	}
-	requests := slices.DeleteFunc(list.Items, func(request fleetv1.RolloutRequest) bool {
-		owner := metav1.GetControllerOf(&request)
-		return request.Spec.Release != obj.ReleaseName() && (request.Spec.SyncedObject != obj.Name || owner != nil && owner.UID != obj.UID)
-	})
-	rollout.SortRequests(requests)
-	return requests, nil
+	err := f.List(ctx, &list, client.InNamespace(f.Namespace))
+	return list.Items, err
 }
 
 // Steer plans a request and, unless dryRun is set, makes it. It says what that does.

@@ -52,6 +52,8 @@ func (q Request) Plan(so *fleetv1.SyncedObject, clusters []fleetv1.Cluster, stra
 		err = errRampAbort
 	case q.Action == fleetv1.ActionApprove:
 		effect += "; the release's ramp has stopped too, and needs an approval of its own"
+	case q.Action == fleetv1.ActionPromote:
+		effect += "; that includes the change at which the release's ramp has stopped"
 	}
 	if q.Action == fleetv1.ActionPromote && (err == nil || errors.Is(err, ErrNothingWaits)) {
 		effect, err = promotionOfClusters(so, r, clusters, effect, err)

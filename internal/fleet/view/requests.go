@@ -42,21 +42,21 @@ func approveEffect(so *fleetv1.SyncedObject, r *Rollout) (string, error) {
 	case r.LacksStrategy():
 		return "", fmt.Errorf("an approval would do nothing: %s", r.Message)
 	case r.Phase == fleetv1.RolloutAwaitingApproval:
-		return fmt.Sprintf("the stage %s starts, with %s", r.Stage, clusters(stage.Clusters)) + leavingText(so, r.leaving(r.Stage)), nil
+		return fmt.Sprintf("the stage %s starts, with %s", r.Stage, clusters(stage.Clusters)) + leavingText(so, r.leaving()), nil
 	case r.Phase == fleetv1.RolloutHalted:
 		return fmt.Sprintf("the failure on %s is accepted, and the rollout goes on to the remaining %s",
-			clusters(total.Failed), clusters(total.Clusters-total.Applied-total.Failed)) + leavingText(so, r.leaving("")), nil
+			clusters(total.Failed), clusters(total.Clusters-total.Applied-total.Failed)) + leavingText(so, r.leaving()), nil
 	case r.Phase == fleetv1.RolloutRolledBack:
-		return fmt.Sprintf("the rollout to %s starts again from the first stage", clusters(total.Clusters)) + leavingText(so, r.leaving("")), nil
+		return fmt.Sprintf("the rollout to %s starts again from the first stage", clusters(total.Clusters)) + leavingText(so, r.leaving()), nil
 	case r.Reason == fleetv1.StalledReason, r.Reason == fleetv1.AwaitingWindowReason:
-		return fmt.Sprintf("the stage %s passes, with %d of %s applied", r.Stage, stage.Applied, clusters(stage.Clusters)), nil
+		return fmt.Sprintf("the stage %s passes, with %d of %s applied", r.Stage, stage.Applied, clusters(stage.Clusters)) + leavingText(so, r.leaving()), nil
 	}
 	return "", fmt.Errorf("nothing awaits approval: %s; to skip all stages and windows, run `tenderctl rollout promote`", r.Message)
 }
 
 func promoteEffect(so *fleetv1.SyncedObject, r *Rollout) (string, error) {
 	counts, total := so.Status.Clusters, r.Total()
-	leaving := r.leaving("")
+	leaving := r.leaving()
 	remaining := total.Clusters - total.Applied - total.Failed - leaving
 	switch {
 	case so.Spec.Paused:
@@ -83,10 +83,10 @@ func offeredNow(remaining int32) string {
 	return fmt.Sprintf("it is offered now to the remaining %s, regardless of stages and windows", clusters(remaining))
 }
 
-// leaving counts the clusters that an unfinished rollout has yet to leave in one stage, or in all if the name is empty.
-func (r *Rollout) leaving(name string) (count int32) {
+// leaving counts the clusters that an unfinished rollout has yet to leave.
+func (r *Rollout) leaving() (count int32) {
 	for _, stage := range r.Stages {
-		if !r.Complete() && (name == "" || stage.Name == name) {
+		if !r.Complete() {
 			count += stage.Leaving
 		}
 	}
@@ -99,9 +99,9 @@ func leavingText(so *fleetv1.SyncedObject, count int32) string {
 	case count == 0:
 		return ""
 	case so.Spec.DeletionPolicy == fleetv1.DeletionPolicyDelete:
-		return fmt.Sprintf("; the release is deleted from %s that it no longer selects, unless another SyncedObject supplies it", clusters(count))
+		return fmt.Sprintf("; the rollout deletes the release from %s that it no longer selects, unless another SyncedObject supplies it", clusters(count))
 	}
-	return fmt.Sprintf("; its objects stay, unmanaged, on %s that it no longer selects", clusters(count))
+	return fmt.Sprintf("; the rollout leaves the objects unmanaged on %s that it no longer selects", clusters(count))
 }
 
 func abortEffect(_ *fleetv1.SyncedObject, r *Rollout) (string, error) {

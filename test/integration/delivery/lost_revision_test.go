@@ -84,12 +84,12 @@ func TestLosingTheRevisionsCRDRemovesNothing(t *testing.T) {
 	s.staysAt("lab=v1 shop=v1")
 }
 
-func TestARevisionThatIsLostDuringASoakRemovesNothingMore(t *testing.T) {
+func TestARevisionThatIsLostDuringAStallRemovesNothingMore(t *testing.T) {
 	t.Parallel()
 	s := openShops(t, "lab shop", build.Selecting("tier=edge"), build.Removing)
 	s.setStrategy(labSoaks)
 	s.Hub.MergePatch(t, s.pos, `{"spec":{"clusterSelector":{"matchLabels":{"tier":"egde"}}}}`)
-	s.waitRollout("Progressing", "soaks", "lab= shop=v1")
+	s.waitRollout(fleetv1.StalledReason, "selects none of its clusters", "lab= shop=v1")
 	s.delete(s.stableRevision())
 	s.waitRollout(fleetv1.StalledReason, "revision 1 is missing", "lab= shop=v1")
 	s.staysAt("lab= shop=v1")

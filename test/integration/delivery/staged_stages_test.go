@@ -136,7 +136,7 @@ func TestASuccessForTheRevisionBeforeDoesNotCount(t *testing.T) {
 		harness.Must(t, err)
 	}
 	s.staysAt("a=v1")
-	s.waitRollout("Progressing", "waiting for 1 of its 1 clusters", "a=v1")
+	s.waitRollout("Progressing", "waiting for its one cluster", "a=v1")
 }
 
 func TestARevisionThatCutsTheLinkHalts(t *testing.T) {
@@ -190,7 +190,7 @@ func TestATypoInASelectorRemovesTheReleaseFromTheFirstStageOnly(t *testing.T) {
 	s.setStrategy(`{stages: [{name: first, upTo: 1, soak: 1h}]}`)
 	s.Hub.MergePatch(t, s.pos, `{"spec":{"clusterSelector":{"matchLabels":{"tier":"egde"}}}}`)
 	s.waitUntil(func() error {
-		if rollout := s.pos.Status.Rollout; rollout.Revision != 2 || len(rollout.Stages) == 0 || rollout.Stages[0].SoakStartedAt == nil {
+		if !strings.Contains(describeStatus(s.pos), "selects none of its clusters") {
 			return fmt.Errorf("pos has %s", describeStatus(s.pos))
 		}
 		return nil

@@ -37,7 +37,8 @@ func TestDeleteLeavesTheFleet(t *testing.T) {
 		t.Errorf("the author's webhook calls %+v", hook.ClientConfig.Service)
 	}
 	wantParts(t, s.ctl("", "delete").OK(t), "Kept: CustomResourceDefinition "+fleetv1.ClusterCRD, "the fleet's identity",
-		"Kept: CustomResourceDefinition "+revisionCRD, "Kept: CustomResourceDefinition "+strategyCRD)
+		"Kept: CustomResourceDefinition "+revisionCRD, "Kept: CustomResourceDefinition "+strategyCRD,
+		"Kept: CustomResourceDefinition "+fleetv1.RolloutRequestCRD)
 	if s.has(&admissionv1.MutatingWebhookConfiguration{}, "", registration) {
 		t.Error("the author's webhook is still registered")
 	}
@@ -86,7 +87,7 @@ spec: {allClusters: true, deletionPolicy: Delete, objects: [{apiVersion: v1, kin
 	s.ctl("yes\n", "delete", "--include-crds").OK(t)
 	m.Stop()
 
-	for _, name := range []string{fleetv1.ClusterCRD, fleetv1.SyncedObjectCRD, revisionCRD, strategyCRD} {
+	for _, name := range []string{fleetv1.ClusterCRD, fleetv1.SyncedObjectCRD, revisionCRD, strategyCRD, fleetv1.RolloutRequestCRD} {
 		if s.has(&apiextensionsv1.CustomResourceDefinition{}, "", name) {
 			t.Errorf("%s is still there", name)
 		}
