@@ -152,7 +152,7 @@ func (f Fleet) checkNoAbortIsPending(ctx context.Context, spec *fleetv1.RolloutR
 	}
 	var list fleetv1.RolloutRequestList
 	if err := f.List(ctx, &list, client.InNamespace(f.Namespace), client.MatchingLabelsSelector{Selector: rollout.Unanswered()}); err != nil {
-		return err
+		return fmt.Errorf("steering a rollout needs the rights to create, get and list rolloutrequests: %w", err)
 	}
 	if slices.ContainsFunc(list.Items, func(other fleetv1.RolloutRequest) bool {
 		sameRollout := other.Spec.SyncedObject == spec.SyncedObject && other.Spec.Revision == spec.Revision

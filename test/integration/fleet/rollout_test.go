@@ -222,6 +222,17 @@ func TestWindowsAndMissingStrategiesHoldAChange(t *testing.T) {
 	f.shows("sync pos --dry-run --as old", "the stages are not shown")
 	f.shows("rollout status pos --as old", "rest | [########---")
 	f.refuses("", "rollout history pos --as old", "forbidden")
+	f.refuses("", "rollout promote pos --as old", "forbidden", "create, get and list rolloutrequests")
+	f.kubectl(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: steer}, rules: [
+		{apiGroups: [tenderfleet.io], resources: [rolloutrequests], verbs: [create, get, list]},
+		{apiGroups: [tenderfleet.io], resources: [rolloutstrategies], verbs: [promote]}]}`, "create -f -")
+	f.kubectl("", "create rolebinding steer --role=steer --user=old")
+	harness.Eventually(t, func() error {
+		if out := f.Kubectl(t, "", "auth", "can-i", "create", "rolloutrequests", "--as=old", "-n", f.namespace); out.Code != 0 {
+			return fmt.Errorf("the role is not in force: %s", out.Stdout)
+		}
+		return nil
+	})
 	mustHave(t, f.ok("", "rollout promote pos --as old"), "the remaining 2 clusters")
 	f.waitOn("two", "lab", "north", "south")
 
