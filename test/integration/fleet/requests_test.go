@@ -69,7 +69,7 @@ func TestARampThatHasStoppedIsApprovedAndPromoted(t *testing.T) {
 	f := newRunningFleet(t)
 	f.ok(sheetOf("first"), "cluster import -")
 	f.strategy("shops", "{}")
-	f.ok(note("pos", "till-${cluster.values.till}"), "sync pos -f - --all --release till --rollout-strategy shops --wait")
+	f.ok(note("pos", "till-${cluster.values.till}"), "sync pos -f - --all --substitute --release till --rollout-strategy shops --wait")
 	f.refuses("", "rollout approve till", "no ramp of the release till has stopped")
 	f.refuses("", "rollout approve tilt", `there is no SyncedObject "tilt"`)
 	f.ok(sheetOf(harness.Unhealthy), "cluster import -")
