@@ -168,3 +168,24 @@ func TestARequestThatIsPendingInABackupNeverRuns(t *testing.T) {
 		}
 	})
 }
+
+func TestARampIsApprovedOnceWhereverTheManagerDies(t *testing.T) {
+	for _, lifetime := range []time.Duration{0, 2 * time.Millisecond, 5 * time.Millisecond, 50 * time.Millisecond, 400 * time.Millisecond, 2 * time.Second} {
+		t.Run(lifetime.String(), func(t *testing.T) {
+			inCalmWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
+				w.importValue(true)
+				w.wantRounds(t, 1, 1)
+				w.wrong = nil
+				so := syncedObject("pos")
+				w.get(so)
+				name := w.ask(fleetv1.RolloutRequestSpec{Release: "pos", Action: fleetv1.ActionApprove, Strategy: view.StrategyName(so)})
+				w.wait(lifetime)
+				w.restart()
+				// The value fails on the next cluster too, so each approval lets exactly one more in.
+				if w.pass(8); w.running() != 2 || w.outcomeOf(name) != fleetv1.RequestDone {
+					t.Errorf("%d clusters have the value, and the request is %q", w.running(), w.outcomeOf(name))
+				}
+			})
+		})
+	}
+}

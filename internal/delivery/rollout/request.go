@@ -201,11 +201,6 @@ func AnnotationsOf(so *fleetv1.SyncedObject) fleetv1.RequestAnnotations {
 	}
 }
 
-// Request returns a value that an annotation about this rollout may have.
-func Request(status *fleetv1.RolloutStatus, unique string) string {
-	return fmt.Sprintf("%d:%s:%s", status.Revision, status.Hash, unique)
-}
-
 func (d *decider) annotationAborts() bool {
 	return d.takeAnnotation(d.in.Annotations.Abort, &d.Status.Handled.Abort) && d.canAbort()
 }
@@ -224,5 +219,5 @@ func (d *decider) takeAnnotation(value string, handled *string) bool {
 		return false
 	}
 	*handled = value
-	return strings.HasPrefix(value+":", Request(&d.Status, ""))
+	return strings.HasPrefix(value+":", fmt.Sprintf("%d:%s:", d.Status.Revision, d.Status.Hash))
 }

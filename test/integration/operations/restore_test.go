@@ -40,6 +40,8 @@ func TestAHaltedRolloutIsStillHaltedAfterTheDocumentedRestore(t *testing.T) {
 	old.waitRollout(so, "Halted")
 	const history = "1:alice:Complete 2:bob:Halted"
 	old.waitRevisions(history)
+	refused := old.Hub.Request(t, old.Fleet, fleetv1.RolloutRequestSpec{SyncedObject: "pos", Action: fleetv1.ActionPromote, Revision: 2, Strategy: "other"})
+	old.kubectl("", "wait", "trr/"+refused.Name, `--for=jsonpath={.metadata.labels.tenderfleet\.io/outcome}=Refused`, "--timeout="+harness.Patience.String()).OK(t)
 	identityFile, fleetFile := old.Hub.BackUpIdentityAsDocumented(t, old.Namespace), old.Hub.BackUpAsDocumented(t, old.Fleet)
 	before := old.values()
 	old.Kill()
@@ -73,6 +75,11 @@ func TestAHaltedRolloutIsStillHaltedAfterTheDocumentedRestore(t *testing.T) {
 			}
 		}
 		return nil
+	})
+
+	f.eventually(func() error {
+		const answer = "jsonpath={.status.message}, for {.metadata.ownerReferences[0].name}"
+		return equal(f.kubectl("", "get", "trr/"+refused.Name, "-o", answer).OK(t), "it was restored from a backup, for pos")
 	})
 
 	// The restored content is usable.
