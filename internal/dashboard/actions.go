@@ -11,6 +11,8 @@ import (
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
+var requests = []view.Request{view.Approve, view.Promote, view.Abort}
+
 // The buttons that are no view.Request.
 const undo, restore = "undo", "restore"
 
@@ -31,15 +33,11 @@ func passing(err error) obstacle {
 }
 
 // actionsOf has an entry for each button of a SyncedObject's page.
-func (s *server) actionsOf(r request, so *fleetv1.SyncedObject, revisions view.Revisions) map[string]obstacle {
+func (s *server) actionsOf(r request, so *fleetv1.SyncedObject, revisions view.Revisions, clusters []fleetv1.Cluster) map[string]obstacle {
 	actions := map[string]obstacle{}
-	current, whyNone := view.RolloutOf(so)
-	for _, request := range []view.Request{view.Approve, view.Promote, view.Abort} {
-		err := whyNone
-		if err == nil {
-			_, err = request.Effect(so, current)
-		}
-		actions[request.Verb] = cmp.Or(s.mayRequest(r, request.Verb, strategyName(so)), passing(err))
+	for _, request := range requests {
+		plan, err := request.Plan(so, clusters, r.fleet.strategyOf)
+		actions[request.Verb] = cmp.Or(s.mayRequest(r, request.Verb, cmp.Or(plan.Spec.Strategy, view.StrategyName(so))), passing(err))
 	}
 
 	switch owner := ops.GitOpsOwner(so); {
@@ -57,13 +55,12 @@ func (s *server) actionsOf(r request, so *fleetv1.SyncedObject, revisions view.R
 	return actions
 }
 
-// strategyName names the RolloutStrategy that governs a SyncedObject, whether or not that exists.
-func strategyName(so *fleetv1.SyncedObject) string {
-	var followed string
-	if so.Status.Rollout != nil {
-		followed = so.Status.Rollout.Strategy
+// strategyOf names the RolloutStrategy on which it takes a right to steer a SyncedObject. A generated one is not watched.
+func (f *fleetWatch) strategyOf(syncedObject string) string {
+	if so := f.objects.Get(syncedObject); so != nil {
+		return view.StrategyName(so)
 	}
-	return cmp.Or(followed, so.Spec.RolloutStrategy, fleetv1.DefaultRolloutStrategy)
+	return fleetv1.DefaultRolloutStrategy
 }
 
 // mayRequest checks the rights that a RolloutRequest takes.

@@ -49,6 +49,7 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	pages.Handle("GET /api/releases/{name}", page(s, s.releasePage))
 	pages.Handle("GET /api/releases/{name}/diff/{number}", page(s, s.revisionDiff))
 	pages.Handle("POST /api/releases/{name}/{verb}", page(s, s.steer))
+	pages.Handle("POST /api/ramps/{name}/approve", page(s, s.approveRamp))
 	pages.Handle("GET /api/clusters/{name}", page(s, s.clusterPage))
 	pages.Handle("GET /api/configuration", page(s, s.configurationPage))
 
@@ -109,6 +110,9 @@ func page[View any](s *server, build func(request) (*View, error)) http.Handler 
 			answer.View, err = build(request{r, query, fleet})
 			answer.Namespace, answer.Notices = fleet.namespace, fleet.notices()
 			answer.Freshness = fleet.freshness.Load()
+		}
+		if err != nil {
+			answer.View = nil
 		}
 		if mistake, ok := errors.AsType[userError](err); ok {
 			answer.Error, status = mistake.message, mistake.status

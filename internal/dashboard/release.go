@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -87,6 +88,9 @@ type releaseView struct {
 	Causes  []causeRow  `json:"causes"`
 	// History is newest first.
 	History []revisionRow `json:"history"`
+	// Requests are newest first. RequestsNotice says why they cannot be read.
+	Requests       []requestRow `json:"requests"`
+	RequestsNotice string       `json:"requestsNotice,omitempty"`
 	// Actions has an entry for each button.
 	Actions map[string]obstacle `json:"actions"`
 }
@@ -144,14 +148,15 @@ func (s *server) releasePage(r request) (*releaseView, error) {
 	ramp, revisions := view.RampOf(so.ReleaseName(), clusters), view.RevisionsOf(so, r.fleet.revisions.List())
 	v := &releaseView{
 		releaseRow: rowOf(so, ramp), UID: so.UID, Stages: []stageRow{}, Waits: []view.Wait{}, History: []revisionRow{},
-		Causes: causeRows(view.ReleaseCauses(so, clusters)), Actions: s.actionsOf(r, so, revisions),
+		Causes: causeRows(view.ReleaseCauses(so, clusters)), Actions: s.actionsOf(r, so, revisions, clusters),
+		Requests: requestRows(view.RequestsOf(so, r.fleet.requests.List())), RequestsNotice: r.fleet.requests.notice(),
 	}
 	if ramp != nil {
 		v.Ramp = new(s.rampRowOf(r, *ramp, clusters))
 	}
 	v.addHistory(revisions, clusters)
 	if current, err := view.RolloutOf(so); err == nil {
-		v.addRollout(current, r.fleet.strategies.Get(strategyName(so)), clusters)
+		v.addRollout(current, r.fleet.strategies.Get(cmp.Or(current.Strategy, view.StrategyName(so))), clusters)
 	}
 	return v, nil
 }

@@ -2,12 +2,14 @@ package dashboard
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -17,7 +19,7 @@ import (
 )
 
 type steerView struct {
-	// Effect says what the request does, and to how many clusters.
+	// Effect says what the request does, and to how many clusters. After a confirmation it is empty, unless there is more to say.
 	Effect string `json:"effect"`
 	// Revision is the one that the request is about. It is 0 for a ramp.
 	Revision int32 `json:"revision,omitempty"`
@@ -25,45 +27,87 @@ type steerView struct {
 	Confirm string `json:"confirm"`
 }
 
-// steer previews a request or, given the preview's Confirm, carries it out. A confirmation holds only for the state that was previewed.
+// confirmation is what a preview was about. The browser hands it back, so that no more is done than the user has seen.
+type confirmation struct {
+	UID types.UID `json:"uid,omitempty"`
+	// Generation is for an undo, and Request for the others. The hub checks the revision and the counts in that.
+	Generation int64                      `json:"generation,omitempty"`
+	Request    fleetv1.RolloutRequestSpec `json:"request,omitzero"`
+}
+
+func (c confirmation) String() string {
+	text, _ := json.Marshal(c) // Strings and numbers always encode.
+	return string(text)
+}
+
+// confirmed returns nil if the request asks for a preview.
+func (r request) confirmed() (confirmed *confirmation, err error) {
+	if text := r.query.Get("confirm"); text != "" && json.Unmarshal([]byte(text), &confirmed) != nil {
+		return nil, userError{http.StatusBadRequest, "The confirmation cannot be read. Load the page again."}
+	}
+	return confirmed, nil
+}
+
+var errChanged = userError{http.StatusConflict, "The release has changed since you were asked, so nothing was done. Look at it again."}
+
+// steer previews a request about a SyncedObject or, given the preview's Confirm, carries it out.
 func (s *server) steer(r request) (*steerView, error) {
-	verb, confirm := r.PathValue("verb"), r.query.Get("confirm")
-	if !slices.Contains([]string{view.Approve.Verb, view.Promote.Verb, view.Abort.Verb, undo}, verb) {
+	at := slices.IndexFunc(requests, func(request view.Request) bool { return request.Verb == r.PathValue("verb") })
+	if at < 0 && r.PathValue("verb") != undo {
 		return nil, userError{http.StatusNotFound, "A rollout can be approved, promoted, aborted or undone."}
 	}
-	so := &fleetv1.SyncedObject{}
-	if err := s.Fleet.Get(r.Context(), client.ObjectKey{Namespace: r.fleet.namespace, Name: r.PathValue("name")}, so); err != nil {
-		return nil, err
-	}
-	state := fmt.Sprint(so.UID, "/", so.Generation)
-	// Aborting or undoing must not fail because the rollout has moved on to its next stage.
-	if status := so.Status.Rollout; status != nil && verb != view.Abort.Verb && verb != undo {
-		state += fmt.Sprint("/", status.Phase, "/", status.Stage)
-	}
-	if confirm != "" && confirm != state {
-		return nil, userError{http.StatusConflict, "The release has changed since you were asked, so nothing was done. Look at it again."}
-	}
-	effect, err := carryOut(r.Context(), s.Fleet.In(so.Namespace), so, verb, r.query.Get("to"), confirm == "")
+	confirmed, err := r.confirmed()
 	if err != nil {
 		return nil, err
 	}
-	v := &steerView{Effect: effect, Confirm: state}
-	if current, err := view.RolloutOf(so); err == nil {
-		v.Revision = current.Revision
+	f, so := s.Fleet.In(r.fleet.namespace), &fleetv1.SyncedObject{}
+	if err := f.Get(r.Context(), f.Key(r.PathValue("name")), so); err != nil {
+		return nil, err
 	}
-	return v, nil
+	switch {
+	case confirmed != nil && (confirmed.UID != so.UID || at < 0 && confirmed.Generation != so.Generation):
+		return nil, errChanged
+	case at < 0:
+		v := &steerView{Revision: rowOf(so, nil).Revision, Confirm: confirmation{UID: so.UID, Generation: so.Generation}.String()}
+		v.Effect, err = undoEdit(r.Context(), f, so, r.query.Get("to"), confirmed == nil)
+		return v, err
+	case confirmed != nil:
+		return &steerView{}, f.Request(r.Context(), confirmed.Request, ops.DefaultRequestTimeout)
+	}
+	plan, err := f.PlanRequest(r.Context(), so, requests[at], ops.DefaultRequestTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return previewRequest(r.Context(), f, plan, so.UID)
 }
 
-// carryOut makes a request, or only tries it, and says what that does to how many clusters. toRevision is for undo, and may be empty.
-func carryOut(ctx context.Context, f ops.Fleet, so *fleetv1.SyncedObject, verb, toRevision string, dryRun bool) (string, error) {
+// approveRamp is steer for the ramp of a release, which may be a generated one.
+func (s *server) approveRamp(r request) (*steerView, error) {
+	f := s.Fleet.In(r.fleet.namespace)
+	confirmed, err := r.confirmed()
+	if err != nil {
+		return nil, err
+	}
+	if confirmed != nil {
+		return &steerView{}, f.Request(r.Context(), confirmed.Request, ops.DefaultRequestTimeout)
+	}
+	plan, err := f.PlanRampRequest(r.Context(), r.PathValue("name"), view.Approve)
+	if err != nil {
+		return nil, err
+	}
+	return previewRequest(r.Context(), f, plan, "")
+}
+
+func previewRequest(ctx context.Context, f ops.Fleet, plan view.RequestPlan, uid types.UID) (*steerView, error) {
+	v := &steerView{Effect: plan.Effect, Revision: plan.Spec.Revision, Confirm: confirmation{UID: uid, Request: plan.Spec}.String()}
+	return v, f.CheckRequest(ctx, plan.Spec)
+}
+
+// undoEdit restores a revision, or only tries to, and says what that does to how many clusters. toRevision may be empty.
+func undoEdit(ctx context.Context, f ops.Fleet, so *fleetv1.SyncedObject, toRevision string, dryRun bool) (string, error) {
 	if dryRun { // A missing right is better known before the confirmation.
 		if err := f.Patch(ctx, so.DeepCopy(), client.MergeFrom(so), client.DryRunAll); err != nil {
 			return "", err
-		}
-	}
-	for _, request := range []view.Request{view.Approve, view.Promote, view.Abort} {
-		if request.Verb == verb {
-			return f.Steer(ctx, so, request, ops.DefaultRequestTimeout, dryRun)
 		}
 	}
 	if err := ops.CheckEditable(so); err != nil {

@@ -69,6 +69,7 @@ func (s *server) fleet(namespace string) (*fleetWatch, error) {
 			clusters:   startWatch[fleetv1.Cluster](s, &fleetv1.ClusterList{}, "Clusters", namespace, all),
 			objects:    startWatch[fleetv1.SyncedObject](s, &fleetv1.SyncedObjectList{}, "SyncedObjects", namespace, ops.Written()),
 			revisions:  startWatch[fleetv1.SyncedObjectRevision](s, &fleetv1.SyncedObjectRevisionList{}, "SyncedObjectRevisions", namespace, all),
+			requests:   startWatch[fleetv1.RolloutRequest](s, &fleetv1.RolloutRequestList{}, "RolloutRequests", namespace, all),
 			strategies: startWatch[fleetv1.RolloutStrategy](s, &fleetv1.RolloutStrategyList{}, "RolloutStrategies", namespace, all),
 		}
 		go s.followFreshness(s.fleets[namespace])
@@ -93,6 +94,7 @@ type fleetWatch struct {
 	objects    *watched[fleetv1.SyncedObject]
 	revisions  *watched[fleetv1.SyncedObjectRevision]
 	strategies *watched[fleetv1.RolloutStrategy]
+	requests   *watched[fleetv1.RolloutRequest]
 	freshness  atomic.Pointer[freshness.Report]
 	secrets    secretValuesCache
 	// rights says of an ops.Right whether the user lacks it.

@@ -3,7 +3,7 @@
 import { clusterLink } from "./address.js";
 import { h } from "./dom.js";
 import { message, muted, reasonBadge } from "./parts.js";
-import { actionButton, lastingObstacles } from "./steer.js";
+import { actionButton, lastingObstacles, requestList } from "./steer.js";
 
 /** @param {RampRow} row @param {Child} title @returns {Child} */
 export function ramp(row, title) {
@@ -17,5 +17,6 @@ export function ramp(row, title) {
       row.failed > row.failures.length && h("span", {}, row.failed - row.failures.length, " more")),
     row.stopped && muted("It goes on when the failures heal, the input changes again, or a person approves."),
     lastingObstacles([row.approve]),
+    row.requests && requestList(row.requests),
   ];
 }

@@ -4,7 +4,7 @@ import { ask, here, link, parameter, releaseLink } from "./address.js";
 import { h } from "./dom.js";
 import { badge, capitalized, card, causeList, counted, diff, message, muted, notice, progress, reasonBadge, searchField, table, time } from "./parts.js";
 import { ramp } from "./ramp.js";
-import { actionButton, lastingObstacles } from "./steer.js";
+import { actionButton, lastingObstacles, requestList } from "./steer.js";
 
 /** After a rollback, the clusters that lack the newest revision wait for nothing. @param {ReleaseRow} release */
 function countsBar({ counts: c, rolledBack, stable }) {
@@ -48,6 +48,7 @@ export async function releasePage(view) {
     view.causes.length > 0 && card("Needs attention", causeList(view.causes, view.name)),
     card("History", history(view)),
     parameter("diff") && await revisionDiff(view, parameter("diff")),
+    view.requestsNotice ? card("Who steered", muted(view.requestsNotice)) : view.requests.length > 0 && card("Who steered", requestList(view.requests)),
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import { ask, link } from "./address.js";
 import { byId, h, show } from "./dom.js";
-import { capitalized, message, muted, notice } from "./parts.js";
+import { capitalized, message, muted, notice, reasonBadge, time } from "./parts.js";
 
 /**
  * A button that is disabled keeps its place for the Tab key, and says why when it is pressed.
@@ -19,6 +19,14 @@ export function actionButton({ verb, kind, name, to }, { why }, label) {
 export function lastingObstacles(obstacles) {
   const reasons = new Set(obstacles.filter(({ lasting }) => lasting).map(({ why }) => `${capitalized(why ?? "")}.`));
   return reasons.size > 0 && h("p.muted.obstacles", {}, [...reasons].join(" "));
+}
+
+/** Says who steered. @param {RequestRow[]} requests */
+export function requestList(requests) {
+  return h("ul.rows", {}, requests.map((r) => h("li", { "data-key": r.name },
+    h("div.row-title", {}, h("b", {}, r.user), h("span", {}, `${r.action} ${r.revision ? `revision ${r.revision}` : "the ramp"}`),
+      reasonBadge(r.outcome), h("span.muted.end", {}, time(r.time))),
+    r.reason && muted(r.reason), r.message && h("p", {}, message(r.message)))));
 }
 
 /** @type {{path: string, title: string, why: string} | undefined} */
@@ -70,7 +78,7 @@ export async function steer(button) {
   byId("outcome").focus(); // On a button, a second Enter would close the dialog.
   const result = await send(preview.confirm);
   refusal = result.view ? undefined : { path, title, why: result.error ?? "" };
-  present(result.view ? [notice("good", "Done."), effect(result.view.effect)] : notice("bad", "It has failed.", message(result.error ?? "")));
+  present(result.view ? [notice("good", "Done."), effect(result.view.effect || preview.effect)] : notice("bad", "It has failed.", message(result.error ?? "")));
 }
 
 /** @param {string} text A sentence, and any details on further lines. @returns {Child} */

@@ -14,8 +14,9 @@ interface Answer<View> {
 interface Shade { title: string; state?: State; revision?: number; count: number }
 interface CauseRow { state: State; release?: string; message: string; clusters: string[]; id: string; count: number }
 interface Obstacle { why?: string; lasting?: boolean }
+interface RequestRow { name: string; time: string; user: string; action: string; revision?: number; reason?: string; outcome: string; message?: string }
 interface RampRow {
-  release: string; syncedObject?: string; stopped: boolean; message: string; approve: Obstacle;
+  release: string; syncedObject?: string; stopped: boolean; message: string; approve: Obstacle; requests?: RequestRow[];
   failed: number; failures: { cluster: string; message: string }[];
 }
 interface FleetView {
@@ -47,6 +48,7 @@ interface ReleaseView extends ReleaseRow {
   waits: { clusters: number; message: string }[];
   causes: CauseRow[];
   history: RevisionRow[];
+  requests: RequestRow[]; requestsNotice?: string;
   actions: Record<Verb | "restore", Obstacle>;
 }
 interface DiffView { from: number; diff: string; cut?: boolean }

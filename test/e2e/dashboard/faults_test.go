@@ -59,7 +59,9 @@ func TestAMissingRightIsNamed(t *testing.T) {
 		"Not checked", "You may not read the manager's status")
 	tab.Go("/releases/pos")
 	tab.Click("[data-verb=abort]")
-	tab.WaitText("dialog", "That is not possible", `cannot patch resource "syncedobjects"`)
+	tab.WaitText("dialog", "That is not possible", "the right to create RolloutRequests")
+	tab.WaitText(".obstacles", "You may not approve, promote or abort", "You may not undo or restore")
+	tab.WaitFor(`document.querySelectorAll("[data-verb]:not([aria-disabled])").length`, "0")
 	tab.Go("/configuration")
 	tab.WaitText("main", "A right is missing", "tender-config-status")
 }

@@ -32,14 +32,14 @@ func TestCredentialsThatNoLongerWorkAskForALogin(t *testing.T) {
 	token := strings.TrimSpace(f.kubectl("", "create token ann"))
 	logIn := func(token string) string {
 		// It has expired already, so the plugin is asked for each request.
-		return harness.WriteFile(t, folder, "credential", []byte(`{apiVersion: client.authentication.k8s.io/v1, kind: ExecCredential,
-  status: {expirationTimestamp: "2020-01-01T00:00:00Z", token: `+token+`}}`))
+		return harness.WriteFile(t, folder, "credential", []byte(`{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential",
+			"status": {"expirationTimestamp": "2020-01-01T00:00:00Z", "token": "`+token+`"}}`))
 	}
 	tab := f.open(f.WriteKubeconfig(t, &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
 		APIVersion: "client.authentication.k8s.io/v1", Command: "cat", Args: []string{logIn(token)}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 	}}))
 	tab.WaitText("main", "There are no clusters")
-	for credential, cause := range map[string]string{"expired": "Unauthorized", `""`: "getting credentials"} {
+	for credential, cause := range map[string]string{"expired": "Unauthorized", "": "getting credentials"} {
 		logIn(credential)
 		tab.WaitText("#notices", "Log in again", cause)
 		logIn(token)

@@ -78,11 +78,10 @@ func TestARolloutIsSteeredAfterAConfirmation(t *testing.T) {
 	}
 
 	// Enter cancels, because that button has the focus.
-	before := f.kubectl("", "get tso/pos -o jsonpath={.metadata.annotations}")
 	tab.Click("[data-verb=approve]")
 	tab.WaitText("dialog", "2 clusters", "Cancel")
 	tab.Press(input.Enter)
-	if tab.WaitFor(`document.querySelector("dialog").open`, "false"); f.kubectl("", "get tso/pos -o jsonpath={.metadata.annotations}") != before {
+	if tab.WaitFor(`document.querySelector("dialog").open`, "false"); f.kubectl("", "get rolloutrequests -o name") != "" {
 		t.Error("a request that was cancelled has reached the hub")
 	}
 	steer("approve", "2 clusters")
@@ -109,6 +108,7 @@ func TestARolloutIsSteeredAfterAConfirmation(t *testing.T) {
 	tab.WaitFor(`document.querySelector("dialog").open`, "true")
 	tab.Press(input.Escape)
 	tab.WaitText("#notices", "Promote revision 4 of pos: it has failed")
+	tab.WaitText("[aria-label='Who steered']", "admin Promote revision 4 Refused", "admin Abort revision 3 Done", "admin Approve revision 2 Done")
 	tab.WaitText("main", "Revision 5", "Awaiting approval")
 	steer("promote", "2 clusters")
 	tab.WaitText("main", "pos Complete", "3 of 3 applied")
