@@ -103,8 +103,10 @@ func TestARolloutIsSteeredAfterAConfirmation(t *testing.T) {
 	tab.WaitText("dialog", "Promote revision 4 of pos", "2 clusters")
 	sync("five", "")
 	tab.WaitText("main", "Revision 5")
-	tab.DoubleClick("#confirm", func() { tab.WaitText("dialog", "It has failed") })
-	tab.Press(input.Enter)
+	tab.DoubleClick("#confirm", func() {
+		tab.WaitText("dialog", "It has failed")
+		tab.Press(input.Enter)
+	})
 	tab.WaitFor(`document.querySelector("dialog").open`, "true")
 	tab.Press(input.Escape)
 	tab.WaitText("#notices", "Promote revision 4 of pos: it has failed")

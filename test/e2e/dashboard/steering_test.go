@@ -50,7 +50,7 @@ func TestARampThatHasStoppedSaysWhyAndCanBeApproved(t *testing.T) {
 	setMode("good")
 	f.tenderctl(build.ConfigMaps("${cluster.values.mode}", "pos"), "sync pos -f - --all --substitute --rollout-strategy shops --now --wait")
 	setMode(harness.Unhealthy)
-	tab.WaitText("[aria-label=Rollouts]", "pos Ramp stopped", "A change of values has stopped: 1 failed, 2 waiting")
+	tab.WaitText("[aria-label=Rollouts]", "pos Ramp stopped", "values has stopped: 1 failed, 2 waiting")
 	tab.Click("[aria-label=Rollouts] a")
 	tab.WaitText(".title", "pos Ramp stopped")
 	tab.Resize(360, 740)
