@@ -76,13 +76,14 @@ func (r *Reconciler) track(entry *index.Entry) state.Record {
 	if known {
 		r.withdraw(key) // Nothing that an earlier Cluster of this name was offered may reach the new one.
 	}
-	token := r.States.Ledger.Get(key).Current
+	name := r.States.Ledger.Get(key)
+	token := name.Current
 	if token.Used == 0 && token.Incarnation > cluster.Status.Delivery.Incarnation {
 		// The last status write for the earlier Cluster may have reached this one.
 		cluster = &fleetv1.Cluster{ObjectMeta: cluster.ObjectMeta, Spec: cluster.Spec}
 	}
-	// A Cluster with no status is known to be new only if the hub saw it being created, and its token has never been used.
-	if r.States.Track(cluster).Index == "" && (entry.Preexisting || token.Used > 0) {
+	// A Cluster with no status is known to be new only if the hub saw it being created, and no token of its name has been used.
+	if r.States.Track(cluster).Index == "" && (entry.Preexisting || token.Used > 0 || name.EarlierToken().Generation > 0) {
 		r.States.SuspectRestore(key)
 	}
 	return r.States.Track(cluster)

@@ -58,6 +58,8 @@ type ramp struct {
 	// batch has the digest that each cluster of the batch still waits for, and places is how many of them may go now.
 	batch  map[string]string
 	places int
+	// taken counts the turns of this batch, and reopened the batches in a row that ended after their first.
+	taken, reopened int
 
 	// failed has the clusters that fail on a change, and those that did when they were deleted.
 	failed sets.Set[string]
@@ -105,6 +107,9 @@ func (r *ramp) advance(members []Member, strategy *rollout.Strategy, now time.Ti
 		r.batch = nil
 	}
 	maps.DeleteFunc(r.batch, func(name, digest string) bool { return !byName[name].waitsFor(digest) })
+	if !gradualBusy {
+		r.reopen(members)
+	}
 	queue := r.queue(members, len(r.batch) == 0 && !gradualBusy && r.stop == "" && !now.Before(r.settledAt))
 	step.Replan = r.giveTurns(queue, strategy.MaxConcurrent(len(members))-busy, now)
 
@@ -117,7 +122,9 @@ func (r *ramp) advance(members []Member, strategy *rollout.Strategy, now time.Ti
 		step.Stopped = r.stop
 	}
 	step.RecheckAt = r.nextTimeout(now)
-	step.Ended = r.stop == "" && step.RecheckAt.IsZero() && len(queue) == 0
+	if step.Ended = r.stop == "" && step.RecheckAt.IsZero() && len(queue) == 0; step.Ended {
+		r.reopened = 0
+	}
 	return step
 }
 
@@ -207,10 +214,23 @@ func (r *ramp) busy(now time.Time) (count int, gradual bool) {
 	return count, gradual
 }
 
+// reopen ends a batch after its first turn if more changes have come meanwhile, as during an import. Together they need fewer rounds.
+// It does so at most twice in a row, or a steady stream of changes would never get past one cluster at a time.
+func (r *ramp) reopen(members []Member) {
+	cameLater := func(member Member) bool {
+		return member.Gradual && member.Connected && member.Wants != "" && r.batch[member.Name] == ""
+	}
+	if r.taken == 1 && r.reopened < 2 && slices.ContainsFunc(members, cameLater) {
+		r.batch, r.reopened = nil, r.reopened+1
+	} else if r.taken > 1 {
+		r.reopened = 0
+	}
+}
+
 // queue returns the clusters that are next, in order. With newBatch, all changes with no revision that wait now become the batch.
 func (r *ramp) queue(members []Member, newBatch bool) []*Member {
 	if newBatch {
-		r.batch, r.places = map[string]string{}, 1
+		r.batch, r.places, r.taken = map[string]string{}, 1, 0
 	}
 	var queue []*Member
 	ranks := map[*Member]uint64{}
@@ -241,7 +261,7 @@ func (r *ramp) giveTurns(queue []*Member, room int, now time.Time) (names []stri
 			continue
 		}
 		if member.Gradual {
-			r.places--
+			r.places, r.taken = r.places-1, r.taken+1
 			delete(r.batch, member.Name)
 		}
 		r.turns[member.Name] = turn{member.Wants, member.Gradual, now.Add(member.Timeout)}

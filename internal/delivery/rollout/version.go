@@ -102,7 +102,7 @@ const (
 // Inputs is what a ramp needs to know about one release on one cluster.
 type Inputs struct {
 	// Changed is the Cluster's own input that has changed since the last plan. Outstanding is the input of the last plan's change,
-	// if the cluster has yet to get that.
+	// if the cluster has yet to apply that.
 	Changed, Outstanding fleetv1.ChangedInput
 	// Pinned says that the last index told the cluster to run Offered.
 	Pinned bool

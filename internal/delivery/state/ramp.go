@@ -43,6 +43,9 @@ func (r *Record) inputsOf(release *ReleaseRecord) rollout.Inputs {
 	if release.Offered == nil || !release.has.HasDigest(release.Offered.Digest) {
 		inputs.Outstanding = release.Input
 	}
+	if inputs.StopsRamp {
+		inputs.Outstanding = release.trial.input // Whatever it gets next must show whether the input works.
+	}
 	switch {
 	case r.FromStatus():
 		inputs.Changed = fleetv1.ChangedOther

@@ -215,7 +215,7 @@ func (r *ReleaseRecord) withdraw(offer *rollout.Version, now time.Time) {
 // offeredAgain says that this very offer had been withdrawn, as happens during a pause or a restart.
 func (r *ReleaseRecord) noteOffer(last *ReleaseRecord, offeredAgain bool) {
 	if !sameRevision(r.has, r.Offered) && (last.Digest == "" || !sameRevision(last.Offered, r.Offered)) {
-		r.failedBefore = r.Staged && r.failing && (r.failedBefore || r.has.Is(r.SyncedObject, r.Stable))
+		r.failedBefore = r.Staged && r.failing && !r.trial.counts && (r.failedBefore || r.has.Is(r.SyncedObject, r.Stable))
 	}
 	if last.Digest != r.Digest && !r.has.HasDigest(r.Digest) {
 		r.trial = trial{input: r.Input, counts: r.Input != "" && (!r.failing || r.trial.counts)}
