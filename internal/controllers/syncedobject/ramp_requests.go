@@ -95,8 +95,10 @@ func (r *rampRequests) carryOut(ctx context.Context, release types.NamespacedNam
 	if hash == emptyRampHash {
 		return nil // The statuses have yet to show the ramp.
 	}
-	if err := r.writeRequestStatus(ctx, request, fleetv1.RolloutRequestStatus{RampHash: hash}); err != nil {
-		return err
+	if request.Status.RampHash == "" {
+		if err := r.writeRequestStatus(ctx, request, fleetv1.RolloutRequestStatus{RampHash: hash}); err != nil {
+			return err
+		}
 	}
 	r.States.SteerRamp(release, request.Spec.Action == fleetv1.ActionPromote)
 	r.steered.Set(release, request.UID)
