@@ -108,7 +108,7 @@ func (w *world) act(action string) {
 func (w *world) addShop(name, ring string) {
 	s := &shop{
 		name: name, provedAt: map[int]time.Time{}, failing: sets.New[string](), attempted: map[string]string{}, pinned: map[string]pin{},
-		fresh: sets.New[string](), had: sets.New[int](), ranAt: map[int]time.Time{}, everFailed: sets.New[int](),
+		fresh: sets.New[string](), had: sets.New[int](), ranAt: map[int]time.Time{}, everFailed: sets.New[content](),
 		told: map[string]report{}, promoted: map[string][]content{}, orphaned: sets.New[string](), reported: sets.New[string](),
 	}
 	s.ticks, s.timeZone = w.serial, []string{"", "Asia/Kolkata", "Asia/Kathmandu"}[w.serial%3]

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -28,7 +29,10 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/scheme"
 )
 
-var kinds = scheme.New()
+var (
+	kinds   = scheme.New()
+	errDown = errors.New("the API server does not answer")
+)
 
 // apiServer stores objects with versions, generations, finalizers and owners. A stored object is never changed.
 type apiServer struct {
@@ -40,6 +44,8 @@ type apiServer struct {
 	held sets.Set[string]
 	// news is closed and replaced when a watch may have more to deliver.
 	news chan struct{}
+	// down makes every read fail.
+	down atomic.Bool
 }
 
 type objectKey struct {
@@ -105,6 +111,9 @@ func (a *apiServer) Get(_ context.Context, name client.ObjectKey, into client.Ob
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	key := objectKey{kindOf(into), name}
+	if a.down.Load() {
+		return errDown
+	}
 	if a.objects[key] == nil {
 		return apierrors.NewNotFound(key.resource(), name.Name)
 	}
@@ -118,6 +127,9 @@ func (a *apiServer) List(_ context.Context, list client.ObjectList, opts ...clie
 	byField := fields.ParseSelectorOrDie(options.AsListOptions().FieldSelector)
 	byLabel := must(labels.Parse(options.AsListOptions().LabelSelector))
 	kind := kindOf(list)
+	if a.down.Load() {
+		return errDown
+	}
 	var example runtime.Object
 	if partial, ok := list.(*metav1.PartialObjectMetadataList); ok {
 		example = &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: partial.APIVersion, Kind: kind}}

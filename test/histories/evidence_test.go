@@ -35,7 +35,8 @@ func (w *world) checkHalt(a *appFacts, facts *revisionFacts, status *fleetv1.Rol
 	last, halted := a.halts[facts.content()]
 	switch {
 	case status.Phase == fleetv1.RolloutHalted && !halted:
-		suspects := slices.DeleteFunc(slices.Concat(w.shops, w.deleted), func(s *shop) bool { return !s.everFailed.Has(id) && w.reachable(s) })
+		isSound := func(s *shop) bool { return !s.everFailed.Has(facts.content()) && w.reachable(s) }
+		suspects := slices.DeleteFunc(slices.Concat(w.shops, w.deleted), isSound)
 		a.halts[facts.content()] = halt{at, suspects}
 	case !halted || status.Phase == fleetv1.RolloutRolledBack || len(status.Stages) == 0:
 	case status.Phase == fleetv1.RolloutHalted:

@@ -42,9 +42,9 @@ type shop struct {
 	ranAt map[int]time.Time
 	// provedAt has when the hub last heard of a success with each edit.
 	provedAt map[int]time.Time
-	// failing has the releases whose last attempt failed, and everFailed the edits that ever did.
+	// failing has the releases whose last attempt failed, and everFailed the revisions that ever did.
 	failing    sets.Set[string]
-	everFailed sets.Set[int]
+	everFailed sets.Set[content]
 	// lost has the objects that were pruned.
 	lost []string
 	// told has the last report that this manager received, by release.
@@ -207,7 +207,7 @@ func (w *world) runFlux(s *shop, onTick bool) {
 			w.post(s, simulated.Succeeded("", s.flux.Index))
 		}
 	}
-	repeats := onTick && s.ticks%3 == 0
+	repeats := onTick && s.ticks%3 == 0 && !w.quiet
 	if repeats && s.flux.Index != "" {
 		w.post(s, simulated.Succeeded("", s.flux.Index))
 	}
@@ -222,7 +222,7 @@ func (w *world) applyRelease(s *shop, name string, repeats bool) {
 	edit := w.contentOf(release.Digest).edit
 	fails := isStaged(name) && (s.broken || w.failing.Has(edit) || w.wrongValues.Has(w.contentOf(release.Digest).value))
 	isNew := s.attempted[name] != release.Digest || (release.Applied != release.Digest || s.failing.Has(name)) && !fails
-	if !isNew && !fails && !repeats && !release.Asked {
+	if !isNew && !s.failing.Has(name) && !repeats && !release.Asked {
 		return
 	}
 	s.attempted[name], release.Asked = release.Digest, false
@@ -230,7 +230,7 @@ func (w *world) applyRelease(s *shop, name string, repeats bool) {
 	var event *state.Event
 	if s.failing.Delete(name); fails {
 		s.failing.Insert(name)
-		s.everFailed.Insert(edit)
+		s.everFailed.Insert(w.contentOf(release.Digest).revision())
 		event = s.flux.Marked(simulated.Failed(name, release.Digest, "it does not start"))
 	} else {
 		if release.Applied != release.Digest {

@@ -33,8 +33,8 @@ const (
 // settings are the choices that hold for a whole history.
 type settings struct {
 	embedded, windows, approval, rollback, dependsOn bool
-	// calm says that no event is lost or late.
-	calm bool
+	// calm says that no event is lost or late, and quiet that no cluster repeats a report by itself.
+	calm, quiet bool
 }
 
 // world is a hub, its users and its clusters. Only the test's goroutine uses it.

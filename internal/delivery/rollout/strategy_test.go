@@ -69,6 +69,7 @@ func TestOpeningAt(t *testing.T) {
 		"a freeze in a zone":      {spec: frozen, zone: "America/New_York", now: "03-04 01:00", until: "03-04 05:00"},
 		"a frozen window":         {spec: frozen + ", " + overMidnight, now: "03-02 23:30", until: "03-09 23:00"},
 		"after a freeze":          {spec: frozen, now: "03-04 00:00", open: true},
+		"an hour that is skipped": {spec: `windows: [{duration: 20m, start: "02:30"}]`, zone: "America/New_York", now: "03-08 06:30", until: "03-08 07:30"},
 		"before a clock change":   {spec: atClockChange, zone: "Europe/Berlin", now: "03-28 01:35", until: "03-28 01:50", open: true},
 		"after a clock change":    {spec: atClockChange, zone: "Europe/Berlin", now: "03-30 00:35", until: "03-30 00:50", open: true},
 	} {
