@@ -170,15 +170,6 @@ func (f Fleet) ListRequests(ctx context.Context) ([]fleetv1.RolloutRequest, erro
 	return list.Items, err
 }
 
-// Steer plans a request and, unless dryRun is set, makes it. It says what that does.
-func (f Fleet) Steer(ctx context.Context, obj *fleetv1.SyncedObject, request view.Request, timeout time.Duration, dryRun bool) (string, error) {
-	plan, err := f.PlanRequest(ctx, obj, request, timeout)
-	if err != nil || dryRun {
-		return plan.Effect, err
-	}
-	return plan.Effect, f.Request(ctx, plan.Spec, timeout)
-}
-
 // pollUnedited reads obj again and calls check, until check is done. It fails if the spec changes.
 func (f Fleet) pollUnedited(ctx context.Context, obj *fleetv1.SyncedObject, check func() (done bool, err error)) error {
 	return wait.PollUntilContextCancel(ctx, followInterval, true, func(ctx context.Context) (bool, error) {

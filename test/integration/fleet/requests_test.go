@@ -96,6 +96,29 @@ func TestARampThatHasStoppedIsApprovedAndPromoted(t *testing.T) {
 	f.shows("rollout history pos", "| admin | Approve | the ramp | Done", "| admin | Promote | the ramp | Done")
 }
 
+func TestTheRampOfAGeneratedReleaseIsSteeredByItsName(t *testing.T) {
+	f := newRunningFleet(t)
+	generate := func(text string) {
+		var objects strings.Builder
+		for name := range f.clusters {
+			fmt.Fprintf(&objects, `---
+{apiVersion: tenderfleet.io/v1alpha1, kind: SyncedObject, metadata: {name: %[1]s-fluent-bit, labels: {%[2]s: logs, %[3]s: %[1]s}},
+ spec: {clusterName: %[1]s, release: fluent-bit, manifests: %[4]q}}
+`, name, fleetv1.ComponentLabel, fleetv1.ClusterLabel, note("logs", text))
+		}
+		f.kubectl(objects.String(), "apply -f -")
+	}
+	generate("one")
+	f.shows("rollout status fluent-bit", "3 of 3 applied")
+	generate(harness.Unhealthy)
+	f.shows("rollout status fluent-bit", "has stopped: 1 failed, 2 waiting")
+	mustHave(t, f.ok("", "rollout approve fluent-bit"), "release/fluent-bit approved")
+	f.shows("rollout status fluent-bit", "has stopped: 1 failed, 1 waiting")
+	mustHave(t, f.ok("", "rollout promote lab-fluent-bit"), "release/fluent-bit promoted")
+	f.waitOn(harness.Unhealthy, "lab", "north", "south")
+	f.shows("rollout history fluent-bit", "| admin | Approve | the ramp | Done", "| admin | Promote | the ramp | Done")
+}
+
 func TestARequestSaysHowManyClustersLoseTheRelease(t *testing.T) {
 	f := newRunningFleet(t)
 	f.ok(note("pos", "one"), "sync pos -f - --all --wait")
