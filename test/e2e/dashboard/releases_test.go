@@ -55,7 +55,8 @@ func TestAnyTwoRevisionsAreComparedTruly(t *testing.T) {
 		f.tenderctl(build.ConfigMaps(version, "pos"), "sync pos -f - --wait")
 	}
 	tab.WaitText(changes, "The diff cannot be shown")
-	tab.Click("tbody tr:last-child a.button")
+	tab.WaitFor(`[...document.querySelectorAll("tbody tr")].map(row => row.dataset.key)`, "4")
+	tab.Click("[aria-label='Diff of revision 4']")
 	tab.WaitText(changes, "are no longer kept", "kind: ConfigMap")
 	tab.WaitFor(`document.querySelectorAll(".diff .added").length`, "0")
 }
