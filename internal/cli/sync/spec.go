@@ -3,6 +3,7 @@ package sync
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,7 +64,7 @@ func (s *specFlags) applyTo(spec *fleetv1.SyncedObjectSpec) error {
 		"substitute":        func() { spec.Substitute = s.substitute },
 		"restart-on-change": func() { spec.RestartOnChange = s.restartOnChange },
 		"depends-on":        func() { spec.DependsOn = releaseRefs(s.dependsOn) },
-		"secret":            func() { spec.SecretRefs = secretRefs(s.secrets) },
+		"secret":            func() { spec.SecretRefs = secretRefs(s.secrets, spec.SecretRefs) },
 		"health-check":      func() { spec.Wait = &s.healthCheck },
 		"health-timeout":    func() { spec.Timeout = &metav1.Duration{Duration: s.healthTimeout} },
 		"repair-interval":   func() { spec.RepairInterval = &metav1.Duration{Duration: s.repairInterval} },
@@ -136,8 +137,8 @@ func releaseRefs(names []string) (refs []fleetv1.ReleaseRef) {
 	return refs
 }
 
-// secretRefs parses the values of --secret.
-func secretRefs(values []string) (refs []fleetv1.SecretRef) {
+// secretRefs parses the values of --secret. A Secret keeps the value of staged that it had, for which there is no flag.
+func secretRefs(values []string, before []fleetv1.SecretRef) (refs []fleetv1.SecretRef) {
 	for _, value := range values {
 		var ref fleetv1.SecretRef
 		ref.Name, ref.TargetName, _ = strings.Cut(strings.TrimSpace(value), "=")
@@ -151,6 +152,9 @@ func secretRefs(values []string) (refs []fleetv1.SecretRef) {
 			case c == '/' && depth == 0 && ref.TargetNamespace == "":
 				ref.TargetNamespace, ref.TargetName = ref.TargetName[:i], ref.TargetName[i+1:]
 			}
+		}
+		if at := slices.IndexFunc(before, func(old fleetv1.SecretRef) bool { return old.Name == ref.Name }); at >= 0 {
+			ref.Staged = before[at].Staged
 		}
 		refs = append(refs, ref)
 	}

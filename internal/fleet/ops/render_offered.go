@@ -65,10 +65,13 @@ func (r *clusterRenderer) unfinishedRollouts(ctx context.Context) (unfinished []
 			}
 		}
 		status, _ := rollout.Current(so.Status.Rollout, revisions.History, revision.Hash(&so.Spec))
+		status = revisions.WithSecrets(status)
 		offer := view.Offer{Release: so.ReleaseName(), SyncedObject: so.Name, Number: status.Stable}
 		switch staged := cmp.Or(status.Strategy, so.Spec.RolloutStrategy) != ""; {
 		case status.Phase == fleetv1.RolloutRolledBack:
 			offer.Why = fmt.Sprintf("revision %d of SyncedObject %s was rolled back", status.Revision, so.Name)
+		case status.ContentOf > 0:
+			offer.Why = fmt.Sprintf("the spec of SyncedObject %s was rolled back", so.Name)
 		case status.Phase != fleetv1.RolloutComplete && staged && status.Stable > 0:
 			offer.Why = fmt.Sprintf("the rollout of revision %d is not known to have reached it", status.Revision)
 		default:

@@ -32,19 +32,26 @@ var (
 	errDeletedMeanwhile = errors.New("it was deleted meanwhile")
 )
 
-// PlanRequest returns the request that steers obj's generation, or its release's ramp. It changes nothing, and keeps obj up to date.
-// It waits for the hub to act on the latest edit, for ever if the timeout is 0.
-func (f Fleet) PlanRequest(ctx context.Context, obj *fleetv1.SyncedObject, request view.Request, timeout time.Duration) (view.RequestPlan, error) {
+// awaitHub waits for the hub to act on the latest edit of obj or of its Secrets, for ever if the timeout is 0. It keeps obj up to date.
+func (f Fleet) awaitHub(ctx context.Context, obj *fleetv1.SyncedObject, timeout time.Duration) error {
 	waiting, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
 	err := f.pollUnedited(waiting, obj, func() (bool, error) {
-		_, err := view.RolloutOf(obj)
-		return !errors.Is(err, view.ErrNotObserved), nil
+		if _, err := view.RolloutOf(obj); errors.Is(err, view.ErrNotObserved) {
+			return false, nil
+		}
+		return f.hubHasSeenSecrets(waiting, obj)
 	})
 	if err != nil && ctx.Err() == nil && waiting.Err() != nil {
 		err = fmt.Errorf("nothing was requested, because the hub has not acted on the latest edit after %s: check that the manager runs", timeout)
 	}
-	if err != nil {
+	return err
+}
+
+// PlanRequest returns the request that steers obj's generation, or its release's ramp. It changes nothing, and keeps obj up to date.
+// It waits for the hub to act on the latest edit, for ever if the timeout is 0.
+func (f Fleet) PlanRequest(ctx context.Context, obj *fleetv1.SyncedObject, request view.Request, timeout time.Duration) (view.RequestPlan, error) {
+	if err := f.awaitHub(ctx, obj, timeout); err != nil {
 		return view.RequestPlan{}, err
 	}
 	// An abort is urgent, so it does not wait for the whole fleet to be read.

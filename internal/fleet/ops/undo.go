@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,12 +15,16 @@ import (
 )
 
 // Undo is the edit that puts an earlier revision's content back. It is promoted if that content has completed a rollout before,
-// unless the SyncedObject is paused.
+// and so have today's shared Secrets, unless the SyncedObject is paused.
 type Undo struct {
 	Edit
 	// Number is that of the earlier revision, and Cause goes into the history.
 	Number int32
 	Cause  string
+	// UntriedSecret says that it is not promoted, because it would bring a Secret's data that has not completed a rollout.
+	UntriedSecret bool
+
+	hasSecrets bool
 }
 
 // PlanUndo returns the edit that restores a revision, or the last stable one if toRevision is empty. It changes nothing.
@@ -50,8 +55,14 @@ func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevisi
 	if err := render.Validate(obj); err != nil {
 		return Undo{}, fmt.Errorf("revision %d cannot be restored: %w", number, err)
 	}
-	promote := revisions.OnceComplete(target.Spec.Hash) && !obj.Spec.Paused
-	return Undo{Edit: Edit{Old: old, New: obj, Promote: promote}, Number: number, Cause: cause}, nil
+	undo := Undo{Edit: Edit{Old: old, New: obj}, Number: number, Cause: cause, hasSecrets: len(target.Secrets) > 0}
+	if revisions.OnceComplete(target.ContentHash()) && !obj.Spec.Paused {
+		today := maps.Clone(revisions.Latest().Secrets)
+		maps.DeleteFunc(today, func(name, _ string) bool { return target.Secrets[name] == "" })
+		undo.Promote = revisions.SecretsOnceComplete(today)
+		undo.UntriedSecret = !undo.Promote
+	}
+	return undo, nil
 }
 
 // Undone is an Undo that has been saved.
@@ -91,10 +102,18 @@ func (f Fleet) Undo(ctx context.Context, undo Undo) (*Undone, error) {
 	} else {
 		undone.Selected = &selected
 	}
+	// Only the hub can tell whether a Secret that the last revision lacked is as it was.
+	if undo.Promote && undo.hasSecrets {
+		passed, err := f.secretsHavePassed(ctx, obj)
+		if err != nil {
+			return undone, fmt.Errorf("syncedobject/%s is saved, and not promoted: %w", obj.Name, err)
+		}
+		undone.Promote, undone.UntriedSecret = passed, !passed
+	}
 	if obj.Spec.Paused {
 		warnf("it is paused, so no cluster changes until you run `tenderctl sync -n %s %s --paused=false`; add --now to skip any stages",
 			f.Namespace, obj.Name)
-	} else if undo.Promote {
+	} else if undone.Promote {
 		undone.Promotion, err = f.promoteSaved(ctx, obj)
 	}
 	return undone, err
@@ -108,7 +127,12 @@ func undoTarget(revisions view.Revisions, argument string) (target *fleetv1.Sync
 	} else if target, err = revisions.Previous(); err != nil {
 		err = fmt.Errorf("syncedobject/%s cannot be undone: %w", obj.Name, err)
 	}
-	if err == nil && target.Spec.Hash == revision.Hash(&obj.Spec) {
+	switch {
+	case err != nil || target.ContentHash() != revision.Hash(&obj.Spec):
+	case len(revision.ChangedSecrets(target.Secrets, revisions.Latest().Secrets)) > 0:
+		err = fmt.Errorf("syncedobject/%s differs from revision %d only in a Secret, and an undo uses today's Secrets: "+
+			"correct the Secret, or run `tenderctl rollout abort` if its rollout is not complete", obj.Name, target.Spec.Number)
+	default:
 		err = fmt.Errorf("syncedobject/%s has the content of revision %d already: see `tenderctl rollout status`, or name another with --to-revision",
 			obj.Name, target.Spec.Number)
 	}

@@ -51,7 +51,18 @@ func (r Revisions) completed(of *fleetv1.SyncedObjectRevision) bool {
 
 // OnceComplete reports whether content with that hash has passed a whole rollout, as whichever revision.
 func (r Revisions) OnceComplete(hash string) bool {
-	return slices.ContainsFunc(r.History, func(past *fleetv1.SyncedObjectRevision) bool { return past.Spec.Hash == hash && r.completed(past) })
+	return slices.ContainsFunc(r.History, func(past *fleetv1.SyncedObjectRevision) bool { return past.ContentHash() == hash && r.completed(past) })
+}
+
+// SecretsOnceComplete reports whether the data of each of these staged Secrets has passed a whole rollout.
+func (r Revisions) SecretsOnceComplete(secrets fleetv1.SecretHashes) bool {
+	for name, hash := range secrets {
+		passed := func(past *fleetv1.SyncedObjectRevision) bool { return past.Secrets[name] == hash && r.completed(past) }
+		if hash != "" && !slices.ContainsFunc(r.History, passed) {
+			return false
+		}
+	}
+	return true
 }
 
 // LastComplete returns the newest of some revisions whose rollout completed, or nil.
@@ -68,7 +79,7 @@ func (r Revisions) LastComplete(among revision.History) *fleetv1.SyncedObjectRev
 // one that was stable before it. Revisions that never completed are passed over, as the fleet never ran them.
 func (r Revisions) Previous() (*fleetv1.SyncedObjectRevision, error) {
 	earlier := r.History
-	if latest := r.Latest(); latest != nil && latest.Spec.Hash == revision.Hash(&r.SyncedObject.Spec) {
+	if latest := r.Latest(); latest != nil && latest.ContentHash() == revision.Hash(&r.SyncedObject.Spec) {
 		earlier = earlier[:len(earlier)-1]
 	}
 	if past := r.LastComplete(earlier); past != nil {
@@ -114,7 +125,7 @@ func (r Revisions) Summaries(clusters []fleetv1.Cluster) (summaries []RevisionSu
 	running := CountRunning(r.SyncedObject.Name, clusters)
 	for _, past := range r.History {
 		summaries = append(summaries, RevisionSummary{
-			Number: past.Spec.Number, Hash: past.Spec.Hash, Time: past.Spec.CreatedAt, Author: past.Spec.Author,
+			Number: past.Spec.Number, Hash: past.ContentHash(), Time: past.Spec.CreatedAt, Author: past.Spec.Author,
 			Cause: past.Annotations[fleetv1.ChangeCauseAnnotation], Chart: past.Annotations[fleetv1.ChartAnnotation],
 			Outcome: r.Outcome(past), Running: running[past.Spec.Number],
 		})
@@ -194,6 +205,8 @@ func whyNotLiveSpec(so *fleetv1.SyncedObject, cluster *fleetv1.Cluster, release 
 	}
 	selector, _ := render.ParseSelector(&so.Spec) // An invalid one selects nothing.
 	switch {
+	case status.ContentOf > 0 && (supplies || selector.Selects(cluster)):
+		return fmt.Sprintf("the spec of SyncedObject %s was rolled back", so.Name)
 	case status.Phase == fleetv1.RolloutRolledBack && (supplies || selector.Selects(cluster)):
 		return fmt.Sprintf("revision %d of SyncedObject %s was rolled back", status.Revision, so.Name)
 	case !supplies:
