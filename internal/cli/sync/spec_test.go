@@ -34,7 +34,7 @@ func TestASelectorSelectsWhatItWouldForKubectl(t *testing.T) {
 }
 
 func TestTheFormsOfTheSecretFlag(t *testing.T) {
-	got := secretRefs([]string{"pay", "pay=key", "pay=billing/", "pay=${cluster.labels.example.com/team}/key-${cluster.labels.example.com/id}"})
+	got := secretRefs([]string{"pay", "pay=key", "pay=billing/", "pay=${cluster.labels.example.com/team}/key-${cluster.labels.example.com/id}"}, nil)
 	if diff := cmp.Diff([]fleetv1.SecretRef{
 		{Name: "pay"},
 		{Name: "pay", TargetName: "key"},
@@ -42,5 +42,12 @@ func TestTheFormsOfTheSecretFlag(t *testing.T) {
 		{Name: "pay", TargetNamespace: "${cluster.labels.example.com/team}", TargetName: "key-${cluster.labels.example.com/id}"},
 	}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestASecretThatIsNamedAgainStaysUnstaged(t *testing.T) {
+	got := secretRefs([]string{"new", "pay=key"}, []fleetv1.SecretRef{{Name: "pay", Staged: new(false)}})
+	if got[0].Staged != nil || got[1].Staged == nil || *got[1].Staged {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -97,7 +97,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	requests, requestErr := r.settleRequests(ctx, so, entry)
 	count := r.countClusters(entry)
 	decision := r.decideRollout(so, entry, stored, recordErr, count, requests)
-	explainEarlierContent(decision)
+	explainSecrets(decision, entry.History)
 	if _, isMissing := errors.AsType[missingSecretError](recordErr); isMissing {
 		recordErr = nil
 	}

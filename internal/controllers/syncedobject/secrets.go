@@ -182,12 +182,20 @@ func (r *Reconciler) observeSecrets(ctx context.Context, namespace string, hashe
 	return revision.ObservedSecrets(versions), nil
 }
 
-// explainEarlierContent keeps a revision that stands in for a rolled back spec from reading as that spec's rollout.
-func explainEarlierContent(decision *rollout.Decision) {
+// explainSecrets names the Secrets that a stopped revision has changed. It also keeps a revision that stands in for a rolled back spec
+// from reading as that spec's rollout.
+func explainSecrets(decision *rollout.Decision, history revision.History) {
 	if decision == nil {
 		return
 	}
-	switch status := &decision.Status; {
+	status := &decision.Status
+	stopped := decision.Reason == string(fleetv1.RolloutHalted) || decision.Reason == string(fleetv1.RolloutRolledBack)
+	if target := history.Get(rollout.RollbackTarget(status)); stopped && target != nil {
+		if changed := revision.ChangedSecrets(target.Secrets, status.Secrets); len(changed) > 0 {
+			decision.Message += "; or correct the Secret " + strings.Join(changed, " or ") + ", which this revision has changed"
+		}
+	}
+	switch {
 	case status.ContentOf == 0, decision.Reason == fleetv1.InvalidReason, decision.Reason == fleetv1.RevisionNotRecordedReason:
 	case decision.Reason == string(fleetv1.RolloutComplete):
 		decision.Reason = string(fleetv1.RolloutRolledBack)
@@ -226,6 +234,8 @@ func (r *Reconciler) secretChanges() source.Source {
 				enqueue(e.ObjectNew, queue)
 			}
 		},
-		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*corev1.Secret], queue reconciler.Queue) { enqueue(e.Object, queue) },
+		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*corev1.Secret], queue reconciler.Queue) {
+			enqueue(e.Object, queue)
+		},
 	})
 }

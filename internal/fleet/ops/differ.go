@@ -27,6 +27,8 @@ type differ struct {
 	heldBy map[string]error
 	// reportsHolds are the SyncedObjects whose releases count as changed even where they stay held.
 	reportsHolds []*render.Source
+	// promotion is nil unless the edit is promoted.
+	promotion *promotion
 	// spreader is nil unless the report is to have Spreads.
 	spreader *spreader
 }
@@ -68,7 +70,7 @@ func (d *differ) comparePlans(detail Detail, edited ...*render.Source) (err erro
 		}
 		before, after := d.plans(old, cluster, sources)
 		p.addMember(cluster, before, after)
-		changes := comparison.ReleaseChanges(before, after, d.reportsHolds...)
+		changes := d.promotion.addTo(comparison.ReleaseChanges(before, after, d.reportsHolds...), cluster)
 		if d.spreader != nil {
 			d.spreader.add(old, cluster, before, after, changes)
 		}

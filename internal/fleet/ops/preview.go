@@ -63,7 +63,11 @@ func (f Fleet) Preview(ctx context.Context, edit Edit, detail Detail) (*Preview,
 	if err != nil {
 		return p, err
 	}
-	if status := edit.Old.Status.Rollout; status != nil && status.Phase != fleetv1.RolloutComplete {
+	switch status := edit.Old.Status.Rollout; {
+	case status == nil, edit.Promote && !edit.ChangesContent():
+	case status.ContentOf > 0:
+		p.Warnings = append(p.Warnings, "this compares with the spec, which was rolled back, so more may change on the clusters")
+	case status.Phase != fleetv1.RolloutComplete:
 		p.Warnings = append(p.Warnings, fmt.Sprintf("this compares with revision %d, whose rollout is not complete, "+
 			"so more may change on a cluster that does not run it", status.Revision))
 	}
@@ -76,10 +80,12 @@ func (f Fleet) Preview(ctx context.Context, edit Edit, detail Detail) (*Preview,
 	case strategy != nil && strategy.Err == nil:
 		p.Stages = []*StagePreview{{Strategy: strategy, Subject: "A new revision", source: source}}
 	}
+	promotion := f.planPromotion(ctx, edit, p)
 	d, err := f.newDiffer(ctx, p, *edit.New)
 	if err != nil {
 		return p, err
 	}
+	d.promotion = promotion
 	if !slices.ContainsFunc(d.planner.Clusters, func(cluster fleetv1.Cluster) bool { return source.Selects(&cluster) }) {
 		p.Warnings = append(p.Warnings, SelectsNone(edit.New))
 	}

@@ -69,5 +69,5 @@ func DiffRevisions(obj *fleetv1.SyncedObject, from, to *fleetv1.SyncedObjectRevi
 		return "", err
 	}
 	objects, err := diff.Objects(before.objects, after.objects)
-	return diff.Unified("spec", before.options, after.options) + objects, err
+	return diff.Unified("spec", before.options, after.options) + diffSecrets(from, to) + objects, err
 }

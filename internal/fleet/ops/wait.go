@@ -46,7 +46,11 @@ func (f Fleet) AwaitRollout(ctx context.Context, synced *fleetv1.SyncedObject, t
 		if obj = &state.SyncedObjects[0]; obj.UID != synced.UID || obj.Generation > synced.Generation {
 			return true, errEditedMeanwhile
 		}
-		if obj.Status.ObservedGeneration >= synced.Generation {
+		seen, err := f.hubHasSeenSecrets(waiting, obj)
+		if err != nil {
+			return true, err
+		}
+		if seen && obj.Status.ObservedGeneration >= synced.Generation {
 			judged, err := judge.judge(waiting, obj)
 			if err != nil {
 				return true, err

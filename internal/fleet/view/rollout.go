@@ -60,9 +60,9 @@ func (r *Rollout) LacksStrategy() bool {
 	return r.Reason == fleetv1.StrategyMissingReason || r.Reason == fleetv1.StrategyInvalidReason
 }
 
-// Stopped reports whether the rollout has gone wrong: it is halted or rolled back, or lacks its strategy.
+// Stopped reports whether the rollout has gone wrong: it is halted, it or the spec is rolled back, or it lacks its strategy.
 func (r *Rollout) Stopped() bool {
-	return r.Phase == fleetv1.RolloutHalted || r.Phase == fleetv1.RolloutRolledBack || r.LacksStrategy()
+	return r.Phase == fleetv1.RolloutHalted || r.Phase == fleetv1.RolloutRolledBack || r.LacksStrategy() || r.Complete() && r.ContentOf > 0
 }
 
 // Total sums the counts of the stages.

@@ -69,6 +69,22 @@ func (s *payShops) snapshots() []corev1.Secret {
 	return list.Items
 }
 
+// restoreSnapshots restarts the hub without its statuses, and with those snapshots that the recipe for a backup selects.
+func (s *payShops) restoreSnapshots() {
+	s.Kill()
+	var backup corev1.SecretList
+	text := s.Hub.Kubectl(s.t, "", "get", "secret", "-n", s.Fleet, "--selector", "!"+fleetv1.ComponentLabel, "-o", "json").OK(s.t)
+	harness.Must(s.t, json.Unmarshal([]byte(text), &backup))
+	s.Hub.Kubectl(s.t, "", "delete", "secret", "-n", s.Fleet, "--field-selector", "type="+fleetv1.SnapshotType).OK(s.t)
+	for _, secret := range backup.Items {
+		if secret.Type == fleetv1.SnapshotType {
+			secret.ObjectMeta = metav1.ObjectMeta{Namespace: s.Fleet, Name: secret.Name, Labels: secret.Labels, Annotations: secret.Annotations}
+			s.Hub.MustCreate(s.t, &secret)
+		}
+	}
+	s.restart(true)
+}
+
 // waitKept waits until the hub keeps just these values, which are sorted.
 func (s *payShops) waitKept(want ...string) {
 	s.t.Helper()
@@ -100,7 +116,7 @@ func TestAWrongSecretStopsAtTheCanaryAndIsRolledBack(t *testing.T) {
 	s := openPayShops(t)
 	s.setStrategy(labThenApproval)
 	s.setPay("wrong")
-	s.waitRollout("Halted", "revision 2", runs("v1/wrong", "v1/first"))
+	s.waitRollout("Halted", "correct the Secret pay", runs("v1/wrong", "v1/first"))
 	s.waitKept("first", "wrong")
 
 	t.Log("No other SyncedObject gets the earlier data, whatever its label.")
@@ -114,9 +130,10 @@ func TestAWrongSecretStopsAtTheCanaryAndIsRolledBack(t *testing.T) {
 	s.request(fleetv1.ActionAbort)
 	s.waitRollout("RolledBack", "revision 1", runs("v1/first", "v1/first"))
 	s.waitRevisions("pos-1:Complete pos-2:RolledBack")
-	s.restart(true)
+	s.restoreSnapshots()
 	s.reportAgain()
 	s.waitRollout("RolledBack", "revision 1", runs("v1/first", "v1/first"))
+	s.waitKept("first", "wrong")
 
 	t.Log("A correction that is made while the manager is down starts at the first stage.")
 	s.Kill()
@@ -130,9 +147,9 @@ func TestAWrongSecretStopsAtTheCanaryAndIsRolledBack(t *testing.T) {
 	s.waitKept("second")
 
 	shown := s.Log() + s.Hub.Kubectl(t, "", "get", "tender,tsr,events", "-n", s.Fleet, "-o", "yaml").OK(t)
-	for _, value := range []string{"first", "wrong", "second"} {
-		// The simulated cluster names the text that it fails on.
-		if value != "wrong" && strings.Contains(shown, encoded(value)) {
+	// The wrong value is left out, because the simulated cluster names the text that it fails on.
+	for _, value := range []string{"first", "second"} {
+		if strings.Contains(shown, encoded(value)) {
 			t.Errorf("%s is in the log, a revision or a status", value)
 		}
 	}
