@@ -38,8 +38,6 @@ func Undone(w io.Writer, undone *ops.Undone) {
 	fmt.Fprintln(w)
 	if undone.Promotion != "" {
 		Steered(w, undone.New, "promoted", undone.Promotion)
-	} else if undone.UntriedSecret {
-		fmt.Fprintln(w, "Today's data of a Secret has not completed a rollout, so this is rolled out like any other edit.")
 	} else if !undone.Promote && !undone.New.Spec.Paused {
 		fmt.Fprintf(w, "Revision %d never completed a rollout, so its content is rolled out like any other edit.\n", undone.Number)
 	}

@@ -21,10 +21,8 @@ type Undo struct {
 	// Number is that of the earlier revision, and Cause goes into the history.
 	Number int32
 	Cause  string
-	// UntriedSecret says that it is not promoted, because it would bring a Secret's data that has not completed a rollout.
-	UntriedSecret bool
-
-	hasSecrets bool
+	// guardsSecrets says that the content has completed a rollout, so that only its shared Secrets can keep it from being promoted.
+	guardsSecrets bool
 }
 
 // PlanUndo returns the edit that restores a revision, or the last stable one if toRevision is empty. It changes nothing.
@@ -55,12 +53,12 @@ func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevisi
 	if err := render.Validate(obj); err != nil {
 		return Undo{}, fmt.Errorf("revision %d cannot be restored: %w", number, err)
 	}
-	undo := Undo{Edit: Edit{Old: old, New: obj}, Number: number, Cause: cause, hasSecrets: len(target.Secrets) > 0}
+	undo := Undo{Edit: Edit{Old: old, New: obj}, Number: number, Cause: cause}
 	if revisions.OnceComplete(target.ContentHash()) && !obj.Spec.Paused {
 		today := maps.Clone(revisions.Latest().Secrets)
 		maps.DeleteFunc(today, func(name, _ string) bool { return target.Secrets[name] == "" })
 		undo.Promote = revisions.SecretsOnceComplete(today)
-		undo.UntriedSecret = !undo.Promote
+		undo.guardsSecrets = len(target.Secrets) > 0
 	}
 	return undo, nil
 }
@@ -102,13 +100,15 @@ func (f Fleet) Undo(ctx context.Context, undo Undo) (*Undone, error) {
 	} else {
 		undone.Selected = &selected
 	}
-	// Only the hub can tell whether a Secret that the last revision lacked is as it was.
-	if undo.Promote && undo.hasSecrets {
-		passed, err := f.secretsHavePassed(ctx, obj)
-		if err != nil {
+	// The plan has gone by the last revision, and only the hub knows today's Secrets.
+	if undo.guardsSecrets {
+		undone.Promote = true
+		if passed, err := f.secretsHavePassed(ctx, obj); err != nil {
 			return undone, fmt.Errorf("syncedobject/%s is saved, and not promoted: %w", obj.Name, err)
+		} else if !passed {
+			warnf("today's data of a Secret has not completed a rollout, so this goes through the stages like any other edit")
+			return undone, nil
 		}
-		undone.Promote, undone.UntriedSecret = passed, !passed
 	}
 	if obj.Spec.Paused {
 		warnf("it is paused, so no cluster changes until you run `tenderctl sync -n %s %s --paused=false`; add --now to skip any stages",
