@@ -61,9 +61,9 @@ func setupDelivery(in *inner) error {
 	return syncedObjects.SetupWithManager(in, in.options("syncedObject", enabled.SyncedObject.Concurrency))
 }
 
-// addSyncableSecrets adds a cache of the Secrets that may be copied to clusters, and of the snapshots that revisions have of them.
+// addSyncableSecrets adds a cache of the Secrets that may be copied to clusters, and of the Secret versions that revisions have of them.
 func addSyncableSecrets(in *inner) (cache.Cache, error) {
-	selector, err := labels.Parse(fleetv1.SyncableLabel + " in (true, " + fleetv1.SyncableSnapshot + ")")
+	selector, err := labels.Parse(fleetv1.SyncableLabel + " in (true, " + fleetv1.SyncableVersion + ")")
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func (w *world) noteRevision(object *fleetv1.SyncedObjectRevision, at time.Time)
 	// A revision that was lost before any status named it may give its number to the next edit.
 	facts := &revisionFacts{edit: a.edits[object.ContentHash()], number: number, createdAt: at, takers: sets.New[string]()}
 	for _, hash := range object.Secrets {
-		facts.secret = w.snapshots[fleetv1.SnapshotName(hash)]
+		facts.secret = w.secretVersions[fleetv1.SecretVersionName(hash)]
 	}
 	if known := a.revisions[number]; known == nil || known.edit != facts.edit || known.secret != facts.secret {
 		a.revisions[number] = facts

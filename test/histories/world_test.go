@@ -59,8 +59,8 @@ type world struct {
 	// rewound says that the hub has been put back to an older state. restoredAt is when its Lease last showed such a gap.
 	rewound    bool
 	restoredAt time.Time
-	// snapshots has the password of each Secret that there has been, by its name.
-	snapshots map[string]string
+	// secretVersions has the password of each Secret that there has been, by its name.
+	secretVersions map[string]string
 	// backup has the revisions that were deleted or damaged.
 	backup map[string]*fleetv1.SyncedObjectRevision
 
@@ -110,7 +110,7 @@ func newWorld(settings settings, seen map[string]int) *world {
 		now:  moment{apps: map[string]app{}, plain: map[string]plain{}, clusters: map[string]cluster{}, asked: sets.New[delivered]()},
 		apps: map[string]*appFacts{}, failing: sets.New[int](), cutting: sets.New[int](), backup: map[string]*fleetv1.SyncedObjectRevision{},
 		api: newAPIServer(), published: newPublisher(), contents: map[string]content{}, wrongValues: sets.New[string](),
-		snapshots: map[string]string{},
+		secretVersions: map[string]string{},
 	}
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
 	for _, name := range []string{fleetv1.ClusterCRD, fleetv1.SyncedObjectCRD, fleetv1.RolloutStrategyCRD, fleetv1.SyncedObjectRevisionCRD, fleetv1.RolloutRequestCRD} {
@@ -349,7 +349,7 @@ func (w *world) observe() {
 		w.observed++
 		switch object := c.after.(type) {
 		case *corev1.Secret:
-			w.snapshots[object.Name] = base64.StdEncoding.EncodeToString(object.Data["password"])
+			w.secretVersions[object.Name] = base64.StdEncoding.EncodeToString(object.Data["password"])
 		case *fleetv1.SyncedObjectRevision:
 			w.noteRevision(object, c.at)
 		case *fleetv1.SyncedObject:

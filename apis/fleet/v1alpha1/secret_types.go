@@ -1,23 +1,23 @@
 package v1alpha1
 
-// The hub keeps the data that a revision has of a staged Secret in a snapshot, which is a Secret in the same namespace.
+// The hub keeps the data that a revision has of a staged Secret in a Secret version, which is a Secret in the same namespace.
 const (
-	// SnapshotType is the type of a snapshot. No entry of secretRefs can name a Secret of this type, whatever its labels.
-	SnapshotType = Group + "/snapshot"
-	// SyncableSnapshot is the value of SyncableLabel on a snapshot.
-	SyncableSnapshot = "snapshot"
-	// SnapshotOwnerAnnotation names the SyncedObject whose revisions use the snapshot.
-	SnapshotOwnerAnnotation = Group + "/synced-object"
-	// SnapshotTypeAnnotation is the type of the original Secret.
-	SnapshotTypeAnnotation = Group + "/secret-type"
+	// SecretVersionType is the type of a Secret version. No entry of secretRefs can name a Secret of this type, whatever its labels.
+	SecretVersionType = Group + "/secret-version"
+	// SyncableVersion is the value of SyncableLabel on a Secret version.
+	SyncableVersion = "secret-version"
+	// SecretVersionOwnerAnnotation names the SyncedObject whose revisions use the Secret version.
+	SecretVersionOwnerAnnotation = Group + "/synced-object"
+	// OriginalTypeAnnotation is the type of the original Secret.
+	OriginalTypeAnnotation = Group + "/secret-type"
 )
 
 // SecretHashes has a keyed hash of each shared Secret of a revision, by its name. The hash is empty if the revision has no data of it.
 // +kubebuilder:validation:MaxProperties=32
 type SecretHashes map[string]string
 
-// SnapshotName is the name of the snapshot with the data that has that keyed hash.
-func SnapshotName(hash string) string { return "tender-snapshot-" + hash }
+// SecretVersionName is the name of the Secret version with the data that has that keyed hash.
+func SecretVersionName(hash string) string { return "tender-secret-" + hash }
 
 // RolloutSecrets is how shared Secrets bear on a rollout.
 type RolloutSecrets struct {

@@ -150,8 +150,8 @@ func (r *Reconciler) maintainRevisions(
 	}
 
 	limit := int(ptr.Deref(so.Spec.RevisionHistoryLimit, fleetv1.DefaultRevisionHistoryLimit))
-	snapshots, err := r.snapshotsOf(ctx, so)
-	if err != nil || stale || len(entry.History.Expired(limit, nil))+len(snapshots) == 0 && !entry.HasLoadedRevisions() {
+	versions, err := r.secretVersionsOf(ctx, so)
+	if err != nil || stale || len(entry.History.Expired(limit, nil))+len(versions) == 0 && !entry.HasLoadedRevisions() {
 		return err
 	}
 	inUse := r.revisionsInUse(so, entry)
@@ -168,7 +168,7 @@ func (r *Reconciler) maintainRevisions(
 		}
 	}
 	if target := rollout.RollbackTarget(status); target > 0 && entry.History.Get(target) == nil {
-		return nil // That revision may be restored, and nothing else tells which snapshots are its own.
+		return nil // That revision may be restored, and nothing else tells which Secret versions are its own.
 	}
 	needed := []fleetv1.SecretHashes{status.Secrets}
 	for _, object := range entry.History {
@@ -176,7 +176,7 @@ func (r *Reconciler) maintainRevisions(
 			needed = append(needed, object.Secrets)
 		}
 	}
-	return r.maintainSnapshots(ctx, so, snapshots, needed)
+	return r.maintainSecretVersions(ctx, so, versions, needed)
 }
 
 // justRestored reports whether a revision came from a backup so recently that the clusters which run it may not have reported yet.

@@ -50,7 +50,7 @@ func (r *Reconciler) secretsOfEdit(ctx context.Context, so *fleetv1.SyncedObject
 	case len(today.missing) > 0:
 		return nil, missingSecretError{so.Namespace, today.missing[0]}
 	}
-	return today.hashes, r.saveSnapshots(ctx, so, today)
+	return today.hashes, r.saveSecretVersions(ctx, so, today)
 }
 
 // adoptSecrets gives today's Secrets to the revisions that were recorded without any, because their clusters have been getting those.
@@ -71,7 +71,7 @@ func (r *Reconciler) adoptSecrets(ctx context.Context, so *fleetv1.SyncedObject,
 		}
 		today, err := r.readSecrets(ctx, r.uncached, so.Namespace, content, nil)
 		if err == nil {
-			err = r.saveSnapshots(ctx, so, today)
+			err = r.saveSecretVersions(ctx, so, today)
 		}
 		if err == nil {
 			err = r.setSecrets(ctx, object, today.hashes)
@@ -123,22 +123,22 @@ func (r *Reconciler) followSecrets(ctx context.Context, so *fleetv1.SyncedObject
 			return err
 		}
 		if len(revision.ChangedSecrets(last, today.hashes)) == 0 {
-			return r.repairSnapshots(ctx, so, status, today)
+			return r.repairSecretVersions(ctx, so, status, today)
 		}
 	}
 	if err := cmp.Or(r.checkCacheHasLastWrite(so), r.checkStrategies(ctx, entry)); err != nil {
 		return err
 	}
-	if err := r.saveSnapshots(ctx, so, today); err != nil {
+	if err := r.saveSecretVersions(ctx, so, today); err != nil {
 		return err
 	}
 	return r.recordSecrets(ctx, so, entry, status.Revision+1, base, today, revision.ChangedSecrets(last, today.hashes))
 }
 
-// repairSnapshots creates a lost snapshot of the newest revision again. The rollout does not wait for the cache to see it.
-func (r *Reconciler) repairSnapshots(ctx context.Context, so *fleetv1.SyncedObject, status *fleetv1.RolloutStatus, today sharedSecrets) error {
+// repairSecretVersions creates a lost Secret version of the newest revision again. The rollout does not wait for the cache to see it.
+func (r *Reconciler) repairSecretVersions(ctx context.Context, so *fleetv1.SyncedObject, status *fleetv1.RolloutStatus, today sharedSecrets) error {
 	today.staged = slices.DeleteFunc(today.staged, func(secret *corev1.Secret) bool { return status.Secrets[secret.Name] == "" })
-	if err := r.saveSnapshots(ctx, so, today); !errors.Is(err, sourcecache.ErrBehind) {
+	if err := r.saveSecretVersions(ctx, so, today); !errors.Is(err, sourcecache.ErrBehind) {
 		return err
 	}
 	return nil
@@ -206,7 +206,7 @@ func explainSecrets(decision *rollout.Decision, history revision.History) {
 	}
 }
 
-// secretChanges enqueues the SyncedObjects that share a Secret that changes, and the owner of a snapshot.
+// secretChanges enqueues the SyncedObjects that share a Secret that changes, and the owner of a Secret version.
 func (r *Reconciler) secretChanges() source.Source {
 	if r.Secrets == nil {
 		return reconciler.OnStart(func(context.Context, reconciler.Queue) {})

@@ -81,7 +81,7 @@ func (s *Source) MayCopy(secret string) bool {
 			return true
 		}
 	}
-	return s.hasSnapshot(secret)
+	return s.hasSecretVersion(secret)
 }
 
 // Copies reports whether the Source copies the hub's Secret of that name to this cluster.
@@ -91,7 +91,7 @@ func (s *Source) Copies(secret string, cluster *fleetv1.Cluster) bool {
 			return true
 		}
 	}
-	return s.hasSnapshot(secret)
+	return s.hasSecretVersion(secret)
 }
 
 // copySecret returns the Secret's type and data under its target name. Its labels and annotations stay on the hub.

@@ -54,10 +54,10 @@ func (s *Source) WithContentOf(revision *Source) *Source {
 	return &with
 }
 
-// hasSnapshot reports whether the Source renders the snapshot of that name.
-func (s *Source) hasSnapshot(name string) bool {
+// hasSecretVersion reports whether the Source renders the Secret version of that name.
+func (s *Source) hasSecretVersion(name string) bool {
 	for _, hash := range s.secretHashes {
-		if fleetv1.SnapshotName(hash) == name {
+		if fleetv1.SecretVersionName(hash) == name {
 			return true
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Source) versionOf(ref secretRef, today *corev1.Secret, secrets Secrets)
 	case hash == "":
 		return nil, fmt.Errorf("the revision has no data of the Secret %s/%s: the next revision brings it", today.Namespace, today.Name)
 	}
-	name := fleetv1.SnapshotName(hash)
+	name := fleetv1.SecretVersionName(hash)
 	if original := OriginalOf(secrets(name), s.Name); original != nil {
 		return original, nil
 	}
@@ -83,7 +83,7 @@ func (s *Source) versionOf(ref secretRef, today *corev1.Secret, secrets Secrets)
 
 // IsSyncable reports whether secretRefs may name a Secret, which may be nil.
 func IsSyncable(secret *corev1.Secret) bool {
-	return secret != nil && secret.Labels[fleetv1.SyncableLabel] == "true" && secret.Type != fleetv1.SnapshotType
+	return secret != nil && secret.Labels[fleetv1.SyncableLabel] == "true" && secret.Type != fleetv1.SecretVersionType
 }
 
 // HashSecret identifies a Secret's type and data. Many may read the hash who may not read the Secret, so it is keyed.
@@ -95,33 +95,33 @@ func HashSecret(key []byte, syncedObject string, secret *corev1.Secret) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// Snapshot returns the Secret that keeps another's type and data for the revisions of a SyncedObject.
-func Snapshot(secret *corev1.Secret, syncedObject, hash string) *corev1.Secret {
+// SecretVersion returns the Secret that keeps another's type and data for the revisions of a SyncedObject.
+func SecretVersion(secret *corev1.Secret, syncedObject, hash string) *corev1.Secret {
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: secret.Namespace, Name: fleetv1.SnapshotName(hash),
-			Labels: map[string]string{fleetv1.SyncableLabel: fleetv1.SyncableSnapshot},
+			Namespace: secret.Namespace, Name: fleetv1.SecretVersionName(hash),
+			Labels: map[string]string{fleetv1.SyncableLabel: fleetv1.SyncableVersion},
 			Annotations: map[string]string{
-				fleetv1.SnapshotOwnerAnnotation: syncedObject,
-				fleetv1.SnapshotTypeAnnotation:  string(cmp.Or(secret.Type, corev1.SecretTypeOpaque)),
+				fleetv1.SecretVersionOwnerAnnotation: syncedObject,
+				fleetv1.OriginalTypeAnnotation:       string(cmp.Or(secret.Type, corev1.SecretTypeOpaque)),
 			},
 		},
-		Type: fleetv1.SnapshotType, Immutable: new(true), Data: maps.Clone(secret.Data),
+		Type: fleetv1.SecretVersionType, Immutable: new(true), Data: maps.Clone(secret.Data),
 	}
 }
 
-// OwnerOf names the SyncedObject that a snapshot belongs to. It is empty for any other Secret.
+// OwnerOf names the SyncedObject that a Secret version belongs to. It is empty for any other Secret.
 func OwnerOf(secret *corev1.Secret) string {
-	if secret == nil || secret.Type != fleetv1.SnapshotType {
+	if secret == nil || secret.Type != fleetv1.SecretVersionType {
 		return ""
 	}
-	return secret.Annotations[fleetv1.SnapshotOwnerAnnotation]
+	return secret.Annotations[fleetv1.SecretVersionOwnerAnnotation]
 }
 
-// OriginalOf returns the type and data that a snapshot keeps. It returns nil unless that is a snapshot of this SyncedObject's.
-func OriginalOf(snapshot *corev1.Secret, syncedObject string) *corev1.Secret {
-	if OwnerOf(snapshot) != syncedObject {
+// OriginalOf returns the type and data that a Secret version keeps. It returns nil unless that is a Secret version of this SyncedObject's.
+func OriginalOf(version *corev1.Secret, syncedObject string) *corev1.Secret {
+	if OwnerOf(version) != syncedObject {
 		return nil
 	}
-	return &corev1.Secret{Type: corev1.SecretType(snapshot.Annotations[fleetv1.SnapshotTypeAnnotation]), Data: snapshot.Data}
+	return &corev1.Secret{Type: corev1.SecretType(version.Annotations[fleetv1.OriginalTypeAnnotation]), Data: version.Data}
 }

@@ -36,11 +36,11 @@ func TestASecretsHashCannotBeMadeWithoutTheKeyOrUnderAnotherName(t *testing.T) {
 	}
 }
 
-func TestARevisionRendersOnlyItsOwnSnapshot(t *testing.T) {
+func TestARevisionRendersOnlyItsOwnSecretVersion(t *testing.T) {
 	live := render.Parse(build.SyncedObject("stores", "pos", "", build.Copying("pay", "")))
 	secrets := map[string]*corev1.Secret{"pay": secretWith("stores", "pay", "new")}
 	for hash, owner := range map[string]string{"own": "pos", "foreign": "other"} {
-		secrets[fleetv1.SnapshotName(hash)] = render.Snapshot(secretWith("stores", "pay", "old"), owner, hash)
+		secrets[fleetv1.SecretVersionName(hash)] = render.SecretVersion(secretWith("stores", "pay", "old"), owner, hash)
 	}
 	for hash, want := range map[string]string{"own": `"pin":"b2xk"`, "foreign": "is missing", "lost": "is missing", "": "has no data"} {
 		source := live.WithSecrets(fleetv1.SecretHashes{"pay": hash})

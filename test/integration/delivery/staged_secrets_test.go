@@ -63,21 +63,21 @@ func runs(lab, a string) string {
 	return "lab=" + describe(lab) + " a=" + describe(a)
 }
 
-func (s *payShops) snapshots() []corev1.Secret {
+func (s *payShops) secretVersions() []corev1.Secret {
 	var list corev1.SecretList
-	harness.Must(s.t, s.Hub.List(s.t.Context(), &list, client.InNamespace(s.Fleet), client.MatchingFields{"type": fleetv1.SnapshotType}))
+	harness.Must(s.t, s.Hub.List(s.t.Context(), &list, client.InNamespace(s.Fleet), client.MatchingFields{"type": fleetv1.SecretVersionType}))
 	return list.Items
 }
 
-// restoreSnapshots restarts the hub without its statuses, and with those snapshots that the recipe for a backup selects.
-func (s *payShops) restoreSnapshots() {
+// restoreSecretVersions restarts the hub without its statuses, and with those Secret versions that the recipe for a backup selects.
+func (s *payShops) restoreSecretVersions() {
 	s.Kill()
 	var backup corev1.SecretList
 	text := s.Hub.Kubectl(s.t, "", "get", "secret", "-n", s.Fleet, "--selector", "!"+fleetv1.ComponentLabel, "-o", "json").OK(s.t)
 	harness.Must(s.t, json.Unmarshal([]byte(text), &backup))
-	s.Hub.Kubectl(s.t, "", "delete", "secret", "-n", s.Fleet, "--field-selector", "type="+fleetv1.SnapshotType).OK(s.t)
+	s.Hub.Kubectl(s.t, "", "delete", "secret", "-n", s.Fleet, "--field-selector", "type="+fleetv1.SecretVersionType).OK(s.t)
 	for _, secret := range backup.Items {
-		if secret.Type == fleetv1.SnapshotType {
+		if secret.Type == fleetv1.SecretVersionType {
 			secret.ObjectMeta = metav1.ObjectMeta{Namespace: s.Fleet, Name: secret.Name, Labels: secret.Labels, Annotations: secret.Annotations}
 			s.Hub.MustCreate(s.t, &secret)
 		}
@@ -90,9 +90,9 @@ func (s *payShops) waitKept(want ...string) {
 	s.t.Helper()
 	s.waitUntil(func() error {
 		var kept []string
-		for _, snapshot := range s.snapshots() {
-			if kept = append(kept, string(snapshot.Data["value"])); !metav1.IsControlledBy(&snapshot, s.pos) {
-				return fmt.Errorf("%s would outlast its SyncedObject", snapshot.Name)
+		for _, version := range s.secretVersions() {
+			if kept = append(kept, string(version.Data["value"])); !metav1.IsControlledBy(&version, s.pos) {
+				return fmt.Errorf("%s would outlast its SyncedObject", version.Name)
 			}
 		}
 		if slices.Sort(kept); !slices.Equal(kept, want) {
@@ -120,17 +120,17 @@ func TestAWrongSecretStopsAtTheCanaryAndIsRolledBack(t *testing.T) {
 	s.waitKept("first", "wrong")
 
 	t.Log("No other SyncedObject gets the earlier data, whatever its label.")
-	snapshot := &s.snapshots()[0]
-	s.Hub.MergePatch(t, snapshot, fmt.Sprintf(`{"metadata":{"labels":{%q:"true"}}}`, fleetv1.SyncableLabel))
-	other := s.sync("other", "", build.Copying(snapshot.Name, "other"))
-	s.wait(other, fleetv1.ReadyCondition, no, fleetv1.HeldReason, snapshot.Name)
+	version := &s.secretVersions()[0]
+	s.Hub.MergePatch(t, version, fmt.Sprintf(`{"metadata":{"labels":{%q:"true"}}}`, fleetv1.SyncableLabel))
+	other := s.sync("other", "", build.Copying(version.Name, "other"))
+	s.wait(other, fleetv1.ReadyCondition, no, fleetv1.HeldReason, version.Name)
 	s.delete(other)
 
 	t.Log("The rollback outlasts a restore without statuses.")
 	s.request(fleetv1.ActionAbort)
 	s.waitRollout("RolledBack", "revision 1", runs("v1/first", "v1/first"))
 	s.waitRevisions("pos-1:Complete pos-2:RolledBack")
-	s.restoreSnapshots()
+	s.restoreSecretVersions()
 	s.reportAgain()
 	s.waitRollout("RolledBack", "revision 1", runs("v1/first", "v1/first"))
 	s.waitKept("first", "wrong")
@@ -206,7 +206,7 @@ func TestRevisionsThatWereRecordedWithoutSecretsGetThoseOfToday(t *testing.T) {
 	s.Hub.MergePatch(t, s.stableRevision(), `{"secrets":null}`)
 	patch := client.RawPatch("application/merge-patch+json", []byte(`{"status":{"rollout":{"secrets":null,"observedSecrets":null}}}`))
 	harness.Must(t, s.Hub.Status().Patch(t.Context(), s.pos, patch))
-	s.delete(&s.snapshots()[0])
+	s.delete(&s.secretVersions()[0])
 	s.Start(t)
 	s.waitUntil(func() error {
 		if text, _ := json.Marshal(s.pos.Status.Rollout); s.pos.Status.Rollout.Secrets["pay"] == "" {

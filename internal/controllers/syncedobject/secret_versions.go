@@ -26,7 +26,7 @@ import (
 
 // Secrets is what it takes to make shared Secrets part of revisions.
 type Secrets struct {
-	// cache has the syncable Secrets and the snapshots, with their data. It is the one that delivery renders from.
+	// cache has the syncable Secrets and the Secret versions, with their data. It is the one that delivery renders from.
 	cache cache.Cache
 	// identity provides the key of the hashes.
 	identity *identity.Reconciler
@@ -34,13 +34,13 @@ type Secrets struct {
 
 // NewSecrets returns Secrets for a cache that has not started.
 func NewSecrets(secrets cache.Cache, hub *identity.Reconciler) (*Secrets, error) {
-	return &Secrets{cache: secrets, identity: hub}, secrets.IndexField(context.Background(), &corev1.Secret{}, snapshotOwnerField, indexBySnapshotOwner)
+	return &Secrets{cache: secrets, identity: hub}, secrets.IndexField(context.Background(), &corev1.Secret{}, versionOwnerField, indexBySecretVersionOwner)
 }
 
-// snapshotOwnerField is the cache's index of snapshots by their SyncedObject.
-const snapshotOwnerField = "snapshotOwner"
+// versionOwnerField is the cache's index of Secret versions by their SyncedObject.
+const versionOwnerField = "versionOwner"
 
-func indexBySnapshotOwner(object client.Object) []string {
+func indexBySecretVersionOwner(object client.Object) []string {
 	if owner := render.OwnerOf(object.(*corev1.Secret)); owner != "" {
 		return []string{owner}
 	}
@@ -93,8 +93,8 @@ func (r *Reconciler) readSecrets(
 // hashSecret returns a Secret's keyed hash. That stays the last one while the data does, even if the hub gets another key.
 func (r *Reconciler) hashSecret(ctx context.Context, reader client.Reader, syncedObject string, secret *corev1.Secret, last string) (string, error) {
 	if last != "" {
-		snapshot, err := getSecret(ctx, reader, secret.Namespace, fleetv1.SnapshotName(last))
-		was := render.OriginalOf(snapshot, syncedObject)
+		version, err := getSecret(ctx, reader, secret.Namespace, fleetv1.SecretVersionName(last))
+		was := render.OriginalOf(version, syncedObject)
 		if err != nil || was != nil && was.Type == secret.Type && maps.EqualFunc(was.Data, secret.Data, bytes.Equal) {
 			return last, err
 		}
@@ -108,20 +108,20 @@ func (r *Reconciler) hashSecret(ctx context.Context, reader client.Reader, synce
 	return render.HashSecret(hub.SecretHashKey(), syncedObject, secret), nil
 }
 
-// saveSnapshots creates the snapshots of today's data. It returns ErrBehind until the cache has them, because
-// a revision without its snapshots would hold its clusters.
-func (r *Reconciler) saveSnapshots(ctx context.Context, so *fleetv1.SyncedObject, today sharedSecrets) (behind error) {
+// saveSecretVersions creates the Secret versions of today's data. It returns ErrBehind until the cache has them, because
+// a revision without its Secret versions would hold its clusters.
+func (r *Reconciler) saveSecretVersions(ctx context.Context, so *fleetv1.SyncedObject, today sharedSecrets) (behind error) {
 	for _, secret := range today.staged {
-		snapshot := render.Snapshot(secret, so.Name, today.hashes[secret.Name])
-		cached, err := getSecret(ctx, r.Secrets.cache, so.Namespace, snapshot.Name)
+		version := render.SecretVersion(secret, so.Name, today.hashes[secret.Name])
+		cached, err := getSecret(ctx, r.Secrets.cache, so.Namespace, version.Name)
 		if err != nil {
 			return err
 		} else if render.OwnerOf(cached) == so.Name {
 			continue
 		}
-		snapshot.OwnerReferences = []metav1.OwnerReference{revision.OwnerReference(so)}
-		if err = r.client.Create(ctx, snapshot); apierrors.IsAlreadyExists(err) {
-			err = r.checkExistingSnapshot(ctx, so, snapshot.Name)
+		version.OwnerReferences = []metav1.OwnerReference{revision.OwnerReference(so)}
+		if err = r.client.Create(ctx, version); apierrors.IsAlreadyExists(err) {
+			err = r.checkExistingSecretVersion(ctx, so, version.Name)
 		}
 		if err != nil {
 			return fmt.Errorf("keeping the data of the Secret %s for a rollback: %w", secret.Name, err)
@@ -131,41 +131,41 @@ func (r *Reconciler) saveSnapshots(ctx context.Context, so *fleetv1.SyncedObject
 	return behind
 }
 
-// checkExistingSnapshot fails if the cache is never going to have the Secret of that name as one of a SyncedObject's snapshots.
-func (r *Reconciler) checkExistingSnapshot(ctx context.Context, so *fleetv1.SyncedObject, name string) error {
+// checkExistingSecretVersion fails if the cache is never going to have the Secret of that name as one of a SyncedObject's Secret versions.
+func (r *Reconciler) checkExistingSecretVersion(ctx context.Context, so *fleetv1.SyncedObject, name string) error {
 	existing, err := getSecret(ctx, r.uncached, so.Namespace, name)
-	if existing != nil && (render.OwnerOf(existing) != so.Name || existing.Labels[fleetv1.SyncableLabel] != fleetv1.SyncableSnapshot) {
+	if existing != nil && (render.OwnerOf(existing) != so.Name || existing.Labels[fleetv1.SyncableLabel] != fleetv1.SyncableVersion) {
 		return fmt.Errorf("the Secret %s is not as Tender wrote it: delete it", name)
 	}
 	return err
 }
 
-func (r *Reconciler) snapshotsOf(ctx context.Context, so *fleetv1.SyncedObject) ([]corev1.Secret, error) {
+func (r *Reconciler) secretVersionsOf(ctx context.Context, so *fleetv1.SyncedObject) ([]corev1.Secret, error) {
 	var list corev1.SecretList
-	err := r.Secrets.cache.List(ctx, &list, client.InNamespace(so.Namespace), client.MatchingFields{snapshotOwnerField: so.Name}, client.UnsafeDisableDeepCopy)
+	err := r.Secrets.cache.List(ctx, &list, client.InNamespace(so.Namespace), client.MatchingFields{versionOwnerField: so.Name}, client.UnsafeDisableDeepCopy)
 	return list.Items, err
 }
 
-// maintainSnapshots deletes the snapshots that none of the needed revisions has. It adopts the others, as after a restore.
-func (r *Reconciler) maintainSnapshots(ctx context.Context, so *fleetv1.SyncedObject, snapshots []corev1.Secret, needed []fleetv1.SecretHashes) error {
+// maintainSecretVersions deletes the Secret versions that none of the needed revisions has. It adopts the others, as after a restore.
+func (r *Reconciler) maintainSecretVersions(ctx context.Context, so *fleetv1.SyncedObject, versions []corev1.Secret, needed []fleetv1.SecretHashes) error {
 	names := sets.New[string]()
 	for _, hashes := range needed {
 		for _, hash := range hashes {
-			names.Insert(fleetv1.SnapshotName(hash))
+			names.Insert(fleetv1.SecretVersionName(hash))
 		}
 	}
-	for i := range snapshots {
+	for i := range versions {
 		var err error
-		switch snapshot := &snapshots[i]; {
-		case !names.Has(snapshot.Name):
-			err = r.client.Delete(ctx, snapshot, client.Preconditions{UID: &snapshot.UID})
-		case !metav1.IsControlledBy(snapshot, so):
-			adopted := snapshot.DeepCopy()
+		switch version := &versions[i]; {
+		case !names.Has(version.Name):
+			err = r.client.Delete(ctx, version, client.Preconditions{UID: &version.UID})
+		case !metav1.IsControlledBy(version, so):
+			adopted := version.DeepCopy()
 			adopted.OwnerReferences = []metav1.OwnerReference{revision.OwnerReference(so)}
 			err = r.client.Update(ctx, adopted)
 		}
 		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
-			return fmt.Errorf("updating the Secret %s: %w", snapshots[i].Name, err)
+			return fmt.Errorf("updating the Secret %s: %w", versions[i].Name, err)
 		}
 	}
 	return nil
