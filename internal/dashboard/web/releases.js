@@ -42,7 +42,7 @@ export async function releasePage(view) {
     muted(capitalized(facts.filter(Boolean).join(" · ")), " · ", h("a", { href: link("/", { release: view.release }) }, "show on the map")),
     lastingObstacles(Object.values(view.actions)),
     view.ramp && card("Ramp", ramp(view.ramp, false)),
-    card("Progress", view.message && h("p", {}, message(view.message)), countsBar(view),
+    card("Progress", view.message !== view.ramp?.message && view.message && h("p", {}, message(view.message)), countsBar(view),
       view.stages.length > 0 && h("ol.stages", {}, view.stages.filter((s) => s.name !== "rest" || s.clusters > 0).map(stage)), view.windows && windows(view.windows),
       view.waits.map((wait) => muted(h("b", {}, counted(wait.clusters, "cluster")), ": ", message(wait.message)))),
     view.causes.length > 0 && card("Needs attention", causeList(view.causes, view.name)),

@@ -34,6 +34,9 @@ func checkOnAPhone(t *testing.T, tab *browser.Tab) {
 			t.Errorf("on a phone, %s has these off screen: %s", path, got)
 		}
 	}
+	tab.Go("/")
+	tab.WaitFor(`[...document.querySelectorAll(".card")].sort((a, b) => a.offsetTop - b.offsetTop).slice(0, 2).map(card => card.ariaLabel)`,
+		"Map,Needs attention")
 }
 
 func TestASearchFindsLabelsAndValuesAndNamesTheClusters(t *testing.T) {
