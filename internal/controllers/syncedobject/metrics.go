@@ -56,7 +56,7 @@ func (m *rolloutMetrics) put(so *fleetv1.SyncedObject, deleted bool) {
 		m.withRollout.Set(key, so)
 	}
 	applied := meta.FindStatusCondition(so.Status.Conditions, fleetv1.AppliedCondition)
-	if deleted || applied == nil || applied.Reason != string(fleetv1.ReleaseRampStopped) {
+	if deleted || applied == nil || applied.Reason != fleetv1.RampStoppedReason {
 		m.stoppedRamps.Forget(key)
 	} else {
 		m.stoppedRamps.Set(key, so.ReleaseName())

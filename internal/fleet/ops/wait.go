@@ -102,7 +102,7 @@ func (j *rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Pr
 	staged, err := view.RolloutOf(obj)
 	counts := obj.Status.Clusters
 	applied := cmp.Or(view.CurrentCondition(obj, obj.Status.Conditions, fleetv1.AppliedCondition), &metav1.Condition{})
-	rampHasStopped := applied.Reason == string(fleetv1.ReleaseRampStopped)
+	rampHasStopped := applied.Reason == fleetv1.RampStoppedReason
 	// While the cluster that failed tries a correction, the stop may be about to end.
 	stopLasts := j.rampStop.lasts(rampHasStopped && (counts.Pending == 0 || counts.Failed > 0))
 	switch {
@@ -120,7 +120,7 @@ func (j *rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Pr
 		return Progress{Staged: staged}, nil
 	case counts.Targeted == 0 || staged.Stable != staged.Revision:
 		return j.judgeReports(ctx, obj) // With no cluster, every stage passes, and that must not look like success.
-	case applied.Reason == string(fleetv1.ReleaseAwaitingTurn), staged.Revision == j.completeBefore && counts.Pending > 0:
+	case applied.Reason == fleetv1.AwaitingTurnReason, staged.Revision == j.completeBefore && counts.Pending > 0:
 		return Progress{}, nil
 	}
 

@@ -126,11 +126,11 @@ func (t *Tally) appliedCondition() metav1.Condition {
 	case t.Rollout == fleetv1.RolloutRolledBack:
 		return notApplied(string(t.Rollout), "the newest revision was rolled back: see the RolledOut condition")
 	case ramp.stop != "":
-		return notApplied(string(fleetv1.ReleaseRampStopped), ramp.Message)
+		return notApplied(fleetv1.RampStoppedReason, ramp.Message)
 	case t.connected == 0:
 		return notApplied(fleetv1.NoConnectedClusterReason, "no targeted cluster is connected: see their Connected conditions")
 	case t.awaitingTurn > 0 && counts.Pending == 0:
-		return notApplied(string(fleetv1.ReleaseAwaitingTurn), "not yet offered to "+t.share(t.awaitingTurn)+", which wait for their turn"+rampNote)
+		return notApplied(fleetv1.AwaitingTurnReason, "not yet offered to "+t.share(t.awaitingTurn)+", which wait for their turn"+rampNote)
 	case counts.Failed > 0:
 		return notApplied(fleetv1.ApplyFailedReason, "failed on "+t.share(counts.Failed)+rampNote+"; "+t.firstProblem())
 	case counts.Pending > 0:

@@ -50,7 +50,7 @@ func TestAWrongValueIsPreviewedStoppedExplainedAndCorrected(t *testing.T) {
 	const stopped = "the ramp of a change of values has stopped: 1 failed, 2 waiting; "
 	f.refuses("", "rollout status pos --watch", stopped, "tenderctl rollout approve")
 	f.refuses(pos, "sync pos -f - --wait", stopped)
-	f.WaitCondition(t, f.syncedObject("pos"), fleetv1.AppliedCondition, "False", string(fleetv1.ReleaseRampStopped))
+	f.WaitCondition(t, f.syncedObject("pos"), fleetv1.AppliedCondition, "False", fleetv1.RampStoppedReason)
 	f.shows("rollout status pos", "shops (at most 2 clusters at a time)", "Ramp: | "+stopped, "tenderctl rollout approve -n")
 	failure := f.stoppedRamp("pos").Failures[0]
 	f.waitOn("till-"+harness.Unhealthy, failure.Cluster)
