@@ -123,7 +123,9 @@ func TestWhatTheBaselineStoredOpensWhole(t *testing.T) {
 // storedRollouts returns the strategy, the revisions, the SyncedObjects and their rollouts, as the API server gives them.
 func (h *hub) storedRollouts() map[string]string {
 	h.t.Helper()
-	const identity = "{.metadata.uid} {.metadata.generation} {.metadata.labels} {.spec} "
+	// A revision may get the hashes of its Secrets, which raises its generation.
+	const content = "{.metadata.uid} {.metadata.labels} {.spec} "
+	const identity = "{.metadata.generation} " + content
 	const rollout = "{.status.rollout['revision','hash','stable','strategy','phase','stage']} " +
 		"{.status.rollout.handled} {.status.rollout.stages[*]['name','startedAt','passedAt']}"
 	get := func(args ...string) string {
@@ -134,7 +136,7 @@ func (h *hub) storedRollouts() map[string]string {
 		maps.Copy(stored, map[string]string{
 			name: get("tso/"+name, "-o", "jsonpath="+identity+rollout),
 			"revisions of " + name: get("tsr", "-l", "tenderfleet.io/synced-object="+name,
-				"-o", "jsonpath={range .items[*]}"+identity+"{end}"),
+				"-o", "jsonpath={range .items[*]}"+content+"{end}"),
 		})
 	}
 	return stored
