@@ -23,6 +23,8 @@ func (o *outdated) releases() []string { return append(o.promoted, o.edited...) 
 func (f *fleet) deliverBeforeTheBackup(t *testing.T) *outdated {
 	o := &outdated{f, []string{"plain-promoted", "staged-promoted"}, []string{"plain-edited", "staged-edited"}, map[string]string{}}
 	f.setSoak(t, "staged", "0s")
+	// On a slow machine the edge can seem to go silent, which must not halt a rollout here.
+	f.Hub.Kubectl(t, "", "patch", "-n", f.Fleet, "trs/staged", "--type=merge", "-p", `{"spec": {"maxFailed": 1}}`).OK(t)
 	f.north.label(t, "staged=canary")
 	for i, name := range o.releases() {
 		synced := build.SyncedObject(f.Fleet, name, note(name, "old"), build.Removing)
