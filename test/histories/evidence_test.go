@@ -44,7 +44,10 @@ func (w *world) checkHalt(a *appFacts, facts *revisionFacts, status *fleetv1.Rol
 			w.seen["content that halts again"]++
 		}
 	case facts.approved || facts.promoted || len(last.suspects) == 0,
-		slices.ContainsFunc(last.suspects, func(s *shop) bool { return s.provedAt[id].After(last.at.Add(-reactionTime)) }):
+		slices.ContainsFunc(last.suspects, func(s *shop) bool {
+			wasOnlySilent := !s.everFailed.Has(facts.content())
+			return s.provedAt[id].After(last.at.Add(-reactionTime)) || wasOnlySilent && w.reachable(s)
+		}):
 		delete(a.halts, facts.content())
 	default:
 		w.violate("the rollout of %s goes on with content that has halted, though nothing has healed and nobody asked", a.name)

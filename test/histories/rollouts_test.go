@@ -205,3 +205,18 @@ func TestAnAbortSaysThatItWaitsForAHealthCheck(t *testing.T) {
 		}
 	})
 }
+
+func TestAHaltEndsWhenAClusterThatWentSilentReturnsUnharmed(t *testing.T) {
+	inCalmWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
+		lab := w.shops[0]
+		id := w.edit("pos")
+		w.settle()
+		w.manager.poll(lab.key()) // Its link fails before it has the index.
+		lab.offline = true
+		w.pass(6)
+		w.want(t, fleetv1.RolloutHalted, id, 1)
+		lab.offline = false
+		w.pass(4)
+		w.want(t, fleetv1.RolloutProgressing, id, 2)
+	})
+}

@@ -35,6 +35,8 @@ type settings struct {
 	embedded, windows, approval, rollback, dependsOn bool
 	// calm says that no event is lost or late, and quiet that no cluster repeats a report by itself.
 	calm, quiet bool
+	// unjudged says that a broken promise does not count.
+	unjudged bool
 }
 
 // world is a hub, its users and its clusters. Only the test's goroutine uses it.
@@ -152,7 +154,7 @@ func (w *world) logAt(at time.Time, format string, args ...any) {
 }
 
 func (w *world) violate(format string, args ...any) {
-	if w.violation == "" {
+	if w.violation == "" && !w.unjudged {
 		w.violation = format
 		w.logf("BROKEN: "+format, args...)
 	}

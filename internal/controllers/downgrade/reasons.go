@@ -1,13 +1,16 @@
 package downgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -17,13 +20,31 @@ import (
 
 // holdsBack reports whether a manager without rollouts would send a SyncedObject's spec to a cluster that is not offered it.
 func holdsBack(so *fleetv1.SyncedObject) bool {
-	unfinished := meta.IsStatusConditionFalse(so.Status.Conditions, fleetv1.RolledOutCondition)
+	rolledOut := meta.FindStatusCondition(so.Status.Conditions, fleetv1.RolledOutCondition)
+	unfinished := rolledOut != nil && rolledOut.Status == metav1.ConditionFalse && rolledOut.Reason != string(fleetv1.RolloutFailed)
 	return !so.Spec.Paused && (unfinished || so.Status.Clusters.Waiting > 0)
 }
 
 // holdsRemoval reports whether a rollout that may remove a release is held, as it is when a revision is lost. Earlier managers go on.
 func holdsRemoval(so *fleetv1.SyncedObject) bool {
 	return holdsBack(so) && so.Spec.DeletionPolicy == fleetv1.DeletionPolicyDelete && so.Status.Clusters.Held > 0
+}
+
+// holdsSecret reports whether a rollout that has staged Secrets is unfinished. Earlier managers send today's Secrets everywhere.
+func holdsSecret(so *fleetv1.SyncedObject) bool {
+	status := so.Status.Rollout
+	if status == nil || !holdsBack(so) {
+		return false
+	}
+	return status.ContentOf > 0 || slices.ContainsFunc(slices.Collect(maps.Values(status.Secrets)), func(hash string) bool { return hash != "" })
+}
+
+// keepsRelease reports whether a cluster keeps a release because of a ramp that has stopped, or because of a restore.
+func (r *Reconciler) keepsRelease(cluster *fleetv1.Cluster) bool {
+	return r.options.Watches(cluster) && slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool {
+		reason := cmp.Or(release.BlockedBy, release.Reason)
+		return reason == fleetv1.ReleaseRampStopped || reason == fleetv1.ReleaseUnexplained
+	})
 }
 
 // hidesObjects reports whether a manager without archives would take a SyncedObject's Secrets for all of it, and prune the rest.
@@ -78,6 +99,14 @@ func (r *Reconciler) reasons(ctx context.Context) (map[string]string, error) {
 	if names := namesOf(syncedObjects.Items, holdsRemoval); names != "" {
 		version3 = append(version3, "It could remove these held SyncedObjects from clusters: "+names+
 			". End the hold, or set their spec.paused.")
+	}
+	if names := namesOf(syncedObjects.Items, holdsSecret); names != "" {
+		version3 = append(version3, "It would send today's Secrets to every cluster of these SyncedObjects: "+names+
+			". Finish their rollouts, or set their spec.paused.")
+	}
+	if names := namesOf(clusters, r.keepsRelease); names != "" {
+		version3 = append(version3, "It would change what these Clusters keep because of a stopped ramp or a restore: "+names+
+			". See `tenderctl explain`, or set their spec.paused.")
 	}
 	if isUndoneEdit(record) {
 		version3 = append(version3, "It would put in force an edit of the configuration that probation has undone. "+

@@ -78,19 +78,24 @@ func Decide(in Input) Plan {
 	intents := in.intents(goals)
 	sharing := share(intents, func(i *intent) (string, *Content) { return i.goal.Release, &i.content })
 	plan := Plan{Decisions: make([]Decision, len(goals)), Shared: sharing.names}
+	contents, turns := make([]Content, len(goals)), make([]turn, len(goals))
 	for i := range intents {
-		plan.Decisions[i] = in.decide(&intents[i], intents[i].content.withMarks(sharing.marks[i]), sharing.conflicts[i])
+		contents[i] = intents[i].content.withMarks(sharing.marks[i])
+		turns[i] = in.turnOf(&intents[i], &contents[i])
+	}
+	behindStoppedRamps(turns, sharing.partners, goals)
+	for i := range intents {
+		plan.Decisions[i] = in.decide(&intents[i], contents[i], sharing.conflicts[i], turns[i])
 	}
 	return plan
 }
 
 // decide makes the Decision about one release. content is the intent's with its shared objects marked, and conflict is any that it has.
-func (in *Input) decide(intent *intent, content Content, conflict Why) Decision {
+func (in *Input) decide(intent *intent, content Content, conflict Why, turn turn) Decision {
 	d := Decision{Release: intent.goal.Release, SyncedObject: intent.goal.SyncedObject, Content: content, Why: intent.why, Pacing: intent.pacing}
 	if content.Empty {
 		d.Removal = intent.goal.Removal
 	}
-	turn := in.turnOf(intent, &content)
 	d.Ramped, d.Input = turn.ramped, turn.input
 	switch {
 	case intent.why.Reason == fleetv1.ReleaseOverLimit:
@@ -112,6 +117,10 @@ func (in *Input) decide(intent *intent, content Content, conflict Why) Decision 
 		d.Action = Remove
 	default:
 		d.Action = Pin
+	}
+	// The status is what remembers a stop, so that comes before any other wait.
+	if turn.why.Reason == fleetv1.ReleaseRampStopped && !d.Why.Holds() {
+		d.Why = turn.why
 	}
 	return d
 }

@@ -39,11 +39,17 @@ func (in *Input) guardRestore(intended intent) intent {
 	case known.Report != rollout.NoReport, last.Reason == fleetv1.ReleaseUnexplained, last.BlockedBy == fleetv1.ReleaseUnexplained:
 		kept.why = Why{fleetv1.ReleaseUnexplained, "the cluster runs something that the hub has no record of, as after a restore from an older " +
 			"backup: bring the SyncedObject up to date, or run `tenderctl rollout promote` to deliver it as it is"}
-	case kept.content.Empty, known.Has != nil && intended.stance > install && !known.Has.SameContent(in.versionOf(&goal.Content)):
+	case kept.content.Empty, last.Reason == fleetv1.ReleaseAwaitingReport, intended.stance > install && differs(&known, in.versionOf(&goal.Content)):
 		kept.why = cmp.Or(intended.why, Why{fleetv1.ReleaseAwaitingReport,
 			"waiting for the cluster to report what it runs, because the hub may have been restored"})
 	}
 	return kept
+}
+
+// differs reports whether a version is not what the cluster has, or else not what it was offered last.
+func differs(known *rollout.Known, version rollout.Version) bool {
+	last := cmp.Or(known.Has, known.Offered)
+	return last != nil && !last.SameContent(version)
 }
 
 // specSince identifies the spec of a goal's SyncedObject, and reports whether a person has changed that since the restore.

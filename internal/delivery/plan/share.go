@@ -15,6 +15,8 @@ type sharing struct {
 	marks map[int][]int
 	// conflicts has the releases with a copy that differs from another's. Flux would apply those in turn for ever.
 	conflicts map[int]Why
+	// partners has the other releases with which each shares an object.
+	partners map[int][]int
 	// names has a line for each object, as Flux names it in an event.
 	names string
 }
@@ -44,12 +46,17 @@ func share[T any](releases []T, read func(*T) (string, *Content)) sharing {
 		}
 	}
 
-	result := sharing{marks: map[int][]int{}, conflicts: map[int]Why{}}
+	result := sharing{marks: map[int][]int{}, conflicts: map[int]Why{}, partners: map[int][]int{}}
 	var names strings.Builder
 	for _, id := range order {
 		copies := shared[id]
 		names.WriteString(path.Join(copies[0].Kind, copies[0].Namespace, copies[0].Name) + "\n")
 		for _, ours := range copies {
+			for _, other := range copies {
+				if known := result.partners[ours.release]; other.release != ours.release && !slices.Contains(known, other.release) {
+					result.partners[ours.release] = append(known, other.release)
+				}
+			}
 			if !ours.Keep {
 				result.marks[ours.release] = append(result.marks[ours.release], ours.position)
 			}

@@ -32,8 +32,9 @@ type Member struct {
 	Connected bool
 	// Wants is the digest for which the cluster awaits its turn. Trying is one that it is offered, and has not reported on.
 	Wants, Trying string
-	// Gradual says that this change has no revision.
-	Gradual bool
+	// Gradual says that the cluster has yet to apply a change with no revision, even if it cannot take its turn now.
+	// Removes says that its change is to lose the release.
+	Gradual, Removes bool
 	// Applied is the digest that the cluster runs, unless it fails. Failing says that it does, for whatever reason.
 	Applied string
 	Failing bool
@@ -47,9 +48,9 @@ type Member struct {
 
 // turn is the place that a cluster holds.
 type turn struct {
-	digest  string
-	gradual bool
-	until   time.Time
+	digest           string
+	gradual, removes bool
+	until            time.Time
 }
 
 // ramp is the state of one release.
@@ -63,6 +64,8 @@ type ramp struct {
 
 	// failed has the clusters that fail on a change, and those that did when they were deleted.
 	failed sets.Set[string]
+	// tried is the most clusters that have been on trial at once, of which maxFailed may be a share.
+	tried int
 	// stop says why the ramp has stopped. inherited says that only the statuses tell so, because the clusters that failed are gone.
 	stop      string
 	inherited bool
@@ -79,7 +82,7 @@ type Step struct {
 	RecheckAt time.Time
 	// Stopped is why the ramp has just stopped, if it has.
 	Stopped string
-	// Ended says that no connected cluster waits or holds a place, and the ramp has not stopped. Its failures are then accepted.
+	// Ended says that no cluster has a change outstanding or holds a place, and the ramp has not stopped. Its failures are then accepted.
 	Ended bool
 }
 
@@ -113,17 +116,20 @@ func (r *ramp) advance(members []Member, strategy *rollout.Strategy, now time.Ti
 	queue := r.queue(members, len(r.batch) == 0 && !gradualBusy && r.stop == "" && !now.Before(r.settledAt))
 	step.Replan = r.giveTurns(queue, strategy.MaxConcurrent(len(members))-busy, now)
 
+	outstanding := false
 	for i := range members {
-		if member := &members[i]; member.Gradual && member.Stop != r.stop && member.Wants+member.Trying != "" && r.stop+member.Wants != "" {
-			step.Replan = append(step.Replan, member.Name)
+		if member := &members[i]; member.Gradual {
+			if outstanding = true; r.stop != stopBefore {
+				step.Replan = append(step.Replan, member.Name)
+			}
 		}
 	}
 	if stopBefore == "" {
 		step.Stopped = r.stop
 	}
 	step.RecheckAt = r.nextTimeout(now)
-	if step.Ended = r.stop == "" && step.RecheckAt.IsZero() && len(queue) == 0; step.Ended {
-		r.reopened = 0
+	if step.Ended = r.stop == "" && step.RecheckAt.IsZero() && !outstanding; step.Ended {
+		r.reopened, r.tried = 0, 0
 	}
 	return step
 }
@@ -142,13 +148,15 @@ func (r *ramp) judge(members []Member, byName map[string]*Member, strategy *roll
 		if member.Tried {
 			tried++
 		}
-		if anyWaits = anyWaits || member.Gradual && member.Wants+member.Stop != ""; member.Gradual && member.Wants != "" {
-			waiting[member.Name] = member.Wants
+		last, waited := r.waiting[member.Name]
+		if member.Gradual && member.Trying == "" {
+			anyWaits, waiting[member.Name] = true, cmp.Or(member.Wants, last) // It wants nothing while its window is closed.
 		}
-		if last, waited := r.waiting[member.Name]; waited && last != member.Wants {
+		if next, waits := waiting[member.Name]; waited && (!waits || last != "" && last != next) {
 			inputChanged = true
 		}
 	}
+	r.tried = max(r.tried, tried)
 	// A cluster that was deleted can no longer heal, so its failure stands until the change that it stopped is gone.
 	if inputChanged || !anyWaits {
 		r.inherited = false
@@ -156,7 +164,7 @@ func (r *ramp) judge(members []Member, byName map[string]*Member, strategy *roll
 	}
 
 	switch {
-	case len(r.failed) > strategy.MaxFailed(tried):
+	case len(r.failed) > strategy.MaxFailed(r.tried):
 		r.inherited = false
 		r.stop = fmt.Sprintf("the ramp has stopped, because the change failed on %s: correct the input, or run `tenderctl rollout approve`",
 			sets.List(r.failed)[0])
@@ -177,7 +185,7 @@ func (r *ramp) endTurns(members []Member, byName map[string]*Member, now time.Ti
 		member := byName[name]
 		switch {
 		case t.gradual && r.stop != "" && (member == nil || !member.Failing):
-		case member != nil && member.Applied == t.digest && member.Trying == "":
+		case member == nil && t.removes, member != nil && member.Applied == t.digest && member.Trying == "":
 			r.free(t, 2)
 		case member != nil && member.Trying == t.digest && member.Connected, member.waitsFor(t.digest) && now.Before(t.until):
 			if !now.Before(t.until) {
@@ -193,7 +201,7 @@ func (r *ramp) endTurns(members []Member, byName map[string]*Member, now time.Ti
 	for i := range members {
 		member := &members[i]
 		if _, hasTurn := r.turns[member.Name]; !hasTurn && member.Trying != "" && member.Connected && (r.stop == "" || !member.Gradual) {
-			r.turns[member.Name] = turn{member.Trying, member.Gradual, now.Add(member.Timeout)}
+			r.turns[member.Name] = turn{member.Trying, member.Gradual, member.Removes, now.Add(member.Timeout)}
 		}
 	}
 }
@@ -264,7 +272,7 @@ func (r *ramp) giveTurns(queue []*Member, room int, now time.Time) (names []stri
 			r.places, r.taken = r.places-1, r.taken+1
 			delete(r.batch, member.Name)
 		}
-		r.turns[member.Name] = turn{member.Wants, member.Gradual, now.Add(member.Timeout)}
+		r.turns[member.Name] = turn{member.Wants, member.Gradual, member.Removes, now.Add(member.Timeout)}
 		names = append(names, member.Name)
 	}
 	return names

@@ -60,9 +60,9 @@ func (f *fleet) report() {
 		switch member := &f.members[i]; member.Trying {
 		case "", "silent":
 		case "wrong":
-			member.Trying, member.Applied, member.Failing, member.Failed = "", "", true, true
+			member.Trying, member.Applied, member.Gradual, member.Failing, member.Failed = "", "", false, true, true
 		default:
-			member.Trying, member.Applied = "", member.Trying
+			member.Trying, member.Applied, member.Gradual = "", member.Trying, false
 		}
 	}
 }

@@ -16,6 +16,9 @@ type clusterSet = sets.Set[uint32]
 // id identifies the cluster in a clusterSet. One that is deleted and created again is another cluster.
 func (m *Member) id() uint32 { return crc32.ChecksumIEEE([]byte(m.Name + string(m.UID))) }
 
+// silentID stands for the cluster among the failed while it has only gone silent, which its return is enough to heal.
+func (m *Member) silentID() uint32 { return ^m.id() }
+
 func decodeClusters(stored fleetv1.ClusterSet) clusterSet {
 	set := make(clusterSet, len(stored)/4)
 	for id := range slices.Chunk(stored[:len(stored)/4*4], 4) {

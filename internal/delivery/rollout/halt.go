@@ -13,7 +13,7 @@ type failures struct {
 	// clusters have failed on the revision, and have not applied it since. failing are those that are members and still fail.
 	clusters, failing clusterSet
 	offered           int
-	// healed says that one of them has just applied it.
+	// healed says that one of them has just applied it, or has returned from its silence.
 	healed bool
 	// first is the failing member with the first name.
 	first *Member
@@ -23,24 +23,39 @@ type failures struct {
 func (d *decider) countFailures() {
 	f := failures{clusters: decodeClusters(d.Status.FailedClusters), failing: clusterSet{}}
 	for i := range d.in.Members {
-		switch member := &d.in.Members[i]; {
-		case member.Progress == Failed:
-			f.clusters.Insert(member.id())
-			f.failing.Insert(member.id())
-			f.first = firstByName(f.first, member)
-			continue
-		case member.Progress == NotOffered || member.Uncounted:
-			continue
-		case len(f.clusters) > 0 && member.Progress == Applied && !member.Deselected && !member.InDoubt && !d.in.Stale:
-			f.healed = f.healed || f.clusters.Has(member.id())
-			f.clusters.Delete(member.id())
+		member := &d.in.Members[i]
+		if member.Progress == Failed || member.Progress != NotOffered && !member.Uncounted {
+			f.offered++
 		}
-		f.offered++
+		switch {
+		case member.Progress == Failed:
+			f.add(member)
+		case len(f.clusters) == 0 || d.in.Stale:
+		case member.Progress == Applied && !member.Deselected && !member.InDoubt:
+			f.heal(member.id())
+			f.heal(member.silentID())
+		case member.Connected && !member.InDoubt:
+			f.heal(member.silentID())
+		}
 	}
-	f.offered += len(f.failing)
 	d.failures, d.Status.FailedClusters = f, encodeClusters(f.clusters)
 	// A failure that has healed gives its allowance back, or the allowance would hide a new one.
 	d.Status.AcceptedFailures = min(d.Status.AcceptedFailures, int32(len(f.clusters)))
+}
+
+func (f *failures) add(member *Member) {
+	id := member.id()
+	if member.Silent && !f.clusters.Has(id) {
+		id = member.silentID()
+	}
+	f.clusters.Delete(member.silentID()).Insert(id)
+	f.failing.Insert(id)
+	f.first = firstByName(f.first, member)
+}
+
+func (f *failures) heal(id uint32) {
+	f.healed = f.healed || f.clusters.Has(id)
+	f.clusters.Delete(id)
 }
 
 // inheritHalt halts a new revision at once if its objects have halted a rollout before.

@@ -41,6 +41,8 @@ type Member struct {
 	Uncounted bool
 	Connected bool
 	Progress  Progress
+	// Silent says that the cluster counts as Failed only because it went silent.
+	Silent bool
 	// InDoubt says that Progress may be out of date: the cluster has not reported since the manager started, or has stopped reporting.
 	InDoubt bool
 	// Answered is the last question of the hub that the cluster has answered with a success. See [Rollout.Question].

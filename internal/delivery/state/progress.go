@@ -55,7 +55,7 @@ func (r *Record) addProgress(member *rollout.Member, release *ReleaseRecord, num
 	has, offered := release.has.Is(syncedObject, number), release.Digest != "" && release.Offered.Is(syncedObject, number)
 	switch {
 	case number > 0 && release.wentSilentOn == number:
-		member.Progress, member.Message = rollout.Failed, "it fetched the revision and then went silent"
+		member.Progress, member.Silent, member.Message = rollout.Failed, true, "it fetched the revision and then went silent"
 	case has && release.failing && release.failedBefore:
 		member.Progress = rollout.StillFailing
 	case has && release.failing:

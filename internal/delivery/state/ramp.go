@@ -60,8 +60,8 @@ func (r *Record) inputsOf(release *ReleaseRecord) rollout.Inputs {
 // RampMember returns the cluster as a member of the ramp of one of its releases.
 func (s *Store) RampMember(cluster string, record *Record, release *ReleaseRecord) ramp.Member {
 	member := ramp.Member{
-		Name: cluster, Connected: record.Connected(), Wants: release.Wants, Gradual: release.Input != "", Failing: release.failing,
-		Tried: release.trial.counts, Failed: release.stopsRamp(),
+		Name: cluster, Connected: record.Connected(), Wants: release.Wants, Failing: release.failing,
+		Tried: release.trial.counts, Failed: release.stopsRamp(), Removes: release.Removing,
 		// A change may cut the cluster's link. The next one must not follow before that silence is noticed.
 		Timeout: release.Timeout + record.PollInterval + s.DisconnectAfter(record.PollInterval),
 	}
@@ -71,6 +71,7 @@ func (s *Store) RampMember(cluster string, record *Record, release *ReleaseRecor
 	case last.state == fleetv1.ReleaseApplied:
 		member.Applied = last.revision
 	}
+	member.Gradual = release.Input != "" && (release.Digest == "" || member.Trying != "")
 	if release.Obstacle.Reason == fleetv1.ReleaseRampStopped {
 		member.Stop = release.Obstacle.Message
 	}
