@@ -119,7 +119,10 @@ func (want *desired) checkReservedFields(ref Ref, changed []string) error {
 	}{
 		{isDeployment, managerContainerPath + ".image", "use --image, so that the image follows each upgrade"},
 		{isDeployment, fieldPath("metadata.annotations", releaseAnnotation), "tenderctl needs that annotation, so add yours one by one"},
-		{isDeployment && want.customization.Replicas != nil, "spec.replicas", "--replicas sets it too, so remove one of them (--unset replicas drops the flag)"},
+		{
+			isDeployment && want.customization.Replicas != nil, "spec.replicas",
+			"--replicas sets it too, so remove one of them (--unset replicas drops the flag)",
+		},
 		{ref == deliveryServiceRef(want.namespace) && want.options.ServiceType != "", "spec.type", "--service-type sets it too, so remove one of them"},
 		{ref.isCRD(), "spec", "every manager on the hub depends on it, so patch only a CRD's metadata"},
 	} {

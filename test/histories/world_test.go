@@ -115,7 +115,9 @@ func newWorld(settings settings, seen map[string]int) *world {
 		secretVersions: map[string]string{},
 	}
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
-	for _, name := range []string{fleetv1.ClusterCRD, fleetv1.SyncedObjectCRD, fleetv1.RolloutStrategyCRD, fleetv1.SyncedObjectRevisionCRD, fleetv1.RolloutRequestCRD} {
+	for _, name := range []string{
+		fleetv1.ClusterCRD, fleetv1.SyncedObjectCRD, fleetv1.RolloutStrategyCRD, fleetv1.SyncedObjectRevisionCRD, fleetv1.RolloutRequestCRD,
+	} {
 		w.create(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	w.setSecret()

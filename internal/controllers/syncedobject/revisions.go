@@ -138,10 +138,10 @@ func (r *Reconciler) maintainRevisions(
 	status := &decision.Status
 	for _, object := range entry.History {
 		outcome := object.Outcome()
-		switch number := object.Spec.Number; {
-		case number == status.Stable:
+		switch object.Spec.Number {
+		case status.Stable:
 			outcome = fleetv1.RolloutComplete
-		case number == status.Revision:
+		case status.Revision:
 			outcome = decision.Outcome
 		}
 		if err := r.patchRevision(ctx, so, object, outcome); err != nil {

@@ -22,14 +22,18 @@ func TestRequestsAreAnsweredInOrder(t *testing.T) {
 		phase       fleetv1.RolloutPhase
 		answers     []string
 	}{
-		"as seen":              {"aann", "aann", specs{{Action: approve, Seen: awaiting}}, "Progressing", []string{"done"}},
-		"a stage has shrunk":   {"aann", "aan", specs{{Action: approve, Seen: awaiting}}, "Progressing", []string{"done"}},
-		"a stage has grown":    {"aann", "aannn", specs{{Action: approve, Seen: awaiting}}, "AwaitingApproval", []string{"from 2 to 3"}},
-		"more failures":        {"afnn", "ffnn", specs{{Action: approve, Seen: oneFailure}, {Action: promote, Seen: oneFailure}}, "Halted", []string{"1 to 2", "1 to 2"}},
-		"another stage":        {"oonn", "oonn", specs{{Action: approve, Seen: fleetv1.Seen{Stage: "all"}}}, "Progressing", []string{"stage all to lab"}},
-		"a halt, unseen":       {"aann", "afnn", specs{{Action: approve}}, "Halted", []string{"has moved on"}},
-		"two approvals":        {"aann", "aann", specs{{Action: approve}, {Action: approve}}, "Progressing", []string{"done", "nothing awaits"}},
-		"an abort overtakes":   {"aann", "aann", specs{{Action: approve}, {Action: promote}, {Action: abort}}, "RolledBack", []string{"overtaken", "overtaken", "done"}},
+		"as seen":            {"aann", "aann", specs{{Action: approve, Seen: awaiting}}, "Progressing", []string{"done"}},
+		"a stage has shrunk": {"aann", "aan", specs{{Action: approve, Seen: awaiting}}, "Progressing", []string{"done"}},
+		"a stage has grown":  {"aann", "aannn", specs{{Action: approve, Seen: awaiting}}, "AwaitingApproval", []string{"from 2 to 3"}},
+		"more failures": {
+			"afnn", "ffnn", specs{{Action: approve, Seen: oneFailure}, {Action: promote, Seen: oneFailure}}, "Halted", []string{"1 to 2", "1 to 2"},
+		},
+		"another stage":  {"oonn", "oonn", specs{{Action: approve, Seen: fleetv1.Seen{Stage: "all"}}}, "Progressing", []string{"stage all to lab"}},
+		"a halt, unseen": {"aann", "afnn", specs{{Action: approve}}, "Halted", []string{"has moved on"}},
+		"two approvals":  {"aann", "aann", specs{{Action: approve}, {Action: approve}}, "Progressing", []string{"done", "nothing awaits"}},
+		"an abort overtakes": {
+			"aann", "aann", specs{{Action: approve}, {Action: promote}, {Action: abort}}, "RolledBack", []string{"overtaken", "overtaken", "done"},
+		},
 		"a wrong abort":        {"aann", "aann", specs{{Action: approve}, {Action: abort, Revision: 1}}, "Progressing", []string{"done", "the newest is 2"}},
 		"after an abort":       {"aann", "aann", specs{{Action: abort}, {Action: approve}}, "AwaitingApproval", []string{"done", "done"}},
 		"an abort, unseen":     {"aann", "aann", specs{{Action: abort}, {Action: promote, Seen: awaiting}}, "RolledBack", []string{"done", "to RolledBack"}},

@@ -32,7 +32,7 @@ type versions struct {
 	// lastReport says how the last report compares with what the hub expected. rendered is from its Mark, while that matters.
 	lastReport rollout.Report
 	rendered   uint64
-	trial
+	trial      trial
 	// step is how far the cluster has come with the last offer.
 	step step
 

@@ -78,7 +78,7 @@ func (f Fleet) FollowRelease(ctx context.Context, release string, timeout time.D
 }
 
 func rampStopped(message string) error {
-	return fmt.Errorf("%s\nCorrect the input, or go on regardless with `tenderctl rollout approve`.", display.OneLine(message))
+	return fmt.Errorf("%s\nCorrect the input, or go on regardless with `tenderctl rollout approve`", display.OneLine(message))
 }
 
 // settleTime is how long the statuses must show that a ramp has stopped or ended before a wait believes them.

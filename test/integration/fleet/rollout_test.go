@@ -144,7 +144,8 @@ func TestAStagedRolloutIsPreviewedFollowedAndApproved(t *testing.T) {
 	t.Log("The revision before was complete, so it needs no approval.")
 	mustHave(t, f.ok("", "rollout undo pos --wait"), "the content of revision 1 again, for 3 clusters", "revision 3 promoted")
 	f.waitOn("one", "lab", "north", "south")
-	f.shows("rollout history pos", "| Complete | 3 | undo to revision 1\n", "TIME | admin | Approve | revision 2 | Done | CHG-1042\n", "| Promote | revision 3 | Done")
+	f.shows("rollout history pos", "| Complete | 3 | undo to revision 1\n",
+		"TIME | admin | Approve | revision 2 | Done | CHG-1042\n", "| Promote | revision 3 | Done")
 
 	f.kubectl("", `patch tso pos --type merge -p {"spec":{"revisionHistoryLimit":7}}`)
 	f.ok("", "sync pos --priority 1")

@@ -41,7 +41,8 @@ func TestAHaltedRolloutIsStillHaltedAfterTheDocumentedRestore(t *testing.T) {
 	const history = "1:alice:Complete 2:bob:Halted"
 	old.waitRevisions(history)
 	refused := old.Hub.Request(t, old.Fleet, fleetv1.RolloutRequestSpec{SyncedObject: "pos", Action: fleetv1.ActionPromote, Revision: 2, Strategy: "other"})
-	old.kubectl("", "wait", "trr/"+refused.Name, `--for=jsonpath={.metadata.labels.tenderfleet\.io/outcome}=Refused`, "--timeout="+harness.Patience.String()).OK(t)
+	old.kubectl("", "wait", "trr/"+refused.Name, `--for=jsonpath={.metadata.labels.tenderfleet\.io/outcome}=Refused`,
+		"--timeout="+harness.Patience.String()).OK(t)
 	identityFile, fleetFile := old.Hub.BackUpIdentityAsDocumented(t, old.Namespace), old.Hub.BackUpAsDocumented(t, old.Fleet)
 	before := old.values()
 	old.Kill()
