@@ -49,10 +49,22 @@ func (s *server) actionsOf(r request, so *fleetv1.SyncedObject, revisions view.R
 		actions[restore] = passing(ops.CheckEditable(so))
 	}
 	actions[undo] = actions[restore]
-	if _, err := revisions.Previous(); err != nil {
+	staged := so.Spec.RolloutStrategy != "" || so.Status.Rollout != nil && so.Status.Rollout.Strategy != ""
+	if target, err := revisions.Previous(); err != nil {
 		actions[undo] = cmp.Or(actions[undo], obstacle{Why: "no earlier revision that is kept was ever the stable one"})
+	} else if staged && revisions.PromotesUndo(target) {
+		actions[undo] = cmp.Or(actions[undo], s.mayPromoteUndo(r, view.StrategyName(so)))
 	}
 	return actions
+}
+
+// mayPromoteUndo checks the rights for an undo that skips the stages of a strategy.
+func (s *server) mayPromoteUndo(r request, strategy string) obstacle {
+	if s.mayRequest(r, view.Promote.Verb, strategy) == (obstacle{}) {
+		return obstacle{}
+	}
+	return lasting("you may not go back to a revision that was stable, because that skips the stages: " +
+		"it takes the right to create RolloutRequests, and the verb promote on the RolloutStrategy " + strategy)
 }
 
 // strategyOf names the RolloutStrategy on which it takes a right to steer a SyncedObject. A generated one is not watched.

@@ -69,7 +69,7 @@ func (s *server) steer(r request) (*steerView, error) {
 		return nil, errChanged
 	case at < 0:
 		v := &steerView{Revision: rowOf(so, nil).Revision, Confirm: confirmation{UID: so.UID, Generation: so.Generation}.String()}
-		v.Effect, err = undoEdit(r.Context(), f, so, r.query.Get("to"), confirmed == nil)
+		v.Effect, err = s.undoEdit(r, f, so, r.query.Get("to"), confirmed == nil)
 		return v, err
 	case confirmed != nil:
 		return &steerView{}, f.Request(r.Context(), confirmed.Request, ops.DefaultRequestTimeout)
@@ -104,7 +104,8 @@ func previewRequest(ctx context.Context, f ops.Fleet, plan view.RequestPlan, uid
 }
 
 // undoEdit restores a revision, or only tries to, and says what that does to how many clusters. toRevision may be empty.
-func undoEdit(ctx context.Context, f ops.Fleet, so *fleetv1.SyncedObject, toRevision string, dryRun bool) (string, error) {
+func (s *server) undoEdit(r request, f ops.Fleet, so *fleetv1.SyncedObject, toRevision string, dryRun bool) (string, error) {
+	ctx := r.Context()
 	if dryRun { // A missing right is better known before the confirmation.
 		if err := f.Patch(ctx, so.DeepCopy(), client.MergeFrom(so), client.DryRunAll); err != nil {
 			return "", err
@@ -118,7 +119,7 @@ func undoEdit(ctx context.Context, f ops.Fleet, so *fleetv1.SyncedObject, toRevi
 		return "", err
 	}
 	if dryRun {
-		return previewUndo(ctx, f, planned)
+		return s.previewUndo(r, f, planned)
 	}
 	undone, err := f.Undo(ctx, planned)
 	if err != nil {
@@ -131,10 +132,15 @@ func undoEdit(ctx context.Context, f ops.Fleet, so *fleetv1.SyncedObject, toRevi
 }
 
 // previewUndo starts with the number of clusters, as each confirmation does.
-func previewUndo(ctx context.Context, f ops.Fleet, planned ops.Undo) (string, error) {
-	preview, err := f.Preview(ctx, planned.Edit, ops.ByObject)
+func (s *server) previewUndo(r request, f ops.Fleet, planned ops.Undo) (string, error) {
+	preview, err := f.PreviewUndo(r.Context(), planned)
 	if err != nil {
 		return "", err
+	}
+	if preview.Skips != "" {
+		if why := s.mayPromoteUndo(r, preview.Skips).Why; why != "" {
+			return "", userError{http.StatusForbidden, why}
+		}
 	}
 	affected := describe.Affected(preview)
 	if status := planned.Old.Status.Rollout; status != nil && status.Phase != fleetv1.RolloutComplete {

@@ -17,6 +17,9 @@ func WaitForRollout(ctx context.Context, env *command.Env, f ops.Fleet, obj *fle
 	line := &display.ProgressLine{Out: env.Out}
 	remark, err := f.AwaitRollout(ctx, obj, timeout, func(p ops.Progress) {
 		text := describe.Counts(p.Counts)
+		if p.Staged != nil {
+			text = describe.RolloutOf(p.Staged, nil).CountsOf(p.Counts)
+		}
 		switch {
 		case !p.Observed:
 			text = "waiting for the hub"

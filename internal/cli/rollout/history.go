@@ -53,12 +53,20 @@ func summariesOf(requests []fleetv1.RolloutRequest) (summaries []requestSummary)
 
 func writeRequests(w io.Writer, requests []requestSummary) {
 	rows := [][]string{{"TIME", "USER", "REQUEST", "ABOUT", "OUTCOME", "REASON"}}
+	anyRefused := slices.ContainsFunc(requests, func(r requestSummary) bool { return r.Message != "" })
+	if anyRefused {
+		rows[0] = append(rows[0], "ANSWER")
+	}
 	for _, r := range requests {
 		about := "the ramp"
 		if r.Revision > 0 {
 			about = fmt.Sprint("revision ", r.Revision)
 		}
-		rows = append(rows, []string{display.FormatTime(r.Time.Time), r.User, string(r.Action), about, r.Outcome, display.OneLine(r.Reason)})
+		row := []string{display.FormatTime(r.Time.Time), r.User, string(r.Action), about, r.Outcome, cmp.Or(display.OneLine(r.Reason), "-")}
+		if anyRefused {
+			row = append(row, display.OneLine(r.Message))
+		}
+		rows = append(rows, row)
 	}
 	display.WriteTable(w, rows)
 }
@@ -71,11 +79,15 @@ func (a *app) rolloutHistoryCommand() *cobra.Command {
 		Long: `List the revisions of a SyncedObject, oldest first. The hub keeps spec.revisionHistoryLimit of them, and any that is in use.
 
 The outcome is the phase of the revision's rollout, or Superseded if a later edit came before it ended.
-A second table shows who approved, promoted or aborted it, as far as the hub still has those requests.`,
+A second table shows who approved, promoted or aborted it, as far as the hub still has those requests.
+For a release that Tender generates, such as fluent-bit, it shows who steered the ramp.`,
 		Example: "  tenderctl rollout history -n stores pos",
 	}
 	command.AddReportFormat(cmd, &output)
 	a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
+		if obj.IsGenerated() {
+			return a.showRampHistory(ctx, f, obj.ReleaseName(), output)
+		}
 		revisions, err := f.RevisionsOf(ctx, obj)
 		if err != nil {
 			return err
@@ -120,15 +132,28 @@ A second table shows who approved, promoted or aborted it, as far as the hub sti
 		return nil
 	})
 	return a.orOnRelease(cmd, func(ctx context.Context, f ops.Fleet, release string) error {
-		requests, err := f.ListRequests(ctx)
-		report := historyReport{Namespace: f.Namespace, Name: release, Requests: summariesOf(view.RampRequestsOf(release, requests))}
-		switch {
-		case err != nil || len(report.Requests) == 0:
-			return ops.ErrNoRelease
-		case output != "":
-			return display.WriteData(a.Out, output, report)
-		}
-		writeRequests(a.Out, report.Requests)
-		return nil
+		return a.showRampHistory(ctx, f, release, output)
 	})
+}
+
+// showRampHistory fails with ops.ErrNoRelease if neither a request nor a Cluster knows the release.
+func (a *app) showRampHistory(ctx context.Context, f ops.Fleet, release, output string) error {
+	requests, err := f.ListRequests(ctx)
+	report := historyReport{Namespace: f.Namespace, Name: release, Requests: summariesOf(view.RampRequestsOf(release, requests))}
+	if len(report.Requests) == 0 {
+		if known, _ := f.ReleaseWithoutRollout(ctx, release); known == "" {
+			return ops.ErrNoRelease
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case output != "":
+		return display.WriteData(a.Out, output, report)
+	case len(report.Requests) == 0:
+		fmt.Fprintf(a.Out, "The hub has no record that anyone has steered the ramp of the release %s.\n", display.OneLine(release))
+	default:
+		writeRequests(a.Out, report.Requests)
+	}
+	return nil
 }

@@ -38,7 +38,8 @@ It also shows the release's ramp: which input has changed, how far it has come, 
 NAME can be a release that Tender generates, such as fluent-bit, which has a ramp and no revisions.
 
 With --watch, it follows the rollout and the ramp to their end. It exits with 0 when they are complete, and with 1 when the rollout is halted,
-rolled back or paused, its strategy is missing or invalid, or the ramp stops. Without a strategy, it ends as sync --wait does.`,
+rolled back or paused, its strategy is missing or invalid, or the ramp stops. Without a strategy, it ends as sync --wait does.
+If the rollout had stopped before the watch began, it still follows a ramp to its end first.`,
 		Example: "  tenderctl rollout status -n stores pos --watch\n  tenderctl rollout status -n stores fluent-bit",
 	}
 	command.AddReportFormat(cmd, &o.output)
@@ -99,6 +100,8 @@ type rolloutStatusReport struct {
 	Namespace        string `json:"namespace"`
 	Name             string `json:"name"`
 	describe.Rollout `json:",inline"`
+	// NextStrategy is the one that later changes follow, if the complete rollout did not.
+	NextStrategy string `json:"nextStrategy,omitempty"`
 	// MaxConcurrent is how many clusters may change at once, if the strategy limits that.
 	MaxConcurrent int `json:"maxConcurrent,omitempty"`
 	view.Release  `json:",inline"`
@@ -115,6 +118,13 @@ func writeRolloutStatus(w io.Writer, output string, status ops.RolloutStatus) er
 		Report: status.Freshness, Namespace: obj.Namespace, Name: obj.Name, Rollout: *describe.RolloutOf(r, status.Strategy),
 		Release: describe.Release(status.Release), Next: status.StepsWith(obj, r),
 	}
+	follows := obj.Spec.RolloutStrategy
+	if status.Strategy != nil {
+		follows = status.Strategy.Name
+	}
+	if r.Complete() && follows != r.Strategy {
+		report.NextStrategy = follows
+	}
 	if status.Strategy.LimitsConcurrency() {
 		report.MaxConcurrent = status.Strategy.MaxConcurrent(int(status.Counts.Targeted))
 	}
@@ -126,11 +136,14 @@ func writeRolloutStatus(w io.Writer, output string, status ops.RolloutStatus) er
 }
 
 func (r rolloutStatusReport) write(w io.Writer) {
-	strategy, clusters := cmp.Or(r.Strategy, "none"), describe.Counts(r.Counts)
+	strategy, clusters := cmp.Or(r.NextStrategy, r.Strategy, "none"), r.CountsOf(r.Counts)
 	if r.MaxConcurrent > 0 {
 		strategy += fmt.Sprintf(" (at most %s at a time)", display.Counted(r.MaxConcurrent, "cluster"))
 	}
-	if len(r.Stages) == 0 {
+	if r.NextStrategy != "" {
+		strategy += ", from the next change on"
+	}
+	if len(r.Stages) == 0 && r.Phase != fleetv1.RolloutRolledBack {
 		clusters = countsWithBar(r.Counts)
 	}
 	heading := [][]string{

@@ -21,11 +21,15 @@ type releaseReport struct {
 	Name         string `json:"name"`
 	view.Release `json:",inline"`
 	Next         []view.Step `json:"next"`
+	// RampMayStart says that an edit of the configuration is on probation, and that no ramp shows.
+	RampMayStart bool `json:"rampMayStart,omitempty"`
 }
 
 func (a *app) showRelease(ctx context.Context, f ops.Fleet, release string, o statusOptions) error {
 	write := func(w io.Writer, status ops.ReleaseStatus) error {
-		report := releaseReport{status.Freshness, f.Namespace, release, describe.Release(status.Release), status.Steps(f.Namespace, release)}
+		report := releaseReport{
+			status.Freshness, f.Namespace, release, describe.Release(status.Release), status.Steps(f.Namespace, release), status.MayStart,
+		}
 		if o.output != "" {
 			return display.WriteData(w, o.output, report)
 		}
@@ -53,6 +57,8 @@ func (r releaseReport) write(w io.Writer) {
 	ramp := "none is under way"
 	if r.Ramp != nil {
 		ramp = r.Ramp.Message
+	} else if r.RampMayStart {
+		ramp = "none shows now, but a recent edit of the configuration may yet start one: add --watch to follow it"
 	}
 	display.WriteTable(w, [][]string{{"Release:", r.Namespace + "/" + r.Name}, {"Ramp:", ramp}, {"Clusters:", countsWithBar(r.Counts)}})
 	writeHoldups(w, r.Holdups, r.Next)

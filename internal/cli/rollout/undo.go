@@ -54,7 +54,7 @@ func (a *app) undo(ctx context.Context, f ops.Fleet, old *fleetv1.SyncedObject, 
 		return change.PrintEdit(ctx, a.Env, f, undo.Edit, undo.Cause)
 	case o.dryRun:
 		describe.UndoPlan(a.Out, undo)
-		preview, err := f.Preview(ctx, undo.Edit, ops.ByObject)
+		preview, err := f.PreviewUndo(ctx, undo)
 		return change.ShowPreview(a.Env, preview, err)
 	}
 	undone, err := f.Undo(ctx, undo)

@@ -12,7 +12,6 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/display"
-	"github.com/tenderfleet/tender/internal/fleet/describe"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
@@ -103,7 +102,7 @@ func (r syncedObjectReport) write(w io.Writer, q statusQuery) {
 		{"SyncedObject:", r.Namespace + "/" + r.Name},
 		{"Release:", fmt.Sprintf("%s, at priority %d", r.Release, r.Priority)},
 		{"Selects:", r.Selects},
-		{"Clusters:", describe.Counts(r.Counts)},
+		{"Clusters:", r.Rollout.CountsOf(r.Counts)},
 	}
 	if r.Rollout != nil {
 		heading = append(heading, []string{"Rollout:", r.Rollout.Summary()})

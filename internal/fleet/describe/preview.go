@@ -27,6 +27,9 @@ func Preview(w io.Writer, p *ops.Preview) {
 		}
 		fmt.Fprintln(w)
 	}
+	for _, note := range p.Secrets {
+		fmt.Fprintf(w, "Note that %s.\n\n", display.OneLine(note))
+	}
 	for _, stages := range p.Stages {
 		writeStages(w, stages)
 	}

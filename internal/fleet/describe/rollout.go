@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -104,9 +105,25 @@ func (r *Rollout) WriteStages(w io.Writer) {
 	display.WriteSection(w, rows)
 }
 
+// CountsOf is Counts for the clusters of a rollout, which may be nil. After a rollback, those that count as waiting are where they should be.
+func (r *Rollout) CountsOf(c fleetv1.ClusterCounts) string {
+	if r == nil || r.Phase != fleetv1.RolloutRolledBack {
+		return Counts(c)
+	}
+	text := fmt.Sprintf("%d of %d left by the rollback", c.Waiting, c.Targeted)
+	if target := cmp.Or(r.Stable, r.Fallback); target > 0 {
+		text = fmt.Sprintf("%d of %d on revision %d", c.Waiting, c.Targeted, target)
+	}
+	c.Waiting = 0
+	return text + otherCounts(c)
+}
+
 // Counts returns a text such as "2 of 5 applied, 1 pending, 2 offline".
 func Counts(c fleetv1.ClusterCounts) string {
-	text := fmt.Sprintf("%d of %d applied", c.Applied, c.Targeted)
+	return fmt.Sprintf("%d of %d applied", c.Applied, c.Targeted) + otherCounts(c)
+}
+
+func otherCounts(c fleetv1.ClusterCounts) (text string) {
 	for _, part := range []struct {
 		n     int32
 		state string

@@ -113,6 +113,15 @@ func decode(text string) *configuration {
 // Watches reports whether a namespace is among those that the manager is responsible for.
 func (m Manager) Watches(namespace string) bool { return watches(m.Config, namespace) }
 
+// TriesControllerSettings reports whether an edit of a controller's or a plugin's settings is on probation.
+func (m Manager) TriesControllerSettings() bool {
+	return slices.ContainsFunc(m.replicas, func(replica configstatus.Replica) bool {
+		return replica.Verdict() == configstatus.Pending && slices.ContainsFunc(replica.Probation.Changed, func(field string) bool {
+			return strings.HasPrefix(field, "controllers.") || strings.HasPrefix(field, "plugins")
+		})
+	})
+}
+
 func watches(config *configuration, namespace string) bool {
 	return len(config.Cache.Namespaces) == 0 || slices.Contains(config.Cache.Namespaces, namespace)
 }

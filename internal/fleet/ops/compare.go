@@ -171,6 +171,9 @@ func (d *fileDiffer) compareSyncedObject(ctx context.Context, old *fleetv1.Synce
 		d.report.Findings = append(d.report.Findings, warning.String())
 	}
 
+	if old != nil {
+		d.report.Secrets = append(d.report.Secrets, d.fleet.carriedSecrets(ctx, Edit{Old: old, New: obj})...)
+	}
 	if d.spreader != nil {
 		d.spreader.edit(old, obj)
 	}

@@ -37,6 +37,8 @@ type Preview struct {
 	Losing   []string `json:"losing"`
 	// Spreads say how each release's change would reach its clusters. Only Compare fills them in.
 	Spreads []*Spread `json:"spreads,omitempty"`
+	// Secrets has a sentence for each changed Secret that a new revision would bring along.
+	Secrets []string `json:"secrets,omitempty"`
 	// Stages are those of the rollouts that would start. Skips names a strategy that a promotion would pass over.
 	Stages []*StagePreview `json:"-"`
 	Skips  string          `json:"-"`
@@ -71,6 +73,7 @@ func (f Fleet) Preview(ctx context.Context, edit Edit, detail Detail) (*Preview,
 		p.Warnings = append(p.Warnings, fmt.Sprintf("this compares with revision %d, whose rollout is not complete, "+
 			"so more may change on a cluster that does not run it", status.Revision))
 	}
+	p.Secrets = f.carriedSecrets(ctx, edit)
 	source := render.Parse(edit.New)
 	switch {
 	case strategy == nil && edit.New.Spec.RolloutStrategy != "":

@@ -21,6 +21,8 @@ import (
 type ReleaseStatus struct {
 	view.Release
 	Freshness freshness.Report
+	// MayStart says that there is no ramp, and that a recent edit of the configuration may yet start one.
+	MayStart bool
 }
 
 // ReleaseWithoutRollout returns the release that a name stands for, unless it is that of a SyncedObject with revisions, or of nothing.
@@ -38,10 +40,25 @@ func (f Fleet) ReleaseWithoutRollout(ctx context.Context, name string) (string, 
 	return name, nil
 }
 
-// LoadRelease returns the status of a release on all its clusters.
+// LoadRelease returns the status of a release on all its clusters. After an edit of the configuration, it gives a ramp a moment to show.
 func (f Fleet) LoadRelease(ctx context.Context, release string) (ReleaseStatus, error) {
+	edited := f.settingsAreNew(ctx)
+	if edited {
+		waiting, cancel := context.WithTimeout(ctx, hubPatience)
+		defer cancel()
+		_ = f.follow(waiting, Query{Clusters: &Filter{}}, func(state State) (bool, error) { // However that ends, the status is read below.
+			return view.RampOf(release, state.Clusters) != nil, nil
+		})
+	}
 	status, err := f.LoadStatus(ctx, Query{Clusters: &Filter{}})
-	return ReleaseStatus{view.ReleaseAcross(release, status.Clusters), status.Freshness}, err
+	across := view.ReleaseAcross(release, status.Clusters)
+	return ReleaseStatus{across, status.Freshness, edited && across.Ramp == nil}, err
+}
+
+// settingsAreNew reports whether the Clusters' statuses may have yet to show an edit of the configuration. It is false if that is not known.
+func (f Fleet) settingsAreNew(ctx context.Context) bool {
+	managers, _ := f.Managers(ctx)
+	return slices.ContainsFunc(managers, freshness.Manager.TriesControllerSettings)
 }
 
 // FollowRelease calls show whenever a release's status may have changed, until no connected cluster has a change ahead that
@@ -50,8 +67,14 @@ func (f Fleet) FollowRelease(ctx context.Context, release string, timeout time.D
 	waiting, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
 	var stop, rest settling
+	mayStart := f.settingsAreNew(waiting)
 	err := f.follow(waiting, Query{Clusters: &Filter{}}, func(state State) (bool, error) {
-		status := ReleaseStatus{view.ReleaseAcross(release, state.Clusters), f.statusOf(waiting, state).Freshness}
+		across := view.ReleaseAcross(release, state.Clusters)
+		mayStart = mayStart && across.Ramp == nil
+		status, patience := ReleaseStatus{across, f.statusOf(waiting, state).Freshness, mayStart}, settleTime
+		if mayStart {
+			patience = hubPatience + settleTime
+		}
 		if err := waiting.Err(); err != nil {
 			return true, err
 		}
@@ -59,7 +82,7 @@ func (f Fleet) FollowRelease(ctx context.Context, release string, timeout time.D
 			return true, err
 		}
 		counts, stopped := status.Counts, status.Ramp != nil && status.Ramp.Stopped
-		atRest := rest.lasts(!stopped && !status.Ramp.Moving() && counts.Pending == 0 && len(status.Freshness.Stale) == 0)
+		atRest := rest.lastsFor(!stopped && !status.Ramp.Moving() && counts.Pending == 0 && len(status.Freshness.Stale) == 0, patience)
 		switch {
 		case stop.lasts(stopped && (counts.Pending == 0 || len(status.Ramp.Failures) > 0)):
 			return true, rampStopped(status.Ramp.Message)
@@ -89,12 +112,14 @@ const settleTime = 2500 * time.Millisecond
 type settling struct{ since time.Time }
 
 // lasts notes whether it is true now, and reports whether it has been for settleTime.
-func (s *settling) lasts(holds bool) bool {
+func (s *settling) lasts(holds bool) bool { return s.lastsFor(holds, settleTime) }
+
+func (s *settling) lastsFor(holds bool, period time.Duration) bool {
 	switch {
 	case !holds:
 		s.since = time.Time{}
 	case s.since.IsZero():
 		s.since = time.Now()
 	}
-	return holds && time.Since(s.since) >= settleTime
+	return holds && time.Since(s.since) >= period
 }

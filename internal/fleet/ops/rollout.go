@@ -27,11 +27,14 @@ type RolloutStatus struct {
 	Freshness freshness.Report
 }
 
+// hubPatience is how long a command that does not wait gives the hub to act on a change that has just been made.
+const hubPatience = 5 * time.Second
+
 var errManagerIdle = fmt.Errorf("%w: check that the manager runs", view.ErrNotObserved)
 
 // LoadRollout returns the status of a rollout. It often follows an edit at once, so it gives the hub a moment to act on that.
 func (f Fleet) LoadRollout(ctx context.Context, obj *fleetv1.SyncedObject) (RolloutStatus, error) {
-	waiting, cancel := context.WithTimeout(ctx, 5*time.Second)
+	waiting, cancel := context.WithTimeout(ctx, hubPatience)
 	defer cancel()
 	// If the wait fails, obj is as it was last read, and rolloutStatus says what is wrong with it.
 	_ = f.pollUnedited(waiting, obj, func() (bool, error) {
@@ -61,6 +64,13 @@ func (f Fleet) rolloutStatus(ctx context.Context, state State) (status RolloutSt
 	if status.Strategy, err = f.strategyOf(ctx, obj); err != nil && !apierrors.IsForbidden(err) {
 		return status, err
 	}
+	if (status.Rollout.Stopped() || status.Rollout.Failed()) && view.MayChangeSecrets(obj) {
+		revisions, err := f.historyOf(ctx, obj)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return status, err
+		}
+		status.Rollout.SecretChanges = revisions.SecretChanges()
+	}
 	status.Counts, status.Ramp = obj.Status.Clusters, view.RampOf(obj.ReleaseName(), state.Clusters)
 	status.Holdups = view.HoldupsOf(obj.Name, status.Rollout.Revision, state.Clusters)
 	return status, nil
@@ -72,6 +82,7 @@ func (f Fleet) FollowRollout(ctx context.Context, watched *fleetv1.SyncedObject,
 	waiting, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
 	observed, judge := false, newRolloutJudge(f, watched)
+	var earlier earlierStop
 	err := f.follow(waiting, Query{Clusters: &Filter{}, SyncedObjects: &Filter{Name: watched.Name}}, func(state State) (bool, error) {
 		if len(state.SyncedObjects) == 0 {
 			return true, errDeletedMeanwhile
@@ -86,8 +97,14 @@ func (f Fleet) FollowRollout(ctx context.Context, watched *fleetv1.SyncedObject,
 		if err != nil || status.Rollout == nil {
 			return false, err
 		}
+		if !observed && status.Rollout.Stopped() {
+			earlier.revision = status.Rollout.Revision
+		}
 		observed = true
 		progress, err := judge.judge(waiting, status.SyncedObject)
+		if progress.Staged != nil && progress.Staged.Stopped() && progress.Staged.Revision == earlier.revision {
+			return earlier.followRamp(status.Release, progress.failure)
+		}
 		return progress.Done, cmp.Or(err, progress.failure)
 	})
 	switch {
@@ -99,4 +116,27 @@ func (f Fleet) FollowRollout(ctx context.Context, watched *fleetv1.SyncedObject,
 		return fmt.Errorf("the rollout has not ended after %s, and goes on", timeout)
 	}
 	return err
+}
+
+// earlierStop is a halt or a rollback from before a watch began. It ends the watch only once the release's ramp has ended.
+type earlierStop struct {
+	revision    int32
+	sawRamp     bool
+	stop, ended settling
+}
+
+// followRamp takes why the rollout has stopped. That still fails the watch in the end, because the spec is not delivered.
+func (e *earlierStop) followRamp(release view.Release, failure error) (done bool, err error) {
+	ramp := release.Ramp
+	stopped := ramp != nil && ramp.Stopped
+	e.sawRamp = e.sawRamp || ramp.Moving()
+	switch ended := e.ended.lasts(!stopped && !ramp.Moving()); {
+	case e.stop.lasts(stopped && (release.Counts.Pending == 0 || len(ramp.Failures) > 0)):
+		return true, errors.Join(failure, rampStopped(ramp.Message))
+	case ended && e.sawRamp:
+		return true, fmt.Errorf("the ramp has ended, but %w", failure)
+	case ended:
+		return true, failure
+	}
+	return false, nil
 }

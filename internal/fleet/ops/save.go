@@ -61,9 +61,11 @@ func (f Fleet) Save(ctx context.Context, edit Edit) (saved Saved, err error) {
 		if err := CheckEditable(edit.Old); err != nil {
 			return saved, err
 		}
+		carried := f.carriedSecrets(ctx, edit)
 		if outcome, err = saveSyncedObject(ctx, f, edit.Old, edit.New); err != nil {
 			return saved, err
 		}
+		saved.Warnings = append(saved.Warnings, carried...)
 	}
 	if saved.Selected, err = f.countSelected(ctx, render.Parse(edit.New)); err != nil {
 		return saved, fmt.Errorf("syncedobject/%s %s, but its Clusters cannot be listed: %w", edit.New.Name, outcome, err)

@@ -8,15 +8,17 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
-// secretsPatience is how long a preview waits for the hub to act on a changed Secret.
+// secretsPatience is how long a command waits for the hub to act on a changed Secret.
 const secretsPatience = 15 * time.Second
 
 // hubHasSeenSecrets reports whether a SyncedObject's rollout is about its shared Secrets as they are now. Changing one changes no
@@ -39,6 +41,68 @@ func (f Fleet) hubHasSeenSecrets(ctx context.Context, obj *fleetv1.SyncedObject)
 		}
 	}
 	return revision.ObservedSecrets(versions) == current.ObservedSecrets, nil
+}
+
+// carriedSecrets returns a sentence for each changed Secret that an edit's revision would bring, although the edit does not show it.
+func (f Fleet) carriedSecrets(ctx context.Context, edit Edit) (notes []string) {
+	if !view.MayChangeSecrets(edit.Old) || !edit.ChangesContent() {
+		return nil
+	}
+	obj := edit.Old.DeepCopy()
+	waiting, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	// The data may have just been put back. If the wait fails, the status is as it was last read.
+	_ = f.pollUnedited(waiting, obj, func() (bool, error) { return f.hubHasSeenSecrets(waiting, obj) })
+	if !view.MayChangeSecrets(obj) {
+		return nil
+	}
+	status := obj.Status.Rollout
+	revisions, err := f.historyOf(ctx, obj)
+	changed := revisions.SecretChanges().Names
+	for _, name := range render.Parse(edit.New).SharedSecrets() {
+		switch subject := "the new revision of " + obj.Name; {
+		case err != nil && status.Secrets[name] != "":
+			notes = append(notes, fmt.Sprintf("%s also brings today's data of the Secret %s, which may not have completed a rollout", subject, name))
+		case !slices.Contains(changed, name):
+		case status.Phase == fleetv1.RolloutRolledBack:
+			notes = append(notes, fmt.Sprintf("%s also brings the changed Secret %s, which was rolled back with revision %d: "+
+				"to leave that out, put the Secret's earlier data back", subject, name, status.Revision))
+		default:
+			notes = append(notes, fmt.Sprintf("%s also brings the changed Secret %s, whose rollout as revision %d is not complete",
+				subject, name, status.Revision))
+		}
+	}
+	return notes
+}
+
+// secretsHaveArrived reports whether a SyncedObject is held on a cluster, or not recorded, although its Secrets are there now.
+// Creating or labelling a Secret changes no generation, so the status may be from before that.
+func (f Fleet) secretsHaveArrived(ctx context.Context, obj *fleetv1.SyncedObject) (bool, error) {
+	rolledOut := view.CurrentCondition(obj, obj.Status.Conditions, fleetv1.RolledOutCondition)
+	unrecorded := rolledOut != nil && rolledOut.Reason == fleetv1.RevisionNotRecordedReason
+	if len(obj.Spec.SecretRefs) == 0 || obj.Spec.Paused || !unrecorded && obj.Status.Clusters.Held == 0 {
+		return false, nil
+	}
+	secrets, err := f.standInSecrets(ctx)
+	if err != nil {
+		return false, err
+	}
+	clusters, err := f.ListClusters(ctx, labels.Everything())
+	source, held := render.Parse(obj), int32(0)
+	for i := range clusters {
+		release := view.ReleaseOf(&clusters[i], obj.ReleaseName())
+		if release.SyncedObject == obj.Name && view.IsHeld(release) {
+			held++
+		} else if !unrecorded {
+			continue
+		}
+		if source.Err == nil && source.Selects(&clusters[i]) && !clusters[i].Spec.Paused {
+			if _, _, err := source.Render(&clusters[i], secrets.get, nil); err == nil {
+				return true, nil
+			}
+		}
+	}
+	return held < obj.Status.Clusters.Held, err // The Clusters' statuses may be ahead of the count.
 }
 
 // promotion is what promoting a SyncedObject does beside its edit: the clusters that wait for its newest revision get that too.

@@ -3,7 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
-	"maps"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,13 +54,20 @@ func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevisi
 		return Undo{}, fmt.Errorf("revision %d cannot be restored: %w", number, err)
 	}
 	undo := Undo{Edit: Edit{Old: old, New: obj}, Number: number, Cause: cause}
-	if revisions.OnceComplete(target.ContentHash()) && !obj.Spec.Paused {
-		today := maps.Clone(revisions.Latest().Secrets)
-		maps.DeleteFunc(today, func(name, _ string) bool { return target.Secrets[name] == "" })
-		undo.Promote = revisions.SecretsOnceComplete(today)
-		undo.guardsSecrets = len(target.Secrets) > 0
-	}
+	undo.Promote = revisions.PromotesUndo(target)
+	undo.guardsSecrets = revisions.OnceComplete(target.ContentHash()) && !obj.Spec.Paused && len(target.Secrets) > 0
 	return undo, nil
+}
+
+const untriedSecret = "today's data of a Secret has not completed a rollout, so this goes through the stages like any other edit"
+
+// PreviewUndo is Preview for an Undo.
+func (f Fleet) PreviewUndo(ctx context.Context, undo Undo) (*Preview, error) {
+	p, err := f.Preview(ctx, undo.Edit, ByObject)
+	if undo.guardsSecrets && !undo.Promote && len(p.Stages) > 0 {
+		p.Warnings = append(p.Warnings, untriedSecret)
+	}
+	return p, err
 }
 
 // Undone is an Undo that has been saved.
@@ -85,10 +92,11 @@ func (f Fleet) Undo(ctx context.Context, undo Undo) (*Undone, error) {
 	if err := updateLastApplied(obj); err != nil {
 		return nil, err
 	}
+	carried := f.carriedSecrets(ctx, undo.Edit)
 	if _, err := saveSyncedObject(ctx, client.WithFieldOwner(f, undoFieldManager), old, obj); err != nil {
 		return nil, err
 	}
-	undone := &Undone{Undo: undo}
+	undone := &Undone{Undo: undo, Warnings: carried}
 	warnf := func(format string, args ...any) {
 		undone.Warnings = append(undone.Warnings, fmt.Sprintf(format, args...))
 	}
@@ -106,7 +114,7 @@ func (f Fleet) Undo(ctx context.Context, undo Undo) (*Undone, error) {
 		if passed, err := f.secretsHavePassed(ctx, obj); err != nil {
 			return undone, fmt.Errorf("syncedobject/%s is saved, and not promoted: %w", obj.Name, err)
 		} else if !passed {
-			warnf("today's data of a Secret has not completed a rollout, so this goes through the stages like any other edit")
+			warnf(untriedSecret)
 			return undone, nil
 		}
 	}
@@ -127,11 +135,19 @@ func undoTarget(revisions view.Revisions, argument string) (target *fleetv1.Sync
 	} else if target, err = revisions.Previous(); err != nil {
 		err = fmt.Errorf("syncedobject/%s cannot be undone: %w", obj.Name, err)
 	}
-	switch {
-	case err != nil || target.ContentHash() != revision.Hash(&obj.Spec):
-	case len(revision.ChangedSecrets(target.Secrets, revisions.Latest().Secrets)) > 0:
-		err = fmt.Errorf("syncedobject/%s differs from revision %d only in a Secret, and an undo uses today's Secrets: "+
-			"correct the Secret, or run `tenderctl rollout abort` if its rollout is not complete", obj.Name, target.Spec.Number)
+	if err != nil || target.ContentHash() != revision.Hash(&obj.Spec) {
+		return target, err
+	}
+	switch changed := revision.ChangedSecrets(target.Secrets, revisions.Latest().Secrets); {
+	case len(changed) > 0:
+		advice := "put back the earlier data of the Secret " + strings.Join(changed, " and of ")
+		if current, unknown := view.RolloutOf(obj); unknown == nil {
+			if _, refusal := view.Abort.Effect(obj, current); refusal == nil {
+				advice += ", or run `tenderctl rollout abort`"
+			}
+		}
+		err = fmt.Errorf("syncedobject/%s differs from revision %d only in a Secret, and an undo uses today's Secrets: %s",
+			obj.Name, target.Spec.Number, advice)
 	default:
 		err = fmt.Errorf("syncedobject/%s has the content of revision %d already: see `tenderctl rollout status`, or name another with --to-revision",
 			obj.Name, target.Spec.Number)

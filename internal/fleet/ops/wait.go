@@ -86,8 +86,8 @@ func (f Fleet) AwaitRollout(ctx context.Context, synced *fleetv1.SyncedObject, t
 type rolloutJudge struct {
 	Fleet
 	// completeBefore is the number of the revision that was complete when the wait began, or 0.
-	completeBefore int32
-	rampStop       settling
+	completeBefore       int32
+	rampStop, secretsLag settling
 }
 
 func newRolloutJudge(f Fleet, obj *fleetv1.SyncedObject) *rolloutJudge {
@@ -98,7 +98,20 @@ func newRolloutJudge(f Fleet, obj *fleetv1.SyncedObject) *rolloutJudge {
 	return judge
 }
 
+// judge holds back a failure that may be from before a Secret arrived, until the hub has had time to act on that.
 func (j *rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Progress, error) {
+	progress, err := j.judgeStatus(ctx, obj)
+	var arrived bool
+	if err == nil && progress.failure != nil {
+		arrived, err = j.secretsHaveArrived(ctx, obj)
+	}
+	if overdue := j.secretsLag.lastsFor(arrived, secretsPatience); arrived && !overdue {
+		return Progress{}, err
+	}
+	return progress, err
+}
+
+func (j *rolloutJudge) judgeStatus(ctx context.Context, obj *fleetv1.SyncedObject) (Progress, error) {
 	staged, err := view.RolloutOf(obj)
 	counts := obj.Status.Clusters
 	applied := cmp.Or(view.CurrentCondition(obj, obj.Status.Conditions, fleetv1.AppliedCondition), &metav1.Condition{})

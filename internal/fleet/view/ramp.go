@@ -129,6 +129,8 @@ func (r *Ramp) finished() Ramp {
 	r.Stopped = r.stop != "" || len(r.Failures) > 0 && r.Waiting+r.Trying == 0
 	change := "a change of " + InputsInWords(r.Inputs...)
 	switch {
+	case !r.Stopped && r.Waiting+r.Trying == 0:
+		r.Message = fmt.Sprintf("%s has yet to reach %s: each is offline, and gets it when it returns", change, clusters(int32(r.Offline)))
 	case !r.Stopped:
 		r.Message = change + " ramps up: " + r.Counts()
 	case len(r.Failures) == 0: // The clusters that failed are deleted, or are not among those that were read.

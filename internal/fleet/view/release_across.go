@@ -54,8 +54,7 @@ func (r Release) StepsWith(so *fleetv1.SyncedObject, rollout *Rollout) []Step {
 		ofRollout = nil
 	}
 	if rollout.Failed() && rollout.Stable > 0 {
-		undo := fmt.Sprintf("tenderctl rollout undo -n %s %s", so.Namespace, so.Name)
-		ofRollout = append(ofRollout, Step{undo, fmt.Sprintf("the spec gets the content of revision %d again", rollout.Stable)})
+		ofRollout = append(ofRollout, rollout.SecretChanges.stepsBack(so, rollout.Stable)...)
 	}
 	for _, step := range ofRollout {
 		if !slices.ContainsFunc(steps, func(other Step) bool { return other.Command == step.Command }) {

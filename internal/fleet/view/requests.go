@@ -163,7 +163,7 @@ func NextSteps(so *fleetv1.SyncedObject, r *Rollout) []Step {
 		addRequest(Abort)
 	}
 	if target := rollout.RollbackTarget(&r.RolloutStatus); r.Stopped() && !r.Complete() && target > 0 {
-		add("rollout undo", "", fmt.Sprintf("the spec gets the content of revision %d again", target))
+		steps = append(steps, r.SecretChanges.stepsBack(so, target)...)
 	}
 	return steps
 }

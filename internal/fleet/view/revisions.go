@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -63,6 +64,13 @@ func (r Revisions) SecretsOnceComplete(secrets fleetv1.SecretHashes) bool {
 		}
 	}
 	return true
+}
+
+// PromotesUndo reports whether an undo to a revision skips the stages, as far as the newest revision tells of today's Secrets.
+func (r Revisions) PromotesUndo(target *fleetv1.SyncedObjectRevision) bool {
+	today := maps.Clone(r.Latest().Secrets)
+	maps.DeleteFunc(today, func(name, _ string) bool { return target.Secrets[name] == "" })
+	return !r.SyncedObject.Spec.Paused && r.OnceComplete(target.ContentHash()) && r.SecretsOnceComplete(today)
 }
 
 // LastComplete returns the newest of some revisions whose rollout completed, or nil.

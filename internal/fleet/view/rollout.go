@@ -22,6 +22,8 @@ type Rollout struct {
 	fleetv1.RolloutStatus
 	// Reason and Message are those of the RolledOut condition.
 	Reason, Message string
+	// SecretChanges take the revisions to know, so RolloutOf leaves them out.
+	SecretChanges SecretChanges
 }
 
 // RolloutOf returns the rollout of a SyncedObject's live spec. The error is ErrNotObserved, or says why there is no such rollout.

@@ -104,6 +104,11 @@ func TestTheStatusOfAGeneratedReleaseShowsItsRamp(t *testing.T) {
 	harness.Must(t, f.Delete(t.Context(), clusters[0]))
 	f.shows("status --summary", "a change of settings does not reach 2 clusters")
 
+	for _, cluster := range clusters[1:] {
+		f.report(cluster, false, fleetv1.ReleaseStatus{Name: "logs", State: fleetv1.ReleasePending, ChangedInput: fleetv1.ChangedValues})
+	}
+	f.shows("rollout status logs", "a change of values has yet to reach 2 clusters: each is offline, and gets it when it returns")
+
 	t.Log("No manager keeps these statuses up to date, so they are no evidence that a change has arrived.")
 	clusters = clusters[1:]
 	report(fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied}, fleetv1.ReleaseStatus{State: fleetv1.ReleaseApplied})
@@ -117,4 +122,31 @@ func TestARevisionThatFailsEverywhereNeedsAPerson(t *testing.T) {
 	f.shows("rollout status pos", "2 (not stable until a cluster has applied it; the stable one is 1)", "Failed: revision 2 fails",
 		"lab | Failed | health check failed", "tenderctl rollout undo -n")
 	f.shows("status --summary", "pos | 2 | Failed")
+}
+
+func TestAGeneratedReleaseIsNotCalledSettledJustAfterAnEditOfItsSettings(t *testing.T) {
+	f := newRunningFleet(t)
+	f.ok(note("logs", "one"), "sync logs -f - --all --release fluent-bit --wait")
+	f.shows("rollout status fluent-bit", "none is under way")
+	f.manager.Edit(t, func(c *harness.Config) {
+		c.Controllers.Cluster.FluentBit.ClusterSelector.MatchLabels = map[string]string{"logs": "all"}
+	})
+	f.shows("rollout status fluent-bit", "a recent edit of the configuration may yet start one")
+}
+
+func TestARampIsFollowedAfterARollback(t *testing.T) {
+	f := newRunningFleet(t)
+	f.ok(sheetOf("first"), "cluster import -")
+	f.ok(note("pos", "till-${cluster.values.till}"), "sync pos -f - --all --substitute --wait")
+	f.strategy("shops", "{maxConcurrent: 2, stages: [{name: all, upTo: 100%, approval: true}]}")
+	f.ok("", "sync pos --rollout-strategy shops")
+	f.shows("rollout status pos", "Strategy: | shops (at most 2 clusters at a time), from the next change on")
+	f.ok(note("pos", "two"), "sync pos -f -")
+	f.ok("", "rollout abort pos")
+	f.shows("rollout status pos", "Clusters: | 3 of 3 on revision 1\n", "Strategy: | shops (at most 2 clusters at a time)\n")
+	f.shows("status syncedobject/pos", "Clusters: | 3 of 3 on revision 1\n")
+
+	f.ok(sheetOf(harness.Unhealthy), "cluster import -")
+	f.shows("rollout status pos", "has stopped: 1 failed, 2 waiting")
+	f.refuses("", "rollout status pos --watch", "revision 2 was rolled back", "the ramp of a change of values has stopped")
 }

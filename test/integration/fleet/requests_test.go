@@ -56,6 +56,7 @@ func TestTheDocumentedRolesDecideWhoSteers(t *testing.T) {
 	f.kubectlRefuses("", "label trr old tenderfleet.io/outcome-", "cannot be removed")
 	f.kubectlRefuses("", `patch trr other --type merge -p {"spec":{"strategy":"shops"}}`, "immutable")
 	f.shows("rollout history pos -o yaml", "it was restored from a backup", "but shops governs the release")
+	f.shows("rollout history pos", "| ANSWER", "| ann | Promote | revision 2 | Refused | - | ", "but shops governs the release")
 	f.shows("rollout status pos", "AwaitingApproval")
 
 	f.ok("", "rollout abort pos --as bob")
@@ -110,13 +111,17 @@ func TestTheRampOfAGeneratedReleaseIsSteeredByItsName(t *testing.T) {
 	}
 	generate("one")
 	f.shows("rollout status fluent-bit", "3 of 3 applied")
+	f.shows("rollout history fluent-bit", "no record that anyone has steered the ramp of the release fluent-bit")
+	f.refuses("", "rollout history fluent-bat", `there is no SyncedObject "fluent-bat"`)
 	generate(harness.Unhealthy)
 	f.shows("rollout status fluent-bit", "has stopped: 1 failed, 2 waiting")
 	mustHave(t, f.ok("", "rollout approve fluent-bit"), "release/fluent-bit approved")
 	f.shows("rollout status fluent-bit", "has stopped: 1 failed, 1 waiting")
 	mustHave(t, f.ok("", "rollout promote lab-fluent-bit"), "release/fluent-bit promoted")
 	f.waitOn(harness.Unhealthy, "lab", "north", "south")
-	f.shows("rollout history fluent-bit", "| admin | Approve | the ramp | Done", "| admin | Promote | the ramp | Done")
+	for _, name := range []string{"fluent-bit", "lab-fluent-bit"} {
+		f.shows("rollout history "+name, "| admin | Approve | the ramp | Done", "| admin | Promote | the ramp | Done")
+	}
 }
 
 func TestARequestSaysHowManyClustersLoseTheRelease(t *testing.T) {
