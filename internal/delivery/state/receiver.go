@@ -153,7 +153,7 @@ func (r *Receiver) receive(w http.ResponseWriter, request *http.Request, cluster
 	case generation == 0:
 		r.store.Refused(cluster)
 		return outcome{result: "refused", status: http.StatusUnauthorized, reason: "it is signed with a token that is wrong or revoked"}
-	case !known:
+	case !known, r.store.awaitsFirstPlan(cluster):
 		// Only a sender with a valid token learns this.
 		return outcome{result: "early", status: http.StatusServiceUnavailable, reason: ErrUnknownCluster.Error()}
 	}

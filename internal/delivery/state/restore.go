@@ -19,6 +19,12 @@ func (s *Store) SuspectRestore(cluster types.NamespacedName) {
 	})
 }
 
+// awaitsFirstPlan reports whether a cluster may have releases that its record does not list yet, so that a report would be lost.
+func (s *Store) awaitsFirstPlan(cluster types.NamespacedName) bool {
+	record, _ := s.Get(cluster)
+	return record.resumed.mayBeRestored && record.Built.IsZero()
+}
+
 func (s *Store) restoredAt() time.Time {
 	if s.RestoredAt == nil {
 		return time.Time{}

@@ -160,7 +160,7 @@ func (c *Checker) Running(ctx context.Context, m Manager) Report {
 	case !election.LeaderElect && len(m.replicas) == 0:
 		return down(time.Time{}, "has stopped")
 	case !election.LeaderElect:
-		return Report{Unchecked: fmt.Sprintf("the manager in %s has no Lease to show that it runs: "+
+		return Report{Unchecked: fmt.Sprintf("the manager in %s holds no Lease to show that it runs: "+
 			"set leaderElection.leaderElect to true", m.Namespace)}
 	}
 

@@ -10,7 +10,16 @@ import (
 
 // reviewedChanges has the differences that a check reports and that stay, each with the reason. Either it breaks
 // nobody, as a new validation rule for new fields does, or users gain by it and the changelog has the upgrade step.
-var reviewedChanges = map[string]string{}
+var reviewedChanges = map[string]string{
+	`tenderctl dashboard --port: the default changed from "" to "8363"`: "links then open in a colleague's dashboard; it takes any free port if this is busy",
+	"./apis/fleet/v1alpha1.RolloutRequests: removed":                    renamedRequests,
+	"./apis/fleet/v1alpha1.RolloutRequests.Abort: removed":              renamedRequests,
+	"./apis/fleet/v1alpha1.RolloutRequests.Approve: removed":            renamedRequests,
+	"./apis/fleet/v1alpha1.RolloutRequests.Promote: removed":            renamedRequests,
+	"./apis/fleet/v1alpha1.StageStatus: old is comparable, new is not":  "a stage stores its members, so that it keeps them across a restart",
+}
+
+const renamedRequests = "RolloutRequest is now a kind, and the values of the annotations that it replaces are RequestAnnotations"
 
 // reportBreaks fails the test for each finding that has not been reviewed.
 func reportBreaks(t *testing.T, findings []string) {

@@ -193,6 +193,8 @@ func TestAHaltedRolloutIsAbortedAndUndone(t *testing.T) {
 	out := f.ok("", "rollout undo pos --to-revision 2")
 	mustHave(t, out, "never completed a rollout")
 	mustLack(t, out, "promoted")
+	f.shows("rollout status pos", "Halted", "its objects have halted a rollout before")
+	f.ok("", "rollout approve pos")
 	f.waitOn(harness.Unhealthy, "lab")
 
 	f.kubectl("", "label tso pos kustomize.toolkit.fluxcd.io/name=fleet")

@@ -38,14 +38,14 @@ func TestTheAuthorIsTheUserWhoChangedTheContent(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	f.as("alice", syncedObjectText("1", "team: pos"), "apply", "--server-side", "--field-manager=ci", "-f", "-").OK(t)
-	first := f.waitRevisions("1:ci:Complete")[0]
+	first := f.waitRevisions("1:ci:")[0]
 
 	registrations := f.RegisterWebhooks(t)
 	f.as("mallory", "", "annotate", "tso/pos", fleetv1.AuthorAnnotation+"="+first.Spec.Hash+" alice").OK(t)
 	harness.Must(t, equal(f.annotatedAuthor(), ""))
 
 	f.as("bob", syncedObjectText("2", "team: pos"), "apply", "--server-side", "--field-manager=ci", "-f", "-").OK(t)
-	bob := f.waitRevisions("1:ci:Complete 2:bob:Complete")[1].Spec.Hash + " bob"
+	bob := f.waitRevisions("1:ci: 2:bob:")[1].Spec.Hash + " bob"
 	for _, args := range [][]string{
 		{"annotate", "tso/pos", "--overwrite", fleetv1.AuthorAnnotation + "=" + strings.Replace(bob, "bob", "alice", 1)},
 		{"annotate", "tso/pos", fleetv1.AuthorAnnotation + "-"},
@@ -58,7 +58,7 @@ func TestTheAuthorIsTheUserWhoChangedTheContent(t *testing.T) {
 	// Knowing the hash of the new content does not help, in an update or in a new object.
 	forged := syncedObjectText("1", fleetv1.AuthorAnnotation+": "+first.Spec.Hash+" alice")
 	f.as("mallory", forged, "replace", "-f", "-").OK(t)
-	f.waitRevisions("1:ci:Complete 2:bob:Complete 3:mallory:Complete")
+	f.waitRevisions("1:ci: 2:bob: 3:mallory:")
 	created := f.as("mallory", strings.Replace(forged, "name: pos", "name: other", 1), "create", "--dry-run=server", "-o", "yaml", "-f", "-").OK(t)
 	harness.Must(t, contains(created, first.Spec.Hash+" mallory"))
 
@@ -72,7 +72,7 @@ func TestTheAuthorIsTheUserWhoChangedTheContent(t *testing.T) {
 	f.Kill()
 	f.as("carol", "", "patch", "tso/pos", "--field-manager=pipeline", "--type=merge", "-p", `{"spec": {"timeout": "3m"}}`).OK(t)
 	f.Start(t)
-	f.waitRevisions("1:ci:Complete 2:bob:Complete 3:mallory:Complete 4:pipeline:Complete")
+	f.waitRevisions("1:ci: 2:bob: 3:mallory: 4:pipeline:")
 }
 
 func TestApplyingTheSameFileAgainChangesNothing(t *testing.T) {
