@@ -82,7 +82,9 @@ func (c *Cluster) reconcile(name string) ([]step, error) {
 	release := c.Releases[name]
 	digest := release.Digest
 	release.Asked = false
-	if release.pulled.digest != digest {
+	release.changes = changes{}
+	isNew := release.Applied != digest
+	if isNew && release.pulled.digest != digest {
 		layer, err := c.Pull(digest)
 		if err != nil {
 			return []step{outcome(FailedToPull(name, digest, err.Error()))}, err
@@ -92,8 +94,10 @@ func (c *Cluster) reconcile(name string) ([]step, error) {
 	if failure := cmp.Or(c.Failure, c.FailureOf[name]); failure != "" {
 		return []step{outcome(Failed(name, digest, failure))}, nil
 	}
-	if err := c.ApplyRelease(name, func(string) ([]byte, error) { return release.pulled.layer, nil }); err != nil {
-		return nil, err
+	if isNew {
+		if err := c.ApplyRelease(name, func(string) ([]byte, error) { return release.pulled.layer, nil }); err != nil {
+			return nil, err
+		}
 	}
 	release.pulled = pulled{}
 

@@ -16,6 +16,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cluster/fluentbit"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -99,6 +100,10 @@ func TestAHubIsLostAndRestoredAndTheEdgeLosesNothing(t *testing.T) {
 	f.north.mustKeep(t, "restored", "after", uid)
 
 	f.Hub.MergePatch(t, f.syncedObject(fleetv1.SyncedObjectName("north", fleetv1.FluentBitRelease)), `{"spec":{"paused":false}}`)
+	// The hub has no record of the settings from before the pause, so it takes a person to replace them.
+	f.north.requestReconcile(t, kustomization(flux.ReleasePrefix+fleetv1.FluentBitRelease))
+	f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseHeld, "restore from an older backup")
+	f.tenderctl(t, "", "rollout", "promote", fleetv1.FluentBitRelease).OK(t)
 	harness.Eventually(t, func() error {
 		if text := f.north.fluentBitConfiguration(t); !strings.Contains(text, "cluster_label_ring") {
 			return fmt.Errorf("the resumed release was not updated:\n%s", text)

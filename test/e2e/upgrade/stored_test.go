@@ -16,6 +16,7 @@ import (
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/history"
 	"github.com/tenderfleet/tender/internal/config/probation"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
@@ -53,6 +54,17 @@ func (h *hub) stageSecondRevision(name string) {
 	h.WaitCondition(h.t, so, fleetv1.AppliedCondition, metav1.ConditionTrue, "", "2 of 2")
 	h.MergePatch(h.t, so, fmt.Sprintf(`{"spec": {"rolloutStrategy": "staged", "manifests": %q}}`, build.ConfigMaps(name+"-2", name)))
 	h.WaitCondition(h.t, so, fleetv1.RolledOutCondition, metav1.ConditionFalse, string(fleetv1.RolloutAwaitingApproval))
+	// The baseline does not write the reports that it has accepted before it stops.
+	harness.Eventually(h.t, func() error {
+		for cluster, running := range map[string]int32{"canary": 2, "shop": 1} {
+			object := build.Cluster(fleetNamespace, cluster)
+			harness.Must(h.t, h.Get(h.t.Context(), client.ObjectKeyFromObject(object), object))
+			if release := view.ReleaseOf(object, name); release.Running != running {
+				return fmt.Errorf("the status of %s has %+v", cluster, release)
+			}
+		}
+		return nil
+	})
 }
 
 func waitHas(t *testing.T, cluster *harness.PollingCluster, texts ...string) {
