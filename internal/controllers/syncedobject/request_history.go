@@ -49,7 +49,8 @@ func indexByTarget(object client.Object) []string { return []string{targetOf(obj
 
 func (r *Reconciler) cachedRequests(ctx context.Context, target requestTarget) ([]fleetv1.RolloutRequest, error) {
 	var list fleetv1.RolloutRequestList
-	err := r.client.List(ctx, &list, client.InNamespace(target.Namespace), client.MatchingFields{targetField: target.indexValue()}, client.UnsafeDisableDeepCopy)
+	ofTarget := client.MatchingFields{targetField: target.indexValue()}
+	err := r.client.List(ctx, &list, client.InNamespace(target.Namespace), ofTarget, client.UnsafeDisableDeepCopy)
 	rollout.SortRequests(list.Items)
 	return list.Items, err
 }
