@@ -259,6 +259,7 @@ func TestAnApplyAfterAnUndoRemovesWhatTheUndoBroughtBack(t *testing.T) {
 			"stringData: {same: hunter1, key: hunter3}}'}"
 		f.kubectl(first, apply)
 		f.shows("rollout diff "+name, "Revision 1, which has none before it")
+		f.shows("rollout history "+name, "Complete") // An undo goes only to a revision that has run.
 		f.kubectl(second, apply)
 		f.shows("rollout diff "+name+" 1 2", "+allClusters: true", "-substitute: true", "key: '*** (before)'", "key: '*** (after)'", "same: '***'")
 		mustLack(t, f.ok("", "rollout diff "+name), "hunter", "aHVudGVy")
