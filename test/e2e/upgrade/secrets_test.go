@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
@@ -43,6 +44,17 @@ func TestTheFirstChangeOfASharedSecretAfterAnUpgradeCanBeRolledBack(t *testing.T
 		})
 	}
 	waitKey("right", 1, false)
+	// The baseline does not write the reports that it has accepted before it stops.
+	harness.Eventually(t, func() error {
+		cluster := build.Cluster(fleetNamespace, "lab")
+		if err := errors.Join(lab.Poll(), h.Get(t.Context(), client.ObjectKeyFromObject(cluster), cluster)); err != nil {
+			return err
+		}
+		if release := view.ReleaseOf(cluster, "pos"); release.Running != 1 {
+			return fmt.Errorf("the status of lab has %+v", release)
+		}
+		return nil
+	})
 
 	h.upgradeObjects()
 	h.replaceManager()

@@ -65,6 +65,7 @@ func TestTheOldTokenWorksUntilTheNewIsUsedOrItIsRevoked(t *testing.T) {
 	f := start(t, suite.Hub())
 	m := f.join("store")
 	m.converge("")
+	f.wait(m.object, fleetv1.ConnectedCondition, yes, "")
 	copyOf := func(m *member) *member { return &member{simulated.Join(m.Credentials), m.object, f} }
 	stolen := copyOf(m)
 
@@ -172,6 +173,7 @@ func TestTheStandbyTakesOverWithTheSameDigests(t *testing.T) {
 	m := f.join("store")
 	f.sync("pos", build.ConfigMaps("${cluster.name}", "a"), build.Substituting)
 	m.converge("a=store")
+	m.waitReleases("pos:Applied")
 	index := m.Index
 
 	m.Dial = f.Replica(t).Config.Delivery.BindAddress

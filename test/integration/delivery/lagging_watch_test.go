@@ -40,6 +40,7 @@ func startWithLag(t *testing.T, resource string) (f *fleet, lag func(func())) {
 		})
 	})
 	f.Start(t)
+	f.AwaitControllers(t)
 	return f, func(meanwhile func()) {
 		delay.Lock()
 		defer delay.Unlock()

@@ -36,6 +36,7 @@ func TestClustersThatPollDuringAnEditGetTheirIndexFirst(t *testing.T) {
 		})
 	})
 	f.Start(t)
+	f.AwaitControllers(t)
 	members := make([]*member, size)
 	for i := range members {
 		members[i] = f.join(fmt.Sprint("store-", i))

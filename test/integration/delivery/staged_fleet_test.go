@@ -57,7 +57,26 @@ func openShopsOn(t *testing.T, hub *harness.APIServer, names string, options ...
 		}
 		return nil
 	})
+	s.waitSettled()
 	return s
+}
+
+// waitSettled polls until the revision that pos was last seen to have is stable, and the status of each online cluster shows it.
+// An edit or a restart that came sooner could leave the hub with no record that the revision has run.
+func (s *shops) waitSettled() {
+	s.t.Helper()
+	number := s.pos.Status.Rollout.Revision
+	key := client.ObjectKey{Namespace: s.Fleet, Name: fleetv1.RevisionName(s.pos.Name, number)}
+	s.waitUntil(func() error {
+		var revision fleetv1.SyncedObjectRevision
+		if err := s.Hub.Get(s.t.Context(), key, &revision); err != nil {
+			return err
+		}
+		return errorUnless(s.pos.Status.Rollout.Stable == number && revision.Outcome() == fleetv1.RolloutComplete, describeStatus(s.pos))
+	})
+	for _, name := range s.online {
+		s.waitRunning(name, number)
+	}
 }
 
 func (s *shops) add(name string) {

@@ -90,6 +90,7 @@ func TestASecretWaitsForTheWindowAcrossARestartUnlessItIsPromoted(t *testing.T) 
 			}
 			return nil
 		})
+		s.waitSettled()
 		s.waitRelease("a", fleetv1.ReleaseApplied, "")
 	}
 	waitsAcrossRestart := func(key string) {
@@ -178,6 +179,7 @@ func TestOldRevisionsAreCollectedUnlessAClusterRunsThem(t *testing.T) {
 	for _, value := range []string{"v2", "v3", "v4"} {
 		s.edit(s.pos, version(value))
 		s.waitRollout("Complete", "every cluster at once", "a="+value)
+		s.waitSettled()
 	}
 	s.waitRelease("a", fleetv1.ReleaseApplied, "")
 	s.waitRevisions("pos-1:Complete pos-3:Complete pos-4:Complete")

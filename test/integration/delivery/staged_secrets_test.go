@@ -39,6 +39,7 @@ func openPayShops(t *testing.T) *payShops {
 	s.createPay("first", corev1.SecretTypeOpaque)
 	s.waitRevisions("pos-1:Complete")
 	s.waitRollout("Complete", "", runs("v1/first", "v1/first"))
+	s.waitSettled()
 	return s
 }
 

@@ -207,6 +207,7 @@ func TestASyncedObjectsReadyFollowsTheRegistry(t *testing.T) {
 	}
 	f.wait(stable, fleetv1.AppliedCondition, no, fleetv1.NoConnectedClusterReason)
 	published(stable, canary, north)
+	f.wait(cluster, fleetv1.PublishedCondition, yes, fleetv1.PublishedReason)
 	f.restartAndReconcile(3)
 
 	t.Log("A cluster is labelled in during an outage, so its last index does not name these SyncedObjects.")

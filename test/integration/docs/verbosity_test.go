@@ -36,6 +36,7 @@ func TestTheVerbosityRecipeExplainsFiveFaults(t *testing.T) {
 		c.Plugins = map[string]configv1.Plugin{"cluster-info": {Enabled: true, Config: runtime.RawExtension{Raw: []byte("{}")}}}
 	})
 	leader.Start(t)
+	leader.AwaitControllers(t)
 
 	// The two labels become the same key in the plugin's ConfigMap, which makes it fail.
 	cluster := build.Cluster("stores", "store-0042", "till-count=1", "till.count=2", "ring=stable")

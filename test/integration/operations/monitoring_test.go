@@ -51,6 +51,7 @@ func TestMetricsAndEventsFollowARollout(t *testing.T) {
 		f.eventually(func() error { return contains(f.events(), event) })
 	}
 
+	f.Hub.WaitCondition(t, so, fleetv1.AppliedCondition, "True", "", "2 of 2")
 	f.edit(so, "2", "shops")
 	reaches("Progressing", "StrategyMissing", "Warning StrategyMissing: the release is held, because the RolloutStrategy shops does not exist")
 
