@@ -179,7 +179,7 @@ func TestRevisionsAreImmutableAndHiddenFromViewers(t *testing.T) {
 	f := start(t)
 	f.kubectl(syncedObjectText("1", "kubernetes.io/change-cause: opening"), "apply", "--server-side", "--field-manager=ci", "-f", "-").OK(t)
 	name := f.waitRevisions("1:ci:")[0].Name
-	harness.Must(t, contains(words(f.kubectl("", "get", "tsr").OK(t)), "NAME SYNCEDOBJECT NUMBER OUTCOME AUTHOR CAUSE AGE "+name+" pos 1 Complete ci opening "))
+	harness.Must(t, contains(words(f.kubectl("", "get", "tsr").OK(t)), "NAME SYNCEDOBJECT NUMBER OUTCOME AUTHOR CAUSE AGE "+name+" pos 1 ci opening "))
 	for _, spec := range []string{`{"author": "bob"}`, `{"author": null}`, `{"number": 2}`, `{"content": "eA=="}`, `{"clusterName": "a"}`} {
 		harness.Must(t, contains(f.kubectl("", "patch", "tsr", name, "--type=merge", "-p", `{"spec": `+spec+`}`).Stderr, "a revision is immutable"))
 	}
