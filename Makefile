@@ -39,6 +39,8 @@ compat: ## Compare the Go API, commands, CRDs and configuration with the baselin
 	go test -count=1 $(TESTFLAGS) ./test/e2e/compat
 
 .PHONY: lint
+# golangci-lint caches findings with their paths, so a cache that checkouts share reports those of another one.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## Run golangci-lint and go vet, and ESLint and the type check on the dashboard
 	$(call tool,golangci-lint) run
 	go vet ./...
