@@ -17,7 +17,7 @@ import (
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
-// maxRounds is the limit for a change of every cluster's values. In a round, the clusters that are offered it poll and report.
+// maxRounds is the limit for a change of every cluster's values. In a round, the clusters that are offered it poll, report and poll again.
 const maxRounds = 16
 
 // ramp changes a value of every Cluster under a strategy: to one that works, and then to one that fails.
@@ -55,6 +55,7 @@ func (f *fleet) rampGoodChange() (rounds float64) {
 		})
 		f.say("round %.0f has %d clusters", rounds+1, len(offered))
 		f.confirm(offered)
+		f.confirm(offered) // A success counts once the hub has heard from the cluster again.
 		waiting = slices.DeleteFunc(waiting, func(member *simulated.Cluster) bool { return member.Has("good-") })
 	}
 	return rounds

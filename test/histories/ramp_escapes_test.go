@@ -114,6 +114,17 @@ func TestAWrongValueReachesOneCluster(t *testing.T) {
 	}
 }
 
+func TestAValueThatCutsTheLinkAfterItsSuccessReachesOneCluster(t *testing.T) {
+	inOwnWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
+		w.importValue(false)
+		w.cuttingValue = w.now.clusters[w.shops[0].name].value
+		w.wantRounds(t, 1, 1, 1, 1, 1, 1, 1, 1)
+		if stopped := w.count(func(s *shop) bool { return w.release(s).Reason == fleetv1.ReleaseRampStopped }); stopped != 5 {
+			t.Errorf("%d clusters wait for a ramp that has stopped, want 5", stopped)
+		}
+	})
+}
+
 func TestFailuresThatComeOneByOneUseUpTheBudget(t *testing.T) {
 	inOwnWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
 		w.editStrategy(func(spec *fleetv1.RolloutStrategySpec) { spec.MaxFailed = new(intstr.FromInt(1)) })
@@ -150,7 +161,7 @@ func TestLabelsThatMoveClustersToACanaryRampUp(t *testing.T) {
 		w.pass(20)
 		w.relabel("north", w.shops)
 		for _, want := range []int{3, 5, 6} {
-			if w.pass(1); w.count(func(s *shop) bool { return s.pinned["pos"].app == canary }) != want {
+			if w.pass(2); w.count(func(s *shop) bool { return s.pinned["pos"].app == canary }) != want {
 				t.Fatalf("want %d clusters on the canary", want)
 			}
 		}

@@ -85,6 +85,7 @@ func (w *world) running() (count int) {
 	return count
 }
 
+// wantRounds has the count after each round of polls. A success in a ramp counts at the poll after it.
 func (w *world) wantRounds(t *testing.T, counts ...int) {
 	t.Helper()
 	for round, want := range counts {
@@ -107,7 +108,7 @@ func (w *world) clusterOf(s *shop) *fleetv1.Cluster {
 func TestEachSuccessOfARampLetsTwoMoreIn(t *testing.T) {
 	inCalmWorld(t, settings{embedded: true}, func(t *testing.T, w *world) {
 		w.importValue(false)
-		w.wantRounds(t, 1, 3, 6)
+		w.wantRounds(t, 1, 1, 3, 3, 6)
 		history := w.clusterOf(w.shops[0]).Status.Delivery.History
 		if last := history[len(history)-1]; last.State != fleetv1.ReleaseApplied || last.Input != fleetv1.ChangedValues {
 			t.Errorf("the history ends with %+v", last)
@@ -123,8 +124,8 @@ func TestAStoppedRampGoesOnOnlyForAReason(t *testing.T) {
 		"a restart":   {func(w *world, _ *shop) { w.restart() }, []int{1, 1, 1, 1, 1, 1, 1, 1}},
 		"a deletion":  {func(w *world, failed *shop) { w.deleteShop(failed) }, []int{0, 0, 0, 0, 0, 0, 0, 0}},
 		"both":        {func(w *world, failed *shop) { w.deleteShop(failed); w.settle(); w.restart() }, []int{0, 0, 0, 0, 0, 0, 0, 0}},
-		"it heals":    {func(w *world, _ *shop) { w.heal() }, []int{1, 2, 4, 6}},
-		"a new input": {func(w *world, _ *shop) { w.importValue(false) }, []int{1, 2, 4, 6}},
+		"it heals":    {func(w *world, _ *shop) { w.heal() }, []int{1, 1, 2, 2, 4, 4, 6}},
+		"a new input": {func(w *world, _ *shop) { w.importValue(false) }, []int{1, 1, 2, 2, 4, 4, 6}},
 		"an undo": {func(w *world, _ *shop) {
 			for _, s := range w.shops {
 				w.editCluster(s, func(c *cluster) { c.value = "0" })
@@ -156,7 +157,7 @@ func TestAClusterThatIsOfflineHoldsNoPlaceInARamp(t *testing.T) {
 		}
 		w.pass(6)
 		w.importValue(false)
-		w.wantRounds(t, 1, 2)
+		w.wantRounds(t, 1, 1, 2)
 	})
 }
 

@@ -179,11 +179,15 @@ func (w *world) contentOf(digest string) content {
 // reachable reports whether a cluster's link works.
 func (w *world) reachable(s *shop) bool {
 	for _, release := range s.flux.Releases {
-		if release.Applied != "" && w.cutting.Has(w.contentOf(release.Applied).edit) {
+		if release.Applied != "" && (w.cutting.Has(w.contentOf(release.Applied).edit) || w.hasCuttingValue(release.Applied)) {
 			return false
 		}
 	}
 	return !s.offline
+}
+
+func (w *world) hasCuttingValue(digest string) bool {
+	return w.cuttingValue != "" && w.contentOf(digest).value == w.cuttingValue
 }
 
 // runFlux has a cluster poll, apply what is due, and report. onTick says that a whole tick has passed since it last did.
@@ -245,6 +249,8 @@ func (w *world) applyRelease(s *shop, name string, repeats bool) {
 	}
 
 	switch luck := w.random.IntN(8); {
+	case wasReachable && w.hasCuttingValue(release.Digest):
+		w.receive(s, event)
 	case !isNew || w.calm || luck > 2:
 		w.post(s, event)
 	case luck == 0:

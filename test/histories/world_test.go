@@ -58,6 +58,8 @@ type world struct {
 	// wrongValues has the values that no cluster can apply, and wrong is the last import of one, or nil.
 	wrongValues sets.Set[string]
 	wrong       *wrongImport
+	// cuttingValue cuts the link of a cluster that applies it, just after that has reported its success.
+	cuttingValue string
 	// rewound says that the hub has been put back to an older state. restoredAt is when its Lease last showed such a gap.
 	rewound    bool
 	restoredAt time.Time

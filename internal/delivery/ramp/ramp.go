@@ -30,7 +30,7 @@ const settleTime = 5 * time.Second
 type Member struct {
 	Name      string
 	Connected bool
-	// Wants is the digest for which the cluster awaits its turn. Trying is one that it is offered, and has not reported on.
+	// Wants is the digest for which the cluster awaits its turn. Trying is one that it is offered, and has yet to prove.
 	Wants, Trying string
 	// Gradual says that the cluster has yet to apply a change with no revision, even if it cannot take its turn now.
 	// Removes says that its change is to lose the release.

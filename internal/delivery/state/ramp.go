@@ -30,6 +30,11 @@ func (r *ReleaseRecord) stopsRamp() bool {
 	return r.trial.counts && (fails || r.trial.wentSilent)
 }
 
+// awaitsConfirmation reports whether the cluster has applied a change with no revision, and has yet to show that its link has survived.
+func (r *ReleaseRecord) awaitsConfirmation() bool {
+	return r.trial.counts && r.step == stepApplied && !r.Removing
+}
+
 // LastInput is the cause of the last change that the cluster was told to make, if that had no revision.
 func (r *ReleaseRecord) LastInput() fleetv1.ChangedInput { return r.trial.input }
 
@@ -67,6 +72,8 @@ func (s *Store) RampMember(cluster string, record *Record, release *ReleaseRecor
 	}
 	switch last := release.decisiveReport(); {
 	case release.Digest != "" && (last.revision != release.Digest || last.state == fleetv1.ReleasePending || last.state == fleetv1.ReleaseRemoving):
+		member.Trying = release.Digest
+	case release.Digest != "" && release.awaitsConfirmation():
 		member.Trying = release.Digest
 	case last.state == fleetv1.ReleaseApplied:
 		member.Applied = last.revision
