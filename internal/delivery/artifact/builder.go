@@ -58,7 +58,7 @@ func (b *Builder) DigestOf(content *plan.Content) string {
 // pack returns the artifact that has objects after common, which may be nil. It keeps their bytes only if many clusters get them.
 func pack(content *plan.Content, common *commonPart, objects []manifest.Object, level level) *Artifact {
 	own := packObjects(level, objects, common != nil)
-	packed := newArtifact(content.Options.ArtifactAnnotations(), common, own)
+	packed := newArtifact(content.Annotations(), common, own)
 	if source := content.Source; source == nil || !source.VariesByCluster() && source.ClusterName == "" {
 		packed.own = own
 		return packed

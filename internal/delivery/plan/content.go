@@ -68,10 +68,24 @@ func marked(objects []manifest.Object, positions []int) []manifest.Object {
 
 // Key is equal for content with the same objects and options.
 func (c *Content) Key() render.ContentKey {
-	if len(c.marked) > 0 || c.Source == nil {
+	switch {
+	case c.Source == nil:
 		return render.KeyOf(c.Objects, c.Options)
+	case len(c.marked) > 0:
+		return c.Source.KeyOf(c.Objects, c.values.namespace, c.values.hashKey)
 	}
 	return c.key
+}
+
+// Annotations returns those of the artifact's manifest, as members of a JSON object. With a copied Secret they have a salt, which keeps the
+// digest from confirming a guess of its data. That is a part of the Key which no status shows.
+func (c *Content) Annotations() string {
+	annotations := c.Options.ArtifactAnnotations()
+	if c.Source != nil && c.Source.CopiesSecrets() {
+		key := c.Key()
+		annotations += `,"tenderfleet.io/salt":"` + hex.EncodeToString(key[16:]) + `"`
+	}
+	return annotations
 }
 
 // Rendered identifies the content as it was before any object was marked as shared. It is 0 if there are no objects.

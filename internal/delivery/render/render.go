@@ -1,6 +1,7 @@
 package render
 
 import (
+	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -12,7 +13,7 @@ import (
 )
 
 // Render returns the objects that one cluster gets, and the key of that content.
-// hashKey is for spec.restartOnChange. The objects may be the Source's own, so the caller must copy them before it changes one.
+// hashKey is for spec.restartOnChange and for [Source.KeyOf]. The objects may be the Source's own, so the caller must copy them before it changes one.
 func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets, hashKey []byte) ([]manifest.Object, ContentKey, error) {
 	if !s.perCluster {
 		return s.Objects, s.key, nil
@@ -41,7 +42,19 @@ func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets, hashKey []byt
 	if s.restarts != nil {
 		s.addConfigHashes(objects, hashKey, cluster.Namespace+"/"+s.Release+"\n")
 	}
-	return objects, KeyOf(objects, s.Options), nil
+	return objects, s.KeyOf(objects, cluster.Namespace, hashKey), nil
+}
+
+// KeyOf returns the key of the Source's release with these objects. Many may read a release's digest and content hash who may not read
+// the Secrets that it copies, so then the result depends on hashKey. It covers the names, so that nobody can try guesses with a release of their own.
+func (s *Source) KeyOf(objects []manifest.Object, namespace string, hashKey []byte) ContentKey {
+	key := KeyOf(objects, s.Options)
+	if !s.CopiesSecrets() {
+		return key
+	}
+	mac := hmac.New(sha256.New, hashKey)
+	fmt.Fprintf(mac, "content %s/%s %x", namespace, s.Release, key)
+	return ContentKey(mac.Sum(nil))
 }
 
 // VariesByCluster reports whether clusters can get different objects from the Source.
