@@ -8,17 +8,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 	"github.com/tenderfleet/tender/internal/cluster/gke"
 	"github.com/tenderfleet/tender/internal/kube/clusterclient"
-	"github.com/tenderfleet/tender/internal/kube/owned"
 )
 
 // +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=get;list;watch
 
 // Owner returns the owner of the objects that the cluster controller creates for a Cluster.
-func Owner(cluster *fleetv1.Cluster) owned.Owner {
-	return owned.Owner{Cluster: cluster, Component: "cluster"}
+func Owner(cluster *fleetv1.Cluster) plugin.Owner {
+	return plugin.Owner{Cluster: cluster, Component: "cluster"}
 }
 
 func observeGKE(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Cluster) State {
@@ -42,7 +42,7 @@ func observeGKEObject(ctx context.Context, c *clusterclient.Client, cluster *fle
 	obj := clusterclient.Object(kind, key)
 	err := c.Get(ctx, key, obj)
 	if err == nil && !owner.Owns(obj) {
-		err = &owned.NameTakenError{Kind: kind.Kind, Name: key.Name, Labels: owner.Labels()}
+		err = &plugin.NameTakenError{Kind: kind.Kind, Name: key.Name, Labels: owner.Labels()}
 	}
 	switch {
 	case apierrors.IsNotFound(err):

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/kube/clusterclient"
-	"github.com/tenderfleet/tender/internal/kube/owned"
 )
 
 // Part is the state of a cluster's infrastructure or of its control plane.
@@ -64,7 +64,7 @@ func Observe(ctx context.Context, c *clusterclient.Client, cluster *fleetv1.Clus
 
 // PartFromError returns the state of a part whose object could not be read or written.
 func PartFromError(err error) Part {
-	if _, taken := errors.AsType[*owned.NameTakenError](err); taken {
+	if _, taken := errors.AsType[*plugin.NameTakenError](err); taken {
 		return Part{Reason: fleetv1.NameTakenReason, Message: err.Error()}
 	}
 	if _, missing := errors.AsType[*clusterclient.MissingCRDError](err); missing {

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
-	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
@@ -155,7 +155,19 @@ func (s *reconcileScope) deletePart(ctx context.Context, part infrastructure.Par
 	if s.cluster.Spec.GKE != nil && configconnector.Unprotect(obj) && s.recordError(s.client.Update(ctx, obj)) {
 		return
 	}
-	if obj.GetDeletionTimestamp() == nil && !s.recordError(owned.Delete(ctx, s.client, obj)) {
-		conditions.RecordWriteEvent(ctx, s.recorder, s.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, "deleted "+describe(obj))
+	s.deleteIfUnchanged(ctx, obj, "deleted "+describe(obj))
+}
+
+// deleteIfUnchanged deletes an object and records an Event. It leaves one that has changed since it was read,
+// or whose deletion has already begun.
+func (s *reconcileScope) deleteIfUnchanged(ctx context.Context, obj *unstructured.Unstructured, message string) {
+	if obj.GetDeletionTimestamp() != nil {
+		return
 	}
+	unchanged := client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}
+	if err := s.client.Delete(ctx, obj, unchanged); client.IgnoreNotFound(err) != nil {
+		s.recordError(fmt.Errorf("deleting %s: %w", describe(obj), err))
+		return
+	}
+	conditions.RecordWriteEvent(ctx, s.recorder, s.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, message)
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/tenderfleet/tender/internal/cluster/gke"
 	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
 	"github.com/tenderfleet/tender/internal/kube/clusterclient"
-	"github.com/tenderfleet/tender/internal/kube/conditions"
-	"github.com/tenderfleet/tender/internal/kube/owned"
 )
 
 // replaceRefusedGKEObjects deletes a GKE object that Google refused because it tried to create what exists, or to adopt
@@ -44,7 +42,5 @@ func (s *reconcileScope) replaceIfRefused(ctx context.Context, part *infrastruct
 		s.requeue(clusterclient.CacheRetryInterval)
 		return
 	}
-	if !s.recordError(owned.Delete(ctx, s.client, obj)) {
-		conditions.RecordWriteEvent(ctx, s.recorder, s.cluster, obj, "Delete", fleetv1.ObjectDeletedReason, message)
-	}
+	s.deleteIfUnchanged(ctx, obj, message)
 }

@@ -16,17 +16,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/cluster/contract"
 	"github.com/tenderfleet/tender/internal/cluster/fluentbit"
 	"github.com/tenderfleet/tender/internal/cluster/gke"
 	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
 	"github.com/tenderfleet/tender/internal/kube/clusterclient"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
-	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
 
 // +kubebuilder:rbac:groups=container.cnrm.cloud.google.com,resources=containerclusters;containernodepools,verbs=create;update;delete
+
+// Owner.Deliver needs these permissions. The API server requires delete to change an owner reference, which happens after a restore.
+// +kubebuilder:rbac:groups=tenderfleet.io,resources=syncedobjects,verbs=get;create;update;delete
 
 // claimProviders labels the providers' objects with the Cluster's name, and pauses them while the Cluster is paused.
 func (s *reconcileScope) claimProviders(ctx context.Context) {
@@ -133,7 +136,7 @@ func (s *reconcileScope) configureFluentBit(ctx context.Context) {
 		s.problem = infrastructure.Part{Reason: fleetv1.SettingMissingReason, Message: err.Error()}
 		return
 	}
-	s.recordError(infrastructure.Owner(s.cluster).Deliver(ctx, s.client, owned.Delivery{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
+	s.recordError(infrastructure.Owner(s.cluster).Deliver(ctx, s.client, plugin.Delivery{Name: fleetv1.FluentBitRelease, Objects: []client.Object{
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fluentbit.Namespace}},
 		&corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Namespace: fluentbit.Namespace, Name: fluentbit.ConfigMap},

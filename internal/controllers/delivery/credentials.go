@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/tokens"
-	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -65,7 +65,7 @@ func (r *statusReconciler) ensureCredentials(ctx context.Context, cluster *fleet
 	}
 
 	data := hub.Credentials(key, current.token).Data()
-	owner := owned.Owner{Cluster: cluster, Component: r.options.Name}
+	owner := plugin.Owner{Cluster: cluster, Component: r.options.Name}
 	secret := &corev1.Secret{Data: data, ObjectMeta: metav1.ObjectMeta{
 		Namespace: key.Namespace, Name: fleetv1.DeliverySecretName(key.Name), Labels: owner.Labels(),
 	}}

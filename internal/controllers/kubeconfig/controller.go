@@ -16,9 +16,9 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/cluster/infrastructure"
 	"github.com/tenderfleet/tender/internal/kube/clusterclient"
-	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -84,7 +84,7 @@ type reconcileScope struct {
 	*Reconciler
 	client  *clusterclient.Client
 	cluster *fleetv1.Cluster
-	owner   owned.Owner
+	owner   plugin.Owner
 	now     time.Time
 	inputs  inputs
 }
@@ -93,7 +93,7 @@ func (r *Reconciler) reconcile(ctx context.Context, cl *clusterclient.Client, cl
 	if cluster.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil // Garbage collection may already have deleted the Secret.
 	}
-	s := &reconcileScope{Reconciler: r, client: cl, cluster: cluster, owner: owned.Owner{Cluster: cluster, Component: r.name}, now: time.Now()}
+	s := &reconcileScope{Reconciler: r, client: cl, cluster: cluster, owner: plugin.Owner{Cluster: cluster, Component: r.name}, now: time.Now()}
 	if err := s.readInputs(ctx); err != nil {
 		return ctrl.Result{}, err
 	}

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/cluster/configconnector"
-	"github.com/tenderfleet/tender/internal/kube/owned"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -107,7 +107,7 @@ func (f fleet) firstReleaseInstallation(name string) (cluster *fleetv1.Cluster, 
 		s.exists, s.labels, s.versions = true, map[string]string{"managed-by": "tender"}, []string{string(file)}
 	})
 	f.ready(cluster)
-	harness.Must(f, owned.Owner{Cluster: cluster, Component: agentMonitoring}.Deliver(f.Context(), f.hub, owned.Delivery{
+	harness.Must(f, plugin.Owner{Cluster: cluster, Component: agentMonitoring}.Deliver(f.Context(), f.hub, plugin.Delivery{
 		Name: agentMonitoring, Objects: []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "logging"}}},
 		SecretRefs: []fleetv1.SecretRef{{Name: secret.Name, TargetNamespace: "logging", TargetName: agentMonitoring}},
 	}))
