@@ -13,6 +13,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -38,32 +39,27 @@ type Reconciler struct {
 
 	name      string
 	recorder  events.EventRecorder
-	expiries  *expiries
 	generated *prometheus.CounterVec
-	// lastStates remembers each Cluster's last result, so that Secrets are read only when an input has changed.
+	// lastStates remembers each Cluster's last result, for the metric and so that Secrets are read only when an input
+	// has changed. The result of a failure has no inputs, so it is never current.
 	lastStates reconciler.ObjectMap[kubeconfigState]
 }
 
 // SetupWithManager adds the controller to a manager.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.name, r.recorder = options.Name, mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))
-	r.expiries = newExpiries(r.PerCluster)
 	r.generated = reconciler.RegisterOnce(prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "tender_kubeconfig_generated_total", Help: "Kubeconfigs that were generated, by cause.",
 	}, []string{"cause"}))
-	return errors.Join(mgr.Add(r.expiries), r.Kinds.AddController(clusterclient.Controller{
-		Options: options, Condition: fleetv1.KubeconfigReadyCondition, Reconcile: r.reconcile, Urgent: renewalIsNear, Forget: r.forget,
+	return errors.Join(mgr.Add(manager.RunnableFunc(r.exportExpiries)), r.Kinds.AddController(clusterclient.Controller{
+		Options: options, Condition: fleetv1.KubeconfigReadyCondition, Reconcile: r.reconcile,
+		Urgent: renewalIsNear, Forget: r.lastStates.Forget,
 	}))
 }
 
 func renewalIsNear(cluster *fleetv1.Cluster) bool {
 	renewAt := cluster.Status.Kubeconfig.RenewAt
 	return !renewAt.IsZero() && time.Until(renewAt.Time) < urgentRenewalWindow
-}
-
-func (r *Reconciler) forget(key client.ObjectKey) {
-	r.lastStates.Forget(key)
-	r.expiries.Forget(key)
 }
 
 // inputs are everything that a kubeconfigState depends on, apart from the time. They all come from caches.
@@ -97,8 +93,7 @@ func (r *Reconciler) reconcile(ctx context.Context, cl *clusterclient.Client, cl
 	if err := s.readInputs(ctx); err != nil {
 		return ctrl.Result{}, err
 	}
-	key := client.ObjectKeyFromObject(cluster)
-	if last := r.lastStates.Get(key); last.isCurrent(s.inputs, s.now) {
+	if last := r.lastStates.Get(client.ObjectKeyFromObject(cluster)); last.isCurrent(s.inputs, s.now) {
 		log.FromContext(ctx).V(4).Info("Nothing that the kubeconfig depends on has changed")
 		return s.report(ctx, last)
 	}
@@ -107,7 +102,6 @@ func (r *Reconciler) reconcile(ctx context.Context, cl *clusterclient.Client, cl
 		return ctrl.Result{}, s.reportFailure(ctx, err)
 	}
 	state.inputs = s.inputs
-	r.lastStates.Set(key, state)
 	return s.report(ctx, state)
 }
 

@@ -10,36 +10,26 @@ import (
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
-// expiries records when each Cluster's kubeconfig expires, or zero if it never does, and exports that as a metric.
-type expiries struct {
-	reconciler.ObjectMap[time.Time]
-	perCluster  func() bool
-	description *prometheus.Desc
+// exportExpiries registers the metric until the controller stops.
+// After a configuration change, the next controller may watch other Clusters.
+func (r *Reconciler) exportExpiries(ctx context.Context) error {
+	description := prometheus.NewDesc("tender_kubeconfig_expiry_timestamp_seconds",
+		"When the first certificate expires among the kubeconfigs of a namespace, or of a Cluster.",
+		[]string{"namespace", "cluster"}, nil)
+	return reconciler.Export(ctx, reconciler.Gauge{Description: description, Samples: r.firstExpiries})
 }
 
-func newExpiries(perCluster func() bool) *expiries {
-	return &expiries{perCluster: perCluster, description: prometheus.NewDesc("tender_kubeconfig_expiry_timestamp_seconds",
-		"When the first certificate expires among the kubeconfigs of a namespace, or of a Cluster.", []string{"namespace", "cluster"}, nil)}
-}
-
-// Start registers the metric until the controller stops. After a configuration change, the next controller may watch other Clusters.
-func (e *expiries) Start(ctx context.Context) error {
-	return reconciler.Export(ctx, e)
-}
-
-func (e *expiries) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- e.description }
-
-func (e *expiries) Collect(samples chan<- prometheus.Metric) {
-	first, perCluster := map[types.NamespacedName]time.Time{}, e.perCluster()
-	e.Each(func(key types.NamespacedName, expiry time.Time) {
+func (r *Reconciler) firstExpiries(add func(float64, ...string)) {
+	first, perCluster := map[types.NamespacedName]time.Time{}, r.PerCluster()
+	r.lastStates.Each(func(key types.NamespacedName, state kubeconfigState) {
 		if !perCluster {
 			key.Name = "" // Prometheus treats an empty label as absent.
 		}
-		if earlier, ok := first[key]; !expiry.IsZero() && (!ok || expiry.Before(earlier)) {
-			first[key] = expiry
+		if earlier, ok := first[key]; !state.expiresAt.IsZero() && (!ok || state.expiresAt.Before(earlier)) {
+			first[key] = state.expiresAt
 		}
 	})
 	for key, expiry := range first {
-		samples <- prometheus.MustNewConstMetric(e.description, prometheus.GaugeValue, float64(expiry.Unix()), key.Namespace, key.Name)
+		add(float64(expiry.Unix()), key.Namespace, key.Name)
 	}
 }

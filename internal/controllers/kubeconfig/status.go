@@ -41,7 +41,7 @@ func (state kubeconfigState) isCurrent(current inputs, now time.Time) bool {
 
 // report writes a state to the Cluster's status and the metric, and requeues the Cluster for when the state ends.
 func (s *reconcileScope) report(ctx context.Context, state kubeconfigState) (result ctrl.Result, err error) {
-	s.expiries.Set(client.ObjectKeyFromObject(s.cluster), state.expiresAt)
+	s.lastStates.Set(client.ObjectKeyFromObject(s.cluster), state)
 	if until := state.validUntil(); !until.IsZero() {
 		result.RequeueAfter = max(time.Until(until), time.Millisecond)
 	}

@@ -30,3 +30,20 @@ func Export(ctx context.Context, collector prometheus.Collector) error {
 	<-ctx.Done()
 	return nil
 }
+
+// Gauge is a collector that works out its samples at each scrape.
+type Gauge struct {
+	Description *prometheus.Desc
+	// Samples calls add for each sample, with the values of its labels.
+	Samples func(add func(value float64, labels ...string))
+}
+
+// Describe implements prometheus.Collector.
+func (g Gauge) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- g.Description }
+
+// Collect implements prometheus.Collector.
+func (g Gauge) Collect(samples chan<- prometheus.Metric) {
+	g.Samples(func(value float64, labels ...string) {
+		samples <- prometheus.MustNewConstMetric(g.Description, prometheus.GaugeValue, value, labels...)
+	})
+}
