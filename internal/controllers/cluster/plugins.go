@@ -8,8 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
@@ -20,15 +18,11 @@ func (s *reconcileScope) runPlugins(ctx context.Context) {
 	// Plugins see the status that this reconcile has worked out so far, rather than the stored one.
 	current := *s.cluster
 	current.Status.Phase, current.Status.ControlPlaneEndpoint, current.Status.GKE = s.phase(), s.endpoint(), s.gke
-	s.pluginResults, s.ranPlugins = s.Plugins.Reconcile(ctx, s.pluginClient, &current), true
+	s.pluginResults, s.ranPlugins = s.Plugins.Reconcile(ctx, s.client.ForPlugin, &current), true
 	s.pluginStatuses = s.Plugins.Statuses(s.cluster)
 	for _, result := range s.pluginResults {
 		s.requeue(result.RequeueAfter)
 	}
-}
-
-func (s *reconcileScope) pluginClient(plugin string, watches []schema.GroupKind) client.Client {
-	return s.client.ForPlugin(plugin, watches)
 }
 
 // cleanUpPlugins runs each plugin's clean-up, and returns the finalizers to remove.
@@ -37,7 +31,7 @@ func (s *reconcileScope) cleanUpPlugins(ctx context.Context) (done []string) {
 		s.deletionBlockers = append(s.deletionBlockers, "the Cluster is paused: set spec.paused to false")
 		return nil
 	}
-	s.pluginResults = s.Plugins.CleanUp(ctx, s.pluginClient, s.cluster)
+	s.pluginResults = s.Plugins.CleanUp(ctx, s.client.ForPlugin, s.cluster)
 	for _, finalizer := range s.cluster.Finalizers {
 		name, ok := strings.CutPrefix(finalizer, fleetv1.PluginFinalizerPrefix)
 		if !ok {

@@ -44,7 +44,7 @@ func (t *tracker) client(cluster client.ObjectKey, controller string) *Client {
 }
 
 // ForPlugin returns a plugin's client for the same Cluster, which watches the given kinds.
-func (c *Client) ForPlugin(plugin string, kinds []schema.GroupKind) *Client {
+func (c *Client) ForPlugin(plugin string, kinds []schema.GroupKind) client.Client {
 	return &Client{
 		Client:  client.WithFieldOwner(c.tracker.kinds.mgr.GetClient(), plugin),
 		tracker: c.tracker, cluster: c.cluster, component: plugin,
@@ -76,19 +76,14 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	}
 	c.tracker.recordRead(c.cluster, ref)
 	cached, err := c.cached(ctx, kind, key)
-	if client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	if err != nil {
-		if c.tracker.cacheIsStale(ref, "") {
-			return apiReader.Get(ctx, key, obj, opts...)
-		}
-		return err
-	}
-	if c.tracker.cacheIsStale(ref, cached.GetResourceVersion()) {
+	switch {
+	case apierrors.IsNotFound(err) && c.tracker.cacheIsStale(ref, ""),
+		err == nil && c.tracker.cacheIsStale(ref, cached.GetResourceVersion()):
 		return apiReader.Get(ctx, key, obj, opts...)
+	case err != nil:
+		return err
 	}
-	if _, onlyMetadata := obj.(*metav1.PartialObjectMetadata); ref.kind == SecretKind() && !onlyMetadata {
+	if _, onlyMetadata := obj.(*metav1.PartialObjectMetadata); ref.kind == secretKind && !onlyMetadata {
 		// The cache has no Secret data. Accepting this version or a later one lets the API server answer without reading from etcd.
 		return apiReader.Get(ctx, key, obj, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: cached.GetResourceVersion()}})
 	}
@@ -100,11 +95,11 @@ func (c *Client) cached(ctx context.Context, kind schema.GroupVersionKind, key c
 	var obj client.Object
 	reader := client.Reader(c.tracker.kinds.mgr.GetCache())
 	switch kind.GroupKind() {
-	case SecretKind():
+	case secretKind:
 		obj = reconciler.SecretMetadata()
-	case SyncedObjectKind():
+	case syncedObjectKind:
 		obj = &fleetv1.SyncedObject{}
-	case clusterKind():
+	case clusterKind:
 		obj = &fleetv1.Cluster{}
 	default:
 		s, err := c.tracker.kinds.store(ctx, kind)

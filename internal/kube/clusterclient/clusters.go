@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -31,10 +30,6 @@ const (
 	minBackoff = 250 * time.Millisecond
 	maxBackoff = 5 * time.Minute
 )
-
-func clusterKind() schema.GroupKind {
-	return schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.ClusterKind}
-}
 
 // RemainingGracePeriod returns how much longer the objects that were applied together with a new Cluster may take to reach the caches.
 // Until then, a missing object should not be reported in the status.
@@ -93,7 +88,7 @@ func (t *tracker) reconcile(ctx context.Context, c Controller, key client.Object
 		return reconcile.Result{}, nil
 	case err != nil:
 		return reconcile.Result{}, err
-	case t.cacheIsStale(reference{clusterKind(), key}, cluster.ResourceVersion):
+	case t.cacheIsStale(reference{clusterKind, key}, cluster.ResourceVersion):
 		return reconcile.Result{RequeueAfter: CacheRetryInterval}, nil
 	}
 
@@ -117,14 +112,14 @@ func (t *tracker) reconcile(ctx context.Context, c Controller, key client.Object
 // ApplyStatus applies the controller's part of the Cluster's status.
 func (c *Client) ApplyStatus(ctx context.Context, cluster *fleetv1.Cluster, status fleetv1.ClusterStatus) error {
 	version, err := statuswriter.Apply(ctx, c.Client, c.component, cluster, status)
-	c.tracker.recordWrite(reference{clusterKind(), c.cluster}, version)
+	c.tracker.recordWrite(reference{clusterKind, c.cluster}, version)
 	return err
 }
 
 func (t *tracker) handler(c Controller) handler.TypedEventHandler[*fleetv1.Cluster, reconcile.Request] {
 	// A reconcile reads another Cluster when both refer to the same object.
 	enqueueReaders := func(cluster *fleetv1.Cluster) {
-		t.objectChanged(reference{clusterKind(), client.ObjectKeyFromObject(cluster)})
+		t.objectChanged(reference{clusterKind, client.ObjectKeyFromObject(cluster)})
 	}
 	return handler.TypedFuncs[*fleetv1.Cluster, reconcile.Request]{
 		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[*fleetv1.Cluster], queue reconciler.Queue) {

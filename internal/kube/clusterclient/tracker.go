@@ -27,13 +27,12 @@ import (
 // catches up with the write, as happens when etcd is restored from a backup.
 const writeRetention = 30 * time.Second
 
-// SecretKind returns the kind Secret.
-func SecretKind() schema.GroupKind { return schema.GroupKind{Kind: "Secret"} }
-
-// SyncedObjectKind returns the kind SyncedObject.
-func SyncedObjectKind() schema.GroupKind {
-	return schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.SyncedObjectKind}
-}
+// The manager's own cache holds these kinds.
+var (
+	secretKind       = schema.GroupKind{Kind: "Secret"}
+	syncedObjectKind = schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.SyncedObjectKind}
+	clusterKind      = schema.GroupKind{Group: fleetv1.Group, Kind: fleetv1.ClusterKind}
+)
 
 // reference identifies an object. With an empty key, it identifies the kind's CRD.
 type reference struct {
@@ -67,22 +66,21 @@ func (k *KindCache) newTracker() *tracker {
 func (t *tracker) sources() []source.Source {
 	cache := t.kinds.mgr.GetCache()
 	return []source.Source{
-		source.Func(func(_ context.Context, queue reconciler.Queue) error {
+		reconciler.OnStart(func(_ context.Context, queue reconciler.Queue) {
 			t.mu.Lock()
 			defer t.mu.Unlock()
 			t.queue = queue
-			return nil
 		}),
 		source.Kind[client.Object](cache, reconciler.CRDMetadata(""), onChange(func(old, crd client.Object) {
 			t.kinds.crdChanged(crd.GetName(), old == nil || old.GetGeneration() != crd.GetGeneration())
 		})),
 		source.Kind[client.Object](cache, reconciler.SecretMetadata(), onChange(func(_, secret client.Object) {
-			t.objectChanged(reference{SecretKind(), client.ObjectKeyFromObject(secret)})
+			t.objectChanged(reference{secretKind, client.ObjectKeyFromObject(secret)})
 		})),
 		source.Kind[client.Object](cache, &fleetv1.SyncedObject{}, onChange(func(old, synced client.Object) {
 			// Status updates are ignored, because a rollout makes thousands of them.
 			if old == nil || old.GetGeneration() != synced.GetGeneration() || !maps.Equal(old.GetLabels(), synced.GetLabels()) {
-				t.objectChanged(reference{SyncedObjectKind(), client.ObjectKeyFromObject(synced)})
+				t.objectChanged(reference{syncedObjectKind, client.ObjectKeyFromObject(synced)})
 			}
 		})),
 	}

@@ -16,11 +16,6 @@ func Enqueue(queue Queue, priority int, after time.Duration, keys ...types.Names
 	for i, key := range keys {
 		requests[i].NamespacedName = key
 	}
-	if prioritized, ok := queue.(priorityqueue.PriorityQueue[reconcile.Request]); ok {
-		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, requests...)
-		return
-	}
-	for _, request := range requests {
-		queue.AddAfter(request, after)
-	}
+	prioritized := queue.(priorityqueue.PriorityQueue[reconcile.Request]) // controller-runtime gives sources no other.
+	prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, requests...)
 }
