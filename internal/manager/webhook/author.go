@@ -2,12 +2,10 @@ package webhook
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
-	"net/http"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -37,21 +35,15 @@ func (a authorRecorder) Handle(_ context.Context, request admission.Request) adm
 	if hash := revision.Hash(&so.Spec); request.Operation == admissionv1.Create || hash != revision.Hash(&old.Spec) {
 		author = revision.AuthorAnnotationValue(hash, request.UserInfo.Username)
 	}
-	wanted := metav1.ObjectMeta{Annotations: maps.Clone(so.Annotations)}
-	if delete(wanted.Annotations, fleetv1.AuthorAnnotation); author != "" {
-		metav1.SetMetaDataAnnotation(&wanted, fleetv1.AuthorAnnotation, author)
+	wanted := map[string]string{}
+	maps.Copy(wanted, so.Annotations)
+	delete(wanted, fleetv1.AuthorAnnotation)
+	if author != "" {
+		wanted[fleetv1.AuthorAnnotation] = author
 	}
-	return annotationsPatch(so.Annotations, wanted.Annotations)
-}
-
-// annotationsPatch admits a request with other annotations. It compares only those, because a round trip through the Go type would rewrite the spec.
-func annotationsPatch(before, after map[string]string) admission.Response {
-	var documents [2][]byte
-	for i, annotations := range []map[string]string{before, after} {
-		var err error
-		if documents[i], err = json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}); err != nil {
-			return admission.Errored(http.StatusInternalServerError, err)
-		}
+	if maps.Equal(wanted, so.Annotations) {
+		return admission.Allowed("")
 	}
-	return admission.PatchResponseFromRaw(documents[0], documents[1])
+	// Only the annotations are patched, because a round trip through the Go type would rewrite the spec.
+	return admission.Patched("", ctrlwebhook.JSONPatchOp{Operation: "add", Path: "/metadata/annotations", Value: wanted})
 }

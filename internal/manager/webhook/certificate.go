@@ -44,23 +44,23 @@ type certificateSpec struct {
 	hubCA *pki.KeyPair
 }
 
-// matches returns the certificate in a Secret's data, if it meets the spec and is not due for renewal.
-func (s certificateSpec) matches(data map[string][]byte, now time.Time) (*pki.KeyPair, bool) {
+// matches reports whether the certificate in a Secret's data meets the spec and is not due for renewal.
+func (s certificateSpec) matches(data map[string][]byte, now time.Time) bool {
 	pair, err := pki.Parse(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
 	if err != nil || !now.Before(pki.HalfLife(pair.Cert)) {
-		return nil, false
+		return false
 	}
 	if s.hubCA != nil && pair.Cert.CheckSignatureFrom(s.hubCA.Cert) != nil {
-		return nil, false
+		return false
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(data[caBundleKey])
 	for _, host := range s.hosts {
 		if _, err := pair.Cert.Verify(x509.VerifyOptions{Roots: roots, DNSName: host, CurrentTime: now}); err != nil {
-			return nil, false
+			return false
 		}
 	}
-	return pair, true
+	return true
 }
 
 // issue returns a Secret's data with a new certificate. The CA of the old data

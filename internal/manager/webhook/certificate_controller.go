@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -54,11 +55,10 @@ func setupCertificateReconciler(mgr ctrl.Manager, options Options) (*certificate
 		Watches(reconciler.SecretMetadata(), anyObject).
 		WatchesRawSource(&source.Informer{Informer: registrations.validating, Handler: anyObject}).
 		WatchesRawSource(&source.Informer{Informer: registrations.mutating, Handler: anyObject}).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue reconciler.Queue) error {
+		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {
 			go registrations.validating.RunWithContext(ctx)
 			go registrations.mutating.RunWithContext(ctx)
 			queue.Add(key)
-			return nil
 		})).
 		Complete(r)
 }
@@ -103,25 +103,18 @@ func (r *certificateReconciler) ensureSecret(ctx context.Context, key client.Obj
 		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{fleetv1.ComponentLabel: component}},
 		Type:       corev1.SecretTypeTLS,
 	}
-	if err := r.client.Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
-		return nil, nil, fmt.Errorf("reading Secret %s: %w", key, err)
-	}
-	now := time.Now()
-	if pair, ok := spec.matches(secret.Data, now); ok {
-		return pair, secret.Data[caBundleKey], nil
-	}
-	if secret.Data, err = spec.issue(secret.Data, now); err != nil {
-		return nil, nil, err
-	}
-	if secret.ResourceVersion == "" {
-		err = r.client.Create(ctx, secret)
-	} else {
-		err = r.client.Update(ctx, secret)
-	}
+	result, err := controllerutil.CreateOrUpdate(ctx, r.client, secret, func() (err error) {
+		if now := time.Now(); !spec.matches(secret.Data, now) {
+			secret.Data, err = spec.issue(secret.Data, now)
+		}
+		return err
+	})
 	if err != nil {
-		return nil, nil, fmt.Errorf("writing Secret %s: %w", key, err)
+		return nil, nil, fmt.Errorf("keeping the webhook's certificate in Secret %s: %w", key, err)
 	}
-	log.FromContext(ctx).Info("Issued the webhook's certificate", "hosts", spec.hosts)
+	if result != controllerutil.OperationResultNone {
+		log.FromContext(ctx).Info("Issued the webhook's certificate", "hosts", spec.hosts)
+	}
 	pair, err = pki.Parse(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
 	return pair, secret.Data[caBundleKey], err
 }

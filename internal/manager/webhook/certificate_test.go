@@ -47,7 +47,7 @@ func TestWhenTheCertificateIsRenewed(t *testing.T) {
 		"trusted after one renewal":         {withBundleOf(first, second), anyCA, 0, true},
 		"but not after two":                 {withBundleOf(first, third), anyCA, 0, false},
 	} {
-		if _, got := test.spec.matches(test.data, now.Add(test.after)); got != test.want {
+		if got := test.spec.matches(test.data, now.Add(test.after)); got != test.want {
 			t.Errorf("%s: matches is %t", name, got)
 		}
 	}
