@@ -63,15 +63,12 @@ func (i *Installer) deleteWorkload(ctx context.Context, ref Ref) error {
 	if live == nil {
 		return err
 	}
-	var workload struct {
-		Spec struct {
-			Selector *metav1.LabelSelector `json:"selector"`
-		} `json:"spec"`
-	}
-	if err := errors.Join(runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &workload), i.delete(ctx, ref)); err != nil {
+	var selector metav1.LabelSelector
+	fields := membersAt(live.Object, "spec.selector").values
+	if err := errors.Join(runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector), i.delete(ctx, ref)); err != nil {
 		return err
 	}
-	return i.waitForPods(ctx, ref.Namespace, workload.Spec.Selector)
+	return i.waitForPods(ctx, ref.Namespace, &selector)
 }
 
 func (i *Installer) waitForPods(ctx context.Context, namespace string, selector *metav1.LabelSelector) error {

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -58,8 +57,8 @@ func configureDeployment(obj *unstructured.Unstructured, image string, cfg *conf
 		if !on || *port.Name == manifests.WebhookPort && !cfg.Webhook.Enabled && sharesPort(addresses, manifests.WebhookPort) {
 			continue
 		}
-		number, err := portOf(address)
-		if err != nil {
+		number := portOf(address)
+		if number == 0 {
 			return fmt.Errorf("%s.bindAddress is %q: a pod needs a fixed port, as in \":%d\"", *port.Name, address, *port.ContainerPort)
 		}
 		container.WithPorts(port.WithContainerPort(number))
@@ -75,23 +74,17 @@ func configureDeployment(obj *unstructured.Unstructured, image string, cfg *conf
 	return err
 }
 
-func portOf(address string) (int32, error) {
-	_, service, err := net.SplitHostPort(address)
-	if err != nil {
-		return 0, err
-	}
-	port, err := net.LookupPort("tcp", service)
-	if port == 0 {
-		return 0, errors.Join(err, errors.New("no port"))
-	}
-	return int32(port), nil
+// portOf returns an address's port, or 0 if it has no fixed one.
+func portOf(address string) int32 {
+	_, service, _ := net.SplitHostPort(address)
+	port, _ := net.LookupPort("tcp", service)
+	return int32(port)
 }
 
 // sharesPort reports whether another listener uses the port of the named one, which is allowed while the named one is disabled.
 func sharesPort(addresses map[string]string, name string) bool {
-	port, _ := portOf(addresses[name])
 	for other, address := range addresses {
-		if taken, _ := portOf(address); other != name && taken == port {
+		if other != name && portOf(address) == portOf(addresses[name]) {
 			return true
 		}
 	}
