@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
 // cacheSyncTimeout is how long reads wait for a new cache to load. After that they fail at once, until it has loaded.
@@ -91,23 +92,13 @@ func (s *store) build(ctx context.Context, k *KindCache, kind schema.GroupVersio
 	if err != nil {
 		return err
 	}
-	changed := func(obj any) {
-		if name, err := toolscache.DeletionHandlingObjectToName(obj); err == nil {
-			for _, tracker := range k.trackers {
-				tracker.objectChanged(reference{kind.GroupKind(), name.AsNamespacedName()})
-			}
+	// No read succeeds before the cache has loaded, so nobody has missed the objects of the initial list.
+	changes := source.Informer{Informer: informer, Handler: onChange(func(_, obj client.Object) {
+		for _, tracker := range k.trackers {
+			tracker.objectChanged(reference{kind.GroupKind(), client.ObjectKeyFromObject(obj)})
 		}
-	}
-	_, err = informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerDetailedFuncs{
-		AddFunc: func(obj any, initial bool) {
-			if !initial { // No read succeeds before the cache has loaded, so nobody has missed these objects.
-				changed(obj)
-			}
-		},
-		UpdateFunc: func(_, obj any) { changed(obj) },
-		DeleteFunc: changed,
-	}, 0)
-	return err
+	})}
+	return changes.Start(context.Background(), nil) // It needs no queue, because each tracker has its own.
 }
 
 // waitUntilLoaded waits until the cache can be read, or returns why it cannot.
