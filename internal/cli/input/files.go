@@ -99,7 +99,7 @@ func manifestText(data []byte) (text string, documents int, err error) {
 	if len(text) > manifest.MaxUnpackedSize {
 		return text, 1, nil // It is refused for its size, so there is no need to parse it.
 	}
-	text = jsonAsYAML(text)
+	text = yamltext.FromJSON(text)
 	for _, err := range yamltext.Stream(text, maxExpandedText) {
 		if err != nil {
 			return "", 0, err

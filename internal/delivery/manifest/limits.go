@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/yamltext"
 )
 
 // The limits on a SyncedObject. The package yamltext has those on each of its documents.
@@ -66,6 +67,25 @@ func storedSize(text string) int {
 		}
 	}
 	return size
+}
+
+// checkExtent holds an item of spec.objects to the limits of a document. MaxSize has bounded what decoding it takes.
+func checkExtent(content Fields) error {
+	values, depth := 1+len(content), 1
+	walk(content, nil, func(path fieldPath, value any) {
+		fields, isMapping := value.(Fields)
+		values += 1 + len(fields)
+		if _, isList := value.([]any); isMapping || isList {
+			depth = max(depth, len(path)+1)
+		}
+	})
+	switch {
+	case values > yamltext.MaxValues:
+		return yamltext.ErrTooManyValues
+	case depth > yamltext.MaxDepth:
+		return yamltext.ErrTooDeep
+	}
+	return nil
 }
 
 // checkTotals counts the next object against the limits on all of them.

@@ -2,12 +2,16 @@ package manifest_test
 
 import (
 	"archive/tar"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/yamltext"
 	"github.com/tenderfleet/tender/test/build"
 )
 
@@ -18,6 +22,26 @@ func TestSpecsPastALimitAreRefused(t *testing.T) {
 		}
 		if _, err := manifest.Parse(&costly.Spec); err == nil || !strings.Contains(err.Error(), costly.Refusal) {
 			t.Errorf("%s: want %q, got %v", costly.Name, costly.Refusal, err)
+		}
+	}
+}
+
+func TestJSONHasTheSameLimitsAsTextAndInline(t *testing.T) {
+	const start = `{"apiVersion": "example.com\/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": `
+	const valuesAround = 11
+	numbers := func(count int) string { return "[" + strings.Repeat("1,", count-1) + "1]" }
+	nested := func(depth int) string { return strings.Repeat("[", depth) + "1" + strings.Repeat("]", depth) }
+	for _, test := range []struct{ value, want string }{
+		{numbers(yamltext.MaxValues - valuesAround), "<nil>"},
+		{numbers(yamltext.MaxValues - valuesAround + 1), "limit of 150000 keys and values"},
+		{nested(yamltext.MaxDepth - 1), "<nil>"},
+		{nested(yamltext.MaxDepth), "limit of 200 levels"},
+	} {
+		text := start + test.value + "}"
+		for _, spec := range []fleetv1.SyncedObjectSpec{{Manifests: text}, {Objects: []runtime.RawExtension{{Raw: []byte(text)}}}} {
+			if _, err := manifest.Parse(&spec); !strings.Contains(fmt.Sprint(err), test.want) {
+				t.Errorf("with %d inline: got %v, want %s", len(spec.Objects), err, test.want)
+			}
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
@@ -83,17 +85,32 @@ type parser struct {
 
 func (p *parser) read(field, text string) error {
 	for i, object := range p.spec.Objects {
-		raw, _ := object.MarshalJSON()
-		first := len(p.definitions)
-		if err := splitJSON(raw, Place{Field: fmt.Sprintf("spec.objects[%d]", i)}, p.add); err != nil {
+		if err := p.readInline(object, Place{Field: fmt.Sprintf("spec.objects[%d]", i)}); err != nil {
 			return err
-		}
-		// The hub generates an object for each cluster, which is in its final form already. Keeping it once saves as many copies.
-		if added := p.definitions[first:]; len(added) == 1 && bytes.Equal(added[0].Object.JSON, raw) {
-			added[0].Object.JSON = slices.Clip(raw)
 		}
 	}
 	return split(field, text, MaxReleaseSize(p.spec), p.add)
+}
+
+// readInline reads an item of spec.objects. The API server stores that as fields and not as text, so it has no lines.
+func (p *parser) readInline(object runtime.RawExtension, place Place) error {
+	raw, _ := object.MarshalJSON()
+	content, err := decode(raw)
+	if err != nil {
+		return &Error{Place: place, Cause: notAnObject}
+	}
+	if err := checkExtent(content); err != nil {
+		return &Error{Place: place, Cause: err.Error()}
+	}
+	first := len(p.definitions)
+	if err := flatten(content, place, nil, p.add); err != nil {
+		return err
+	}
+	// The hub generates an object for each cluster, which is in its final form already. Keeping it once saves as many copies.
+	if added := p.definitions[first:]; len(added) == 1 && bytes.Equal(added[0].Object.JSON, raw) {
+		added[0].Object.JSON = slices.Clip(raw)
+	}
+	return nil
 }
 
 func (p *parser) add(source document) error {

@@ -142,9 +142,44 @@ func TestAManifestAsPeopleSaveItIsTheSame(t *testing.T) {
 			t.Errorf("%s: %v\n%s", name, source.Err, diff)
 		}
 	}
-	escaped := fixture.Parse(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"k": "\ud83d\uded2\/"}}`)
-	if got := texts(escaped.Objects); len(got) != 1 || !strings.Contains(got[0], `"🛒/"`) {
-		t.Errorf("JSON's own escapes gave %v, %v", got, escaped.Err)
+}
+
+func TestJSONThatIsNotYAMLGivesTheSameObjects(t *testing.T) {
+	const format = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {%s}}`
+	for name, text := range map[string]string{
+		"a slash":             fmt.Sprintf(format, `"a\/b": "https:\/\/example.com"`),
+		"a surrogate pair":    fmt.Sprintf(format, `"k": "\ud83d\uded2 \uD83D\uDED2\u00e9"`),
+		"half a pair":         fmt.Sprintf(format, `"k": "\ud83d \uded2\ud83d\uded2"`),
+		"escaped backslashes": fmt.Sprintf(format, `"k": "\\/ \\\/ \\ud83d \"\/\n :"`),
+		"numbers":             fmt.Sprintf(format, `"k": ["\/", 1.0, 1e3, -0.0, 123456789012345678901234567890]`),
+		"a colon further on":  fmt.Sprintf(format, "\"k\" \n\n\t: \"v\""),
+		"a byte order mark":   fmt.Sprintf(format, "\"k\": \"a\ufeffb\""),
+		"tabs around it":      "\t" + fmt.Sprintf(format, "") + "\n\t\n",
+	} {
+		want, err := manifest.Parse(&fleetv1.SyncedObjectSpec{Objects: []runtime.RawExtension{{Raw: []byte(text)}}})
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		got := fixture.Parse(text)
+		if diff := cmp.Diff([]string{string(want[0].Object.JSON)}, texts(got.Objects)); diff != "" {
+			t.Errorf("%s: %v\n%s", name, got.Err, diff)
+		}
+	}
+}
+
+func TestAFaultInJSONHasItsLine(t *testing.T) {
+	const start = `
+{"apiVersion": "v1", "kind": "ConfigMap",
+ "data": {"k": "\ud83d\uded2\/"},
+ "metadata": {"name": "a",
+`
+	for end, want := range map[string]string{
+		`"labels": {"v": 1}}}`:            "document 1, line 5: the ConfigMap's metadata.labels.v is 1",
+		"\"labels\": {\"v\": \"\x7f\"}}}": "document 1, line 5: metadata.labels.v has the character U+007F",
+	} {
+		if err := fixture.Parse(start + end).Err; !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
 	}
 }
 

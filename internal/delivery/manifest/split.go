@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ import (
 type document struct {
 	Place
 	content Fields
-	// node is the YAML that content was decoded from, for the lines of its fields. It is nil for JSON.
+	// node is the YAML that content was decoded from, for the lines of its fields. It is nil in spec.objects.
 	node *yaml.Node
 }
 
@@ -32,15 +31,11 @@ func (d document) locate(err error) *Error {
 	return &Error{Place: d.Place, Cause: err.Error()}
 }
 
-// split decodes YAML text a document at a time, and calls visit for each of its objects, with lists flattened.
+// split decodes YAML or JSON a document at a time, and calls visit for each of its objects, with lists flattened.
 // field names the text, and maxExpanded bounds it with its aliases written out.
 func split(field, text string, maxExpanded int, visit func(document) error) error {
-	for doc, err := range yamltext.Stream(text, maxExpanded) {
+	for doc, err := range yamltext.Stream(yamltext.FromJSON(text), maxExpanded) {
 		if fault, failed := errors.AsType[*yamltext.Error](err); failed {
-			// The YAML parser refuses some valid JSON, such as \/ and surrogate pairs. It still goes first, because only it gives line numbers.
-			if json.Valid([]byte(text)) {
-				return splitJSON([]byte(text), Place{Field: field, Document: 1, Line: 1}, visit)
-			}
 			return &Error{Place: Place{field, fault.Document, fault.Line}, Cause: fault.Cause}
 		}
 		place := Place{field, doc.Number, doc.Root.Line}
@@ -54,41 +49,6 @@ func split(field, text string, maxExpanded int, visit func(document) error) erro
 		}
 	}
 	return nil
-}
-
-func splitJSON(data []byte, place Place, visit func(document) error) error {
-	if err := checkJSONLimits(data); err != nil {
-		return &Error{Place: place, Cause: err.Error()}
-	}
-	content, err := decode(data)
-	if err != nil {
-		return &Error{Place: place, Cause: notAnObject}
-	}
-	return flatten(content, place, nil, visit)
-}
-
-// checkJSONLimits holds a JSON document to the limits of a YAML one, without decoding it.
-func checkJSONLimits(data []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	for values, depth := 0, 0; ; {
-		token, err := decoder.Token()
-		switch token {
-		case json.Delim('}'), json.Delim(']'):
-			depth--
-			continue
-		case json.Delim('{'), json.Delim('['):
-			depth++
-		}
-		switch values++; {
-		case err != nil:
-			return nil
-		case values > yamltext.MaxValues:
-			return yamltext.ErrTooManyValues
-		case depth > yamltext.MaxDepth:
-			return yamltext.ErrTooDeep
-		}
-	}
 }
 
 const notAnObject = "this is not a Kubernetes object: each needs apiVersion, kind and metadata.name, with --- between them"
