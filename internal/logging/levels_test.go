@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	stdlog "log"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -97,6 +98,18 @@ func TestKlogFollowsTheLevel(t *testing.T) {
 		if got, want := strings.Count(out.String(), "\n"), int(verbosity/2); got != want {
 			t.Errorf("at verbosity %d klog wrote %d lines, want %d:\n%s", verbosity, got, want, &out)
 		}
+	}
+}
+
+func TestTheStandardLogIsAtVerbosityOne(t *testing.T) {
+	var out bytes.Buffer
+	log := logging.New(&out)
+	log.Install()
+	stdlog.Print("quiet")
+	log.Configure(configv1.Logging{Verbosity: 1})
+	stdlog.Print("handshake")
+	if got := out.String(); strings.Contains(got, "quiet") || !strings.Contains(got, `"msg":"handshake"`) {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -5,10 +5,10 @@ package logging
 import (
 	"io"
 	stdlog "log"
+	"log/slog"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,7 +81,7 @@ func (l *Log) Install() {
 	klog.SetLoggerWithOptions(l.Logger(), klog.ContextualLogger(true))
 	// net/http logs errors of clients there, such as a failed handshake. They need no attention.
 	stdlog.SetFlags(0)
-	stdlog.SetOutput(lineWriter{l.Logger().V(1)})
+	stdlog.SetOutput(slog.NewLogLogger(logr.ToSlogHandler(l.Logger().V(1)), slog.LevelInfo).Writer())
 	l.change(func(*rules) { l.installed = true })
 }
 
@@ -128,11 +128,4 @@ func (r *rules) verbosity(controller, plugin, cluster string) int {
 		}
 	}
 	return int(level)
-}
-
-type lineWriter struct{ log logr.Logger }
-
-func (w lineWriter) Write(line []byte) (int, error) {
-	w.log.Info(strings.TrimSpace(string(line)))
-	return len(line), nil
 }

@@ -67,11 +67,11 @@ func (s *sink) with(values []any) *sink {
 		}
 		switch key, value := pair[0], nameOnly(pair[1]); key {
 		case ControllerKey:
-			child.controller = text(value)
+			child.controller = fmt.Sprint(value)
 		case PluginKey:
-			child.plugin = text(value)
+			child.plugin = fmt.Sprint(value)
 		case ClusterKey:
-			child.cluster = text(value)
+			child.cluster = fmt.Sprint(value)
 		default:
 			child.values = append(child.values, key, value)
 		}
@@ -107,11 +107,4 @@ func nameOnly(value any) any {
 		return klog.KObj(obj).String()
 	}
 	return value
-}
-
-func text(value any) string {
-	if s, ok := value.(string); ok {
-		return s
-	}
-	return fmt.Sprint(value)
 }

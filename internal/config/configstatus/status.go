@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -164,12 +165,7 @@ func replicaKey(name string) string { return replicaPrefix + keySafe(name) }
 
 func lastGoodKey(release string) string { return lastGoodPrefix + keySafe(release) }
 
+var notInKey = regexp.MustCompile(`[^-.a-zA-Z0-9]`)
+
 // keySafe replaces the characters that a ConfigMap's key cannot hold, such as the + of a version.
-func keySafe(name string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' || r == '.' {
-			return r
-		}
-		return '_'
-	}, name)
-}
+func keySafe(name string) string { return notInKey.ReplaceAllLiteralString(name, "_") }
