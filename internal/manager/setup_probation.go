@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/probation"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -30,5 +31,7 @@ func newJudge(hub *rest.Config, namespace string, loader config.Loader) (*probat
 		return nil, fmt.Errorf("connecting to the hub: %w", err)
 	}
 	fleet := &healthCache{hub: hub, client: watching}
-	return &probation.Judge{Client: uncached, Namespace: namespace, Loader: loader, Fleet: fleet, Now: time.Now}, nil
+	return &probation.Judge{
+		Client: uncached, Namespace: namespace, Loader: loader, Fleet: fleet, Now: time.Now, StoppedRamps: view.StoppedRamps,
+	}, nil
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
@@ -59,6 +61,8 @@ type Judge struct {
 	Loader    config.Loader
 	Fleet     Fleet
 	Now       func() time.Time
+	// StoppedRamps is the rule by which the commands and the dashboard call a release's ramp stopped, which is in a layer above.
+	StoppedRamps func(iter.Seq[*fleetv1.Cluster]) sets.Set[types.NamespacedName]
 
 	// last is the result of the last call of Rule, whichever file it is about.
 	last Ruling
@@ -224,10 +228,11 @@ func (r Ruling) silence() time.Duration { return r.ReturnTo.Delivery.DisconnectA
 
 func (j *Judge) verdict(ruling Ruling, edit Edit, clusters iter.Seq[*fleetv1.Cluster]) (configstatus.Verdict, Harm) {
 	c := comparison{ruling.baseline, ruling.ReturnTo, edit.Config, j.hasEnded(ruling, edit, clusters)}
-	ramps := c.ramps(clusters, ruling.Began)
+	stoppedRamps := j.StoppedRamps(clusters)
+	ramps := c.ramps(clusters, stoppedRamps, ruling.Began)
 	if c.final && slices.ContainsFunc(ramps, (*ramp).awaitsFirstResult) {
 		c.final = false
-		ramps = c.ramps(clusters, ruling.Began)
+		ramps = c.ramps(clusters, stoppedRamps, ruling.Began)
 	}
 	switch stopped := slices.IndexFunc(ramps, (*ramp).stoppedByEdit); {
 	case stopped < 0:

@@ -13,6 +13,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
 // The tests in test/integration/config run the judge against an API server. These cover the decisions that need a clock or a new release.
@@ -39,6 +40,7 @@ type fixture struct {
 func newFixture(t *testing.T, lastGood string) *fixture {
 	c := &fixture{t: t, now: time.Unix(1e9, 0), clusters: make([]fleetv1.Cluster, 20)}
 	c.judge = Judge{Loader: config.Loader{Plugins: []config.Plugin{{Name: "cluster-info"}}}, Fleet: c, Now: func() time.Time { return c.now }}
+	c.judge.StoppedRamps = view.StoppedRamps
 	c.lastGood = c.load(lastGood)
 	for i := range c.clusters {
 		c.clusters[i].Namespace, c.clusters[i].Name = "stores", fmt.Sprint("store-", i)

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
@@ -18,25 +21,25 @@ const stopSettleTime = 5 * time.Second
 type ramp struct {
 	// harm has the Clusters that fail on a change, and did not before the edit.
 	harm Harm
-	// keepsBack says that a Cluster waits because the ramp has stopped. moves says that a connected one tries a change, or is due to.
-	keepsBack, moves bool
+	// moves says that a connected Cluster tries a change, or is due to.
+	stopped, moves bool
 	// succeeded says that a Cluster has applied a change since the probation began.
 	succeeded bool
 }
 
 // ramps returns the ramp of each generated release, in order of namespace and name.
-func (c comparison) ramps(clusters iter.Seq[*fleetv1.Cluster], began time.Time) (ramps []*ramp) {
+func (c comparison) ramps(clusters iter.Seq[*fleetv1.Cluster], stopped sets.Set[types.NamespacedName], began time.Time) (ramps []*ramp) {
 	byName := map[[2]string]*ramp{}
 	for cluster := range clusters {
 		for _, release := range cluster.Status.Delivery.Releases {
 			key := [2]string{cluster.Namespace, release.Name}
 			if byName[key] == nil {
 				byName[key] = &ramp{harm: Harm{Ramp: release.Name}}
+				byName[key].stopped = stopped.Has(types.NamespacedName{Namespace: cluster.Namespace, Name: release.Name})
 			}
 			r, reason := byName[key], cmp.Or(release.BlockedBy, release.Reason)
 			due := reason == fleetv1.ReleaseAwaitingTurn || release.State == fleetv1.ReleasePending && release.NotReportedSince == nil
 			r.moves = r.moves || due && release.ChangedInput != "" && isConnected(cluster)
-			r.keepsBack = r.keepsBack || reason == fleetv1.ReleaseRampStopped
 			r.succeeded = r.succeeded || release.AppliedAt.After(began)
 			if release.StopsRamp && !c.failedBefore(c.baseline[nameOf(cluster)], release.Name) {
 				r.harm.add(cluster, failureOf(release))
@@ -49,8 +52,8 @@ func (c comparison) ramps(clusters iter.Seq[*fleetv1.Cluster], began time.Time) 
 	return ramps
 }
 
-// stoppedByEdit reports whether new failures have stopped the ramp. One that ends within maxFailed has its failures accepted.
-func (r *ramp) stoppedByEdit() bool { return r.harm.Harmed > 0 && (r.keepsBack || !r.moves) }
+// stoppedByEdit reports whether new failures have stopped the ramp.
+func (r *ramp) stoppedByEdit() bool { return r.harm.Harmed > 0 && r.stopped }
 
 // awaitsFirstResult reports whether nothing shows yet how the change goes, and a Cluster could show it.
-func (r *ramp) awaitsFirstResult() bool { return r.moves && !r.keepsBack && !r.succeeded }
+func (r *ramp) awaitsFirstResult() bool { return r.moves && !r.stopped && !r.succeeded }

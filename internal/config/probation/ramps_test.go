@@ -19,7 +19,7 @@ var (
 	stopsRamp    = release{State: fleetv1.ReleaseFailed, ChangedInput: fleetv1.ChangedSettings, StopsRamp: true, Message: "no such host"}
 	awaitsTurn   = release{State: fleetv1.ReleaseWaiting, ChangedInput: fleetv1.ChangedSettings, Reason: fleetv1.ReleaseAwaitingTurn}
 	awaitsWindow = release{State: fleetv1.ReleaseWaiting, ChangedInput: fleetv1.ChangedSettings, Reason: fleetv1.ReleaseAwaitingWindow}
-	keptBack     = release{State: fleetv1.ReleaseWaiting, ChangedInput: fleetv1.ChangedSettings, Reason: fleetv1.ReleaseRampStopped}
+	keptBack     = release{State: fleetv1.ReleaseWaiting, ChangedInput: fleetv1.ChangedSettings, Reason: fleetv1.ReleaseRampStopped, Message: "stopped"}
 )
 
 // fluentBit sets that release on the first Cluster, and on all others. Each has applied some version of it before.
@@ -100,6 +100,19 @@ func TestAProbationLastsUntilTheRampHasAFirstResultOrNoClusterToTry(t *testing.T
 		c.pass(time.Hour)
 		c.expect(configstatus.Pending, labelled, time.Hour)
 		end(c)
+		c.expect(configstatus.Passed, labelled, time.Hour)
+	}
+}
+
+func TestAFailureWithinMaxFailedIsNoHarmWhileOthersAreOfflineOrAwaitAWindow(t *testing.T) {
+	for connected, others := range map[metav1.ConditionStatus]release{metav1.ConditionTrue: awaitsWindow, metav1.ConditionFalse: awaitsTurn} {
+		c := newFixture(t, "")
+		c.set(len(c.clusters), fleetv1.ConnectedCondition, connected)
+		c.set(1, fleetv1.ConnectedCondition, metav1.ConditionTrue)
+		c.expect(configstatus.Pending, labelled, 0)
+		c.fluentBit(stopsRamp, others)
+		c.settlesAt(configstatus.Pending, labelled)
+		c.pass(10 * time.Minute)
 		c.expect(configstatus.Passed, labelled, time.Hour)
 	}
 }

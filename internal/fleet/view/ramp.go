@@ -3,11 +3,13 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
@@ -36,26 +38,50 @@ type Ramp struct {
 
 	// stop is what the hub tells the clusters that wait for a ramp that has stopped.
 	stop string
+	// deferred counts the clusters that wait for something else first, such as a window, and so are not in the ramp yet.
+	deferred int
 }
 
 // RampsOf returns the ramps that some Clusters take part in: first those that have stopped, and then by namespace and release.
 func RampsOf(clusters []fleetv1.Cluster) []Ramp {
-	byRelease := map[types.NamespacedName]*Ramp{}
-	for i := range clusters {
-		cluster := &clusters[i]
+	return rampsAmong(func(yield func(*fleetv1.Cluster) bool) {
+		for i := range clusters {
+			if !yield(&clusters[i]) {
+				return
+			}
+		}
+	})
+}
+
+// StoppedRamps returns the releases whose ramps have stopped. It keeps none of the Clusters.
+func StoppedRamps(clusters iter.Seq[*fleetv1.Cluster]) sets.Set[types.NamespacedName] {
+	stopped := sets.New[types.NamespacedName]()
+	for _, ramp := range rampsAmong(clusters) {
+		if ramp.Stopped {
+			stopped.Insert(types.NamespacedName{Namespace: ramp.Namespace, Name: ramp.Release})
+		}
+	}
+	return stopped
+}
+
+func rampsAmong(clusters iter.Seq[*fleetv1.Cluster]) []Ramp {
+	byRelease, deferred := map[types.NamespacedName]*Ramp{}, map[types.NamespacedName]int{}
+	for cluster := range clusters {
 		for _, release := range cluster.Status.Delivery.Releases {
-			if !InRamp(release) {
-				continue
+			switch key := (types.NamespacedName{Namespace: cluster.Namespace, Name: release.Name}); {
+			case InRamp(release):
+				if byRelease[key] == nil {
+					byRelease[key] = &Ramp{Namespace: key.Namespace, Release: key.Name, Failures: []fleetv1.Problem{}}
+				}
+				byRelease[key].add(cluster.Name, IsConnected(cluster), release)
+			case release.ChangedInput != "" && WaitReason(release) != "":
+				deferred[key]++
 			}
-			key := types.NamespacedName{Namespace: cluster.Namespace, Name: release.Name}
-			if byRelease[key] == nil {
-				byRelease[key] = &Ramp{Namespace: key.Namespace, Release: key.Name, Failures: []fleetv1.Problem{}}
-			}
-			byRelease[key].add(cluster.Name, IsConnected(cluster), release)
 		}
 	}
 	stopped, others := []Ramp{}, []Ramp{}
 	for _, key := range slices.SortedFunc(maps.Keys(byRelease), byNamespaceAndName) {
+		byRelease[key].deferred = deferred[key]
 		if ramp := byRelease[key].finished(); ramp.Stopped {
 			stopped = append(stopped, ramp)
 		} else {
@@ -125,10 +151,16 @@ func (r *Ramp) add(cluster string, connected bool, release fleetv1.ReleaseStatus
 func (r *Ramp) finished() Ramp {
 	slices.Sort(r.Inputs)
 	slices.SortFunc(r.Failures, worseProblemFirst)
-	// The hub accepts the failures of a ramp that ends within maxFailed, so any that outlast the last turn are past it.
-	r.Stopped = r.stop != "" || len(r.Failures) > 0 && r.Waiting+r.Trying == 0
+	// When a ramp stops, the hub says so to each cluster that has yet to get the change, also to one that is offline or awaits a window.
+	// If there is none, it accepts the failures that are within maxFailed, so any that remain are past it.
+	later := r.Offline + r.deferred
+	r.Stopped = r.stop != "" || len(r.Failures) > 0 && r.Waiting+r.Trying+later == 0
 	change := "a change of " + InputsInWords(r.Inputs...)
 	switch {
+	case !r.Stopped && r.Waiting+r.Trying == 0 && len(r.Failures) > 0:
+		first := r.Failures[0]
+		r.Message = fmt.Sprintf("%s has yet to reach %s that cannot take it now, and has failed on %d, which is within maxFailed; %s: %s",
+			change, clusters(int32(later)), len(r.Failures), first.Cluster, first.Message)
 	case !r.Stopped && r.Waiting+r.Trying == 0:
 		r.Message = fmt.Sprintf("%s has yet to reach %s: each is offline, and gets it when it returns", change, clusters(int32(r.Offline)))
 	case !r.Stopped:

@@ -150,3 +150,20 @@ func TestARampIsFollowedAfterARollback(t *testing.T) {
 	f.shows("rollout status pos", "has stopped: 1 failed, 2 waiting")
 	f.refuses("", "rollout status pos --watch", "revision 2 was rolled back", "the ramp of a change of values has stopped")
 }
+
+func TestAFailureWithinMaxFailedIsNoStopWhileClustersAwaitTheirWindow(t *testing.T) {
+	f := newRunningFleet(t)
+	f.ok(sheetOf("first"), "cluster import -")
+	f.ok(note("pos", "till-${cluster.values.till}"), "sync pos -f - --all --substitute --wait")
+	const shopsAreFrozen = `freezes: [{from: "2000-01-01", until: "2999-12-31", clusterSelector: {matchLabels: {ring: shop}}}]`
+	f.strategy("shops", "{maxFailed: 1, "+shopsAreFrozen+"}")
+	f.ok("", "sync pos --rollout-strategy shops --wait")
+
+	f.ok(sheetOf(harness.Unhealthy), "cluster import -")
+	f.shows("rollout status pos", "a change of values has yet to reach 2 clusters", "within maxFailed", "lab: health check failed")
+	f.refuses("", "rollout approve pos", "there is nothing to approve")
+
+	t.Log("Past maxFailed, the same failure is a stop.")
+	f.strategy("shops", "{maxFailed: 0, "+shopsAreFrozen+"}")
+	f.shows("rollout status pos", "the ramp of a change of values has stopped: 1 failed, 2 waiting")
+}
