@@ -199,7 +199,10 @@ func InputsInWords(inputs ...fleetv1.ChangedInput) string {
 	}
 	var names []string
 	for _, input := range inputs {
-		names = append(names, cmp.Or(known[input], string(input)))
+		// Where the hub cannot name the input, it is most likely the one that it names on the other clusters.
+		if input != fleetv1.ChangedOther || len(inputs) == 1 {
+			names = append(names, cmp.Or(known[input], string(input)))
+		}
 	}
 	return strings.Join(names, " and ")
 }

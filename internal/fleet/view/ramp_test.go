@@ -53,3 +53,28 @@ func TestAFailureIsAStopOnlyIfNoClusterExpectsTheChange(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInputThatTheHubCannotNameIsNotListedBesideOneThatItCan(t *testing.T) {
+	for want, inputs := range map[string][]fleetv1.ChangedInput{
+		"an input":          {fleetv1.ChangedOther},
+		"values":            {fleetv1.ChangedOther, fleetv1.ChangedValues},
+		"labels and values": {fleetv1.ChangedLabels, fleetv1.ChangedValues},
+	} {
+		if got := InputsInWords(inputs...); got != want {
+			t.Errorf("%v is %q, want %q", inputs, got, want)
+		}
+	}
+}
+
+func TestTheNextApprovalIsAboutAHaltBeforeItIsAboutTheRamp(t *testing.T) {
+	for phase, want := range map[fleetv1.RolloutPhase]string{
+		fleetv1.RolloutHalted:      "the rollout goes on to the remaining 0 clusters; the release's ramp has stopped too",
+		fleetv1.RolloutProgressing: "the ramp goes on with one cluster",
+	} {
+		rollout := &Rollout{RolloutStatus: fleetv1.RolloutStatus{Phase: phase}}
+		steps := Release{Ramp: &Ramp{Stopped: true}}.StepsWith(&fleetv1.SyncedObject{}, rollout)
+		if len(steps) != 1 || !strings.Contains(steps[0].Effect, want) {
+			t.Errorf("the steps while %s are %+v, want an approval with %q", phase, steps, want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
@@ -57,8 +58,11 @@ func (r Release) StepsWith(so *fleetv1.SyncedObject, rollout *Rollout) []Step {
 		ofRollout = append(ofRollout, rollout.SecretChanges.stepsBack(so, rollout.Stable)...)
 	}
 	for _, step := range ofRollout {
-		if !slices.ContainsFunc(steps, func(other Step) bool { return other.Command == step.Command }) {
+		switch at := slices.IndexFunc(steps, func(other Step) bool { return other.Command == step.Command }); {
+		case at < 0:
 			steps = append(steps, step)
+		case strings.HasPrefix(step.Command, "tenderctl rollout approve "): // If both wait, the first approval goes to the rollout.
+			steps[at].Effect = step.Effect + rampWaitsToo
 		}
 	}
 	return steps

@@ -33,6 +33,9 @@ func StrategyName(so *fleetv1.SyncedObject) string {
 	return cmp.Or(named, fleetv1.DefaultRolloutStrategy)
 }
 
+// rampWaitsToo continues the effect of an approval that goes to a rollout, although the release's ramp has stopped.
+const rampWaitsToo = "; the release's ramp has stopped too, and needs an approval of its own"
+
 // Plan returns the request that steers a SyncedObject: its rollout if that waits, and else its release's ramp.
 // It fails if the hub would do nothing. clusters are those of its namespace, and strategyOf is as for PlanRamp.
 func (q Request) Plan(so *fleetv1.SyncedObject, clusters []fleetv1.Cluster, strategyOf func(string) string) (RequestPlan, error) {
@@ -51,7 +54,7 @@ func (q Request) Plan(so *fleetv1.SyncedObject, clusters []fleetv1.Cluster, stra
 	case r.Complete() && q.Action == fleetv1.ActionAbort:
 		err = errRampAbort
 	case q.Action == fleetv1.ActionApprove:
-		effect += "; the release's ramp has stopped too, and needs an approval of its own"
+		effect += rampWaitsToo
 	case q.Action == fleetv1.ActionPromote:
 		effect += "; that includes the change at which the release's ramp has stopped"
 	}
