@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenderfleet/tender/test/harness"
 	"github.com/tenderfleet/tender/test/simulated"
 )
 
@@ -64,6 +65,7 @@ func (s *shop) row() string {
 
 // open has the shop apply its releases, and then develop its fault.
 func (s *shop) open() error {
+	s.Unhealthy = harness.Unhealthy
 	switch s.fault {
 	case cannotPullImage:
 		s.FailureOf = map[string]string{"payments": fmt.Sprintf(
