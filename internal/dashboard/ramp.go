@@ -2,8 +2,10 @@ package dashboard
 
 import (
 	"cmp"
+	"slices"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleet/describe"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
@@ -14,7 +16,7 @@ type rampRow struct {
 	// SyncedObject is one that supplies the release and has a page. A generated release has none.
 	SyncedObject string `json:"syncedObject,omitempty"`
 	// Requests are the latest about a ramp that has no such page.
-	Requests []requestRow `json:"requests,omitempty"`
+	Requests []describe.Request `json:"requests,omitempty"`
 	// Approve is about the button of a ramp that has stopped.
 	Approve obstacle `json:"approve"`
 }
@@ -34,7 +36,8 @@ func (s *server) rampRowOf(r request, ramp view.Ramp, clusters []fleetv1.Cluster
 		row.Approve = cmp.Or(passing(err), s.mayRequest(r, view.Approve.Verb, plan.Spec.Strategy))
 	}
 	if row.SyncedObject == "" {
-		row.Requests = requestRows(view.RampRequestsOf(ramp.Release, r.fleet.requests.List()))
+		row.Requests = describe.Requests(view.RampRequestsOf(ramp.Release, r.fleet.requests.List()))
+		slices.Reverse(row.Requests)
 		row.Requests = row.Requests[:min(len(row.Requests), 3)]
 	}
 	return row

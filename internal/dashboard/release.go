@@ -13,6 +13,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/fleet/describe"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
@@ -89,8 +90,8 @@ type releaseView struct {
 	// History is newest first.
 	History []revisionRow `json:"history"`
 	// Requests are newest first. RequestsNotice says why they cannot be read.
-	Requests       []requestRow `json:"requests"`
-	RequestsNotice string       `json:"requestsNotice,omitempty"`
+	Requests       []describe.Request `json:"requests"`
+	RequestsNotice string             `json:"requestsNotice,omitempty"`
 	// Actions has an entry for each button.
 	Actions map[string]obstacle `json:"actions"`
 }
@@ -149,8 +150,9 @@ func (s *server) releasePage(r request) (*releaseView, error) {
 	v := &releaseView{
 		releaseRow: rowOf(so, ramp), UID: so.UID, Stages: []stageRow{}, Waits: []view.Wait{}, History: []revisionRow{},
 		Causes: causeRows(view.ReleaseCauses(so, clusters)), Actions: s.actionsOf(r, so, revisions, clusters),
-		Requests: requestRows(view.RequestsOf(so, r.fleet.requests.List())), RequestsNotice: r.fleet.requests.notice(),
+		Requests: describe.Requests(view.RequestsOf(so, r.fleet.requests.List())), RequestsNotice: r.fleet.requests.notice(),
 	}
+	slices.Reverse(v.Requests)
 	if ramp != nil {
 		v.Ramp = new(s.rampRowOf(r, *ramp, clusters))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -58,6 +59,21 @@ func WriteTable(w io.Writer, rows [][]string) {
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
 	_ = columns.Flush()
+}
+
+// WithoutEmpty takes the columns with some headings out of a table, if none of their cells has more than a dash.
+func WithoutEmpty(rows [][]string, headings ...string) [][]string {
+	kept := make([][]string, len(rows))
+	for i, row := range rows {
+		for column, cell := range row {
+			if !slices.Contains(headings, rows[0][column]) {
+				kept[i] = append(kept[i], cell)
+			} else if i > 0 && cell != "" && cell != "-" {
+				return rows
+			}
+		}
+	}
+	return kept
 }
 
 // WriteData writes a report for a program to read, as json or else as yaml.

@@ -48,5 +48,5 @@ The values of Secrets are masked, and ${cluster...} is not filled in.`,
 			fmt.Fprintf(a.Out, "From revision %d to revision %d:\n%s", from.Spec.Number, to.Spec.Number, display.Printable(text))
 		}
 		return nil
-	})
+	}, nil)
 }

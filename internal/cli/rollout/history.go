@@ -5,16 +5,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/display"
+	"github.com/tenderfleet/tender/internal/fleet/describe"
 	"github.com/tenderfleet/tender/internal/fleet/ops"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
@@ -24,51 +23,21 @@ type historyReport struct {
 	Namespace string                 `json:"namespace"`
 	Name      string                 `json:"name"`
 	Revisions []view.RevisionSummary `json:"revisions"`
-	Requests  []requestSummary       `json:"requests,omitempty"`
+	Requests  []describe.Request     `json:"requests,omitempty"`
 }
 
-// requestSummary says who steered a rollout or a ramp. Revision is absent for a ramp.
-type requestSummary struct {
-	Time     metav1.Time           `json:"time"`
-	User     string                `json:"user"`
-	Action   fleetv1.RolloutAction `json:"action"`
-	Revision int32                 `json:"revision,omitempty"`
-	// Outcome is Done, Refused or Pending, and Message says why the request was refused.
-	Outcome string `json:"outcome"`
-	Message string `json:"message,omitempty"`
-	Reason  string `json:"reason,omitempty"`
-}
-
-func summariesOf(requests []fleetv1.RolloutRequest) (summaries []requestSummary) {
-	for i := range requests {
-		request, spec := &requests[i], &requests[i].Spec
-		summaries = append(summaries, requestSummary{
-			Time: metav1.NewTime(request.RequestedAt()), User: display.Printable(spec.User), Action: spec.Action, Revision: spec.Revision,
-			Outcome: cmp.Or(string(request.Outcome()), "Pending"), Message: display.Printable(request.Status.Message),
-			Reason: display.Printable(spec.Reason),
+func writeRequests(w io.Writer, requests []describe.Request) {
+	rows := [][]string{{"TIME", "USER", "REQUEST", "ABOUT", "OUTCOME", "REASON", "ANSWER"}}
+	for _, r := range requests {
+		subject := "the ramp"
+		if r.Revision > 0 {
+			subject = fmt.Sprint("revision ", r.Revision)
+		}
+		rows = append(rows, []string{
+			display.FormatTime(r.Time.Time), r.User, string(r.Action), subject, r.Outcome, cmp.Or(display.OneLine(r.Reason), "-"), r.Message,
 		})
 	}
-	return summaries
-}
-
-func writeRequests(w io.Writer, requests []requestSummary) {
-	rows := [][]string{{"TIME", "USER", "REQUEST", "ABOUT", "OUTCOME", "REASON"}}
-	anyRefused := slices.ContainsFunc(requests, func(r requestSummary) bool { return r.Message != "" })
-	if anyRefused {
-		rows[0] = append(rows[0], "ANSWER")
-	}
-	for _, r := range requests {
-		about := "the ramp"
-		if r.Revision > 0 {
-			about = fmt.Sprint("revision ", r.Revision)
-		}
-		row := []string{display.FormatTime(r.Time.Time), r.User, string(r.Action), about, r.Outcome, cmp.Or(display.OneLine(r.Reason), "-")}
-		if anyRefused {
-			row = append(row, display.OneLine(r.Message))
-		}
-		rows = append(rows, row)
-	}
-	display.WriteTable(w, rows)
+	display.WriteTable(w, display.WithoutEmpty(rows, "ANSWER"))
 }
 
 func (a *app) rolloutHistoryCommand() *cobra.Command {
@@ -84,68 +53,63 @@ For a release that Tender generates, such as fluent-bit, it shows who steered th
 		Example: "  tenderctl rollout history -n stores pos",
 	}
 	command.AddReportFormat(cmd, &output)
-	a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
-		if obj.IsGenerated() {
-			return a.showRampHistory(ctx, f, obj.ReleaseName(), output)
-		}
-		revisions, err := f.RevisionsOf(ctx, obj)
-		if err != nil {
-			return err
-		}
-		clusters, err := f.ListClusters(ctx, labels.Everything())
-		if err != nil {
-			return err
-		}
-		report := historyReport{Namespace: obj.Namespace, Name: obj.Name, Revisions: revisions.Summaries(clusters)}
-		for i := range report.Revisions {
-			r := &report.Revisions[i]
-			r.Author, r.Cause, r.Chart = display.Printable(r.Author), display.Printable(r.Cause), display.Printable(r.Chart)
-		}
-		requests, err := f.ListRequests(ctx)
-		if apierrors.IsForbidden(err) {
-			a.WarnAll([]string{"you may not list RolloutRequests, so this does not show who steered"})
-		} else if err != nil {
-			return err
-		}
-		report.Requests = summariesOf(view.RequestsOf(obj, requests))
-		if output != "" {
-			return display.WriteData(a.Out, output, report)
-		}
-		rows := [][]string{{"REVISION", "TIME", "AUTHOR", "OUTCOME", "CLUSTERS", "CAUSE"}}
-		for _, r := range report.Revisions {
-			rows = append(rows, []string{
-				fmt.Sprint(r.Number), display.FormatTime(r.Time.Time), cmp.Or(r.Author, "unknown"), r.Outcome, fmt.Sprint(r.Running), r.Cause,
-			})
-		}
-		if slices.ContainsFunc(report.Revisions, func(r view.RevisionSummary) bool { return r.Chart != "" }) {
-			const beforeCause = 5
-			rows[0] = slices.Insert(rows[0], beforeCause, "CHART")
-			for i, r := range report.Revisions {
-				rows[i+1] = slices.Insert(rows[i+1], beforeCause, cmp.Or(r.Chart, "-"))
-			}
-		}
-		display.WriteTable(a.Out, rows)
-		if len(report.Requests) > 0 {
-			fmt.Fprintln(a.Out)
-			writeRequests(a.Out, report.Requests)
-		}
-		return nil
-	})
-	return a.orOnRelease(cmd, func(ctx context.Context, f ops.Fleet, release string) error {
+	onRelease := func(ctx context.Context, f ops.Fleet, release string) error {
 		return a.showRampHistory(ctx, f, release, output)
-	})
+	}
+	return a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
+		if obj.IsGenerated() {
+			return onRelease(ctx, f, obj.ReleaseName())
+		}
+		return a.showHistory(ctx, f, obj, output)
+	}, onRelease)
+}
+
+func (a *app) showHistory(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, output string) error {
+	revisions, err := f.RevisionsOf(ctx, obj)
+	if err != nil {
+		return err
+	}
+	clusters, err := f.ListClusters(ctx, labels.Everything())
+	if err != nil {
+		return err
+	}
+	report := historyReport{Namespace: obj.Namespace, Name: obj.Name, Revisions: revisions.Summaries(clusters)}
+	for i := range report.Revisions {
+		r := &report.Revisions[i]
+		r.Author, r.Cause, r.Chart = display.Printable(r.Author), display.Printable(r.Cause), display.Printable(r.Chart)
+	}
+	requests, err := f.ListRequests(ctx)
+	if apierrors.IsForbidden(err) {
+		a.Warnf("you may not list RolloutRequests, so this does not show who steered")
+	} else if err != nil {
+		return err
+	}
+	report.Requests = describe.Requests(view.RequestsOf(obj, requests))
+	if output != "" {
+		return display.WriteData(a.Out, output, report)
+	}
+	rows := [][]string{{"REVISION", "TIME", "AUTHOR", "OUTCOME", "CLUSTERS", "CHART", "CAUSE"}}
+	for _, r := range report.Revisions {
+		rows = append(rows, []string{
+			fmt.Sprint(r.Number), display.FormatTime(r.Time.Time), cmp.Or(r.Author, "unknown"), r.Outcome,
+			fmt.Sprint(r.Running), cmp.Or(r.Chart, "-"), r.Cause,
+		})
+	}
+	display.WriteTable(a.Out, display.WithoutEmpty(rows, "CHART"))
+	if len(report.Requests) > 0 {
+		fmt.Fprintln(a.Out)
+		writeRequests(a.Out, report.Requests)
+	}
+	return nil
 }
 
 // showRampHistory fails with ops.ErrNoRelease if neither a request nor a Cluster knows the release.
 func (a *app) showRampHistory(ctx context.Context, f ops.Fleet, release, output string) error {
 	requests, err := f.ListRequests(ctx)
-	report := historyReport{Namespace: f.Namespace, Name: release, Requests: summariesOf(view.RampRequestsOf(release, requests))}
-	if len(report.Requests) == 0 {
-		if known, _ := f.ReleaseWithoutRollout(ctx, release); known == "" {
-			return ops.ErrNoRelease
-		}
-	}
+	report := historyReport{Namespace: f.Namespace, Name: release, Requests: describe.Requests(view.RampRequestsOf(release, requests))}
 	switch {
+	case len(report.Requests) == 0 && !f.HasRelease(ctx, release):
+		return ops.ErrNoRelease
 	case err != nil:
 		return err
 	case output != "":

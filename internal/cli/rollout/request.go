@@ -2,11 +2,8 @@ package rollout
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleet/describe"
@@ -62,43 +59,18 @@ func (a *app) requestCommand(request view.Request, done string, cmd *cobra.Comma
 		describe.Requested(a.Out, plan, done)
 		return nil
 	}
-	a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
+	onObject := func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
 		plan, err := f.PlanRequest(ctx, obj, request, *timeout)
 		if err == nil {
 			err = steer(ctx, f, plan)
 		}
-		if err != nil {
-			return fmt.Errorf("syncedobject/%s: %w", obj.Name, err)
-		}
-		return nil
-	})
-	return a.orOnRelease(cmd, func(ctx context.Context, f ops.Fleet, release string) error {
+		return about("syncedobject/"+obj.Name, err)
+	}
+	return a.onSyncedObject(cmd, 0, onObject, func(ctx context.Context, f ops.Fleet, release string) error {
 		plan, err := f.PlanRampRequest(ctx, release, request)
 		if err == nil {
 			err = steer(ctx, f, plan)
 		}
-		if err != nil {
-			return fmt.Errorf("release/%s: %w", release, err)
-		}
-		return nil
+		return about("release/"+release, err)
 	})
-}
-
-// orOnRelease has a command of onSyncedObject also take the name of a release that no SyncedObject has as its own, such as fluent-bit.
-// The action fails with ops.ErrNoRelease if there is no such release.
-func (a *app) orOnRelease(cmd *cobra.Command, action func(ctx context.Context, f ops.Fleet, release string) error) *cobra.Command {
-	onSyncedObject := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		f, err := a.Fleet()
-		if err != nil {
-			return err
-		}
-		if apierrors.IsNotFound(f.Get(cmd.Context(), f.Key(args[0]), &fleetv1.SyncedObject{})) {
-			if err := action(cmd.Context(), f, args[0]); !errors.Is(err, ops.ErrNoRelease) {
-				return err
-			}
-		}
-		return onSyncedObject(cmd, args)
-	}
-	return cmd
 }

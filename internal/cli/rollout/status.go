@@ -45,35 +45,25 @@ If the rollout had stopped before the watch began, it still follows a ramp to it
 	command.AddReportFormat(cmd, &o.output)
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Print the status again whenever it changes, until the rollout ends")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "How long --watch waits before it gives up; 0 is for ever")
-	showRollout := a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
-		if err := a.showRollout(ctx, f, obj, o); err != nil {
-			return fmt.Errorf("syncedobject/%s: %w", obj.Name, err)
-		}
-		return nil
-	}).RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		// `kubectl rollout status --timeout` waits. A pipeline that is written that way must not pass at once.
 		if cmd.Flags().Changed("timeout") && !o.watch {
 			return errors.New("--timeout limits how long --watch waits: add --watch")
 		}
-		f, err := a.Fleet()
-		if err != nil {
-			return err
-		}
-		if args[0] == "" || strings.Contains(args[0], "/") {
-			return showRollout(cmd, args)
-		}
-		switch release, err := f.ReleaseWithoutRollout(cmd.Context(), args[0]); {
-		case err != nil || release == "":
-			return showRollout(cmd, args) // That says what is wrong with the name.
-		default:
-			if err := a.showRelease(cmd.Context(), f, release, o); err != nil {
-				return fmt.Errorf("release %s: %w", release, err)
-			}
-			return nil
-		}
+		return command.CheckOutputFormat(o.output)
 	}
-	return cmd
+	onObject := func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
+		if obj.IsGenerated() {
+			return about("release "+obj.ReleaseName(), a.showRelease(ctx, f, obj.ReleaseName(), o))
+		}
+		return about("syncedobject/"+obj.Name, a.showRollout(ctx, f, obj, o))
+	}
+	return a.onSyncedObject(cmd, 0, onObject, func(ctx context.Context, f ops.Fleet, release string) error {
+		if !f.HasRelease(ctx, release) {
+			return ops.ErrNoRelease
+		}
+		return about("release "+release, a.showRelease(ctx, f, release, o))
+	})
 }
 
 func (a *app) showRollout(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, o statusOptions) error {

@@ -42,7 +42,7 @@ Content that has completed a rollout before goes to every cluster at once. Any o
 	flags.DurationVar(&o.timeout, "timeout", command.DefaultRolloutTimeout, "How long --wait waits before it gives up")
 	return a.onSyncedObject(cmd, 0, func(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedObject, _ []string) error {
 		return a.undo(ctx, f, obj, o)
-	})
+	}, nil)
 }
 
 func (a *app) undo(ctx context.Context, f ops.Fleet, old *fleetv1.SyncedObject, o undoOptions) error {

@@ -82,19 +82,13 @@ func (r clusterReport) write(w io.Writer, q statusQuery) {
 	display.WriteTable(w, heading)
 	writeConditions(w, r.Conditions)
 	writeReleases(w, q, r.Releases, []string{"RELEASE", "SYNCEDOBJECT"}, func(r releaseReport) []string { return []string{r.Release, r.SyncedObject} })
-	rows := [][]string{{"TIME", "RELEASE", "OFFERED", "STATE"}}
-	withInputs := slices.ContainsFunc(r.History, func(change fleetv1.ReleaseChange) bool { return change.Input != "" })
-	if withInputs {
-		rows[0] = append(rows[0], "CHANGED INPUT")
-	}
+	rows := [][]string{{"TIME", "RELEASE", "OFFERED", "STATE", "CHANGED INPUT"}}
 	for _, change := range r.History {
-		row := []string{display.FormatTime(change.Time.Time), change.Release, revisionNumber(change.Number), change.Outcome()}
-		if withInputs {
-			row = append(row, cmp.Or(string(change.Input), "-"))
-		}
-		rows = append(rows, row)
+		rows = append(rows, []string{
+			display.FormatTime(change.Time.Time), change.Release, revisionNumber(change.Number), change.Outcome(), cmp.Or(string(change.Input), "-"),
+		})
 	}
-	display.WriteSection(w, rows)
+	display.WriteSection(w, display.WithoutEmpty(rows, "CHANGED INPUT"))
 }
 
 func (r syncedObjectReport) write(w io.Writer, q statusQuery) {
@@ -116,14 +110,7 @@ func (r syncedObjectReport) write(w io.Writer, q statusQuery) {
 
 // writeReleases writes a table of releases, whose first columns have the given headings and names.
 func writeReleases(w io.Writer, q statusQuery, releases []releaseReport, headings []string, names func(releaseReport) []string) {
-	numbered := slices.ContainsFunc(releases, func(r releaseReport) bool { return r.Offered+r.Running > 0 })
-	row := func(names []string, state, digest, running, offered, message string) []string {
-		if numbered {
-			return append(names, state, digest, running, offered, message)
-		}
-		return append(names, state, digest, message)
-	}
-	rows := [][]string{row(headings, "STATE", "REVISION", "RUNNING", "OFFERED", "MESSAGE")}
+	rows := [][]string{append(headings, "STATE", "REVISION", "RUNNING", "OFFERED", "MESSAGE")}
 	for _, r := range releases {
 		if r.Offered == r.Running && r.RunningFrom == "" {
 			r.OfferedAt = metav1.Time{}
@@ -131,10 +118,10 @@ func writeReleases(w io.Writer, q statusQuery, releases []releaseReport, heading
 		if r.ChangedInput != "" {
 			r.Message = strings.TrimSuffix("a change of "+view.InputsInWords(r.ChangedInput)+": "+r.Message, ": ")
 		}
-		rows = append(rows, row(names(r), string(r.State), revisionCell(r.Revision, q.output == "wide"),
+		rows = append(rows, append(names(r), string(r.State), revisionCell(r.Revision, q.output == "wide"),
 			numberCell(r.Running, r.RunningFrom, r.AppliedAt), numberCell(r.Offered, "", r.OfferedAt), r.Message))
 	}
-	display.WriteSection(w, rows)
+	display.WriteSection(w, display.WithoutEmpty(rows, "RUNNING", "OFFERED"))
 
 	drift := [][]string{{headings[0], "LAST DRIFT", "REPAIRED"}}
 	for _, r := range releases {

@@ -1,4 +1,4 @@
-// What the routes under /api answer. The Go types of the same names, in the folder above, say what each field means.
+// What the routes under /api answer. The Go types of the same names, in the folder above, and describe.Request say what each field means.
 
 type State = "Failed" | "Held" | "NotReporting" | "Offline" | "NeverJoined" | "Removing" | "Pending" | "Waiting" | "Applied" | "NotReady";
 type Tone = "good" | "bad" | "warn" | "busy" | "quiet";

@@ -1,8 +1,11 @@
 package describe
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/display"
@@ -22,6 +25,32 @@ func Requested(w io.Writer, plan view.RequestPlan, done string) {
 		target = "release/" + plan.Spec.Release
 	}
 	fmt.Fprintf(w, "%s %s: %s\n", target, done, display.OneLine(plan.Effect))
+}
+
+// Request says who steered a rollout or a ramp. Revision is absent for a ramp.
+type Request struct {
+	Name     string                `json:"name"`
+	Time     metav1.Time           `json:"time"`
+	User     string                `json:"user"`
+	Action   fleetv1.RolloutAction `json:"action"`
+	Revision int32                 `json:"revision,omitempty"`
+	// Outcome is Done, Refused or Pending, and Message says why the request was refused.
+	Outcome string `json:"outcome"`
+	Message string `json:"message,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Requests describes some RolloutRequests, in their order.
+func Requests(requests []fleetv1.RolloutRequest) []Request {
+	described := []Request{}
+	for _, r := range requests {
+		described = append(described, Request{
+			Name: r.Name, Time: metav1.NewTime(r.RequestedAt()), User: display.Printable(r.Spec.User),
+			Action: r.Spec.Action, Revision: r.Spec.Revision, Outcome: cmp.Or(string(r.Outcome()), "Pending"),
+			Message: display.Printable(r.Status.Message), Reason: display.Printable(r.Spec.Reason),
+		})
+	}
+	return described
 }
 
 // UndoPlan writes the heading of an undo's preview.

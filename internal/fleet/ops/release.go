@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	watchtools "k8s.io/client-go/tools/watch"
 
@@ -25,19 +24,14 @@ type ReleaseStatus struct {
 	MayStart bool
 }
 
-// ReleaseWithoutRollout returns the release that a name stands for, unless it is that of a SyncedObject with revisions, or of nothing.
-func (f Fleet) ReleaseWithoutRollout(ctx context.Context, name string) (string, error) {
-	var obj fleetv1.SyncedObject
-	if err := f.Get(ctx, f.Key(name), &obj); err == nil && obj.IsGenerated() {
-		return obj.ReleaseName(), nil
-	} else if !apierrors.IsNotFound(err) {
-		return "", err
-	}
-	clusters, err := f.ListClusters(ctx, labels.Everything())
-	if !slices.ContainsFunc(clusters, func(cluster fleetv1.Cluster) bool { return view.ReleaseOf(&cluster, name).Name != "" }) {
-		return "", err
-	}
-	return name, nil
+// HasRelease reports whether some Cluster has a release. It is false if they cannot be listed.
+func (f Fleet) HasRelease(ctx context.Context, release string) bool {
+	clusters, _ := f.ListClusters(ctx, labels.Everything())
+	return anyHas(clusters, release)
+}
+
+func anyHas(clusters []fleetv1.Cluster, release string) bool {
+	return slices.ContainsFunc(clusters, func(cluster fleetv1.Cluster) bool { return view.ReleaseOf(&cluster, release).Name != "" })
 }
 
 // LoadRelease returns the status of a release on all its clusters. After an edit of the configuration, it gives a ramp a moment to show.

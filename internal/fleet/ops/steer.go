@@ -66,9 +66,7 @@ func (f Fleet) PlanRequest(ctx context.Context, obj *fleetv1.SyncedObject, reque
 // PlanRampRequest returns the request that steers a release's ramp. It changes nothing. If no Cluster has that release, it fails with ErrNoRelease.
 func (f Fleet) PlanRampRequest(ctx context.Context, release string, request view.Request) (view.RequestPlan, error) {
 	return f.planWithClusters(ctx, func(clusters []fleetv1.Cluster, strategyOf func(string) string) (view.RequestPlan, error) {
-		if !slices.ContainsFunc(clusters, func(cluster fleetv1.Cluster) bool {
-			return slices.ContainsFunc(cluster.Status.Delivery.Releases, func(status fleetv1.ReleaseStatus) bool { return status.Name == release })
-		}) {
+		if !anyHas(clusters, release) {
 			return view.RequestPlan{}, ErrNoRelease
 		}
 		return request.PlanRamp(release, clusters, strategyOf)
