@@ -14,50 +14,55 @@ import (
 	"github.com/tenderfleet/tender/internal/fleet/ops"
 )
 
-// clusterChoice holds the flags with which the cluster commands select Clusters, as an alternative to naming them.
-type clusterChoice struct {
-	selector string
-	all      bool
-}
+// clustersAction is the body of a cluster command. It gets at least one Cluster, in order of name. names are the arguments.
+type clustersAction func(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster, names []string) error
 
-func (a *app) addClusterChoice(cmd *cobra.Command, choice *clusterChoice) {
-	cmd.Flags().StringVarP(&choice.selector, "selector", "l", "", "The Clusters that have these labels, such as ring=canary")
-	cmd.Flags().BoolVar(&choice.all, "all", false, "Every Cluster of the namespace")
+// onClusters makes cmd take the names of Clusters, --selector or --all, and run an action on those.
+func (a *app) onClusters(cmd *cobra.Command, action clustersAction) *cobra.Command {
+	selector := cmd.Flags().StringP("selector", "l", "", "The Clusters that have these labels, such as ring=canary")
+	all := cmd.Flags().Bool("all", false, "Every Cluster of the namespace")
 	cmd.ValidArgsFunction = a.CompleteNames(fleetv1.ClusterKind, "")
 	cmd.Args = func(_ *cobra.Command, names []string) error {
-		if command.CountTrue(len(names) > 0, choice.selector != "", choice.all) != 1 {
+		if command.CountTrue(len(names) > 0, *selector != "", *all) != 1 {
 			return errors.New("say which Clusters, in one way: by name, with --selector, or with --all")
 		}
 		return nil
 	}
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		parsed, err := labels.Parse(*selector)
+		if err != nil {
+			return fmt.Errorf("reading --selector: %w", err)
+		}
+		f, err := a.Fleet()
+		if err != nil {
+			return err
+		}
+		clusters, err := chosenClusters(cmd.Context(), f, names, parsed)
+		if err != nil {
+			return err
+		}
+		return action(cmd.Context(), f, clusters, names)
+	}
+	return cmd
 }
 
-// chosenClusters connects to the hub and returns at least one Cluster, in order of name.
-func (a *app) chosenClusters(ctx context.Context, choice clusterChoice, names []string) (ops.Fleet, []fleetv1.Cluster, error) {
-	selector, err := labels.Parse(choice.selector)
-	if err != nil {
-		return ops.Fleet{}, nil, fmt.Errorf("reading --selector: %w", err)
-	}
-	f, err := a.Fleet()
-	if err != nil {
-		return f, nil, err
-	}
+func chosenClusters(ctx context.Context, f ops.Fleet, names []string, selector labels.Selector) ([]fleetv1.Cluster, error) {
 	if len(names) > 0 {
 		names = slices.Compact(slices.Sorted(slices.Values(names)))
 		clusters := make([]fleetv1.Cluster, len(names))
 		for i, name := range names {
 			if err := f.Find(ctx, name, &clusters[i]); err != nil {
-				return f, nil, err
+				return nil, err
 			}
 		}
-		return f, clusters, nil
+		return clusters, nil
 	}
 	switch clusters, err := f.ListClusters(ctx, selector); {
 	case err != nil || len(clusters) > 0:
-		return f, clusters, err
-	case choice.all:
-		return f, nil, fmt.Errorf("there is no Cluster in namespace %s: name another with --namespace", f.Namespace)
+		return clusters, err
+	case selector.Empty():
+		return nil, fmt.Errorf("there is no Cluster in namespace %s: name another with --namespace", f.Namespace)
 	default:
-		return f, nil, fmt.Errorf("no Cluster in namespace %s has the labels %s", f.Namespace, selector)
+		return nil, fmt.Errorf("no Cluster in namespace %s has the labels %s", f.Namespace, selector)
 	}
 }

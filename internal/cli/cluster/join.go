@@ -30,10 +30,7 @@ type joinOptions struct {
 }
 
 func (a *app) joinCommand() *cobra.Command {
-	var (
-		choice  clusterChoice
-		options joinOptions
-	)
+	var options joinOptions
 	cmd := &cobra.Command{
 		Use:   "join (NAME... | --selector S | --all)",
 		Short: "Print the objects that a cluster applies to join the hub",
@@ -43,21 +40,13 @@ Apply them to the cluster after "flux install". Applying them again is harmless.
 use --output-dir, which writes one file for each.`,
 		Example: `  tenderctl cluster join -n stores store-0042 | kubectl --context store-0042 apply -f -
   tenderctl cluster join -n stores --selector region=emea --output-dir join/`,
-		RunE: func(cmd *cobra.Command, names []string) error {
+		PreRunE: func(_ *cobra.Command, names []string) error {
 			if len(names) != 1 && options.outputDir == "" {
 				return errors.New("each cluster must get only its own token: name one Cluster, or add --output-dir for a file each")
 			}
-			if err := a.readJoinOptions(&options); err != nil {
-				return err
-			}
-			f, clusters, err := a.chosenClusters(cmd.Context(), choice, names)
-			if err != nil {
-				return err
-			}
-			return a.join(cmd.Context(), f, clusters, options)
+			return a.readJoinOptions(&options)
 		},
 	}
-	a.addClusterChoice(cmd, &choice)
 	flags := cmd.Flags()
 	flags.StringVar(&options.URL, "url", "",
 		"An address of the hub to use instead of delivery.url; add its name to delivery.extraHostnames, so that the certificate covers it")
@@ -69,7 +58,9 @@ use --output-dir, which writes one file for each.`,
 	flags.StringVar(&options.outputDir, "output-dir", "", "Write NAME.yaml for each cluster into this folder")
 	flags.DurationVar(&options.timeout, "timeout", 30*time.Second, "How long to wait for the hub to issue credentials")
 	_ = cmd.MarkFlagDirname("output-dir")
-	return cmd
+	return a.onClusters(cmd, func(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster, _ []string) error {
+		return a.join(ctx, f, clusters, options)
+	})
 }
 
 func (a *app) readJoinOptions(o *joinOptions) (err error) {

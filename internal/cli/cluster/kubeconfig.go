@@ -13,7 +13,6 @@ import (
 )
 
 func (a *app) kubeconfigCommand() *cobra.Command {
-	var choice clusterChoice
 	cmd := &cobra.Command{
 		Use:   "kubeconfig (NAME... | --selector S | --all)",
 		Short: "Print the kubeconfig of clusters",
@@ -23,24 +22,18 @@ For several names, --selector or --all, print one kubeconfig with a context for 
 cluster, and no current context. If some clusters have no kubeconfig, it holds the others, and the exit code is 1.`,
 		Example: `  tenderctl cluster kubeconfig -n stores store-0042 > store-0042.kubeconfig
   tenderctl cluster kubeconfig -n stores --selector region=emea > emea.kubeconfig`,
-		RunE: func(cmd *cobra.Command, names []string) error {
-			f, clusters, err := a.chosenClusters(cmd.Context(), choice, names)
-			if err != nil {
-				return err
-			}
-			if len(names) != 1 {
-				return a.printMergedKubeconfig(cmd.Context(), f, clusters)
-			}
-			text, _, err := a.readKubeconfig(cmd.Context(), f, &clusters[0])
-			if err != nil {
-				return err
-			}
-			_, err = a.Out.Write(text)
-			return err
-		},
 	}
-	a.addClusterChoice(cmd, &choice)
-	return cmd
+	return a.onClusters(cmd, func(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster, names []string) error {
+		if len(names) != 1 {
+			return a.printMergedKubeconfig(ctx, f, clusters)
+		}
+		text, _, err := a.readKubeconfig(ctx, f, &clusters[0])
+		if err != nil {
+			return err
+		}
+		_, err = a.Out.Write(text)
+		return err
+	})
 }
 
 func (a *app) printMergedKubeconfig(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster) error {

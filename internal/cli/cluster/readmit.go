@@ -1,14 +1,17 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleet/ops"
 )
 
 func (a *app) readmitCommand() *cobra.Command {
-	var choice clusterChoice
 	cmd := &cobra.Command{
 		Use:   "readmit (NAME... | --selector S | --all)",
 		Short: "Accept the token of a Cluster that was deleted by mistake",
@@ -19,12 +22,8 @@ A token that was revoked is never accepted again. With --selector and --all, Clu
 		Example: "  tenderctl cluster readmit -n stores store-0042",
 	}
 	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "How long to wait for the hub, for each Cluster")
-	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		f, clusters, err := a.chosenClusters(cmd.Context(), choice, names)
-		if err != nil {
-			return err
-		}
-		readmitted, err := f.Readmit(cmd.Context(), clusters, len(names) > 0, *timeout)
+	return a.onClusters(cmd, func(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster, names []string) error {
+		readmitted, err := f.Readmit(ctx, clusters, len(names) > 0, *timeout)
 		for _, name := range readmitted {
 			fmt.Fprintf(a.Out, "%s is readmitted, and connects at its next poll. Its releases are Pending until Flux next repairs them.\n", name)
 		}
@@ -32,7 +31,5 @@ A token that was revoked is never accepted again. With --selector and --all, Clu
 			fmt.Fprintln(a.Out, "No Cluster has an earlier token.")
 		}
 		return err
-	}
-	a.addClusterChoice(cmd, &choice)
-	return cmd
+	})
 }

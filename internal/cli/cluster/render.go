@@ -1,16 +1,17 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/fleet/ops"
 )
 
 func (a *app) renderCommand() *cobra.Command {
 	var (
-		choice          clusterChoice
 		only            []string
 		newest, running bool
 	)
@@ -25,28 +26,21 @@ A held release is offered no objects, because the cluster keeps what it had. A w
 		Example: `  tenderctl cluster render -n stores store-0042
   tenderctl cluster render -n stores store-0042 --running
   tenderctl cluster render -n stores store-0042 --release pos | kubectl --context store-0042 diff -f -`,
-		RunE: func(cmd *cobra.Command, names []string) error {
-			ctx := cmd.Context()
-			f, clusters, err := a.chosenClusters(ctx, choice, names)
-			if err != nil {
-				return err
-			}
-			moment, what := ops.Offered, "what the cluster is offered"
-			if running {
-				moment, what = ops.Running, "what the cluster runs"
-				a.WarnAll(f.CheckFreshness(ctx, clusters, nil).Warnings())
-			} else if newest {
-				moment, what = ops.Newest, "what the cluster gets once every rollout has reached it"
-			}
-			return f.Render(ctx, clusters, moment, only, func(rendering ops.Rendering) { a.printRendering(rendering, what) })
-		},
 	}
-	a.addClusterChoice(cmd, &choice)
 	cmd.Flags().StringSliceVar(&only, "release", nil, "Only these releases")
 	cmd.Flags().BoolVar(&newest, "newest", false, "Print what the clusters get once every rollout has reached them")
 	cmd.Flags().BoolVar(&running, "running", false, "Print what the clusters last reported that they run")
 	cmd.MarkFlagsMutuallyExclusive("newest", "running")
-	return cmd
+	return a.onClusters(cmd, func(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster, _ []string) error {
+		moment, what := ops.Offered, "what the cluster is offered"
+		if running {
+			moment, what = ops.Running, "what the cluster runs"
+			a.WarnAll(f.CheckFreshness(ctx, clusters, nil).Warnings())
+		} else if newest {
+			moment, what = ops.Newest, "what the cluster gets once every rollout has reached it"
+		}
+		return f.Render(ctx, clusters, moment, only, func(rendering ops.Rendering) { a.printRendering(rendering, what) })
+	})
 }
 
 // printRendering writes each object under a comment that says what it is.

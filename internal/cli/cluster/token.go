@@ -12,10 +12,6 @@ import (
 )
 
 func (a *app) rotateTokenCommand() *cobra.Command {
-	var (
-		choice clusterChoice
-		revoke bool
-	)
 	cmd := &cobra.Command{
 		Use:   "rotate-token (NAME... | --selector S | --all)",
 		Short: "Give clusters a new token",
@@ -26,26 +22,20 @@ With --revoke the old token stops working at once. The cluster keeps what it has
 A Cluster that Flux, Argo CD or Helm owns is not changed. The command prints the change to commit, and exits with 1.`,
 		Example: `  tenderctl cluster rotate-token -n stores --all
   tenderctl cluster rotate-token -n stores store-0042 --revoke`,
-		RunE: func(cmd *cobra.Command, names []string) error {
-			f, clusters, err := a.chosenClusters(cmd.Context(), choice, names)
-			if err != nil {
-				return err
-			}
-			var errs []error
-			for i := 0; i < len(clusters) && cmd.Context().Err() == nil; i++ {
-				if err := a.rotateToken(cmd.Context(), f, &clusters[i], revoke); err != nil {
-					errs = append(errs, fmt.Errorf("%s keeps its token: %w", clusters[i].Name, err))
-				}
-			}
-			for _, stale := range f.CheckFreshness(cmd.Context(), clusters, nil).Stale {
-				a.Warnf("the hub acts on this only once a manager runs: %s", stale.Message)
-			}
-			return errors.Join(append(errs, cmd.Context().Err())...)
-		},
 	}
-	a.addClusterChoice(cmd, &choice)
-	cmd.Flags().BoolVar(&revoke, "revoke", false, "Refuse every older token at once, for example because one was stolen")
-	return cmd
+	revoke := cmd.Flags().Bool("revoke", false, "Refuse every older token at once, for example because one was stolen")
+	return a.onClusters(cmd, func(ctx context.Context, f ops.Fleet, clusters []fleetv1.Cluster, _ []string) error {
+		var errs []error
+		for i := 0; i < len(clusters) && ctx.Err() == nil; i++ {
+			if err := a.rotateToken(ctx, f, &clusters[i], *revoke); err != nil {
+				errs = append(errs, fmt.Errorf("%s keeps its token: %w", clusters[i].Name, err))
+			}
+		}
+		for _, stale := range f.CheckFreshness(ctx, clusters, nil).Stale {
+			a.Warnf("the hub acts on this only once a manager runs: %s", stale.Message)
+		}
+		return errors.Join(append(errs, ctx.Err())...)
+	})
 }
 
 func (a *app) rotateToken(ctx context.Context, f ops.Fleet, cluster *fleetv1.Cluster, revoke bool) error {
