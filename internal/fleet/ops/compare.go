@@ -57,10 +57,7 @@ func (f Fleet) Compare(ctx context.Context, wanted *Files, prune bool) (*Preview
 }
 
 func (d *fileDiffer) compareClusters() error {
-	live := map[string]*fleetv1.Cluster{}
-	for i := range d.planner.Clusters {
-		live[d.planner.Clusters[i].Name] = &d.planner.Clusters[i]
-	}
+	live := byName(d.planner.Clusters)
 	for _, file := range d.wanted.Clusters {
 		old := live[file.Object.Name]
 		cluster := appliedCluster(old, file.Object)
@@ -131,10 +128,7 @@ func (d *fileDiffer) stagesOfWholeFleet(strategy *rollout.Strategy) *StagePrevie
 }
 
 func (d *fileDiffer) compareSyncedObjects(ctx context.Context) error {
-	live := map[string]*fleetv1.SyncedObject{}
-	for i := range d.planner.SyncedObjects {
-		live[d.planner.SyncedObjects[i].Name] = &d.planner.SyncedObjects[i]
-	}
+	live := byName(d.planner.SyncedObjects)
 	for _, file := range d.wanted.SyncedObjects {
 		if err := d.compareSyncedObject(ctx, live[file.Object.Name], file); err != nil {
 			return err

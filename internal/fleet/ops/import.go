@@ -12,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/fleet/diff"
 	"github.com/tenderfleet/tender/internal/fleet/sheet"
 )
@@ -86,14 +84,11 @@ func (i *Import) Spreads(ctx context.Context) ([]*Spread, error) {
 	if err != nil {
 		return nil, err
 	}
-	var list fleetv1.RolloutStrategyList
-	if err := i.fleet.List(ctx, &list, client.InNamespace(i.fleet.Namespace)); err != nil {
-		return nil, fmt.Errorf("reading the RolloutStrategies: %w", err)
+	strategies, err := i.fleet.strategies(ctx)
+	if err != nil {
+		return nil, err
 	}
-	d.spreader = newSpreader(d.planner, map[string]*rollout.Strategy{})
-	for at := range list.Items {
-		d.spreader.strategies[list.Items[at].Name] = rollout.Parse(&list.Items[at])
-	}
+	d.spreader = newSpreader(d.planner, strategies)
 	for change := range i.changes {
 		if change.Before != nil && len(change.Edits) > 0 {
 			d.editedClusters[change.After.Name] = change.After

@@ -71,6 +71,15 @@ type PointerTo[T any] interface {
 	client.Object
 }
 
+// byName indexes the objects of one namespace.
+func byName[T any, P PointerTo[T]](objects []T) map[string]*T {
+	index := make(map[string]*T, len(objects))
+	for i := range objects {
+		index[P(&objects[i]).GetName()] = &objects[i]
+	}
+	return index
+}
+
 // read fills in the items of a list. One object is read by its name, which needs no right to list.
 func read[T any, P PointerTo[T]](ctx context.Context, f Fleet, filter *Filter, what string, list client.ObjectList, items *[]T) (err error) {
 	var named T

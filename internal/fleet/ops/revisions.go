@@ -15,15 +15,24 @@ import (
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
 
-// strategyOf returns the strategy that a SyncedObject's spec follows, or would follow once it is saved. It is nil if there is none.
-func (f Fleet) strategyOf(ctx context.Context, obj *fleetv1.SyncedObject) (*rollout.Strategy, error) {
+// strategies returns the RolloutStrategies of the namespace, by name.
+func (f Fleet) strategies(ctx context.Context) (map[string]*rollout.Strategy, error) {
 	var list fleetv1.RolloutStrategyList
-	if err := f.List(ctx, &list, client.InNamespace(obj.Namespace)); err != nil {
+	if err := f.List(ctx, &list, client.InNamespace(f.Namespace)); err != nil {
 		return nil, fmt.Errorf("reading the RolloutStrategies: %w", err)
 	}
 	strategies := map[string]*rollout.Strategy{}
 	for i := range list.Items {
 		strategies[list.Items[i].Name] = rollout.Parse(&list.Items[i])
+	}
+	return strategies, nil
+}
+
+// strategyOf returns the strategy that a SyncedObject's spec follows, or would follow once it is saved. It is nil if there is none.
+func (f Fleet) strategyOf(ctx context.Context, obj *fleetv1.SyncedObject) (*rollout.Strategy, error) {
+	strategies, err := f.strategies(ctx)
+	if err != nil {
+		return nil, err
 	}
 	status, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(&obj.Spec))
 	return rollout.StrategyFor(obj.Spec.RolloutStrategy, &status, strategies), nil

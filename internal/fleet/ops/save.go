@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,12 +91,10 @@ func (f Fleet) Check(ctx context.Context, edit Edit) (strategy *rollout.Strategy
 
 // lacksRight tells a user who may not write a SyncedObject from one whose write a webhook or a quota has forbidden.
 func (f Fleet) lacksRight(ctx context.Context, attempt Outcome, name string) bool {
-	right := &authorizationv1.ResourceAttributes{Namespace: f.Namespace, Group: fleetv1.Group, Resource: "syncedobjects", Verb: "create"}
 	if attempt == Updated {
-		right.Verb, right.Name = "patch", name
+		return f.Lacks(ctx, Right{Verb: "patch", Resource: "syncedobjects", Name: name})
 	}
-	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: right}}
-	return f.Create(ctx, review) == nil && !review.Status.Allowed
+	return f.Lacks(ctx, Right{Verb: "create", Resource: "syncedobjects"})
 }
 
 // checkStrategy returns the strategy that a SyncedObject would follow, with warnings about it. It is nil if there is none, or it cannot be read.

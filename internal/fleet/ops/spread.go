@@ -58,11 +58,7 @@ type spreader struct {
 }
 
 func newSpreader(p *planner, strategies map[string]*rollout.Strategy) *spreader {
-	s := &spreader{planner: p, strategies: strategies, objects: map[string]*fleetv1.SyncedObject{}, revised: map[string]bool{}}
-	for i := range p.SyncedObjects {
-		s.objects[p.SyncedObjects[i].Name] = &p.SyncedObjects[i]
-	}
-	return s
+	return &spreader{planner: p, strategies: strategies, objects: byName(p.SyncedObjects), revised: map[string]bool{}}
 }
 
 // edit puts an edited SyncedObject in the place of the one on the hub, which is nil if there is none.

@@ -160,13 +160,13 @@ func (r *Ramp) finished() Ramp {
 	case !r.Stopped && r.Waiting+r.Trying == 0 && len(r.Failures) > 0:
 		first := r.Failures[0]
 		r.Message = fmt.Sprintf("%s has yet to reach %s that cannot take it now, and has failed on %d, which is within maxFailed; %s: %s",
-			change, clusters(int32(later)), len(r.Failures), first.Cluster, first.Message)
+			change, clusters(later), len(r.Failures), first.Cluster, first.Message)
 	case !r.Stopped && r.Waiting+r.Trying == 0:
-		r.Message = fmt.Sprintf("%s has yet to reach %s: each is offline, and gets it when it returns", change, clusters(int32(r.Offline)))
+		r.Message = fmt.Sprintf("%s has yet to reach %s: each is offline, and gets it when it returns", change, clusters(r.Offline))
 	case !r.Stopped:
 		r.Message = change + " ramps up: " + r.Counts()
 	case len(r.Failures) == 0: // The clusters that failed are deleted, or are not among those that were read.
-		r.Message = fmt.Sprintf("%s does not reach %s: %s", change, clusters(int32(r.Waiting+r.Trying+r.Offline)), r.stop)
+		r.Message = fmt.Sprintf("%s does not reach %s: %s", change, clusters(r.Waiting+r.Trying+r.Offline), r.stop)
 	default:
 		first := r.Failures[0]
 		r.Message = fmt.Sprintf("the ramp of %s has stopped: %s; %s: %s", change, r.Counts(), first.Cluster, first.Message)

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -80,21 +79,11 @@ func ReleaseCausesOf(so *fleetv1.SyncedObject, cluster *fleetv1.Cluster) (causes
 }
 
 // ReleaseCauses groups the ReleaseCausesOf some clusters, worst first, and then by their number of clusters.
-func ReleaseCauses(so *fleetv1.SyncedObject, clusters []fleetv1.Cluster) (causes []Cause) {
-	position := map[string]int{}
+func ReleaseCauses(so *fleetv1.SyncedObject, clusters []fleetv1.Cluster) []Cause {
+	summary := NewSummary()
 	for i := range clusters {
-		for _, cause := range ReleaseCausesOf(so, &clusters[i]) {
-			if _, seen := position[cause.Key]; !seen {
-				position[cause.Key] = len(causes)
-				causes = append(causes, cause)
-			}
-			group := &causes[position[cause.Key]]
-			group.Clusters = append(group.Clusters, clusters[i].Name)
-		}
+		summary.addCauses(clusters[i].Name, ReleaseCausesOf(so, &clusters[i]))
 	}
-	order := DetailedStates()
-	slices.SortStableFunc(causes, func(a, b Cause) int {
-		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), len(b.Clusters)-len(a.Clusters))
-	})
-	return causes
+	summary.Sort()
+	return summary.Causes
 }

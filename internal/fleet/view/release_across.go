@@ -42,7 +42,7 @@ func (r Release) Steps(namespace, name string) []Step {
 	}
 	if r.Unexplained > 0 {
 		add("rollout promote", name, fmt.Sprintf("it replaces what the hub has no record of on %s, which may take them back to an older version",
-			clusters(int32(r.Unexplained))))
+			clusters(r.Unexplained)))
 	}
 	return steps
 }

@@ -6,6 +6,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
+	"github.com/tenderfleet/tender/internal/display"
 )
 
 // Request is something that a person can ask of a rollout.
@@ -124,12 +125,7 @@ func abortEffect(_ *fleetv1.SyncedObject, r *Rollout) (string, error) {
 	}
 }
 
-func clusters(n int32) string {
-	if n == 1 {
-		return "1 cluster"
-	}
-	return fmt.Sprintf("%d clusters", n)
-}
+func clusters[N int | int32](n N) string { return display.Counted(n, "cluster") }
 
 // Step is a command that a person may want to run next.
 type Step struct {

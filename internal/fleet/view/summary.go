@@ -107,13 +107,7 @@ func (s *Summary) Add(name string, cluster *fleetv1.Cluster, now time.Time) Stat
 	state := DetailedState(cluster)
 	s.Clusters++
 	s.States[slices.Index(DetailedStates(), state)].Count++
-	for _, cause := range CausesOf(cluster) {
-		key := cause.Key
-		if _, seen := s.causeAt[key]; !seen {
-			s.causeAt[key], s.Causes = len(s.Causes), append(s.Causes, cause)
-		}
-		s.Causes[s.causeAt[key]].Clusters = append(s.Causes[s.causeAt[key]].Clusters, name)
-	}
+	s.addCauses(name, CausesOf(cluster))
 	for _, release := range cluster.Status.Delivery.Releases {
 		drift := release.LastDrift
 		if drift == nil || now.Sub(drift.Time.Time) > RecentDrift {
@@ -130,6 +124,16 @@ func (s *Summary) Add(name string, cluster *fleetv1.Cluster, now time.Time) Stat
 		}
 	}
 	return state
+}
+
+func (s *Summary) addCauses(cluster string, causes []Cause) {
+	for _, cause := range causes {
+		key := cause.Key
+		if _, seen := s.causeAt[key]; !seen {
+			s.causeAt[key], s.Causes = len(s.Causes), append(s.Causes, cause)
+		}
+		s.Causes[s.causeAt[key]].Clusters = append(s.Causes[s.causeAt[key]].Clusters, cluster)
+	}
 }
 
 // Sort puts the causes and the drift in order. Nothing can be added afterwards.
