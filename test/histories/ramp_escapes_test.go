@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleet/view"
 	"github.com/tenderfleet/tender/test/build"
 )
 
@@ -139,6 +140,37 @@ func TestFailuresThatComeOneByOneUseUpTheBudget(t *testing.T) {
 			t.Errorf("it has reached %d clusters", got)
 		}
 	})
+}
+
+func TestARampThatEndsWithinItsBudgetIsNotShownAsStopped(t *testing.T) {
+	for name, disturb := range map[string]func(*world){
+		"a cluster is paused, and another fails": func(w *world) {
+			w.editCluster(w.shops[0], func(c *cluster) { c.paused = true })
+			w.importValue(false)
+			w.shops[1].broken = true
+		},
+		"a cluster goes silent on the change": func(w *world) {
+			w.importValue(false)
+			w.settle()
+			w.editCluster(w.shops[0], func(c *cluster) { c.value = "999" })
+			w.cuttingValue = "999"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inOwnWorld(t, settings{embedded: true, quiet: true}, func(t *testing.T, w *world) {
+				w.editStrategy(func(spec *fleetv1.RolloutStrategySpec) { spec.MaxFailed = new(intstr.FromInt(1)) })
+				disturb(w)
+				w.pass(30)
+				var clusters []fleetv1.Cluster
+				for _, s := range w.shops {
+					clusters = append(clusters, *w.clusterOf(s))
+				}
+				if ramp := view.RampOf("pos", clusters); w.running() < 5 || ramp != nil && ramp.Stopped {
+					t.Errorf("%d clusters have the change, and the ramp is %+v", w.running(), ramp)
+				}
+			})
+		})
+	}
 }
 
 func TestLabelsThatTakeAReleaseAwayRampUp(t *testing.T) {

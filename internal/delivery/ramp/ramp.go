@@ -35,6 +35,8 @@ type Member struct {
 	// Gradual says that the cluster has yet to apply a change with no revision, even if it cannot take its turn now.
 	// Removes says that its change is to lose the release.
 	Gradual, Removes bool
+	// Held says that a person has to act before the cluster gets any change.
+	Held bool
 	// Applied is the digest that the cluster runs, unless it fails. Failing says that it does, for whatever reason.
 	Applied string
 	Failing bool
@@ -82,7 +84,7 @@ type Step struct {
 	RecheckAt time.Time
 	// Stopped is why the ramp has just stopped, if it has.
 	Stopped string
-	// Ended says that no cluster has a change outstanding or holds a place, and the ramp has not stopped. Its failures are then accepted.
+	// Ended says that no cluster that could take a change has one outstanding or holds a place, and the ramp has not stopped. Its failures are then accepted.
 	Ended bool
 }
 
@@ -119,7 +121,8 @@ func (r *ramp) advance(members []Member, strategy *rollout.Strategy, now time.Ti
 	outstanding := false
 	for i := range members {
 		if member := &members[i]; member.Gradual {
-			if outstanding = true; r.stop != stopBefore {
+			outstanding = outstanding || !member.Held && !member.Failed
+			if r.stop != stopBefore {
 				step.Replan = append(step.Replan, member.Name)
 			}
 		}

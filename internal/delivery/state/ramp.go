@@ -66,7 +66,7 @@ func (r *Record) inputsOf(release *ReleaseRecord) rollout.Inputs {
 func (s *Store) RampMember(cluster string, record *Record, release *ReleaseRecord) ramp.Member {
 	member := ramp.Member{
 		Name: cluster, Connected: record.Connected(), Wants: release.Wants, Failing: release.failing,
-		Tried: release.trial.counts, Failed: release.stopsRamp(), Removes: release.Removing,
+		Tried: release.trial.counts, Failed: release.stopsRamp(), Removes: release.Removing, Held: release.Held() != "",
 		// A change may cut the cluster's link. The next one must not follow before that silence is noticed.
 		Timeout: release.Timeout + record.PollInterval + s.DisconnectAfter(record.PollInterval),
 	}
