@@ -454,8 +454,14 @@ data:
       extraHostnames: []
       # A TLS Secret in the manager's namespace. If empty, Tender issues a certificate from its own CA. (live)
       tlsSecretName: ""
-      # How often each cluster checks for changes. (live)
+      # How often each cluster checks for changes. It does so a tenth as often while its long poll works. (live)
       pollInterval: 1m
+      # A request that the hub holds open, and answers when a cluster has a change.
+      longPoll:
+        # Whether clusters keep a long poll. One that pulls from a registry never does. (live)
+        enabled: true
+        # How long the hub holds it. Keep it below the timeout of any proxy in front of the hub. (live)
+        duration: 5m
       # An OCI registry that clusters pull from instead of the endpoint.
       registry:
         # Where to push, such as registry.example.com/fleet. Prefix it with http:// for no TLS. If empty, no registry is used. (rebuild)

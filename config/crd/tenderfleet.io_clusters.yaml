@@ -246,10 +246,24 @@ spec:
                 - kind
                 - name
                 type: object
+              longPoll:
+                description: |-
+                  LongPoll says whether the cluster keeps a request open, so that it hears of a change at once. It overrides the hub's
+                  delivery.longPoll.enabled.
+                type: boolean
               paused:
                 description: Paused stops Tender from changing the cluster, which
                   keeps running what it has.
                 type: boolean
+              pollInterval:
+                description: PollInterval is how often the cluster checks for changes,
+                  from 1s to 24h. It overrides the hub's delivery.pollInterval.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: pollInterval is a duration from 1s to 24h, such as 15m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('1s') && duration(self) <= duration('24h')
               timeZone:
                 description: TimeZone is the cluster's own, such as Europe/Berlin.
                   Maintenance windows and freezes are in this time. It defaults to
@@ -496,6 +510,10 @@ spec:
                       LastSeen is when the hub last heard from a cluster that is no longer connected. It is absent while the cluster is connected,
                       so that a poll costs no write, and if the cluster went silent while no manager ran.
                     format: date-time
+                    type: string
+                  longPoll:
+                    description: LongPoll is Offered, Working, Interrupted or NoCapacity.
+                      It is absent if the settings give the cluster no long poll.
                     type: string
                   pollInterval:
                     description: |-

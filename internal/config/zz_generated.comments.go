@@ -74,10 +74,12 @@ func generatedComment(declaration string) string {
 		return "The address that the endpoint listens on."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.ExtraHostnames":
 		return "Additional DNS names and IP addresses for the endpoint's certificate."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.LongPoll":
+		return "A request that the hub holds open, and answers when a cluster has a change."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.PlainHTTP":
 		return "Whether to serve plain HTTP, behind a proxy that terminates TLS."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.PollInterval":
-		return "How often each cluster checks for changes."
+		return "How often each cluster checks for changes. It does so a tenth as often while its long poll works."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.Registry":
 		return "An OCI registry that clusters pull from instead of the endpoint."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Delivery.TLSSecretName":
@@ -148,6 +150,10 @@ func generatedComment(declaration string) string {
 		return "The verbosity of individual plugins, by name. The others use the cluster controller's."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Logging.Verbosity":
 		return "Level 0 logs changes, levels 1 to 5 also explain decisions, and 6 and above add API requests."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LongPoll.Duration":
+		return "How long the hub holds it. Keep it below the timeout of any proxy in front of the hub."
+	case "github.com/tenderfleet/tender/apis/config/v1beta1.LongPoll.Enabled":
+		return "Whether clusters keep a long poll. One that pulls from a registry never does."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.BindAddress":
 		return "The address to listen on. \"0\" disables the listener."
 	case "github.com/tenderfleet/tender/apis/config/v1beta1.Metrics.PerCluster":

@@ -3,6 +3,7 @@ package install
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -135,8 +136,8 @@ func findUnnamedItem(path string, value any) string {
 		}
 	}
 	fields, _ := value.(map[string]any)
-	for key, child := range fields {
-		if found := findUnnamedItem(fieldPath(path, key), child); found != "" {
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if found := findUnnamedItem(fieldPath(path, key), fields[key]); found != "" {
 			return found
 		}
 	}

@@ -38,6 +38,7 @@ type deliveryHost struct {
 	artifacts *serve.Store
 	states    *state.Store
 	metrics   *delivery.Metrics
+	endpoint  *serve.Endpoint
 	receiver  *state.Receiver
 	flusher   *delivery.Flusher
 	server    *manager.Server
@@ -108,7 +109,7 @@ func (h *deliveryHost) listen(p *process, tlsOptions []func(*tls.Config)) (err e
 		return hub.Token(cluster, id), nil
 	})
 	endpoint.Log, receiver.Log = h.log, h.log
-	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, receiver.Events, state.NewMetrics(h.states, p.perCluster))...)
+	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, endpoint.Held, receiver.Events, state.NewMetrics(h.states, p.perCluster))...)
 	mux := http.NewServeMux()
 	endpoint.Register(mux)
 	mux.Handle(state.EventsPattern, receiver)
@@ -126,7 +127,16 @@ func (h *deliveryHost) listen(p *process, tlsOptions []func(*tls.Config)) (err e
 			apply(tlsConfig)
 		}
 	}
-	h.receiver = receiver
+	h.endpoint, h.receiver = endpoint, receiver
 	h.server, err = serve.Listen(p.config().Delivery.BindAddress, tlsConfig, mux, serve.DefaultLimits(), h.log)
 	return err
+}
+
+// serve answers the clusters until ctx ends.
+func (h *deliveryHost) serve(ctx context.Context) error {
+	h.endpoint.Follow(ctx)
+	// A held connection would outlast a certificate or an address that no longer works, and hide that from a probation.
+	h.identity.Changes.Subscribe(ctx, func(struct{}) { h.artifacts.RecallAll() })
+	defer h.endpoint.StopHolding()
+	return h.server.Start(ctx)
 }

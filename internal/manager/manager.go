@@ -117,7 +117,7 @@ func (p *process) serve(ctx context.Context, env *environment, r *reloader, stat
 		p.delivery.stopReports(outerCtx)
 		stopOuter()
 	})
-	go func() { ended <- p.delivery.server.Start(endpointCtx) }()
+	go func() { ended <- p.delivery.serve(endpointCtx) }()
 	if err := p.outer.Add(everyReplica(func(ctx context.Context) error {
 		err := r.run(ctx)
 		if errors.Is(err, errStuck) {

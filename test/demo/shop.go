@@ -89,7 +89,7 @@ func (s *shop) open() error {
 
 // run polls and reports as Flux would. Like Flux, it goes on after an error.
 func (s *shop) run(ctx context.Context, interval, offset time.Duration) {
-	reportInterval, reported := 5*time.Minute, time.Now()
+	reportInterval, reported := 5*interval, time.Now() // That is twice for each heartbeat.
 	if s.inLab() {
 		reportInterval = 5 * time.Second // The release lab-tools has a short repairInterval.
 	}

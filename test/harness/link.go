@@ -5,12 +5,15 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 )
 
 // Link is the network between a cluster and the hub: it forwards TCP connections until it is cut.
 type Link struct {
 	// Address is where clients connect to reach the other end.
 	Address string
+	// Connections and Bytes count what it has carried. The bytes are TCP's payload, in both directions.
+	Connections, Bytes atomic.Int64
 
 	mu   sync.Mutex
 	up   context.Context // Ends when the link is cut, and with it every connection.
@@ -67,8 +70,10 @@ func (l *Link) carry(near net.Conn, target string) {
 		return
 	}
 	defer far.Close()
+	l.Connections.Add(1)
 	pass := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from)
+		carried, _ := io.Copy(to, from)
+		l.Bytes.Add(carried)
 		done()
 	}
 	go pass(far, near)

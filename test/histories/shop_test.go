@@ -208,12 +208,13 @@ func (w *world) runFlux(s *shop, onTick bool) {
 				w.violate("an index cannot be applied: %v", err)
 			}
 			w.checkFetch(s)
-			w.post(s, simulated.Succeeded("", s.flux.Index))
+			w.postIfSelected(s, simulated.Succeeded("", s.flux.Index))
 		}
 	}
 	repeats := onTick && s.ticks%3 == 0 && !w.quiet
 	if repeats && s.flux.Index != "" {
-		w.post(s, simulated.Succeeded("", s.flux.Index))
+		w.postIfSelected(s, simulated.Succeeded("", s.flux.Index))
+		w.postIfSelected(s, s.flux.Heartbeat())
 	}
 	for _, name := range s.flux.Active() {
 		w.applyRelease(s, name, repeats)
@@ -249,6 +250,7 @@ func (w *world) applyRelease(s *shop, name string, repeats bool) {
 	}
 
 	switch luck := w.random.IntN(8); {
+	case s.flux.Sends(event) == 0:
 	case wasReachable && w.hasCuttingValue(release.Digest):
 		w.receive(s, event)
 	case !isNew || w.calm || luck > 2:
@@ -257,6 +259,12 @@ func (w *world) applyRelease(s *shop, name string, repeats bool) {
 		s.late = append(s.late, event)
 	case luck == 1 && wasReachable:
 		w.receive(s, event) // The success gets out just before the release cuts the link.
+	}
+}
+
+func (w *world) postIfSelected(s *shop, event *state.Event) {
+	if s.flux.Sends(event) > 0 {
+		w.post(s, event)
 	}
 }
 

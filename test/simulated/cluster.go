@@ -22,6 +22,8 @@ type Cluster struct {
 	Unhealthy string
 
 	roots *x509.CertPool
+	// wakeUp and heartbeatSource are the digests that those two OCIRepositories have pulled.
+	wakeUp, heartbeatSource string
 }
 
 // Join returns an empty cluster with those credentials.
@@ -65,6 +67,9 @@ func (c *Cluster) Poll() error {
 		if err != nil {
 			return err
 		}
+	}
+	if c.heartbeatDue {
+		lost = errors.Join(lost, c.Beat())
 	}
 	return lost
 }
@@ -145,7 +150,7 @@ func (c *Cluster) Adopt() error {
 	return c.Repeat()
 }
 
-// Repeat reports on the index and every applied release again, as Flux does at each interval.
+// Repeat applies the index and every applied release again and runs the heartbeat, as Flux does every ten minutes.
 func (c *Cluster) Repeat() error {
 	err := c.report(outcome(Succeeded("", c.Index)))
 	for _, name := range c.Active() {
@@ -153,5 +158,5 @@ func (c *Cluster) Repeat() error {
 			err = errors.Join(err, c.report(outcome(Succeeded(name, release.Applied))))
 		}
 	}
-	return err
+	return errors.Join(err, c.Beat())
 }

@@ -17,8 +17,10 @@ import (
 	"io"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/types"
@@ -46,6 +48,9 @@ type Flux struct {
 	// indexObjects are the objects that indexes have created, by the names in Flux's messages.
 	indexObjects map[string]indexObject
 	indexChanges changes
+	alerts       []*alert
+	// heartbeatDue says that the heartbeat's spec has changed since it last ran.
+	heartbeatDue bool
 	// machine and resourceVersion stand for the cluster's API server, which gives Flux's objects their UIDs and versions.
 	machine         types.UID
 	resourceVersion int
@@ -53,7 +58,7 @@ type Flux struct {
 
 type indexObject struct {
 	checksum uint32
-	keep     bool
+	*entry
 }
 
 // Object is an object on the cluster.
@@ -71,8 +76,8 @@ type IndexEntry struct {
 	Digest, Applied string
 	// Mark is the annotation that Flux copies into each event about the Kustomization.
 	Mark string
-	// Question is the last request to reconcile, which Flux also copies. Asked says that it has yet to act on it.
-	Question          string
+	// Question is another that Flux copies. Asked says that it has yet to act on request, which is the last request to reconcile.
+	Question, request string
 	Asked             bool
 	suspended, orphan bool
 	inventory         []string
@@ -97,14 +102,22 @@ type entry struct {
 	Metadata struct {
 		Namespace, Name string
 		Annotations     map[string]string
+		Labels          map[string]flux.Role `json:"-"`
 	}
 	Spec struct {
 		Ref            struct{ Digest string }
 		Suspend, Wait  bool
 		DeletionPolicy string `yaml:"deletionPolicy"`
+		Interval       time.Duration
+		HealthChecks   []reference `yaml:"healthChecks"`
+		Alert          alert       `yaml:",inline"`
 	} `json:"-"`
 	StringData struct{ Token string } `json:"-" yaml:"stringData"`
 }
+
+type reference struct{ Name string }
+
+func (e *entry) role() flux.Role { return e.Metadata.Labels[flux.RoleLabel] }
 
 func (e *entry) createOnly() bool {
 	return e.Metadata.Annotations["kustomize.toolkit.fluxcd.io/ssa"] == "IfNotPresent"
@@ -129,13 +142,20 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 	}
 	existed, listed := maps.Clone(f.Releases), map[string]bool{}
 	before := f.indexObjects
-	f.indexObjects, f.indexChanges = map[string]indexObject{}, changes{}
+	parsed := make(map[uint32]*entry, len(before)) // Most of an index stays the same, and parsing is most of what a simulated fleet costs.
+	for _, object := range before {
+		parsed[object.checksum] = object.entry
+	}
+	f.indexObjects, f.indexChanges, f.alerts = map[string]indexObject{}, changes{}, nil
 	for _, document := range bytes.Split(text, []byte("---\n"))[1:] {
-		var e entry
-		if err := yaml.Unmarshal(document, &e); err != nil {
-			return fmt.Errorf("reading the index: %w", err)
+		checksum := crc32.ChecksumIEEE(document)
+		e := parsed[checksum]
+		if e == nil {
+			if err := yaml.Unmarshal(document, &e); err != nil {
+				return fmt.Errorf("reading the index: %w", err)
+			}
 		}
-		f.applyIndexObject(&e, document, before)
+		f.applyIndexObject(indexObject{checksum, e}, before)
 		name, isRelease := strings.CutPrefix(e.Metadata.Name, flux.ReleasePrefix)
 		if e.StringData.Token != "" {
 			f.Token = e.StringData.Token
@@ -155,8 +175,8 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 			release.suspended, release.orphan = e.Spec.Suspend, e.Spec.DeletionPolicy == "Orphan"
 			release.wait, release.Mark = e.Spec.Wait, e.Metadata.Annotations[flux.MarkAnnotation]
 			requested := e.Metadata.Annotations[flux.RequestedAtAnnotation]
-			release.Asked = release.Asked || requested != "" && requested != release.Question
-			release.Question = e.Metadata.Annotations[flux.QuestionAnnotation]
+			release.Asked = release.Asked || requested != "" && requested != release.request
+			release.Question, release.request = e.Metadata.Annotations[flux.QuestionAnnotation], requested
 		}
 	}
 	for name, release := range existed {
@@ -169,7 +189,7 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		if _, stays := f.indexObjects[name]; !stays {
-			f.indexChanges.prune(name, before[name].keep)
+			f.indexChanges.prune(name, before[name].keep())
 		}
 	}
 	f.Index = digest
@@ -177,15 +197,21 @@ func (f *Flux) ApplyIndex(digest string, layer []byte) error {
 }
 
 // applyIndexObject notes one object of an index, and whether it differs from what the cluster had before.
-func (f *Flux) applyIndexObject(e *entry, document []byte, before map[string]indexObject) {
-	name := inMessage(e.id())
+func (f *Flux) applyIndexObject(next indexObject, before map[string]indexObject) {
+	name := inMessage(next.id())
 	object, existed := before[name]
-	if next := (indexObject{crc32.ChecksumIEEE(document), e.keep()}); !existed || object != next && !e.createOnly() {
+	if next.Kind == "Kustomization" && next.Metadata.Name == flux.HeartbeatName {
+		f.heartbeatDue = f.heartbeatDue || !existed || !reflect.DeepEqual(object.Spec, next.Spec)
+	}
+	if !existed || object.checksum != next.checksum && !next.createOnly() {
 		// What the index merges fields into was created by the join.
-		f.indexChanges.write(name, existed || e.Metadata.Annotations[flux.SSAAnnotation] == "Merge")
+		f.indexChanges.write(name, existed || next.Metadata.Annotations[flux.SSAAnnotation] == "Merge")
 		object = next
 	}
 	f.indexObjects[name] = object
+	if object.Kind == "Alert" {
+		f.alerts = append(f.alerts, &object.Spec.Alert)
+	}
 }
 
 // Due returns the releases that are pinned to a digest which they have not applied, or that are asked to reconcile.

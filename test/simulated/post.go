@@ -75,18 +75,20 @@ func (c *Cluster) uidOf(kind, name string) types.UID {
 	return types.UID(fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]))
 }
 
-// report sends the events of one reconcile, which all name one version of their object.
+// report sends those events of one reconcile that an Alert selects. They all name one version of their object.
 func (c *Cluster) report(events ...step) (lost error) {
 	c.resourceVersion++
 	for _, event := range events {
 		event.InvolvedObject.ResourceVersion = strconv.Itoa(c.resourceVersion)
-		response, err := c.post(c.EventsURL(), event)
-		lost = errors.Join(lost, response.expect(http.StatusAccepted, err))
+		for range c.Sends(event.Event) {
+			response, err := c.post(c.EventsURL(), event)
+			lost = errors.Join(lost, response.expect(http.StatusAccepted, err))
+		}
 	}
 	return lost
 }
 
-// Post sends an event, signed with the cluster's token.
+// Post sends an event, signed with the cluster's token, whether or not an Alert selects it.
 func (c *Cluster) Post(url string, event *state.Event) (Response, error) {
 	if event.Reason == progressing {
 		return c.post(url, step{event, applying})

@@ -2,6 +2,7 @@ package simulated
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -37,10 +38,12 @@ func (r Response) expect(status int, err error) error {
 type session struct {
 	*Cluster
 	transport *http.Transport
+	// ctx, if set, limits a request in place of the usual timeout.
+	ctx context.Context
 }
 
 func (c *Cluster) connect() session {
-	return session{c, &http.Transport{
+	return session{Cluster: c, transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: c.roots},
 		IdleConnTimeout: 90 * time.Second,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -61,7 +64,7 @@ func (c *Cluster) connect() session {
 func (s session) do(method, url string, body []byte, prepare func(*http.Request)) (Response, error) {
 	began := time.Now()
 	response, err := s.doOnce(method, url, body, prepare)
-	if err != nil && testing.Testing() && time.Since(began) >= serve.DefaultLimits().Header {
+	if err != nil && s.ctx == nil && testing.Testing() && time.Since(began) >= serve.DefaultLimits().Header {
 		return s.doOnce(method, url, body, prepare)
 	}
 	return response, err
@@ -70,7 +73,7 @@ func (s session) do(method, url string, body []byte, prepare func(*http.Request)
 func (s session) doOnce(method, url string, body []byte, prepare func(*http.Request)) (Response, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(cmp.Or(s.ctx, ctx), method, url, bytes.NewReader(body))
 	if err != nil {
 		return Response{}, err
 	}

@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ReportInterval is how often a cluster repairs drift, and so reports on each release.
+// ReportInterval is how often a cluster repairs drift, and so repeats a report that the hub still asks for.
 const ReportInterval = 10 * time.Minute
 
 // Delivery configures the endpoint that clusters connect to.
@@ -21,8 +21,10 @@ type Delivery struct {
 	ExtraHostnames []string `json:"extraHostnames"`
 	// A TLS Secret in the manager's namespace. If empty, Tender issues a certificate from its own CA.
 	TLSSecretName string `json:"tlsSecretName"`
-	// How often each cluster checks for changes.
+	// How often each cluster checks for changes. It does so a tenth as often while its long poll works.
 	PollInterval metav1.Duration `json:"pollInterval" default:"1m" minimum:"1s" maximum:"24h"`
+	// A request that the hub holds open, and answers when a cluster has a change.
+	LongPoll LongPoll `json:"longPoll"`
 	// An OCI registry that clusters pull from instead of the endpoint.
 	Registry Registry `json:"registry" class:"rebuild"`
 }
@@ -35,6 +37,14 @@ func (d Delivery) DisconnectAfter() time.Duration {
 		interval = ReportInterval
 	}
 	return interval * 7 / 2
+}
+
+// LongPoll configures how the hub tells a cluster of a change at once.
+type LongPoll struct {
+	// Whether clusters keep a long poll. One that pulls from a registry never does.
+	Enabled bool `json:"enabled" default:"true"`
+	// How long the hub holds it. Keep it below the timeout of any proxy in front of the hub.
+	Duration metav1.Duration `json:"duration" default:"5m" minimum:"1s" maximum:"15m"`
 }
 
 // Registry configures the registry publisher.

@@ -73,6 +73,18 @@ type ClusterSpec struct {
 	// +optional
 	GKE *GKESpec `json:"gke,omitempty"`
 
+	// PollInterval is how often the cluster checks for changes, from 1s to 24h. It overrides the hub's delivery.pollInterval.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="pollInterval is a duration from 1s to 24h, such as 15m"
+	// +optional
+	PollInterval *metav1.Duration `json:"pollInterval,omitempty"`
+
+	// LongPoll says whether the cluster keeps a request open, so that it hears of a change at once. It overrides the hub's
+	// delivery.longPoll.enabled.
+	// +optional
+	LongPoll *bool `json:"longPoll,omitempty"`
+
 	// Token controls the credential with which the cluster reaches the hub.
 	// +kubebuilder:default={}
 	// +optional

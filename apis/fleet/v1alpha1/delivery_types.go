@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Token selects the credential that the hub derives for a cluster.
 type Token struct {
@@ -47,6 +51,21 @@ const (
 	ReleaseWaiting ReleaseState = "Waiting"
 )
 
+// LongPollState says whether a cluster hears of a change at once. A later version may add states.
+type LongPollState string
+
+// The states of a long poll. In all but LongPollWorking, the cluster polls at the configured interval.
+const (
+	// LongPollOffered means that the cluster's index has a long poll, which has yet to show that it works.
+	LongPollOffered LongPollState = "Offered"
+	// LongPollWorking means that the cluster has come back after a hold, and is not overdue.
+	LongPollWorking LongPollState = "Working"
+	// LongPollInterrupted means that the holds kept breaking off, as behind a proxy with a short timeout. The hub tries again later.
+	LongPollInterrupted LongPollState = "Interrupted"
+	// LongPollNoCapacity means that the manager lacked the memory to hold it. The hub tries again later.
+	LongPollNoCapacity LongPollState = "NoCapacity"
+)
+
 // DeliveryStatus is what a cluster is offered, and what it has reported.
 type DeliveryStatus struct {
 	// Digest identifies the cluster's current index, which is the artifact that lists its releases.
@@ -84,6 +103,10 @@ type DeliveryStatus struct {
 	// silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
 	// +optional
 	PollInterval metav1.Duration `json:"pollInterval,omitzero"`
+
+	// LongPoll is Offered, Working, Interrupted or NoCapacity. It is absent if the settings give the cluster no long poll.
+	// +optional
+	LongPoll LongPollState `json:"longPoll,omitempty"`
 
 	// LastSeen is when the hub last heard from a cluster that is no longer connected. It is absent while the cluster is connected,
 	// so that a poll costs no write, and if the cluster went silent while no manager ran.
@@ -200,6 +223,9 @@ type ReleaseStatus struct {
 	// +optional
 	LastDrift *Drift `json:"lastDrift,omitempty"`
 }
+
+// Obstacle returns why the release is held or waits, which one that has failed may be too. Otherwise it returns Reason.
+func (s ReleaseStatus) Obstacle() ReleaseReason { return cmp.Or(s.BlockedBy, s.Reason) }
 
 // ChangedInput names what has changed a release on a cluster without a new revision. A later version may add inputs.
 type ChangedInput string

@@ -76,6 +76,9 @@ func (r clusterReport) write(w io.Writer, q statusQuery) {
 		{"State:", string(r.State)},
 		{"Token:", r.Token.String()},
 	}
+	if r.LongPoll != "" {
+		heading = append(heading, []string{"Long poll:", display.Printable(string(r.LongPoll))})
+	}
 	if !r.LastSeen.IsZero() {
 		heading = append(heading, []string{"Last seen:", display.FormatTime(r.LastSeen.Time)})
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config"
 )
@@ -150,14 +152,34 @@ func (a *analysis) tlsSettings() {
 func (a *analysis) pollInterval() {
 	const field = "delivery.pollInterval"
 	before, after := a.Before.Delivery.PollInterval.Duration, a.After.Delivery.PollInterval.Duration
-	switch rate := float64(len(a.joined())) / after.Seconds(); {
+	following := a.served().where(func(cluster *fleetv1.Cluster) bool { return cluster.Spec.PollInterval == nil })
+	polling := following.where(hasJoined)
+	switch rate := float64(len(polling)) / after.Seconds(); {
 	case after > before && after > slowPollInterval:
-		a.addFor(a.served(), Risk, field, "every later change takes up to %s to reach them, including a return to a shorter interval, "+
+		a.addFor(following, Risk, field, "without a long poll, every later change takes up to %s to reach them, including a return to a shorter interval, "+
 			"and an outage shows only after %s", config.FormatDuration(after), config.FormatDuration(a.After.Delivery.DisconnectAfter()))
 	case after < before && rate > busyPollRate:
-		a.addFor(a.joined(), Risk, field, "together they poll %.0f times a second", rate)
+		a.addFor(polling, Risk, field, "without a long poll, together they poll %.0f times a second", rate)
 	default:
-		a.addFor(a.served(), Changed, field, "each switches to the new interval at its next poll, within %s", config.FormatDuration(before))
+		a.addFor(following, Changed, field, "each switches to the new interval at its next poll, within %s", config.FormatDuration(before))
+	}
+}
+
+func (a *analysis) longPoll() {
+	before, after := a.Before.Delivery.LongPoll, a.After.Delivery.LongPoll
+	if a.After.Delivery.Registry.Repository != "" {
+		return
+	}
+	const field = "delivery.longPoll.enabled"
+	switch following := a.served().where(func(cluster *fleetv1.Cluster) bool { return cluster.Spec.LongPoll == nil }); {
+	case after.Enabled && !before.Enabled:
+		a.addFor(following, Changed, field, "each keeps a request open from its next poll on, and then hears of a change at once")
+	case before.Enabled && !after.Enabled:
+		a.addFor(following, Changed, field, "each hears of a change only at its next poll")
+	}
+	if before.Duration != after.Duration {
+		holding := a.served().where(func(cluster *fleetv1.Cluster) bool { return ptr.Deref(cluster.Spec.LongPoll, after.Enabled) })
+		a.addFor(holding, Changed, "delivery.longPoll.duration", "the hub holds each one's long poll for up to %s", config.FormatDuration(after.Duration.Duration))
 	}
 }
 

@@ -59,6 +59,7 @@ func rules() []rule {
 		fleet((*analysis).deliveryCertificate, "delivery.tlsSecretName"),
 		fleet((*analysis).tlsSettings, "tls"),
 		fleet((*analysis).pollInterval, "delivery.pollInterval"),
+		fleet((*analysis).longPoll, "delivery.longPoll"),
 		fleet((*analysis).registry, "delivery.registry"),
 		fleet((*analysis).clusterController, "controllers.cluster.enabled"),
 		fleet((*analysis).fluentBit, fluentBitField),

@@ -79,6 +79,8 @@ func TestTheEffectsOfAnEdit(t *testing.T) {
 		{"", "cache.namespaces=[stores]; cache.watchFilter=blue", []string{"CutOff cache.namespaces plant", "CutOff cache.watchFilter b gke new paused"}},
 		{"cache.watchFilter=blue", "delivery.pollInterval=2m", []string{"Changed delivery.pollInterval a"}},
 		{"", "delivery.pollInterval=24h", []string{"Risk delivery.pollInterval " + all}},
+		{"", "delivery.longPoll.enabled=false; delivery.longPoll.duration=1m", []string{"Changed delivery.longPoll.enabled " + all}},
+		{"", "delivery.longPoll.duration=1m", []string{"Changed delivery.longPoll.duration " + all}},
 		{"", "delivery.url=https://new.example.com", []string{"Risk delivery.url " + joined}},
 		{"", "delivery.url=https://hub.example.com/", nil},
 		{"delivery.extraHostnames=[vpn,old]", "delivery.extraHostnames=[VPN]", []string{"Risk delivery.extraHostnames " + joined}},

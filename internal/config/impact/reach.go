@@ -40,6 +40,6 @@ func CanAffectClusters(before, after *configuration) bool {
 // CanBreakTheLink reports whether an edit can keep clusters from reaching the hub. Only their silence shows that.
 func CanBreakTheLink(before, after *configuration) bool {
 	after = after.DeepCopy()
-	after.Delivery.PollInterval = before.Delivery.PollInterval
+	after.Delivery.PollInterval, after.Delivery.LongPoll = before.Delivery.PollInterval, before.Delivery.LongPoll
 	return NewEdit(before, after).changed("delivery", "tls")
 }

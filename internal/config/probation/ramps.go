@@ -1,7 +1,6 @@
 package probation
 
 import (
-	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -37,7 +36,7 @@ func (c comparison) ramps(clusters iter.Seq[*fleetv1.Cluster], stopped sets.Set[
 				byName[key] = &ramp{harm: Harm{Ramp: release.Name}}
 				byName[key].stopped = stopped.Has(types.NamespacedName{Namespace: cluster.Namespace, Name: release.Name})
 			}
-			r, reason := byName[key], cmp.Or(release.BlockedBy, release.Reason)
+			r, reason := byName[key], release.Obstacle()
 			due := reason == fleetv1.ReleaseAwaitingTurn || release.State == fleetv1.ReleasePending && release.NotReportedSince == nil
 			r.moves = r.moves || due && release.ChangedInput != "" && isConnected(cluster)
 			r.succeeded = r.succeeded || release.AppliedAt.After(began)

@@ -142,30 +142,25 @@ func (r *Reconciler) plan(
 func (r *Reconciler) publish(
 	ctx context.Context, hub *identity.Hub, cluster *fleetv1.Cluster, attempt state.Attempt, record *state.Record, planned plan.Plan,
 ) error {
-	key, token := client.ObjectKeyFromObject(cluster), cluster.Spec.Token
-	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later
-	// join.
-	rotate := token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets
-	credentials := hub.Addresses(key)
-	if rotate {
-		credentials = hub.Credentials(key, record.NewestToken())
-	}
-	packed := r.Builder.Build(planned.Decisions, credentials, rotate)
-
-	publication, entries := describe(packed, planned, record)
+	key := client.ObjectKeyFromObject(cluster)
+	index, entries := r.indexOf(hub, cluster, record, planned)
+	publication := publicationOf(r.Builder.Index(index), index.Releases, entries, record)
+	publication.Releases = append(publication.Releases, r.Builder.Empty())
+	publication.Link, publication.OnlySettles = index.Link, !index.Rotate && record.OnlySettles(index.Link, entries)
 	if err := r.Publisher.Publish(ctx, key, publication); err != nil {
 		return err
 	}
+	digest := publication.Index.Digest
 	r.removals.published(key, planned.Decisions)
-	r.States.Published(key, attempt, packed.Index.Digest, entries, r.Embedded)
+	r.States.Published(key, attempt, digest, entries, index.Link)
 
 	logger := log.FromContext(ctx)
-	if packed.Index.Digest == record.Index {
+	if digest == record.Index {
 		logger.V(3).Info("The index is unchanged")
 	} else {
 		r.Metrics.indexes.Inc()
 		r.Metrics.lastIndex.SetToCurrentTime()
-		logger.V(1).Info("Published a new index", "digest", packed.Index.Digest, "releases", len(entries), "rotating", rotate)
+		logger.V(1).Info("Published a new index", "digest", digest, "releases", len(entries), "rotating", index.Rotate)
 	}
 	if logger := logger.V(2); logger.Enabled() {
 		for _, entry := range entries {

@@ -124,7 +124,8 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 
 func differs(have, want *fleetv1.DeliveryStatus) bool {
 	// A status from an earlier release of Tender has no poll interval. It gains one with the next write that happens anyway.
-	return have.Digest != want.Digest || have.IndexFailure != want.IndexFailure || !sameTokens(have, want) || !have.HubRestoredAt.Equal(&want.HubRestoredAt) ||
+	return have.Digest != want.Digest || have.IndexFailure != want.IndexFailure || have.LongPoll != want.LongPoll ||
+		!sameTokens(have, want) || !have.HubRestoredAt.Equal(&want.HubRestoredAt) ||
 		!slices.EqualFunc(have.Releases, want.Releases, sameRelease) || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
 }
 

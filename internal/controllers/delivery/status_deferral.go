@@ -22,7 +22,7 @@ const (
 	reportPause = 3 * time.Second
 )
 
-// waitForReports returns how much longer a changed status waits, in case a report changes it again. The first call starts the wait.
+// waitForReports returns how much longer a changed status waits, in case a report or the next index changes it again. The first call starts the wait.
 func (r *statusReconciler) waitForReports(cluster *fleetv1.Cluster, record *state.Record, status *fleetv1.ClusterStatus) time.Duration {
 	key, releases := client.ObjectKeyFromObject(cluster), status.Delivery.Releases
 	if r.reportDue.Get(key).IsZero() {
@@ -30,7 +30,7 @@ func (r *statusReconciler) waitForReports(cluster *fleetv1.Cluster, record *stat
 	}
 	untilDue := time.Until(r.reportDue.Get(key))
 	switch {
-	case onlyAwaitsReport(cluster, record, status):
+	case onlyAwaitsReport(cluster, record, status), record.LinkOutdated() && !record.AwaitsOutcome():
 		return untilDue
 	case slices.ContainsFunc(releases, isPending) && !slices.ContainsFunc(releases, hasFailed):
 		return min(untilDue, reportPause-time.Since(record.LearnedAt()))

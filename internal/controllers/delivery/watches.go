@@ -32,6 +32,10 @@ const (
 // rolloutStartWait is the longest that an edit waits for the syncedObject controller before it is planned.
 const rolloutStartWait = 500 * time.Millisecond
 
+// settleDelay lets the releases that a cluster reports on one after another be settled by one index. It is below reportPause, so that
+// their status has that index too.
+const settleDelay = 2 * time.Second
+
 func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 	if err := errors.Join(mgr.Add(reconciler.AfterWarmup(r.sweep)), mgr.Add(reconciler.AfterWarmup(r.announceFirstPass))); err != nil {
 		return err
@@ -74,14 +78,23 @@ func (r *Reconciler) setupPublishing(mgr ctrl.Manager) error {
 					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
 				}
 			})
-			r.States.Changes.Subscribe(ctx, func(change state.Change) {
-				if change.Reindex {
-					reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
-				}
-			})
+			r.States.Changes.Subscribe(ctx, func(change state.Change) { onRecord(&change, queue) })
 			return nil
 		})).
 		Complete(r)
+}
+
+// onRecord enqueues a cluster whose index no longer fits what the hub knows about it.
+func onRecord(change *state.Change, queue reconciler.Queue) {
+	switch {
+	case change.Reindex:
+		reconciler.Enqueue(queue, singleClusterPriority, 0, change.Cluster)
+	case !change.After.LinkOutdated():
+	case change.After.AwaitsOutcome():
+		reconciler.Enqueue(queue, fleetWidePriority, settleDelay, change.Cluster)
+	default:
+		reconciler.Enqueue(queue, fleetWidePriority, 0, change.Cluster)
+	}
 }
 
 // onCluster ignores updates that change only the status, because a rollout makes thousands of those.

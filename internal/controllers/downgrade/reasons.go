@@ -1,7 +1,6 @@
 package downgrade
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -42,7 +41,7 @@ func holdsSecret(so *fleetv1.SyncedObject) bool {
 // keepsRelease reports whether a cluster keeps a release because of a ramp that has stopped, or because of a restore.
 func (r *Reconciler) keepsRelease(cluster *fleetv1.Cluster) bool {
 	return r.options.Watches(cluster) && slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool {
-		reason := cmp.Or(release.BlockedBy, release.Reason)
+		reason := release.Obstacle()
 		return reason == fleetv1.ReleaseRampStopped || reason == fleetv1.ReleaseUnexplained
 	})
 }

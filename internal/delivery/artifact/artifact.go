@@ -10,7 +10,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"runtime"
-	"time"
 )
 
 // The media types of an artifact, as `flux push artifact` has them.
@@ -30,8 +29,6 @@ const (
 type Artifact struct {
 	// Digest is the digest of the manifest. Flux reports it as the revision.
 	Digest string
-	// PollInterval is how often an index tells the cluster to poll. It is zero for a release.
-	PollInterval time.Duration
 
 	annotations string
 	layerSum    [sha256.Size]byte
@@ -47,6 +44,13 @@ type Artifact struct {
 func newArtifact(annotations string, common *commonPart, own []byte) *Artifact {
 	a := &Artifact{annotations: annotations, common: common, layerSum: common.sumWith(own), layerSize: len(common.bytes()) + len(own)}
 	a.Digest = digestOf(sha256.Sum256(a.Manifest()))
+	return a
+}
+
+// fromRecipe returns an artifact that keeps only its digest, and packs its layer again for each pull.
+func fromRecipe(recipe func() []byte) *Artifact {
+	a := newArtifact("", nil, recipe())
+	a.recipe = recipe
 	return a
 }
 

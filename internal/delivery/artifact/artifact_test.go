@@ -6,11 +6,14 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/test/build"
@@ -43,9 +46,9 @@ func TestArtifactsAreStable(t *testing.T) {
 		},
 		Previous: []fleetv1.ReleaseStatus{{Name: "old", SyncedObject: "old", State: fleetv1.ReleaseRemoving}},
 	})
-	packed := artifact.NewBuilder().Build(releases, fixture.Credentials(), true)
-	text := unpack(t, packed.Index)
-	for _, artifact := range packed.Releases {
+	index := fixture.Index(releases, fixture.Credentials(), true)
+	text := unpack(t, artifact.NewBuilder().Index(index)) + "\n" + unpack(t, artifact.WakeUp(index.Link, time.Unix(1e9, 0)))
+	for _, artifact := range index.Releases {
 		text += "\n" + unpack(t, artifact)
 	}
 	fixture.Golden(t, "artifacts.golden", text)
@@ -78,10 +81,14 @@ func BenchmarkBuild(b *testing.B) {
 			fixture.Source(name, fixture.WithManifests(build.ConfigMaps(strings.Repeat("x", 500), name+"a", name+"b", name+"c", name+"d", name+"e"))))
 	}
 	builder := artifact.NewBuilder()
-	var last artifact.Set
+	index := fixture.Index(nil, fixture.Credentials(), false)
+	index.Reporting = slices.Repeat([]flux.Reporting{{Role: flux.RoleSettled, Watched: true}}, len(in.Sources))
+	var last *artifact.Artifact
 	for i := 0; b.Loop(); i++ {
 		in.Cluster = build.Cluster("stores", fmt.Sprint("store-", i))
-		last = builder.Build(fixture.Decide(in), fixture.Credentials(), false)
+		index.Decisions = fixture.Decide(in)
+		index.Releases = builder.Releases(index.Decisions)
+		last = builder.Index(index)
 	}
-	b.ReportMetric(float64(len(last.Index.Layer())), "index-bytes")
+	b.ReportMetric(float64(len(last.Layer())), "index-bytes")
 }

@@ -47,6 +47,18 @@ func (b *Builder) Release(content *plan.Content) *Artifact {
 	})
 }
 
+// Releases returns an artifact for each Decision, in the same order. It is nil if the content is unknown.
+func (b *Builder) Releases(decisions []plan.Decision) []*Artifact {
+	releases := make([]*Artifact, len(decisions))
+	for i := range decisions {
+		releases[i] = b.Release(&decisions[i].Content)
+	}
+	return releases
+}
+
+// Empty returns the artifact without objects. Every index names it, for its heartbeat.
+func (b *Builder) Empty() *Artifact { return b.empty }
+
 // DigestOf returns the digest of the artifact of a release's content, or "" if that is unknown.
 func (b *Builder) DigestOf(content *plan.Content) string {
 	if artifact := b.Release(content); artifact != nil {

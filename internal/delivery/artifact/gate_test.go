@@ -22,8 +22,8 @@ import (
 func indexOrdering(t *testing.T, in plan.Input) map[string]string {
 	t.Helper()
 	releases := fixture.Decide(in)
-	packed := artifact.NewBuilder().Build(releases, fixture.Credentials(), false)
-	objects, _, _ := strings.Cut(unpack(t, packed.Index), "## kustomization.yaml")
+	packed := fixture.Index(releases, fixture.Credentials(), false)
+	objects, _, _ := strings.Cut(unpack(t, artifact.NewBuilder().Index(packed)), "## kustomization.yaml")
 	ordering := map[string]string{}
 	for _, document := range strings.Split(objects, "---\n")[1:] {
 		var object struct {

@@ -13,71 +13,81 @@ import (
 	"github.com/tenderfleet/tender/internal/intern"
 )
 
-// Set is everything that one cluster may pull.
-type Set struct {
-	Index *Artifact
-	// Releases has an artifact for each Decision, in the same order. It is nil if the content is unknown.
-	Releases []*Artifact
+// Index is what a cluster's index is built from.
+type Index struct {
+	Decisions []plan.Decision
+	// Releases and Reporting have an entry for each Decision, in the same order.
+	Releases  []*Artifact
+	Reporting []flux.Reporting
+	Link      flux.Link
+	// Credentials have the cluster's addresses. With Rotate, the index also carries their token.
+	Credentials join.Credentials
+	Rotate      bool
 }
 
-// Build packs the content of a cluster's Decisions, and its index. With rotate,
-// the index also carries the token of these credentials.
-func (b *Builder) Build(decisions []plan.Decision, credentials join.Credentials, rotate bool) Set {
-	set := Set{Releases: make([]*Artifact, len(decisions))}
-	for i := range decisions {
-		set.Releases[i] = b.Release(&decisions[i].Content)
+// Index packs a cluster's index.
+func (b *Builder) Index(index Index) *Artifact {
+	order := orderOf(index.Decisions)
+	recipe := indexRecipe{
+		url: "oci://" + index.Credentials.ReleaseRepository(), emptyDigest: b.empty.Digest, link: index.Link,
+		entries: index.entries(order), gates: order.gates(index.Releases),
 	}
-	order := orderOf(decisions)
-	entries, gates := entriesOf(decisions, set.Releases, order), order.gates(set.Releases)
-	url, pollInterval := "oci://"+credentials.ReleaseRepository(), credentials.PollInterval
-	var secrets []byte
-	if rotate {
-		for _, secret := range credentials.RotationSecrets() {
-			secrets = fmt.Appendf(secrets, "---\n%s\n", manifest.Encode(secret))
+	if index.Rotate {
+		for _, secret := range index.Credentials.RotationSecrets() {
+			recipe.secrets = fmt.Appendf(recipe.secrets, "---\n%s\n", manifest.Encode(secret))
 		}
 	}
-	recipe := func() []byte { return packIndex(url, pollInterval, secrets, entries, gates) }
-	set.Index = newArtifact("", nil, recipe())
-	set.Index.recipe, set.Index.PollInterval = recipe, pollInterval
-	return set
+	return fromRecipe(recipe.pack)
 }
 
-// packIndex returns the layer of an index. secrets is the text of the Secrets with a new token, if there is one.
-func packIndex(url string, pollInterval time.Duration, secrets []byte, entries []*entry, gates []gate) []byte {
-	const usualSize = 1 << 10
-	text := bytes.NewBuffer(make([]byte, 0, (len(entries)+len(gates)+1)*usualSize))
-	// The index sets the poll interval but never the address: a cluster with a wrong address could not fetch the correction.
-	fmt.Fprintf(text, pollIntervalFormat, pollInterval)
-	text.WriteString(pullErrorsAlert + providerKustomization)
-	text.Write(secrets)
-	for _, entry := range entries {
-		entry.write(text, url)
+// indexRecipe has what it takes to pack an index again.
+type indexRecipe struct {
+	url, emptyDigest string
+	link             flux.Link
+	// secrets is the text of the Secrets with a new token, if there is one.
+	secrets []byte
+	entries []*entry
+	gates   []gate
+}
+
+func (r *indexRecipe) pack() []byte {
+	const usualSize, objectsOfTheLink = 1 << 10, 5
+	text := bytes.NewBuffer(make([]byte, 0, (len(r.entries)+len(r.gates)+objectsOfTheLink)*usualSize))
+	writePollInterval(text, r.link, "")
+	if r.link.LongPoll {
+		fmt.Fprintf(text, longPollFormat, r.url, r.link.Pause())
 	}
-	for _, gate := range gates {
+	r.writeReporting(text)
+	text.WriteString(providerKustomization)
+	text.Write(r.secrets)
+	for _, entry := range r.entries {
+		entry.write(text, r.url)
+	}
+	for _, gate := range r.gates {
 		gate.write(text)
 	}
-	return packMember(stored, endOfArchive, file{objectsFile, [][]byte{text.Bytes()}}, kustomization("", objectsFile),
+	return packMember(compressed, endOfArchive, file{objectsFile, [][]byte{text.Bytes()}}, kustomization("", objectsFile),
 		kustomization(emptyFolder), file{providerFolder + "/" + objectsFile, [][]byte{providerTimeout}})
 }
 
-// sharedEntries lets clusters share the entries that they have in common, so that an index's recipe is a tenth the size of its layer.
+// sharedEntries lets clusters share the entries that they have in common, so that an index's recipe is much smaller than its layer.
 var sharedEntries intern.Table[entry]
 
-// entriesOf returns an entry for each release that fits the index. artifacts are those of decisions, in order.
-func entriesOf(decisions []plan.Decision, artifacts []*Artifact, order ordering) []*entry {
-	entries := make([]*entry, 0, len(decisions))
-	for i := range decisions {
-		d := &decisions[i]
-		e := entry{release: d.Release, createOnly: !d.Action.Commands(), interval: flux.ReportInterval}
+// entries returns an entry for each release that fits the index.
+func (index *Index) entries(order ordering) []*entry {
+	entries := make([]*entry, 0, len(index.Decisions))
+	for i := range index.Decisions {
+		d := &index.Decisions[i]
+		e := entry{release: d.Release, createOnly: !d.Action.Commands(), interval: flux.ReportInterval, Reporting: index.Reporting[i]}
 		switch d.Action {
 		case plan.Omit:
 			continue
 		case plan.Keep:
 			e.digest = noDigest
 		case plan.Remove:
-			e.digest, e.timeout = artifacts[i].Digest, flux.DefaultTimeout
+			e.digest, e.timeout = index.Releases[i].Digest, flux.DefaultTimeout
 		case plan.Pin, plan.KeepOrInstall:
-			e.digest, e.wait, e.timeout = artifacts[i].Digest, d.Options.Wait, d.Options.Timeout
+			e.digest, e.wait, e.timeout = index.Releases[i].Digest, d.Options.Wait, d.Options.Timeout
 			e.interval, e.dependsOn = d.Options.Interval(), strings.Join(order.waitsFor(d), " ")
 		}
 		if revision := d.Revision; d.Action != plan.Keep && (revision.Hash != "" || d.Action == plan.Remove) {
@@ -93,40 +103,8 @@ func entriesOf(decisions []plan.Decision, artifacts []*Artifact, order ordering)
 	return entries
 }
 
-const (
-	// noDigest is the digest of a placeholder. No artifact has it, so resuming a placeholder by hand applies nothing.
-	noDigest = "sha256:0000000000000000000000000000000000000000000000000000000000000000"
-
-	// pollIntervalFormat sets one field of the OCIRepository that the join created, and leaves the others alone.
-	pollIntervalFormat = `---
-apiVersion: ` + flux.SourceAPI + `
-kind: OCIRepository
-metadata:
-  name: ` + flux.RootName + `
-  namespace: ` + flux.Namespace + `
-  annotations: {` + flux.SSAAnnotation + `: Merge, ` + flux.PruneAnnotation + `: disabled}
-spec:
-  interval: %s
-`
-
-	// pullErrorsAlert reports failed pulls, which are events of an OCIRepository and not of its Kustomization.
-	// It comes with the index so that it reaches clusters that have already joined. It is not part of the
-	// join's Alert, whose list of sources the index and a later join would take from each other.
-	pullErrorsAlert = `---
-apiVersion: ` + flux.NotificationAPI + `
-kind: Alert
-metadata:
-  name: ` + flux.PullErrorsAlert + `
-  namespace: ` + flux.Namespace + `
-  labels: {` + flux.RoleLabel + `: index}
-spec:
-  providerRef: {name: ` + flux.RootName + `}
-  eventSeverity: error
-  eventSources:
-    - {kind: OCIRepository, name: "*", matchLabels: {` + flux.RoleLabel + `: index}}
-    - {kind: OCIRepository, name: "*", matchLabels: {` + flux.RoleLabel + `: release}}
-`
-)
+// noDigest is the digest of a placeholder. No artifact has it, so resuming a placeholder by hand applies nothing.
+const noDigest = "sha256:0000000000000000000000000000000000000000000000000000000000000000"
 
 // entry is a release's OCIRepository and Kustomization in an index.
 type entry struct {
@@ -142,13 +120,22 @@ type entry struct {
 	mark flux.Mark
 	// question, if set, has Flux check the release again.
 	question string
+	flux.Reporting
+}
+
+// request is the value of the annotation that has Flux check the release at once, whenever it changes. It may be empty.
+func (e *entry) request() string {
+	if e.AskedAt == 0 {
+		return e.question
+	}
+	return time.Unix(int64(e.AskedAt), 0).UTC().Format(time.RFC3339)
 }
 
 func (e *entry) write(text *bytes.Buffer, url string) {
 	placeholder := e.digest == noDigest
-	begin := func(apiVersion, kind string, annotations ...string) {
-		fmt.Fprintf(text, "---\napiVersion: %s\nkind: %s\nmetadata:\n  name: %s%s\n  namespace: %s\n  labels: {%s: release}\n",
-			apiVersion, kind, flux.ReleasePrefix, e.release, flux.Namespace, flux.RoleLabel)
+	begin := func(apiVersion, kind string, role flux.Role, annotations ...string) {
+		fmt.Fprintf(text, "---\napiVersion: %s\nkind: %s\nmetadata:\n  name: %s%s\n  namespace: %s\n  labels: {%s: %s}\n",
+			apiVersion, kind, flux.ReleasePrefix, e.release, flux.Namespace, flux.RoleLabel, role)
 		if placeholder {
 			annotations = nil
 		}
@@ -164,17 +151,20 @@ func (e *entry) write(text *bytes.Buffer, url string) {
 		}
 	}
 	// The event of a failed pull has no revision, so an annotation tells the hub which digest it is about.
-	begin(flux.SourceAPI, "OCIRepository", fmt.Sprintf("%s: %q", flux.EventDigestAnnotation, e.digest))
+	begin(flux.SourceAPI, "OCIRepository", flux.RoleRelease, fmt.Sprintf("%s: %q", flux.EventDigestAnnotation, e.digest))
 	fmt.Fprintf(text, "  interval: 12h\n  url: %s\n  ref: {digest: %q}\n  secretRef: {name: %s}\n", url, e.digest, flux.PullSecret)
 
 	var mark []string
 	if e.mark != (flux.Mark{}) {
 		mark = append(mark, fmt.Sprintf("%s: %q", flux.MarkAnnotation, e.mark.Text(e.digest)))
 	}
-	if e.question != "" {
-		mark = append(mark, fmt.Sprintf("%s: %q, %s: %[2]q", flux.RequestedAtAnnotation, e.question, flux.QuestionAnnotation))
+	if request := e.request(); request != "" {
+		mark = append(mark, fmt.Sprintf("%s: %q", flux.RequestedAtAnnotation, request))
 	}
-	begin(flux.KustomizeAPI, "Kustomization", mark...)
+	if e.question != "" {
+		mark = append(mark, fmt.Sprintf("%s: %q", flux.QuestionAnnotation, e.question))
+	}
+	begin(flux.KustomizeAPI, "Kustomization", e.Role, mark...)
 	fmt.Fprintf(text, "  interval: %s\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n", e.interval)
 	fmt.Fprintf(text, "  sourceRef: {kind: OCIRepository, name: %s%s}\n", flux.ReleasePrefix, e.release)
 	if placeholder {

@@ -16,8 +16,8 @@ func TestTheEntryOfAKeptRelease(t *testing.T) {
 		createOnly, suspended int
 	}{{action: plan.Pin}, {action: plan.Keep, createOnly: 2, suspended: 2}, {action: plan.KeepOrInstall, createOnly: 2}} {
 		decision := plan.Decision{Release: "pos", Action: test.action, Content: fixture.Render(fixture.Source("pos")).Content}
-		set := artifact.NewBuilder().Build([]plan.Decision{decision}, fixture.Credentials(), false)
-		index := unpack(t, set.Index)
+		set := fixture.Index([]plan.Decision{decision}, fixture.Credentials(), false)
+		index := unpack(t, artifact.NewBuilder().Index(set))
 		if strings.Count(index, "IfNotPresent") != test.createOnly || strings.Count(index, "suspend: true") != test.suspended ||
 			strings.Contains(index, set.Releases[0].Digest) != (test.suspended == 0) {
 			t.Errorf("%+v: got\n%s", test, index)

@@ -18,12 +18,12 @@ import (
 // flux26Fields are the fields of a spec that Tender may use, by API version and kind. Flux 2.6, the oldest that the
 // manual allows, has them all. It refuses a whole index for one unknown field, so check its CRDs before you add one.
 var flux26Fields = map[string][]string{
-	"source.toolkit.fluxcd.io/v1 OCIRepository": {"certSecretRef", "insecure", "interval", "ref", "secretRef", "suspend", "url"},
+	"source.toolkit.fluxcd.io/v1 OCIRepository": {"certSecretRef", "insecure", "interval", "ref", "secretRef", "suspend", "timeout", "url"},
 	"kustomize.toolkit.fluxcd.io/v1 Kustomization": {
 		"deletionPolicy", "dependsOn", "healthCheckExprs", "healthChecks", "interval", "patches", "path", "postBuild", "prune",
 		"retryInterval", "serviceAccountName", "sourceRef", "suspend", "timeout", "wait",
 	},
-	"notification.toolkit.fluxcd.io/v1beta3 Alert":    {"eventSeverity", "eventSources", "providerRef"},
+	"notification.toolkit.fluxcd.io/v1beta3 Alert":    {"eventSeverity", "eventSources", "exclusionList", "inclusionList", "providerRef"},
 	"notification.toolkit.fluxcd.io/v1beta3 Provider": {"address", "certSecretRef", "secretRef", "timeout", "type"},
 }
 
@@ -34,7 +34,7 @@ func TestTheJoinAndTheIndexUseOnlyWhatFlux26Has(t *testing.T) {
 		fixture.Source("base"), fixture.Source("pos", build.DependingOn("base")), fixture.Source("held", build.Paused),
 		fixture.Source("waiting", build.DependingOn("held")),
 	}})
-	index, folders, _ := strings.Cut(unpack(t, artifact.NewBuilder().Build(releases, joined, true).Index), "## kustomization.yaml")
+	index, folders, _ := strings.Cut(unpack(t, artifact.NewBuilder().Index(fixture.Index(releases, joined, true))), "## kustomization.yaml")
 	_, provider, _ := strings.Cut(folders, "## provider/objects.yaml\n")
 
 	for _, document := range strings.Split(index+provider+string(joined.Manifests(nil)), "---\n")[1:] {

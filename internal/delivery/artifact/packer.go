@@ -28,7 +28,7 @@ var endOfArchive = make([]byte, 2*blockSize)
 type level int
 
 const (
-	// stored is for the few kilobytes that are one cluster's own. Compressing them would take most of the time of a fleet-wide edit,
+	// stored is for the few kilobytes of a release that are one cluster's own. Compressing them would take most of the time of a fleet-wide edit,
 	// and save the cluster less than a few polls cost it.
 	stored     level = gzip.NoCompression
 	compressed level = gzip.BestSpeed

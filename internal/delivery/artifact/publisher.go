@@ -4,11 +4,16 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
 // Publication is what one cluster may pull.
 type Publication struct {
 	Index *Artifact
+	// Link is what the index says of the link. OnlySettles says that the cluster need not be woken for it.
+	Link        flux.Link
+	OnlySettles bool
 	// Releases are those that the index names.
 	Releases []*Artifact
 	// Applied are the digests that the cluster last applied, where the index names

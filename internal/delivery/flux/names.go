@@ -17,12 +17,14 @@ const (
 	ReleasePrefix = RootName + "-"
 	// GatePrefix followed by a release's name is the name of the Kustomization that its dependents wait for.
 	GatePrefix = RootName + "."
-	// PullErrorsAlert is the Alert that reports a release or an index which cannot be pulled.
-	PullErrorsAlert = RootName + ".pull-errors"
-	// ProviderKustomization sets the Provider's timeout. No release's name can give this one, with either prefix.
+	// ProviderKustomization sets the Provider's timeout. No release's name can give it or the next two, with either prefix.
 	ProviderKustomization = "provider." + RootName
-	// IndexTag is the tag of a cluster's index.
-	IndexTag = "latest"
+	// HeartbeatName and LongPollName are each the name of an OCIRepository and of its Kustomization.
+	HeartbeatName = "heartbeat." + RootName
+	LongPollName  = "long-poll." + RootName
+	// IndexTag is the tag of a cluster's index, and LongPollTag the one that the hub holds a request for.
+	IndexTag    = "latest"
+	LongPollTag = "long-poll"
 
 	// The Secrets with the cluster's token, and with the CAs that verify the hub or the registry.
 	PullSecret     = RootName + "-pull"
@@ -55,7 +57,7 @@ const (
 // RoleLabel says what one of Tender's objects on a cluster is for. Patches and Alerts select by it.
 const RoleLabel = "tenderfleet.io/role"
 
-// ReportInterval is how often a cluster repairs drift, and so reports on each release.
+// ReportInterval is how often a cluster repairs drift, and so repeats a report that the hub still asks for.
 const ReportInterval = configv1.ReportInterval
 
 // ReportTimeout is how long a cluster goes on trying to deliver a report.

@@ -26,6 +26,8 @@ const servingCertificateValidity = 90 * 24 * time.Hour
 // It is never modified: the Reconciler builds a new one when any of those changes.
 type Hub struct {
 	*Identity
+	// Settings are those that it was built from.
+	Settings configv1.Delivery
 	// RegistryLogin is the Docker configuration to push with, and RegistryCA verifies the registry.
 	RegistryLogin, RegistryCA []byte
 	// CertificateErr says why no cluster should join at delivery.url, and RegistryErr why the registry's Secret cannot be used.
@@ -61,6 +63,7 @@ func NewHub(id *Identity, namespace string, settings configv1.Delivery, secrets 
 	host := hostOf(address)
 	h := &Hub{
 		Identity:          id,
+		Settings:          settings,
 		hosts:             append([]string{host, service}, settings.ExtraHostnames...),
 		keptHostnames:     keptHostnames,
 		sharedCredentials: join.Credentials{URL: address, PollInterval: settings.PollInterval.Duration, Registry: settings.Registry.Repository},

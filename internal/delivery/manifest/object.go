@@ -49,7 +49,7 @@ func (id ID) reserved() bool {
 	}
 	switch id.Kind + "." + id.Group {
 	case "OCIRepository.source.toolkit.fluxcd.io", "Kustomization.kustomize.toolkit.fluxcd.io":
-		return id.Name == flux.RootName || strings.HasPrefix(id.Name, flux.ReleasePrefix)
+		return slices.Contains([]string{flux.RootName, flux.HeartbeatName, flux.LongPollName}, id.Name) || strings.HasPrefix(id.Name, flux.ReleasePrefix)
 	case "Provider.notification.toolkit.fluxcd.io", "Alert.notification.toolkit.fluxcd.io":
 		return id.Name == flux.RootName
 	}

@@ -230,7 +230,7 @@ func FuzzSplitter(f *testing.F) {
 		if diff := cmp.Diff(texts(source.Objects), texts(fixture.Parse(again).Objects)); diff != "" {
 			t.Fatal(diff)
 		}
-		artifact.NewBuilder().Build(fixture.Decide(plan.Input{Cluster: build.Cluster("stores", "a"), Sources: []*render.Source{source}}),
-			join.Credentials{}, false)
+		decisions := fixture.Decide(plan.Input{Cluster: build.Cluster("stores", "a"), Sources: []*render.Source{source}})
+		artifact.NewBuilder().Index(fixture.Index(decisions, join.Credentials{}, false))
 	})
 }

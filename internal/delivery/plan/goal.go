@@ -59,7 +59,7 @@ func Goals(in Input) []Goal { return in.goals() }
 func (in *Input) goals() []Goal {
 	in.values = valuesOf(in.Cluster, in.HashKey)
 	winners := in.winners()
-	goals := in.unsupplied(winners)
+	goals := slices.Grow(in.unsupplied(winners), len(winners))
 	for source := range maps.Values(winners) {
 		goals = append(goals, in.supplied(source))
 	}

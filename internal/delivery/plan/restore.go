@@ -36,7 +36,7 @@ func (in *Input) guardRestore(intended intent) intent {
 	last := cmp.Or(in.previous(goal.Release), &fleetv1.ReleaseStatus{})
 	switch {
 	case intended.why.Holds():
-	case known.Report != rollout.NoReport, last.Reason == fleetv1.ReleaseUnexplained, last.BlockedBy == fleetv1.ReleaseUnexplained:
+	case known.Report != rollout.NoReport, last.Obstacle() == fleetv1.ReleaseUnexplained:
 		kept.why = Why{fleetv1.ReleaseUnexplained, "the cluster runs something that the hub has no record of, as after a restore from an older " +
 			"backup: bring the SyncedObject up to date, or run `tenderctl rollout promote` to deliver it as it is"}
 	case kept.content.Empty, last.Reason == fleetv1.ReleaseAwaitingReport, intended.stance > install && differs(&known, in.versionOf(&goal.Content)):

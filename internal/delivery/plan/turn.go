@@ -61,12 +61,8 @@ func (in *Input) turnOf(intent *intent, content *Content) turn {
 // gateOf returns what a release's ramp says. Until that has looked at its clusters, a ramp that had stopped stays so.
 func (in *Input) gateOf(release string) ramp.Gate {
 	gate := in.Gate(release)
-	switch last := in.previous(release); {
-	case gate.Decided || last == nil:
-	case last.Reason == fleetv1.ReleaseRampStopped:
-		gate.Stop = last.Message
-	case last.BlockedBy == fleetv1.ReleaseRampStopped:
-		gate.Stop = last.Waiting
+	if last := in.previous(release); !gate.Decided && last != nil && last.Obstacle() == fleetv1.ReleaseRampStopped {
+		gate.Stop = cmp.Or(last.Waiting, last.Message)
 	}
 	return gate
 }

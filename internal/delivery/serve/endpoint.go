@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -33,14 +34,28 @@ type Endpoint struct {
 	Requests *prometheus.CounterVec
 	// Log gets a line for each pull and each refusal at verbosity 2. The zero Logger discards them.
 	Log logr.Logger
+	// Held counts the long polls that are open, and HasRoom reports whether there may be another.
+	Held    prometheus.Gauge
+	HasRoom func() bool
+
+	holding sync.WaitGroup
+	// stopping is held for reading while a hold begins.
+	stopping sync.RWMutex
+	stopped  bool
 }
+
+const longPollRoute = "long-poll"
 
 // NewEndpoint returns an Endpoint that accepts the tokens which hub derives and states allows.
 func NewEndpoint(store *Store, states *state.Store, hub func() (*identity.Hub, error)) *Endpoint {
-	return &Endpoint{store: store, states: states, hub: hub, Requests: prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "tender_delivery_requests_total",
-		Help: "Requests to the OCI endpoint, by route and HTTP status.",
-	}, []string{"route", "code"})}
+	return &Endpoint{
+		store: store, states: states, hub: hub, HasRoom: hasMemory,
+		Requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tender_delivery_requests_total",
+			Help: "Requests to the OCI endpoint, by route and HTTP status.",
+		}, []string{"route", "code"}),
+		Held: prometheus.NewGauge(prometheus.GaugeOpts{Name: "tender_delivery_held_long_polls", Help: "Long polls that the hub holds open."}),
+	}
 }
 
 // Register adds the routes under /v2/.
@@ -48,6 +63,7 @@ func (e *Endpoint) Register(mux *http.ServeMux) {
 	const repository = "GET /v2/{namespace}/{cluster}"
 	mux.Handle("GET /v2/{$}", e.route("ping", func(caller, string) reply { return jsonReply(http.StatusOK, struct{}{}) }))
 	mux.Handle(repository+"/manifests/{reference}", e.route("manifest", e.manifest))
+	mux.HandleFunc(repository+"/manifests/"+flux.LongPollTag, e.serveLongPoll)
 	mux.Handle(repository+"/blobs/{reference}", e.route("blob", e.blob))
 	mux.Handle(repository+"/tags/list", e.route("tags", tags))
 	mux.Handle("/v2/", e.route("other", func(caller, string) reply {
@@ -80,6 +96,17 @@ func (r reply) size() int {
 	return len(r.body)
 }
 
+func (r reply) setHeader(header http.Header) {
+	header.Set("Content-Type", r.mediaType)
+	header.Set("Content-Length", strconv.Itoa(r.size()))
+	if r.digest != "" {
+		header.Set("Docker-Content-Digest", r.digest)
+	}
+	if r.status == http.StatusUnauthorized {
+		header.Set("Www-Authenticate", `Basic realm="tender"`)
+	}
+}
+
 func (r reply) writeBody(w io.Writer) error {
 	if r.layerOf != nil {
 		return r.layerOf.WriteLayer(w)
@@ -94,24 +121,24 @@ func (e *Endpoint) route(name string, serve func(who caller, reference string) r
 		if answer.status == 0 {
 			answer = serve(who, request.PathValue("reference"))
 		}
-		header := w.Header()
-		header.Set("Content-Type", answer.mediaType)
-		header.Set("Content-Length", strconv.Itoa(answer.size()))
-		if answer.digest != "" {
-			header.Set("Docker-Content-Digest", answer.digest)
-		}
-		if answer.status == http.StatusUnauthorized {
-			header.Set("Www-Authenticate", `Basic realm="tender"`)
-		}
-		e.Requests.WithLabelValues(name, strconv.Itoa(answer.status)).Inc()
-		if logger := e.Log.V(2); logger.Enabled() {
-			e.logRequest(logger.WithValues("route", name, "from", request.RemoteAddr), request, who, answer)
-		}
-		w.WriteHeader(answer.status)
-		if request.Method != http.MethodHead {
-			_ = answer.writeBody(w) // A cluster that hangs up asks again.
-		}
+		e.send(w, request, name, who, answer)
 	})
+}
+
+func (e *Endpoint) send(w http.ResponseWriter, request *http.Request, route string, who caller, answer reply) {
+	e.count(route, answer)
+	if logger := e.Log.V(2); logger.Enabled() {
+		e.logRequest(logger.WithValues("route", route, "from", request.RemoteAddr), request, who, answer)
+	}
+	answer.setHeader(w.Header())
+	w.WriteHeader(answer.status)
+	if request.Method != http.MethodHead {
+		_ = answer.writeBody(w) // A cluster that hangs up asks again.
+	}
+}
+
+func (e *Endpoint) count(route string, answer reply) {
+	e.Requests.WithLabelValues(route, strconv.Itoa(answer.status)).Inc()
 }
 
 // logRequest logs one request. Anyone can send one, so the line names a cluster only if the hub has a Cluster of that name or
@@ -174,24 +201,37 @@ func unauthorized(reason string) reply {
 
 func (e *Endpoint) manifest(who caller, reference string) reply {
 	if reference == flux.IndexTag {
-		e.states.AwaitCurrentIndex(who.cluster)
-		// The token may have been revoked during that wait.
-		if err := e.states.Accept(who.cluster, who.token); err != nil && !errors.Is(err, state.ErrUnknownCluster) {
-			return unauthorized(err.Error())
-		}
-		if !e.states.HasIndexFor(who.cluster, who.token) {
-			return unavailable(notBuilt)
-		}
+		return e.index(who)
 	}
-	packed, why := e.store.lookup(who.cluster, reference)
-	switch {
+	switch packed, why := e.store.lookup(who.cluster, reference); {
 	case why != "":
 		return unavailable(why)
-	case reference == flux.IndexTag:
-		e.states.Polled(who.cluster, who.token.Generation, packed.PollInterval)
 	case packed == nil || packed.Digest != reference:
 		return failure(http.StatusNotFound, "MANIFEST_UNKNOWN", notOffered)
+	default:
+		return manifestOf(packed)
 	}
+}
+
+// index answers a poll.
+func (e *Endpoint) index(who caller) reply {
+	e.states.AwaitCurrentIndex(who.cluster)
+	// The token may have been revoked during that wait.
+	if err := e.states.Accept(who.cluster, who.token); err != nil && !errors.Is(err, state.ErrUnknownCluster) {
+		return unauthorized(err.Error())
+	}
+	if !e.states.HasIndexFor(who.cluster, who.token) {
+		return unavailable(notBuilt)
+	}
+	index, link, why := e.store.poll(who.cluster)
+	if why != "" {
+		return unavailable(why)
+	}
+	e.states.Polled(who.cluster, who.token.Generation, link.IndexInterval())
+	return manifestOf(index)
+}
+
+func manifestOf(packed *artifact.Artifact) reply {
 	return reply{status: http.StatusOK, mediaType: artifact.ManifestMediaType, digest: packed.Digest, body: packed.Manifest()}
 }
 

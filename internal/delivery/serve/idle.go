@@ -41,7 +41,7 @@ func (c *idleCloser) follow(conn net.Conn, state http.ConnState) {
 		p.hangUp.Stop()
 	}
 	switch {
-	case state == http.StateClosed:
+	case state == http.StateClosed, state == http.StateHijacked:
 		delete(c.pauses, conn)
 	case state == http.StateActive && p != nil:
 		p.longest = max(p.longest, time.Since(p.began))

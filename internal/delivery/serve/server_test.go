@@ -15,7 +15,13 @@ import (
 )
 
 func serve(t *testing.T, limits Limits) (dial func(request string) *bufio.Reader) {
-	server, err := Listen("127.0.0.1:0", nil, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	server, err := Listen("127.0.0.1:0", nil, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Hold") != "" {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			t.Cleanup(func() { _ = conn.Close() })
+			_, _ = io.WriteString(conn, "held\n")
+			return
+		}
 		_, _ = io.Copy(io.Discard, r.Body)
 	}), limits, logr.Discard())
 	if err != nil {
@@ -69,5 +75,17 @@ func TestAConnectionOverTheLimitWaitsItsTurn(t *testing.T) {
 	status, err := dial(get + "\r\n").ReadString('\n')
 	if !strings.Contains(status, "200") || time.Since(start) < stall {
 		t.Errorf("got %q, %v, while the only connection was taken", status, err)
+	}
+}
+
+func TestHeldConnectionsLockNobodyOut(t *testing.T) {
+	dial := serve(t, Limits{Connections: 1, Header: time.Hour, Request: time.Hour, Response: time.Hour, Idle: time.Hour})
+	for range 3 {
+		if _, err := dial(get + "Hold: yes\r\n\r\n").ReadString('\n'); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if status, err := dial(get + "\r\n").ReadString('\n'); !strings.Contains(status, "200") {
+		t.Error(status, err)
 	}
 }

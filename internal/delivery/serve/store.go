@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -36,6 +37,9 @@ type clusterArtifacts struct {
 	// never saw are not kept, so edits do not use more and more memory.
 	replaced []*artifact.Artifact
 	expires  time.Time
+	link     flux.Link
+	// longPoll passes from one publication to the next.
+	longPoll *longPoll
 }
 
 // Publish implements Publisher.
@@ -44,9 +48,11 @@ func (s *Store) Publish(_ context.Context, cluster types.NamespacedName, publica
 	defer s.mu.Unlock()
 	old, now := s.clusters[cluster], s.Now()
 	if old == nil {
-		old = &clusterArtifacts{}
+		old = &clusterArtifacts{longPoll: &longPoll{}}
 	}
-	next := &clusterArtifacts{current: slices.Concat([]*artifact.Artifact{publication.Index}, publication.Releases)}
+	next := &clusterArtifacts{
+		current: slices.Concat([]*artifact.Artifact{publication.Index}, publication.Releases), link: publication.Link, longPoll: old.longPoll,
+	}
 	for _, digest := range publication.Applied {
 		if artifact := find(digest, old.current, old.replaced, publication.Held); artifact != nil {
 			next.current = append(next.current, artifact)
@@ -62,6 +68,7 @@ func (s *Store) Publish(_ context.Context, cluster types.NamespacedName, publica
 		s.clusters = map[types.NamespacedName]*clusterArtifacts{}
 	}
 	s.clusters[cluster] = next
+	next.longPoll.follow(next.link, len(old.current) == 0 || !unchanged && !publication.OnlySettles, now)
 	return nil
 }
 
@@ -69,6 +76,9 @@ func (s *Store) Publish(_ context.Context, cluster types.NamespacedName, publica
 func (s *Store) Withdraw(cluster types.NamespacedName) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if offered := s.clusters[cluster]; offered != nil {
+		offered.longPoll.recall()
+	}
 	delete(s.clusters, cluster)
 }
 
@@ -76,7 +86,21 @@ func (s *Store) Withdraw(cluster types.NamespacedName) {
 func (s *Store) Close(reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.recallAll()
 	s.clusters, s.closedReason = nil, reason
+}
+
+// RecallAll ends every hold. The clusters then show within seconds whether they can still connect.
+func (s *Store) RecallAll() {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	s.recallAll()
+}
+
+func (s *Store) recallAll() {
+	for _, offered := range s.clusters {
+		offered.longPoll.recall()
+	}
 }
 
 // Open undoes Close.
@@ -86,23 +110,56 @@ func (s *Store) Open() {
 	s.closedReason = ""
 }
 
-// lookup returns the cluster's artifact whose manifest or layer has the digest reference, or its index if reference is the tag. If
-// the cluster can pull nothing at all, unavailable says why.
-func (s *Store) lookup(cluster types.NamespacedName, reference string) (artifact *artifact.Artifact, unavailable string) {
+// offeredTo returns what a cluster may pull, or says why it can pull nothing at all. The caller holds the lock.
+func (s *Store) offeredTo(cluster types.NamespacedName) (offered *clusterArtifacts, unavailable string) {
+	if offered = s.clusters[cluster]; offered == nil || s.closedReason != "" {
+		return nil, cmp.Or(s.closedReason, notBuilt)
+	}
+	return offered, ""
+}
+
+// poll returns a cluster's index, and notes that the cluster has seen it.
+func (s *Store) poll(cluster types.NamespacedName) (index *artifact.Artifact, link flux.Link, unavailable string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	switch offered := s.clusters[cluster]; {
-	case s.closedReason != "":
-		return nil, s.closedReason
+	offered, unavailable := s.offeredTo(cluster)
+	if offered == nil {
+		return nil, flux.Link{}, unavailable
+	}
+	offered.polled.Store(true)
+	offered.longPoll.polled()
+	return offered.current[0], offered.link, ""
+}
+
+// unpolled reports whether a cluster has an index that it has not seen.
+func (s *Store) unpolled(cluster types.NamespacedName) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	offered, _ := s.offeredTo(cluster)
+	return offered != nil && !offered.polled.Load()
+}
+
+func (s *Store) longPollOf(cluster types.NamespacedName) (poll *longPoll, unavailable string) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	offered, unavailable := s.offeredTo(cluster)
+	if offered == nil {
+		return nil, unavailable
+	}
+	return offered.longPoll, ""
+}
+
+// lookup returns the cluster's artifact whose manifest or layer has a digest, or nil.
+func (s *Store) lookup(cluster types.NamespacedName, digest string) (artifact *artifact.Artifact, unavailable string) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	switch offered, unavailable := s.offeredTo(cluster); {
 	case offered == nil:
-		return nil, notBuilt
-	case reference == flux.IndexTag:
-		offered.polled.Store(true)
-		return offered.current[0], ""
+		return nil, unavailable
 	case s.Now().Before(offered.expires):
-		return find(reference, offered.current, offered.replaced), ""
+		return find(digest, offered.longPoll.pullable(), offered.current, offered.replaced), ""
 	default:
-		return find(reference, offered.current), ""
+		return find(digest, offered.longPoll.pullable(), offered.current), ""
 	}
 }
 

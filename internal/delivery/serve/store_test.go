@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
-	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
 type storeTest struct {
@@ -49,7 +48,7 @@ func (s *storeTest) expect(readable bool, digests ...string) {
 func TestAReplacedIndexCanBePulledForAWhile(t *testing.T) {
 	s := newStore(t)
 	s.edit(1)
-	s.expect(true, flux.IndexTag)
+	s.poll(cluster)
 	s.edit(2)
 	s.edit(3)
 	s.expect(true, "index-1", "release-1", "index-3", "release-3")
@@ -73,7 +72,7 @@ func TestAHundredEditsDoNotPileUp(t *testing.T) {
 	s := newStore(t)
 	for n := range 100 {
 		s.edit(n, "release-0")
-		s.expect(true, flux.IndexTag)
+		s.poll(cluster)
 	}
 	runtime.GC()
 	var held []string

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
@@ -17,7 +18,7 @@ import (
 func (r *Record) DeliveryStatus() fleetv1.DeliveryStatus {
 	status := fleetv1.DeliveryStatus{
 		Digest: r.Index, IndexFailure: r.IndexFailure.Reason, TokenGeneration: r.TokenGeneration, HubIdentity: r.Identity,
-		PollInterval: metav1.Duration{Duration: r.PollInterval}, HubRestoredAt: metav1.NewTime(r.HubRestoredAt),
+		PollInterval: metav1.Duration{Duration: r.PollInterval}, LongPoll: r.LongPoll, HubRestoredAt: metav1.NewTime(r.HubRestoredAt),
 	}
 	for _, release := range r.Releases {
 		if !release.OverLimit() {
@@ -38,13 +39,8 @@ func (s *Store) RecordOf(cluster *fleetv1.Cluster) Record {
 		r.IndexFailure = Failure{Reason: cmp.Or(status.IndexFailure, fleetv1.ReleaseApplyFailed), Message: applied.Message}
 		r.IndexPullFailed = status.IndexFailure == fleetv1.ReleasePullFailed
 	}
-	awaitingCluster := r.IndexPullFailed
 	for _, release := range status.Releases {
 		r.Releases = append(r.Releases, releaseOf(release, r.resumed.connected))
-		awaitingCluster = awaitingCluster || release.State == fleetv1.ReleasePending || release.State == fleetv1.ReleaseRemoving
-	}
-	if !awaitingCluster {
-		r.index.pulled = r.Index
 	}
 	s.resumeConnection(&r, cluster)
 	return r
@@ -59,7 +55,13 @@ func (s *Store) resumeConnection(r *Record, cluster *fleetv1.Cluster) {
 	if condition := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.ConnectedCondition); condition != nil {
 		r.Connection = condition.Reason
 	}
-	switch silence := s.DisconnectAfter(r.PollInterval); r.Connection {
+	silence := s.DisconnectAfter(r.PollInterval)
+	if r.LongPoll = cluster.Status.Delivery.LongPoll; r.LongPoll == fleetv1.LongPollWorking {
+		// No hold outlasts a manager. The cluster's Flux may have backed off, as it does after ordinary polls.
+		silence = max(s.DisconnectAfter(r.PollInterval/flux.SlowFactor), min(silence, maxAbsence))
+	}
+	r.longPoll = longPoll{dueAt: s.Now().Add(silence), retryAt: s.Now().Add(firstRetry)}
+	switch r.Connection {
 	case fleetv1.ConnectedReason:
 		r.contact = contact{joined: true, connectedUntil: s.Now().Add(silence)}
 	case fleetv1.DisconnectedReason:

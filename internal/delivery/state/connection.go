@@ -98,7 +98,7 @@ func (s *Store) Polled(cluster types.NamespacedName, generation int64, pollInter
 		newInterval := record.PollInterval != pollInterval
 		record.PollInterval = pollInterval
 		changed, reindex := s.recordContact(record, generation)
-		fetched := record.noteFetch()
+		fetched := record.noteFetch(s.Now())
 		return record.confirmSuccesses(s.Now(), true) || fetched || changed || newInterval, reindex
 	})
 }
@@ -123,15 +123,16 @@ func (s *Store) Sweep() {
 	var silence fleetSilence
 	s.Each(func(cluster types.NamespacedName, record *Record) {
 		silence.add(record)
-		if trial := *record; trial.updateConnection(now, identity) {
+		if trial := *record; trial.expireLongPoll(now) || trial.updateConnection(now, identity) {
 			outdated = append(outdated, cluster)
 		}
 	})
 	for _, cluster := range outdated {
 		s.update(cluster, func(record *Record) (bool, bool) {
-			wasConnected, silentFor := record.Connected(), s.DisconnectAfter(record.PollInterval)
-			changed := record.updateConnection(now, s.identity())
-			if wasConnected && record.Connection == fleetv1.DisconnectedReason && !silence.isOutage(record.LastHeard, silentFor) {
+			wasConnected, window := record.Connected(), s.outageWindow(record)
+			changed := record.expireLongPoll(now)
+			changed = record.updateConnection(now, s.identity()) || changed
+			if wasConnected && record.Connection == fleetv1.DisconnectedReason && !silence.isOutage(record.LastHeard, window) {
 				record.blameSilence()
 			}
 			return changed, false
@@ -145,12 +146,16 @@ func (s *Store) recordContact(record *Record, generation int64) (changed, reinde
 	rotated := generation > record.TokenGeneration
 	changed = rotated || record.Identity != identity.Fingerprint
 	unbrokenSince := record.contact.unbrokenSince
-	if !record.Connected() || now.Sub(record.LastHeard) > flux.ReportInterval+maxEventDelay || unbrokenSince.IsZero() {
+	longestGap := max(flux.ReportInterval, record.link.Hold, record.link.Heartbeat()) + maxEventDelay
+	if !record.Connected() || now.Sub(record.LastHeard) > longestGap || unbrokenSince.IsZero() {
 		unbrokenSince = now
 	}
 	record.TokenGeneration, record.Identity, record.LastHeard = max(generation, record.TokenGeneration), identity.Fingerprint, now
-	record.contact = contact{joined: true, unbrokenSince: unbrokenSince, connectedUntil: now.Add(s.DisconnectAfter(record.PollInterval))}
-	changed = record.markUnreported(now) || changed
+	record.contact = contact{joined: true, unbrokenSince: unbrokenSince, connectedUntil: now.Add(s.allowedSilence(record))}
+	if record.LongPoll == fleetv1.LongPollWorking && record.longPoll.dueAt.After(record.contact.connectedUntil) {
+		record.contact.connectedUntil = record.longPoll.dueAt
+	}
+	changed = record.pursueSilentReleases(now) || changed
 	trusted := record.resumed.hear(now, record.Connected(), record.Releases) && record.waitsForReports()
 	return record.updateConnection(now, identity) || changed || trusted, rotated || trusted
 }

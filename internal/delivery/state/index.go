@@ -53,8 +53,8 @@ func (r *Record) acceptIndexPullFailure(message string, at position) bool {
 	}
 	r.index.pullAt.advance(at)
 	r.IndexPullFailed = true
-	// A cluster that has the current index misses nothing. Polls fail at every restart of the hub, and that must cost no write.
-	if r.index.pulled != r.Index {
+	// A cluster that has all that it is offered misses nothing. Polls fail at every restart of the hub, and that must cost no write.
+	if r.index.pulled != r.Index && r.AwaitsOutcome() {
 		r.setIndexFailure(fleetv1.ReleasePullFailed, "the cluster cannot pull its index: "+message)
 	}
 	return true

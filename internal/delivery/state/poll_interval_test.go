@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/test/simulated"
 )
@@ -14,7 +12,6 @@ func TestSilenceIsMeasuredByTheIntervalThatTheClusterLastFetched(t *testing.T) {
 	h, configured := newHub(t), time.Hour
 	h.PollInterval = func() time.Duration { return configured }
 	h.DisconnectAfter = func(fetched time.Duration) time.Duration { return 3 * fetched }
-	connected := metav1.Condition{Type: fleetv1.ConnectedCondition, Reason: fleetv1.ConnectedReason}
 	h.offer("hourly")
 	h.Polled(store, 1, time.Hour)
 

@@ -96,7 +96,10 @@ func (r *Record) editReleases(edit func(*ReleaseRecord, *versions)) (changed boo
 }
 
 // noteFetch records that the cluster has fetched its current index.
-func (r *Record) noteFetch() (changed bool) {
+func (r *Record) noteFetch(now time.Time) (changed bool) {
+	if r.resumed.fetchedAt.IsZero() {
+		r.resumed.fetchedAt = now
+	}
 	return r.editReleases(func(release *ReleaseRecord, v *versions) {
 		if release.Digest != "" {
 			v.step = max(v.step, stepFetched)
@@ -161,7 +164,7 @@ func (f *fleetSilence) add(record *Record) {
 }
 
 // isOutage reports whether the whole fleet went silent at about the same moment as one cluster, including clusters that took no change.
-// silentFor is how long that cluster has been silent.
-func (f *fleetSilence) isOutage(moment time.Time, silentFor time.Duration) bool {
-	return f.lastHeard.Before(moment.Add(silentFor/2)) && f.lastHeardUnchanged.After(moment.Add(-silentFor/2))
+// window is the span around that moment which counts as the same.
+func (f *fleetSilence) isOutage(moment time.Time, window time.Duration) bool {
+	return f.lastHeard.Before(moment.Add(window/2)) && f.lastHeardUnchanged.After(moment.Add(-window/2))
 }

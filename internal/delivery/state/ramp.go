@@ -68,7 +68,7 @@ func (s *Store) RampMember(cluster string, record *Record, release *ReleaseRecor
 		Name: cluster, Connected: record.Connected(), Wants: release.Wants, Failing: release.failing,
 		Tried: release.trial.counts, Failed: release.stopsRamp(), Removes: release.Removing, Held: release.Held() != "",
 		// A change may cut the cluster's link. The next one must not follow before that silence is noticed.
-		Timeout: release.Timeout + record.PollInterval + s.DisconnectAfter(record.PollInterval),
+		Timeout: release.Timeout + s.noticesSilenceWithin(record),
 	}
 	switch last := release.decisiveReport(); {
 	case release.Digest != "" && (last.revision != release.Digest || last.state == fleetv1.ReleasePending || last.state == fleetv1.ReleaseRemoving):
@@ -78,7 +78,7 @@ func (s *Store) RampMember(cluster string, record *Record, release *ReleaseRecor
 	case last.state == fleetv1.ReleaseApplied:
 		member.Applied = last.revision
 	}
-	member.Gradual = release.Input != "" && (release.Digest == "" || member.Trying != "")
+	member.Gradual = (release.Input != "" || release.awaitsConfirmation()) && (release.Digest == "" || member.Trying != "")
 	if release.Obstacle.Reason == fleetv1.ReleaseRampStopped {
 		member.Stop = release.Obstacle.Message
 	}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/internal/delivery/tokens"
 	"github.com/tenderfleet/tender/internal/kube/message"
@@ -34,14 +35,19 @@ var store = types.NamespacedName{Namespace: "stores", Name: "store-1"}
 // hub is a Store behind its Receiver, with one cluster and a clock that the test moves.
 type hub struct {
 	*state.Store
-	mux     *http.ServeMux
-	now     time.Time
-	changes int
+	mux      *http.ServeMux
+	now      time.Time
+	changes  int
+	settings flux.LinkSettings
+	// link and entries are those of the last index.
+	link    flux.Link
+	entries []state.Entry
 }
 
 func newHub(t testing.TB) *hub {
 	h := &hub{mux: http.NewServeMux(), now: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
 	h.Store = &state.Store{Now: func() time.Time { return h.now }, DisconnectAfter: func(time.Duration) time.Duration { return 3 * time.Minute }}
+	h.settings.PollInterval = time.Minute
 	h.mux.Handle(state.EventsPattern, state.NewReceiver(h.Store, func(cluster types.NamespacedName, id tokens.ID) (string, error) {
 		if cluster == store && id.Generation == 1 {
 			return token, nil
@@ -58,12 +64,17 @@ func (h *hub) offer(index string, releases ...string) {
 	var entries []state.Entry
 	for _, release := range releases {
 		name, digest, _ := strings.Cut(release, "=")
-		entries = append(entries, state.Entry{Name: name, SyncedObject: name, Digest: digest})
+		entries = append(entries, state.Entry{Name: name, SyncedObject: name, Digest: digest, RepairInterval: flux.ReportInterval, Timeout: flux.DefaultTimeout})
 		if digest == "" {
 			entries[len(entries)-1].Obstacle = state.Obstacle{State: fleetv1.ReleaseHeld, Reason: fleetv1.ReleasePaused, Message: "held"}
 		}
 	}
-	h.Published(store, state.Attempt{At: h.now}, index, entries, true)
+	h.publish(index, entries)
+}
+
+func (h *hub) publish(index string, entries []state.Entry) {
+	h.link, h.entries = h.record().NextLink(h.settings, entries, h.now), entries
+	h.Published(store, state.Attempt{At: h.now}, index, entries, h.link)
 }
 
 func (h *hub) post(path, signature string, body []byte) int {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/tokens"
 )
 
@@ -38,6 +39,8 @@ type Record struct {
 	// PollInterval is the interval in the last index that the cluster fetched, by which its silence is measured.
 	// It is zero if the cluster has not polled, or polls a registry.
 	PollInterval time.Duration
+	// LongPoll is empty if the settings give the cluster none.
+	LongPoll fleetv1.LongPollState
 
 	// TokenGeneration is the newest token that the cluster has used.
 	TokenGeneration int64
@@ -61,9 +64,12 @@ type Record struct {
 	indexIncarnation int64
 	// removed names the releases that last left the index after the cluster had confirmed their removal.
 	removed []string
-	index   indexReports
-	contact contact
-	resumed resumed
+	// link is what the published index says about the link.
+	link     flux.Link
+	longPoll longPoll
+	index    indexReports
+	contact  contact
+	resumed  resumed
 	// planned is when the inputs of the published index were read. It is zero until this process has published one.
 	planned     time.Time
 	plannedWith clusterInputs

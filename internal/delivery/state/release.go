@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/intern"
 	"github.com/tenderfleet/tender/internal/kube/message"
@@ -25,10 +26,10 @@ type Entry struct {
 	PromotedGoal string
 	// Shared has a line for each object that is in several of the cluster's releases.
 	Shared string
-	// ReportInterval is the longest that the cluster's Flux goes without a report on the release.
-	ReportInterval time.Duration
-	// Timeout limits one attempt to apply it.
-	Timeout time.Duration
+	// RepairInterval is how often Flux applies the release again, and Timeout limits one attempt.
+	RepairInterval, Timeout time.Duration
+	// Reporting says which of its events the cluster sends.
+	Reporting flux.Reporting
 	// Question is set while the hub asks the cluster to check the release again.
 	Question string
 	// KeptAt is set while the hub may have been restored, and leaves the release as it is.
@@ -69,6 +70,9 @@ func (o Obstacle) messageIf(state fleetv1.ReleaseState) string {
 
 // OverLimit reports whether the release is not in the index at all.
 func (e *Entry) OverLimit() bool { return e.Obstacle.Reason == fleetv1.ReleaseOverLimit }
+
+// reportInterval is the longest that Flux goes without a report on a release that is not settled.
+func (e *Entry) reportInterval() time.Duration { return max(e.RepairInterval, e.Timeout) }
 
 func (e *Entry) awaitsWindow() bool { return e.Obstacle.Reason == fleetv1.ReleaseAwaitingWindow }
 
@@ -132,8 +136,11 @@ type reported struct {
 	// applied is the last revision that the cluster applied.
 	applied string
 
-	// heardSuccess says that the event at heardAt was a success. Flux repeats any other event only every few minutes.
-	heardSuccess bool
+	// heardTrouble says that the event at heardAt was no success.
+	heardTrouble bool
+	// asks counts how often the hub has asked for a report since then, and askedAt is the Unix time at which it last did.
+	asks    uint8
+	askedAt uint32
 	// notReportedSince and drift are nil unless the status shows them. Copies of a record share them.
 	notReportedSince *metav1.Time
 	drift            *fleetv1.Drift

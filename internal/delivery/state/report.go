@@ -93,6 +93,8 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 			result.ignored = listing.ignored
 		case event.InvolvedObject.Name == flux.RootName:
 			result = record.reportOnIndex(next, now)
+		case event.InvolvedObject.Name == flux.HeartbeatName:
+			result = record.noteHeartbeat(next, now)
 		case ofRelease:
 			result = record.reportOnRelease(name, next, now)
 		}
@@ -112,6 +114,10 @@ func (r *Record) noteListing(name string, event *Event, next heard, now time.Tim
 	if !release.notePrune(event, next.report) && !release.noteDrift(event, next.at) {
 		result.ignored = ignoredNoOutcome
 	}
+	// A replacement machine installs a settled release without a report, and the hub needs one to put its later events in order.
+	if last.isSettled() && last.asks == 0 && event.listsObjects() && last.applyAt != (position{}) && next.at.uid != last.applyAt.uid {
+		release.ask(now)
+	}
 	result.changed = release.notReportedSince != last.notReportedSince || release.drift != last.drift || release.failedPrune != last.failedPrune
 	result.reindex = release.Removed() && !last.Removed()
 	r.replaceRelease(&release)
@@ -127,7 +133,7 @@ func (r *Record) reportOnIndex(next heard, now time.Time) (result effect) {
 	case r.IndexFailure != failure && !r.index.pace.allows(failure.Reason != "", r.IndexFailure.Reason != "", now):
 		r.IndexFailure, result.ignored = failure, ignoredTooFrequent
 	case !isPullFailure:
-		result.changed = r.noteFetch()
+		result.changed = r.noteFetch(now)
 	}
 	result.changed = result.changed || r.IndexFailure != failure || r.IndexPullFailed != pullFailed
 	return result
@@ -147,11 +153,16 @@ func (r *Record) reportOnRelease(name string, next heard, now time.Time) effect 
 	case !release.keepsPace(last, now):
 		return effect{ignored: ignoredTooFrequent}
 	}
+	return r.commit(last, &release, now)
+}
+
+// commit replaces a release's record with a draft that has accepted a report.
+func (r *Record) commit(last, release *ReleaseRecord, now time.Time) effect {
 	result := effect{changed: release.Status() != last.Status() || release.Staged && release.versions != last.versions, reindex: release.Removed()}
 	if release.tellsMoreThan(last) {
 		r.learned, result.reindex = now, result.reindex || r.waitsForReports()
 	}
-	r.replaceRelease(&release)
+	r.replaceRelease(release)
 	return result
 }
 

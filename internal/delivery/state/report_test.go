@@ -150,7 +150,7 @@ func TestAFailedPollIsAFailureOnlyWhileTheClusterLacksTheIndex(t *testing.T) {
 			t.Fatalf("got %t, %q", got.IndexPullFailed, got.IndexFailure.Message)
 		}
 	}
-	h.offer("first")
+	h.offer("first", "a=1")
 	h.send(simulated.FailedToPull("", "", "NAME_UNKNOWN"), 0)
 	expect(true, "the cluster cannot pull its index: NAME_UNKNOWN")
 	h.send(simulated.Succeeded("", "older"), 0)
@@ -158,6 +158,7 @@ func TestAFailedPollIsAFailureOnlyWhileTheClusterLacksTheIndex(t *testing.T) {
 	expect(true, "the cluster cannot pull its index: NAME_UNKNOWN")
 	h.send(simulated.Succeeded("", "first"), 0)
 	expect(false, "")
+	h.send(simulated.Succeeded("a", "1"), 0)
 	for range 2 {
 		h.send(simulated.FailedToPull("", "", "UNAVAILABLE"), 0)
 		expect(true, "")

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/ramp"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/tokens"
@@ -145,7 +146,7 @@ func (s *Store) Clear() {
 	s.Ramps.Clear()
 }
 
-// update edits a record, and publishes a Change if edit says that there was one.
+// update edits a record, and publishes a Change if edit says that there was one, or the index has to ask for other reports.
 // edit must replace Releases rather than change it in place.
 func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed, reindex bool)) {
 	s.mu.Lock()
@@ -159,7 +160,7 @@ func (s *Store) update(cluster types.NamespacedName, edit func(*Record) (changed
 	after := *record
 	s.counts.replace(cluster.Namespace, before.Releases, after.Releases)
 	s.mu.Unlock()
-	if changed {
+	if changed || after.LinkOutdated() && !before.LinkOutdated() {
 		s.Changes.Publish(Change{Cluster: cluster, Before: before, After: after, Reindex: reindex})
 	}
 }
@@ -172,28 +173,26 @@ type Attempt struct {
 }
 
 // Published records a cluster's new index. It does not keep the slice of entries.
-// polled says that the hub sees each poll, and so knows that a cluster which has not polled still has its old index.
-func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index string, entries []Entry, polled bool) {
+func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index string, entries []Entry, link flux.Link) {
+	// If the hub sees each poll, it knows that a cluster which has not polled still has its old index.
+	polled := !link.Registry
 	s.update(cluster, func(record *Record) (bool, bool) {
 		now, next := s.Now(), make([]*ReleaseRecord, len(entries))
 		keepsAny := slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Digest == "" })
 		for i := range entries {
 			next[i] = record.Release(entries[i].Name)
-			draft := ReleaseRecord{standing: &standing{Entry: entries[i]}}
-			if draft.Offered != nil {
-				draft.Offered = sharedVersions.Pointer(*draft.Offered)
-			}
+			draft := record.draftFor(entries[i], now)
 			if keepsAny && next[i] != nil && len(draft.Shared) < len(next[i].Shared) {
 				draft.Shared = next[i].Shared // The plan may not know the objects of a release that the cluster keeps.
 			}
-			draft.continueFrom(record, next[i], now)
 			if next[i] == nil || !next[i].equals(&draft) {
 				next[i] = draft.finish()
 			}
 		}
 		if index != record.Index {
-			record.IndexFailure, record.IndexPullFailed, record.index.pace = Failure{}, false, pace{}
+			record.IndexPullFailed, record.index.pace = false, pace{}
 		}
+		record.LongPoll, record.link = record.longPollUnder(link.LinkSettings), link
 		if polled && record.FromStatus() {
 			record.index.servedSince = now.Unix()
 		}

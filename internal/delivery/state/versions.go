@@ -58,6 +58,8 @@ type resumed struct {
 	lastChange time.Time
 	// heardSince is when the hub began to hear from the cluster, or zero.
 	heardSince time.Time
+	// fetchedAt is when the cluster first fetched an index of this process, or zero. Until then, its settled releases do not report.
+	fetchedAt time.Time
 	// complete says that the cluster has had the time to report on every release, so that a release with no report is not on the cluster.
 	complete bool
 	// mayBeRestored says that the status, or its absence, may be from a backup.
@@ -84,9 +86,10 @@ func (r *resumed) hear(now time.Time, wasConnected bool, releases []*ReleaseReco
 	}
 	longest := flux.ReportInterval
 	for _, release := range releases {
-		longest = max(longest, release.ReportInterval)
+		longest = max(longest, release.reportInterval())
 	}
-	r.complete = now.Sub(r.heardSince) > longest+maxEventDelay
+	allowed := longest + maxEventDelay
+	r.complete = now.Sub(r.heardSince) > allowed && (!r.mayBeRestored || !r.fetchedAt.IsZero() && now.Sub(r.fetchedAt) > allowed)
 	return r.complete
 }
 
@@ -151,6 +154,16 @@ func (r *ReleaseRecord) tellsMoreThan(earlier *ReleaseRecord) bool {
 
 func sameRevision(a, b *rollout.Version) bool { return b != nil && a.Is(b.SyncedObject, b.Number) }
 
+// draftFor returns a draft of the record that a release has once an index with that entry is published.
+func (r *Record) draftFor(entry Entry, now time.Time) ReleaseRecord {
+	if entry.Offered != nil {
+		entry.Offered = sharedVersions.Pointer(*entry.Offered)
+	}
+	draft := ReleaseRecord{standing: &standing{Entry: entry}}
+	draft.continueFrom(r, r.Release(entry.Name), now)
+	return draft
+}
+
 // continueFrom carries over what the cluster has said about a release to its entry in a new index. last is its entry before, or nil.
 func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now time.Time) {
 	if last == nil {
@@ -160,8 +173,10 @@ func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now ti
 	r.published, r.beforeContact = true, r.Offered != nil && (!record.Joined() || last.beforeContact)
 
 	if last.Digest != r.Digest && r.Digest != "" {
-		r.heardAt, r.heardSuccess = uint32(now.Unix()), false // The cluster gets its full time to report on a new offer.
+		r.expectReports(now)
 		r.pace = pace{}
+	} else if last.isSettled() && (r.Digest == "" || r.Question != "") {
+		r.heardAt = uint32(now.Unix()) // The last heartbeat may be long ago.
 	}
 	r.doubtResumedReport(last)
 	if last.awaitsWindow() && !r.awaitsWindow() || last.awaitsTurn() && !r.awaitsTurn() {

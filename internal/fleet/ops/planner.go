@@ -95,6 +95,6 @@ func (p *planner) withholdSecretsFrom(cluster *fleetv1.Cluster) bool {
 	}
 	// Without the configuration, the only evidence is a release that is held for this reason already.
 	return slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool {
-		return release.Reason == fleetv1.ReleaseSecretWithheld || release.BlockedBy == fleetv1.ReleaseSecretWithheld
+		return release.Obstacle() == fleetv1.ReleaseSecretWithheld
 	})
 }

@@ -119,7 +119,7 @@ func InRamp(release fleetv1.ReleaseStatus) bool {
 
 // WaitReason returns why a release waits, which one that has failed may do too. It is empty if it does not wait.
 func WaitReason(release fleetv1.ReleaseStatus) fleetv1.ReleaseReason {
-	if reason := cmp.Or(release.BlockedBy, release.Reason); reason.IsWait() {
+	if reason := release.Obstacle(); reason.IsWait() {
 		return reason
 	}
 	return ""

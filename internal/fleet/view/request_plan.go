@@ -100,7 +100,7 @@ func promotionOfClusters(so *fleetv1.SyncedObject, r *Rollout, all []fleetv1.Clu
 }
 
 func isUnexplained(release fleetv1.ReleaseStatus) bool {
-	return cmp.Or(release.BlockedBy, release.Reason) == fleetv1.ReleaseUnexplained
+	return release.Obstacle() == fleetv1.ReleaseUnexplained
 }
 
 func unexplainedText(count int32) string {

@@ -153,7 +153,7 @@ func holdupsOf(include func(fleetv1.ReleaseStatus) bool, number int32, clusters 
 			if !include(release) {
 				continue
 			}
-			if cmp.Or(release.BlockedBy, release.Reason) == fleetv1.ReleaseUnexplained {
+			if release.Obstacle() == fleetv1.ReleaseUnexplained {
 				holdups.Unexplained++
 			}
 			state, message := DeliveryOf(cluster).ReleaseState(release)

@@ -59,6 +59,7 @@ func TestDriftIsRepairedAtTheReleasesIntervalAndShown(t *testing.T) {
 	if early := drift(); early != nil {
 		t.Fatalf("the first apply counts as drift: %+v", early)
 	}
+	f.north.waitSettled(t, "drifting")
 	f.north.MergePatch(t, noteObject("drifting"), `{"data": {"text": "by hand"}}`)
 	f.north.waitNote(t, "drifting", "as written")
 	harness.Eventually(t, func() error {

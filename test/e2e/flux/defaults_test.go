@@ -52,6 +52,7 @@ func TestAnObjectInTwoReleasesIsNoDrift(t *testing.T) {
 	for _, release := range releases {
 		f.south.waitState(t, release, fleetv1.ReleaseApplied)
 		f.south.catchUp(t, releases...)
+		f.south.waitSettled(t, release)
 		f.south.MergePatch(t, noteObject(release), `{"data": {"text": "edited"}}`)
 		f.south.requestReconcile(t, kustomization(flux.ReleasePrefix+release))
 		f.south.waitNote(t, release, "own")

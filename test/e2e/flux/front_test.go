@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -28,11 +29,15 @@ type front struct {
 	mu          sync.Mutex
 	replica     string
 	connections []*connection
+	// meddle, if set, stands between the clusters and the front.
+	meddle func(forward http.Handler) http.Handler
 }
 
 type connection struct {
 	conn      net.Conn
 	exchanges []exchange
+	// longPolls counts those that have begun.
+	longPolls int
 	closed    bool
 }
 
@@ -61,12 +66,15 @@ func fleetBehindFront(t *testing.T, edits ...func(*harness.Config)) (*fleet, *fr
 	harness.Must(t, err)
 
 	p := &front{replica: f.Config.Delivery.BindAddress}
+	running, stop := context.WithCancel(context.Background())
 	server := &httptest.Server{
 		Listener: listener, TLS: &tls.Config{Certificates: []tls.Certificate{*certificate.TLS()}},
 		Config: &http.Server{Handler: p.handler(ca), ConnContext: p.opened, ConnState: p.follow, ErrorLog: log.New(io.Discard, "", 0)},
 	}
+	server.Config.BaseContext = func(net.Listener) context.Context { return running }
 	server.StartTLS()
 	t.Cleanup(server.Close)
+	t.Cleanup(stop) // Closing waits for the long polls.
 	return f, p
 }
 
@@ -110,8 +118,33 @@ func (p *front) handler(ca *pki.KeyPair) http.Handler {
 				return nil
 			},
 		}
-		proxy.ServeHTTP(w, request)
+		p.mu.Lock()
+		meddle := p.meddle
+		if strings.HasSuffix(request.URL.Path, longPollPath) {
+			request.Context().Value(connectionKey{}).(*connection).longPolls++
+		}
+		p.mu.Unlock()
+		if meddle != nil {
+			meddle(&proxy).ServeHTTP(w, request)
+		} else {
+			proxy.ServeHTTP(w, request)
+		}
 	})
+}
+
+// meddleWith has handle take the requests whose path has a text. It may pass them on.
+func (p *front) meddleWith(path string, handle func(w http.ResponseWriter, request *http.Request, forward http.Handler)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.meddle = func(forward http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if strings.Contains(request.URL.Path, path) {
+				handle(w, request, forward)
+			} else {
+				forward.ServeHTTP(w, request)
+			}
+		})
+	}
 }
 
 // routeTo moves the traffic to another replica.

@@ -23,6 +23,7 @@ func TestAReportThatIsSentDuringAHandoverArrives(t *testing.T) {
 	harness.Must(t, client.IgnoreNotFound(f.north.Delete(t.Context(), provider))) // It has the timeout from an earlier test.
 	f.north.join(t)
 	f.sync(t, "handover", note("handover", "as written"), "--all", "--wait")
+	f.north.waitSettled(t, "handover")
 	f.north.Kubectl(t, "", "wait", "provider/"+flux.RootName, "-n", flux.Namespace, "--for=jsonpath={.spec.timeout}",
 		"--timeout", harness.Patience.String()).OK(t)
 

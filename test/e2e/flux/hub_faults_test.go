@@ -21,6 +21,7 @@ func TestNoFaultOnTheHubPrunes(t *testing.T) {
 	f.north.join(t)
 	f.sync(t, "faults", note("faults", "0"), "--all", "--deletion-policy", "Delete", "--wait")
 	uid := f.north.waitNote(t, "faults", "0")
+	f.north.waitState(t, fleetv1.FluentBitRelease, fleetv1.ReleaseApplied) // A fault would lose a report that no status has yet.
 
 	// Each fault lasts until the edge has run into it. The edit after it shows that delivery works again, and that the object was
 	// never removed.
@@ -114,11 +115,9 @@ func TestThePollIntervalReachesAJoinedCluster(t *testing.T) {
 	f := ownFleet(t, world.hub)
 	f.north.join(t)
 	f.Edit(t, func(c *harness.Config) { c.Delivery.PollInterval.Duration = 2 * time.Second })
-	harness.Eventually(t, func() error {
-		root, err := f.north.flux(t.Context(), ociRepository(flux.RootName))
-		if err == nil && root.Spec.Interval != "2s" {
-			err = fmt.Errorf("the edge polls every %s", root.Spec.Interval)
-		}
-		return err
-	})
+	f.north.waitInterval(t, "20s") // That is a tenth as often, once its long poll works.
+	f.Hub.MergePatch(t, f.north.cluster(), `{"spec": {"longPoll": false, "pollInterval": "3s"}}`)
+	f.north.waitInterval(t, "3s")
+	f.north.waitLongPoll(t, "")
+	f.north.waitGone(t, ociRepository(flux.LongPollName))
 }

@@ -7,6 +7,7 @@ package flux_test
 
 import (
 	"flag"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -66,12 +67,14 @@ func steadyFleet(t *testing.T) *fleet {
 func ownFleet(t *testing.T, hub func() *harness.APIServer, edits ...func(*harness.Config)) *fleet {
 	harness.Tool(t, "kubernetes", "kube-controller-manager")
 	world.steady = nil // It loses its edges. No parallel test is running.
-	f := &fleet{Manager: hub().StartManager(t, append(edits, quickPolls)...)}
+	f := &fleet{Manager: hub().StartManager(t, slices.Insert(edits, 0, quickPolls)...)}
 	f.north = f.register(t, "north", world.north())
 	return f
 }
 
-func quickPolls(c *harness.Config) { c.Delivery.PollInterval.Duration = time.Second }
+func quickPolls(c *harness.Config) {
+	c.Delivery.PollInterval.Duration, c.Delivery.LongPoll.Duration.Duration = time.Second, 2*time.Second
+}
 
 // fleet is a manager and the edges that are registered with it.
 type fleet struct {

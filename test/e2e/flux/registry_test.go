@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -29,16 +30,25 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	}
 	indexOf := func(s *site) string { return "/v2/fleet/" + f.Fleet + "/" + s.name + "/manifests/latest" }
 
+	// Each change takes a second index, which settles it. pushed waits for that, and returns all pushes, and those of manifests.
+	pushed := func(release string, sites ...*site) (pushes, manifests []string) {
+		for _, s := range sites {
+			s.waitSettled(t, release)
+			s.waitState(t, release, fleetv1.ReleaseApplied)
+		}
+		pushes = registry.TakeTraffic().Pushes
+		return pushes, slices.DeleteFunc(slices.Clone(pushes), func(path string) bool { return !strings.Contains(path, "/manifests/") })
+	}
+	pushed(fleetv1.FluentBitRelease, f.north, f.south)
+
 	t.Log("A shared release is pushed once, before the indexes that name it.")
-	registry.TakeTraffic()
 	f.sync(t, "registry", note("registry", "one"), "--all", "--deletion-policy", "Delete", "--wait")
 	uid := f.north.waitNote(t, "registry", "one")
 	f.south.waitNote(t, "registry", "one")
-	pushes := registry.TakeTraffic().Pushes
-	manifests := slices.DeleteFunc(slices.Clone(pushes), func(path string) bool { return !strings.Contains(path, "/manifests/") })
+	pushes, manifests := pushed("registry", f.north, f.south)
 	layers := slices.DeleteFunc(slices.Clone(pushes), func(path string) bool { return !strings.HasPrefix(path, "/v2/fleet/releases/blobs/") })
-	if len(manifests) != 3 || len(layers) != 1 || !strings.HasPrefix(manifests[0], "/v2/fleet/releases/") ||
-		!slices.Contains(manifests, indexOf(f.north)) || !slices.Contains(manifests, indexOf(f.south)) {
+	indexes := sets.New(manifests[1:]...)
+	if len(layers) != 1 || !strings.HasPrefix(manifests[0], "/v2/fleet/releases/") || !indexes.Equal(sets.New(indexOf(f.north), indexOf(f.south))) {
 		t.Errorf("pushed:\n%s", strings.Join(pushes, "\n"))
 	}
 
@@ -46,9 +56,7 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 	f.Stop()
 	f.Start(t)
 	f.sync(t, "registry-south", note("registry-south", "one"), "--cluster", "south", "--wait")
-	pushes = registry.TakeTraffic().Pushes
-	if manifests := slices.DeleteFunc(slices.Clone(pushes),
-		func(path string) bool { return !strings.Contains(path, "/manifests/") }); len(manifests) != 2 || manifests[1] != indexOf(f.south) {
+	if pushes, manifests := pushed("registry-south", f.south); !sets.New(manifests[1:]...).Equal(sets.New(indexOf(f.south))) {
 		t.Errorf("pushed:\n%s", strings.Join(pushes, "\n"))
 	}
 

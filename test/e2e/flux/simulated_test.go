@@ -2,6 +2,7 @@ package flux_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -14,11 +15,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
 func TestASimulatedClusterSendsWhatRealFluxSends(t *testing.T) {
-	f, front := fleetBehindFront(t, func(c *harness.Config) { c.Controllers.Cluster.FluentBit.Enabled = false })
+	f, front := fleetBehindFront(t, withoutFluentBit, func(c *harness.Config) { c.Delivery.LongPoll.Enabled = false })
 	f.north.join(t)
 	twin := f.register(t, "twin", f.north.Edge)
 	simulated := f.Hub.JoinSimulated(t, f.Fleet, twin.name)
@@ -34,11 +36,9 @@ func TestASimulatedClusterSendsWhatRealFluxSends(t *testing.T) {
 		f.north.waitState(t, "twins", state)
 		harness.Eventually(t, func() error {
 			harness.Must(t, simulated.Poll())
-			connections := front.recorded()[since:]
-			if diff := cmp.Diff(trafficOf(t, "north", connections), trafficOf(t, "twin", connections)); diff != "" {
-				return fmt.Errorf("(-real +simulated):\n%s", diff)
-			}
-			return nil
+			// The heartbeat comes by the clock, so the last step compares it.
+			connections := slices.DeleteFunc(front.recorded()[since:], func(c connection) bool { return eventsAbout(flux.HeartbeatName, []connection{c}) > 0 })
+			return compareTraffic(t, connections)
 		})
 		twin.waitState(t, "twins", state)
 	}
@@ -80,6 +80,29 @@ func TestASimulatedClusterSendsWhatRealFluxSends(t *testing.T) {
 		simulated.Failure = ""
 		f.tenderctl(t, "", "unsync", "twins").OK(t)
 	})
+
+	t.Log("Both idle, with a long poll.")
+	since := len(front.recorded())
+	f.EditAccepted(t, func(c *harness.Config) { c.Delivery.LongPoll.Enabled = true })
+	harness.Eventually(t, func() error {
+		harness.Must(t, errors.Join(simulated.Poll(), simulated.Beat()))
+		_, err := simulated.LongPoll(t.Context())
+		harness.Must(t, err)
+		connections := slices.DeleteFunc(front.recorded()[since:], func(c connection) bool {
+			return c.longPolls == 0 && eventsAbout(flux.HeartbeatName, []connection{c}) == 0
+		})
+		if eventsAbout(flux.HeartbeatName, connections) == 0 {
+			return errors.New("no heartbeat has come")
+		}
+		return compareTraffic(t, connections)
+	})
+}
+
+func compareTraffic(t *testing.T, connections []connection) error {
+	if diff := cmp.Diff(trafficOf(t, "north", connections), trafficOf(t, "twin", connections)); diff != "" {
+		return fmt.Errorf("(-real +simulated):\n%s", diff)
+	}
+	return nil
 }
 
 var (
@@ -127,7 +150,7 @@ func describeEvent(t *testing.T, body []byte) string {
 		}
 		switch {
 		case name == "reportingInstance", name == "message" && string(fields["severity"]) == `"error"`,
-			uids.MatchString(value), numbers.MatchString(value), times.MatchString(value):
+			strings.HasPrefix(value, "pins-"), uids.MatchString(value), numbers.MatchString(value), times.MatchString(value):
 			value = "..."
 		case name == "message":
 			value = strings.Join(slices.Sorted(strings.SplitSeq(durations.ReplaceAllString(value, ""), "\n")), ", ")

@@ -41,6 +41,13 @@ func (s *site) join(t harness.T, flags ...string) {
 	s.fleet.Hub.WaitCondition(t, s.cluster(), fleetv1.ConnectedCondition, metav1.ConditionTrue, "")
 }
 
+func (s *site) delivery(t *testing.T) fleetv1.DeliveryStatus {
+	t.Helper()
+	cluster := s.cluster()
+	harness.Must(t, s.fleet.Hub.Get(t.Context(), client.ObjectKeyFromObject(cluster), cluster))
+	return cluster.Status.Delivery
+}
+
 // label takes its arguments as kubectl does: key=value, or key- to remove.
 func (s *site) label(t *testing.T, label string) {
 	t.Helper()

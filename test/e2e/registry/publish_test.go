@@ -17,6 +17,7 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/registry"
+	"github.com/tenderfleet/tender/test/fixture"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -28,7 +29,7 @@ type hub struct {
 	identity  *identity.Hub
 	now       time.Time
 	// unpullable, if set, picks the artifacts that the cluster reports it cannot pull.
-	unpullable func(artifact.Set) []*artifact.Artifact
+	unpullable func(artifact.Publication) []*artifact.Artifact
 }
 
 func newHub(t *testing.T, auth harness.RegistryAuth) *hub {
@@ -51,10 +52,10 @@ func (h *hub) restart() {
 func (h *hub) publish(cluster, text string) error {
 	note := fmt.Appendf(nil, `{"apiVersion":"v1","data":{"text":%q},"kind":"ConfigMap","metadata":{"name":"note"}}`, text)
 	decision := plan.Decision{Release: "note", Action: plan.Pin, Content: plan.Content{Objects: []manifest.Object{{JSON: note}}}}
-	packed := artifact.NewBuilder().Build([]plan.Decision{decision}, join.Credentials{}, false)
-	publication := artifact.Publication{Index: packed.Index, Releases: packed.Releases}
+	index := fixture.Index([]plan.Decision{decision}, join.Credentials{}, false)
+	publication := artifact.Publication{Index: artifact.NewBuilder().Index(index), Releases: index.Releases}
 	if h.unpullable != nil {
-		publication.Unpullable = h.unpullable(packed)
+		publication.Unpullable = h.unpullable(publication)
 	}
 	return h.publisher.Publish(h.Context(), types.NamespacedName{Namespace: "stores", Name: cluster}, publication)
 }
@@ -176,9 +177,9 @@ func TestWhatAClusterCannotPullIsPushedAgainOnce(t *testing.T) {
 	h.mustPush("north", "one", 2)
 	h.mustPush("south", "one", 1)
 	h.mustPush("north", "one", 0)
-	h.unpullable = func(packed artifact.Set) []*artifact.Artifact { return packed.Releases }
+	h.unpullable = func(packed artifact.Publication) []*artifact.Artifact { return packed.Releases }
 	h.mustPush("north", "one", 1)
 	h.mustPush("south", "one", 0)
-	h.unpullable = func(packed artifact.Set) []*artifact.Artifact { return []*artifact.Artifact{packed.Index} }
+	h.unpullable = func(packed artifact.Publication) []*artifact.Artifact { return []*artifact.Artifact{packed.Index} }
 	h.mustPush("south", "one", 1)
 }

@@ -186,6 +186,8 @@ func verifyFailedPullIsReported(h *hub, e *edge) {
 	patchSource(`{"spec": {"proxySecretRef": {"name": "absent"}}}`)
 	h.WaitCondition(t, joinedCluster(), fleetv1.AppliedCondition, metav1.ConditionFalse, fleetv1.ApplyFailedReason, "cannot pull the release")
 	patchSource(`{"spec": {"proxySecretRef": null}}`)
+	e.Kubectl(t, "", "wait", "-n", harness.FluxNamespace, "kustomization/tender-added", "--timeout", harness.Patience.String(),
+		`--for=jsonpath={.metadata.labels.tenderfleet\.io/role}=pending`).OK(t)
 	e.reapply("added") // The digest has not changed, so Flux would otherwise report again only after ten minutes.
 	h.waitReleases(map[string]fleetv1.ReleaseState{"added": fleetv1.ReleaseApplied})
 }

@@ -36,6 +36,7 @@ func TestALeaderThatStopsAnswersPollsUntilItsSuccessorDoes(t *testing.T) {
 	f.sync("pos", build.ConfigMaps("1", "a"))
 	m.converge("a=1")
 	m.waitReleases("pos:Applied")
+	m.settle()
 	standby := f.Replica(t)
 	harness.Eventually(t, func() error {
 		out := f.Hub.Kubectl(t, "", "get", "configmap", "tender-config-status", "-n", f.Namespace, "-o", "yaml")

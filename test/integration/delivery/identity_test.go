@@ -80,6 +80,7 @@ func TestTheOldTokenWorksUntilTheNewIsUsedOrItIsRevoked(t *testing.T) {
 	if !strings.HasPrefix(m.Password, "3.") {
 		t.Fatalf("the index did not carry the new token: the cluster has %.2s", m.Password)
 	}
+	m.converge("")
 	stolen.waitStatus(http.StatusUnauthorized, "revoked")
 	harness.Eventually(t, func() error {
 		if m.waitReleases(""); m.object.Status.Delivery.TokenGeneration != 3 {
@@ -174,7 +175,7 @@ func TestTheStandbyTakesOverWithTheSameDigests(t *testing.T) {
 	f.sync("pos", build.ConfigMaps("${cluster.name}", "a"), build.Substituting)
 	m.converge("a=store")
 	m.waitReleases("pos:Applied")
-	index := m.Index
+	index := m.settle()
 
 	m.Dial = f.Replica(t).Config.Delivery.BindAddress
 	m.waitStatus(http.StatusServiceUnavailable, "")

@@ -95,6 +95,7 @@ func fleetWithDeletePolicy(t *testing.T, hub *harness.APIServer) (*fleet, *membe
 	m := f.join("store")
 	m.converge(armedObjects)
 	m.waitReleases("pos:Applied shop:Applied")
+	m.settle()
 	return f, m, objects
 }
 

@@ -31,7 +31,7 @@ func TestAnEditThatIsRolledBackIsInvisibleToClusters(t *testing.T) {
 	m := f.join("store")
 	pos := f.sync("pos", build.ConfigMaps("1", "a"))
 	m.converge("a=1")
-	index, good := m.Index, f.Config.DeepCopy()
+	index, good := m.settle(), f.Config.DeepCopy()
 
 	// Each edit also leaves the cluster's own namespace out.
 	for name, edit := range map[string]func(*harness.Config){

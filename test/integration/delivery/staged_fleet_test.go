@@ -204,6 +204,7 @@ func (s *shops) waitRunning(name string, number int32) {
 func (s *shops) reportAgain() {
 	s.t.Helper()
 	for _, name := range s.online {
+		harness.Eventually(s.t, s.members[name].TakeIndex) // That says which reports the hub wants.
 		harness.Eventually(s.t, s.members[name].Repeat)
 	}
 }

@@ -16,7 +16,7 @@ func TestARevisionGoesThroughItsStagesAndNeedsANewApprovalAfterAnEdit(t *testing
 	t.Parallel()
 	s := openShops(t, "lab a b")
 	s.setStrategy(`{stages: [{name: lab, clusterSelector: {matchLabels: {ring: lab}}, soak: 1s}, {name: all, upTo: 100%, approval: true}]}`)
-	indexOfA := s.members["a"].Index
+	indexOfA := s.members["a"].settle()
 	s.edit(s.pos, version("v2"))
 	s.waitRollout("AwaitingApproval", "the stage all", "lab=v2 a=v1 b=v1")
 	if stage := s.pos.Status.Rollout.Stages[0]; stage.Applied != 1 || stage.PassedAt.Sub(stage.SoakStartedAt.Time) < time.Second {

@@ -3,6 +3,7 @@
 package delivery_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -112,6 +113,13 @@ func (m *member) converge(want string) {
 		}
 		return fmt.Errorf("%s holds %q, want %q", m.object.Name, m.holds(), want)
 	})
+}
+
+// settle polls until the cluster has the index that asks for no more reports, and returns its digest.
+func (m *member) settle() string {
+	m.t.Helper()
+	harness.Eventually(m.t, func() error { return cmp.Or(m.Poll(), errorUnless(m.Settled(), "a release is not settled")) })
+	return m.Index
 }
 
 // keeps polls once, whether the hub answers or not, and checks that nothing changed or was ever pruned.

@@ -1,6 +1,7 @@
 package docs_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -18,6 +19,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/state"
 	"github.com/tenderfleet/tender/manifests"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
@@ -76,7 +78,16 @@ func TestTheVerbosityRecipeExplainsFiveFaults(t *testing.T) {
 	}
 	_, err := impostor.Post(edge.EventsURL(), simulated.Failed(forged, forged, forged))
 	harness.Must(t, err)
-	harness.Must(t, edge.Poll())
+	harness.Eventually(t, func() error {
+		if err := edge.Poll(); err != nil || edge.Settled() {
+			return err
+		}
+		return errors.New("the edge's index is about to change")
+	})
+	for _, event := range []*state.Event{simulated.Progressed("", edge.Index), simulated.Succeeded("", edge.Index)} {
+		_, err := edge.Post(edge.EventsURL(), event)
+		harness.Must(t, err)
+	}
 
 	explains("Refused a pull", "the token is wrong")
 	explains("A SyncedObject does not select the cluster", `"syncedObject":"canary"`, "requires ring=canary, but the Cluster has the label ring=stable")
