@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +31,9 @@ type fleet struct {
 	manager *harness.Manager
 	size    int
 	members []*simulated.Cluster
+	// inUse has a lock for each member, and longPolls is nil until they keep any.
+	inUse     []sync.Mutex
+	longPolls *longPolls
 	// edited is the substituted release: an edit of it gives each cluster a new artifact of its own.
 	edited *fleetv1.SyncedObject
 	edits  int
@@ -53,12 +58,7 @@ func (b *bench) unjoinedFleet(size, releases int, prepare func(*harness.Manager)
 	m := b.newHub(func(c *harness.Config) { c.Delivery.PollInterval.Duration = time.Hour })
 	f := &fleet{bench: b, manager: m, size: size}
 	b.say("creating %d Clusters and %d releases", size, releases)
-	f.edited = build.SyncedObject(namespace, "pos", f.nextEdit(), build.Substituting)
-	m.Hub.MustCreate(b, f.edited)
-	for i := 1; i < releases; i++ {
-		name := fmt.Sprint("app-", i)
-		m.Hub.MustCreate(b, build.SyncedObject(namespace, name, release(name, "1")))
-	}
+	f.createReleases(releases)
 	harness.Parallel(b, size, writers, func(i int) error {
 		return m.Hub.Create(context.Background(), build.Cluster(namespace, clusterName(i), fmt.Sprintf("id=%05d", i), "region=emea"))
 	})
@@ -66,6 +66,15 @@ func (b *bench) unjoinedFleet(size, releases int, prepare func(*harness.Manager)
 	m.Start(b)
 	b.idle(m)
 	return f
+}
+
+func (f *fleet) createReleases(count int) {
+	f.edited = build.SyncedObject(namespace, "pos", f.nextEdit(), build.Substituting)
+	f.manager.Hub.MustCreate(f, f.edited)
+	for i := 1; i < count; i++ {
+		name := fmt.Sprint("app-", i)
+		f.manager.Hub.MustCreate(f, build.SyncedObject(namespace, name, release(name, "1")))
+	}
 }
 
 // newFleet returns a fleet whose clusters have applied everything.
@@ -84,7 +93,7 @@ func (b *bench) newFleet(size, releases int) *fleet {
 // join has every cluster take its index, and report every release as applied.
 func (f *fleet) join() {
 	f.say("joining them")
-	f.members = make([]*simulated.Cluster, f.size)
+	f.members, f.inUse = make([]*simulated.Cluster, f.size), make([]sync.Mutex, f.size)
 	harness.Parallel(f, f.size, 8, func(i int) error {
 		f.members[i] = f.manager.Hub.JoinSimulated(f, namespace, clusterName(i))
 		return f.members[i].Adopt()
@@ -116,17 +125,22 @@ func (f *fleet) sendEdit(strategy string) {
 // pull has clusters pull the last edit and send all its events.
 func (f *fleet) pull(members []*simulated.Cluster) {
 	harness.Parallel(f, len(members), writers, func(i int) error {
-		member := members[i]
-		if err := member.Poll(); err != nil {
-			return err
-		}
-		name := path.Base(member.Username)
-		want := fmt.Sprintf("%d for %s at %s", f.edits, strings.TrimPrefix(name, "store-"), name)
-		if got := member.Objects["ConfigMap default/pos-0"].JSON; !strings.Contains(got, want) {
-			return fmt.Errorf("%s pulled %.200s", member.Username, got)
-		}
-		return nil
+		return cmp.Or(members[i].Poll(), f.hasLastEdit(members[i]))
 	})
+}
+
+func (f *fleet) hasLastEdit(member *simulated.Cluster) error {
+	name := path.Base(member.Username)
+	want := fmt.Sprintf("%d for %s at %s", f.edits, strings.TrimPrefix(name, "store-"), name)
+	if got := member.Objects["ConfigMap default/pos-0"].JSON; !strings.Contains(got, want) {
+		return fmt.Errorf("%s pulled %.200s", member.Username, got)
+	}
+	return nil
+}
+
+// pollAll has every cluster poll, as for the index that settles its last change.
+func (f *fleet) pollAll() {
+	harness.Parallel(f, f.size, writers, func(i int) error { return f.use(i, (*simulated.Cluster).Poll) })
 }
 
 // editCosts is what edits with no strategy cost.
@@ -213,9 +227,10 @@ func (b *bench) deliver() {
 	b.step("rest", func() {
 		writes, cores := f.atRest(b.rest)
 		b.atMost(fmt.Sprintf("%sAPI writes in %s at rest", work, b.rest), "", writes, 0)
-		b.add(row{Work: work + "CPU at rest", Unit: "cores", Tender: cores})
+		b.add(row{Work: work + "the hub's CPU at rest, with no long polls", Unit: "cores", Tender: cores})
 		b.atMost(work+"peak memory after that", "MiB", b.peakMiB(f.manager.Process), maxPeakMiB)
 	})
+	b.step("holds", func() { f.holds(work) })
 	b.step("restart", func() { b.atMost(work+"API writes of a restart", "", f.restart(), 0) })
 	b.step("standby", func() { b.atMost(work+"refused polls in a restart with a standby", "s", f.handOver(), 3) })
 	b.step("ramp", func() { f.ramp(work) })
@@ -262,25 +277,35 @@ func (f *fleet) writesSince(start time.Time) float64 {
 	return float64(len(writes))
 }
 
-// atRest has each cluster poll once a minute, and report on every release once in ten, evenly spread.
+// atRest has each cluster keep the default intervals, evenly spread: it repairs every release once in ten minutes, and polls once a
+// minute or, beside a long poll, once in ten. cores is the CPU use of the whole hub.
 func (f *fleet) atRest(duration time.Duration) (writes, cores float64) {
 	f.say("resting for %s", duration)
-	start, cpu, size := time.Now(), f.cpuSeconds(f.manager.Process), f.size
+	f.pollAll()
+	f.idle(f.manager)
+	start, cpu, size := time.Now(), f.hubCPU(f.manager), f.size
 	harness.Parallel(f, int(duration.Minutes()*float64(size)), min(writers, size), func(turn int) error {
 		time.Sleep(time.Until(start.Add(time.Duration(turn) * time.Minute / time.Duration(size))))
-		member, minute := f.members[turn%size], turn/size
-		if (turn%size+minute)%10 == 0 {
-			return errors.Join(member.Poll(), member.Repeat())
-		}
-		return member.Poll()
+		tenthMinute := (turn%size+turn/size)%10 == 0
+		return f.use(turn%size, func(member *simulated.Cluster) error {
+			switch {
+			case tenthMinute:
+				return errors.Join(member.Poll(), member.Repeat())
+			case f.longPolls != nil && member.Intervals().LongPoll > 0:
+				return nil
+			}
+			return member.Poll()
+		})
 	})
-	cores = (f.cpuSeconds(f.manager.Process) - cpu) / time.Since(start).Seconds()
+	cores = (f.hubCPU(f.manager) - cpu) / time.Since(start).Seconds()
 	f.idle(f.manager)
 	return f.writesSince(start), cores
 }
 
 func (f *fleet) restart() (writes float64) {
 	f.say("restarting")
+	f.pollAll()
+	f.idle(f.manager)
 	start := time.Now()
 	f.manager.Stop()
 	f.manager.Start(f)

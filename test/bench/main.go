@@ -21,7 +21,7 @@ type bench struct {
 	*harness.Session
 	clusters, fleet, pushed, releases, secrets, rounds int
 	compared, individual, record, largest              int
-	rest, waiting, polling                             time.Duration
+	rest, waiting, polling, idleDay                    time.Duration
 	profiles                                           string
 	steps                                              []string
 	rows                                               []row
@@ -45,7 +45,7 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.clusters, "clusters", 1000, "Clusters to register, beside Cluster API")
 	flag.IntVar(&b.fleet, "fleet", 5000, "Clusters to deliver to; a tenth as many are measured too")
-	flag.IntVar(&b.compared, "compared", 1000, "Clusters on which an edit is compared with the baseline release's")
+	flag.IntVar(&b.compared, "compared", 1000, "Clusters on which an edit, and new releases, are compared with the baseline release")
 	flag.IntVar(&b.individual, "individual", 2000, "Clusters with a SyncedObject each; a tenth as many are measured too")
 	flag.IntVar(&b.record, "record", 5000, "Clusters that get 50 new releases")
 	flag.IntVar(&b.largest, "largest", 20000, "Clusters in the largest fleet")
@@ -55,11 +55,13 @@ func main() {
 	flag.IntVar(&b.secrets, "secrets", 30000, "unrelated Secrets of 10 KB")
 	flag.DurationVar(&b.rest, "rest", 5*time.Minute, "how long the fleet is watched at rest")
 	flag.DurationVar(&b.waiting, "waiting", time.Minute, "how long a rollout is watched while it awaits approval")
+	flag.DurationVar(&b.idleDay, "idle-day", time.Hour, "how long the traffic of an idle cluster with real Flux is counted; 0 leaves that out")
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
-	only := flag.String("only", "register,everything,fleet,large,limits,archives,baseline,individual,record,largest,polls,stalls,secrets,registry,plan,undo",
+	only := flag.String("only",
+		"register,everything,flux,fleet,large,limits,archives,baseline,rest,fifty,individual,record,largest,polls,stalls,secrets,registry,plan,undo",
 		"the parts to run")
-	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,restart,standby,ramp,newcomer,halt",
+	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,holds,restart,standby,ramp,newcomer,halt",
 		"what the part fleet measures, beside an edit and its rollout")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	quick := flag.Bool("quick", false, "measure small fleets, in under ten minutes; the targets are for the full sizes, so none is enforced")
@@ -77,6 +79,7 @@ func main() {
 		"polls": b.polls, "stalls": b.stalledPulls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry, "plan": b.configPlan,
 		"undo": b.undo, "large": b.largeRelease, "limits": b.atTheLimits, "archives": b.archives, "baseline": b.besideBaseline,
 		"individual": b.individualObjects, "record": b.fiftyReleases, "largest": b.largestFleet,
+		"flux": b.withRealFlux, "rest": b.restBesideBaseline, "fifty": b.newReleasesBesideBaseline,
 	}
 	chosen := b.choose("only", *only)
 	b.steps = b.choose("steps", *steps)

@@ -21,6 +21,7 @@ import (
 // certificate of the same kind. The registry checks no password and logs nothing.
 func (b *bench) polls() {
 	member := b.newFleet(1, b.releases).members[0]
+	harness.Must(b, member.Poll())
 	ca, certificate := harness.LoopbackCertificate(b)
 	address := harness.StartDistribution(b, harness.DistributionOptions{Certificate: certificate})
 	peer := simulated.Join(join.Credentials{Username: member.Username, Password: "unchecked", URL: "https://" + address, CA: ca.CertPEM})

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,37 +15,49 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
+	"github.com/tenderfleet/tender/test/simulated"
 )
+
+const newReleases = 50
+
+// addReleases creates new releases in a fleet that has one beside Fluent Bit's, and waits until every status shows them as applied.
+func (f *fleet) addReleases() {
+	objects := make([]*fleetv1.SyncedObject, newReleases)
+	harness.Parallel(f, newReleases, writers, func(i int) error {
+		name := fmt.Sprint("bundle-", i)
+		objects[i] = build.SyncedObject(namespace, name, release(name, "1"))
+		return f.manager.Hub.Create(context.Background(), objects[i])
+	})
+	for _, so := range objects {
+		f.manager.Hub.WaitCondition(f, so, fleetv1.ReadyCondition, "True", "")
+	}
+	go f.profile(f.manager, "record-cpu", "profile?seconds=20")
+	harness.Parallel(f, f.size, writers, func(i int) error {
+		return f.use(i, func(member *simulated.Cluster) error {
+			for len(member.Releases) < newReleases+2 {
+				if err := member.Poll(); err != nil {
+					return err
+				}
+			}
+			clear(member.Objects) // Millions of them would crowd the hub out of memory.
+			return nil
+		})
+	})
+	f.idle(f.manager)
+	harness.Must(f, f.allHave("an applied release", func(status *fleetv1.DeliveryStatus) bool {
+		isApplied := func(release fleetv1.ReleaseStatus) bool { return release.State == fleetv1.ReleaseApplied }
+		return len(status.Releases) == newReleases+2 && len(slices.DeleteFunc(status.Releases, isApplied)) == 0
+	}))
+}
 
 // fiftyReleases measures 50 new releases, from their creation until every status shows them as applied.
 func (b *bench) fiftyReleases() {
-	const releases = 50
+	const releases = newReleases
 	f := b.newFleet(b.record, 1)
 	m := f.manager
 	start, cpu, own := time.Now(), b.hubCPU(m), b.cpuSeconds(m.Process)
-	objects := make([]*fleetv1.SyncedObject, releases)
-	harness.Parallel(b, releases, writers, func(i int) error {
-		name := fmt.Sprint("bundle-", i)
-		objects[i] = build.SyncedObject(namespace, name, release(name, "1"))
-		return m.Hub.Create(context.Background(), objects[i])
-	})
-	for _, so := range objects {
-		m.Hub.WaitCondition(b, so, fleetv1.ReadyCondition, "True", "")
-	}
-	go b.profile(m, "record-cpu", "profile?seconds=20")
-	harness.Parallel(b, f.size, writers, func(i int) error {
-		member := f.members[i]
-		for len(member.Releases) < releases+2 { // It has Fluent Bit and the fleet's own release too.
-			if err := member.Poll(); err != nil {
-				return err
-			}
-		}
-		clear(member.Objects) // Millions of them would crowd the hub out of memory.
-		return nil
-	})
-	b.idle(m)
+	f.addReleases()
 	cpu, own = b.hubCPU(m)-cpu, b.cpuSeconds(m.Process)-own
-	f.mustAllBeApplied(releases + 2)
 	writes := m.Hub.Writes(b, m.Namespace)
 
 	work := fmt.Sprintf("%d releases on %d simulated clusters: ", releases, f.size)
@@ -52,8 +65,8 @@ func (b *bench) fiftyReleases() {
 	b.add(row{Work: work + "API writes", Tender: f.writesSince(start)})
 	b.add(row{Work: work + "the manager's CPU", Unit: "s", Tender: own})
 	b.atMost(work+"peak memory", "MiB", b.peakMiB(m.Process), 512)
-	// For each release, Flux opens one connection to pull it, and one for each of its two events.
-	b.add(row{Work: work + "the manager's CPU for their TLS handshakes alone", Unit: "s", Tender: f.cpuOfAHandshake() * float64(3*releases*f.size)})
+	// For each release, Flux opens one connection to pull it, and one to report its success.
+	b.add(row{Work: work + "the manager's CPU for their TLS handshakes alone", Unit: "s", Tender: f.cpuOfAHandshake() * float64(2*releases*f.size)})
 	b.compare(work+"the hub's CPU, beside a create and a status write for each pair", "s", cpu, f.cpuOfAWorkObject()*float64(releases*f.size))
 }
 
@@ -71,23 +84,6 @@ func (f *fleet) cpuOfAHandshake() float64 {
 		return conn.Close()
 	})
 	return (f.cpuSeconds(f.manager.Process) - before) / sample
-}
-
-// mustAllBeApplied checks that each Cluster's status lists that many releases, all of them applied.
-func (f *fleet) mustAllBeApplied(releases int) {
-	var clusters fleetv1.ClusterList
-	harness.Must(f, f.manager.Hub.List(context.Background(), &clusters))
-	for _, cluster := range clusters.Items {
-		applied := 0
-		for _, release := range cluster.Status.Delivery.Releases {
-			if release.State == fleetv1.ReleaseApplied {
-				applied++
-			}
-		}
-		if applied != releases {
-			f.Fatalf("%s has applied %d of %d releases", cluster.Name, applied, releases)
-		}
-	}
 }
 
 const workKind = `
@@ -130,12 +126,15 @@ func (b *bench) largestFleet() {
 	b.add(row{Work: work + "one edit until any that polls gets it", Unit: "s", Tender: f.timeUntilPollable()})
 	b.idle(f.manager)
 	b.add(row{Work: work + "one edit until every index is built", Unit: "s", Tender: f.edit()})
-	start, cpu := time.Now(), b.cpuSeconds(f.manager.Process)
 	f.pull(f.members)
 	f.waitApplied()
-	b.add(row{Work: work + "its polls, reports and statuses", Unit: "s", Tender: time.Since(start).Seconds()})
-	b.add(row{Work: work + "the manager's CPU for those", Unit: "s", Tender: b.cpuSeconds(f.manager.Process) - cpu})
+	f.holdLongPolls()
+	b.resetPeakMiB(f.manager.Process)
+	cpu := b.cpuSeconds(f.manager.Process)
+	b.add(row{Work: work + "with long polls, from an edit until every one has reported", Unit: "s", Tender: f.wakeAll()})
+	f.waitApplied()
+	b.add(row{Work: work + "the manager's CPU for that, and the statuses", Unit: "s", Tender: b.cpuSeconds(f.manager.Process) - cpu})
 	b.add(row{Work: work + "peak memory through that", Unit: "MiB", Tender: b.peakMiB(f.manager.Process)})
-	_, cores := f.atRest(time.Minute)
-	b.add(row{Work: work + "CPU at rest", Unit: "cores", Tender: cores})
+	_, cores := f.atRest(b.rest)
+	b.add(row{Work: work + "the hub's CPU at rest", Unit: "cores", Tender: cores})
 }

@@ -39,6 +39,7 @@ func (f *fleet) stagedRollout(work string, plainPeak float64) {
 		gate("an edit", first, func() { f.sendEdit(strategy.Name) })
 		f.idle(f.manager)
 		f.pull(first)
+		f.idle(f.manager) // The indexes that settle it must not count as the next stage's.
 		f.confirm(first[1:])
 		time.Sleep(time.Second) // A decision that the other polls have asked for must not shorten the wait.
 		gate("the last poll of the stage before", tenth, func() { f.confirm(first[:1]) })
