@@ -109,7 +109,8 @@ func (h *deliveryHost) listen(p *process, tlsOptions []func(*tls.Config)) (err e
 		return hub.Token(cluster, id), nil
 	})
 	endpoint.Log, receiver.Log = h.log, h.log
-	metrics.Registry.MustRegister(append(h.metrics.Collectors(), endpoint.Requests, endpoint.Held, receiver.Events, state.NewMetrics(h.states, p.perCluster))...)
+	metrics.Registry.MustRegister(h.metrics.Collectors()...)
+	metrics.Registry.MustRegister(endpoint.Requests, endpoint.Held, receiver.Events, state.NewMetrics(h.states, p.perCluster))
 	mux := http.NewServeMux()
 	endpoint.Register(mux)
 	mux.Handle(state.EventsPattern, receiver)

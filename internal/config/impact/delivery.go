@@ -179,7 +179,8 @@ func (a *analysis) longPoll() {
 	}
 	if before.Duration != after.Duration {
 		holding := a.served().where(func(cluster *fleetv1.Cluster) bool { return ptr.Deref(cluster.Spec.LongPoll, after.Enabled) })
-		a.addFor(holding, Changed, "delivery.longPoll.duration", "the hub holds each one's long poll for up to %s", config.FormatDuration(after.Duration.Duration))
+		a.addFor(holding, Changed, "delivery.longPoll.duration",
+			"the hub holds each one's long poll for up to %s", config.FormatDuration(after.Duration.Duration))
 	}
 }
 

@@ -64,7 +64,9 @@ func (h *hub) offer(index string, releases ...string) {
 	var entries []state.Entry
 	for _, release := range releases {
 		name, digest, _ := strings.Cut(release, "=")
-		entries = append(entries, state.Entry{Name: name, SyncedObject: name, Digest: digest, RepairInterval: flux.ReportInterval, Timeout: flux.DefaultTimeout})
+		entries = append(entries, state.Entry{
+			Name: name, SyncedObject: name, Digest: digest, RepairInterval: flux.ReportInterval, Timeout: flux.DefaultTimeout,
+		})
 		if digest == "" {
 			entries[len(entries)-1].Obstacle = state.Obstacle{State: fleetv1.ReleaseHeld, Reason: fleetv1.ReleasePaused, Message: "held"}
 		}
