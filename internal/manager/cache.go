@@ -1,6 +1,8 @@
 package manager
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 	"unique"
 
@@ -53,6 +55,23 @@ func slimObject(obj metav1.Object) {
 		}
 	case *fleetv1.Cluster:
 		compactStatus(&obj.Status)
+	case *fleetv1.SyncedObject:
+		obj.Status.Conditions = compactConditions(obj.Status.Conditions)
+	}
+}
+
+// shareWithLast makes an object point at the last version's content, where that is equal. What was planned or parsed from an earlier
+// version points there too, so the first write of a status would otherwise double it.
+func shareWithLast(obj, last any) {
+	switch obj := obj.(type) {
+	case *fleetv1.Cluster:
+		if last := last.(*fleetv1.Cluster); maps.Equal(obj.Labels, last.Labels) && maps.Equal(obj.Spec.Values, last.Spec.Values) {
+			obj.Labels, obj.Spec.Values = last.Labels, last.Spec.Values
+		}
+	case *fleetv1.SyncedObject:
+		if last := last.(*fleetv1.SyncedObject); reflect.DeepEqual(obj.Spec, last.Spec) {
+			obj.Spec = last.Spec
+		}
 	}
 }
 
@@ -60,12 +79,8 @@ func slimObject(obj metav1.Object) {
 // to the next, so they share their strings. The copies of the lists lack the capacity that decoding leaves unused.
 func compactStatus(status *fleetv1.ClusterStatus) {
 	delivery := &status.Delivery
-	status.Conditions = slices.Clone(status.Conditions)
+	status.Conditions = compactConditions(status.Conditions)
 	delivery.Releases, delivery.History = slices.Clone(delivery.Releases), slices.Clone(delivery.History)
-	for i := range status.Conditions {
-		condition := &status.Conditions[i]
-		share(&condition.Type, &condition.Reason, &condition.Message)
-	}
 	for i := range delivery.Releases {
 		release := &delivery.Releases[i]
 		share(&release.Name, &release.SyncedObject, &release.Revision, (*string)(&release.State))
@@ -73,6 +88,14 @@ func compactStatus(status *fleetv1.ClusterStatus) {
 	for i := range delivery.History {
 		share(&delivery.History[i].Release, (*string)(&delivery.History[i].State))
 	}
+}
+
+func compactConditions(conditions []metav1.Condition) []metav1.Condition {
+	conditions = slices.Clone(conditions)
+	for i := range conditions {
+		share(&conditions[i].Type, (*string)(&conditions[i].Status), &conditions[i].Reason, &conditions[i].Message)
+	}
+	return conditions
 }
 
 // share makes equal strings use the same memory.

@@ -173,7 +173,7 @@ func keepHealthOnly(obj any) (any, error) {
 			conditions = append(conditions, *condition)
 		}
 	}
-	cluster.ObjectMeta, cluster.Status.Conditions = kept, conditions
+	cluster.ObjectMeta, cluster.Status.Conditions = kept, compactConditions(conditions)
 	var generated []releaseHealth
 	for _, release := range cluster.Status.Delivery.Releases {
 		// A user's SyncedObject may have such a name too, but it has numbered revisions.

@@ -10,7 +10,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 )
 
-// newInformer returns client-go's informer, with a [drainingWatcher] for a watch of metadata.
+// newInformer returns client-go's informer as a [sharingInformer], with a [drainingWatcher] for a watch of metadata.
 func newInformer(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	if _, ok := obj.(*metav1.PartialObjectMetadata); ok {
 		metadata := toolscache.ToListerWatcherWithContext(source)
@@ -26,7 +26,19 @@ func newInformer(source toolscache.ListerWatcher, obj runtime.Object, resync tim
 		}
 		indexers = nil // Nothing lists metadata by namespace, and a hub may have tens of thousands of Secrets.
 	}
-	return toolscache.NewSharedIndexInformer(source, obj, resync, indexers)
+	return sharingInformer{toolscache.NewSharedIndexInformer(source, obj, resync, indexers)}
+}
+
+// sharingInformer lets each version of an object use the memory of the one before. See [shareWithLast].
+type sharingInformer struct{ toolscache.SharedIndexInformer }
+
+func (i sharingInformer) SetTransform(transform toolscache.TransformFunc) error {
+	return i.SharedIndexInformer.SetTransform(func(obj any) (any, error) {
+		if last, found, _ := i.GetStore().Get(obj); found {
+			shareWithLast(obj, last)
+		}
+		return transform(obj)
+	})
 }
 
 // drainingWatcher reads the remaining events of a stopped watch. controller-runtime filters a metadata watch in a goroutine that blocks until
