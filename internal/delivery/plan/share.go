@@ -29,7 +29,12 @@ type copyOf struct {
 
 // share compares the objects of a cluster's releases, as they were rendered. read returns a release's name and content.
 func share[T any](releases []T, read func(*T) (string, *Content)) sharing {
-	first, shared := map[uint64]copyOf{}, map[uint64][]copyOf{}
+	objects := 0
+	for release := range releases {
+		_, content := read(&releases[release])
+		objects += len(content.rendered)
+	}
+	first, shared := make(map[uint64]copyOf, objects), map[uint64][]copyOf{}
 	var order []uint64
 	for release := range releases {
 		_, content := read(&releases[release])

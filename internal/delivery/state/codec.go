@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,7 @@ func (r *Record) DeliveryStatus() fleetv1.DeliveryStatus {
 		Digest: r.Index, IndexFailure: r.IndexFailure.Reason, TokenGeneration: r.TokenGeneration, HubIdentity: r.Identity,
 		PollInterval: metav1.Duration{Duration: r.PollInterval}, LongPoll: r.LongPoll, HubRestoredAt: metav1.NewTime(r.HubRestoredAt),
 	}
+	status.Releases = slices.Grow(status.Releases, len(r.Releases))
 	for _, release := range r.Releases {
 		if !release.OverLimit() {
 			status.Releases = append(status.Releases, release.Status())

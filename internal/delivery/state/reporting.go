@@ -19,7 +19,8 @@ func (r *Record) NextLink(settings flux.LinkSettings, entries []Entry, now time.
 	link, pins := linkFor(settings, r.longPollUnder(settings), r.IndexFailure, restored), fnv.New64a()
 	for i := range entries {
 		entry := &entries[i]
-		next := r.draftFor(*entry, now)
+		next := draftOf(*entry)
+		next.continueFrom(r, now)
 		if entry.Reporting = next.wantedReporting(link); entry.Reporting.Watched {
 			_, _ = fmt.Fprintln(pins, entry.Name, entry.Digest)
 		}

@@ -181,7 +181,8 @@ func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index s
 		keepsAny := slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Digest == "" })
 		for i := range entries {
 			next[i] = record.Release(entries[i].Name)
-			draft := record.draftFor(entries[i], now)
+			draft := draftOf(entries[i])
+			draft.continueFrom(record, now)
 			if keepsAny && next[i] != nil && len(draft.Shared) < len(next[i].Shared) {
 				draft.Shared = next[i].Shared // The plan may not know the objects of a release that the cluster keeps.
 			}

@@ -154,18 +154,15 @@ func (r *ReleaseRecord) tellsMoreThan(earlier *ReleaseRecord) bool {
 
 func sameRevision(a, b *rollout.Version) bool { return b != nil && a.Is(b.SyncedObject, b.Number) }
 
-// draftFor returns a draft of the record that a release has once an index with that entry is published.
-func (r *Record) draftFor(entry Entry, now time.Time) ReleaseRecord {
-	if entry.Offered != nil {
-		entry.Offered = sharedVersions.Pointer(*entry.Offered)
-	}
-	draft := ReleaseRecord{standing: &standing{Entry: entry}}
-	draft.continueFrom(r, r.Release(entry.Name), now)
-	return draft
-}
+// draftOf returns a draft of the record for an entry of a new index, which knows nothing else yet.
+func draftOf(entry Entry) ReleaseRecord { return ReleaseRecord{standing: &standing{Entry: entry}} }
 
-// continueFrom carries over what the cluster has said about a release to its entry in a new index. last is its entry before, or nil.
-func (r *ReleaseRecord) continueFrom(record *Record, last *ReleaseRecord, now time.Time) {
+// continueFrom carries over what the cluster has said about a release to a draft of its entry in a new index.
+func (r *ReleaseRecord) continueFrom(record *Record, now time.Time) {
+	if r.Offered != nil {
+		r.Offered = sharedVersions.Pointer(*r.Offered)
+	}
+	last := record.Release(r.Name)
 	if last == nil {
 		last = &ReleaseRecord{standing: &standing{}}
 	}
