@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/internal/logging"
@@ -41,6 +42,17 @@ type inner struct {
 	// cfg is the configuration that it is built from: read rebuild fields here, and live ones through config.
 	cfg     *configuration
 	attempt *attempt
+	// fleet is nil until a controller needs it.
+	fleet *index.Index
+}
+
+// clusters returns the index of Clusters that the controllers share.
+func (in *inner) clusters() (*index.Index, error) {
+	if in.fleet != nil {
+		return in.fleet, nil
+	}
+	in.fleet = index.New(in.GetCache(), in.cfg.Cache.WatchFilter)
+	return in.fleet, in.Add(in.fleet)
 }
 
 // beforeWorkers runs a function once the configuration is known to work, and before any controller acts on it.

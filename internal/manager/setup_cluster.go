@@ -37,5 +37,6 @@ func setupCluster(in *inner) error {
 	}
 	r := &cluster.Reconciler{Kinds: kinds, Settings: settings, Plugins: runner, WaitForKubeconfig: controllers.Kubeconfig.Enabled}
 	options := in.options("cluster", controllers.Cluster.Concurrency)
-	return errors.Join(r.SetupWithManager(in.Manager, options), in.Add(cluster.NewReadinessMetric(in.GetCache(), options, in.perCluster)))
+	clusters, err := in.clusters()
+	return errors.Join(err, r.SetupWithManager(in.Manager, options), in.Add(cluster.NewReadinessMetric(clusters, in.perCluster)))
 }

@@ -36,8 +36,8 @@ func setupDelivery(in *inner) error {
 	}
 
 	sources := sourcecache.New(in.GetCache(), in.GetAPIReader())
-	clusters := index.New(in.GetCache(), in.cfg.Cache.WatchFilter)
-	if err := errors.Join(in.Add(sources), in.Add(clusters)); err != nil {
+	clusters, err := in.clusters()
+	if err := errors.Join(err, in.Add(sources)); err != nil {
 		return err
 	}
 	syncedObjects := &syncedobject.Reconciler{Sources: sources, Clusters: clusters}
@@ -50,7 +50,7 @@ func setupDelivery(in *inner) error {
 		if syncedObjects.Secrets, err = syncedobject.NewSecrets(syncable, h.identity); err != nil {
 			return err
 		}
-		records := &downgrade.Reconciler{Outer: in.outer, Namespace: in.namespace, Identity: h.identity}
+		records := &downgrade.Reconciler{Outer: in.outer, Namespace: in.namespace, Identity: h.identity, Clusters: clusters}
 		if err := errors.Join(setupPublishing(in, sources, clusters, syncable), records.SetupWithManager(in, in.options("downgrade", 1))); err != nil {
 			return err
 		}

@@ -2,45 +2,42 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 )
 
 // NewReadinessMetric returns a task that exports how many Clusters have each Ready condition, until its manager stops.
 // So only the leader exports that, and only for the Clusters that it now watches.
 // No label names a Cluster unless perCluster returns true.
-func NewReadinessMetric(cache client.Reader, options reconciler.Options, perCluster func() bool) manager.RunnableFunc {
+func NewReadinessMetric(clusters *index.Index, perCluster func() bool) manager.RunnableFunc {
 	description := prometheus.NewDesc("tender_clusters", "Clusters by the status and reason of their Ready condition.",
 		[]string{"namespace", "cluster", "ready", "reason"}, nil)
 	samples := func(add func(float64, ...string)) {
-		clusters, _ := options.Clusters(context.Background(), cache, "") // A cache that has loaded does not fail.
-		for key, count := range countByReadiness(clusters, perCluster()) {
+		for key, count := range countByReadiness(clusters.Watched(""), perCluster()) {
 			add(count, key.namespace, key.cluster, key.ready, key.reason)
 		}
 	}
 	return func(ctx context.Context) error {
-		// The first list waits for the cache to load, so that no scrape does.
-		if _, err := options.Clusters(ctx, cache, ""); ctx.Err() != nil {
+		select {
+		case <-clusters.Synced():
+			return reconciler.Export(ctx, reconciler.Gauge{Description: description, Samples: samples})
+		case <-ctx.Done():
 			return nil
-		} else if err != nil {
-			return fmt.Errorf("counting the Clusters that are ready: %w", err)
 		}
-		return reconciler.Export(ctx, reconciler.Gauge{Description: description, Samples: samples})
 	}
 }
 
 // series has the labels of one sample.
 type series struct{ namespace, cluster, ready, reason string }
 
-func countByReadiness(clusters []fleetv1.Cluster, perCluster bool) map[series]float64 {
+func countByReadiness(clusters []*index.Entry, perCluster bool) map[series]float64 {
 	counts := map[series]float64{}
 	for _, cluster := range clusters {
 		key := series{namespace: cluster.Namespace, ready: string(metav1.ConditionUnknown), reason: "NotReconciled"}

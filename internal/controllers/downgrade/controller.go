@@ -24,6 +24,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/statuswriter"
 )
@@ -46,6 +47,7 @@ type Reconciler struct {
 	Outer     ctrl.Manager
 	Namespace string
 	Identity  *identity.Reconciler
+	Clusters  *index.Index
 
 	fleet   client.Reader
 	options reconciler.Options
@@ -56,7 +58,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 	r.fleet, r.options = mgr.GetCache(), options
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsBack, holdsRemoval, holdsSecret, hidesObjects))).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.Cluster{}, onChangeOf(r.hasUsedName, r.keepsRelease))).
+		WatchesRawSource(r.Clusters.Source(onCluster)).
 		WatchesRawSource(source.Kind(reconciler.Borrow(r.Outer.GetCache()), &corev1.ConfigMap{}, onChangeOf(isUndoneEdit))).
 		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {
 			r.Identity.Changes.Subscribe(ctx, func(struct{}) { enqueue(queue) })
@@ -66,6 +68,16 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 }
 
 func enqueue(queue reconciler.Queue) { queue.AddAfter(reconcile.Request{}, gather) }
+
+// onCluster is onChangeOf for the index of Clusters.
+func onCluster(change index.Change, queue reconciler.Queue) {
+	before, after := change.Before.IfWatched(), change.After.IfWatched()
+	for _, blocks := range []func(*index.Entry) bool{hasUsedName, keepsRelease} {
+		if (before != nil && blocks(before)) != (after != nil && blocks(after)) {
+			enqueue(queue)
+		}
+	}
+}
 
 // onChangeOf asks for a reconcile when an object starts or ceases to stand in the way of a downgrade.
 func onChangeOf[T client.Object](obstacles ...func(T) bool) handler.TypedEventHandler[T, reconcile.Request] {

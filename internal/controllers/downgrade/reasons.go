@@ -15,6 +15,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/config/configstatus"
 	"github.com/tenderfleet/tender/internal/config/probation"
+	"github.com/tenderfleet/tender/internal/fleet/index"
 )
 
 // holdsBack reports whether a manager without rollouts would send a SyncedObject's spec to a cluster that is not offered it.
@@ -39,8 +40,8 @@ func holdsSecret(so *fleetv1.SyncedObject) bool {
 }
 
 // keepsRelease reports whether a cluster keeps a release because of a ramp that has stopped, or because of a restore.
-func (r *Reconciler) keepsRelease(cluster *fleetv1.Cluster) bool {
-	return r.options.Watches(cluster) && slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool {
+func keepsRelease(cluster *index.Entry) bool {
+	return slices.ContainsFunc(cluster.Status.Delivery.Releases, func(release fleetv1.ReleaseStatus) bool {
 		reason := release.Obstacle()
 		return reason == fleetv1.ReleaseRampStopped || reason == fleetv1.ReleaseUnexplained
 	})
@@ -52,9 +53,7 @@ func hidesObjects(so *fleetv1.SyncedObject) bool {
 }
 
 // hasUsedName reports whether a manager without incarnations would refuse a Cluster's token, and accept that of a deleted one.
-func (r *Reconciler) hasUsedName(cluster *fleetv1.Cluster) bool {
-	return cluster.Status.Delivery.Incarnation > 0 && r.options.Watches(cluster)
-}
+func hasUsedName(cluster *index.Entry) bool { return cluster.Status.Delivery.Incarnation > 0 }
 
 // isUndoneEdit reports whether probation keeps the stored configuration out of force. A downgrade rewrites the text, which ends that.
 func isUndoneEdit(configMap *corev1.ConfigMap) bool {
@@ -63,13 +62,13 @@ func isUndoneEdit(configMap *corev1.ConfigMap) bool {
 
 // reasons returns the text of each annotation, which is empty if nothing stands in the way.
 func (r *Reconciler) reasons(ctx context.Context) (map[string]string, error) {
-	var syncedObjects fleetv1.SyncedObjectList
-	if err := r.fleet.List(ctx, &syncedObjects, client.UnsafeDisableDeepCopy); err != nil {
+	var list fleetv1.SyncedObjectList
+	if err := r.fleet.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing SyncedObjects: %w", err)
 	}
-	clusters, err := r.options.Clusters(ctx, r.fleet, "")
-	if err != nil {
-		return nil, err
+	syncedObjects, clusters := make([]*fleetv1.SyncedObject, len(list.Items)), r.Clusters.Watched("")
+	for i := range list.Items {
+		syncedObjects[i] = &list.Items[i]
 	}
 	record, key := &corev1.ConfigMap{}, client.ObjectKey{Namespace: r.Namespace, Name: probation.ConfigMap}
 	if err := r.Outer.GetCache().Get(ctx, key, record); client.IgnoreNotFound(err) != nil {
@@ -77,11 +76,11 @@ func (r *Reconciler) reasons(ctx context.Context) (map[string]string, error) {
 	}
 
 	var version2, version3 []string
-	if names := namesOf(syncedObjects.Items, holdsBack); names != "" {
+	if names := namesOf(syncedObjects, holdsBack); names != "" {
 		version2 = append(version2, "It would send to every cluster what these SyncedObjects hold back: "+names+
 			". Finish their rollouts, or set their spec.paused.")
 	}
-	if names := namesOf(syncedObjects.Items, hidesObjects); names != "" {
+	if names := namesOf(syncedObjects, hidesObjects); names != "" {
 		version2 = append(version2, "It would prune what is in the archives of these SyncedObjects: "+names+
 			". Set their spec.paused.")
 	}
@@ -91,19 +90,19 @@ func (r *Reconciler) reasons(ctx context.Context) (map[string]string, error) {
 		version2 = append(version2, "It would cut off the clusters that joined at "+firstFew(hub.EarlierHostnames(url))+
 			". Have them join again, and drop those names from the annotation tenderfleet.io/hostnames of Secret tender-identity.")
 	}
-	if names := namesOf(clusters, r.hasUsedName); names != "" {
+	if names := namesOf(clusters, hasUsedName); names != "" {
 		version3 = append(version3, "It would cut off these Clusters, and accept the tokens of the deleted ones whose names they have: "+
 			names+". Register and join each under a name that was never used, and delete these.")
 	}
-	if names := namesOf(syncedObjects.Items, holdsRemoval); names != "" {
+	if names := namesOf(syncedObjects, holdsRemoval); names != "" {
 		version3 = append(version3, "It could remove these held SyncedObjects from clusters: "+names+
 			". End the hold, or set their spec.paused.")
 	}
-	if names := namesOf(syncedObjects.Items, holdsSecret); names != "" {
+	if names := namesOf(syncedObjects, holdsSecret); names != "" {
 		version3 = append(version3, "It would send today's Secrets to every cluster of these SyncedObjects: "+names+
 			". Finish their rollouts, or set their spec.paused.")
 	}
-	if names := namesOf(clusters, r.keepsRelease); names != "" {
+	if names := namesOf(clusters, keepsRelease); names != "" {
 		version3 = append(version3, "It would change what these Clusters keep because of a stopped ramp or a restore: "+names+
 			". See `tenderctl explain`, or set their spec.paused.")
 	}
@@ -115,13 +114,10 @@ func (r *Reconciler) reasons(ctx context.Context) (map[string]string, error) {
 }
 
 // namesOf names the first few objects that stand in the way.
-func namesOf[T any, P interface {
-	*T
-	client.Object
-}](objects []T, blocks func(P) bool) string {
+func namesOf[T client.Object](objects []T, blocks func(T) bool) string {
 	var names []string
-	for i := range objects {
-		if obj := P(&objects[i]); blocks(obj) {
+	for _, obj := range objects {
+		if blocks(obj) {
 			names = append(names, client.ObjectKeyFromObject(obj).String())
 		}
 	}

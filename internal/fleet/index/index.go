@@ -124,6 +124,9 @@ func (i *Index) Source(enqueue func(Change, reconciler.Queue)) source.SyncingSou
 	})
 }
 
+// Synced is closed once every Cluster is in the index.
+func (i *Index) Synced() <-chan struct{} { return i.synced }
+
 // Version counts the edits of Clusters that the index has seen.
 func (i *Index) Version() int64 {
 	i.mu.RLock()

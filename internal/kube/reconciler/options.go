@@ -3,7 +3,6 @@ package reconciler
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"k8s.io/client-go/util/workqueue"
@@ -40,19 +39,6 @@ func (o Options) Covers(namespace string) bool {
 // Watches reports whether this manager is responsible for a Cluster, according to its watch filter.
 func (o Options) Watches(cluster client.Object) bool {
 	return o.WatchFilter == "" || cluster.GetLabels()[fleetv1.WatchFilterLabel] == o.WatchFilter
-}
-
-// Clusters lists the Clusters that this manager is responsible for, in one namespace, or in all if namespace is empty.
-// They share memory with the cache, so the caller must not modify them.
-func (o Options) Clusters(ctx context.Context, cache client.Reader, namespace string) ([]fleetv1.Cluster, error) {
-	var list fleetv1.ClusterList
-	if err := cache.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing Clusters: %w", err)
-	}
-	if o.WatchFilter == "" {
-		return list.Items, nil
-	}
-	return slices.DeleteFunc(list.Items, func(cluster fleetv1.Cluster) bool { return !o.Watches(&cluster) }), nil
 }
 
 // OnStart is a source that calls enqueue once, as its controller starts.
