@@ -55,7 +55,7 @@ func (f *Flusher) Flush(ctx context.Context) error {
 		}
 	})
 	err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {
-		if loop := f.running.Load(); loop != nil {
+		if loop := f.running.Load(); loop != nil && loop.knowsEveryCluster() {
 			waiting = slices.DeleteFunc(waiting, func(key types.NamespacedName) bool { return !loop.hurry(key) })
 		}
 		return len(waiting) == 0, nil
@@ -64,6 +64,16 @@ func (f *Flusher) Flush(ctx context.Context) error {
 		return fmt.Errorf("%d Clusters may lack their last reports until Flux repeats them: %w", len(waiting), err)
 	}
 	return nil
+}
+
+// knowsEveryCluster is false while rebuilt controllers load their cache. A Cluster that is missing then may still exist.
+func (l *statusLoop) knowsEveryCluster() bool {
+	select {
+	case <-l.Clusters.Synced():
+		return true
+	default:
+		return false
+	}
 }
 
 // hurry enqueues a Cluster whose status lacks a report, and returns false for any other.
