@@ -44,10 +44,11 @@ func (r *ReleaseRecord) wantedReporting(link flux.Link) flux.Reporting {
 	if r.Digest == "" {
 		return flux.Reporting{Role: flux.RoleSettled} // It cannot be relabelled, so an Alert names it for its successes.
 	}
-	runs := !r.Removing && !r.failed() && !r.pruneFailed() && r.asks == 0 && r.notReportedSince == nil
+	// A release stays watched while it is asked. Other pins would void the heartbeat that is on its way for the rest.
+	runs := !r.Removing && !r.failed() && !r.pruneFailed() && r.notReportedSince == nil
 	reporting := flux.Reporting{Role: flux.RolePending, AskedAt: r.askedAt, Watched: runs && (r.applied != "" || r.appliedAt != 0)}
 	switch {
-	case runs && r.Question == "" && r.lastApply.revision == r.Digest && r.lastApply.state == fleetv1.ReleaseApplied:
+	case runs && r.asks == 0 && r.Question == "" && r.lastApply.revision == r.Digest && r.lastApply.state == fleetv1.ReleaseApplied:
 		reporting.Role = flux.RoleSettled
 	case r.RepairInterval <= link.SettlesWithin():
 		reporting.Role = flux.RoleRelease // Its next repair may come before it is settled, and that must show drift.

@@ -176,6 +176,20 @@ func TestWithoutAHeartbeatTheHubAsksAndThenMarksWhatDoesNotAnswer(t *testing.T) 
 	h.expectReporting(t, "a settled", "b settled")
 }
 
+// If asking changed the pins, releases that are asked in turn could void every heartbeat, and so keep each other being asked.
+func TestAskingAboutOneReleaseVoidsNoHeartbeatForTheOthers(t *testing.T) {
+	h := settledHub(t)
+	pins := h.link.Pins
+	h.pass(10)
+	h.send(atVersion(simulated.Succeeded("b", "2"), 2), 0)
+	h.pass(17)
+	h.expectReporting(t, "a pending asked", "b settled")
+	h.heartbeat(pins)
+	h.send(atVersion(simulated.Succeeded("a", "1"), 2), 0)
+	h.pass(20)
+	h.expectReporting(t, "a settled", "b settled")
+}
+
 func TestALostSuccessIsAskedForButAFailureThatRepeatsIsNot(t *testing.T) {
 	h := newHub(t)
 	h.offer("index", "a=1", "b=2")

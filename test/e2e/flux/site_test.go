@@ -79,14 +79,12 @@ func (s *site) waitState(t *testing.T, release string, state fleetv1.ReleaseStat
 // not about to be pruned.
 func (s *site) catchUp(t *testing.T, releases ...string) {
 	t.Helper()
+	var since []string // Parallel tests keep changing the index, so any that was current since the call will do.
 	harness.Eventually(t, func() error {
-		cluster := s.cluster()
-		if err := s.fleet.Hub.Get(t.Context(), client.ObjectKeyFromObject(cluster), cluster); err != nil {
-			return err
-		}
+		since = slices.Compact(append(since, flux.IndexTag+"@"+s.delivery(t).Digest))
 		root, err := s.flux(t.Context(), kustomization(flux.RootName))
-		if want := flux.IndexTag + "@" + cluster.Status.Delivery.Digest; err != nil || root.Status.LastAppliedRevision != want {
-			return fmt.Errorf("%s has not applied %s: %+v, %w", s.name, want, root.Status, err)
+		if err != nil || !slices.Contains(since, root.Status.LastAppliedRevision) {
+			return fmt.Errorf("%s has applied none of %s: %+v, %w", s.name, since, root.Status, err)
 		}
 		for _, release := range releases {
 			applier, err := s.flux(t.Context(), kustomization(flux.ReleasePrefix+release))
