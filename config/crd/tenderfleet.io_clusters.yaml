@@ -261,7 +261,8 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: pollInterval is a duration from 1s to 24h, such as 15m
+                - message: pollInterval is a duration from 1s to 24h, with the units
+                    s, m and h, such as 15m
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('1s') && duration(self) <= duration('24h')
               timeZone:
@@ -517,8 +518,8 @@ spec:
                     type: string
                   pollInterval:
                     description: |-
-                      PollInterval is the interval in the last index that the cluster fetched. The hub measures the cluster's
-                      silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
+                      PollInterval is the interval in the last index that the cluster fetched: ten times the setting while the long poll works.
+                      The hub measures the cluster's silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
                     type: string
                   releases:
                     description: Releases are the releases in the index, sorted by

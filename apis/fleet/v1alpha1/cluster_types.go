@@ -76,7 +76,7 @@ type ClusterSpec struct {
 	// PollInterval is how often the cluster checks for changes, from 1s to 24h. It overrides the hub's delivery.pollInterval.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="pollInterval is a duration from 1s to 24h, such as 15m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="pollInterval is a duration from 1s to 24h, with the units s, m and h, such as 15m"
 	// +optional
 	PollInterval *metav1.Duration `json:"pollInterval,omitempty"`
 

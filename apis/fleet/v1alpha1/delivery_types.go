@@ -99,8 +99,8 @@ type DeliveryStatus struct {
 	// +optional
 	HubRestoredAt metav1.Time `json:"hubRestoredAt,omitzero"`
 
-	// PollInterval is the interval in the last index that the cluster fetched. The hub measures the cluster's
-	// silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
+	// PollInterval is the interval in the last index that the cluster fetched: ten times the setting while the long poll works.
+	// The hub measures the cluster's silence by it, so changing delivery.pollInterval disconnects no cluster. It is unset with a registry.
 	// +optional
 	PollInterval metav1.Duration `json:"pollInterval,omitzero"`
 

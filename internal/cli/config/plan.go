@@ -180,7 +180,7 @@ func (p *configPlan) print(out io.Writer) {
 		}
 		switch effect.Spread {
 		case impact.AtOnce:
-			fmt.Fprintln(out, "  It reaches them at once.")
+			fmt.Fprintln(out, "  It is offered to them all at once.")
 		case impact.ByRamp:
 			fmt.Fprintf(out, "  It reaches them %s.\n", describe.ByRamp(effect.Rounds))
 		}

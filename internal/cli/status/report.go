@@ -45,14 +45,16 @@ type (
 		Name      string `json:"name"`
 		Type      string `json:"type"`
 		// State is the worst of its releases', and Message explains it, or else why the Cluster is not ready.
-		State      view.State            `json:"state"`
-		Message    string                `json:"message,omitempty"`
-		Digest     string                `json:"digest,omitempty"`
-		LastSeen   metav1.Time           `json:"lastSeen,omitzero"`
-		Token      tokenReport           `json:"token"`
-		LongPoll   fleetv1.LongPollState `json:"longPoll,omitempty"`
-		Conditions []metav1.Condition    `json:"conditions"`
-		Releases   []releaseReport       `json:"releases"`
+		State    view.State            `json:"state"`
+		Message  string                `json:"message,omitempty"`
+		Digest   string                `json:"digest,omitempty"`
+		LastSeen metav1.Time           `json:"lastSeen,omitzero"`
+		Token    tokenReport           `json:"token"`
+		LongPoll fleetv1.LongPollState `json:"longPoll,omitempty"`
+		// PollInterval is the one that the cluster has last fetched.
+		PollInterval metav1.Duration    `json:"pollInterval,omitzero"`
+		Conditions   []metav1.Condition `json:"conditions"`
+		Releases     []releaseReport    `json:"releases"`
 		// History is oldest first. The report of the whole fleet leaves it out.
 		History []fleetv1.ReleaseChange `json:"history,omitempty"`
 	}
@@ -133,8 +135,8 @@ func reportCluster(cluster *fleetv1.Cluster) clusterReport {
 	return clusterReport{
 		Namespace: cluster.Namespace, Name: cluster.Name, Type: display.Printable(cluster.Spec.Type),
 		State: state, Message: display.Printable(message), Digest: cluster.Status.Delivery.Digest, LastSeen: cluster.Status.Delivery.LastSeen,
-		Token:      tokenReport{Generation: cluster.Spec.Token.Generation, InUse: cluster.Status.Delivery.TokenGeneration},
-		LongPoll:   cluster.Status.Delivery.LongPoll,
+		Token:    tokenReport{Generation: cluster.Spec.Token.Generation, InUse: cluster.Status.Delivery.TokenGeneration},
+		LongPoll: cluster.Status.Delivery.LongPoll, PollInterval: cluster.Status.Delivery.PollInterval,
 		Conditions: reportConditions(cluster, cluster.Status.Conditions),
 		Releases:   reportReleases(cluster),
 	}

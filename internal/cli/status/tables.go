@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/display"
 	"github.com/tenderfleet/tender/internal/fleet/view"
 )
@@ -76,8 +77,12 @@ func (r clusterReport) write(w io.Writer, q statusQuery) {
 		{"State:", string(r.State)},
 		{"Token:", r.Token.String()},
 	}
-	if r.LongPoll != "" {
-		heading = append(heading, []string{"Long poll:", display.Printable(string(r.LongPoll))})
+	switch state := display.Printable(cmp.Or(string(r.LongPoll), "Off")); {
+	case r.LongPoll == fleetv1.LongPollWorking:
+		heading = append(heading, []string{"Long poll:", state})
+	case r.PollInterval.Duration > 0:
+		wait := config.FormatDuration(r.PollInterval.Duration)
+		heading = append(heading, []string{"Long poll:", state + ", so a change may take " + wait + " to arrive"})
 	}
 	if !r.LastSeen.IsZero() {
 		heading = append(heading, []string{"Last seen:", display.FormatTime(r.LastSeen.Time)})

@@ -161,8 +161,19 @@ func (a *analysis) pollInterval() {
 	case after < before && rate > busyPollRate:
 		a.addFor(polling, Risk, field, "without a long poll, together they poll %.0f times a second", rate)
 	default:
-		a.addFor(following, Changed, field, "each switches to the new interval at its next poll, within %s", config.FormatDuration(before))
+		a.addFor(following, Changed, field, "each switches to the new interval at its next poll, within %s",
+			config.FormatDuration(longestWait(polling, before)))
 	}
+}
+
+// longestWait is how long clusters may take to poll. One that has yet to fetch the hub's interval goes by the last that it did.
+func longestWait(clusters []*fleetv1.Cluster, interval time.Duration) time.Duration {
+	for _, cluster := range clusters {
+		if delivery := &cluster.Status.Delivery; delivery.LongPoll != fleetv1.LongPollWorking {
+			interval = max(interval, delivery.PollInterval.Duration)
+		}
+	}
+	return interval
 }
 
 func (a *analysis) longPoll() {

@@ -113,8 +113,8 @@ func (e Edit) TrimCluster(cluster *fleetv1.Cluster) {
 	if connected != nil {
 		cluster.Status.Conditions = []metav1.Condition{*connected}
 	}
-	if !e.NeedsSyncedObjects() {
-		cluster.Status.Delivery = fleetv1.DeliveryStatus{}
+	if delivery := &cluster.Status.Delivery; !e.NeedsSyncedObjects() {
+		*delivery = fleetv1.DeliveryStatus{PollInterval: delivery.PollInterval, LongPoll: delivery.LongPoll}
 	}
 }
 

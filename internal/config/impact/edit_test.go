@@ -139,6 +139,20 @@ func TestTheEffectsOfAnEdit(t *testing.T) {
 	}
 }
 
+func TestANewPollIntervalArrivesAtTheIntervalThatAClusterHas(t *testing.T) {
+	for longPoll, want := range map[fleetv1.LongPollState]string{
+		"": "within 15m", fleetv1.LongPollOffered: "within 15m", fleetv1.LongPollWorking: "within 1m",
+	} {
+		edit, hub := impact.NewEdit(configured(t), configured(t, "delivery.pollInterval=2m")), sampleHub()
+		slow := &hub.Clusters[0]
+		slow.Status.Delivery.PollInterval.Duration, slow.Status.Delivery.LongPoll = 15*time.Minute, longPoll
+		edit.TrimCluster(slow)
+		if effects := edit.Effects(hub); len(effects) != 1 || !strings.HasSuffix(effects[0].Message, want) {
+			t.Errorf("with the long poll %q: got %v, want %q", longPoll, effects, want)
+		}
+	}
+}
+
 func TestWithoutTheClustersNothingIsClaimedAboutThem(t *testing.T) {
 	edit := impact.NewEdit(configured(t), configured(t, "cache.namespaces=[stores]", "plugins.info.enabled=true", "webhook.enabled=false"))
 	if effects := edit.Effects(impact.Hub{}); len(effects) != 1 || effects[0].Field != "webhook.enabled" {

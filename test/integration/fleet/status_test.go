@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
@@ -98,6 +99,20 @@ pos | pos | Offline | sha256:0123456789abcdef | not heard since noon
 	f.ok("", "sync base --priority 1")
 	mustHave(t, f.ok("", "status syncedobject/base"), "Outdated")
 	mustLack(t, f.ok("", "status --state applied"), "base")
+}
+
+func TestStatusSaysHowLongAClusterWithoutALongPollTakes(t *testing.T) {
+	f := newFleet(t)
+	cluster := f.cluster("slow", "")
+	for state, want := range map[fleetv1.LongPollState]string{
+		"":                          "Off, so a change may take 15m to arrive\n",
+		fleetv1.LongPollInterrupted: "Interrupted, so a change may take 15m to arrive\n",
+		fleetv1.LongPollWorking:     "Working\n",
+	} {
+		cluster.Status.Delivery.LongPoll, cluster.Status.Delivery.PollInterval.Duration = state, 15*time.Minute
+		f.report(cluster, true)
+		mustHave(t, f.ok("", "status cluster/slow"), want)
+	}
 }
 
 func TestStatusWatchesUntilItIsInterrupted(t *testing.T) {
