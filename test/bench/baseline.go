@@ -85,7 +85,7 @@ func (f *fleet) settle() {
 	}
 }
 
-// restBesideBaseline compares the hub's CPU use at rest, beyond that of an empty hub.
+// restBesideBaseline compares the hub's CPU use at rest, beyond that of an empty hub. It then edits the fleet, which holds long polls.
 func (b *bench) restBesideBaseline() {
 	baseline, now := bothVersions(b, func(name string, prepare version) float64 {
 		empty := b.newHub()
@@ -97,8 +97,12 @@ func (b *bench) restBesideBaseline() {
 		idle := (b.hubCPU(empty) - before) / time.Since(start).Seconds()
 		b.Close()
 
-		writes, cores := b.fleetOf(prepare, b.fleet, b.releases).atRest(b.rest + 10*time.Second) // Every hold then ends once.
+		f := b.fleetOf(prepare, b.fleet, b.releases)
+		writes, cores := f.atRest(b.rest + 10*time.Second) // Every hold then ends once.
 		b.say("%s: %.3f cores and %v writes at rest, and %.3f cores when empty", name, cores, writes, idle)
+		if f.longPolls != nil {
+			f.editWhileHolding()
+		}
 		return cores - idle
 	})
 	b.cheaper(fmt.Sprintf("%d Clusters, beside the baseline release: the hub's CPU at rest", b.fleet), "cores", now, baseline, 4)

@@ -59,11 +59,12 @@ func (b *bench) unjoinedFleet(size, releases int, prepare func(*harness.Manager)
 	f := &fleet{bench: b, manager: m, size: size}
 	b.say("creating %d Clusters and %d releases", size, releases)
 	f.createReleases(releases)
+	prepare(m)
+	m.Start(b)
+	b.idle(m) // It would take Clusters that are there at its start, and have no status, for restored ones.
 	harness.Parallel(b, size, writers, func(i int) error {
 		return m.Hub.Create(context.Background(), build.Cluster(namespace, clusterName(i), fmt.Sprintf("id=%05d", i), "region=emea"))
 	})
-	prepare(m)
-	m.Start(b)
 	b.idle(m)
 	return f
 }
@@ -230,7 +231,6 @@ func (b *bench) deliver() {
 		b.add(row{Work: work + "the hub's CPU at rest, with no long polls", Unit: "cores", Tender: cores})
 		b.atMost(work+"peak memory after that", "MiB", b.peakMiB(f.manager.Process), maxPeakMiB)
 	})
-	b.step("holds", func() { f.holds(work) })
 	b.step("restart", func() { b.atMost(work+"API writes of a restart", "", f.restart(), 0) })
 	b.step("standby", func() { b.atMost(work+"refused polls in a restart with a standby", "s", f.handOver(), 3) })
 	b.step("ramp", func() { f.ramp(work) })

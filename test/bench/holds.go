@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,7 +19,6 @@ const (
 
 // longPolls are the loops in which a fleet's clusters keep their long polls.
 type longPolls struct {
-	running sync.WaitGroup
 	// failures counts the long polls, and the polls after them, that failed.
 	failures atomic.Int64
 }
@@ -42,7 +40,7 @@ func (f *fleet) holdLongPolls() {
 	f.Cleanup(stop)
 	f.longPolls = &longPolls{}
 	for i := range f.members {
-		f.longPolls.running.Go(func() { f.keepLongPoll(ctx, i) })
+		go f.keepLongPoll(ctx, i)
 		time.Sleep(5 * time.Millisecond)
 	}
 	f.awaitHeld()
@@ -103,9 +101,9 @@ func (f *fleet) wakeAll() float64 {
 	return time.Since(start).Seconds()
 }
 
-// holds measures an edit of a fleet that holds long polls, and then turns those off.
-func (f *fleet) holds(work string) {
-	f.holdLongPolls()
+// editWhileHolding measures an edit of a fleet that holds long polls.
+func (f *fleet) editWhileHolding() {
+	work := fmt.Sprintf("%d Clusters: ", f.size)
 	f.profile(f.manager, "holds-heap", "heap?gc=1")
 	f.resetPeakMiB(f.manager.Process)
 	failures := f.longPolls.failures.Load()
@@ -114,9 +112,4 @@ func (f *fleet) holds(work string) {
 	f.waitApplied()
 	f.atMost(work+"with long polls, requests that failed", "", float64(f.longPolls.failures.Load()-failures), 0)
 	f.atMost(work+"with long polls, peak memory", "MiB", f.peakMiB(f.manager.Process), maxHoldingPeakMiB)
-	if f.steps[len(f.steps)-1] != "holds" {
-		f.manager.EditAccepted(f, func(c *harness.Config) { c.Delivery.LongPoll.Enabled = false })
-		f.longPolls.running.Wait()
-		f.idle(f.manager)
-	}
 }

@@ -61,7 +61,7 @@ func main() {
 	only := flag.String("only",
 		"register,everything,flux,fleet,large,limits,archives,baseline,rest,fifty,individual,record,largest,polls,stalls,secrets,registry,plan,undo",
 		"the parts to run")
-	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,holds,restart,standby,ramp,newcomer,halt",
+	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,restart,standby,ramp,newcomer,halt",
 		"what the part fleet measures, beside an edit and its rollout")
 	output := flag.String("json", "dist/bench.json", "where to write the results")
 	quick := flag.Bool("quick", false, "measure small fleets, in under ten minutes; the targets are for the full sizes, so none is enforced")
