@@ -62,7 +62,7 @@ const (
 	LongPollWorking LongPollState = "Working"
 	// LongPollInterrupted means that the holds kept breaking off, as behind a proxy with a short timeout. The hub tries again later.
 	LongPollInterrupted LongPollState = "Interrupted"
-	// LongPollNoCapacity means that the manager lacked the memory to hold it. The hub tries again later.
+	// LongPollNoCapacity means that the manager lacked the memory or the file descriptors to hold it. The hub tries again later.
 	LongPollNoCapacity LongPollState = "NoCapacity"
 )
 

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -34,10 +35,10 @@ type Endpoint struct {
 	Requests *prometheus.CounterVec
 	// Log gets a line for each pull and each refusal at verbosity 2. The zero Logger discards them.
 	Log logr.Logger
-	// Held counts the long polls that are open, and HasRoom reports whether there may be another.
-	Held    prometheus.Gauge
-	HasRoom func() bool
+	// Held counts the long polls that are open.
+	Held prometheus.GaugeFunc
 
+	held    atomic.Int64
 	holding sync.WaitGroup
 	// stopping is held for reading while a hold begins.
 	stopping sync.RWMutex
@@ -48,14 +49,16 @@ const longPollRoute = "long-poll"
 
 // NewEndpoint returns an Endpoint that accepts the tokens which hub derives and states allows.
 func NewEndpoint(store *Store, states *state.Store, hub func() (*identity.Hub, error)) *Endpoint {
-	return &Endpoint{
-		store: store, states: states, hub: hub, HasRoom: hasMemory,
+	e := &Endpoint{
+		store: store, states: states, hub: hub,
 		Requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tender_delivery_requests_total",
 			Help: "Requests to the OCI endpoint, by route and HTTP status.",
 		}, []string{"route", "code"}),
-		Held: prometheus.NewGauge(prometheus.GaugeOpts{Name: "tender_delivery_held_long_polls", Help: "Long polls that the hub holds open."}),
 	}
+	e.Held = prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "tender_delivery_held_long_polls", Help: "Long polls that the hub holds open."},
+		func() float64 { return float64(e.held.Load()) })
+	return e
 }
 
 // Register adds the routes under /v2/.

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"runtime/metrics"
 	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -70,7 +69,7 @@ func (e *Endpoint) serveLongPoll(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 
-	hasRoom := e.HasRoom()
+	hasRoom := hasMemory() && e.held.Load() < maxHolds(openFilesLimit())
 	e.stopping.RLock()
 	defer e.stopping.RUnlock()
 	verdict := poll.arrive(request.Method == http.MethodHead && hasRoom && !e.stopped, e.store.Now())
@@ -101,8 +100,8 @@ func (e *Endpoint) serveLongPoll(w http.ResponseWriter, request *http.Request) {
 // hold keeps a connection until there is something to say, and then answers and closes it.
 func (e *Endpoint) hold(conn net.Conn, who caller, poll *longPoll, h *hold) {
 	defer conn.Close()
-	e.Held.Inc()
-	defer e.Held.Dec()
+	e.held.Add(1)
+	defer e.held.Add(-1)
 	how := h.wait(conn)
 	if !poll.finish(h, how, e.store.unpolled(who.cluster), e.store.Now()) {
 		return
@@ -147,12 +146,4 @@ func (e *Endpoint) StopHolding() {
 	e.stopping.Unlock()
 	e.store.RecallAll()
 	e.holding.Wait()
-}
-
-// hasMemory reports whether what the process needs is well below GOMEMLIMIT. The rest is for garbage, and for the peak of a rollout.
-func hasMemory() bool {
-	samples := []metrics.Sample{{Name: "/gc/gomemlimit:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	metrics.Read(samples)
-	limit, live, stacks := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
-	return live+stacks < limit/10*7
 }
