@@ -71,6 +71,8 @@ type ramp struct {
 	// stop says why the ramp has stopped. inherited says that only the statuses tell so, because the clusters that failed are gone.
 	stop      string
 	inherited bool
+	// told has the clusters that have been planned again since stop last changed.
+	told sets.Set[string]
 	// waiting has what each cluster waited for at the last step, while the ramp is stopped or settles.
 	waiting   map[string]string
 	settledAt time.Time
@@ -90,7 +92,7 @@ type Step struct {
 
 // newRamp resumes from what the members' statuses say.
 func newRamp(members []Member) *ramp {
-	r := &ramp{turns: map[string]turn{}, failed: sets.New[string]()}
+	r := &ramp{turns: map[string]turn{}, failed: sets.New[string](), told: sets.New[string]()}
 	for i := range members {
 		r.stop = max(r.stop, members[i].Stop)
 	}
@@ -117,16 +119,9 @@ func (r *ramp) advance(members []Member, strategy *rollout.Strategy, now time.Ti
 	}
 	queue := r.queue(members, len(r.batch) == 0 && !gradualBusy && r.stop == "" && !now.Before(r.settledAt))
 	step.Replan = r.giveTurns(queue, strategy.MaxConcurrent(len(members))-busy, now)
+	step.Replan = append(step.Replan, r.tell(members, r.stop != stopBefore)...)
 
-	outstanding := false
-	for i := range members {
-		if member := &members[i]; member.Gradual {
-			outstanding = outstanding || !member.Held && !member.Failed
-			if r.stop != stopBefore {
-				step.Replan = append(step.Replan, member.Name)
-			}
-		}
-	}
+	outstanding := slices.ContainsFunc(members, func(member Member) bool { return member.Gradual && !member.Held && !member.Failed })
 	if stopBefore == "" {
 		step.Stopped = r.stop
 	}
@@ -135,6 +130,22 @@ func (r *ramp) advance(members []Member, strategy *rollout.Strategy, now time.Ti
 		r.reopened, r.tried = 0, 0
 	}
 	return step
+}
+
+// tell returns the clusters that have yet to learn that the ramp has stopped or gone on. A plan that was under way at that moment
+// shows only at a later step.
+func (r *ramp) tell(members []Member, stopChanged bool) (names []string) {
+	if stopChanged {
+		clear(r.told)
+	}
+	for i := range members {
+		member := &members[i]
+		if member.Gradual && (stopChanged || member.Stop != r.stop && !r.told.Has(member.Name)) {
+			names = append(names, member.Name)
+		}
+	}
+	r.told.Insert(names...)
+	return names
 }
 
 // waitsFor reports whether the cluster could take its turn for a digest now. The receiver may be nil.

@@ -124,3 +124,15 @@ func TestMaxConcurrentLimitsARamp(t *testing.T) {
 	f.change(0, 30, "good")
 	f.wantRounds(t, 1, 2, 4, 5, 5, 5, 5, 3)
 }
+
+func TestAClusterWhosePlanWasOvertakenByAStopIsPlannedAgainOnce(t *testing.T) {
+	f := newFleet(2, fleetv1.RolloutStrategySpec{})
+	f.change(0, 1, "wrong")
+	f.wantRounds(t, 1, 0)
+	f.change(1, 2, "wrong")
+	for _, want := range [][]string{{"shop-1"}, nil} {
+		if got := f.Advance(release, f.members, f.strategy, f.now).Replan; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
