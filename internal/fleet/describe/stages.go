@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
-	"time"
 
+	"github.com/tenderfleet/tender/internal/config"
 	"github.com/tenderfleet/tender/internal/display"
 	"github.com/tenderfleet/tender/internal/fleet/ops"
 )
@@ -24,7 +23,7 @@ func writeStages(w io.Writer, p *ops.StagePreview) {
 			approval = "needed"
 		}
 		if stage.Soak > 0 {
-			soak = shortDuration(stage.Soak)
+			soak = config.FormatDuration(stage.Soak)
 		}
 		var names []string
 		for _, member := range slices.Concat(group.Counted, group.Uncounted) {
@@ -48,9 +47,4 @@ func writeStages(w io.Writer, p *ops.StagePreview) {
 		fmt.Fprintf(w, "An unknown spec.timeZone holds the change on %s.\n", display.Counted(p.UnknownZone, "cluster"))
 	}
 	fmt.Fprintln(w)
-}
-
-// shortDuration writes a duration as a person would, such as 1h or 8h30m, without rounding it.
-func shortDuration(d time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
