@@ -61,7 +61,7 @@ func (b *bench) costOfARollout(name string, prepare version) rolloutCost {
 	var times, managers []float64
 	for range min(b.rounds, 3) {
 		before, own, start := b.hubCPU(f.manager), b.cpuSeconds(f.manager.Process), time.Now()
-		if f.longPolls != nil {
+		if f.holding {
 			f.wakeAll()
 		} else {
 			// Real clusters poll up to a minute later, which leaves a manager the time to write what it wants to.
@@ -80,7 +80,7 @@ func (b *bench) costOfARollout(name string, prepare version) rolloutCost {
 
 // settle has the clusters fetch the index that settles their last change, if their version has one.
 func (f *fleet) settle() {
-	if f.longPolls != nil {
+	if f.holding {
 		f.pollAll()
 	}
 }
@@ -100,7 +100,7 @@ func (b *bench) restBesideBaseline() {
 		f := b.fleetOf(prepare, b.fleet, b.releases)
 		writes, cores := f.atRest(b.rest + 10*time.Second) // Every hold then ends once.
 		b.say("%s: %.3f cores and %v writes at rest, and %.3f cores when empty", name, cores, writes, idle)
-		if f.longPolls != nil {
+		if f.holding {
 			f.editWhileHolding()
 		}
 		return cores - idle

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,9 +32,11 @@ type fleet struct {
 	manager *harness.Manager
 	size    int
 	members []*simulated.Cluster
-	// inUse has a lock for each member, and longPolls is nil until they keep any.
-	inUse     []sync.Mutex
-	longPolls *longPolls
+	// inUse has a lock for each member.
+	inUse []sync.Mutex
+	// holding says that the members keep long polls. failedPolls counts those, and the polls after them, that failed.
+	holding     bool
+	failedPolls atomic.Int64
 	// edited is the substituted release: an edit of it gives each cluster a new artifact of its own.
 	edited *fleetv1.SyncedObject
 	edits  int
@@ -291,7 +294,7 @@ func (f *fleet) atRest(duration time.Duration) (writes, cores float64) {
 			switch {
 			case tenthMinute:
 				return errors.Join(member.Poll(), member.Repeat())
-			case f.longPolls != nil && member.Intervals().LongPoll > 0:
+			case f.holding && member.Intervals().LongPoll > 0:
 				return nil
 			}
 			return member.Poll()

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -16,12 +15,6 @@ const (
 	maxHoldingPeakMiB = 450
 	maxWakeUpSeconds  = 45
 )
-
-// longPolls are the loops in which a fleet's clusters keep their long polls.
-type longPolls struct {
-	// failures counts the long polls, and the polls after them, that failed.
-	failures atomic.Int64
-}
 
 // use calls do with a cluster, which may be in a long poll meanwhile.
 func (f *fleet) use(i int, do func(*simulated.Cluster) error) error {
@@ -38,7 +31,7 @@ func (f *fleet) holdLongPolls() {
 	f.say("starting the long polls")
 	ctx, stop := context.WithCancel(context.Background())
 	f.Cleanup(stop)
-	f.longPolls = &longPolls{}
+	f.holding = true
 	for i := range f.members {
 		go f.keepLongPoll(ctx, i)
 		time.Sleep(5 * time.Millisecond)
@@ -64,7 +57,7 @@ func (f *fleet) keepLongPoll(ctx context.Context, i int) {
 			pause = member.Intervals().LongPoll
 			return err
 		})
-		if err != nil && ctx.Err() == nil && f.longPolls.failures.Add(1) == 1 {
+		if err != nil && ctx.Err() == nil && f.failedPolls.Add(1) == 1 {
 			f.say("the first failure: %v", err)
 		}
 		time.Sleep(time.Until(ended.Add(pause)))
@@ -106,10 +99,10 @@ func (f *fleet) editWhileHolding() {
 	work := fmt.Sprintf("%d Clusters: ", f.size)
 	f.profile(f.manager, "holds-heap", "heap?gc=1")
 	f.resetPeakMiB(f.manager.Process)
-	failures := f.longPolls.failures.Load()
+	failures := f.failedPolls.Load()
 	go f.profile(f.manager, "holds-cpu", "profile?seconds=20")
 	f.atMost(work+"with long polls, from an edit until every one has reported", "s", f.wakeAll(), maxWakeUpSeconds)
 	f.waitApplied()
-	f.atMost(work+"with long polls, requests that failed", "", float64(f.longPolls.failures.Load()-failures), 0)
+	f.atMost(work+"with long polls, requests that failed", "", float64(f.failedPolls.Load()-failures), 0)
 	f.atMost(work+"with long polls, peak memory", "MiB", f.peakMiB(f.manager.Process), maxHoldingPeakMiB)
 }
