@@ -21,7 +21,9 @@ type Edge struct {
 	Source, Kustomize, Helm, Notification *Process
 
 	// events is the address at which notification-controller takes the other controllers' events.
-	events         string
+	events string
+	// storage is where source-controller serves its artifacts. Like its Service's name, it outlasts a restart.
+	storage        string
 	kustomizeFlags []string
 }
 
@@ -29,7 +31,7 @@ type Edge struct {
 func StartEdge(t T, kustomizeFlags ...string) *Edge {
 	t.Helper()
 	crds := filepath.Join(Tool(t, "flux", "source-controller"), "..", "..", "crds")
-	e := &Edge{APIServer: StartAPIServer(t, APIServerOptions{}), events: Address(t), kustomizeFlags: kustomizeFlags}
+	e := &Edge{APIServer: StartAPIServer(t, APIServerOptions{}), events: Address(t), storage: Address(t), kustomizeFlags: kustomizeFlags}
 	e.MustCreate(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: FluxNamespace}})
 	e.InstallCRDs(t, crds)
 	e.startNotification(t)
@@ -82,9 +84,8 @@ func (e *Edge) startNotification(t T) {
 
 func (e *Edge) startSourceAndKustomize(t T) {
 	t.Helper()
-	storage := Address(e.owner)
 	e.Source = e.startReconciler(t, "source-controller",
-		"--storage-path="+e.owner.TempDir(), "--storage-addr="+storage, "--storage-adv-addr="+storage)
+		"--storage-path="+e.owner.TempDir(), "--storage-addr="+e.storage, "--storage-adv-addr="+e.storage)
 	e.Kustomize = e.startReconciler(t, "kustomize-controller", e.kustomizeFlags...)
 }
 
