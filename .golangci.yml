@@ -82,27 +82,27 @@ linters:
             - {pkg: github.com/tenderfleet/tender/internal/config, desc: imports go down the layers}
             - {pkg: github.com/tenderfleet/tender/internal/delivery, desc: imports go down the layers}
         up-to-manifest:
-          files: ["**/internal/delivery/{flux,manifest}/**", "!$test"]
+          files: ["**/internal/delivery/{flux,manifest,helm}/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/render, desc: a stage of delivery imports no later one}
         up-to-render:
-          files: ["**/internal/delivery/{flux,manifest,render}/**", "!$test"]
+          files: ["**/internal/delivery/{flux,manifest,helm,render}/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/revision, desc: a stage of delivery imports no later one}
         up-to-revision:
-          files: ["**/internal/delivery/{flux,manifest,render,revision}/**", "!$test"]
+          files: ["**/internal/delivery/{flux,manifest,helm,render,revision}/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/rollout, desc: a stage of delivery imports no later one}
         up-to-rollout:
-          files: ["**/internal/delivery/{flux,manifest,render,revision,rollout}/**", "!$test"]
+          files: ["**/internal/delivery/{flux,manifest,helm,render,revision,rollout}/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/plan, desc: a stage of delivery imports no later one}
         up-to-plan:
-          files: ["**/internal/delivery/{flux,manifest,render,revision,rollout,plan}/**", "!$test"]
+          files: ["**/internal/delivery/{flux,manifest,helm,render,revision,rollout,plan}/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/artifact, desc: a stage of delivery imports no later one}
         up-to-artifact:
-          files: ["**/internal/delivery/{flux,manifest,render,revision,rollout,plan,artifact}/**", "!$test"]
+          files: ["**/internal/delivery/{flux,manifest,helm,render,revision,rollout,plan,artifact}/**", "!$test"]
           deny:
             - {pkg: github.com/tenderfleet/tender/internal/delivery/serve, desc: a stage of delivery imports no later one}
             - {pkg: github.com/tenderfleet/tender/internal/delivery/registry, desc: a stage of delivery imports no later one}

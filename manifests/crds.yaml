@@ -563,6 +563,24 @@ spec:
                             Held says why a release that has failed is also held, so that no edit reaches the cluster.
                             It is empty in the state Held, where Message says why.
                           type: string
+                        helm:
+                          description: Helm is set while the cluster may have the
+                            release under Helm.
+                          properties:
+                            adopting:
+                              description: Adopting says that Helm has yet to take
+                                over the objects that Flux applied for the release.
+                              type: boolean
+                            leaving:
+                              description: |-
+                                Leaving has the namespaces, with spaces between them, in which the cluster has yet to let go of a Helm release. It uninstalls
+                                that if the release is being removed, and otherwise leaves its objects as they are.
+                              type: string
+                            namespace:
+                              description: Namespace is where the cluster has been
+                                told to install the release with Helm.
+                              type: string
+                          type: object
                         keptAt:
                           description: |-
                             KeptAt is set while the hub may have been restored, and so leaves the release as it is. It identifies the SyncedObject's
@@ -1782,6 +1800,55 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              helm:
+                description: Helm is a chart that each cluster installs with Helm.
+                  The other objects are applied beside it.
+                properties:
+                  chart:
+                    description: Chart is the chart as `helm package` writes it, with
+                      its dependencies. It is absent if sourceRef supplies it.
+                    format: byte
+                    type: string
+                  values:
+                    description: Values override the chart's own. Their strings may
+                      use ${cluster...}, which is filled in before Helm sees them.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  valuesFrom:
+                    description: |-
+                      ValuesFrom takes values from Secrets of this namespace. Each must have the label tenderfleet.io/syncable: "true".
+                      A later entry overrides an earlier one.
+                    items:
+                      description: SecretValues takes values for a chart from one
+                        key of a Secret on the hub.
+                      properties:
+                        key:
+                          description: Key is the key in the Secret. It defaults to
+                            values.yaml.
+                          maxLength: 253
+                          type: string
+                        secretName:
+                          description: SecretName is the Secret's name. It may use
+                            ${cluster...}.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        staged:
+                          description: Staged is as in secretRefs.
+                          type: boolean
+                        targetPath:
+                          description: |-
+                            TargetPath, such as auth.password, names the value that gets the key's text as a string, whatever values says.
+                            Without it, the key has a file of values, which values overrides.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - secretName
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               manifests:
                 description: Manifests are Kubernetes objects as YAML text, which
                   may have several documents, lists and anchors.
@@ -1875,6 +1942,34 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              sourceRef:
+                description: SourceRef names a source of Flux on the hub that supplies
+                  the manifests or, beside helm, the chart. Each change of those is
+                  a revision.
+                properties:
+                  kind:
+                    description: Kind is GitRepository, OCIRepository, Bucket or HelmChart.
+                    enum:
+                    - GitRepository
+                    - OCIRepository
+                    - Bucket
+                    - HelmChart
+                    type: string
+                  name:
+                    description: Name is the source's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  path:
+                    description: Path is the folder of the source that has the kustomization
+                      or the manifests or, beside helm, the chart. It defaults to
+                      the top.
+                    maxLength: 1024
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
               substitute:
                 description: |-
                   Substitute replaces ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} and ${cluster.values.KEY} in the objects'
@@ -2264,6 +2359,59 @@ spec:
                 - hash
                 - phase
                 - revision
+                type: object
+                x-kubernetes-map-type: atomic
+              source:
+                description: Source is what the hub has read from spec.sourceRef.
+                properties:
+                  content:
+                    description: Content is the packed chart, or else the manifests,
+                      compressed with gzip.
+                    format: byte
+                    type: string
+                  digest:
+                    description: Digest is that of the artifact which Flux made of
+                      it. It is absent if that has yet to be read.
+                    type: string
+                  failure:
+                    description: Failure says why the source cannot be used. The release
+                      is held for as long as it is set.
+                    type: string
+                  forHelm:
+                    description: ForHelm says that it was read as a chart.
+                    type: boolean
+                  ref:
+                    description: Ref is the sourceRef that was read.
+                    properties:
+                      kind:
+                        description: Kind is GitRepository, OCIRepository, Bucket
+                          or HelmChart.
+                        enum:
+                        - GitRepository
+                        - OCIRepository
+                        - Bucket
+                        - HelmChart
+                        type: string
+                      name:
+                        description: Name is the source's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      path:
+                        description: Path is the folder of the source that has the
+                          kustomization or the manifests or, beside helm, the chart.
+                          It defaults to the top.
+                        maxLength: 1024
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  revision:
+                    description: Revision is the source's revision, such as main@sha1:4f2a.
+                    type: string
+                required:
+                - ref
                 type: object
                 x-kubernetes-map-type: atomic
             type: object

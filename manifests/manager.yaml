@@ -209,6 +209,17 @@ rules:
   - update
   - watch
 - apiGroups:
+  - source.toolkit.fluxcd.io
+  resources:
+  - buckets
+  - gitrepositories
+  - helmcharts
+  - ocirepositories
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - tenderfleet.io
   resources:
   - clusters

@@ -560,6 +560,24 @@ spec:
                             Held says why a release that has failed is also held, so that no edit reaches the cluster.
                             It is empty in the state Held, where Message says why.
                           type: string
+                        helm:
+                          description: Helm is set while the cluster may have the
+                            release under Helm.
+                          properties:
+                            adopting:
+                              description: Adopting says that Helm has yet to take
+                                over the objects that Flux applied for the release.
+                              type: boolean
+                            leaving:
+                              description: |-
+                                Leaving has the namespaces, with spaces between them, in which the cluster has yet to let go of a Helm release. It uninstalls
+                                that if the release is being removed, and otherwise leaves its objects as they are.
+                              type: string
+                            namespace:
+                              description: Namespace is where the cluster has been
+                                told to install the release with Helm.
+                              type: string
+                          type: object
                         keptAt:
                           description: |-
                             KeptAt is set while the hub may have been restored, and so leaves the release as it is. It identifies the SyncedObject's

@@ -32,7 +32,7 @@ func (s *server) revisionDiff(r request) (*diffView, error) {
 			return nil, err
 		}
 	}
-	diff, err := ops.DiffRevisions(so, from, to)
+	diff, err := ops.DiffRevisions(r.Context(), so, from, to)
 	if err != nil {
 		return nil, err
 	}

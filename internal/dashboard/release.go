@@ -42,7 +42,7 @@ type releaseRow struct {
 // rowOf takes the ramp of the SyncedObject's release, or nil.
 func rowOf(so *fleetv1.SyncedObject, ramp *view.Ramp) releaseRow {
 	row := releaseRow{
-		Name: so.Name, Release: so.ReleaseName(), Selects: view.DescribeTarget(&so.Spec), Chart: so.Annotations[fleetv1.ChartAnnotation],
+		Name: so.Name, Release: so.ReleaseName(), Selects: view.DescribeTarget(&so.Spec), Chart: revision.ChartOf(so),
 		Counts: so.Status.Clusters,
 	}
 	row.Reason, row.Message = view.HeadlineOf(so, ramp)
@@ -179,7 +179,7 @@ func (v *releaseView) addRollout(current *view.Rollout, object *fleetv1.RolloutS
 }
 
 func (v *releaseView) addHistory(revisions view.Revisions, clusters []fleetv1.Cluster) {
-	hash := revision.Hash(&revisions.SyncedObject.Spec)
+	hash := revision.Hash(revisions.SyncedObject.Resolved())
 	for _, past := range slices.Backward(revisions.Summaries(clusters)) {
 		v.History = append(v.History, revisionRow{RevisionSummary: past, Live: past.Hash == hash})
 	}

@@ -69,8 +69,12 @@ func shareWithLast(obj, last any) {
 			obj.Labels, obj.Spec.Values = last.Labels, last.Spec.Values
 		}
 	case *fleetv1.SyncedObject:
-		if last := last.(*fleetv1.SyncedObject); reflect.DeepEqual(obj.Spec, last.Spec) {
+		last := last.(*fleetv1.SyncedObject)
+		if reflect.DeepEqual(obj.Spec, last.Spec) {
 			obj.Spec = last.Spec
+		}
+		if reflect.DeepEqual(obj.Status.Source, last.Status.Source) {
+			obj.Status.Source = last.Status.Source
 		}
 	}
 }

@@ -24,6 +24,7 @@ import (
 
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/fleet/index"
+	"github.com/tenderfleet/tender/internal/kube/clusterclient"
 	"github.com/tenderfleet/tender/internal/kube/reconciler"
 	"github.com/tenderfleet/tender/internal/kube/scheme"
 	"github.com/tenderfleet/tender/internal/logging"
@@ -42,6 +43,8 @@ type inner struct {
 	// cfg is the configuration that it is built from: read rebuild fields here, and live ones through config.
 	cfg     *configuration
 	attempt *attempt
+	// kinds caches the kinds that are watched on demand.
+	kinds *clusterclient.KindCache
 	// fleet is nil until a controller needs it.
 	fleet *index.Index
 }
@@ -65,8 +68,8 @@ func (in *inner) beforeWorkers(hook func(context.Context)) {
 func (in *inner) options(name string, concurrency int32) reconciler.Options {
 	log := in.outer.GetLogger().WithValues(logging.ControllerKey, name)
 	key := logging.ClusterKey
-	if name == "syncedObject" {
-		key = name
+	if name == "syncedObject" || name == "source" {
+		key = "syncedObject"
 	}
 	return reconciler.Options{
 		Name: name, Namespaces: in.cfg.Cache.Namespaces, WatchFilter: in.cfg.Cache.WatchFilter, Reloads: in.reloads,
@@ -208,6 +211,7 @@ func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 		return nil, err
 	}
 	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a}
+	in.kinds = clusterclient.NewKindCache(mgr, func() cache.Options { return cacheOptions(cfg) })
 	return mgr, errors.Join(setupCluster(in), setupDelivery(in))
 }
 

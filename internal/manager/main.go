@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/tenderfleet/tender/internal/delivery/source"
 	"github.com/tenderfleet/tender/internal/logging"
 	"github.com/tenderfleet/tender/internal/plugins"
 	"github.com/tenderfleet/tender/internal/version"
@@ -27,6 +29,9 @@ const gcPercent = 20
 
 // Main runs the manager with the given arguments and plugins until it gets SIGTERM or SIGINT, and returns its exit code.
 func Main(args []string, registry plugins.Registry) int {
+	if slices.Equal(args, []string{source.BuildArgument}) {
+		return source.Build()
+	}
 	env := &environment{namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), manifests.Namespace), podName: os.Getenv("POD_NAME")}
 	env.plugins, env.loader = registry, registry.Loader()
 	flags := flag.NewFlagSet("tender", flag.ContinueOnError)

@@ -4,22 +4,18 @@ import (
 	"errors"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-
 	configv1 "github.com/tenderfleet/tender/apis/config/v1beta1"
 	"github.com/tenderfleet/tender/internal/controllers/cluster"
 	"github.com/tenderfleet/tender/internal/controllers/kubeconfig"
-	"github.com/tenderfleet/tender/internal/kube/clusterclient"
 	"github.com/tenderfleet/tender/internal/plugins"
 )
 
-// setupCluster adds the cluster and kubeconfig controllers, if they are enabled. They share one cache of the kinds that are watched on demand.
+// setupCluster adds the cluster and kubeconfig controllers, if they are enabled.
 func setupCluster(in *inner) error {
-	kinds := clusterclient.NewKindCache(in.Manager, func() cache.Options { return cacheOptions(in.cfg) })
 	controllers := in.cfg.Controllers
 	if controllers.Kubeconfig.Enabled {
 		r := &kubeconfig.Reconciler{
-			Kinds:      kinds,
+			Kinds:      in.kinds,
 			Settings:   func() configv1.KubeconfigController { return in.config().Controllers.Kubeconfig },
 			PerCluster: in.perCluster,
 		}
@@ -35,7 +31,7 @@ func setupCluster(in *inner) error {
 	if err != nil {
 		return err
 	}
-	r := &cluster.Reconciler{Kinds: kinds, Settings: settings, Plugins: runner, WaitForKubeconfig: controllers.Kubeconfig.Enabled}
+	r := &cluster.Reconciler{Kinds: in.kinds, Settings: settings, Plugins: runner, WaitForKubeconfig: controllers.Kubeconfig.Enabled}
 	options := in.options("cluster", controllers.Cluster.Concurrency)
 	clusters, err := in.clusters()
 	return errors.Join(err, r.SetupWithManager(in.Manager, options), in.Add(cluster.NewReadinessMetric(clusters, in.perCluster)))

@@ -15,6 +15,7 @@ import (
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/controllers/delivery"
 	"github.com/tenderfleet/tender/internal/controllers/downgrade"
+	"github.com/tenderfleet/tender/internal/controllers/source"
 	"github.com/tenderfleet/tender/internal/controllers/syncedobject"
 	"github.com/tenderfleet/tender/internal/delivery/registry"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
@@ -58,7 +59,10 @@ func setupDelivery(in *inner) error {
 	if !enabled.SyncedObject.Enabled {
 		return nil
 	}
-	return syncedObjects.SetupWithManager(in, in.options("syncedObject", enabled.SyncedObject.Concurrency))
+	return errors.Join(
+		syncedObjects.SetupWithManager(in, in.options("syncedObject", enabled.SyncedObject.Concurrency)),
+		(&source.Reconciler{Kinds: in.kinds}).SetupWithManager(in, in.options("source", 1)), // One build at a time bounds their memory.
+	)
 }
 
 // addSyncableSecrets adds a cache of the Secrets that may be copied to clusters, and of the Secret versions that revisions have of them.

@@ -23,3 +23,15 @@ func WithoutValues(err error) error {
 	text = quotedScalar.ReplaceAllString(text, "$1 $2 ")
 	return errors.New(quotedKey.ReplaceAllLiteralString(text, "a key is not a string: put a value that starts with {{ in quotes"))
 }
+
+// Kustomize's errors quote whole generators, patches and objects.
+var (
+	quotedConfiguration = regexp.MustCompile("(?s) with config: `.*?(\n|\\\\n)`")
+	quotedInput         = regexp.MustCompile(`(?s)(literal sources|invalid utf8 bytes|\[patch:|node contents:|\b(stringData|data)\\*"?:|path\\*"?: *\\*"?/).*`)
+)
+
+// WithoutKustomizeInput is WithoutValues for an error of kustomize.
+func WithoutKustomizeInput(err error) error {
+	text := quotedConfiguration.ReplaceAllLiteralString(WithoutValues(err).Error(), "")
+	return errors.New(quotedInput.ReplaceAllString(text, "$1 ... (the rest may be secret, and `kustomize build` shows it)"))
+}

@@ -30,14 +30,25 @@ type Edge struct {
 // StartEdge starts a cluster that has not joined any hub. Its kustomize-controller gets kustomizeFlags.
 func StartEdge(t T, kustomizeFlags ...string) *Edge {
 	t.Helper()
-	crds := filepath.Join(Tool(t, "flux", "source-controller"), "..", "..", "crds")
 	e := &Edge{APIServer: StartAPIServer(t, APIServerOptions{}), events: Address(t), storage: Address(t), kustomizeFlags: kustomizeFlags}
 	e.MustCreate(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: FluxNamespace}})
-	e.InstallCRDs(t, crds)
+	e.InstallCRDs(t, fluxCRDs(t))
 	e.startNotification(t)
 	e.Helm = e.startReconciler(t, "helm-controller")
 	e.startSourceAndKustomize(t)
 	return e
+}
+
+func fluxCRDs(t T) string {
+	return filepath.Join(Tool(t, "flux", "source-controller"), "..", "..", "crds")
+}
+
+// StartSourceController gives a hub Flux's CRDs, and its real source-controller.
+func (s *APIServer) StartSourceController(t T) *Process {
+	t.Helper()
+	s.InstallCRDs(t, fluxCRDs(t))
+	storage := Address(t)
+	return (&Edge{APIServer: s}).startController(t, "source-controller", "--storage-path="+t.TempDir(), "--storage-addr="+storage, "--storage-adv-addr="+storage)
 }
 
 // RestartFlux replaces source-controller and kustomize-controller as new pods would, so they lose the artifacts that

@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/serve"
 )
@@ -90,7 +89,7 @@ func (s session) doOnce(method, url string, body []byte, prepare func(*http.Requ
 func (s session) authorized(method, path string) (Response, error) {
 	return s.do(method, s.URL+path, nil, func(request *http.Request) {
 		request.SetBasicAuth(s.Username, s.Password)
-		request.Header.Set("Accept", artifact.ManifestMediaType)
+		request.Header.Set("Accept", flux.ManifestMediaType)
 	})
 }
 

@@ -21,6 +21,8 @@ const (
 	InvalidReason               = "Invalid"
 	DeliveryDisabledReason      = "DeliveryDisabled"
 	SyncPausedReason            = "Paused"
+	// SourceNotReadyReason means that the source in spec.sourceRef is missing, fails, or has content that cannot be used.
+	SourceNotReadyReason = "SourceNotReady"
 )
 
 // Reasons of a Cluster's Connected condition.

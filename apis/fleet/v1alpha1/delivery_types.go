@@ -214,6 +214,10 @@ type ReleaseStatus struct {
 	// +optional
 	PruneFailed bool `json:"pruneFailed,omitempty"`
 
+	// Helm is set while the cluster may have the release under Helm.
+	// +optional
+	Helm *HelmStatus `json:"helm,omitempty"`
+
 	// NotReportedSince is set while the cluster is connected and has stopped reporting on this release, as after `flux suspend`.
 	// The other fields then say what was true at that time.
 	// +optional

@@ -50,6 +50,12 @@ func RevisionName(syncedObject string, number int32) string {
 // SyncedObjectLabelValue is the value of SyncedObjectLabel on the revisions of a SyncedObject. It is the name itself, if that fits in a label.
 func SyncedObjectLabelValue(syncedObject string) string { return fitName(syncedObject, 63) }
 
+// HelmReleaseName is the name of the HelmRelease on a cluster that installs a release in a namespace. It fits in a label.
+// Another namespace gives another name, because Flux would uninstall a HelmRelease whose namespace changed.
+func HelmReleaseName(release, namespace string) string {
+	return fitName("tender-"+release+"."+namespace, 63)
+}
+
 // fitName shortens a name that is over the limit, and ends it with a hash so that it stays unique.
 func fitName(name string, limit int) string {
 	if len(name) <= limit {

@@ -9,6 +9,8 @@ type ReleaseReason string
 const (
 	// ReleaseInvalid means that the SyncedObject is invalid.
 	ReleaseInvalid ReleaseReason = "Invalid"
+	// ReleaseSourceNotReady means that the source in spec.sourceRef is missing, fails, or has content that cannot be used.
+	ReleaseSourceNotReady ReleaseReason = "SourceNotReady"
 	// ReleasePaused means that the SyncedObject is paused.
 	ReleasePaused ReleaseReason = "Paused"
 	// ReleaseClusterPaused means that the Cluster is paused.
@@ -57,6 +59,10 @@ const (
 	ReleasePullFailed ReleaseReason = "PullFailed"
 	// ReleaseApplyFailed means that Flux could not apply it, or that it did not become healthy.
 	ReleaseApplyFailed ReleaseReason = "ApplyFailed"
+	// ReleaseHelmFailed means that Helm could not install, upgrade or uninstall it.
+	ReleaseHelmFailed ReleaseReason = "HelmFailed"
+	// ReleaseHelmMissing means that the cluster has no helm-controller.
+	ReleaseHelmMissing ReleaseReason = "HelmMissing"
 	// ReleasePruneFailed means that Flux could not delete an object that has left it.
 	ReleasePruneFailed ReleaseReason = "PruneFailed"
 )

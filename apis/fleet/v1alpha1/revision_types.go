@@ -15,8 +15,8 @@ const (
 	StrategyAnnotation = Group + "/rollout-strategy"
 	// ChangeCauseAnnotation says why the change was made. It is copied from the SyncedObject.
 	ChangeCauseAnnotation = "kubernetes.io/change-cause"
-	// ChartAnnotation has the name and the version of the Helm chart that the objects were rendered from, with a space between them.
-	// It is copied from the SyncedObject.
+	// ChartAnnotation has the name and the version of the Helm chart, with a space between them.
+	// For objects that were rendered from one, it is copied from the SyncedObject.
 	ChartAnnotation = Group + "/chart"
 )
 

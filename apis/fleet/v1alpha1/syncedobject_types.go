@@ -66,6 +66,14 @@ type SyncedObjectSpec struct {
 	// +optional
 	Archive []byte `json:"archive,omitempty"`
 
+	// Helm is a chart that each cluster installs with Helm. The other objects are applied beside it.
+	// +optional
+	Helm *HelmSpec `json:"helm,omitempty"`
+
+	// SourceRef names a source of Flux on the hub that supplies the manifests or, beside helm, the chart. Each change of those is a revision.
+	// +optional
+	SourceRef *SourceRef `json:"sourceRef,omitempty"`
+
 	// SecretRefs names Secrets of this namespace to copy to the clusters and keep up to date. Each must have the label
 	// tenderfleet.io/syncable: "true".
 	// +listType=atomic
@@ -143,6 +151,11 @@ type SyncedObjectSpec struct {
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
 }
 
+// UsesSecrets reports whether the spec reads any Secret of the hub.
+func (s *SyncedObjectSpec) UsesSecrets() bool {
+	return len(s.SecretRefs) > 0 || s.Helm != nil && len(s.Helm.ValuesFrom) > 0
+}
+
 // SecretRef copies one Secret from the hub. Its fields may use ${cluster...}.
 type SecretRef struct {
 	// Name is the Secret's name on the hub.
@@ -201,6 +214,11 @@ type SyncedObjectStatus struct {
 	// +structType=atomic
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
+
+	// Source is what the hub has read from spec.sourceRef.
+	// +structType=atomic
+	// +optional
+	Source *SourceStatus `json:"source,omitempty"`
 
 	// Conditions are Ready, Applied and RolledOut.
 	// +listType=map

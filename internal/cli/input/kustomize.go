@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -37,22 +36,11 @@ func buildKustomization(dir string) ([]byte, error) {
 		return nil, fmt.Errorf("kustomize cannot build %s: %w", dir, disk.fault)
 	case err != nil:
 		return nil, fmt.Errorf("kustomize cannot build %s; if it needs plugins or flags, pipe `kustomize build` to -f - instead: %w",
-			dir, withoutQuotedInput(err))
+			dir, yamltext.WithoutKustomizeInput(err))
 	case built.Size() == 0:
 		return nil, errNoObjects(dir)
 	}
 	return text, nil
-}
-
-// Kustomize's errors quote whole generators, patches and objects.
-var (
-	quotedConfiguration = regexp.MustCompile("(?s) with config: `.*?(\n|\\\\n)`")
-	quotedInput         = regexp.MustCompile(`(?s)(literal sources|invalid utf8 bytes|\[patch:|node contents:|\b(stringData|data)\\*"?:|path\\*"?: *\\*"?/).*`)
-)
-
-func withoutQuotedInput(err error) error {
-	text := quotedConfiguration.ReplaceAllLiteralString(yamltext.WithoutValues(err).Error(), "")
-	return errors.New(quotedInput.ReplaceAllString(text, "$1 ... (the rest may be secret, and `kustomize build` shows it)"))
 }
 
 // maxDocumentsRead leaves room for a kustomization and a patch beside each object.

@@ -33,10 +33,10 @@ The values of Secrets are masked, and ${cluster...} is not filled in.`,
 		if err != nil {
 			return err
 		}
-		if len(numbers) < 2 && to.Spec.Hash != revision.Hash(&obj.Spec) {
+		if len(numbers) < 2 && to.Spec.Hash != revision.Hash(obj.Resolved()) {
 			a.Warnf("the spec has an edit that is not shown, because it is invalid or the hub has not recorded it yet")
 		}
-		text, err := ops.DiffRevisions(obj, from, to)
+		text, err := ops.DiffRevisions(ctx, obj, from, to)
 		switch {
 		case err != nil:
 			return err

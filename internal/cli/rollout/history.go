@@ -77,6 +77,7 @@ func (a *app) showHistory(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedO
 	for i := range report.Revisions {
 		r := &report.Revisions[i]
 		r.Author, r.Cause, r.Chart = display.Printable(r.Author), display.Printable(r.Cause), display.Printable(r.Chart)
+		r.Source = display.Printable(r.Source)
 	}
 	requests, err := f.ListRequests(ctx)
 	if apierrors.IsForbidden(err) {
@@ -88,14 +89,14 @@ func (a *app) showHistory(ctx context.Context, f ops.Fleet, obj *fleetv1.SyncedO
 	if output != "" {
 		return display.WriteData(a.Out, output, report)
 	}
-	rows := [][]string{{"REVISION", "TIME", "AUTHOR", "OUTCOME", "CLUSTERS", "CHART", "CAUSE"}}
+	rows := [][]string{{"REVISION", "TIME", "AUTHOR", "OUTCOME", "CLUSTERS", "CHART", "SOURCE", "CAUSE"}}
 	for _, r := range report.Revisions {
 		rows = append(rows, []string{
 			fmt.Sprint(r.Number), display.FormatTime(r.Time.Time), cmp.Or(r.Author, "unknown"), r.Outcome,
-			fmt.Sprint(r.Running), cmp.Or(r.Chart, "-"), r.Cause,
+			fmt.Sprint(r.Running), cmp.Or(r.Chart, "-"), cmp.Or(r.Source, "-"), r.Cause,
 		})
 	}
-	display.WriteTable(a.Out, display.WithoutEmpty(rows, "CHART"))
+	display.WriteTable(a.Out, display.WithoutEmpty(display.WithoutEmpty(rows, "CHART"), "SOURCE"))
 	if len(report.Requests) > 0 {
 		fmt.Fprintln(a.Out)
 		writeRequests(a.Out, report.Requests)

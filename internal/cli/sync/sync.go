@@ -15,7 +15,6 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cli/change"
-	"github.com/tenderfleet/tender/internal/cli/chart"
 	"github.com/tenderfleet/tender/internal/cli/command"
 	"github.com/tenderfleet/tender/internal/cli/input"
 	"github.com/tenderfleet/tender/internal/delivery/lint"
@@ -28,7 +27,7 @@ import (
 type syncOptions struct {
 	spec                    specFlags
 	files                   input.Flags
-	chart                   chart.Request
+	chart                   chartFlags
 	createNamespace, strict bool
 	dryRun, diff, wait, now bool
 	output, message         string
@@ -41,11 +40,11 @@ func (a *app) syncCommand() *cobra.Command {
 		Use:   "sync NAME (-f FILE... | -k DIR | --chart REF) (--cluster C | --selector S | --all)",
 		Short: "Deliver manifests, a kustomization or a Helm chart to clusters",
 		Long: `Create or update a SyncedObject that delivers some objects to the clusters that it selects. The objects come from files,
-a kustomization, a Helm chart, or several of these together.
+a kustomization or a Helm chart. Helm installs a chart on each cluster, unless you give --render, -f or -k too, or it was rendered before.
 
 They replace everything that it delivered before, so the clusters prune any object that is no longer among them.
-When you update a SyncedObject, each flag that you leave out, including -f, keeps its current value. The exception is a
-chart's flags, such as --values: only the rendered objects are kept, so give them all each time that you give --chart.
+When you update a SyncedObject, each flag that you leave out, including -f, keeps its current value. As with helm upgrade, any
+of --values, --set and --set-string replaces all the earlier values. A rendered chart keeps no values, so give them all each time.
 
 Before anything is sent, it warns of what is likely to fail on the clusters, such as a misspelt field.
 
@@ -56,6 +55,7 @@ that is complete, and with 1 when it is halted or rolled back, or the strategy i
 		Example: `  tenderctl sync -n stores pos -f pos/ --all --dry-run
   tenderctl sync -n stores pos -k overlays/shops --all --wait
   tenderctl sync -n stores pos --chart oci://registry.example.com/charts/pos --version 1.4.0 --values shops.yaml --all
+  tenderctl sync -n stores pos --reuse-values --set image.tag=1.4.1 --dry-run --diff
   tenderctl sync -n stores pos-canary --release pos --priority 10 -f next/ --selector ring=canary
   tenderctl sync -n stores pos -f next/ --rollout-strategy shops -m "Add the loyalty card"
   tenderctl sync -n stores pos --paused`,
@@ -84,7 +84,7 @@ that is complete, and with 1 when it is halted or rolled back, or the strategy i
 	flags.StringVarP(&o.message, "message", "m", "", "Why you make the change, for the history of revisions")
 	flags.BoolVar(&o.now, "now", false, "Promote the revision, so that every cluster gets it now, whatever its stage and window")
 	o.files.AddTo(cmd)
-	addChartFlags(cmd, &o.chart)
+	o.chart.addTo(cmd)
 	a.addSpecFlags(cmd, &o.spec)
 	return cmd
 }
@@ -104,11 +104,8 @@ func (o syncOptions) check(args []string) error {
 		return fmt.Errorf("files come after -f: tenderctl sync %s -f %s", args[0], args[1])
 	case o.diff && (!o.dryRun || o.output != ""):
 		return errors.New("--diff needs --dry-run, and cannot be combined with --output")
-	case slices.Contains(o.files.Paths, "-") && slices.Contains(o.chart.Values, "-"):
+	case slices.Contains(o.files.Paths, "-") && slices.Contains(o.chart.values, "-"):
 		return errors.New("only one of -f and --values can read standard input")
-	}
-	if at := slices.IndexFunc(chartFlagNames, o.spec.given); at >= 0 && o.chart.Ref == "" {
-		return fmt.Errorf("--%s needs --chart, because the hub keeps only the objects that a chart gave", chartFlagNames[at])
 	}
 	return command.CheckDryRunOutput(o.output, o.dryRun)
 }
@@ -138,12 +135,16 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 	if err != nil {
 		return err
 	}
-	edit := ops.Edit{Old: old, New: obj, Promote: o.now}
+	edit := ops.Edit{Old: old, New: obj, Promote: o.now, HelmArgs: o.chart.templateArgs()}
 	a.setChangeCause(edit, o.message)
 	findings := lint.Check(old, obj, lint.CreatedOnHub(ctx, f, obj))
 	hubWarnings.known = lint.ForAdmission(findings)
 	if files.Joined() != "" || edit.ChangesContent() { // Nothing should stand in the way of a pause.
-		if err := a.reportWarnings(files.WarningsWith(findings), o.strict); err != nil {
+		ofChart, err := f.TryChart(ctx, edit)
+		if err != nil {
+			return err
+		}
+		if err := a.reportWarnings(append(files.WarningsWith(findings), ofChart...), o.strict); err != nil {
 			return err
 		}
 	}
@@ -163,9 +164,7 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 	saved, err := f.Save(ctx, edit)
 	a.WarnAll(saved.Warnings)
 	if saved.Outcome != "" {
-		objects := len(render.Parse(obj).Objects) + len(obj.Spec.SecretRefs)
-		fmt.Fprintf(a.Out, "syncedobject/%s %s: %s for %s\n",
-			name, saved.Outcome, display.Counted(objects, "object"), display.Counted(saved.Selected, "cluster"))
+		fmt.Fprintf(a.Out, "syncedobject/%s %s: %s for %s\n", name, saved.Outcome, describeContent(obj), display.Counted(saved.Selected, "cluster"))
 	}
 	switch strategy := saved.Strategy; {
 	case err != nil:
@@ -182,6 +181,18 @@ func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 		a.Warnf("%s", ops.SelectsNone(obj))
 	}
 	return nil
+}
+
+// describeContent is a text such as "3 objects".
+func describeContent(obj *fleetv1.SyncedObject) string {
+	switch source := render.Parse(obj); {
+	case source.Helm != nil:
+		return "the chart " + source.Helm.Chart.String()
+	case source.AwaitsSource:
+		return "the " + obj.Spec.SourceRef.String()
+	default:
+		return display.Counted(len(source.Objects)+len(obj.Spec.SecretRefs), "object")
+	}
 }
 
 // editedCopy returns the SyncedObject as the flags would make it, if that is valid.

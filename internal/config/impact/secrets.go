@@ -63,7 +63,7 @@ func (a *analysis) releasesWithSecrets() {
 }
 
 func hasSecret(so *fleetv1.SyncedObject) bool {
-	if len(so.Spec.SecretRefs) > 0 {
+	if so.Spec.UsesSecrets() {
 		return true
 	}
 	// There is a generated SyncedObject or more for each Cluster, so only those that could have a Secret are parsed.

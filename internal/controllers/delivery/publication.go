@@ -67,7 +67,7 @@ func publicationOf(index *artifact.Artifact, releases []*artifact.Artifact, entr
 		if last.Applied() != "" && last.Applied() != entries[i].Digest {
 			publication.Applied = append(publication.Applied, last.Applied())
 		}
-		if content != nil && last.PullFailed() && last.Status().Revision == content.Digest {
+		if content != nil && (last.PullFailed() || last.ChartPullFailed()) && last.Status().Revision == content.Digest {
 			publication.Unpullable = append(publication.Unpullable, content)
 		}
 	}
@@ -83,6 +83,7 @@ func entryOf(d *plan.Decision, content *artifact.Artifact, shared string) state.
 		Name: d.Release, SyncedObject: d.SyncedObject, Removing: d.Removal != "", Shared: shared,
 		Staged: d.Staged, Promoted: d.Promoted, PromotedGoal: d.PromotedGoal, RepairInterval: d.Options.Interval(),
 		Stable: d.Stable, Question: d.Question, KeptAt: d.KeptAt, Ramped: d.Ramped, Input: d.Input, Wants: d.Wants, Timeout: d.Options.Timeout,
+		Helm: d.Helm,
 	}
 	switch {
 	case d.Why.Holds():

@@ -2,7 +2,7 @@
 // refuses that version's objects.
 //
 // A state version numbers what a manager understands. Version 2 has rollouts and archives, and keeps earlier host names. Version 3 has incarnations,
-// ramps and staged Secrets, and holds a release whose revision is lost.
+// ramps, staged Secrets, charts and sources, and holds a release whose revision is lost.
 // The Deployment's pod template names the manager's own, in an annotation.
 package downgrade
 
@@ -57,7 +57,7 @@ type Reconciler struct {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.fleet, r.options = mgr.GetCache(), options
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsBack, holdsRemoval, holdsSecret, hidesObjects))).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsBack, holdsRemoval, holdsSecret, hidesObjects, hasChartOrSource))).
 		WatchesRawSource(r.Clusters.Source(onCluster)).
 		WatchesRawSource(source.Kind(reconciler.Borrow(r.Outer.GetCache()), &corev1.ConfigMap{}, onChangeOf(isUndoneEdit))).
 		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {

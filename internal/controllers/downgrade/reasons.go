@@ -52,6 +52,11 @@ func hidesObjects(so *fleetv1.SyncedObject) bool {
 	return len(so.Spec.Archive) > 0 && len(so.Spec.SecretRefs) > 0 && so.Spec.Manifests == "" && !so.Spec.Paused
 }
 
+// hasChartOrSource reports whether an earlier CRD would drop the content of a SyncedObject, and its manager then prune the release.
+func hasChartOrSource(so *fleetv1.SyncedObject) bool {
+	return (so.Spec.Helm != nil || so.Spec.SourceRef != nil) && !so.Spec.Paused
+}
+
 // hasUsedName reports whether a manager without incarnations would refuse a Cluster's token, and accept that of a deleted one.
 func hasUsedName(cluster *index.Entry) bool { return cluster.Status.Delivery.Incarnation > 0 }
 
@@ -101,6 +106,10 @@ func (r *Reconciler) reasons(ctx context.Context) (map[string]string, error) {
 	if names := namesOf(syncedObjects, holdsSecret); names != "" {
 		version3 = append(version3, "It would send today's Secrets to every cluster of these SyncedObjects: "+names+
 			". Finish their rollouts, or set their spec.paused.")
+	}
+	if names := namesOf(syncedObjects, hasChartOrSource); names != "" {
+		version3 = append(version3, "It would drop the charts and the sources of these SyncedObjects: "+names+
+			". Keep a copy of them, and set their spec.paused.")
 	}
 	if names := namesOf(clusters, keepsRelease); names != "" {
 		version3 = append(version3, "It would change what these Clusters keep because of a stopped ramp or a restore: "+names+

@@ -68,7 +68,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: retryRequests(ctx, next, err)}, nil
 	}
 	entry := r.Sources.Get(request.NamespacedName)
-	if entry == nil || entry.UID != so.UID || entry.Generation != so.Generation {
+	if entry == nil || !entry.IsOf(so) {
 		log.FromContext(ctx).V(4).Info("The source cache has not parsed this generation yet")
 		return reconcile.Result{RequeueAfter: cacheRetryDelay}, nil
 	}
@@ -82,6 +82,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	cancelling := r.isCancellingRemovals(so, entry)
 	if err := r.setFinalizer(ctx, so, entry.Removes || cancelling); err != nil {
 		return reconcile.Result{}, err
+	}
+	if entry.AwaitsSource && so.ReadSource() == nil {
+		return reconcile.Result{}, nil // The source controller is about to write the content, or why there is none.
 	}
 	if r.isTakenByAnotherManager(so) {
 		log.FromContext(ctx).V(1).Info("Leaving the SyncedObject to another manager that watches its namespace",

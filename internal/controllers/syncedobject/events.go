@@ -26,7 +26,7 @@ func (r *Reconciler) recordEvents(ctx context.Context, so *fleetv1.SyncedObject,
 }
 
 func isFault(condition metav1.Condition) bool {
-	return condition.Type == fleetv1.ReadyCondition && condition.Reason == fleetv1.InvalidReason ||
+	return condition.Type == fleetv1.ReadyCondition && (condition.Reason == fleetv1.InvalidReason || condition.Reason == fleetv1.SourceNotReadyReason) ||
 		condition.Type == fleetv1.AppliedCondition && condition.Reason == fleetv1.ApplyFailedReason
 }
 
@@ -35,7 +35,7 @@ func (r *Reconciler) recordRolloutEvent(
 ) {
 	before, eventType := so.Status.Rollout, corev1.EventTypeNormal
 	switch condition.Reason {
-	case fleetv1.InvalidReason, fleetv1.SyncPausedReason, fleetv1.DeliveryDisabledReason:
+	case fleetv1.InvalidReason, fleetv1.SourceNotReadyReason, fleetv1.SyncPausedReason, fleetv1.DeliveryDisabledReason:
 		return // The Ready condition tells of these.
 	case string(fleetv1.RolloutHalted), string(fleetv1.RolloutRolledBack), fleetv1.StalledReason,
 		fleetv1.StrategyMissingReason, fleetv1.StrategyInvalidReason, fleetv1.RevisionNotRecordedReason:

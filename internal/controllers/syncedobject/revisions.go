@@ -61,7 +61,7 @@ func (r *Reconciler) recordRevision(ctx context.Context, so *fleetv1.SyncedObjec
 		}
 	}
 
-	object := revision.New(so, status.Revision, r.authorOf(ctx, so, entry.Hash), time.Now())
+	object := revision.New(so, status.Revision, r.authorOf(ctx, so), time.Now())
 	object.Secrets = status.Secrets
 	return nil, r.createRevision(ctx, so, entry, object)
 }
@@ -106,8 +106,12 @@ func deliveredBeforeRevisions(so *fleetv1.SyncedObject) bool {
 }
 
 // authorOf returns the user who wrote the content or, if the webhook did not see that, the field manager. It is empty if neither is known.
-func (r *Reconciler) authorOf(ctx context.Context, so *fleetv1.SyncedObject, hash string) string {
-	if user := revision.AdmittedAuthor(so, hash); user != "" {
+// A change that only a source has brought has that source for its author.
+func (r *Reconciler) authorOf(ctx context.Context, so *fleetv1.SyncedObject) string {
+	if ref := so.Spec.SourceRef; ref != nil && so.Status.Rollout != nil && so.Status.ObservedGeneration == so.Generation {
+		return ref.String()
+	}
+	if user := revision.AdmittedAuthor(so, revision.Hash(&so.Spec)); user != "" {
 		return user
 	}
 	// The cache keeps no managed fields.

@@ -25,6 +25,8 @@ func (r *Reconciler) decideRollout(
 	switch {
 	case entry.Rollout.Generated():
 		return nil
+	case entry.AwaitsSource:
+		return standStill(fleetv1.SourceNotReadyReason, "the source cannot be used yet, so the clusters keep what they have: see the Ready condition")
 	case entry.Err != nil:
 		return standStill(fleetv1.InvalidReason, "the SyncedObject is invalid, so its clusters keep what they have: see the Ready condition")
 	case r.States == nil:

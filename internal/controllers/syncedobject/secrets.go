@@ -196,7 +196,8 @@ func explainSecrets(decision *rollout.Decision, history revision.History) {
 		}
 	}
 	switch {
-	case status.ContentOf == 0, decision.Reason == fleetv1.InvalidReason, decision.Reason == fleetv1.RevisionNotRecordedReason:
+	case status.ContentOf == 0, decision.Reason == fleetv1.InvalidReason, decision.Reason == fleetv1.SourceNotReadyReason,
+		decision.Reason == fleetv1.RevisionNotRecordedReason:
 	case decision.Reason == string(fleetv1.RolloutComplete):
 		decision.Reason = string(fleetv1.RolloutRolledBack)
 		decision.Message = fmt.Sprintf("the spec is still rolled back, and revision %d has rolled out a changed Secret with the content of revision %d; "+

@@ -29,6 +29,8 @@ func deliveryDisabled() state.Fault {
 func (r *Reconciler) statusOf(entry *sourcecache.Entry, count *clusterCount) fleetv1.SyncedObjectStatus {
 	fault := count.fault
 	switch {
+	case entry.AwaitsSource:
+		fault = state.Fault{Reason: fleetv1.SourceNotReadyReason, Message: message.Printable(entry.Err.Error())}
 	case entry.Err != nil:
 		fault = state.Fault{Reason: fleetv1.InvalidReason, Message: message.Printable(entry.Err.Error())}
 	case r.States == nil:
@@ -151,6 +153,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, so *fleetv1.SyncedObject, 
 	if ifUnchanged {
 		apply = statuswriter.ApplyIfUnchanged
 	}
+	status.Source = nil // Another field manager writes that.
 	version, err := apply(ctx, r.client, r.options.Name, so, status)
 	if err != nil {
 		return err

@@ -78,7 +78,7 @@ function history(view) {
   if (view.history.length === 0) return muted("There are no revisions to show.");
   return table(["Revision", "Outcome", "Clusters", "Author", "When", "Why", "Actions"], view.history.map((r) => [
     [h("b", {}, r.number), r.number === view.stable && [" ", badge("quiet", "stable")]],
-    reasonBadge(r.outcome), r.running, r.author ?? "unknown", time(r.time), [r.cause, r.chart && muted(r.chart)],
+    reasonBadge(r.outcome), r.running, r.author ?? "unknown", time(r.time), [r.cause, r.chart && muted(r.chart), r.source && muted(r.source)],
     h("div.actions", {}, h("a.button", { href: `${here({ diff: r.number, from: "" })}#changes`, "aria-label": `Diff of revision ${r.number}` }, "Diff"),
       !r.live && actionButton({ verb: "undo", kind: "releases", name: view.name, to: r.number }, view.actions.restore, "Restore")),
   ]), view.history.map((r) => r.number));

@@ -41,7 +41,9 @@ interface StageRow {
   name: string; clusters: number; applied: number; failed: number; offline: number;
   state: string; current: boolean; soak?: string; soakEnds?: string; startedAt?: string; passedAt?: string;
 }
-interface RevisionRow { number: number; time: string; author?: string; cause?: string; chart?: string; outcome: string; running: number; live: boolean }
+interface RevisionRow {
+  number: number; time: string; author?: string; cause?: string; chart?: string; source?: string; outcome: string; running: number; live: boolean;
+}
 interface ReleaseView extends ReleaseRow {
   uid: string; ramp?: RampRow; strategy?: string; stages: StageRow[];
   windows?: { open: number; closed: number; next?: string };

@@ -7,28 +7,17 @@ package artifact
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"runtime"
-)
 
-// The media types of an artifact, as `flux push artifact` has them.
-const (
-	ManifestMediaType = "application/vnd.oci.image.manifest.v1+json"
-	ConfigMediaType   = "application/vnd.cncf.flux.config.v1+json"
-	LayerMediaType    = "application/vnd.cncf.flux.content.v1.tar+gzip"
-)
-
-// Config is every artifact's configuration blob.
-const (
-	Config       = "{}"
-	ConfigDigest = "sha256:44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
 // Artifact is an OCI artifact of one layer. Its content never changes.
 type Artifact struct {
 	// Digest is the digest of the manifest. Flux reports it as the revision.
 	Digest string
+	// Charts are the artifacts that a release's objects make the cluster pull.
+	Charts []*Artifact
 
 	annotations string
 	layerSum    [sha256.Size]byte
@@ -43,7 +32,7 @@ type Artifact struct {
 // newArtifact returns the artifact whose layer is common, which may be nil, followed by own. It does not keep own.
 func newArtifact(annotations string, common *commonPart, own []byte) *Artifact {
 	a := &Artifact{annotations: annotations, common: common, layerSum: common.sumWith(own), layerSize: len(common.bytes()) + len(own)}
-	a.Digest = digestOf(sha256.Sum256(a.Manifest()))
+	a.Digest = flux.Digest(sha256.Sum256(a.Manifest()))
 	return a
 }
 
@@ -55,15 +44,10 @@ func fromRecipe(recipe func() []byte) *Artifact {
 }
 
 // LayerDigest returns the digest of the layer.
-func (a *Artifact) LayerDigest() string { return digestOf(a.layerSum) }
+func (a *Artifact) LayerDigest() string { return flux.Digest(a.layerSum) }
 
 // Manifest returns the OCI manifest.
-func (a *Artifact) Manifest() []byte {
-	return fmt.Appendf(nil,
-		`{"schemaVersion":2,"mediaType":"%s","config":{"mediaType":"%s","size":%d,"digest":"%s"},`+
-			`"layers":[{"mediaType":"%s","size":%d,"digest":"%s"}],"annotations":{%s}}`,
-		ManifestMediaType, ConfigMediaType, len(Config), ConfigDigest, LayerMediaType, a.layerSize, a.LayerDigest(), a.annotations)
-}
+func (a *Artifact) Manifest() []byte { return flux.Manifest(a.layerSum, a.layerSize, a.annotations) }
 
 // packingSlots keeps a crowd of pulls from having their releases in memory unpacked at the same time. The pod's memory
 // does not grow with its node's cores, so neither does their number.
@@ -85,5 +69,3 @@ func (a *Artifact) Layer() []byte {
 	_ = a.WriteLayer(layer) // Writes to memory do not fail.
 	return layer.Bytes()
 }
-
-func digestOf(sum [sha256.Size]byte) string { return "sha256:" + hex.EncodeToString(sum[:]) }

@@ -1,6 +1,10 @@
 package artifact
 
 import (
+	"crypto/sha256"
+	"slices"
+
+	"github.com/tenderfleet/tender/internal/delivery/helm"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
@@ -13,6 +17,7 @@ type Builder struct {
 	// whole has the artifacts whose layer is one compressed gzip member, and varying those of releases that differ from cluster to cluster.
 	whole, varying weakCache[Artifact]
 	commonParts    weakCache[commonPart]
+	charts         weakCache[Artifact]
 }
 
 // NewBuilder returns a Builder.
@@ -26,6 +31,8 @@ func NewBuilder() *Builder {
 // Release returns the artifact of a release's content, or nil if that is unknown.
 func (b *Builder) Release(content *plan.Content) *Artifact {
 	switch {
+	case content.Handover != nil:
+		return b.varying.get(content.Key().With(content.Handover.Key), func() *Artifact { return b.packHandover(content) })
 	case content.Empty:
 		return b.empty
 	case content.Objects == nil:
@@ -34,16 +41,16 @@ func (b *Builder) Release(content *plan.Content) *Artifact {
 	key := content.Key()
 	switch objects := content.Objects; {
 	case content.Source == nil || !content.Source.VariesByCluster():
-		return b.whole.get(key, func() *Artifact { return pack(content, nil, objects, compressed) })
+		return b.whole.get(key, func() *Artifact { return b.pack(content, nil, objects, compressed) })
 	case !hasCommonPart(content.Source, objects):
-		return b.varying.get(key, func() *Artifact { return pack(content, nil, objects, levelFor(objects)) })
+		return b.varying.get(key, func() *Artifact { return b.pack(content, nil, objects, levelFor(objects)) })
 	}
 	common, own := separate(content.Source, content.Objects)
 	commonKey := render.KeyOf(common, render.Options{})
 	// Two Sources can give equal objects and differ in which of them are common.
 	return b.varying.get(key.With(commonKey), func() *Artifact {
 		part := b.commonParts.get(commonKey, func() *commonPart { return newCommonPart(common) })
-		return pack(content, part, own, levelFor(own))
+		return b.pack(content, part, own, levelFor(own))
 	})
 }
 
@@ -68,9 +75,10 @@ func (b *Builder) DigestOf(content *plan.Content) string {
 }
 
 // pack returns the artifact that has objects after common, which may be nil. It keeps their bytes only if many clusters get them.
-func pack(content *plan.Content, common *commonPart, objects []manifest.Object, level level) *Artifact {
+func (b *Builder) pack(content *plan.Content, common *commonPart, objects []manifest.Object, level level) *Artifact {
 	own := packObjects(level, objects, common != nil)
 	packed := newArtifact(content.Annotations(), common, own)
+	packed.Charts = b.chartsOf(content)
 	if source := content.Source; source == nil || !source.VariesByCluster() && source.ClusterName == "" {
 		packed.own = own
 		return packed
@@ -84,4 +92,34 @@ func pack(content *plan.Content, common *commonPart, objects []manifest.Object, 
 		return packObjects(level, objects, common != nil)
 	}
 	return packed
+}
+
+// packHandover returns the artifact of a release with the objects of its handover.
+func (b *Builder) packHandover(content *plan.Content) *Artifact {
+	own, handover := func() []manifest.Object { return nil }, content.Handover
+	if !content.Empty {
+		own = new(content.Recipe()).Objects
+	}
+	recipe := func() []byte { return packObjects(compressed, slices.Concat(own(), handover.Objects()), false) }
+	packed := newArtifact(content.Annotations(), nil, recipe())
+	packed.recipe, packed.Charts = recipe, b.chartsOf(content)
+	return packed
+}
+
+// chartsOf returns the artifacts of the charts that a release's objects name. Each has the Source's own bytes, and is held once.
+func (b *Builder) chartsOf(content *plan.Content) (artifacts []*Artifact) {
+	var charts []*helm.Chart
+	if release := content.Helm(); release != nil {
+		charts = release.Charts()
+	} else if content.Empty {
+		charts = append(charts, helm.Helper())
+	}
+	for _, chart := range charts {
+		artifacts = append(artifacts, b.charts.get(sha256.Sum256([]byte(chart.Digest)), func() *Artifact {
+			packed := newArtifact("", nil, chart.Archive)
+			packed.own = chart.Archive
+			return packed
+		}))
+	}
+	return artifacts
 }

@@ -3,6 +3,7 @@ package artifact
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,13 +61,18 @@ func (r *indexRecipe) pack() []byte {
 	r.writeReporting(text)
 	text.WriteString(providerKustomization)
 	text.Write(r.secrets)
+	top := kustomization("", objectsFile)
+	if slices.ContainsFunc(r.entries, func(e *entry) bool { return e.helm.used }) {
+		text.WriteString(chartsAlert + joinSettings)
+		top.parts = append(top.parts, joinReplacements)
+	}
 	for _, entry := range r.entries {
 		entry.write(text, r.url)
 	}
 	for _, gate := range r.gates {
 		gate.write(text)
 	}
-	return packMember(compressed, endOfArchive, file{objectsFile, [][]byte{text.Bytes()}}, kustomization("", objectsFile),
+	return packMember(compressed, endOfArchive, file{objectsFile, [][]byte{text.Bytes()}}, top,
 		kustomization(emptyFolder), file{providerFolder + "/" + objectsFile, [][]byte{providerTimeout}})
 }
 
@@ -98,6 +104,9 @@ func (index *Index) entries(order ordering) []*entry {
 		if d.Action == plan.Pin {
 			e.question = d.Question
 		}
+		if e.helm = helmEntryOf(d); e.helm.runs { // Only its health tells Helm's outcome, even if Helm itself waits for nothing.
+			e.wait, e.timeout = true, e.timeout+helmMargin
+		}
 		entries = append(entries, sharedEntries.Pointer(e))
 	}
 	return entries
@@ -120,6 +129,7 @@ type entry struct {
 	mark flux.Mark
 	// question, if set, has Flux check the release again.
 	question string
+	helm     helmEntry
 	flux.Reporting
 }
 
@@ -164,13 +174,17 @@ func (e *entry) write(text *bytes.Buffer, url string) {
 	if e.question != "" {
 		mark = append(mark, fmt.Sprintf("%s: %q", flux.QuestionAnnotation, e.question))
 	}
+	if e.helm.inArtifact {
+		mark = append(mark, withJoinSettings+`: "true"`)
+	}
 	begin(flux.KustomizeAPI, "Kustomization", e.Role, mark...)
-	fmt.Fprintf(text, "  interval: %s\n  retryInterval: 1m\n  prune: true\n  deletionPolicy: Orphan\n", e.interval)
+	fmt.Fprintf(text, "  interval: %s\n  retryInterval: 1m\n  prune: %t\n  deletionPolicy: Orphan\n", e.interval, !e.helm.adopting)
 	fmt.Fprintf(text, "  sourceRef: {kind: OCIRepository, name: %s%s}\n", flux.ReleasePrefix, e.release)
 	if placeholder {
 		return
 	}
 	fmt.Fprintf(text, "  wait: %t\n  timeout: %s\n", e.wait, e.timeout)
+	e.helm.write(text)
 	if e.dependsOn != "" {
 		text.WriteString("  dependsOn:\n")
 	}

@@ -7,7 +7,7 @@ type Role string
 
 // The roles.
 const (
-	// RoleIndex and RoleRelease send every event, through the join's Alert. Every OCIRepository has one of the two.
+	// RoleIndex and RoleRelease send every event, through the join's Alert. Every OCIRepository of an index has one of the two.
 	RoleIndex   Role = "index"
 	RoleRelease Role = "release"
 	// RoleQuietIndex sends only errors.
@@ -16,6 +16,10 @@ const (
 	RolePending Role = "pending"
 	// RoleSettled sends errors and lists of objects, which can then only be drift.
 	RoleSettled Role = "settled"
+	// RoleChart is that of a release's HelmRelease, and of the OCIRepository of its chart. They send errors and drift.
+	RoleChart Role = "chart"
+	// RoleRetired is that of a HelmRelease which is suspended, so that deleting it uninstalls nothing. It sends no events.
+	RoleRetired Role = "retired"
 )
 
 // Reporting is what an index asks a cluster to say about one release.

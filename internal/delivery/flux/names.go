@@ -39,10 +39,14 @@ const (
 	SSAAnnotation   = "kustomize.toolkit.fluxcd.io/ssa"
 	// ForceAnnotation, set to "enabled", has an object re-created when an immutable field changes.
 	ForceAnnotation = "kustomize.toolkit.fluxcd.io/force"
+	// LocalConfigAnnotation makes kustomize leave an object out of its result, unless its value is "false".
+	LocalConfigAnnotation = "config.kubernetes.io/local-config"
 	// RequestedAtAnnotation has Flux reconcile an object at once, whenever it gets another value.
 	RequestedAtAnnotation = "reconcile.fluxcd.io/requestedAt"
 	// QuestionAnnotation has that value again. Flux copies it into each event, under the key "tender-question".
 	QuestionAnnotation = "event.toolkit.fluxcd.io/tender-question"
+	// EventReleaseAnnotation names the release that a HelmRelease or a chart belongs to. Flux copies it under the key "tender-release".
+	EventReleaseAnnotation = "event.toolkit.fluxcd.io/tender-release"
 	// EventDigestAnnotation is copied into the metadata of each event about the object, under the key "digest".
 	EventDigestAnnotation = "event.toolkit.fluxcd.io/digest"
 )
@@ -52,6 +56,7 @@ const (
 	SourceAPI       = "source.toolkit.fluxcd.io/v1"
 	KustomizeAPI    = "kustomize.toolkit.fluxcd.io/v1"
 	NotificationAPI = "notification.toolkit.fluxcd.io/v1beta3"
+	HelmAPI         = "helm.toolkit.fluxcd.io/v2"
 )
 
 // RoleLabel says what one of Tender's objects on a cluster is for. Patches and Alerts select by it.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/helm"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
@@ -19,9 +20,10 @@ const maxForOneObject = 20
 // Check returns the warnings about a valid SyncedObject, in the order of its text. old is the SyncedObject that it replaces, or nil.
 // createdElsewhere reports whether another SyncedObject may create a namespace on the clusters.
 func Check(old, obj *fleetv1.SyncedObject, createdElsewhere func(namespace string) bool) []manifest.Warning {
-	before, namespaces := objectsOf(old), namespaceUses{}
+	before, namespaces, replaced := objectsOf(old), namespaceUses{}, replacedConfiguration{stays: map[manifest.ID]bool{}}
 	warnings, _ := manifest.Inspect(&obj.Spec, func(object manifest.Written) []manifest.Warning {
 		namespaces.add(object)
+		replaced.add(before, object)
 		found := slices.Concat(
 			checkFields(object, obj.Spec.Substitute), checkPlaceholders(object, obj.Spec.Substitute),
 			checkImmutable(before[object.ID], object), checkKeys(object), checkData(object),
@@ -31,19 +33,20 @@ func Check(old, obj *fleetv1.SyncedObject, createdElsewhere func(namespace strin
 		})
 		return slices.Compact(found) // A key and its value may have the same fault.
 	})
-	namespaces.addSecrets(&obj.Spec)
+	namespaces.addOthers(&obj.Spec)
 	// The clusters have every namespace that they have already applied this SyncedObject to.
 	proven := func(namespace string) bool {
 		return old != nil && old.Status.Clusters.Applied > 0 && old.Status.ObservedGeneration == old.Generation && usesNamespace(before, namespace)
 	}
-	return append(warnings, namespaces.warnings(func(namespace string) bool { return proven(namespace) || createdElsewhere(namespace) })...)
+	return slices.Concat(warnings, replaced.warnings(), checkValues(obj.Spec.Helm),
+		namespaces.warnings(func(namespace string) bool { return proven(namespace) || createdElsewhere(namespace) }))
 }
 
 // objectsOf returns the objects of a SyncedObject, which may be nil or invalid.
 func objectsOf(so *fleetv1.SyncedObject) map[manifest.ID]manifest.Object {
 	objects := map[manifest.ID]manifest.Object{}
 	if so != nil {
-		definitions, _ := manifest.Parse(&so.Spec)
+		definitions, _ := manifest.Parse(so.Resolved())
 		for _, definition := range definitions {
 			objects[definition.Object.ID] = definition.Object
 		}
@@ -59,11 +62,19 @@ func checkPlaceholders(object manifest.Written, substitute bool) (warnings []man
 			warnings = append(warnings, object.Warnf(path, "%s has a ${cluster...} placeholder, which the clusters would get as it is written: "+
 				"add --substitute, or set spec.substitute to true", dotted(path)))
 		case manifest.HasUnknownReference(text):
-			warnings = append(warnings, object.Warnf(path, "%s has a placeholder that is not filled in: "+
-				"use ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} or ${cluster.values.KEY}", dotted(path)))
+			warnings = append(warnings, object.Warnf(path, "%s has "+unknownPlaceholder, dotted(path)))
 		}
 	})
 	return warnings
+}
+
+const unknownPlaceholder = "a placeholder that is not filled in: use ${cluster.name}, ${cluster.namespace}, ${cluster.labels.KEY} or ${cluster.values.KEY}"
+
+func checkValues(chart *fleetv1.HelmSpec) []manifest.Warning {
+	if chart == nil || chart.Values == nil || !manifest.HasUnknownReference(string(chart.Values.Raw)) {
+		return nil
+	}
+	return []manifest.Warning{{Place: manifest.Place{Field: "spec.helm.values"}, Message: "they have " + unknownPlaceholder}}
 }
 
 // checkData warns of a value in a Secret or a ConfigMap that YAML has swallowed. Generated passwords often start with such a character.
@@ -82,21 +93,18 @@ func checkData(object manifest.Written) (warnings []manifest.Warning) {
 	return warnings
 }
 
-// HookAnnotation lists the events at which Helm creates an object.
-const HookAnnotation = "helm.sh/hook"
-
-// IsUnwantedHook reports whether Helm would create an object with this HookAnnotation only for a test, a deletion or a rollback.
+// IsUnwantedHook reports whether Helm would create an object with this hook annotation only for a test, a deletion or a rollback.
 func IsUnwantedHook(events string) bool {
 	events = strings.ToLower(events)
 	return strings.TrimSpace(events) != "" && !strings.Contains(events, "install") && !strings.Contains(events, "upgrade")
 }
 
 func checkHook(object manifest.Written) []manifest.Warning {
-	events := object.Annotation(HookAnnotation)
+	events := object.Annotation(helm.HookAnnotation)
 	if !IsUnwantedHook(events) {
 		return nil
 	}
-	return []manifest.Warning{object.Warnf([]string{"metadata", "annotations", HookAnnotation},
+	return []manifest.Warning{object.Warnf([]string{"metadata", "annotations", helm.HookAnnotation},
 		"it is a Helm hook for %.60s, and the clusters would create it at once: take it out, or use `tenderctl sync --chart`", events)}
 }
 

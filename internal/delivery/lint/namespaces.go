@@ -9,12 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
@@ -32,7 +30,11 @@ func (u namespaceUses) add(object manifest.Written) {
 	}
 }
 
-func (u namespaceUses) addSecrets(spec *fleetv1.SyncedObjectSpec) {
+// addOthers adds what a spec has beside its manifests.
+func (u namespaceUses) addOthers(spec *fleetv1.SyncedObjectSpec) {
+	if spec.Helm != nil {
+		u[spec.TargetNamespace] = nil
+	}
 	for i, ref := range spec.SecretRefs {
 		namespace := cmp.Or(ref.TargetNamespace, spec.TargetNamespace)
 		if _, seen := u[namespace]; !seen {
@@ -44,8 +46,9 @@ func (u namespaceUses) addSecrets(spec *fleetv1.SyncedObjectSpec) {
 
 // missing returns the namespaces that the SyncedObject does not create, and that not every cluster has.
 func (u namespaceUses) missing() []string {
-	everywhere := []string{"", metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, "kube-node-lease", flux.Namespace}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(u)), func(namespace string) bool { return u[namespace] == nil || slices.Contains(everywhere, namespace) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(u)), func(namespace string) bool {
+		return u[namespace] == nil || namespace == "" || manifest.IsOnEveryCluster(namespace)
+	})
 }
 
 func (u namespaceUses) warnings(exists func(namespace string) bool) (warnings []manifest.Warning) {
@@ -62,7 +65,7 @@ func MissingNamespaces(spec *fleetv1.SyncedObjectSpec) ([]string, error) {
 		uses.add(object)
 		return nil
 	})
-	uses.addSecrets(spec)
+	uses.addOthers(spec)
 	return uses.missing(), err
 }
 
@@ -79,7 +82,10 @@ func usesNamespace(objects map[manifest.ID]manifest.Object, namespace string) bo
 
 // Creates reports whether a SyncedObject has a Namespace of that name.
 func Creates(so *fleetv1.SyncedObject, namespace string) bool {
-	if _, text, _ := manifest.TextOf(&so.Spec); len(so.Spec.Objects) == 0 && !strings.Contains(text, namespace) {
+	if so.Spec.Helm != nil && so.Spec.TargetNamespace == namespace {
+		return true
+	}
+	if _, text, _ := manifest.TextOf(so.Resolved()); len(so.Spec.Objects) == 0 && !strings.Contains(text, namespace) {
 		return false // This spares parsing it.
 	}
 	return objectsOf(so)[namespaceID(namespace)].JSON != nil

@@ -72,10 +72,15 @@ func SetText(spec *fleetv1.SyncedObjectSpec, text string) error {
 	if field, current, _ := TextOf(spec); field == archiveField && current == text {
 		return nil
 	}
+	spec.Objects, spec.Manifests, spec.Archive = nil, "", Compress(text)
+	return nil
+}
+
+// Compress returns a text as spec.archive has it.
+func Compress(text string) []byte {
 	var archive bytes.Buffer
 	zipper, _ := gzip.NewWriterLevel(&archive, gzip.BestCompression)
 	_, _ = io.WriteString(zipper, text) // Writes to memory do not fail.
 	_ = zipper.Close()
-	spec.Objects, spec.Manifests, spec.Archive = nil, "", archive.Bytes()
-	return nil
+	return archive.Bytes()
 }

@@ -73,7 +73,7 @@ func Inspect(spec *fleetv1.SyncedObjectSpec, check func(Written) []Warning) ([]W
 
 // Decode returns an object's fields.
 func (o Object) Decode() Fields {
-	content, _ := decode(o.JSON) // The hub has encoded it.
+	content, _ := decode(o.Text()) // The hub has encoded it.
 	return content
 }
 

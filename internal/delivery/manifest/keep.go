@@ -17,12 +17,15 @@ const (
 // Stays reports whether the object remains on a cluster when it leaves its release.
 func (o Object) Stays() bool { return o.Keep || o.keptByFlux }
 
+// SpellingsOfTrue are the values of the annotation tenderfleet.io/prune that do not keep an object.
+func SpellingsOfTrue() []string { return []string{"true", "yes", "on", "1", "enabled"} }
+
 // readMarks sets what an object's kind, labels and annotations say about pruning it.
 func (o *Object) readMarks(content Fields) {
 	prune := metadataEntry(content, "annotations", fleetv1.PruneAnnotation)
 	keptByHelm := fold(metadataEntry(content, "annotations", helmResourcePolicy)) == "keep"
 	// Deleting cannot be undone, so every value that is not some spelling of true keeps the object.
-	keptByTender := !slices.Contains([]string{"", "true", "yes", "on", "1", "enabled"}, fold(prune))
+	keptByTender := fold(prune) != "" && !slices.Contains(SpellingsOfTrue(), fold(prune))
 
 	o.keptByFlux = hasFluxMark(content, flux.PruneAnnotation, "disabled")
 	o.Ignored = hasFluxMark(content, fluxReconcile, "disabled") || hasFluxMark(content, flux.SSAAnnotation, "ignore")

@@ -11,14 +11,13 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
 // On a cluster, Flux passes every artifact through kustomize, prints the result as YAML and reads it again. Some objects
 // do not survive that: they are dropped, and so pruned, or they lose a field, or they fail their whole release.
 // This file refuses them on the hub. Its tests compare each rule with a real build, so that it refuses no more than it must.
-
-// localConfigAnnotation makes kustomize leave an object out, unless its value is "false".
-const localConfigAnnotation = "config.kubernetes.io/local-config"
 
 // buildAnnotations are kustomize's own records. It acts on some of them, even renaming the object, and removes them all.
 var buildAnnotations = []string{
@@ -90,7 +89,7 @@ func checkAnnotations(content Fields, substitute bool) error {
 		value, _ := annotations[key].(string)
 		unfilled := substitute && referencePattern.MatchString(value)
 		switch {
-		case key == localConfigAnnotation && value != "false" && !unfilled:
+		case key == flux.LocalConfigAnnotation && value != "false" && !unfilled:
 			return path.errorf("the annotation %s makes kustomize on the cluster leave the object out, and delete it if it is there: "+
 				"remove the annotation to deliver the object, or take the object out", key)
 		case slices.Contains(buildAnnotations, key):

@@ -11,7 +11,7 @@ import (
 
 // The limits on a SyncedObject. The package yamltext has those on each of its documents.
 const (
-	// MaxSize bounds a SyncedObject's objects, manifests and archive as the API server stores
+	// MaxSize bounds a SyncedObject's objects, manifests, archive, chart and values as the API server stores
 	// them. It leaves room for the status below etcd's 1.5 MiB.
 	MaxSize = 1280 << 10
 	// MaxUnpackedSize bounds the text in an archive.
@@ -39,13 +39,23 @@ func (limit TooLargeError) Error() string {
 	return fmt.Sprintf("with this cluster's values and Secrets the release is over the limit of %d MiB: split it", limit>>20)
 }
 
-func checkSize(spec *fleetv1.SyncedObjectSpec) error {
+// CheckSize refuses a spec whose content is over MaxSize.
+func CheckSize(spec *fleetv1.SyncedObjectSpec) error {
 	size := storedSize(spec.Manifests) + base64.StdEncoding.EncodedLen(len(spec.Archive))
 	for _, object := range spec.Objects {
 		size += len(object.Raw)
 	}
-	if size <= MaxSize {
+	if chart := spec.Helm; chart != nil {
+		if size += base64.StdEncoding.EncodedLen(len(chart.Chart)); chart.Values != nil {
+			size += len(chart.Values.Raw)
+		}
+	}
+	switch {
+	case size <= MaxSize:
 		return nil
+	case spec.Helm != nil:
+		return Errorf("spec.helm", "as they are stored, the chart and its values take %d KiB, and the limit is %d KiB: "+
+			"list the files that it does not need in .helmignore, or deliver its CRDs or a subchart as another release", size>>10, MaxSize>>10)
 	}
 	advice := ", or deliver them with `tenderctl sync`, which compresses them"
 	if len(spec.Archive) > 0 {

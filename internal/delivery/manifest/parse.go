@@ -46,8 +46,18 @@ func Parse(spec *fleetv1.SyncedObjectSpec) ([]Definition, error) {
 	return p.definitions, checkDistinct(p.definitions)
 }
 
+// Objects reads a text that no SyncedObject has, such as the prediction of a chart's objects. namespace is the one for those that name none.
+func Objects(text, namespace string) (objects []Object, err error) {
+	p := &parser{spec: &fleetv1.SyncedObjectSpec{TargetNamespace: namespace}, scopes: scopes{}}
+	err = split("the objects", text, MaxUnpackedSize, p.add)
+	for _, definition := range p.definitions {
+		objects = append(objects, definition.Object)
+	}
+	return objects, err
+}
+
 func parse(spec *fleetv1.SyncedObjectSpec, check func(Written) []Warning) (*parser, error) {
-	if err := checkSize(spec); err != nil {
+	if err := CheckSize(spec); err != nil {
 		return nil, err
 	}
 	parsing.Lock()

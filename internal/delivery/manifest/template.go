@@ -41,7 +41,7 @@ type templateField struct {
 }
 
 // meaningfulMetadata are the labels and annotations whose values decide whether an object is delivered, or pruned.
-var meaningfulMetadata = []string{localConfigAnnotation, fleetv1.PruneAnnotation, helmResourcePolicy, flux.PruneAnnotation, fluxReconcile,
+var meaningfulMetadata = []string{flux.LocalConfigAnnotation, fleetv1.PruneAnnotation, helmResourcePolicy, flux.PruneAnnotation, fluxReconcile,
 	flux.SSAAnnotation, fluxDecrypt}
 
 // newTemplate returns nil for an object that is the same on every cluster.

@@ -22,6 +22,8 @@ type Content struct {
 	Revision rollout.Revision
 	// Empty says that this is the release without objects, with which a cluster prunes those that it had.
 	Empty bool
+	// Handover is nil unless the release is on its way to or from Helm.
+	Handover *Handover
 
 	// Source is what was rendered, and values what it was rendered with.
 	Source *render.Source
@@ -48,6 +50,14 @@ func (in *Input) render(source *render.Source, revision rollout.Revision) (Conte
 	content.Objects, content.rendered, content.key = objects, objects, key
 	content.Source, content.values = source, in.values
 	return content, Why{}
+}
+
+// Helm returns the part of the content that Helm installs, or nil.
+func (c *Content) Helm() *render.Helm {
+	if c.Source == nil {
+		return nil
+	}
+	return c.Source.Helm
 }
 
 // withMarks returns the content with just the objects at these positions marked as shared, so that Flux does not prune them.

@@ -38,6 +38,10 @@ type Decision struct {
 	Why Why
 	// Removal is set under Remove, and under Keep for a removal that is held.
 	Removal Removal
+	// Helm is what the cluster may have of the release under Helm, once it has this index. It is nil if that is nothing.
+	Helm *fleetv1.HelmStatus
+	// Recheck, if it is set, has the cluster check the health of a chart's workloads, and again whenever it changes.
+	Recheck string
 	Pacing
 }
 
@@ -86,6 +90,7 @@ func Decide(in Input) Plan {
 	behindStoppedRamps(turns, sharing.partners, goals)
 	for i := range intents {
 		plan.Decisions[i] = in.decide(&intents[i], contents[i], sharing.conflicts[i], turns[i])
+		in.handOver(&plan.Decisions[i], intents)
 	}
 	return plan
 }

@@ -16,5 +16,5 @@
 //     one, if that is a rollback, or if the hub knows that the cluster has nothing newer. Otherwise the cluster keeps what it has.
 //   - A hub that may have been restored changes nothing on a cluster until it can explain what that runs, or a person acts.
 //   - A change with no revision waits for its turn in a ramp, under a strategy and for a generated release.
-//   - A digest depends only on a revision and the cluster's inputs. Equal content is no change, however it is packed.
+//   - A digest depends only on a revision and the cluster's inputs, of which a [Handover] is one. Equal content is no change, however it is packed.
 package plan

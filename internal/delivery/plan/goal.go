@@ -90,7 +90,10 @@ func (in *Input) supplied(source *render.Source) Goal {
 	_, r := in.find(source.Name)
 	goal := Goal{Release: source.Release, SyncedObject: source.Name}
 	goal.Options = source.Options
-	if source.Err != nil {
+	if source.AwaitsSource {
+		goal.Hold = because(fleetv1.ReleaseSourceNotReady, "%v", source.Err)
+		return goal
+	} else if source.Err != nil {
 		goal.Hold = because(fleetv1.ReleaseInvalid, "the SyncedObject is invalid: %v", source.Err)
 		return goal
 	}

@@ -94,7 +94,8 @@ func (p *Publisher) push(ctx context.Context, c connection, cluster types.Namesp
 	}
 	// A registry that has lost the index may have lost the releases too.
 	indexLost := index.digest == "" && pushedBefore
-	for _, release := range slices.Concat(publication.Releases, publication.Held) {
+	publication.Releases, publication.Unpullable = withCharts(publication.Releases), withCharts(publication.Unpullable)
+	for _, release := range slices.Concat(publication.Releases, withCharts(publication.Held)) {
 		_, known := p.pushed.Get(release.Digest)
 		unpullable := slices.Contains(publication.Unpullable, release)
 		needed := slices.Contains(publication.Releases, release) && index.digest != publication.Index.Digest && (!known || indexLost)
@@ -106,6 +107,14 @@ func (p *Publisher) push(ctx context.Context, c connection, cluster types.Namesp
 		}
 	}
 	return p.upload(index, publication.Index, slices.Contains(publication.Unpullable, publication.Index))
+}
+
+// withCharts puts each release's charts before it.
+func withCharts(releases []*artifact.Artifact) (all []*artifact.Artifact) {
+	for _, release := range releases {
+		all = append(append(all, release.Charts...), release)
+	}
+	return all
 }
 
 func (p *Publisher) pushRelease(ctx context.Context, c connection, release *artifact.Artifact, unpullable bool) error {

@@ -12,6 +12,7 @@ import (
 	ocitypes "github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/flux"
 )
 
 // tag is a tag in the registry, with a login that lasts for the whole of a push.
@@ -58,10 +59,10 @@ func mayBeAbsent(err error) bool {
 }
 
 func (t *tag) upload(packed *artifact.Artifact) error {
-	if err := remote.WriteLayer(t.name.Repository, static.NewLayer([]byte(artifact.Config), artifact.ConfigMediaType), t.options...); err != nil {
+	if err := remote.WriteLayer(t.name.Repository, static.NewLayer([]byte(flux.Config), flux.ConfigMediaType), t.options...); err != nil {
 		return err
 	}
-	if err := remote.WriteLayer(t.name.Repository, static.NewLayer(packed.Layer(), artifact.LayerMediaType), t.options...); err != nil {
+	if err := remote.WriteLayer(t.name.Repository, static.NewLayer(packed.Layer(), flux.LayerMediaType), t.options...); err != nil {
 		return err
 	}
 	return remote.Put(t.name, rawManifest(packed.Manifest()), t.options...)
@@ -71,4 +72,4 @@ func (t *tag) upload(packed *artifact.Artifact) error {
 type rawManifest []byte
 
 func (m rawManifest) RawManifest() ([]byte, error)         { return m, nil }
-func (rawManifest) MediaType() (ocitypes.MediaType, error) { return artifact.ManifestMediaType, nil }
+func (rawManifest) MediaType() (ocitypes.MediaType, error) { return flux.ManifestMediaType, nil }

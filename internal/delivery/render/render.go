@@ -25,7 +25,7 @@ func (s *Source) Render(cluster *fleetv1.Cluster, secrets Secrets, hashKey []byt
 		if i < len(s.definitions) {
 			objects[i], err = s.definitions[i].For(cluster)
 		} else {
-			objects[i], err = s.copySecret(s.secrets[i-len(s.definitions)], cluster, secrets)
+			objects[i], err = s.copySecret(s.secrets[i-len(s.definitions)], cluster, secrets, objects[:i], hashKey)
 		}
 		size += objects[i].Size()
 		switch {
@@ -70,7 +70,7 @@ func (s *Source) placeOf(index int) manifest.Place {
 	if index < len(s.definitions) {
 		return s.definitions[index].Place
 	}
-	return manifest.Place{Field: fmt.Sprintf("spec.secretRefs[%d]", index-len(s.definitions))}
+	return manifest.Place{Field: s.secrets[index-len(s.definitions)].field}
 }
 
 // ContentKey identifies what goes into a release's artifact, at less cost than building it.

@@ -34,6 +34,11 @@ type Source struct {
 	// Objects are as written, with their namespace and without substitution.
 	Objects []manifest.Object
 
+	// Helm is nil unless the SyncedObject has spec.helm.
+	Helm *Helm
+	// AwaitsSource says that Err is only about the content of spec.sourceRef, which the hub has not read or cannot use.
+	AwaitsSource bool
+
 	// Options are zero if the SyncedObject is invalid and they were not read.
 	Options Options
 
@@ -68,8 +73,13 @@ type Options struct {
 // Interval is how often Flux repairs the release, and reports on it.
 func (o Options) Interval() time.Duration { return cmp.Or(o.RepairInterval, flux.ReportInterval) }
 
-// Validate returns a *manifest.Error that says why a SyncedObject is invalid, or nil.
-func Validate(so *fleetv1.SyncedObject) error { return Parse(so).Err }
+// Validate returns a *manifest.Error that says why a SyncedObject's spec is invalid, or nil. It does not look at what a source supplies.
+func Validate(so *fleetv1.SyncedObject) error {
+	if source := Parse(&fleetv1.SyncedObject{ObjectMeta: so.ObjectMeta, Spec: so.Spec}); !source.AwaitsSource {
+		return source.Err
+	}
+	return nil
+}
 
 // Parse reads a SyncedObject. An invalid one gives a Source too, with Err set, so that its clusters keep what they have.
 func Parse(so *fleetv1.SyncedObject) *Source { return parse(so, false) }
@@ -78,17 +88,22 @@ func Parse(so *fleetv1.SyncedObject) *Source { return parse(so, false) }
 func ParsePacked(so *fleetv1.SyncedObject) *Source { return parse(so, true) }
 
 func parse(so *fleetv1.SyncedObject, pack bool) *Source {
-	spec := &so.Spec
+	spec := so.Resolved()
 	s := &Source{
 		Name: so.Name, Release: so.ReleaseName(),
 		Deleting: so.DeletionTimestamp != nil, Removes: spec.DeletionPolicy == fleetv1.DeletionPolicyDelete,
 		Paused: spec.Paused, Priority: spec.Priority, maxSize: manifest.MaxReleaseSize(spec),
 	}
-	for _, step := range []func(*fleetv1.SyncedObjectSpec) error{s.readSelector, s.readOptions, s.readObjects, s.readSecretRefs} {
-		if s.Err = step(spec); s.Err != nil {
-			s.Objects, s.definitions = nil, nil
-			return s
-		}
+	steps := []func(*fleetv1.SyncedObjectSpec) error{s.readSelector, s.readOptions, checkSourceRef, s.readObjects, s.readHelm, s.readSecretRefs}
+	for i := 0; i < len(steps) && s.Err == nil; i++ {
+		s.Err = steps[i](spec)
+	}
+	if s.AwaitsSource = s.Err == nil && spec.SourceRef != nil; s.AwaitsSource {
+		s.Err = unreadSource(so)
+	}
+	if s.Err != nil {
+		s.Objects, s.definitions, s.Helm = nil, nil, nil
+		return s
 	}
 	if spec.RestartOnChange {
 		s.restarts = restartsOf(s.Objects)
@@ -97,6 +112,10 @@ func parse(so *fleetv1.SyncedObject, pack bool) *Source {
 	s.varies = s.perCluster && UsesClusterValues(spec)
 	s.key = KeyOf(s.Objects, s.Options)
 	refs, _ := json.Marshal(spec.SecretRefs) // What the API server has stored always encodes.
+	if spec.Helm != nil {
+		from, _ := json.Marshal(spec.Helm.ValuesFrom)
+		refs = append(refs, from...)
+	}
 	s.contentHash = shortHash(fmt.Sprintf("%x %s %t %t", s.key, refs, spec.Substitute, spec.RestartOnChange))
 	s.specHash = shortHash(fmt.Sprintf("%s %s %v", s.contentHash, s.ClusterName, s.selector))
 	if pack {
@@ -158,23 +177,40 @@ func (s *Source) readOptions(spec *fleetv1.SyncedObjectSpec) error {
 	return nil
 }
 
-func (s *Source) readObjects(spec *fleetv1.SyncedObjectSpec) (err error) {
-	if s.definitions, err = manifest.Parse(spec); err != nil {
+func (s *Source) readObjects(spec *fleetv1.SyncedObjectSpec) error {
+	definitions, err := manifest.Parse(spec)
+	if err != nil {
 		return err
 	}
-	if len(s.definitions)+len(spec.SecretRefs) == 0 {
-		return manifest.Errorf("spec", "there is nothing to deliver: add objects, manifests or secretRefs, or remove the release with `tenderctl unsync`")
+	if len(definitions)+len(spec.SecretRefs) == 0 && spec.Helm == nil && spec.SourceRef == nil {
+		return manifest.Errorf("spec", "there is nothing to deliver: add objects, manifests, helm, sourceRef or secretRefs, "+
+			"or remove the release with `tenderctl unsync`")
 	}
-	for i := range s.definitions {
-		s.Objects = append(s.Objects, s.definitions[i].Object)
-		s.perCluster = s.perCluster || s.definitions[i].HasReferences()
-	}
+	s.define(definitions...)
 	return nil
+}
+
+func (s *Source) define(definitions ...manifest.Definition) {
+	s.definitions = append(s.definitions, definitions...)
+	for i := range definitions {
+		s.Objects = append(s.Objects, definitions[i].Object)
+		s.perCluster = s.perCluster || definitions[i].HasReferences()
+	}
 }
 
 // UsesClusterValues reports whether what a SyncedObject delivers may depend on a Cluster's labels and values.
 func UsesClusterValues(spec *fleetv1.SyncedObjectSpec) bool {
-	return spec.Substitute || slices.ContainsFunc(spec.SecretRefs, func(ref fleetv1.SecretRef) bool {
-		return strings.Contains(ref.Name+ref.TargetNamespace+ref.TargetName, "${")
-	})
+	var texts []string
+	for _, ref := range spec.SecretRefs {
+		texts = append(texts, ref.Name, ref.TargetNamespace, ref.TargetName)
+	}
+	if chart := spec.Helm; chart != nil {
+		for _, from := range chart.ValuesFrom {
+			texts = append(texts, from.SecretName)
+		}
+		if chart.Values != nil {
+			texts = append(texts, string(chart.Values.Raw))
+		}
+	}
+	return spec.Substitute || slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "${") })
 }

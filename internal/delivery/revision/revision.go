@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/helm"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/kube/message"
@@ -32,7 +33,7 @@ func encode(spec *fleetv1.SyncedObjectSpec) []byte {
 	return text
 }
 
-// Hash identifies a spec's content and selector. The spec must have the API server's defaults.
+// Hash identifies a spec's content and selector. The spec must have the API server's defaults, and be resolved.
 // Revisions and annotations store the hash, so the way in which it is computed must never change.
 func Hash(spec *fleetv1.SyncedObjectSpec) string { return hashOf(encode(spec)) }
 
@@ -43,7 +44,7 @@ func hashOf(content []byte) string {
 
 // New returns the revision with that number for a SyncedObject's current spec.
 func New(so *fleetv1.SyncedObject, number int32, author string, now time.Time) *fleetv1.SyncedObjectRevision {
-	content := encode(&so.Spec)
+	content := encode(so.Resolved())
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
 	_, _ = zipper.Write(content) // Writes to memory do not fail.
@@ -61,12 +62,26 @@ func New(so *fleetv1.SyncedObject, number int32, author string, now time.Time) *
 			Content: zipped.Bytes(),
 		},
 	}
-	for _, key := range []string{fleetv1.ChangeCauseAnnotation, fleetv1.ChartAnnotation} {
-		if value := so.Annotations[key]; value != "" {
+	annotations := map[string]string{fleetv1.ChangeCauseAnnotation: so.Annotations[fleetv1.ChangeCauseAnnotation], fleetv1.ChartAnnotation: ChartOf(so)}
+	if read := so.ReadSource(); read != nil {
+		annotations[fleetv1.SourceRevisionAnnotation] = read.Revision
+	}
+	for key, value := range annotations {
+		if value != "" {
 			metav1.SetMetaDataAnnotation(&revision.ObjectMeta, key, message.Printable(value))
 		}
 	}
 	return revision
+}
+
+// ChartOf returns the name and the version of the chart that a SyncedObject has, or that it was rendered from. It is empty if there is none.
+func ChartOf(so *fleetv1.SyncedObject) string {
+	if spec := so.Resolved(); spec.Helm != nil {
+		if chart, err := helm.Read(spec.Helm.Chart); err == nil {
+			return chart.String()
+		}
+	}
+	return so.Annotations[fleetv1.ChartAnnotation]
 }
 
 // OwnerReference has a revision deleted together with its SyncedObject.

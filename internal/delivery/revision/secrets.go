@@ -17,8 +17,10 @@ func TakeContent(revision, earlier *fleetv1.SyncedObjectRevision) {
 	if spec.ContentOf = from.ContentOf; spec.ContentOf == nil {
 		spec.ContentOf = &fleetv1.EarlierContent{Number: from.Number, Hash: from.Hash}
 	}
-	if delete(revision.Annotations, fleetv1.ChartAnnotation); earlier.Annotations[fleetv1.ChartAnnotation] != "" {
-		metav1.SetMetaDataAnnotation(&revision.ObjectMeta, fleetv1.ChartAnnotation, earlier.Annotations[fleetv1.ChartAnnotation])
+	for _, key := range []string{fleetv1.ChartAnnotation, fleetv1.SourceRevisionAnnotation} {
+		if delete(revision.Annotations, key); earlier.Annotations[key] != "" {
+			metav1.SetMetaDataAnnotation(&revision.ObjectMeta, key, earlier.Annotations[key])
+		}
 	}
 }
 

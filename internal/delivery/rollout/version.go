@@ -39,7 +39,7 @@ func (v *Version) HasDigest(digest string) bool {
 
 // SameContent reports whether two versions put the same on a cluster. The receiver may be nil.
 func (v *Version) SameContent(other Version) bool {
-	return v.HasDigest(other.Digest) || v != nil && other.ContentHash != "" && v.ContentHash == other.ContentHash
+	return v.HasDigest(other.Digest) || v != nil && (v.Empty && other.Empty || other.ContentHash != "" && v.ContentHash == other.ContentHash)
 }
 
 // Known is what the hub knows about one release on one cluster.
@@ -48,6 +48,10 @@ type Known struct {
 	Has *Version
 	// Applied says that the cluster's last report on Has was a success.
 	Applied bool
+	// Running is the last version that it applied, or nil.
+	Running *Version
+	// LacksHelm says that its last report was that it has no helm-controller.
+	LacksHelm bool
 
 	// Offered is the version that the cluster's last index names, or nil.
 	Offered *Version

@@ -235,7 +235,7 @@ func (e *Endpoint) index(who caller) reply {
 }
 
 func manifestOf(packed *artifact.Artifact) reply {
-	return reply{status: http.StatusOK, mediaType: artifact.ManifestMediaType, digest: packed.Digest, body: packed.Manifest()}
+	return reply{status: http.StatusOK, mediaType: flux.ManifestMediaType, digest: packed.Digest, body: packed.Manifest()}
 }
 
 func (e *Endpoint) blob(who caller, digest string) reply {
@@ -244,8 +244,8 @@ func (e *Endpoint) blob(who caller, digest string) reply {
 	switch {
 	case why != "":
 		return unavailable(why)
-	case digest == artifact.ConfigDigest:
-		return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: []byte(artifact.Config)}
+	case digest == flux.ConfigDigest:
+		return reply{status: http.StatusOK, mediaType: mediaType, digest: digest, body: []byte(flux.Config)}
 	case packed == nil || packed.LayerDigest() != digest:
 		return failure(http.StatusNotFound, "BLOB_UNKNOWN", notOffered)
 	}

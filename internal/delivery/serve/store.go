@@ -165,11 +165,14 @@ func (s *Store) lookup(cluster types.NamespacedName, digest string) (artifact *a
 
 const notBuilt = "the hub has no index for this cluster: it is starting, or does not look after a Cluster of this name"
 
-// find returns the artifact whose manifest or layer has a digest, or nil.
+// find returns the artifact, or the chart of one, whose manifest or layer has a digest, or nil.
 func find(digest string, lists ...[]*artifact.Artifact) *artifact.Artifact {
 	for _, a := range slices.Concat(lists...) {
 		if a.Digest == digest || a.LayerDigest() == digest {
 			return a
+		}
+		if chart := find(digest, a.Charts); chart != nil {
+			return chart
 		}
 	}
 	return nil

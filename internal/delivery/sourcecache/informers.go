@@ -148,7 +148,7 @@ func (c *Cache) putSyncedObject(so *fleetv1.SyncedObject, deleted bool) {
 		return
 	}
 	old := c.Get(client.ObjectKeyFromObject(so))
-	if old != nil && old.UID == so.UID && old.Generation == so.Generation && old.Rollout.Generated() == so.IsGenerated() {
+	if old != nil && old.IsOf(so) && old.Rollout.Generated() == so.IsGenerated() {
 		c.update(so.Namespace, func(u *update) {
 			u.see(fleetv1.SyncedObjectKind, so, false)
 			if !equality.Semantic.DeepEqual(old.stored, so.Status.Rollout) {
@@ -158,13 +158,13 @@ func (c *Cache) putSyncedObject(so *fleetv1.SyncedObject, deleted bool) {
 		return
 	}
 
-	spec := parsedSpec{source: render.ParsePacked(so), usesClusterValues: render.UsesClusterValues(&so.Spec)}
+	spec := parsedSpec{source: render.ParsePacked(so), usesClusterValues: render.UsesClusterValues(&so.Spec), read: so.ReadSource()}
 	entry := &Entry{
 		spec: spec, Source: spec.source, Key: client.ObjectKeyFromObject(so), UID: so.UID, Generation: so.Generation,
 		UsesClusterValues: spec.usesClusterValues, strategyName: so.Spec.RolloutStrategy, stored: so.Status.Rollout,
 	}
 	if !so.IsGenerated() {
-		entry.Hash, entry.loaded = revision.Hash(&so.Spec), &loadedRevisions{}
+		entry.Hash, entry.loaded = revision.Hash(so.Resolved()), &loadedRevisions{}
 	}
 	c.update(so.Namespace, func(u *update) {
 		u.see(fleetv1.SyncedObjectKind, so, false)

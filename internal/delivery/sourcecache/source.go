@@ -1,6 +1,7 @@
 package sourcecache
 
 import (
+	"bytes"
 	"maps"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +16,15 @@ import (
 type parsedSpec struct {
 	source            *render.Source
 	usesClusterValues bool
+	// read is what spec.sourceRef has supplied, or nil.
+	read *fleetv1.SourceStatus
+}
+
+// IsOf reports whether the entry was parsed from this generation of a SyncedObject, and from the same content of its source.
+func (e *Entry) IsOf(so *fleetv1.SyncedObject) bool {
+	was, is := e.spec.read, so.ReadSource()
+	sameSource := was == is || was != nil && is != nil && was.Failure == is.Failure && bytes.Equal(was.Content, is.Content)
+	return e.UID == so.UID && e.Generation == so.Generation && sameSource
 }
 
 // sourceOrigin is what the newest revision adds to the spec.

@@ -105,7 +105,7 @@ func (r *ReleaseRecord) Status() fleetv1.ReleaseStatus {
 
 // outcome is the part of Status with the state, the digest, the reasons and the messages.
 func (r *ReleaseRecord) outcome() fleetv1.ReleaseStatus {
-	status := fleetv1.ReleaseStatus{Name: r.Name, SyncedObject: r.SyncedObject, Revision: r.Digest, State: fleetv1.ReleasePending}
+	status := fleetv1.ReleaseStatus{Name: r.Name, SyncedObject: r.SyncedObject, Revision: r.Digest, State: fleetv1.ReleasePending, Helm: r.Helm}
 	if r.Digest == "" && r.Offered != nil {
 		status.Revision = r.Offered.Digest
 	}
@@ -116,7 +116,7 @@ func (r *ReleaseRecord) outcome() fleetv1.ReleaseStatus {
 		status.BlockedBy, status.Held, status.Waiting = obstacle.Reason, r.Held(), r.Waiting()
 	case obstacle.State != "":
 		status.State, status.Revision, status.Reason, status.Message = obstacle.State, r.applied, obstacle.Reason, obstacle.Message
-	case last.revision == status.Revision:
+	case last.revision == status.Revision && (last.state != fleetv1.ReleaseApplied || !r.Helm.InHandover() || r.Digest == ""):
 		status.State, status.Reason, status.Message = last.state, last.reason, last.message
 	}
 	if r.Removing {
@@ -135,6 +135,7 @@ func releaseOf(status fleetv1.ReleaseStatus, connected bool) *ReleaseRecord {
 	r := ReleaseRecord{standing: &standing{Entry: Entry{
 		Name: status.Name, SyncedObject: status.SyncedObject, Digest: status.Revision,
 		Removing: status.State == fleetv1.ReleaseRemoving, Promoted: status.Promoted, KeptAt: status.KeptAt, Input: status.ChangedInput,
+		Helm: status.Helm,
 	}}}
 	last := report{revision: status.Revision, state: status.State, reason: status.Reason, message: status.Message}
 	switch {
@@ -158,6 +159,9 @@ func releaseOf(status fleetv1.ReleaseStatus, connected bool) *ReleaseRecord {
 		r.failedPull = &failure
 	} else {
 		r.lastApply = last
+	}
+	if status.Reason == fleetv1.ReleaseHelmFailed {
+		r.helmFailure = &failure
 	}
 	if status.PruneFailed {
 		r.failedPrune = &failure

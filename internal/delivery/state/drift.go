@@ -28,11 +28,16 @@ func (r *ReleaseRecord) noteDrift(event *Event, at position) bool {
 	if !event.listsObjects() || revision != r.applied || revision != r.lastApply.revision || !at.isOfLaterReconcile(r.applyAt) {
 		return false
 	}
+	return r.noteRepairs(event.Message, at)
+}
+
+// noteRepairs records the objects that a message of Flux lists, and reports whether there are any.
+func (r *ReleaseRecord) noteRepairs(list string, at position) bool {
 	var objects []string
-	for line := range strings.SplitSeq(event.Message, "\n") {
+	for line := range strings.SplitSeq(list, "\n") {
 		match := appliedObject.FindStringSubmatch(line)
 		// Each release writes its own name in a label of its objects, so one that is in two is configured at every repair.
-		if match != nil && len(objects) < maxDriftedObjects && (match[2] == "created" || !r.shares(match[1])) {
+		if match != nil && !checksHealth.MatchString(match[1]) && len(objects) < maxDriftedObjects && (match[2] == "created" || !r.shares(match[1])) {
 			objects = append(objects, strings.Clone(message.Printable(match[1]))) // A part of the message would keep all of it in memory.
 		}
 	}

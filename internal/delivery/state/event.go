@@ -31,6 +31,8 @@ type Event struct {
 		Digest string `json:"digest,omitempty"`
 		// Mark is the text of the flux.Mark on a release's Kustomization.
 		Mark string `json:"tender-revision,omitempty"`
+		// Release is set in the events of a HelmRelease, and of its chart.
+		Release string `json:"tender-release,omitempty"`
 		// Question is the one that the Kustomization had when this reconcile began.
 		Question string `json:"tender-question,omitempty"`
 	} `json:"metadata"`
@@ -46,6 +48,8 @@ type report struct {
 	state fleetv1.ReleaseState
 	// ofPull is true for an event of the OCIRepository, and false for one of the Kustomization.
 	ofPull bool
+	// awaitedHelm says that this is a failed health check of a HelmRelease.
+	awaitedHelm bool
 	// reason says what has failed, if anything has.
 	reason fleetv1.ReleaseReason
 }
@@ -74,8 +78,11 @@ func (e *Event) report() (report, bool) {
 		return report{}, false
 	case failed && e.Reason == "PruneFailed":
 		r = report{revision: revision, state: fleetv1.ReleaseFailed, reason: fleetv1.ReleasePruneFailed, message: explainFailure(e.Message + pruneFailedAdvice)}
+	case failed && lacksHelm.MatchString(e.Message):
+		r = report{revision: revision, state: fleetv1.ReleaseFailed, reason: fleetv1.ReleaseHelmMissing, message: helmMissing}
 	case failed:
 		r = report{revision: revision, state: fleetv1.ReleaseFailed, reason: fleetv1.ReleaseApplyFailed, message: explainFailure(e.Message)}
+		r.awaitedHelm = silentHelm.MatchString(e.Message)
 	case e.Severity == "info" && e.Reason == "ReconciliationSucceeded" && e.Metadata.CommitStatus == "update":
 		r = report{revision: revision, state: fleetv1.ReleaseApplied}
 	case e.Reason == "DependencyNotReady":

@@ -10,7 +10,7 @@ import (
 // so that it does not pull a revision which has just been replaced or withdrawn.
 const (
 	// outdatedFor is longer than publishing to the largest fleet takes. A cluster that has not been planned by then was not concerned.
-	outdatedFor = 10 * time.Second
+	outdatedFor = 2 * time.Minute
 	// maxPollDelay is how long a poll waits for its index. A plan that needs the API server, as a removal does, may take longer.
 	maxPollDelay = 250 * time.Millisecond
 )

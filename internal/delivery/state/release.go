@@ -37,6 +37,8 @@ type Entry struct {
 	// Input is the cause of a change with no revision that the cluster has yet to get. Wants is the digest that awaits its turn.
 	Input fleetv1.ChangedInput
 	Wants string
+	// Helm is what the cluster may have of the release under Helm, or nil.
+	Helm *fleetv1.HelmStatus
 	// Stable is the number of the SyncedObject's stable revision, under a strategy.
 	Stable int32
 	// Ramped says that a change with no revision ramps up.
@@ -131,6 +133,8 @@ type reported struct {
 	// failedPrune is the report of a prune that failed, until Flux lists what it has deleted. Before 2.9, Flux forgets the objects
 	// that it could not delete, and its retry succeeds. It is nil if there is none. Copies of a record share it.
 	failedPrune *report
+	// helmFailure is the last reason that Helm, or the pull of its chart, has given for a failure of this offer. Copies of a record share it.
+	helmFailure *report
 	// pruned is the revision at which Flux has listed that.
 	pruned string
 	// applied is the last revision that the cluster applied.
@@ -171,7 +175,8 @@ func (r *ReleaseRecord) PullFailed() bool {
 
 // Removed reports whether the cluster has confirmed the removal.
 func (r *ReleaseRecord) Removed() bool {
-	return r.Removing && r.Digest != "" && r.lastApply.revision == r.Digest && r.lastApply.state == fleetv1.ReleaseApplied && !r.pruneFailed()
+	applied := r.Digest != "" && r.lastApply.revision == r.Digest && r.lastApply.state == fleetv1.ReleaseApplied
+	return r.Removing && applied && !r.pruneFailed() && !r.Helm.InHandover()
 }
 
 // isCurrent reports whether a revision is the one that the cluster should be on. The index pins
@@ -219,7 +224,7 @@ func (r *ReleaseRecord) acceptApply(next heard) bool {
 		return false
 	}
 	r.applyAt.advance(at)
-	r.lastApply.replace(next.report)
+	r.lastApply.replace(r.explainedByHelm(next.report))
 	r.forgetOtherPrunes(next.revision)
 	r.noteReport(next)
 	if next.state == fleetv1.ReleaseApplied {

@@ -72,7 +72,7 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 		next.about, next.mark = s.identify(cluster.Namespace, event)
 	}
 	name, ofRelease := strings.CutPrefix(event.InvolvedObject.Name, flux.ReleasePrefix)
-	ofRelease = ofRelease && event.InvolvedObject.Namespace == flux.Namespace
+	ofRelease = ofRelease && event.InvolvedObject.Namespace == flux.Namespace && event.Metadata.Release == ""
 
 	whyIgnored = ignoredUnknownRelease
 	s.update(cluster, func(record *Record) (changed, reindex bool) {
@@ -89,6 +89,8 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 
 		result := effect{ignored: ignoredUnknownRelease}
 		switch {
+		case event.Metadata.Release != "" && event.InvolvedObject.Namespace == flux.Namespace:
+			result = record.reportOfHelm(event, next.at, now)
 		case !hasOutcome:
 			result.ignored = listing.ignored
 		case event.InvolvedObject.Name == flux.RootName:

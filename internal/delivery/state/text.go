@@ -24,6 +24,10 @@ func explainFailure(text string) string {
 	switch {
 	case immutableField.MatchString(text):
 		text = strings.TrimSpace(text) + immutableFieldAdvice
+	case oldHelm.MatchString(text):
+		text = strings.TrimSpace(text) + oldHelmAdvice
+	case silentHelm.MatchString(text):
+		text = strings.TrimSpace(text) + silentHelmAdvice
 	case missingPermission.MatchString(text):
 		text = strings.TrimSpace(text) + missingPermissionAdvice
 	}

@@ -114,7 +114,8 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 		known.Inputs = r.inputsOf(release)
 	}
 	known.Has, known.Offered, known.Withdrawn = release.has, release.Offered, release.withdrawn
-	known.PromotedGoal = release.PromotedGoal
+	known.PromotedGoal, known.Running = release.PromotedGoal, release.running
+	known.LacksHelm = release.lastApply.reason == fleetv1.ReleaseHelmMissing
 	known.Applied = release.has.HasDigest(release.applied) && !release.failing
 	known.Exact, known.Promoted = release.published && release.Digest != "" && release.Offered != nil, release.Promoted && release.Offered != nil
 	if release.has != nil {
@@ -143,7 +144,9 @@ func (r *Record) FromStatus() bool { return r.planned.IsZero() }
 
 // waitsForReports reports whether a report could change the cluster's next index.
 func (r *Record) waitsForReports() bool {
-	return slices.ContainsFunc(r.Releases, func(release *ReleaseRecord) bool { return release.Digest == "" || release.Waiting() != "" })
+	return slices.ContainsFunc(r.Releases, func(release *ReleaseRecord) bool {
+		return release.Digest == "" || release.Waiting() != "" || release.Helm != nil
+	})
 }
 
 // tellsMoreThan reports whether a plan could differ with this record from one with an earlier record.
@@ -171,7 +174,7 @@ func (r *ReleaseRecord) continueFrom(record *Record, now time.Time) {
 
 	if last.Digest != r.Digest && r.Digest != "" {
 		r.expectReports(now)
-		r.pace = pace{}
+		r.pace, r.helmFailure = pace{}, nil
 	} else if last.isSettled() && (r.Digest == "" || r.Question != "") {
 		r.heardAt = uint32(now.Unix()) // The last heartbeat may be long ago.
 	}

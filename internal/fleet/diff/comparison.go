@@ -32,11 +32,17 @@ type Comparison struct {
 	diffOf    map[[2][sha256.Size]byte]string
 	spellings spellings
 	secrets   SecretValues
+
+	predict     Predict
+	predictions map[[2]*render.Source][]*prediction
 }
 
 // NewComparison returns a Comparison whose diffs mask those values.
-func NewComparison(secrets SecretValues) *Comparison {
-	return &Comparison{byKey: map[editKey]*edit{}, diffOf: map[[2][sha256.Size]byte]string{}, spellings: spellings{}, secrets: secrets}
+func NewComparison(secrets SecretValues, predict Predict) *Comparison {
+	return &Comparison{
+		byKey: map[editKey]*edit{}, diffOf: map[[2][sha256.Size]byte]string{}, spellings: spellings{}, secrets: secrets,
+		predict: predict, predictions: map[[2]*render.Source][]*prediction{},
+	}
 }
 
 // editKey is equal for changes that differ at most in the values that are filled in.
@@ -122,7 +128,7 @@ func (c *Comparison) variantsToShow(e *edit) ([]*Group, error) {
 		}
 		changedLines[variant.text(func(line string) bool { return line[0] == '+' || line[0] == '-' })] = true
 	}
-	if len(e.variants) == 1 || len(e.variants) <= maxVariants && len(changedLines) > 1 {
+	if len(e.variants) == 1 || len(e.variants) <= maxVariants && len(changedLines) > 1 && !e.variants[0].underHelm {
 		return e.variants, nil
 	}
 	group := &Group{Clusters: e.clusters, ReleaseChange: e.variants[0].ReleaseChange, Placeholders: true}
@@ -131,7 +137,9 @@ func (c *Comparison) variantsToShow(e *edit) ([]*Group, error) {
 		for side, source := range group.sources {
 			// A copy of a Secret comes after the Source's objects, and has no written form.
 			if at := example.positions[side]; at >= 0 && at < len(source.Objects) {
-				written.versions[side], written.Object = source.Objects[at], source.Objects[at].String()
+				if written.versions[side] = source.Objects[at]; written.secret == nil {
+					written.Object = source.Objects[at].String()
+				}
 			}
 		}
 		if err := c.fillDiff(&written, e.variants[0].example); err != nil {

@@ -37,12 +37,22 @@ type ObjectChange struct {
 	// versions has the object before and after, and positions where it is in each list. An absent one is zero, at -1.
 	versions  [2]manifest.Object
 	positions [2]int
+	// secret is set for the HelmRelease of a release under Helm.
+	secret secretValue
 }
 
-// Objects compares two lists of objects field by field, with the values of Secrets masked. Another spelling of an object is no change.
-func Objects(before, after []manifest.Object) (string, error) {
+// Objects compares two sides field by field, with the values of Secrets masked. Another spelling of an object is no change.
+func Objects(before, after Side, predict Predict) (string, error) {
 	var all strings.Builder
-	for _, change := range (spellings{}).changes(before, after) {
+	changes := spellings{}.changes(before.Objects, after.Objects)
+	if sides := [2]Side{before, after}; len(changes) > 0 && (before.Helm != nil || after.Helm != nil) {
+		predicted := predict.both(sides)
+		changes = predicted.changes(spellings{}, sides, false)
+		for _, note := range predicted.notes(sides, false) {
+			fmt.Fprintf(&all, "# The release %s.\n", strings.Join(strings.Fields(note), " "))
+		}
+	}
+	for _, change := range changes {
 		text, err := change.unifiedDiff(SecretValues{}, [2]*fleetv1.Cluster{})
 		if err != nil {
 			return "", err
@@ -128,6 +138,9 @@ func (c ObjectChange) unifiedDiff(secrets SecretValues, clusters [2]*fleetv1.Clu
 	var id manifest.ID
 	for side, mark := range Marks {
 		if object := c.versions[side]; object.JSON != nil {
+			if c.secret != nil {
+				object.JSON = manifest.Encode(summaryOf(object.Decode(), c.versions[1-side].Decode(), c.secret, mark))
+			}
 			text, err := MaskedYAML(secrets.hide(object, clusters[side], clusters[1-side], mark), c.versions[1-side].JSON, mark)
 			if err != nil {
 				return "", err
@@ -150,6 +163,8 @@ type ReleaseChange struct {
 	// sources are what the objects are rendered from before and after, and contents identify the results.
 	sources  [2]*render.Source
 	contents [2]render.ContentKey
+	// underHelm says that some of Objects may be predicted for another cluster.
+	underHelm bool
 }
 
 // ReleaseChanges compares two plans for one cluster. A release that stays held is among the changes if it is from an edited Source.
@@ -168,7 +183,7 @@ func (c *Comparison) ReleaseChanges(before, after []plan.Goal, edited ...*render
 		if is.Hold.Holds() && slices.ContainsFunc(edited, func(source *render.Source) bool { return source.Name == is.SyncedObject }) {
 			change.Held = is.Hold.Message
 		}
-		if change.compare(was, is, c.spellings); change.Held != "" || len(change.Notes)+len(change.Objects) > 0 {
+		if change.compare(was, is, c); change.Held != "" || len(change.Notes)+len(change.Objects) > 0 {
 			changes = append(changes, change)
 		}
 	}
@@ -185,10 +200,10 @@ func named(releases []plan.Goal, name string) *plan.Goal {
 	return &plan.Goal{}
 }
 
-func (c *ReleaseChange) compare(before, after *plan.Goal, known spellings) {
+func (c *ReleaseChange) compare(before, after *plan.Goal, with *Comparison) {
 	var objects []ObjectChange
 	if c.contents[0] != c.contents[1] {
-		objects = known.changes(before.Objects, after.Objects)
+		objects = with.spellings.changes(before.Objects, after.Objects)
 	}
 	switch {
 	case after.Release == "":
@@ -217,7 +232,12 @@ func (c *ReleaseChange) compare(before, after *plan.Goal, known spellings) {
 			c.Notes = append(c.Notes, "is applied with another health check, time-out or dependencies")
 		}
 	}
-	c.Objects = objects
+	if c.Objects = objects; len(objects) > 0 && (before.Helm() != nil || after.Helm() != nil) {
+		sides := [2]Side{{before.Helm(), before.Objects}, {after.Helm(), after.Objects}}
+		predicted := with.predictionFor(c, sides)
+		c.Objects, c.Notes = predicted.changes(with.spellings, sides, after.Empty), append(c.Notes, predicted.notes(sides, after.Empty)...)
+		c.underHelm = true
+	}
 }
 
 // Lines lists the change briefly, with a line for each note and each object.

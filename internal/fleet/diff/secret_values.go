@@ -28,7 +28,18 @@ type SecretValues struct {
 func SecretValuesOf(objects []fleetv1.SyncedObject) SecretValues {
 	s, elsewhere := SecretValues{keys: sets.New[string]()}, sets.New[string]()
 	for i := range objects {
-		spec := &objects[i].Spec
+		spec := objects[i].Resolved()
+		if spec.Helm != nil {
+			values, _ := manifest.ValuesOf(spec.Helm) // Values that are invalid fill nothing.
+			eachValue("", values, func(path string, value any) {
+				for _, key := range manifest.ParsePattern(fmt.Sprint(value)).ValueKeys() {
+					if byName(path, value) || byName("."+key, value) {
+						s.keys.Insert(key)
+					}
+					elsewhere.Insert(fmt.Sprint(value))
+				}
+			})
+		}
 		if !spec.Substitute {
 			continue
 		}
@@ -86,6 +97,13 @@ func maskOf(key string, cluster, other *fleetv1.Cluster, mark string) string {
 
 // MaskedYAML returns an object that a cluster gets as YAML, without the values of a Secret or those of the cluster that fill one.
 func (s SecretValues) MaskedYAML(object manifest.Object, cluster *fleetv1.Cluster) (string, error) {
+	if object.Kind == "HelmRelease" {
+		content := object.Decode()
+		if values := valuesOf(content); values != nil {
+			content["spec"].(manifest.Fields)["values"] = maskValues("", values, nil, byName, "")
+			object.JSON = manifest.Encode(content)
+		}
+	}
 	return MaskedYAML(s.hide(object, cluster, nil, ""), nil, "")
 }
 
@@ -110,9 +128,8 @@ func (s SecretValues) hide(object manifest.Object, cluster, other *fleetv1.Clust
 	content := object.Decode()
 	hidden := h.value(content).(manifest.Fields)
 	// What names the object is printed beside it anyway.
-	hidden["apiVersion"], hidden["kind"] = content["apiVersion"], content["kind"]
 	if metadata := manifest.MetadataOf(hidden); metadata != nil {
-		metadata["name"] = object.Name
+		hidden["apiVersion"], hidden["kind"], metadata["name"] = content["apiVersion"], content["kind"], object.Name
 	}
 	object.JSON = manifest.Encode(hidden)
 	return object

@@ -83,7 +83,8 @@ func describeCluster(cluster *fleetv1.Cluster) string {
 	return specYAML(cluster.Labels, cluster.Spec)
 }
 
-// describeSyncedObject is describeCluster for a SyncedObject. A hash stands for its objects, which may have Secrets and are shown for the clusters.
+// describeSyncedObject is describeCluster for a SyncedObject. A hash stands for its objects, chart and values, which may have
+// Secrets and are shown for the clusters.
 func describeSyncedObject(so *fleetv1.SyncedObject) string {
 	if so == nil {
 		return ""
@@ -93,6 +94,11 @@ func describeSyncedObject(so *fleetv1.SyncedObject) string {
 		content.Objects = append(content.Objects, runtime.RawExtension{Raw: manifest.Encode(manifest.Object{JSON: object.Raw}.Decode())})
 	}
 	spec := so.Spec
+	if chart := spec.Helm; chart != nil {
+		values, _ := manifest.ValuesOf(chart) // The spec is valid, or its values do not matter.
+		content.Helm = &fleetv1.HelmSpec{Chart: chart.Chart, Values: &runtime.RawExtension{Raw: manifest.Encode(values)}}
+		spec.Helm = &fleetv1.HelmSpec{ValuesFrom: chart.ValuesFrom}
+	}
 	spec.Objects, spec.Archive, spec.Manifests = nil, nil, "(with the hash "+revision.Hash(&content)+")"
 	return specYAML(nil, spec)
 }

@@ -151,7 +151,12 @@ func (d *fileDiffer) compareSyncedObject(ctx context.Context, old *fleetv1.Synce
 	obj := appliedSyncedObject(old, file.Object)
 	source := render.Parse(obj)
 	switch {
-	case source.Err != nil:
+	case source.AwaitsSource && obj.ReadSource() == nil:
+		d.report.Warnings = append(d.report.Warnings, fmt.Sprintf("%s: its objects are not shown, because the hub has yet to read that path of the %s",
+			file.Place, obj.Spec.SourceRef))
+		d.report.addObject(fleetv1.SyncedObjectKind, obj.Name, describeSyncedObject(old), describeSyncedObject(obj))
+		return nil
+	case source.Err != nil && render.Validate(obj) != nil:
 		return file.locate(source.Err)
 	case old != nil && old.ReleaseName() != obj.ReleaseName():
 		return fmt.Errorf("%s: spec.release is immutable, and is %s on the hub: create a SyncedObject of another name", file.Place, old.ReleaseName())
@@ -171,7 +176,7 @@ func (d *fileDiffer) compareSyncedObject(ctx context.Context, old *fleetv1.Synce
 	if d.spreader != nil {
 		d.spreader.edit(old, obj)
 	}
-	status, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(&obj.Spec))
+	status, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(obj.Resolved()))
 	strategy := rollout.StrategyFor(obj.Spec.RolloutStrategy, &status, d.strategies)
 	unusable := strategy != nil && strategy.Err != nil
 	if d.report.addObject(fleetv1.SyncedObjectKind, obj.Name, describeSyncedObject(old), describeSyncedObject(obj)) || unusable {

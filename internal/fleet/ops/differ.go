@@ -21,6 +21,7 @@ type differ struct {
 	planner  *planner
 	standIns *standInSecrets
 	secrets  diff.SecretValues
+	predict  diff.Predict
 	// editedClusters are those that would be created or changed.
 	editedClusters map[string]*fleetv1.Cluster
 	// heldBy has, for each SyncedObject whose strategy could not be used, the reason.
@@ -35,7 +36,7 @@ type differ struct {
 
 // newDiffer reads the whole namespace, and no Secret's data. wanted are the SyncedObjects that would be written.
 func (f Fleet) newDiffer(ctx context.Context, report *Preview, wanted ...fleetv1.SyncedObject) (d *differ, err error) {
-	d = &differ{report: report, editedClusters: map[string]*fleetv1.Cluster{}, heldBy: map[string]error{}}
+	d = &differ{report: report, predict: predictor(ctx, nil), editedClusters: map[string]*fleetv1.Cluster{}, heldBy: map[string]error{}}
 	if d.standIns, err = f.standInSecrets(ctx); err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func (d *differ) eachCluster(visit func(old, cluster *fleetv1.Cluster)) {
 
 // comparePlans reports what the clusters would gain, change or lose with the edited SyncedObjects and Clusters.
 func (d *differ) comparePlans(detail Detail, edited ...*render.Source) (err error) {
-	p, comparison, sources := d.report, diff.NewComparison(d.secrets), d.planner.sources.With(edited...)
+	p, comparison, sources := d.report, diff.NewComparison(d.secrets, d.predict), d.planner.sources.With(edited...)
 	alike := map[string]*Alike{}
 	d.eachCluster(func(old, cluster *fleetv1.Cluster) {
 		p.Clusters++

@@ -49,7 +49,7 @@ func (f Fleet) newPlanner(ctx context.Context, clusters *Filter, secrets render.
 		if so.IsGenerated() && p.samples[so.ReleaseName()] == nil {
 			p.samples[so.ReleaseName()] = source
 		}
-		if (len(so.Spec.SecretRefs) > 0 || so.Spec.RestartOnChange) && status != nil && status.Hash == revision.Hash(&so.Spec) {
+		if (so.Spec.UsesSecrets() || so.Spec.RestartOnChange) && status != nil && status.Hash == revision.Hash(so.Resolved()) {
 			p.keyed[source] = status.Revision
 		}
 	}

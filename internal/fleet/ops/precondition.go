@@ -2,15 +2,20 @@ package ops
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 )
 
 var errEditedSinceRead = errors.New("someone else changed it while this command ran: look at what they did before you run it again")
@@ -51,6 +56,24 @@ func patchUnlessEdited(ctx context.Context, hub client.Client, old, obj client.O
 	return unlessEdited(ctx, hub, old, func(resourceVersion string) error {
 		base.SetResourceVersion(resourceVersion)
 		return hub.Patch(ctx, obj, client.MergeFromWithOptions(base, client.MergeFromWithOptimisticLock{}))
+	})
+}
+
+// replaceSpecUnlessEdited is patchUnlessEdited for a SyncedObject's spec and annotations. Among a chart's values, null takes a default away,
+// and a merge patch cannot write that.
+func replaceSpecUnlessEdited(ctx context.Context, hub client.Client, old, obj *fleetv1.SyncedObject) error {
+	if obj.Spec.Helm == nil {
+		return patchUnlessEdited(ctx, hub, old, obj)
+	}
+	return unlessEdited(ctx, hub, old, func(resourceVersion string) error {
+		patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q}`, resourceVersion)
+		spec, specErr := json.Marshal(obj.Spec)
+		annotations, err := json.Marshal(obj.Annotations)
+		if err := errors.Join(specErr, err); err != nil {
+			return err
+		}
+		patch = fmt.Appendf(patch, `,{"op":"replace","path":"/spec","value":%s},{"op":"add","path":"/metadata/annotations","value":%s}]`, spec, annotations)
+		return hub.Patch(ctx, obj, client.RawPatch(types.JSONPatchType, patch))
 	})
 }
 

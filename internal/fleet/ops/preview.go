@@ -88,7 +88,7 @@ func (f Fleet) Preview(ctx context.Context, edit Edit, detail Detail) (*Preview,
 	if err != nil {
 		return p, err
 	}
-	d.promotion = promotion
+	d.promotion, d.predict = promotion, predictor(ctx, edit.HelmArgs)
 	if !slices.ContainsFunc(d.planner.Clusters, func(cluster fleetv1.Cluster) bool { return source.Selects(&cluster) }) {
 		p.Warnings = append(p.Warnings, SelectsNone(edit.New))
 	}

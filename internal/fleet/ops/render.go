@@ -80,6 +80,9 @@ func (f Fleet) Render(ctx context.Context, clusters []fleetv1.Cluster, moment Mo
 		}
 		for at, release := range releases {
 			for _, object := range release.objects {
+				if object.IsLeftOut() {
+					continue
+				}
 				text, err := secrets.MaskedYAML(object, cluster)
 				if err != nil {
 					return err

@@ -64,7 +64,7 @@ func (r *clusterRenderer) unfinishedRollouts(ctx context.Context) (unfinished []
 				return nil, err
 			}
 		}
-		status, _ := rollout.Current(so.Status.Rollout, revisions.History, revision.Hash(&so.Spec))
+		status, _ := rollout.Current(so.Status.Rollout, revisions.History, revision.Hash(so.Resolved()))
 		status = revisions.WithSecrets(status)
 		offer := view.Offer{Release: so.ReleaseName(), SyncedObject: so.Name, Number: status.Stable}
 		switch staged := cmp.Or(status.Strategy, so.Spec.RolloutStrategy) != ""; {

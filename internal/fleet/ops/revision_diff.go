@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/fleet/diff"
@@ -41,7 +41,7 @@ func BaseOf(revisions view.Revisions, of *fleetv1.SyncedObjectRevision) *fleetv1
 type revisionContent struct {
 	// options has the selector and every other field that is not an object, as YAML.
 	options string
-	objects []manifest.Object
+	diff.Side
 }
 
 func contentOf(obj *fleetv1.SyncedObject, of *fleetv1.SyncedObjectRevision) (revisionContent, error) {
@@ -56,18 +56,20 @@ func contentOf(obj *fleetv1.SyncedObject, of *fleetv1.SyncedObjectRevision) (rev
 	if source.Err != nil {
 		return revisionContent{}, fmt.Errorf("reading revision %d: %w", of.Spec.Number, source.Err)
 	}
-	spec.Objects, spec.Manifests, spec.Archive = nil, "", nil
+	if spec.Objects, spec.Manifests, spec.Archive = nil, "", nil; spec.Helm != nil {
+		spec.Helm = &fleetv1.HelmSpec{ValuesFrom: spec.Helm.ValuesFrom}
+	}
 	options, err := yaml.Marshal(spec)
-	return revisionContent{options: string(options), objects: source.Objects}, err
+	return revisionContent{options: string(options), Side: diff.Side{Helm: source.Helm, Objects: source.Objects}}, err
 }
 
 // DiffRevisions returns a unified diff with a file for the options, and one for each object.
-func DiffRevisions(obj *fleetv1.SyncedObject, from, to *fleetv1.SyncedObjectRevision) (string, error) {
+func DiffRevisions(ctx context.Context, obj *fleetv1.SyncedObject, from, to *fleetv1.SyncedObjectRevision) (string, error) {
 	before, beforeErr := contentOf(obj, from)
 	after, afterErr := contentOf(obj, to)
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return "", err
 	}
-	objects, err := diff.Objects(before.objects, after.objects)
+	objects, err := diff.Objects(before.Side, after.Side, predictor(ctx, nil))
 	return diff.Unified("spec", before.options, after.options) + diffSecrets(from, to) + objects, err
 }

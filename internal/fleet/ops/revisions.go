@@ -34,7 +34,7 @@ func (f Fleet) strategyOf(ctx context.Context, obj *fleetv1.SyncedObject) (*roll
 	if err != nil {
 		return nil, err
 	}
-	status, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(&obj.Spec))
+	status, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(obj.Resolved()))
 	return rollout.StrategyFor(obj.Spec.RolloutStrategy, &status, strategies), nil
 }
 

@@ -23,10 +23,14 @@ type Edit struct {
 	Old, New *fleetv1.SyncedObject
 	// Promote has every cluster get the new revision at once, whatever its stage and window.
 	Promote bool
+	// HelmArgs are for `helm template`, with which a chart's objects are predicted.
+	HelmArgs []string
 }
 
 // ChangesContent reports whether the edit makes a new revision.
-func (e Edit) ChangesContent() bool { return revision.Hash(&e.Old.Spec) != revision.Hash(&e.New.Spec) }
+func (e Edit) ChangesContent() bool {
+	return revision.Hash(e.Old.Resolved()) != revision.Hash(e.New.Resolved())
+}
 
 // Outcome is what saving did to a SyncedObject.
 type Outcome string
@@ -132,7 +136,7 @@ func saveSyncedObject(ctx context.Context, hub client.Client, old, obj *fleetv1.
 	if old.UID == "" {
 		outcome, err = Created, createUnlessTaken(ctx, hub, obj)
 	} else {
-		outcome, err = Updated, patchUnlessEdited(ctx, hub, old, obj)
+		outcome, err = Updated, replaceSpecUnlessEdited(ctx, hub, old, obj)
 	}
 	if errors.Is(err, errEditedSinceRead) {
 		err = fmt.Errorf("syncedobject/%s was not %s: %w", obj.Name, outcome, err)

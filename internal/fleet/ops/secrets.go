@@ -37,17 +37,14 @@ func (f Fleet) standInSecrets(ctx context.Context) (*standInSecrets, error) {
 	return &standInSecrets{syncable: names}, nil
 }
 
-// get returns a Secret that stands in for the one of that name. Its one value differs between two Secrets, and is masked in any diff.
+// get returns a Secret that stands in for the one of that name.
 func (s *standInSecrets) get(name string) *corev1.Secret {
 	if s.syncable == nil {
 		s.assumed = true
 	} else if !s.syncable.Has(name) {
 		return nil
 	}
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{fleetv1.SyncableLabel: "true"}},
-		Data:       map[string][]byte{"(all of " + name + ")": []byte(name)},
-	}
+	return render.StandIn(name)
 }
 
 // realSecrets reads each Secret once. Rendering cannot tell an error from a Secret that does not exist, so err keeps the first.

@@ -100,7 +100,7 @@ func (s *spreader) wayOf(was, is *plan.Goal) (Way, *rollout.Strategy) {
 	}
 	status := cmp.Or(obj.Status.Rollout, &fleetv1.RolloutStatus{Phase: fleetv1.RolloutComplete})
 	if s.revised[obj.Name] {
-		next, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(&obj.Spec))
+		next, _ := rollout.Current(obj.Status.Rollout, nil, revision.Hash(obj.Resolved()))
 		status = &next
 	}
 	switch strategy := rollout.StrategyFor(obj.Spec.RolloutStrategy, status, s.strategies); {

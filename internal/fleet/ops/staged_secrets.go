@@ -80,7 +80,7 @@ func (f Fleet) carriedSecrets(ctx context.Context, edit Edit) (notes []string) {
 func (f Fleet) secretsHaveArrived(ctx context.Context, obj *fleetv1.SyncedObject) (bool, error) {
 	rolledOut := view.CurrentCondition(obj, obj.Status.Conditions, fleetv1.RolledOutCondition)
 	unrecorded := rolledOut != nil && rolledOut.Reason == fleetv1.RevisionNotRecordedReason
-	if len(obj.Spec.SecretRefs) == 0 || obj.Spec.Paused || !unrecorded && obj.Status.Clusters.Held == 0 {
+	if !obj.Spec.UsesSecrets() || obj.Spec.Paused || !unrecorded && obj.Status.Clusters.Held == 0 {
 		return false, nil
 	}
 	secrets, err := f.standInSecrets(ctx)

@@ -27,6 +27,9 @@ type Undo struct {
 
 // PlanUndo returns the edit that restores a revision, or the last stable one if toRevision is empty. It changes nothing.
 func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevision, message string) (Undo, error) {
+	if ref := old.Spec.SourceRef; ref != nil {
+		return Undo{}, fmt.Errorf("its content comes from the %s: revert the change there, or run `tenderctl rollout abort` if its rollout is not complete", ref)
+	}
 	revisions, err := f.RevisionsOf(ctx, old)
 	if err != nil {
 		return Undo{}, err
@@ -47,7 +50,7 @@ func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevisi
 	}
 	metav1.SetMetaDataAnnotation(&obj.ObjectMeta, fleetv1.ChangeCauseAnnotation, cause)
 	delete(obj.Annotations, fleetv1.ChartAnnotation)
-	if chart := target.Annotations[fleetv1.ChartAnnotation]; chart != "" {
+	if chart := target.Annotations[fleetv1.ChartAnnotation]; chart != "" && content.Helm == nil {
 		obj.Annotations[fleetv1.ChartAnnotation] = chart
 	}
 	if err := render.Validate(obj); err != nil {
@@ -135,7 +138,7 @@ func undoTarget(revisions view.Revisions, argument string) (target *fleetv1.Sync
 	} else if target, err = revisions.Previous(); err != nil {
 		err = fmt.Errorf("syncedobject/%s cannot be undone: %w", obj.Name, err)
 	}
-	if err != nil || target.ContentHash() != revision.Hash(&obj.Spec) {
+	if err != nil || target.ContentHash() != revision.Hash(obj.Resolved()) {
 		return target, err
 	}
 	switch changed := revision.ChangedSecrets(target.Secrets, revisions.Latest().Secrets); {

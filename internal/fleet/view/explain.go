@@ -68,7 +68,7 @@ func selectionOf(so *fleetv1.SyncedObject) *render.Source {
 		Name: so.Name, Release: so.ReleaseName(), Deleting: so.DeletionTimestamp != nil, Paused: so.Spec.Paused, Priority: so.Spec.Priority,
 	}
 	source.ClusterSelector, source.Err = render.ParseSelector(&so.Spec)
-	if attention, _ := AttentionOf(so); source.Err == nil && attention.Reason == fleetv1.InvalidReason {
+	if attention, _ := AttentionOf(so); source.Err == nil && isUnusable(attention.Reason) {
 		source.Err = errors.New(attention.Message)
 	}
 	return source

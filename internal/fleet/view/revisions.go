@@ -87,7 +87,7 @@ func (r Revisions) LastComplete(among revision.History) *fleetv1.SyncedObjectRev
 // one that was stable before it. Revisions that never completed are passed over, as the fleet never ran them.
 func (r Revisions) Previous() (*fleetv1.SyncedObjectRevision, error) {
 	earlier := r.History
-	if latest := r.Latest(); latest != nil && latest.ContentHash() == revision.Hash(&r.SyncedObject.Spec) {
+	if latest := r.Latest(); latest != nil && latest.ContentHash() == revision.Hash(r.SyncedObject.Resolved()) {
 		earlier = earlier[:len(earlier)-1]
 	}
 	if past := r.LastComplete(earlier); past != nil {
@@ -121,8 +121,9 @@ type RevisionSummary struct {
 	Time   metav1.Time `json:"time"`
 	Author string      `json:"author,omitempty"`
 	Cause  string      `json:"cause,omitempty"`
-	// Chart is the name and the version of the Helm chart that it was rendered from.
+	// Chart is the name and the version of its Helm chart, and Source the revision of the source that it came from.
 	Chart   string `json:"chart,omitempty"`
+	Source  string `json:"source,omitempty"`
 	Outcome string `json:"outcome"`
 	// Running counts the clusters that last applied this revision.
 	Running int `json:"running"`
@@ -135,7 +136,7 @@ func (r Revisions) Summaries(clusters []fleetv1.Cluster) (summaries []RevisionSu
 		summaries = append(summaries, RevisionSummary{
 			Number: past.Spec.Number, Hash: past.ContentHash(), Time: past.Spec.CreatedAt, Author: past.Spec.Author,
 			Cause: past.Annotations[fleetv1.ChangeCauseAnnotation], Chart: past.Annotations[fleetv1.ChartAnnotation],
-			Outcome: r.Outcome(past), Running: running[past.Spec.Number],
+			Source: past.Annotations[fleetv1.SourceRevisionAnnotation], Outcome: r.Outcome(past), Running: running[past.Spec.Number],
 		})
 	}
 	return summaries

@@ -39,10 +39,12 @@ func RolloutOf(so *fleetv1.SyncedObject) (*Rollout, error) {
 		return nil, ErrNotObserved
 	case rolledOut.Reason == fleetv1.InvalidReason:
 		return nil, fmt.Errorf("its spec is invalid, so edit it or run `tenderctl rollout undo`: %s", SyncedObjectMessage(so))
+	case rolledOut.Reason == fleetv1.SourceNotReadyReason:
+		return nil, errors.New(SyncedObjectMessage(so))
 	case rolledOut.Reason == fleetv1.DeliveryDisabledReason, rolledOut.Reason == fleetv1.RevisionNotRecordedReason:
 		return nil, errors.New(rolledOut.Message)
 	// The counts are all that there is to say about a complete rollout, so they must be current too.
-	case status == nil, status.Hash != revision.Hash(&so.Spec), status.Phase == fleetv1.RolloutComplete && !counted:
+	case status == nil, status.Hash != revision.Hash(so.Resolved()), status.Phase == fleetv1.RolloutComplete && !counted:
 		return nil, ErrNotObserved
 	}
 	return &Rollout{RolloutStatus: *status, Reason: rolledOut.Reason, Message: rolledOut.Message}, nil

@@ -34,7 +34,7 @@ func (r Revisions) SecretChanges() SecretChanges {
 		return SecretChanges{}
 	}
 	names := revision.ChangedSecrets(target.Secrets, status.Secrets)
-	return SecretChanges{names, target.Secrets, len(names) > 0 && target.ContentHash() == revision.Hash(&r.SyncedObject.Spec)}
+	return SecretChanges{names, target.Secrets, len(names) > 0 && target.ContentHash() == revision.Hash(r.SyncedObject.Resolved())}
 }
 
 // stepsBack returns the commands that take the hub back to what it had in an earlier revision.

@@ -157,10 +157,15 @@ type Attention struct {
 	Stopped bool `json:"stopped"`
 }
 
+// isUnusable reports whether a reason of the Ready condition says that the hub has no content for a SyncedObject.
+func isUnusable(reason string) bool {
+	return reason == fleetv1.InvalidReason || reason == fleetv1.SourceNotReadyReason
+}
+
 // AttentionOf reports whether a summary should show a SyncedObject.
 func AttentionOf(so *fleetv1.SyncedObject) (Attention, bool) {
 	attention := Attention{Namespace: so.Namespace, SyncedObject: so.Name}
-	if ready := CurrentCondition(so, so.Status.Conditions, fleetv1.ReadyCondition); ready != nil && ready.Reason == fleetv1.InvalidReason {
+	if ready := CurrentCondition(so, so.Status.Conditions, fleetv1.ReadyCondition); ready != nil && isUnusable(ready.Reason) {
 		attention.Reason, attention.Message, attention.Stopped = ready.Reason, ready.Message, true
 		return attention, true
 	}

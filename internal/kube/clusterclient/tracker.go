@@ -62,18 +62,24 @@ func (k *KindCache) newTracker() *tracker {
 	return t
 }
 
-// sources returns the watches of the kinds that the manager's own cache holds.
-func (t *tracker) sources() []source.Source {
-	cache := t.kinds.mgr.GetCache()
+// kindSources returns what the kinds that are watched on demand need.
+func (t *tracker) kindSources() []source.Source {
 	return []source.Source{
 		reconciler.OnStart(func(_ context.Context, queue reconciler.Queue) {
 			t.mu.Lock()
 			defer t.mu.Unlock()
 			t.queue = queue
 		}),
-		source.Kind[client.Object](cache, reconciler.CRDMetadata(""), onChange(func(old, crd client.Object) {
+		source.Kind[client.Object](t.kinds.mgr.GetCache(), reconciler.CRDMetadata(""), onChange(func(old, crd client.Object) {
 			t.kinds.crdChanged(crd.GetName(), old == nil || old.GetGeneration() != crd.GetGeneration())
 		})),
+	}
+}
+
+// sources also returns the watches of the kinds that the manager's own cache holds.
+func (t *tracker) sources() []source.Source {
+	cache := t.kinds.mgr.GetCache()
+	return append(t.kindSources(),
 		source.Kind[client.Object](cache, reconciler.SecretMetadata(), onChange(func(_, secret client.Object) {
 			t.objectChanged(reference{secretKind, client.ObjectKeyFromObject(secret)})
 		})),
@@ -83,7 +89,7 @@ func (t *tracker) sources() []source.Source {
 				t.objectChanged(reference{syncedObjectKind, client.ObjectKeyFromObject(synced)})
 			}
 		})),
-	}
+	)
 }
 
 // onChange calls changed for every event but those of the initial list and of resyncs. old is nil if the object was created or deleted.

@@ -37,9 +37,19 @@ func CompleteConditions(obj client.Object, current, wanted []metav1.Condition) (
 	return changed
 }
 
+// Status is a status, or the part of one that a controller writes.
+type Status interface {
+	fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus | SourceOnly
+}
+
+// SourceOnly is status.source alone.
+type SourceOnly struct {
+	Source *fleetv1.SourceStatus `json:"source,omitempty"`
+}
+
 // Apply writes one controller's part of obj's status with server-side apply, and returns the new resourceVersion.
 // It does not modify obj, so obj may be the cache's own copy. It is not an error if the object has been deleted or replaced.
-func Apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
+func Apply[S Status](
 	ctx context.Context, c client.Client, controller string, obj client.Object, status S,
 ) (string, error) {
 	return apply(ctx, c, controller, obj, status, "")
@@ -50,7 +60,7 @@ func ApplyIfUnchanged(ctx context.Context, c client.Client, controller string, o
 	return apply(ctx, c, controller, obj, status, obj.GetResourceVersion())
 }
 
-func apply[S fleetv1.ClusterStatus | fleetv1.SyncedObjectStatus](
+func apply[S Status](
 	ctx context.Context, c client.Client, controller string, obj client.Object, status S, resourceVersion string,
 ) (string, error) {
 	gvk, err := c.GroupVersionKindFor(obj)

@@ -13,11 +13,11 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-func TestAChartArrivesWithTheClustersValuesAndItsHookRunsAgainWhenItChanges(t *testing.T) {
+func TestARenderedChartArrivesWithTheClustersValuesAndItsHookRunsAgainWhenItChanges(t *testing.T) {
 	f := steadyFleet(t)
 	sync := func(migration string) (job batchv1.Job) {
-		f.Hub.TenderctlWith(t, harness.HelmEnv(t), "", "sync", "till", "-n", f.Fleet, "--cluster", "south", "--chart", harness.SampleChart(),
-			"--set", "password=for-${cluster.name}", "--set-string", "migration="+migration, "--substitute", "--strict",
+		f.Hub.TenderctlWith(t, harness.HelmEnv(t), "", "sync", "till", "-n", f.Fleet, "--cluster", "south", "--chart", harness.SampleChart(), "--render",
+			"--set", "password=for-${cluster.name}", "--set-string", "migration="+migration, "--substitute",
 			"--target-namespace", "tills", "--create-namespace", "--health-check=false", "--wait").OK(t)
 		harness.Must(t, f.south.Get(t.Context(), client.ObjectKey{Namespace: "tills", Name: "till-migrate"}, &job))
 		return job

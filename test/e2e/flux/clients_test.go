@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/artifact"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/join"
 	"github.com/tenderfleet/tender/test/harness"
@@ -37,7 +36,7 @@ func TestCraneAndFluxReadTheEndpoint(t *testing.T) {
 	harness.Run(t, env, credentials.Password, crane, "auth", "login", f.Config.Delivery.BindAddress,
 		"--username", credentials.Username, "--password-stdin").OK(t)
 	for command, want := range map[string]string{
-		"digest": cluster.Status.Delivery.Digest, "ls": flux.IndexTag, "manifest": artifact.LayerMediaType, "export": "name: tender-read",
+		"digest": cluster.Status.Delivery.Digest, "ls": flux.IndexTag, "manifest": flux.LayerMediaType, "export": "name: tender-read",
 	} {
 		if got := harness.Run(t, env, "", crane, command, repository).OK(t); !strings.Contains(got, want) {
 			t.Errorf("crane %s: want %q in %q", command, want, got)

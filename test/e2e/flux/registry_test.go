@@ -79,6 +79,13 @@ func TestARegistryCarriesTheFleet(t *testing.T) {
 		f.north.mustKeep(t, "registry", text, uid)
 	}
 
+	t.Log("A chart comes through the registry too.")
+	chart := f.north.shop(t, "pushed")
+	if chart.sync("--chart " + shopChart).OK(t); chart.uids() == "" {
+		t.Error("the chart is not installed")
+	}
+	f.unsync(t, "pushed")
+
 	t.Log("A Secret stays out of the registry until allowSecrets, and so does a new token.")
 	f.sync(t, "registry-secret", "{apiVersion: v1, kind: Secret, metadata: {name: registry-secret}, stringData: {key: value}}", "--cluster", "north")
 	f.north.waitState(t, "registry-secret", fleetv1.ReleaseHeld, "allowSecrets")

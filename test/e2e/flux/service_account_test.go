@@ -23,6 +23,25 @@ func TestALockedDownFluxAppliesAsTheServiceAccountOfTheJoin(t *testing.T) {
 	edge.waitNote(t, "shop", "one")
 	f.Hub.WaitCondition(t, edge.cluster(), fleetv1.AppliedCondition, metav1.ConditionTrue, "")
 
+	t.Log("Helm acts as that account too.")
+	chart := edge.shop(t, "locked")
+	chart.sync("--depends-on base --chart " + shopChart).OK(t)
+	helmRelease := chart.helmRelease()
+	if !edge.has(t, helmRelease) || helmRelease.Object["spec"].(map[string]any)["serviceAccountName"] != "tender" {
+		t.Errorf("the HelmRelease is %v", helmRelease)
+	}
+	f.unsync(t, "locked")
+	chart.mustLeaveNothingInFlux()
+
+	t.Log("Without helm-controller, a chart fails with the cure. The other releases go on, and it can be removed.")
+	edge.Helm.Kill()
+	edge.Kubectl(t, "", "delete", "crd", "helmreleases.helm.toolkit.fluxcd.io").OK(t)
+	edge.RestartFlux(t)
+	chart.sync("--wait=false --chart " + shopChart).OK(t)
+	edge.waitState(t, "locked", fleetv1.ReleaseFailed, "the cluster has no helm-controller")
+	f.sync(t, "shop", note("shop", "two"), "--wait")
+	f.unsync(t, "locked")
+
 	t.Log("A new token and a removal need the account's rights too.")
 	f.tenderctl(t, "", "cluster", "rotate-token", "north").OK(t)
 	edge.waitToken(t, 2)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
+	"github.com/tenderfleet/tender/internal/delivery/helm"
 	"github.com/tenderfleet/tender/internal/delivery/lint"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/yamltext"
@@ -31,7 +32,7 @@ func idOf(object *unstructured.Unstructured) manifest.ID {
 
 // hook returns the events of a Helm hook, or "".
 func (d *document) hook() string {
-	events, _, _ := unstructured.NestedString(d.object.Object, "metadata", "annotations", lint.HookAnnotation)
+	events, _, _ := unstructured.NestedString(d.object.Object, "metadata", "annotations", helm.HookAnnotation)
 	return events
 }
 
@@ -85,7 +86,7 @@ func checkRepeatable(first, second []document) error {
 		return nil
 	}
 	return fmt.Errorf("the chart gives other objects each time it is rendered, so every sync would change them on every cluster:\n  %s\n"+
-		"Set the values that the chart would otherwise generate, or point it to an existing Secret and deliver that with --secret",
+		"Have Helm install it with --render=false, or set the values that the chart would otherwise generate",
 		strings.Join(differences, "\n  "))
 }
 

@@ -18,8 +18,8 @@ import (
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
-// adapt adds the objects to the chart, with the changes that make up for what only `helm install` would do.
-func (c *Chart) adapt(documents []document, namespace string) error {
+// adapt adds the objects, with the changes that make up for what only `helm install` would do.
+func (c *Rendered) adapt(documents []document, namespace string) error {
 	defined, seen := definedKinds(documents), map[manifest.ID]*document{}
 	for i := range documents {
 		d := &documents[i]
@@ -61,12 +61,12 @@ func (c *Chart) adapt(documents []document, namespace string) error {
 	return nil
 }
 
-func (c *Chart) notef(format string, args ...any) {
+func (c *Rendered) notef(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
 // adaptHook makes a hook's Job or Pod run once for each change of it.
-func (c *Chart) adaptHook(object *unstructured.Unstructured, events string) {
+func (c *Rendered) adaptHook(object *unstructured.Unstructured, events string) {
 	if kind := idOf(object).GroupKind().String(); kind != "Job.batch" && kind != "Pod" {
 		return
 	}
@@ -77,6 +77,7 @@ func (c *Chart) adaptHook(object *unstructured.Unstructured, events string) {
 	_ = unstructured.SetNestedField(object.Object, "enabled", "metadata", "annotations", flux.ForceAnnotation) // The hook's annotation is there.
 	// Flux would create a Job again that had deleted itself.
 	unstructured.RemoveNestedField(object.Object, "spec", "ttlSecondsAfterFinished")
+	c.hooks++
 	c.notef("%s is a Helm hook for %s: it runs beside the other objects, and again whenever it changes", idOf(object), events)
 }
 
@@ -121,10 +122,10 @@ func decodePlaceholders(object *unstructured.Unstructured) {
 }
 
 // checkPlaceholders warns of each placeholder in the values that is in none of the objects.
-func (c *Chart) checkPlaceholders(request Request) {
-	values := slices.Concat(request.Set, request.SetString)
-	for _, text := range request.Contents {
-		if content, err := yaml.YAMLToJSON(text); err == nil { // This drops the comments.
+func (c *Rendered) checkPlaceholders(given Values) {
+	values := slices.Concat(given.Set, given.SetString)
+	for _, file := range given.Files {
+		if content, err := yaml.YAMLToJSON(file.Text); err == nil { // This drops the comments.
 			values = append(values, string(content))
 		}
 	}

@@ -1,0 +1,114 @@
+package artifact
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/plan"
+)
+
+// helmMargin lets Helm's own timeout come before the Kustomization's, and gives the cluster time to pull the chart.
+const helmMargin = 30 * time.Second
+
+// helmEntry is what an entry has for a release under Helm. It is zero for any other.
+type helmEntry struct {
+	// used says that the cluster may have a HelmRelease for it, even if the entry leaves that as it is.
+	used bool
+	// inArtifact says that the entry's artifact has a HelmRelease, and runs that this is one which Helm acts on.
+	inArtifact, runs bool
+	// adopting keeps Flux from pruning the objects that Helm takes over.
+	adopting bool
+	// recheck is the Decision's.
+	recheck string
+}
+
+func helmEntryOf(d *plan.Decision) helmEntry {
+	installs := d.Content.Helm() != nil && d.Action != plan.Keep
+	return helmEntry{
+		used: d.Helm != nil || installs, inArtifact: installs || d.Handover != nil, runs: installs || d.Handover != nil && d.Empty,
+		adopting: d.Helm != nil && d.Helm.Adopting && d.Action == plan.Pin, recheck: d.Recheck,
+	}
+}
+
+func (e helmEntry) write(text *bytes.Buffer) {
+	if e.inArtifact {
+		text.WriteString(helmHealth + joinPatches)
+	}
+	if e.recheck != "" {
+		fmt.Fprintf(text, recheckFormat, e.recheck)
+	}
+}
+
+// helmHealth makes a HelmRelease's outcome at its current generation that of the Kustomization. One that someone has suspended fails.
+const helmHealth = `  healthCheckExprs:
+    - apiVersion: ` + flux.HelmAPI + `
+      kind: HelmRelease
+      current: >-
+        has(spec.suspend) && spec.suspend || has(status.conditions) &&
+        status.conditions.exists(c, c.type == 'Ready' && c.status == 'True' && c.observedGeneration == metadata.generation)
+      failed: >-
+        has(spec.suspend) && spec.suspend ?
+        '` + flux.RoleLabel + `' in metadata.labels && metadata.labels['` + flux.RoleLabel + `'] == '` + string(flux.RoleChart) + `' :
+        has(status.conditions) && status.conditions.exists(c, c.type == 'Ready' && c.status == 'False' &&
+        c.observedGeneration == metadata.generation && !(c.reason in ['SourceNotReady', 'ArtifactFailed', 'HealthCheckCanceled']))
+`
+
+// recheckFormat takes a text that differs for each check. It switches on the objects with which a release checks its own health.
+const recheckFormat = `    - target: {kind: HelmRelease, annotationSelector: ` + flux.LocalConfigAnnotation + `}
+      patch: '- {op: add, path: /spec/values/askedAt, value: %q}'
+    - target: {annotationSelector: ` + flux.LocalConfigAnnotation + `, labelSelector: ` + flux.RoleLabel + `}
+      patch: '- {op: remove, path: /metadata/annotations/config.kubernetes.io~1local-config}'
+`
+
+// chartsAlert sends what only a HelmRelease knows: why Helm has failed, and which objects it has repaired.
+var chartsAlert = fmt.Sprintf(alertFormat, "charts") +
+	`  exclusionList: ['^Helm \w+ succeeded', 'has drifted from the desired state', '^stored artifact', '^artifact up-to-date']
+  eventSources:
+` + sourceWith("HelmRelease", flux.RoleChart) + sourceWith("OCIRepository", flux.RoleChart)
+
+// A release's chart needs the address, and its HelmRelease the account, that were chosen at the join. The hub knows neither, and the join's
+// patches reach only the index. So the index has two objects that take those patches and are never applied. Kustomize copies their
+// fields to the ends of the patches of each Kustomization that has the annotation withJoinSettings.
+const (
+	withJoinSettings = "tenderfleet.io/join-settings"
+	joinSettingsName = "join-settings." + flux.RootName
+
+	joinSettingsMetadata = `metadata:
+  name: ` + joinSettingsName + `
+  namespace: ` + flux.Namespace + `
+  labels: {` + flux.RoleLabel + `: release}
+  annotations: {` + flux.LocalConfigAnnotation + `: "true"}
+`
+	joinSettings = `---
+apiVersion: ` + flux.SourceAPI + `
+kind: OCIRepository
+` + joinSettingsMetadata + `spec: {url: "", insecure: false, certSecretRef: {name: ""}}
+---
+apiVersion: ` + flux.KustomizeAPI + `
+kind: Kustomization
+` + joinSettingsMetadata + `spec: {serviceAccountName: ""}
+`
+	// Each patch has its value between two delimiters, which are quotes or double spaces. Without an account, the last merges null.
+	chartTarget = `    - target: {kind: OCIRepository, labelSelector: ` + flux.RoleLabel + `=` + string(flux.RoleChart) + "}\n"
+	joinPatches = "  patches:\n" +
+		chartTarget + `      patch: '- {op: add, path: /spec/url, value: ""}'` + "\n" +
+		chartTarget + `      patch: '- {op: add, path: /spec/certSecretRef, value: {name: ""}}'` + "\n" +
+		chartTarget + `      patch: '- {op: add, path: /spec/insecure, value:  false  }'` + "\n" +
+		`    - target: {kind: HelmRelease, labelSelector: ` + flux.RoleLabel + "}\n" +
+		`      patch: "kind: HelmRelease\nmetadata: {name: any}\nspec: {serviceAccountName:  null  }"` + "\n"
+)
+
+var joinReplacements = []byte("replacements:\n" +
+	replacement("OCIRepository", "spec.url", 0, `"`) + replacement("OCIRepository", "spec.certSecretRef.name", 1, `"`) +
+	replacement("OCIRepository", "spec.insecure", 2, "  ") + replacement("Kustomization", "spec.serviceAccountName", 3, "  "))
+
+func replacement(kind, field string, patch int, delimiter string) string {
+	return fmt.Sprintf(`  - source: {kind: %s, name: %s, fieldPath: %s}
+    targets:
+      - select: {kind: Kustomization, annotationSelector: %s}
+        fieldPaths: [spec.patches.%d.patch]
+        options: {delimiter: %q, index: 1}
+`, kind, joinSettingsName, field, withJoinSettings, patch, delimiter)
+}

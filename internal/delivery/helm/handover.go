@@ -1,0 +1,87 @@
+package helm
+
+import (
+	"bytes"
+	"encoding/base64"
+
+	"github.com/klauspost/compress/gzip"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+)
+
+// Retire returns the object that takes the place of a HelmRelease which is to leave its objects as they are.
+// It is suspended, so Flux can then prune it.
+func Retire(t Target) manifest.Object {
+	return manifest.NewOwn(helmRelease(t.Release, t.Name(), flux.RoleRetired, manifest.Fields{
+		"suspend": true, "interval": "8760h", "chartRef": chartRef(t.Release, Helper()),
+	}))
+}
+
+// Uninstall returns the objects that take the place of a release's HelmReleases, in those namespaces, to uninstall them.
+//
+// Deleting a HelmRelease would uninstall too, but only one event, which may be lost, would say when that has ended. These have another
+// storage, so Flux uninstalls what they had, and then installs the Helper chart. Their health is the evidence.
+func Uninstall(release string, namespaces []string) []manifest.Object {
+	objects := []manifest.Fields{repository(release, Helper())}
+	for _, namespace := range namespaces {
+		objects = append(objects, helmRelease(release, Target{release, namespace}.Name(), flux.RoleChart, manifest.Fields{
+			"targetNamespace": namespace, "storageNamespace": flux.Namespace, "interval": "1m", "chartRef": chartRef(release, Helper()),
+		}))
+	}
+	return ownObjects(objects...)
+}
+
+// unknownTime stands for a time that Flux insists on, and that must not change a digest.
+const unknownTime = "1970-01-01T00:00:01Z"
+
+// Adopt returns the Secret with which Helm takes objects that Flux has applied for the first revision of its own release.
+// Its next run is then an upgrade: it runs no install hook, removes the fields that the chart lacks, and deletes the objects that it lacks.
+// It returns nothing if the objects do not fit in a Secret. Helm then takes over those that the chart has.
+func Adopt(t Target, applied []manifest.Object) []manifest.Object {
+	var text bytes.Buffer
+	for _, object := range applied {
+		content := object.Decode()
+		metadata := manifest.MetadataOf(content)
+		annotations, _ := metadata["annotations"].(manifest.Fields)
+		// Helm would delete a CRD that the chart has under crds/, and it keeps no hook among a release's objects.
+		if object.Stays() || object.Ignored || annotations[HookAnnotation] != nil {
+			continue
+		}
+		labels, _ := metadata["labels"].(manifest.Fields)
+		if labels == nil {
+			labels = manifest.Fields{}
+		}
+		labels["kustomize.toolkit.fluxcd.io/name"], labels["kustomize.toolkit.fluxcd.io/namespace"] = flux.ReleasePrefix+t.Release, flux.Namespace
+		metadata["labels"] = labels
+		text.WriteString("---\n")
+		text.Write(manifest.Encode(content))
+		text.WriteString("\n")
+	}
+
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	_, _ = zipper.Write(manifest.Encode(manifest.Fields{ // Writes to memory do not fail.
+		"name": t.Release, "namespace": t.Namespace, "version": 1, "manifest": text.String(),
+		"info":  manifest.Fields{"status": "deployed", "description": "Applied by Flux", "first_deployed": unknownTime, "last_deployed": unknownTime},
+		"chart": manifest.Fields{"metadata": manifest.Fields{"apiVersion": "v2", "name": t.Release, "version": "0.0.0"}},
+	}))
+	_ = zipper.Close()
+	stored := base64.StdEncoding.AppendEncode(nil, zipped.Bytes())
+	if text.Len() == 0 || len(stored) > corev1.MaxSecretSize {
+		return nil
+	}
+	secret := manifest.NewOwn(manifest.Fields{
+		"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": manifest.Fields{"release": stored},
+		"metadata": manifest.Fields{
+			"namespace": t.Namespace, "name": "sh.helm.release.v1." + t.Release + ".v1",
+			"labels": manifest.Fields{"owner": "helm", "name": t.Release, "status": "deployed", "version": "1"},
+		},
+	})
+	secret.CreateOnly = true
+	return []manifest.Object{secret}
+}
+
+// HookAnnotation lists the events at which Helm creates an object.
+const HookAnnotation = "helm.sh/hook"

@@ -1,0 +1,112 @@
+package source
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/tenderfleet/tender/internal/delivery/helm"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
+	"github.com/tenderfleet/tender/internal/yamltext"
+)
+
+// chartIn returns the chart at a path, which is its folder, the folder above that, or its archive.
+func chartIn(files filesys.FileSystem, at string) ([]byte, error) {
+	folder, content := path.Join("/", at), helm.Files{}
+	if inside, _ := files.ReadDir(folder); len(inside) == 1 && files.IsDir(path.Join(folder, inside[0])) {
+		folder = path.Join(folder, inside[0]) // The artifact is a chart's archive.
+	}
+	var err error
+	switch {
+	case files.Exists(folder) && !files.IsDir(folder):
+		archive, _ := files.ReadFile(folder)
+		content, err = helm.Unpack(archive)
+	case !files.Exists(path.Join(folder, helm.MetadataFile)):
+		return nil, unusablef("it has no %s: set spec.sourceRef.path to the chart's folder", path.Join(at, helm.MetadataFile))
+	default:
+		err = files.Walk(folder, func(name string, info fs.FileInfo, err error) error {
+			if err == nil && !info.IsDir() {
+				content[strings.TrimLeft(strings.TrimPrefix(name, folder), "/")], err = files.ReadFile(name)
+			}
+			return err
+		})
+	}
+	if err != nil {
+		return nil, Unusable(err.Error())
+	}
+	chart, err := content.Pack()
+	if err != nil {
+		return nil, Unusable(err.Error())
+	}
+	return chart.Archive, nil
+}
+
+// remoteBase matches what kustomize says when it cannot fetch something.
+var remoteBase = regexp.MustCompile(`no 'git' program|` + errRemote.Error())
+
+// manifestsIn builds a folder as Flux would, and returns the result as spec.archive has it.
+func manifestsIn(files filesys.FileSystem, at string) ([]byte, error) {
+	folder := path.Join("/", at)
+	switch {
+	case !files.IsDir(folder):
+		return nil, unusablef("it has no folder %s: correct spec.sourceRef.path", at)
+	case hasKustomization(files, folder):
+	case files.Exists(path.Join(folder, helm.MetadataFile)):
+		return nil, unusablef("%s is a chart: add spec.helm, which may be {}", path.Clean(at))
+	default:
+		if err := addKustomization(files, folder); err != nil {
+			return nil, err
+		}
+	}
+	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
+	built, err := krusty.MakeKustomizer(options).Run(files, folder)
+	var text []byte
+	if err == nil {
+		text, err = built.AsYaml()
+	}
+	switch {
+	case err != nil && remoteBase.MatchString(err.Error()):
+		return nil, unusablef("the kustomization in %s names a remote resource, and %v: commit a copy, or use the GitRepository's spec.include",
+			path.Clean(at), errRemote)
+	case err != nil:
+		return nil, unusablef("kustomize cannot build %s: %v", path.Clean(at), yamltext.WithoutKustomizeInput(err))
+	case built.Size() == 0: // That is more often a mistake than a wish to prune them all.
+		return nil, unusablef("%s has no objects: to remove everything, delete the SyncedObject under deletionPolicy Delete", path.Clean(at))
+	case len(text) > manifest.MaxUnpackedSize:
+		return nil, unusablef("its manifests are over the limit of %d MiB: split them over several SyncedObjects", manifest.MaxUnpackedSize>>20)
+	}
+	return manifest.Compress(string(text)), nil
+}
+
+func hasKustomization(files filesys.FileSystem, folder string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return files.Exists(path.Join(folder, name)) })
+}
+
+func isManifest(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
+
+// addKustomization lists the YAML files below a folder, and the folders there that have a kustomization of their own.
+func addKustomization(files filesys.FileSystem, folder string) error {
+	resources := []string{}
+	err := files.Walk(folder, func(name string, info fs.FileInfo, err error) error {
+		isBase := err == nil && info.IsDir() && hasKustomization(files, name)
+		if isBase || err == nil && !info.IsDir() && isManifest(name) {
+			resources = append(resources, "./"+strings.TrimLeft(strings.TrimPrefix(name, folder), "/"))
+		}
+		if isBase {
+			return fs.SkipDir
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	kustomization := manifest.Fields{"apiVersion": types.KustomizationVersion, "kind": types.KustomizationKind, "resources": resources}
+	return files.WriteFile(path.Join(folder, konfig.DefaultKustomizationFileName()), manifest.Encode(kustomization))
+}
