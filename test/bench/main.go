@@ -59,7 +59,7 @@ func main() {
 	flag.DurationVar(&b.polling, "polling", 10*time.Second, "how long each server is polled")
 	flag.StringVar(&b.profiles, "profiles", "", "a folder for the manager's CPU and heap profiles")
 	only := flag.String("only",
-		"register,everything,flux,fleet,large,limits,archives,baseline,rest,fifty,individual,record,largest,polls,stalls,secrets,registry,plan,undo",
+		"register,everything,flux,fleet,large,chart,limits,archives,baseline,rest,fifty,individual,record,largest,polls,stalls,secrets,registry,plan,undo",
 		"the parts to run")
 	steps := flag.String("steps", "growth,peer,diff,dashboard,staged,rest,restart,standby,ramp,newcomer,halt",
 		"what the part fleet measures, beside an edit and its rollout")
@@ -79,7 +79,7 @@ func main() {
 		"polls": b.polls, "stalls": b.stalledPulls, "secrets": b.unrelatedSecrets, "registry": b.throughRegistry, "plan": b.configPlan,
 		"undo": b.undo, "large": b.largeRelease, "limits": b.atTheLimits, "archives": b.archives, "baseline": b.besideBaseline,
 		"individual": b.individualObjects, "record": b.fiftyReleases, "largest": b.largestFleet,
-		"flux": b.withRealFlux, "rest": b.restBesideBaseline, "fifty": b.newReleasesBesideBaseline,
+		"chart": b.sharedChart, "flux": b.withRealFlux, "rest": b.restBesideBaseline, "fifty": b.newReleasesBesideBaseline,
 	}
 	chosen := b.choose("only", *only)
 	b.steps = b.choose("steps", *steps)

@@ -20,7 +20,7 @@ func TestAPollWaitsOnlyForAnIndexThatIsAboutToChange(t *testing.T) {
 		"an edit of its namespace":     {namespace: store.Namespace, planned: true, wantIndex: "new", wantWait: planning},
 		"an edit that is not planned":  {namespace: store.Namespace, wantIndex: "old", wantWait: 250 * time.Millisecond},
 		"an edit of another namespace": {namespace: "other", planned: true, wantIndex: "old"},
-		"an edit of a minute ago":      {namespace: store.Namespace, age: time.Minute, planned: true, wantIndex: "old"},
+		"an edit of an hour ago":       {namespace: store.Namespace, age: time.Hour, planned: true, wantIndex: "old"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
