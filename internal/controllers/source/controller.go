@@ -100,6 +100,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // fluxSource is what is read of a GitRepository, an OCIRepository, a Bucket or a HelmChart.
 type fluxSource struct {
+	Metadata struct {
+		Generation int64 `json:"generation"`
+	} `json:"metadata"`
+	Spec struct {
+		Suspend bool `json:"suspend"`
+	} `json:"spec"`
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
 		Artifact   struct {
@@ -118,14 +124,16 @@ func (r *Reconciler) read(ctx context.Context, so *fleetv1.SyncedObject) (*fleet
 		return read, err
 	}
 	artifact, ready := found.Status.Artifact, meta.FindStatusCondition(found.Status.Conditions, "Ready")
+	// After an edit of the source, its artifact may be that of another branch.
+	atWork := ready == nil || ready.Status == metav1.ConditionUnknown || ready.ObservedGeneration != found.Metadata.Generation && !found.Spec.Suspend
 	switch {
-	case ready != nil && ready.Status == metav1.ConditionFalse:
+	case atWork && last != nil:
+		return last, nil
+	case !atWork && ready.Status == metav1.ConditionFalse:
 		return read, source.Unusable("Flux says: " + ready.Message)
-	case last != nil && (ready == nil || ready.Status != metav1.ConditionTrue):
-		return last, nil // Flux is at work on it, and neither a failure nor the content has changed yet.
-	case artifact.URL == "":
+	case atWork || artifact.URL == "":
 		return read, source.Unusable("Flux has yet to fetch it: if this lasts, check that source-controller runs on the hub")
-	case last != nil && last.Digest == artifact.Digest:
+	case last != nil && last.Digest == artifact.Digest && last.Failure == "": // A failure may have been due to the SyncedObject's values.
 		*read = *last
 		read.Revision = message.Printable(artifact.Revision)
 		return read, nil

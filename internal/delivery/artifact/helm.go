@@ -3,8 +3,10 @@ package artifact
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"time"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 )
@@ -16,8 +18,10 @@ const helmMargin = 30 * time.Second
 type helmEntry struct {
 	// used says that the cluster may have a HelmRelease for it, even if the entry leaves that as it is.
 	used bool
-	// inArtifact says that the entry's artifact has a HelmRelease, and runs that this is one which Helm acts on.
-	inArtifact, runs bool
+	// inArtifact says that the entry's artifact has a HelmRelease, and installs that this is the release's own.
+	inArtifact, installs bool
+	// uninstalls has the namespaces in which it uninstalls the release, with spaces between them.
+	uninstalls string
 	// adopting keeps Flux from pruning the objects that Helm takes over.
 	adopting bool
 	// recheck is the Decision's.
@@ -26,13 +30,24 @@ type helmEntry struct {
 
 func helmEntryOf(d *plan.Decision) helmEntry {
 	installs := d.Content.Helm() != nil && d.Action != plan.Keep
-	return helmEntry{
-		used: d.Helm != nil || installs, inArtifact: installs || d.Handover != nil, runs: installs || d.Handover != nil && d.Empty,
+	e := helmEntry{
+		used: d.Helm != nil || installs, inArtifact: installs || d.Handover != nil, installs: installs,
 		adopting: d.Helm != nil && d.Helm.Adopting && d.Action == plan.Pin, recheck: d.Recheck,
 	}
+	if d.Handover != nil && d.Empty {
+		e.uninstalls = d.Helm.Leaving
+	}
+	return e
 }
 
-func (e helmEntry) write(text *bytes.Buffer) {
+func (e helmEntry) write(text *bytes.Buffer, release string) {
+	if e.uninstalls != "" { // The other objects are about to be pruned, and need not be healthy.
+		text.WriteString("  healthChecks:\n")
+	}
+	for namespace := range strings.FieldsSeq(e.uninstalls) {
+		fmt.Fprintf(text, "    - {apiVersion: %s, kind: HelmRelease, namespace: %s, name: %s}\n",
+			flux.HelmAPI, flux.Namespace, fleetv1.HelmReleaseName(release, namespace))
+	}
 	if e.inArtifact {
 		text.WriteString(helmHealth + joinPatches)
 	}

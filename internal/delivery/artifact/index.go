@@ -104,8 +104,9 @@ func (index *Index) entries(order ordering) []*entry {
 		if d.Action == plan.Pin {
 			e.question = d.Question
 		}
-		if e.helm = helmEntryOf(d); e.helm.runs { // Only its health tells Helm's outcome, even if Helm itself waits for nothing.
-			e.wait, e.timeout = true, e.timeout+helmMargin
+		// Only its health tells Helm's outcome, even if Helm itself waits for nothing.
+		if e.helm = helmEntryOf(d); e.helm.installs || e.helm.uninstalls != "" {
+			e.wait, e.timeout = e.helm.installs, e.timeout+helmMargin
 		}
 		entries = append(entries, sharedEntries.Pointer(e))
 	}
@@ -184,7 +185,7 @@ func (e *entry) write(text *bytes.Buffer, url string) {
 		return
 	}
 	fmt.Fprintf(text, "  wait: %t\n  timeout: %s\n", e.wait, e.timeout)
-	e.helm.write(text)
+	e.helm.write(text, e.release)
 	if e.dependsOn != "" {
 		text.WriteString("  dependsOn:\n")
 	}

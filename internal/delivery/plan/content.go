@@ -91,11 +91,16 @@ func (c *Content) Key() render.ContentKey {
 // digest from confirming a guess of its data. That is a part of the Key which no status shows.
 func (c *Content) Annotations() string {
 	annotations := c.Options.ArtifactAnnotations()
-	if c.Source != nil && c.Source.CopiesSecrets() {
-		key := c.Key()
-		annotations += `,"tenderfleet.io/salt":"` + hex.EncodeToString(key[16:]) + `"`
+	var key render.ContentKey
+	switch {
+	case c.Source != nil && c.Source.CopiesSecrets():
+		key = c.Key()
+	case c.Empty && c.Handover != nil: // It may have the Secrets of an earlier revision.
+		key = c.Handover.Key
+	default:
+		return annotations
 	}
-	return annotations
+	return annotations + `,"tenderfleet.io/salt":"` + hex.EncodeToString(key[16:]) + `"`
 }
 
 // Rendered identifies the content as it was before any object was marked as shared. It is 0 if there are no objects.

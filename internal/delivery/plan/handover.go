@@ -29,10 +29,11 @@ var helmStatuses intern.Table[fleetv1.HelmStatus]
 // intents are those of all the cluster's releases.
 func (in *Input) handOver(d *Decision, intents []intent) {
 	var status fleetv1.HelmStatus
-	if last := in.previous(d.Release); last != nil && last.Helm != nil {
+	last := in.previous(d.Release)
+	if last != nil && last.Helm != nil {
 		status = *last.Helm
-	} else if source, _ := in.find(d.SyncedObject); last == nil && d.Empty && source != nil && source.Helm != nil {
-		status.Namespace = source.Helm.Namespace // The Cluster's status was lost, and the cluster may have the release all the same.
+	} else if last == nil && d.Empty {
+		status.Namespace = in.unlistedNamespace(d)
 	}
 	namespace := ""
 	if chart := d.Content.Helm(); chart != nil {
@@ -45,6 +46,8 @@ func (in *Input) handOver(d *Decision, intents []intent) {
 		status.Leaving = namespacesOf(status.Namespace, status.Leaving, namespace) // A new machine may install it.
 	case d.Action.Commands():
 		known := in.Known(d.Release)
+		// A cluster that has yet to learn of an orphaning still has the release's Kustomization, which would prune what it has applied.
+		status.Adopting = status.Adopting || last == nil
 		status = in.nextHelmStatus(status, namespace, &known)
 		d.Handover = in.handoverOf(d, status, &known, intents)
 		if !status.Adopting && known.Applied && known.Has.HasDigest(in.DigestOf(&d.Content)) {
@@ -57,14 +60,28 @@ func (in *Input) handOver(d *Decision, intents []intent) {
 	}
 }
 
+// unlistedNamespace returns where a cluster may have a deleted release under Helm, although its status does not list that, as after a restore.
+func (in *Input) unlistedNamespace(d *Decision) string {
+	source, _ := in.find(d.SyncedObject)
+	if source == nil || source.Helm == nil || in.Known == nil {
+		return ""
+	} else if known := in.Known(d.Release); known.Applied && known.Has.Empty {
+		return "" // It has confirmed the removal.
+	}
+	return source.Helm.Namespace
+}
+
 // nextHelmStatus follows an index that tells the cluster to have the release under Helm in a namespace or, if that is empty, not at all.
 func (in *Input) nextHelmStatus(last fleetv1.HelmStatus, namespace string, known *rollout.Known) fleetv1.HelmStatus {
 	next := fleetv1.HelmStatus{Namespace: namespace}
-	if !known.LacksHelm { // Such a cluster has no HelmRelease, and would refuse one that retires it.
+	// A cluster that refuses to let go of a HelmRelease, because it lacks the kind, has none. An earlier refusal may be out of date.
+	if known.Failure != fleetv1.ReleaseHelmMissing || last.Namespace != namespace {
 		next.Leaving = namespacesOf(namespace, last.Leaving, last.Namespace)
 	}
 	if namespace != "" && (last.Adopting || last.Namespace == "") {
-		next.Adopting = last.Adopting && !known.Applied || in.mayHaveObjects(known, last.Adopting && known.Exact)
+		// Once Helm has run, Flux has forgotten the objects that it had applied. Those that the hub knows must still reach Helm.
+		adopted := known.Applied || known.Failure == fleetv1.ReleaseHelmFailed && known.Running == nil
+		next.Adopting = last.Adopting && !adopted || in.mayHaveObjects(known, last.Adopting && known.Exact)
 	}
 	return next
 }
@@ -105,31 +122,32 @@ func (in *Input) mayHaveObjects(known *rollout.Known, offeredChart bool) bool {
 func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollout.Known, intents []intent) *Handover {
 	release, uninstalls := d.Release, d.Empty
 	var earlier Content
-	var adopted []int
+	var carried []int
 	// Helm cannot upgrade from objects that the cluster has refused, so only a revision that it has applied will do.
-	if status.Adopting && known.Running != nil && known.Running.Number > 0 {
-		earlier = in.renderRevision(known.Running.SyncedObject, known.Running.Number)
-		adopted = leftToHelm(&earlier, intents)
+	if running := known.Running; (status.Adopting || uninstalls && status.Leaving != "") && running != nil && running.Number > 0 && !running.Empty {
+		earlier = in.renderRevision(running.SyncedObject, running.Number)
+		carried = carriedOver(&earlier, intents, uninstalls)
 	}
-	if status.Leaving == "" && adopted == nil {
+	if status.Leaving == "" && carried == nil {
 		return nil
 	}
 	var recipe Recipe
-	if adopted != nil {
-		recipe = earlier.Recipe()
+	var earlierKey render.ContentKey
+	if carried != nil {
+		recipe, earlierKey = earlier.Recipe(), earlier.key
 	}
-	key := sha256.Sum256(fmt.Append(nil, release, " ", status, uninstalls, earlier.key, adopted))
+	key := sha256.Sum256(fmt.Append(nil, release, " ", status, uninstalls, earlierKey, carried))
 	return &Handover{Key: key, Objects: func() (objects []manifest.Object) {
-		if uninstalls {
-			return helm.Uninstall(release, strings.Fields(status.Leaving))
-		}
-		if adopted != nil {
+		if carried != nil {
 			all := recipe.Objects()
-			for _, at := range adopted {
+			for _, at := range carried {
 				objects = append(objects, all[at])
 			}
-			objects = helm.Adopt(helm.Target{Release: release, Namespace: status.Namespace}, objects)
 		}
+		if uninstalls {
+			return append(objects, helm.Uninstall(release, strings.Fields(status.Leaving))...)
+		}
+		objects = helm.Adopt(helm.Target{Release: release, Namespace: status.Namespace}, objects)
 		for namespace := range strings.FieldsSeq(status.Leaving) {
 			objects = append(objects, helm.Retire(helm.Target{Release: release, Namespace: namespace}))
 		}
@@ -137,10 +155,13 @@ func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollo
 	}}
 }
 
-// leftToHelm returns the positions of those objects of an earlier revision that Flux no longer applies for any release.
-// The Secrets that it copied are not among them, so that the digest tells nothing of their data.
-func leftToHelm(earlier *Content, intents []intent) (positions []int) {
-	if earlier.Objects == nil || earlier.Helm() != nil {
+// carriedOver returns the positions of those objects of an earlier revision that Flux applied itself, and no longer applies for any release.
+//
+// Helm adopts them, but for the Secrets that were copied. An uninstall keeps them until it has ended, because its hooks may need them,
+// and because Helm may never have adopted them.
+func carriedOver(earlier *Content, intents []intent, uninstalls bool) (positions []int) {
+	chart := earlier.Helm()
+	if chart != nil && !uninstalls {
 		return nil
 	}
 	applied := map[uint64]bool{}
@@ -149,8 +170,9 @@ func leftToHelm(earlier *Content, intents []intent) (positions []int) {
 			applied[object.IDHash] = true
 		}
 	}
-	for at := range earlier.Source.Objects {
-		if !applied[earlier.Objects[at].IDHash] {
+	for at, object := range earlier.Objects {
+		forHelm, copied := chart != nil && (at == chart.At || chart.Needs(at, object.ID)), at >= len(earlier.Source.Objects)
+		if !applied[object.IDHash] && !object.Stays() && !forHelm && (uninstalls || !copied) {
 			positions = append(positions, at)
 		}
 	}

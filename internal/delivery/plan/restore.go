@@ -4,11 +4,15 @@ import (
 	"cmp"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 )
 
-// unknownSpec is the KeptAt of a release whose SyncedObject is gone or invalid.
-const unknownSpec = "unknown"
+// The KeptAt of a release whose SyncedObject is gone or invalid, and of one whose source has yet to be read.
+const (
+	unknownSpec = "unknown"
+	awaitedSpec = "awaited"
+)
 
 // guardRestore keeps a hub that may have been restored from moving a cluster back. The cluster keeps what it has until it reports
 // something that the hub can explain, or turns out to lack the release, or until a person edits, deletes or promotes
@@ -60,11 +64,17 @@ func (in *Input) specSince(goal *Goal, known *rollout.Known) (spec string, chang
 	switch {
 	case goal.Removal == Deleted:
 		return unknownSpec, last == nil || last.State != fleetv1.ReleaseRemoving
+	case source != nil && source.AwaitsSource:
+		return cmp.Or(known.KeptAt, awaitedSpec), false
 	case source == nil || source.Err != nil:
 		return cmp.Or(known.KeptAt, unknownSpec), false
 	}
-	spec = source.SpecHash()
-	return spec, last != nil && last.SyncedObject == source.Name && known.KeptAt != "" && known.KeptAt != spec
+	return source.SpecHash(), last != nil && last.SyncedObject == source.Name && keptAtAnother(known, source)
+}
+
+// keptAtAnother reports whether the release was kept while its SyncedObject had another spec. A source that comes back is no edit.
+func keptAtAnother(known *rollout.Known, source *render.Source) bool {
+	return known.KeptAt != "" && known.KeptAt != awaitedSpec && known.KeptAt != source.SpecHash()
 }
 
 // explains reports whether the cluster has reported a version that the hub knows, or can render from today's inputs.

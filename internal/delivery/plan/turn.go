@@ -73,7 +73,7 @@ func (in *Input) changedInput(intent *intent, content *Content, version rollout.
 	source, r := in.find(intent.goal.SyncedObject)
 	has, offered := known.Has, known.Offered
 	switch {
-	case has == nil && r.Generated() && known.KeptAt != "" && known.KeptAt != source.SpecHash() && !known.Absent:
+	case has == nil && r.Generated() && keptAtAnother(known, source) && !known.Absent:
 		return fleetv1.ChangedSettings // It may have the release, and has not said so since a restore.
 	case has == nil || has.Empty:
 		return known.Outstanding

@@ -50,8 +50,8 @@ type Known struct {
 	Applied bool
 	// Running is the last version that it applied, or nil.
 	Running *Version
-	// LacksHelm says that its last report was that it has no helm-controller.
-	LacksHelm bool
+	// Failure is the reason of its last report, if that was about the version that it is told to run.
+	Failure fleetv1.ReleaseReason
 
 	// Offered is the version that the cluster's last index names, or nil.
 	Offered *Version

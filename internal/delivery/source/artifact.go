@@ -10,10 +10,10 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
 // The limits on an artifact.
@@ -22,8 +22,22 @@ const (
 	maxDownloadTime = time.Minute
 )
 
+// tree has the content of an artifact's files, by their absolute paths.
+type tree map[string][]byte
+
+// below returns the files in a folder and the folders below it, by their paths within it.
+func (t tree) below(folder string) map[string][]byte {
+	files := map[string][]byte{}
+	for name, content := range t {
+		if rest, found := strings.CutPrefix(name, strings.TrimSuffix(folder, "/")+"/"); found {
+			files[rest] = content
+		}
+	}
+	return files
+}
+
 // download returns the files of an artifact, once it has checked its digest.
-func download(url, wanted string) (filesys.FileSystem, error) {
+func download(url, wanted string) (tree, error) {
 	expected, err := digest.Parse(wanted)
 	if err != nil {
 		return nil, unusablef("its artifact has the digest %.80q, which the hub cannot check: have source-controller use sha256", wanted)
@@ -61,13 +75,13 @@ func download(url, wanted string) (filesys.FileSystem, error) {
 }
 
 // unpack keeps only regular files, as Flux does.
-func unpack(archive io.Reader) (filesys.FileSystem, error) {
+func unpack(archive io.Reader) (tree, error) {
 	unzipped, err := gzip.NewReader(archive)
 	if err != nil {
 		return nil, err
 	}
 	const perFile = 1 << 10
-	files, size := filesys.MakeFsInMemory(), int64(0)
+	files, size := tree{}, int64(0)
 	for entries := tar.NewReader(unzipped); ; {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
@@ -85,9 +99,6 @@ func unpack(archive io.Reader) (filesys.FileSystem, error) {
 		if _, err := io.ReadFull(entries, content); err != nil {
 			return nil, err
 		}
-		// The file system refuses names with unusual characters. A build that needs such a file says that it is missing.
-		if err := files.WriteFile(path.Join("/", header.Name), content); err != nil && isManifest(header.Name) {
-			return nil, unusablef("the name of the file %.100q cannot be used: keep to letters, digits, dots, - and _", header.Name)
-		}
+		files[path.Join("/", header.Name)] = content
 	}
 }

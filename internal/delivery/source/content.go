@@ -18,25 +18,21 @@ import (
 )
 
 // chartIn returns the chart at a path, which is its folder, the folder above that, or its archive.
-func chartIn(files filesys.FileSystem, at string) ([]byte, error) {
-	folder, content := path.Join("/", at), helm.Files{}
-	if inside, _ := files.ReadDir(folder); len(inside) == 1 && files.IsDir(path.Join(folder, inside[0])) {
-		folder = path.Join(folder, inside[0]) // The artifact is a chart's archive.
+func chartIn(files tree, at string) ([]byte, error) {
+	folder := path.Join("/", at)
+	content := helm.Files(files.below(folder))
+	for name := range content {
+		first, _, _ := strings.Cut(name, "/")
+		if inside := files.below(path.Join(folder, first)); len(inside) == len(content) {
+			content = inside // The artifact is a chart's archive.
+		}
+		break
 	}
 	var err error
-	switch {
-	case files.Exists(folder) && !files.IsDir(folder):
-		archive, _ := files.ReadFile(folder)
+	if archive, isFile := files[folder]; isFile {
 		content, err = helm.Unpack(archive)
-	case !files.Exists(path.Join(folder, helm.MetadataFile)):
+	} else if content[helm.MetadataFile] == nil {
 		return nil, unusablef("it has no %s: set spec.sourceRef.path to the chart's folder", path.Join(at, helm.MetadataFile))
-	default:
-		err = files.Walk(folder, func(name string, info fs.FileInfo, err error) error {
-			if err == nil && !info.IsDir() {
-				content[strings.TrimLeft(strings.TrimPrefix(name, folder), "/")], err = files.ReadFile(name)
-			}
-			return err
-		})
 	}
 	if err != nil {
 		return nil, Unusable(err.Error())
@@ -52,14 +48,23 @@ func chartIn(files filesys.FileSystem, at string) ([]byte, error) {
 var remoteBase = regexp.MustCompile(`no 'git' program|` + errRemote.Error())
 
 // manifestsIn builds a folder as Flux would, and returns the result as spec.archive has it.
-func manifestsIn(files filesys.FileSystem, at string) ([]byte, error) {
-	folder := path.Join("/", at)
+func manifestsIn(artifact tree, at string) ([]byte, error) {
+	folder, files := path.Join("/", at), filesys.MakeFsInMemory()
+	var refused []string // The file system refuses names with unusual characters. A kustomization that needs such a file says that it is missing.
+	for name, content := range artifact {
+		if files.WriteFile(name, content) != nil && isManifest(name) && strings.HasPrefix(name, strings.TrimSuffix(folder, "/")+"/") {
+			refused = append(refused, name[1:])
+		}
+		delete(artifact, name) // It has made a copy.
+	}
 	switch {
 	case !files.IsDir(folder):
 		return nil, unusablef("it has no folder %s: correct spec.sourceRef.path", at)
 	case hasKustomization(files, folder):
 	case files.Exists(path.Join(folder, helm.MetadataFile)):
 		return nil, unusablef("%s is a chart: add spec.helm, which may be {}", path.Clean(at))
+	case refused != nil:
+		return nil, unusablef("the name of the file %.100q cannot be used: keep to letters, digits, dots, - and _", slices.Min(refused))
 	default:
 		if err := addKustomization(files, folder); err != nil {
 			return nil, err

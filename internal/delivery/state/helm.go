@@ -9,6 +9,7 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/helm"
 	"github.com/tenderfleet/tender/internal/kube/message"
 )
 
@@ -44,7 +45,7 @@ func (r *Record) reportOfHelm(event *Event, at position, now time.Time) effect {
 		if next.ofPull {
 			text = "the cluster cannot pull the chart: " + text
 		}
-		next.message = message.Printable(text)
+		next.message = message.Printable(helm.WithoutValues(text))
 		failure := ptr.Deref(release.helmFailure, report{})
 		if failure.replace(next); release.helmFailure == nil || failure != *release.helmFailure {
 			release.helmFailure = &failure

@@ -216,6 +216,9 @@ func (r *ReleaseRecord) acceptPull(next report, at position) bool {
 
 func (r *ReleaseRecord) acceptApply(next heard) bool {
 	last, at := r.lastApply, next.at
+	if next.reason == fleetv1.ReleaseHelmMissing && r.Helm != nil && r.Helm.Namespace == "" {
+		next.state, next.message = fleetv1.ReleasePending, "" // It has no HelmRelease to let go of, and the next plan leaves that step out.
+	}
 	// A release that waits while its dependency is updated is still as applied, or as failed, as it was.
 	waitsAgain := next.state == fleetv1.ReleasePending && next.revision == last.revision && last.state != fleetv1.ReleasePending
 	// A held release does not return to the revision from before its failure, unless the cluster had that in hand already.

@@ -115,7 +115,9 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 	}
 	known.Has, known.Offered, known.Withdrawn = release.has, release.Offered, release.withdrawn
 	known.PromotedGoal, known.Running = release.PromotedGoal, release.running
-	known.LacksHelm = release.lastApply.reason == fleetv1.ReleaseHelmMissing
+	if release.lastApply.revision == release.Digest {
+		known.Failure = release.lastApply.reason
+	}
 	known.Applied = release.has.HasDigest(release.applied) && !release.failing
 	known.Exact, known.Promoted = release.published && release.Digest != "" && release.Offered != nil, release.Promoted && release.Offered != nil
 	if release.has != nil {

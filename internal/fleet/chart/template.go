@@ -2,6 +2,7 @@ package chart
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -80,10 +81,11 @@ func Try(ctx context.Context, release *render.Helm, objects []manifest.Object, a
 	return err
 }
 
-// Predict returns the objects, without hooks, that Helm is likely to make of a release. objects are those of its Source, as they are
-// written or as a cluster gets them. args are for `helm template`.
+// Predict returns the objects that Helm is likely to make of a release. Of its hooks, they have only the Secrets. objects are those of
+// its Source, as they are written or as a cluster gets them. args are for `helm template`.
 func Predict(ctx context.Context, release *render.Helm, objects []manifest.Object, args ...string) ([]manifest.Object, error) {
-	documents, err := templateOf(release, objects, args).documents(ctx, "--no-hooks")
+	documents, err := templateOf(release, objects, args).documents(ctx)
+	documents = slices.DeleteFunc(documents, func(d document) bool { return d.hook() != "" && !idOf(&d.object).IsSecret() })
 	predicted := &Rendered{}
 	if err == nil {
 		err = predicted.adapt(documents, release.Namespace)
@@ -143,5 +145,9 @@ func (t Template) run(ctx context.Context, flags ...string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return run(ctx, slices.Concat([]string{"template", "--namespace=" + t.Namespace}, flags, values, t.Args, []string{"--", t.Release, archive})...)
+	output, err := run(ctx, slices.Concat([]string{"template", "--namespace=" + t.Namespace}, flags, values, t.Args, []string{"--", t.Release, archive})...)
+	if err != nil {
+		return nil, errors.New(helm.WithoutValues(err.Error()))
+	}
+	return output, nil
 }

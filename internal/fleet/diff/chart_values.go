@@ -22,11 +22,15 @@ type secretValue func(path string, value any) bool
 var (
 	secretName = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|secret|token|credential|dsn|connection_?string|[a-z_.-]key$|\.pass$)`)
 	namesOnly  = regexp.MustCompile(`(?i)(existing\w*|secret(name|ref|keyref|key\.name)\w*|pullsecrets|topologykey|\.(name|enabled))($|\.)`)
+	// withPassword matches a URL that has one.
+	withPassword = regexp.MustCompile(`://[^/@\s]*:[^/\s]+@`)
+	// reformatted matches what a template may change when it indents or escapes a text.
+	reformatted = regexp.MustCompile(`\s*[\n"'\\<>&]\s*`)
 )
 
 func byName(path string, value any) bool {
 	_, isSwitch := value.(bool)
-	return !isSwitch && secretName.MatchString(path) && !namesOnly.MatchString(path)
+	return !isSwitch && secretName.MatchString(path) && !namesOnly.MatchString(path) || withPassword.MatchString(asType[string](value))
 }
 
 // everyString is for values of which nothing is known.
@@ -47,9 +51,10 @@ func valuesInSecrets(sides [2]Side, predicted [2][]manifest.Object) secretValue 
 		eachValue("", valuesOf(side.Objects[side.Helm.At].Decode()), func(path string, value any) {
 			text := fmt.Sprint(value)
 			_, isString := value.(string)
+			longestPart := slices.MaxFunc(reformatted.Split(text, -1), func(a, b string) int { return len(a) - len(b) })
 			encoded := base64.StdEncoding.EncodeToString([]byte(text))
 			if text != "" && slices.ContainsFunc(texts, func(secret string) bool {
-				return secret == text || isString && (strings.Contains(secret, text) || strings.Contains(secret, encoded))
+				return secret == text || isString && (strings.Contains(secret, longestPart) || strings.Contains(secret, encoded))
 			}) {
 				paths.Insert(path)
 			}

@@ -12,7 +12,7 @@ import (
 )
 
 // Predict returns the objects that Helm is likely to make of a release, from those of its Source.
-type Predict func(release *render.Helm, objects []manifest.Object, upgrade bool) ([]manifest.Object, error)
+type Predict func(release *render.Helm, objects []manifest.Object) ([]manifest.Object, error)
 
 // Side is a release before or after an edit. It is zero if the release is absent.
 type Side struct {
@@ -35,14 +35,21 @@ func (predict Predict) both(sides [2]Side) *prediction {
 	p := &prediction{}
 	for i, side := range sides {
 		if side.Helm != nil && p.err == nil {
-			p.objects[i], p.err = predict(side.Helm, side.Objects, sides[0].Objects != nil)
+			p.objects[i], p.err = predict(side.Helm, side.Objects)
 		}
 	}
 	if p.err != nil {
 		return &prediction{err: p.err, secret: everyString}
 	}
 	p.secret = valuesInSecrets(sides, p.objects)
+	for i := range p.objects {
+		p.objects[i] = slices.DeleteFunc(p.objects[i], isHook)
+	}
 	return p
+}
+
+func isHook(object manifest.Object) bool {
+	return bytes.Contains(object.Text(), []byte(`"`+helm.HookAnnotation+`"`))
 }
 
 // changes compares two sides of which at least one is under Helm, with the predicted objects in place of those that Flux needs for that.
@@ -65,7 +72,7 @@ func (p *prediction) changes(known spellings, sides [2]Side, removed bool) (chan
 		}
 		switch {
 		case change.Action != Removed:
-		case leftAlone && (isRelease || predicted), before == nil && bytes.Contains(object.Text(), []byte(`"`+helm.HookAnnotation+`"`)):
+		case leftAlone && (isRelease || predicted), before == nil && isHook(object):
 			change.Action, change.versions[0].Keep = Kept, true
 		case before == nil && p.err != nil:
 			continue // Helm may well take it over.
@@ -83,7 +90,7 @@ func (p *prediction) notes(sides [2]Side, removed bool) (notes []string) {
 	case before == nil && sides[0].Objects != nil:
 		notes = append(notes, "is handed to Helm, which upgrades its objects in place")
 	case before != nil && after == nil:
-		notes = append(notes, "is taken from Helm, which uninstalls nothing")
+		notes = append(notes, "is taken from Helm, which uninstalls nothing, and keeps its history on the cluster")
 	case before != nil && before.Namespace != after.Namespace:
 		notes = append(notes, fmt.Sprintf("is installed anew in %s, and stays in %s until you uninstall it there", after.Namespace, before.Namespace))
 	}

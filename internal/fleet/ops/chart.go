@@ -16,9 +16,10 @@ import (
 )
 
 // predictor predicts a chart's objects with the user's helm, and these arguments for `helm template`.
+// That is never told of an upgrade, at which many charts insist on finding their earlier passwords on the cluster.
 func predictor(ctx context.Context, args []string) diff.Predict {
-	return func(release *render.Helm, objects []manifest.Object, upgrade bool) ([]manifest.Object, error) {
-		return chart.Predict(ctx, release, objects, append(slices.Clip(args), fmt.Sprint("--is-upgrade=", upgrade))...)
+	return func(release *render.Helm, objects []manifest.Object) ([]manifest.Object, error) {
+		return chart.Predict(ctx, release, objects, args...)
 	}
 }
 
@@ -47,7 +48,7 @@ func (f Fleet) TryChart(ctx context.Context, edit Edit) (warnings []string, err 
 		}
 		subject += ", with the values of the cluster " + cluster.Name + ","
 	}
-	failure := chart.Try(ctx, source.Helm, objects, append(slices.Clip(edit.HelmArgs), fmt.Sprint("--is-upgrade=", edit.Old.UID != ""))...)
+	failure := chart.Try(ctx, source.Helm, objects, edit.HelmArgs...)
 	switch {
 	case failure == nil:
 		return nil, nil

@@ -205,6 +205,23 @@ func TestARenderedReleaseIsHandedToHelmAndBackWithTheSameObjects(t *testing.T) {
 	s.mustLeaveNothingInFlux()
 }
 
+func TestAReleaseThatHelmFailsToAdoptIsStillRemoved(t *testing.T) {
+	f := steadyFleet(t)
+	s := f.north.shop(t, "unadopted")
+	s.sync("--render --create-namespace --set repeatable=true --chart " + shopChart).OK(t)
+	// With a placeholder, only the cluster finds out that a template fails.
+	s.sync("--wait=false --render=false --set config=${cluster.name},database=${cluster.name} --chart " + shopChart).OK(t)
+	s.waitState(t, "unadopted", fleetv1.ReleaseFailed, "Helm upgrade failed")
+	if s.uids() == "" {
+		t.Error("the failure has deleted the objects")
+	}
+	f.unsync(t, "unadopted")
+	if s.uids() != "" {
+		t.Errorf("when the removal was confirmed, the cluster had %s", s.state())
+	}
+	s.mustLeaveNothingInFlux()
+}
+
 func TestAReleaseThatHelmInstalledIsAdopted(t *testing.T) {
 	f := steadyFleet(t)
 	s := f.south.shop(t, "adopted")

@@ -15,7 +15,7 @@ import (
 func TestACommitThatChangesTheObjectsIsARevision(t *testing.T) {
 	f := newFleet(t, hubWithFlux)
 	first := f.commit("base/kustomization.yaml", "resources: [note.yaml]", "base/note.yaml", note("pos", "first at ${cluster.values.id}"),
-		"shops/kustomization.yaml", "resources: [../base]\nnamePrefix: shop-", "Read me (1).md", "")
+		"shops/kustomization.yaml", "resources: [../base]\nnamePrefix: shop-", "docs/old notes.yaml", "")
 	f.followGit()
 	pos := syncedObject("pos", "substitute: true, deletionPolicy: Delete, sourceRef: {kind: GitRepository, name: apps, path: ./shops}")
 	mustHave(t, f.tenderctl(pos, "diff -f -").Stderr, "its objects are not shown")
@@ -76,7 +76,8 @@ func TestAFolderWithoutAKustomizationAndAnOCIArtifactAreBuiltAsFluxBuildsThem(t 
 
 func TestAChartComesFromAFolderInGitOrFromAHelmChart(t *testing.T) {
 	f := newFleet(t, hubWithFlux)
-	f.commit("charts/pos/Chart.yaml", "apiVersion: v2\nname: pos\nversion: 1.0.0", "charts/pos/templates/note.yaml", note("pos", "{{ .Values.store }}"))
+	f.commit("charts/pos/Chart.yaml", "apiVersion: v2\nname: pos\nversion: 1.0.0", "charts/pos/templates/note.yaml", note("pos", "{{ .Values.store }}"),
+		"charts/pos/templates/second note.yaml", note("second", "with a space, {{ .Values.store }}"))
 	f.followGit()
 	f.applySource("HelmChart", "pos", "chart: ./charts/pos, sourceRef: {kind: GitRepository, name: apps}")
 	const inGit = "sourceRef: {kind: GitRepository, name: apps, path: charts/pos}"
@@ -86,7 +87,8 @@ func TestAChartComesFromAFolderInGitOrFromAHelmChart(t *testing.T) {
 	f.apply(syncedObject("built", "sourceRef: {kind: HelmChart, name: pos}, helm: {values: {store: built}}"))
 	f.waitFor("folder", "folder-0042")
 	f.waitFor("built", "pos 1.0.0")
-	mustHave(t, f.tenderctl(syncedObject("folder", inGit+", helm: {values: {store: edited}}"), "diff -f -").OK(t), "-  store: folder-0042", "+  text: edited")
+	mustHave(t, f.tenderctl(syncedObject("folder", inGit+", helm: {values: {store: edited}}"), "diff -f -").OK(t), "-  store: folder-0042", "+  text: edited",
+		"with a space, edited")
 
 	f.waitRead("folder", f.commit("README.md", "Nothing that the chart has."))
 	f.commit("charts/pos/Chart.yaml", "apiVersion: v2\nname: pos\nversion: 1.1.0")

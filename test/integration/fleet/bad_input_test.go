@@ -56,7 +56,7 @@ func TestNoErrorQuotesASecretsValue(t *testing.T) {
 		dir := folderWith(t, "Chart.yaml", chart)
 		harness.Must(t, os.Mkdir(filepath.Join(dir, folder), 0o700))
 		harness.WriteFile(t, filepath.Join(dir, folder), "login.yaml", []byte(secret+"*hunter2\n"))
-		check(f.withHelm("", "sync pos --all --chart", dir), "login.yaml")
+		check(f.withHelm("", "sync pos --all --render --chart", dir), "login.yaml")
 	}
 }
 

@@ -21,11 +21,11 @@ func TestAChartIsRenderedAsHelmWouldInstallIt(t *testing.T) {
 	f := newFleet(t)
 	f.cluster("a", "store=0042")
 	out := f.withHelm("greeting: Hello from ${cluster.name}\nunused: ${cluster.labels.typo}\n# ${cluster.labels.comment}\n",
-		"sync pos --all --substitute --target-namespace shop --create-namespace --values - --set password=key-${cluster.labels.store} "+
+		"sync pos --all --render --substitute --target-namespace shop --create-namespace --values - --set password=key-${cluster.labels.store} "+
 			"--kube-version 1.31.0 --api-versions monitoring.coreos.com/v1 --chart", harness.SampleChart())
 	mustHave(t, out.OK(t), "created: 6 objects for 1 cluster")
 	mustHave(t, out.Stderr, "left out Job pos-wipe, which is a Helm hook for pre-delete", "left out Job pos-revert", "left out Pod ping-",
-		"Job pos-migrate is a Helm hook", "placeholder ${cluster.labels.typo} is in the values and in none")
+		"Job pos-migrate is a Helm hook", "needs Helm itself", "placeholder ${cluster.labels.typo} is in the values and in none")
 	mustLack(t, out.Stderr, "comment", "nothing creates")
 
 	rendered := f.ok("", "cluster render a")
@@ -61,19 +61,23 @@ func TestAChartComesFromAFolderAnArchiveARepositoryOrARegistry(t *testing.T) {
 	for _, chart := range []string{archive, "till --version 1.2.3 --repo " + repository.URL, registry + "/till --version 1.2.3", registry + "/till"} {
 		mustHave(t, f.withHelm("", "sync pos --chart "+chart).OK(t), "unchanged")
 	}
-	mustHave(t, f.withHelm("", "sync pos --dry-run -o yaml --chart till --repo "+repository.URL).OK(t), fleetv1.ChartAnnotation+": till 2.0.0")
+	mustHave(t, f.withHelm("", "sync pos --dry-run -o yaml --render --chart till --repo "+repository.URL).OK(t), fleetv1.ChartAnnotation+": till 2.0.0")
 	mustHave(t, f.withHelm("", "sync pos --version 9.9.9 --chart "+registry+"/till").Stderr, "cannot be downloaded", "--version")
 }
 
 func TestAChartThatCannotBeUsedSendsNothing(t *testing.T) {
 	f := newFleet(t)
 	for flags, want := range map[string][]string{
-		"--set greeting=null":         {"cannot be rendered", "greeting is required"},
-		"--set generatePassword=true": {"each time it is rendered", "Secret pos in till/templates/settings.yaml: data.password"},
-		"--values missing.yaml":       {"missing.yaml"},
-		"--version 2.0.0":             {"is version 1.2.3"},
-		"--chart ./missing":           {"there is no chart ./missing"},
-		"--chart " + t.TempDir():      {"Chart.yaml"},
+		"--set greeting=null":                  {"cannot be rendered", "greeting is required"},
+		"--render --set greeting=null":         {"cannot be rendered", "greeting is required"},
+		"--render --set generatePassword=true": {"each time it is rendered", "Secret pos in till/templates/settings.yaml: data.password"},
+		"--render --values-from login":         {"--values-from needs a chart that Helm installs"},
+		"--values-from Not_A_Name":             {"spec.helm.valuesFrom[0]"},
+		"--restart-on-change":                  {"restartOnChange"},
+		"--values missing.yaml":                {"missing.yaml"},
+		"--version 2.0.0":                      {"is version 1.2.3"},
+		"--chart ./missing":                    {"there is no chart ./missing"},
+		"--chart " + t.TempDir():               {"Chart.yaml"},
 	} {
 		if !strings.HasPrefix(flags, "--chart") {
 			flags += " --chart " + harness.SampleChart()
