@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -80,6 +81,8 @@ func (c *chartFlags) check(obj *fleetv1.SyncedObject, withFiles bool) error {
 		needChart = slices.Concat(locationFlags, valueFlags)
 	}
 	switch at := slices.IndexFunc(needChart, c.given); {
+	case at >= 0 && c.Ref == "" && obj.Spec.Helm == nil && obj.Annotations[fleetv1.ChartAnnotation] != "":
+		return fmt.Errorf("--%s needs --chart and all its values, because the hub keeps neither for a release that was rendered", needChart[at])
 	case at >= 0 && c.Ref == "":
 		return fmt.Errorf("--%s needs --chart", needChart[at])
 	case withFiles && c.given("render") && !c.render:
@@ -126,18 +129,29 @@ func (a *app) readValues(name string) (file chart.ValuesFile, err error) {
 	if strings.Contains(name, "://") {
 		return chart.ValuesFile{URL: name}, nil
 	}
-	if file.Text, err = a.Read(name); err != nil {
+	data, err := a.Read(name)
+	if err != nil {
 		return file, err
 	}
-	if _, err := yaml.YAMLToJSON(file.Text); err != nil {
-		shown := command.DisplayName(name)
-		return file, cmp.Or(input.FindYAMLFault(shown, file.Text), input.InFileNamed(shown, yamltext.WithoutValues(err)))
+	text, err := yamltext.Normalize(data)
+	if file.Text = []byte(text); err == nil {
+		_, err = yaml.YAMLToJSON(file.Text)
+	}
+	if shown := command.DisplayName(name); err != nil {
+		return file, cmp.Or(input.FindYAMLFault(shown, data), input.InFileNamed(shown, yamltext.WithoutValues(err)))
 	}
 	return file, nil
 }
 
+// largeNumber matches a key in --set whose number `helm install` would keep as an integer, and a HelmRelease would not.
+var largeNumber = regexp.MustCompile(`([^,=]+)=-?[1-9]\d{6,17}(,|$)`)
+
 // setHelm gives a SyncedObject the chart and the values that the flags name, for Helm to install on each cluster.
 func (a *app) setHelm(ctx context.Context, obj *fleetv1.SyncedObject, c *chartFlags) error {
+	if match := largeNumber.FindStringSubmatch(strings.Join(c.set, ",")); match != nil {
+		return fmt.Errorf("--set %s: Flux would give the chart a number with over six digits in the form 1e+06, as helm does from a file: "+
+			"use --set-string, or a file of values if the chart converts it", match[1])
+	}
 	spec := &obj.Spec
 	values, err := a.valuesOf(c, spec.Helm)
 	if err != nil {

@@ -113,7 +113,9 @@ func (o syncOptions) check(args []string) error {
 // sync creates or updates the SyncedObject, after validating it as the hub would.
 func (a *app) sync(ctx context.Context, name string, o syncOptions) error {
 	files, err := input.Read(a.Env, o.files)
-	if err != nil {
+	if err != nil && o.chart.Ref != "" {
+		return fmt.Errorf("%w (-f is for manifests, and --values for a chart's values)", err)
+	} else if err != nil {
 		return err
 	}
 	hubWarnings := &unknownWarnings{WarningHandler: a.WarningWriter()}

@@ -85,6 +85,9 @@ func entryOf(d *plan.Decision, content *artifact.Artifact, shared string) state.
 		Stable: d.Stable, Question: d.Question, KeptAt: d.KeptAt, Ramped: d.Ramped, Input: d.Input, Wants: d.Wants, Timeout: d.Options.Timeout,
 		Helm: d.Helm,
 	}
+	if d.Handover != nil {
+		entry.Uninstalls = d.Handover.Uninstalls
+	}
 	switch {
 	case d.Why.Holds():
 		entry.Obstacle = state.Obstacle{State: fleetv1.ReleaseHeld, Reason: d.Why.Reason, Message: message.Printable(d.Why.Message)}

@@ -4,6 +4,7 @@ package lint
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -74,7 +75,9 @@ func checkValues(chart *fleetv1.HelmSpec) []manifest.Warning {
 	if chart == nil || chart.Values == nil || !manifest.HasUnknownReference(string(chart.Values.Raw)) {
 		return nil
 	}
-	return []manifest.Warning{{Place: manifest.Place{Field: "spec.helm.values"}, Message: "they have " + unknownPlaceholder}}
+	_, rest, _ := strings.Cut(manifest.ReplaceReferences(string(chart.Values.Raw), ""), "${cluster")
+	name := rest[:strings.IndexAny(rest, `}"`)+1]
+	return []manifest.Warning{{Place: manifest.Place{Field: "spec.helm.values"}, Message: fmt.Sprintf("${cluster%.80s is %s", name, unknownPlaceholder)}}
 }
 
 // checkData warns of a value in a Secret or a ConfigMap that YAML has swallowed. Generated passwords often start with such a character.

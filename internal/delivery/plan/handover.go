@@ -20,6 +20,8 @@ type Handover struct {
 	// Key identifies the objects.
 	Key     render.ContentKey
 	Objects func() []manifest.Object
+	// Uninstalls is the revision whose other objects an uninstall keeps, or nil. The next plan needs it, when the SyncedObject may be gone.
+	Uninstalls *render.Source
 }
 
 // helmStatuses lets the clusters share the few that there are.
@@ -125,7 +127,11 @@ func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollo
 	var carried []int
 	// Helm cannot upgrade from objects that the cluster has refused, so only a revision that it has applied will do.
 	if running := known.Running; (status.Adopting || uninstalls && status.Leaving != "") && running != nil && running.Number > 0 && !running.Empty {
-		earlier = in.renderRevision(running.SyncedObject, running.Number)
+		if uninstalls && known.Uninstalls != nil {
+			earlier, _ = in.render(known.Uninstalls, rollout.Revision{})
+		} else {
+			earlier = in.renderRevision(running.SyncedObject, running.Number)
+		}
 		carried = carriedOver(&earlier, intents, uninstalls)
 	}
 	if status.Leaving == "" && carried == nil {
@@ -137,7 +143,11 @@ func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollo
 		recipe, earlierKey = earlier.Recipe(), earlier.key
 	}
 	key := sha256.Sum256(fmt.Append(nil, release, " ", status, uninstalls, earlierKey, carried))
-	return &Handover{Key: key, Objects: func() (objects []manifest.Object) {
+	handover := &Handover{Key: key}
+	if uninstalls {
+		handover.Uninstalls = recipe.Source
+	}
+	handover.Objects = func() (objects []manifest.Object) {
 		if carried != nil {
 			all := recipe.Objects()
 			for _, at := range carried {
@@ -152,7 +162,8 @@ func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollo
 			objects = append(objects, helm.Retire(helm.Target{Release: release, Namespace: namespace}))
 		}
 		return objects
-	}}
+	}
+	return handover
 }
 
 // carriedOver returns the positions of those objects of an earlier revision that Flux applied itself, and no longer applies for any release.

@@ -71,6 +71,8 @@ func (p *prediction) changes(known spellings, sides [2]Side, removed bool) (chan
 			continue
 		}
 		switch {
+		case removed && isRelease:
+			change.Action = Removed // Flux does not prune it, because Helm uninstalls it.
 		case change.Action != Removed:
 		case leftAlone && (isRelease || predicted), before == nil && isHook(object):
 			change.Action, change.versions[0].Keep = Kept, true

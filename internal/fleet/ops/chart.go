@@ -49,10 +49,12 @@ func (f Fleet) TryChart(ctx context.Context, edit Edit) (warnings []string, err 
 		subject += ", with the values of the cluster " + cluster.Name + ","
 	}
 	failure := chart.Try(ctx, source.Helm, objects, edit.HelmArgs...)
-	switch {
-	case failure == nil:
+	if failure == nil {
 		return nil, nil
-	case source.VariesByCluster(), source.CopiesSecrets(), strings.Contains(failure.Error(), "kubeVersion"), chart.WithoutCluster(source.Helm.Chart) != nil:
+	}
+	says := func(text string) bool { return strings.Contains(failure.Error(), text) }
+	asksCluster := says("kubeVersion") || chart.WithoutCluster(source.Helm.Chart) != nil && !says("specifications of the schema")
+	if !says("parse error at") && (source.VariesByCluster() || source.CopiesSecrets() || asksCluster) {
 		return []string{fmt.Sprintf("%s cannot be rendered here, and may fail on the clusters too: %v", subject, failure)}, nil
 	}
 	return nil, chart.NotRendered(source.Helm.Chart, failure)

@@ -68,16 +68,18 @@ func TestAChartComesFromAFolderAnArchiveARepositoryOrARegistry(t *testing.T) {
 func TestAChartThatCannotBeUsedSendsNothing(t *testing.T) {
 	f := newFleet(t)
 	for flags, want := range map[string][]string{
-		"--set greeting=null":                  {"cannot be rendered", "greeting is required"},
-		"--render --set greeting=null":         {"cannot be rendered", "greeting is required"},
-		"--render --set generatePassword=true": {"each time it is rendered", "Secret pos in till/templates/settings.yaml: data.password"},
-		"--render --values-from login":         {"--values-from needs a chart that Helm installs"},
-		"--values-from Not_A_Name":             {"spec.helm.valuesFrom[0]"},
-		"--restart-on-change":                  {"restartOnChange"},
-		"--values missing.yaml":                {"missing.yaml"},
-		"--version 2.0.0":                      {"is version 1.2.3"},
-		"--chart ./missing":                    {"there is no chart ./missing"},
-		"--chart " + t.TempDir():               {"Chart.yaml"},
+		"--set a=1,build=87654321":                         {"--set build", "--set-string"},
+		"--strict --substitute --set a=${cluster.value.a}": {"${cluster.value.a} is a placeholder that is not filled in"},
+		"--strict --set greeting=null":                     {"cannot be rendered", "greeting is required"},
+		"--render --set greeting=null":                     {"cannot be rendered", "greeting is required"},
+		"--render --set generatePassword=true":             {"each time it is rendered", "Secret pos in till/templates/settings.yaml: data.password"},
+		"--render --values-from login":                     {"--values-from needs a chart that Helm installs"},
+		"--values-from Not_A_Name":                         {"spec.helm.valuesFrom[0]"},
+		"--restart-on-change":                              {"restartOnChange"},
+		"--values missing.yaml":                            {"missing.yaml"},
+		"--version 2.0.0":                                  {"is version 1.2.3"},
+		"--chart ./missing":                                {"there is no chart ./missing"},
+		"--chart " + t.TempDir():                           {"Chart.yaml"},
 	} {
 		if !strings.HasPrefix(flags, "--chart") {
 			flags += " --chart " + harness.SampleChart()

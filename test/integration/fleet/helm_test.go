@@ -16,6 +16,7 @@ func TestValuesAreKeptAndReplacedAsByHelmUpgrade(t *testing.T) {
 		{"", "--reuse-values --set b.d=0042,migration=null", `{"a":1,"b":{"c":"0042","d":"0042"},"migration":null}`},
 		{"", "--paused", `{"a":1,"b":{"c":"0042","d":"0042"},"migration":null}`},
 		{"\ufeffa: 2\r\nb: café\r\n", "--values - --set-string c=3", `{"a":2,"b":"café","c":"3"}`},
+		{"\xff\xfea\x00:\x00 \x00\xe9\x00\r\x00\n\x00", "--values -", `{"a":"é"}`},
 		{"", "--reset-values", ""},
 	} {
 		f.withHelm(step.stdin, "sync pos "+step.flags).OK(t)
@@ -47,13 +48,17 @@ func TestAChartsPreviewShowsItsObjectsAndNoSecretValue(t *testing.T) {
 			`settings: {text: "user=till\nlogin=` + secret + `\n"}}`
 	}
 	f.withHelm(values("first", "hunter1"), "sync pos --all --values - --chart", chart).OK(t)
-	preview := f.withHelm(values("second", "hunter2"), "sync pos --dry-run --values -").OK(t)
-	mustHave(t, preview, "Helm release default/pos, of the chart till 1.0.0", "ConfigMap default/till", "Secret default/till", "-  text: first", "+  text: second")
-	mustLack(t, preview, "hunter", "migration", "HelmRelease")
+	preview := f.withHelm(values("second", "hunter2"), "sync pos --dry-run --diff --values -").OK(t)
+	mustHave(t, preview, "chart: till 1.0.0", "b/ConfigMap/default/till", "b/Secret/default/till", "-  text: first", "+  text: second")
+	mustLack(t, preview, "hunter", "migration", "OCIRepository")
 
 	refused := f.withHelm(values("second", "Hunter-2"), "sync pos --values -")
 	mustHave(t, refused.Stderr, "'/pin': the value does not match pattern")
 	mustLack(t, refused.Stderr, "Hunter")
+	mustHave(t, f.withHelm("", "unsync pos --dry-run").OK(t), "is uninstalled by Helm", "- Helm release default/pos")
+
+	harness.WriteFile(t, filepath.Join(chart, "templates"), "all.yaml", []byte("{{ if }}"))
+	mustHave(t, f.withHelm("", "sync pos --set text=${cluster.name} --chart", chart).Stderr, "nothing was sent", "parse error")
 }
 
 func TestASyncWarnsOfConfigurationThatIsPrunedUnderRunningPods(t *testing.T) {
