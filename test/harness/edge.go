@@ -48,7 +48,8 @@ func (s *APIServer) StartSourceController(t T) *Process {
 	t.Helper()
 	s.InstallCRDs(t, fluxCRDs(t))
 	storage := Address(t)
-	return (&Edge{APIServer: s}).startController(t, "source-controller", "--storage-path="+t.TempDir(), "--storage-addr="+storage, "--storage-adv-addr="+storage)
+	return (&Edge{APIServer: s}).startController(t, "source-controller",
+		"--storage-path="+t.TempDir(), "--storage-addr="+storage, "--storage-adv-addr="+storage)
 }
 
 // RestartFlux replaces source-controller and kustomize-controller as new pods would, so they lose the artifacts that

@@ -54,12 +54,15 @@ func (c *chartFlags) addTo(cmd *cobra.Command) {
 	flags.StringArrayVar(&c.values, "values", nil, "A file with values for the chart, or - for standard input")
 	flags.StringArrayVar(&c.set, "set", nil, "A value for the chart, as KEY=VALUE")
 	flags.StringArrayVar(&c.setString, "set-string", nil, "Like --set, for a value that must stay a string")
-	flags.StringArrayVar(&c.valuesFrom, "values-from", nil, `Values from a Secret on the hub: SECRET[/KEY] for a file of them, PATH=SECRET/KEY for one; "" for none`)
+	flags.StringArrayVar(&c.valuesFrom, "values-from", nil,
+		`Values from a Secret on the hub: SECRET[/KEY] for a file of them, PATH=SECRET/KEY for one; "" for none`)
 	flags.BoolVar(&c.reuseValues, "reuse-values", false, "Keep the earlier values, and merge the given ones into them")
 	flags.BoolVar(&c.resetValues, "reset-values", false, "Drop the earlier values, even if none are given")
-	flags.StringVar(&c.kubeVersion, "kube-version", "", "The clusters' version of Kubernetes, for --render and previews; by default the one that helm was built for")
+	flags.StringVar(&c.kubeVersion, "kube-version", "",
+		"The clusters' version of Kubernetes, for --render and previews; by default the one that helm was built for")
 	flags.StringSliceVar(&c.apiVersions, "api-versions", nil, "APIs that the clusters have, for --render and previews, such as monitoring.coreos.com/v1")
-	flags.StringArrayVar(&c.helmArgs, "helm-arg", nil, "Another argument for helm template, in --render and previews, such as --helm-arg=--skip-schema-validation")
+	flags.StringArrayVar(&c.helmArgs, "helm-arg", nil,
+		"Another argument for helm template, in --render and previews, such as --helm-arg=--skip-schema-validation")
 	cmd.MarkFlagsMutuallyExclusive("reuse-values", "reset-values")
 }
 

@@ -57,7 +57,8 @@ type Reconciler struct {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Options) error {
 	r.fleet, r.options = mgr.GetCache(), options
 	return ctrl.NewControllerManagedBy(mgr).Named(options.Name).WithOptions(options.Controller).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{}, onChangeOf(holdsBack, holdsRemoval, holdsSecret, hidesObjects, hasChartOrSource))).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &fleetv1.SyncedObject{},
+			onChangeOf(holdsBack, holdsRemoval, holdsSecret, hidesObjects, hasChartOrSource))).
 		WatchesRawSource(r.Clusters.Source(onCluster)).
 		WatchesRawSource(source.Kind(reconciler.Borrow(r.Outer.GetCache()), &corev1.ConfigMap{}, onChangeOf(isUndoneEdit))).
 		WatchesRawSource(reconciler.OnStart(func(ctx context.Context, queue reconciler.Queue) {

@@ -72,10 +72,10 @@ func TestAChartThatCannotBeInstalledIsRefused(t *testing.T) {
 
 func TestAMessageLosesTheValuesThatItQuotes(t *testing.T) {
 	for message, want := range map[string]string{
-		"- at '/pin': 'it\\'s 2' does not match pattern '^a$'\n- at '/b': got string": "- at '/pin': the value does not match pattern '^a$'\n- at '/b': got string",
-		`- at '/url': 'a b' is not valid uri: parse "a b"`:                            "- at '/url': the value is not valid uri",
-		`patch: Invalid value: "{\"data\":\"hunter2\"}": illegal base64 data`:         "patch: Invalid value: illegal base64 data",
-		`metadata.name: Invalid value: "Till"`:                                        `metadata.name: Invalid value: "Till"`,
+		"- at '/pin': 'it\\'s 2' does not match pattern '^a$'\n- at '/b'":     "- at '/pin': the value does not match pattern '^a$'\n- at '/b'",
+		`- at '/url': 'a b' is not valid uri: parse "a b"`:                    "- at '/url': the value is not valid uri",
+		`patch: Invalid value: "{\"data\":\"hunter2\"}": illegal base64 data`: "patch: Invalid value: illegal base64 data",
+		`metadata.name: Invalid value: "Till"`:                                `metadata.name: Invalid value: "Till"`,
 	} {
 		if got := helm.WithoutValues(message); got != want {
 			t.Errorf("got %q, want %q", got, want)

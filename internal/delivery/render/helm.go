@@ -56,7 +56,8 @@ func (s *Source) readHelm(spec *fleetv1.SyncedObjectSpec) error {
 	case len(s.Release) > helm.MaxReleaseName:
 		return manifest.Errorf("spec.helm", "Helm allows %d characters in a release's name: shorten the name, or set spec.release", helm.MaxReleaseName)
 	case spec.RestartOnChange:
-		return manifest.Errorf("spec.restartOnChange", "it cannot reach the pods of a chart that Helm installs: switch it off, and use the chart's own checksums")
+		return manifest.Errorf("spec.restartOnChange",
+			"it cannot reach the pods of a chart that Helm installs: switch it off, and use the chart's own checksums")
 	case len(spec.Helm.Chart) == 0 && spec.SourceRef == nil:
 		return manifest.Errorf("spec.helm", "there is no chart: set spec.helm.chart with `tenderctl sync --chart`, or name a source in spec.sourceRef")
 	}

@@ -50,7 +50,8 @@ func download(url, wanted string) (tree, error) {
 	}
 	response, err := http.DefaultTransport.RoundTrip(request) // This follows no redirect.
 	if err != nil {
-		return nil, fmt.Errorf("its artifact cannot be downloaded, so check that source-controller runs, and that no NetworkPolicy keeps the manager out: %w", err)
+		return nil, fmt.Errorf("its artifact cannot be downloaded, so check that source-controller runs, "+
+			"and that no NetworkPolicy keeps the manager out: %w", err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

@@ -28,7 +28,8 @@ type Undo struct {
 // PlanUndo returns the edit that restores a revision, or the last stable one if toRevision is empty. It changes nothing.
 func (f Fleet) PlanUndo(ctx context.Context, old *fleetv1.SyncedObject, toRevision, message string) (Undo, error) {
 	if ref := old.Spec.SourceRef; ref != nil {
-		return Undo{}, fmt.Errorf("its content comes from the %s: revert the change there, or run `tenderctl rollout abort` if its rollout is not complete", ref)
+		return Undo{}, fmt.Errorf("its content comes from the %s: revert the change there, "+
+			"or run `tenderctl rollout abort` if its rollout is not complete", ref)
 	}
 	revisions, err := f.RevisionsOf(ctx, old)
 	if err != nil {

@@ -47,7 +47,8 @@ func newFleet(t *testing.T, hub func() *harness.APIServer) *fleet {
 
 	git, err := exec.LookPath("git")
 	harness.Must(t, err)
-	server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + f.checkout, "GIT_HTTP_EXPORT_ALL=1"}})
+	env := []string{"GIT_PROJECT_ROOT=" + f.checkout, "GIT_HTTP_EXPORT_ALL=1"}
+	server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: env})
 	t.Cleanup(server.Close)
 	f.url = server.URL + "/.git"
 	f.git("init", "--initial-branch=main")
@@ -123,7 +124,8 @@ func (f *fleet) waitFor(name, text string) {
 func (f *fleet) waitRead(name, commit string) {
 	f.t.Helper()
 	harness.Eventually(f.t, func() error {
-		if read := f.Hub.Kubectl(f.t, "", "get", "tso", name, "-n", f.Fleet, "-o", "jsonpath={.status.source.revision}").OK(f.t); !strings.Contains(read, commit) {
+		read := f.Hub.Kubectl(f.t, "", "get", "tso", name, "-n", f.Fleet, "-o", "jsonpath={.status.source.revision}").OK(f.t)
+		if !strings.Contains(read, commit) {
 			return fmt.Errorf("the hub has read %q", read)
 		}
 		return nil

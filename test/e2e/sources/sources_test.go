@@ -121,7 +121,8 @@ func TestABuildReadsNothingElseAndCannotExhaustTheManager(t *testing.T) {
 		"large/kustomization.yaml", doubling, "large/a.yaml", note("a", "1"), "good/a.yaml", note("a", "good"))
 	f.followGit()
 	want := map[string]string{
-		"url": "names a remote resource", "git": "names a remote resource", "file": "kustomize cannot build", "large": "MiB of memory", "typo": "has no folder typo",
+		"url": "names a remote resource", "git": "names a remote resource", "file": "kustomize cannot build",
+		"large": "MiB of memory", "typo": "has no folder typo",
 	}
 	for _, folder := range []string{"url", "git", "file", "large", "typo", "good"} {
 		f.apply(syncedObject(folder, "sourceRef: {kind: GitRepository, name: apps, path: "+folder+"}"))
