@@ -8,7 +8,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/artifact"
+	"github.com/tenderfleet/tender/internal/delivery/helm"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/test/build"
@@ -30,9 +32,15 @@ var flux26Fields = map[string][]string{
 func TestTheJoinAndTheIndexUseOnlyWhatFlux26Has(t *testing.T) {
 	joined := fixture.Credentials()
 	joined.ServiceAccount = "tender"
+	chart, err := helm.Files{helm.MetadataFile: []byte("{name: till, version: 1.0.0}")}.Pack()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// An older Flux refuses the chart's own objects, and must go on with the other releases.
+	withChart := func(so *fleetv1.SyncedObject) { so.Spec.Helm = &fleetv1.HelmSpec{Chart: chart.Archive} }
 	releases := fixture.Decide(plan.Input{Cluster: build.Cluster("stores", "store-1"), Sources: []*render.Source{
 		fixture.Source("base"), fixture.Source("pos", build.DependingOn("base")), fixture.Source("held", build.Paused),
-		fixture.Source("waiting", build.DependingOn("held")),
+		fixture.Source("waiting", build.DependingOn("held")), fixture.Source("chart", withChart),
 	}})
 	index, folders, _ := strings.Cut(unpack(t, artifact.NewBuilder().Index(fixture.Index(releases, joined, true))), "## kustomization.yaml")
 	_, provider, _ := strings.Cut(folders, "## provider/objects.yaml\n")
