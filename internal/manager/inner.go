@@ -211,7 +211,8 @@ func (a *attempt) build(p *process, cfg *configuration) (ctrl.Manager, error) {
 		return nil, err
 	}
 	in := &inner{Manager: &deferringManager{mgr, a}, process: p, cfg: cfg, attempt: a}
-	in.kinds = clusterclient.NewKindCache(mgr, func() cache.Options { return cacheOptions(cfg) })
+	// It adds controllers too, which must not start while the live settings are still those of the configuration before.
+	in.kinds = clusterclient.NewKindCache(in.Manager, func() cache.Options { return cacheOptions(cfg) })
 	return mgr, errors.Join(setupCluster(in), setupDelivery(in))
 }
 
