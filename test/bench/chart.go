@@ -53,6 +53,9 @@ func (f *fleet) costOfEdits(release string, edit func(number int)) (cpu, peak fl
 	peak = f.peakMiBDuring(f.manager.Process, func() {
 		for round := range min(f.rounds, 3) {
 			f.pollAll()
+			if round == 0 {
+				go f.profile(f.manager, "edit-of-"+release+"-cpu", "profile?seconds=20")
+			}
 			before := f.cpuSeconds(f.manager.Process)
 			f.timeUntilPublished(f.size, func() { edit(round + 1) })
 			f.pollAll()

@@ -83,7 +83,7 @@ func entryOf(d *plan.Decision, content *artifact.Artifact, shared string) state.
 		Name: d.Release, SyncedObject: d.SyncedObject, Removing: d.Removal != "", Shared: shared,
 		Staged: d.Staged, Promoted: d.Promoted, PromotedGoal: d.PromotedGoal, RepairInterval: d.Options.Interval(),
 		Stable: d.Stable, Question: d.Question, KeptAt: d.KeptAt, Ramped: d.Ramped, Input: d.Input, Wants: d.Wants, Timeout: d.Options.Timeout,
-		Helm: d.Helm,
+		Helm: d.Helm, Rechecks: d.Recheck != "",
 	}
 	if d.Handover != nil {
 		entry.Uninstalls = d.Handover.Uninstalls

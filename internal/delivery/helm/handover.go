@@ -3,6 +3,7 @@ package helm
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 
 	"github.com/klauspost/compress/gzip"
 	corev1 "k8s.io/api/core/v1"
@@ -36,10 +37,15 @@ func Uninstall(release string, namespaces []string) []manifest.Object {
 // unknownTime stands for a time that Flux insists on, and that must not change a digest.
 const unknownTime = "1970-01-01T00:00:01Z"
 
-// Adopt returns the Secret with which Helm takes objects that Flux has applied for the first revision of its own release.
+// versionsPerRevision spaces the numbers that adoptions take in Helm's history, so that each comes after what an earlier Helm release has left.
+const versionsPerRevision = 100_000
+
+// Adopt returns the Secret with which Helm takes objects that Flux has applied for the last version of its own release.
+// revision is the number of the SyncedObject's revision that has the chart.
 // Its next run is then an upgrade: it runs no install hook, removes the fields that the chart lacks, and deletes the objects that it lacks.
 // It returns nothing if the objects do not fit in a Secret. Helm then takes over those that the chart has.
-func Adopt(t Target, applied []manifest.Object) []manifest.Object {
+func Adopt(t Target, revision int32, applied []manifest.Object) []manifest.Object {
+	version := max(int(revision), 1) * versionsPerRevision
 	var text bytes.Buffer
 	for _, object := range applied {
 		content := object.Decode()
@@ -63,7 +69,7 @@ func Adopt(t Target, applied []manifest.Object) []manifest.Object {
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
 	_, _ = zipper.Write(manifest.Encode(manifest.Fields{ // Writes to memory do not fail.
-		"name": t.Release, "namespace": t.Namespace, "version": 1, "manifest": text.String(),
+		"name": t.Release, "namespace": t.Namespace, "version": version, "manifest": text.String(),
 		"info":  manifest.Fields{"status": "deployed", "description": "Applied by Flux", "first_deployed": unknownTime, "last_deployed": unknownTime},
 		"chart": manifest.Fields{"metadata": manifest.Fields{"apiVersion": "v2", "name": t.Release, "version": "0.0.0"}},
 	}))
@@ -75,8 +81,8 @@ func Adopt(t Target, applied []manifest.Object) []manifest.Object {
 	secret := manifest.NewOwn(manifest.Fields{
 		"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": manifest.Fields{"release": stored},
 		"metadata": manifest.Fields{
-			"namespace": t.Namespace, "name": "sh.helm.release.v1." + t.Release + ".v1",
-			"labels": manifest.Fields{"owner": "helm", "name": t.Release, "status": "deployed", "version": "1"},
+			"namespace": t.Namespace, "name": fmt.Sprintf("sh.helm.release.v1.%s.v%d", t.Release, version),
+			"labels": manifest.Fields{"owner": "helm", "name": t.Release, "status": "deployed", "version": fmt.Sprint(version)},
 		},
 	})
 	secret.CreateOnly = true

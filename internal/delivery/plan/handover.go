@@ -122,7 +122,7 @@ func (in *Input) mayHaveObjects(known *rollout.Known, offeredChart bool) bool {
 
 // handoverOf returns nil if the cluster needs no objects beside the release's own.
 func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollout.Known, intents []intent) *Handover {
-	release, uninstalls := d.Release, d.Empty
+	release, number, uninstalls := d.Release, d.Revision.Number, d.Empty
 	var earlier Content
 	var carried []int
 	// Helm cannot upgrade from objects that the cluster has refused, so only a revision that it has applied will do.
@@ -138,12 +138,14 @@ func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollo
 		return nil
 	}
 	var recipe Recipe
-	var earlierKey render.ContentKey
+	identity := fmt.Append(nil, release, " ", status, uninstalls)
 	if carried != nil {
-		recipe, earlierKey = earlier.Recipe(), earlier.key
+		recipe, identity = earlier.Recipe(), fmt.Append(identity, earlier.key, carried)
 	}
-	key := sha256.Sum256(fmt.Append(nil, release, " ", status, uninstalls, earlierKey, carried))
-	handover := &Handover{Key: key}
+	if status.Adopting {
+		identity = fmt.Append(identity, number)
+	}
+	handover := &Handover{Key: sha256.Sum256(identity)}
 	if uninstalls {
 		handover.Uninstalls = recipe.Source
 	}
@@ -157,7 +159,7 @@ func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollo
 		if uninstalls {
 			return append(objects, helm.Uninstall(release, strings.Fields(status.Leaving))...)
 		}
-		objects = helm.Adopt(helm.Target{Release: release, Namespace: status.Namespace}, objects)
+		objects = helm.Adopt(helm.Target{Release: release, Namespace: status.Namespace}, number, objects)
 		for namespace := range strings.FieldsSeq(status.Leaving) {
 			objects = append(objects, helm.Retire(helm.Target{Release: release, Namespace: namespace}))
 		}

@@ -48,6 +48,8 @@ type Entry struct {
 	Ramped bool
 	// Staged says that the release follows a RolloutStrategy, and Promoted that this offer is exempt from its windows.
 	Staged, Promoted bool
+	// Rechecks says that a release under Helm checks its own health, until a report ends that.
+	Rechecks bool
 	// Removing says that the cluster is to prune the release.
 	Removing bool
 }

@@ -147,7 +147,7 @@ func (r *Record) FromStatus() bool { return r.planned.IsZero() }
 // waitsForReports reports whether a report could change the cluster's next index.
 func (r *Record) waitsForReports() bool {
 	return slices.ContainsFunc(r.Releases, func(release *ReleaseRecord) bool {
-		return release.Digest == "" || release.Waiting() != "" || release.Helm != nil
+		return release.Digest == "" || release.Waiting() != "" || release.Helm.InHandover() || release.Rechecks
 	})
 }
 

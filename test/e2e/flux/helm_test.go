@@ -201,6 +201,12 @@ func TestARenderedReleaseIsHandedToHelmAndBackWithTheSameObjects(t *testing.T) {
 	if s.uids() != uids || slices.Contains(s.Jobs(), "export export:2") || !strings.Contains(s.state(), "DEBUG") {
 		t.Errorf("after the way back, the UIDs went from %s to %s, and there is %s", uids, s.uids(), s.state())
 	}
+
+	t.Log("The history that Helm has kept does not spoil a second handover.")
+	s.sync("--render=false --set repeatable=true,tag=3 --chart " + shopChart).OK(t)
+	if state := s.state(); s.uids() != uids || strings.Contains(state, "DEBUG") || strings.Contains(state, "extra") {
+		t.Errorf("after the second handover, the UIDs went from %s to %s, and there is %s", uids, s.uids(), state)
+	}
 	f.unsync(t, "handed")
 	s.mustLeaveNothingInFlux()
 }

@@ -190,6 +190,12 @@ func TestGoingBackCutsNoClusterOffAndKeepsTheConfiguration(t *testing.T) {
 		h.waitPlan("probation has undone")
 		h.mountConfig()
 
+		sourced := build.SyncedObject(fleetNamespace, "sourced", "")
+		sourced.Spec.SourceRef = &fleetv1.SourceRef{Kind: "GitRepository", Name: "apps"}
+		h.MustCreate(t, sourced)
+		h.waitPlan("sources of these SyncedObjects: stores/sourced")
+		harness.Must(t, h.Delete(t.Context(), sourced))
+
 		if release == harness.FirstRelease {
 			archived := build.SyncedObject(fleetNamespace, "archived", "", build.Copying("key", ""))
 			archived.Spec.Archive = build.Gzip(build.ConfigMaps("1", "large"))
