@@ -115,6 +115,8 @@ func (c *Content) Version(digest string) rollout.Version {
 	if c.Objects != nil {
 		key := c.Key()
 		version.ContentHash = hex.EncodeToString(key[:8])
+	} else if c.Empty && c.Handover != nil {
+		version.ContentHash = rollout.UninstallHash
 	}
 	return version
 }

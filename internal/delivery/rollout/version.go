@@ -38,9 +38,13 @@ func (v *Version) HasDigest(digest string) bool {
 	return v != nil && digest != "" && v.Digest == digest
 }
 
+// UninstallHash is the ContentHash of each step in which Helm uninstalls a release. They are a part of the removal that follows.
+const UninstallHash = "uninstall"
+
 // SameContent reports whether two versions put the same on a cluster. The receiver may be nil.
 func (v *Version) SameContent(other Version) bool {
-	return v.HasDigest(other.Digest) || v != nil && (v.Empty && other.Empty || other.ContentHash != "" && v.ContentHash == other.ContentHash)
+	return v.HasDigest(other.Digest) ||
+		v != nil && (other.ContentHash != "" && v.ContentHash == other.ContentHash || v.ContentHash == UninstallHash && other.Empty)
 }
 
 // Known is what the hub knows about one release on one cluster.
