@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -46,8 +47,14 @@ func (o Owner) Ensure(ctx context.Context, c client.Client, obj client.Object, m
 		if obj.GetResourceVersion() != "" && !o.Owns(obj) {
 			return &NameTakenError{Kind: kind.Kind, Name: obj.GetName(), Labels: o.Labels()}
 		}
+		orphaned := obj.GetResourceVersion() != "" && !metav1.IsControlledBy(obj, o.Cluster)
 		if err := mutate(); err != nil {
 			return err
+		}
+		if orphaned && metav1.IsControlledBy(obj, o.Cluster) {
+			if err := CheckAdoption(ctx, c, obj); err != nil {
+				return err
+			}
 		}
 		// This comes last, because mutate may have replaced the labels.
 		obj.SetLabels(labels.Merge(obj.GetLabels(), o.Labels()))
@@ -75,6 +82,22 @@ func (o Owner) Adopt(obj client.Object) {
 		references = append(references, ours)
 	}
 	obj.SetOwnerReferences(references)
+}
+
+// CheckAdoption returns a conflict if the controller that obj has just been given is gone, or is being deleted. Ensure calls it.
+//
+// A deletion with --cascade=orphan takes an object's owner away, and a cache may show that before it shows the deletion. To put the owner
+// back then would have the object deleted. So the reader must ask the API server, as a plugin's client does for its own Cluster.
+func CheckAdoption(ctx context.Context, reader client.Reader, obj client.Object) error {
+	owner := metav1.GetControllerOfNoCopy(obj)
+	live := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: owner.APIVersion, Kind: owner.Kind}}
+	if err := reader.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: owner.Name}, live); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if live.UID != owner.UID || live.DeletionTimestamp != nil {
+		return apierrors.NewConflict(schema.GroupResource{Resource: owner.Kind}, owner.Name, errors.New("it has been deleted"))
+	}
+	return nil
 }
 
 // NameTakenError reports that an object exists but does not belong to the owner that needs its name.

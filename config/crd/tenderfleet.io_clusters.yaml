@@ -516,6 +516,13 @@ spec:
                     description: LongPoll is Offered, Working, Interrupted or NoCapacity.
                       It is absent if the settings give the cluster no long poll.
                     type: string
+                  orphanedCharts:
+                    description: OrphanedCharts names the HelmReleases of the releases
+                      that have left the index, until the cluster has suspended them.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   pollInterval:
                     description: |-
                       PollInterval is the interval in the last index that the cluster fetched: ten times the setting while the long poll works.
@@ -568,6 +575,11 @@ spec:
                               description: Adopting says that Helm has yet to take
                                 over the objects that Flux applied for the release.
                               type: boolean
+                            keeping:
+                              description: |-
+                                Keeping has the release's other objects, which stay until the uninstall has ended. Each line has an apiVersion, a kind, a namespace
+                                and a name, with one space between them.
+                              type: string
                             leaving:
                               description: |-
                                 Leaving has the namespaces, with spaces between them, in which the cluster has yet to let go of a Helm release. It uninstalls

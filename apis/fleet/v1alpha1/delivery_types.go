@@ -118,6 +118,11 @@ type DeliveryStatus struct {
 	// +optional
 	Releases []ReleaseStatus `json:"releases,omitempty"`
 
+	// OrphanedCharts names the HelmReleases of the releases that have left the index, until the cluster has suspended them.
+	// +listType=atomic
+	// +optional
+	OrphanedCharts []string `json:"orphanedCharts,omitempty"`
+
 	// History has the last 20 changes of the releases, oldest first.
 	// +listType=atomic
 	// +optional

@@ -58,6 +58,11 @@ type HelmStatus struct {
 	// that if the release is being removed, and otherwise leaves its objects as they are.
 	// +optional
 	Leaving string `json:"leaving,omitempty"`
+
+	// Keeping has the release's other objects, which stay until the uninstall has ended. Each line has an apiVersion, a kind, a namespace
+	// and a name, with one space between them.
+	// +optional
+	Keeping string `json:"keeping,omitempty"`
 }
 
 // InHandover reports whether the release is on its way to or from Helm. The receiver may be nil.

@@ -212,6 +212,11 @@ func (in *DeliveryStatus) DeepCopyInto(out *DeliveryStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.OrphanedCharts != nil {
+		in, out := &in.OrphanedCharts, &out.OrphanedCharts
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.History != nil {
 		in, out := &in.History, &out.History
 		*out = make([]ReleaseChange, len(*in))

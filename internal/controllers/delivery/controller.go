@@ -78,6 +78,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager, options reconciler.Optio
 		return nil
 	})
 	r.ledger = &ledgerReconciler{Reconciler: r, client: mgr.GetClient(), uncached: mgr.GetAPIReader()}
-	status := &statusReconciler{Reconciler: r, client: mgr.GetClient(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name))}
+	status := &statusReconciler{
+		Reconciler: r, client: mgr.GetClient(), uncached: mgr.GetAPIReader(), events: mgr.GetEventRecorder(statuswriter.FieldManager(options.Name)),
+	}
 	return errors.Join(r.setupPublishing(mgr), status.setup(mgr), r.ledger.setup(mgr), rampReconciler{r}.setup(mgr))
 }

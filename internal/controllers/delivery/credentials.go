@@ -85,7 +85,9 @@ func (r *statusReconciler) ensureCredentials(ctx context.Context, cluster *fleet
 			log.FromContext(ctx).V(1).Info("Updating the cluster's credentials Secret", "tokenGeneration", current.token.Generation)
 			secret.Data = data
 			owner.Adopt(secret)
-			err = r.client.Update(ctx, secret, writer)
+			if err = plugin.CheckAdoption(ctx, r.uncached, secret); err == nil {
+				err = r.client.Update(ctx, secret, writer)
+			}
 		}
 	}
 	switch {

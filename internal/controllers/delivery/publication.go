@@ -19,7 +19,9 @@ import (
 // indexOf returns what a cluster's next index is built from, and its entries for the state store.
 func (r *Reconciler) indexOf(hub *identity.Hub, cluster *fleetv1.Cluster, record *state.Record, planned plan.Plan) (artifact.Index, []state.Entry) {
 	key, token := client.ObjectKeyFromObject(cluster), cluster.Spec.Token
-	index := artifact.Index{Decisions: planned.Decisions, Releases: r.Builder.Releases(planned.Decisions), Credentials: hub.Addresses(key)}
+	index := artifact.Index{
+		Decisions: planned.Decisions, Releases: r.Builder.Releases(planned.Decisions), OrphanedCharts: planned.OrphanedCharts, Credentials: hub.Addresses(key),
+	}
 	// A new token is in the index only until the cluster has used it. Otherwise Flux would keep restoring it, even over a later join.
 	if token.Generation > max(record.TokenGeneration, 1) && !token.RevokeOlder && r.AllowSecrets {
 		index.Rotate, index.Credentials = true, hub.Credentials(key, record.NewestToken())
@@ -84,9 +86,6 @@ func entryOf(d *plan.Decision, content *artifact.Artifact, shared string) state.
 		Staged: d.Staged, Promoted: d.Promoted, PromotedGoal: d.PromotedGoal, RepairInterval: d.Options.Interval(),
 		Stable: d.Stable, Question: d.Question, KeptAt: d.KeptAt, Ramped: d.Ramped, Input: d.Input, Wants: d.Wants, Timeout: d.Options.Timeout,
 		Helm: d.Helm, Rechecks: d.Recheck != "",
-	}
-	if d.Handover != nil {
-		entry.Uninstalls = d.Handover.Uninstalls
 	}
 	switch {
 	case d.Why.Holds():

@@ -115,7 +115,7 @@ func (r *Reconciler) plan(
 	var failed error
 	planned := plan.Decide(plan.Input{
 		Cluster: cluster, Sources: view.Sources, Previous: previous, WithholdSecrets: !r.AllowSecrets, DigestOf: r.Builder.DigestOf,
-		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(),
+		Rollouts: view.Rollouts, Now: view.At, HashKey: hub.ConfigHashKey(), OrphanedCharts: record.OrphanedCharts,
 		Known: func(release string) rollout.Known { return record.Known(release, view.At) },
 		Gate: func(release string) ramp.Gate {
 			return r.States.Ramps.Gate(types.NamespacedName{Namespace: cluster.Namespace, Name: release}, cluster.Name)
@@ -152,7 +152,7 @@ func (r *Reconciler) publish(
 	}
 	digest := publication.Index.Digest
 	r.removals.published(key, planned.Decisions)
-	r.States.Published(key, attempt, digest, entries, index.Link)
+	r.States.Published(key, attempt, state.Index{Digest: digest, Entries: entries, Link: index.Link, OrphanedCharts: index.OrphanedCharts})
 
 	logger := log.FromContext(ctx)
 	if digest == record.Index {

@@ -33,8 +33,9 @@ import (
 // statusReconciler writes a Cluster's credentials Secret, and delivery's part of its status.
 type statusReconciler struct {
 	*Reconciler
-	client client.Client
-	events events.EventRecorder
+	client   client.Client
+	uncached client.Reader
+	events   events.EventRecorder
 
 	// replacedVersions has the resourceVersion that each Cluster had before its last status write. A cache that still shows it is behind.
 	replacedVersions reconciler.ObjectMap[string]
@@ -125,7 +126,7 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 func differs(have, want *fleetv1.DeliveryStatus) bool {
 	// A status from an earlier release of Tender has no poll interval. It gains one with the next write that happens anyway.
 	return have.Digest != want.Digest || have.IndexFailure != want.IndexFailure || have.LongPoll != want.LongPoll ||
-		!sameTokens(have, want) || !have.HubRestoredAt.Equal(&want.HubRestoredAt) ||
+		!sameTokens(have, want) || !have.HubRestoredAt.Equal(&want.HubRestoredAt) || !slices.Equal(have.OrphanedCharts, want.OrphanedCharts) ||
 		!slices.EqualFunc(have.Releases, want.Releases, sameRelease) || have.PollInterval.Duration != 0 && have.PollInterval != want.PollInterval
 }
 
@@ -133,8 +134,9 @@ func sameTokens(a, b *fleetv1.DeliveryStatus) bool {
 	return a.TokenGeneration == b.TokenGeneration && a.HubIdentity == b.HubIdentity && a.Incarnation == b.Incarnation && a.EarlierToken == b.EarlierToken
 }
 
+// sameRelease is a deep comparison that is quick for the releases which have no pointers.
 func sameRelease(a, b fleetv1.ReleaseStatus) bool {
-	return a == b || (a.LastDrift != nil || a.NotReportedSince != nil) && equality.Semantic.DeepEqual(a, b)
+	return a == b || (a.LastDrift != nil || a.NotReportedSince != nil || a.Helm != nil) && equality.Semantic.DeepEqual(a, b)
 }
 
 // writeStatus adds the releases' changes to the history, and writes the status.

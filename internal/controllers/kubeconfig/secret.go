@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/cluster/contract"
 	"github.com/tenderfleet/tender/internal/kube/conditions"
 )
@@ -128,7 +129,7 @@ func (s *reconcileScope) save(ctx context.Context, secret *corev1.Secret) (err e
 	s.owner.Adopt(secret)
 	if secret.ResourceVersion == "" {
 		err = s.client.Create(ctx, secret)
-	} else {
+	} else if err = plugin.CheckAdoption(ctx, s.client, secret); err == nil {
 		err = s.client.Update(ctx, secret)
 	}
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/kube/message"
@@ -131,6 +132,9 @@ func (r *Reconciler) fileRequest(ctx context.Context, cached *fleetv1.RolloutReq
 	metav1.SetMetaDataLabel(&request.ObjectMeta, fleetv1.OutcomeLabel, string(cached.Outcome()))
 	if adopt {
 		request.OwnerReferences = append(request.OwnerReferences, revision.OwnerReference(owner))
+		if err := plugin.CheckAdoption(ctx, r.uncached, request); err != nil {
+			return err
+		}
 	}
 	patch := client.MergeFromWithOptions(cached, client.MergeFromWithOptimisticLock{})
 	if err := r.client.Patch(ctx, request, patch, client.FieldOwner(statuswriter.FieldManager(r.options.Name))); err != nil {

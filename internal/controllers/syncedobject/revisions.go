@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/delivery/sourcecache"
@@ -199,6 +200,11 @@ func (r *Reconciler) patchRevision(ctx context.Context, so *fleetv1.SyncedObject
 	patch := client.MergeFrom(target.DeepCopy())
 	if !adopted {
 		target.OwnerReferences = append(target.OwnerReferences, revision.OwnerReference(so))
+		if err := plugin.CheckAdoption(ctx, r.uncached, target); apierrors.IsConflict(err) {
+			return sourcecache.ErrBehind
+		} else if err != nil {
+			return err
+		}
 	}
 	if delete(target.Labels, fleetv1.OutcomeLabel); outcome != "" {
 		metav1.SetMetaDataLabel(&target.ObjectMeta, fleetv1.OutcomeLabel, string(outcome))

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
+	"github.com/tenderfleet/tender/apis/plugin"
 	"github.com/tenderfleet/tender/internal/delivery/identity"
 	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/revision"
@@ -162,7 +163,9 @@ func (r *Reconciler) maintainSecretVersions(ctx context.Context, so *fleetv1.Syn
 		case !metav1.IsControlledBy(version, so):
 			adopted := version.DeepCopy()
 			adopted.OwnerReferences = []metav1.OwnerReference{revision.OwnerReference(so)}
-			err = r.client.Update(ctx, adopted)
+			if err = plugin.CheckAdoption(ctx, r.uncached, adopted); err == nil {
+				err = r.client.Update(ctx, adopted)
+			}
 		}
 		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			return fmt.Errorf("updating the Secret %s: %w", versions[i].Name, err)

@@ -8,6 +8,8 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
+	"github.com/tenderfleet/tender/internal/delivery/helm"
+	"github.com/tenderfleet/tender/internal/delivery/manifest"
 	"github.com/tenderfleet/tender/internal/delivery/plan"
 )
 
@@ -76,6 +78,23 @@ const recheckFormat = `    - target: {kind: HelmRelease, annotationSelector: ` +
     - target: {annotationSelector: ` + flux.LocalConfigAnnotation + `, labelSelector: ` + flux.RoleLabel + `}
       patch: '- {op: remove, path: /metadata/annotations/config.kubernetes.io~1local-config}'
 `
+
+// writeRetirement writes the Kustomization that suspends the HelmReleases of orphaned releases, and returns the file that it applies.
+// They cannot be in the index itself, which would then fail on a cluster with no helm-controller.
+func writeRetirement(text *bytes.Buffer, helmReleases []string) file {
+	const folder = "retired"
+	fmt.Fprintf(text, `---
+apiVersion: %s
+kind: Kustomization
+metadata: {name: %s, namespace: %s, labels: {%s: %s}}
+spec: {interval: %s, prune: false, deletionPolicy: Orphan, sourceRef: {kind: OCIRepository, name: %s}, path: ./%s}
+`, flux.KustomizeAPI, flux.RetiredName, flux.Namespace, flux.RoleLabel, flux.RolePending, flux.ReportInterval, flux.RootName, folder)
+	var objects []manifest.Object
+	for _, name := range helmReleases {
+		objects = append(objects, helm.Retire(name))
+	}
+	return fileOf(folder+"/"+objectsFile, objects)
+}
 
 // chartsAlert sends what only a HelmRelease knows: why Helm has failed, and which objects it has repaired.
 var chartsAlert = fmt.Sprintf(alertFormat, "charts") +

@@ -21,6 +21,8 @@ type Index struct {
 	Releases  []*Artifact
 	Reporting []flux.Reporting
 	Link      flux.Link
+	// OrphanedCharts are the Plan's.
+	OrphanedCharts []string
 	// Credentials have the cluster's addresses. With Rotate, the index also carries their token.
 	Credentials join.Credentials
 	Rotate      bool
@@ -31,7 +33,7 @@ func (b *Builder) Index(index Index) *Artifact {
 	order := orderOf(index.Decisions)
 	recipe := indexRecipe{
 		url: "oci://" + index.Credentials.ReleaseRepository(), emptyDigest: b.empty.Digest, link: index.Link,
-		entries: index.entries(order), gates: order.gates(index.Releases),
+		entries: index.entries(order), gates: order.gates(index.Releases), orphanedCharts: index.OrphanedCharts,
 	}
 	if index.Rotate {
 		for _, secret := range index.Credentials.RotationSecrets() {
@@ -49,6 +51,8 @@ type indexRecipe struct {
 	secrets []byte
 	entries []*entry
 	gates   []gate
+
+	orphanedCharts []string
 }
 
 func (r *indexRecipe) pack() []byte {
@@ -72,8 +76,11 @@ func (r *indexRecipe) pack() []byte {
 	for _, gate := range r.gates {
 		gate.write(text)
 	}
-	return packMember(compressed, endOfArchive, file{objectsFile, [][]byte{text.Bytes()}}, top,
-		kustomization(emptyFolder), file{providerFolder + "/" + objectsFile, [][]byte{providerTimeout}})
+	files := []file{top, kustomization(emptyFolder), {providerFolder + "/" + objectsFile, [][]byte{providerTimeout}}}
+	if len(r.orphanedCharts) > 0 {
+		files = append(files, writeRetirement(text, r.orphanedCharts))
+	}
+	return packMember(compressed, endOfArchive, append([]file{{objectsFile, [][]byte{text.Bytes()}}}, files...)...)
 }
 
 // sharedEntries lets clusters share the entries that they have in common, so that an index's recipe is much smaller than its layer.

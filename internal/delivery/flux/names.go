@@ -22,6 +22,8 @@ const (
 	// HeartbeatName and LongPollName are each the name of an OCIRepository and of its Kustomization.
 	HeartbeatName = "heartbeat." + RootName
 	LongPollName  = "long-poll." + RootName
+	// RetiredName is that of the Kustomization which suspends the HelmReleases of orphaned releases.
+	RetiredName = "retired." + RootName
 	// IndexTag is the tag of a cluster's index, and LongPollTag the one that the hub holds a request for.
 	IndexTag    = "latest"
 	LongPollTag = "long-poll"

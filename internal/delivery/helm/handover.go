@@ -4,34 +4,56 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	corev1 "k8s.io/api/core/v1"
 
+	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
 
-// Retire returns the object that takes the place of a HelmRelease which is to leave its objects as they are.
-// It is suspended, so Flux can then prune it.
-func Retire(t Target) manifest.Object {
-	return manifest.NewOwn(helmRelease(t.Release, t.Name(), flux.RoleRetired, manifest.Fields{
-		"suspend": true, "interval": "8760h", "chartRef": chartRef(t.Release, Helper()),
-	}))
+// Retire returns the object that takes the place of the HelmRelease of that name, to leave its objects as they are. It is suspended,
+// so deleting it uninstalls nothing. Its chart does not exist, so neither does resuming it.
+func Retire(name string) manifest.Object {
+	object := helmRelease("", name, flux.RoleRetired, manifest.Fields{
+		"suspend": true, "interval": "8760h", "chartRef": manifest.Fields{"kind": "OCIRepository", "name": flux.RetiredName},
+	})
+	delete(manifest.MetadataOf(object), "annotations")
+	return manifest.NewOwn(object)
 }
 
-// Uninstall returns the objects that take the place of a release's HelmReleases, in those namespaces, to uninstall them.
+// Uninstall returns the objects with which a cluster uninstalls a release from the namespaces that it is leaving.
 //
-// Deleting a HelmRelease would uninstall too, but only one event, which may be lost, would say when that has ended. These have another
-// storage, so Flux uninstalls what they had, and then installs the Helper chart. Their health is the evidence.
-func Uninstall(release string, namespaces []string) []manifest.Object {
+// Deleting a HelmRelease would uninstall too, but only one event, which may be lost, would say when that has ended. These HelmReleases have
+// another storage, so Flux uninstalls what they had, and then installs the Helper chart. Their health is the evidence.
+//
+// The objects that the status is keeping are only named. Flux leaves them as they are, and prunes them when the next artifact lacks them.
+func Uninstall(release string, status fleetv1.HelmStatus) []manifest.Object {
 	objects := []manifest.Fields{repository(release, Helper())}
-	for _, namespace := range namespaces {
+	for namespace := range strings.FieldsSeq(status.Leaving) {
 		objects = append(objects, helmRelease(release, Target{release, namespace}.Name(), flux.RoleChart, manifest.Fields{
 			"targetNamespace": namespace, "storageNamespace": flux.Namespace, "interval": "1m", "chartRef": chartRef(release, Helper()),
 		}))
 	}
+	for line := range strings.SplitSeq(status.Keeping, "\n") {
+		if field := strings.SplitN(line, " ", 4); len(field) == 4 {
+			objects = append(objects, manifest.Fields{"apiVersion": field[0], "kind": field[1], "metadata": manifest.Fields{
+				"namespace": field[2], "name": field[3], "annotations": manifest.Fields{flux.SSAAnnotation: "Ignore"},
+			}})
+		}
+	}
 	return ownObjects(objects...)
+}
+
+// Keeping returns the objects as a HelmStatus names them.
+func Keeping(objects []manifest.Object) string {
+	lines := make([]string, len(objects))
+	for i, object := range objects {
+		lines[i] = fmt.Sprint(object.Decode()["apiVersion"], " ", object.Kind, " ", object.Namespace, " ", object.Name)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // unknownTime stands for a time that Flux insists on, and that must not change a digest.
@@ -48,13 +70,12 @@ func Adopt(t Target, revision int32, applied []manifest.Object) []manifest.Objec
 	version := max(int(revision), 1) * versionsPerRevision
 	var text bytes.Buffer
 	for _, object := range applied {
-		content := object.Decode()
-		metadata := manifest.MetadataOf(content)
-		annotations, _ := metadata["annotations"].(manifest.Fields)
 		// Helm would delete a CRD that the chart has under crds/, and it keeps no hook among a release's objects.
-		if object.Stays() || object.Ignored || annotations[HookAnnotation] != nil {
+		if object.Stays() || object.Ignored || IsHook(object) {
 			continue
 		}
+		content := object.Decode()
+		metadata := manifest.MetadataOf(content)
 		labels, _ := metadata["labels"].(manifest.Fields)
 		if labels == nil {
 			labels = manifest.Fields{}
@@ -91,3 +112,9 @@ func Adopt(t Target, revision int32, applied []manifest.Object) []manifest.Objec
 
 // HookAnnotation lists the events at which Helm creates an object.
 const HookAnnotation = "helm.sh/hook"
+
+// IsHook reports whether an object has the HookAnnotation.
+func IsHook(object manifest.Object) bool {
+	annotations, _ := manifest.MetadataOf(object.Decode())["annotations"].(manifest.Fields)
+	return annotations[HookAnnotation] != nil
+}

@@ -91,15 +91,10 @@ func (c *Content) Key() render.ContentKey {
 // digest from confirming a guess of its data. That is a part of the Key which no status shows.
 func (c *Content) Annotations() string {
 	annotations := c.Options.ArtifactAnnotations()
-	var key render.ContentKey
-	switch {
-	case c.Source != nil && c.Source.CopiesSecrets():
-		key = c.Key()
-	case c.Empty && c.Handover != nil: // It may have the Secrets of an earlier revision.
-		key = c.Handover.Key
-	default:
+	if c.Source == nil || !c.Source.CopiesSecrets() {
 		return annotations
 	}
+	key := c.Key()
 	return annotations + `,"tenderfleet.io/salt":"` + hex.EncodeToString(key[16:]) + `"`
 }
 

@@ -74,6 +74,8 @@ type Plan struct {
 	Decisions []Decision
 	// Shared has a line for each object that is in several of the releases, as Flux names it in an event.
 	Shared string
+	// OrphanedCharts names the HelmReleases that the cluster is to suspend.
+	OrphanedCharts []string
 }
 
 // Decide returns what a cluster is offered now.
@@ -92,6 +94,7 @@ func Decide(in Input) Plan {
 		plan.Decisions[i] = in.decide(&intents[i], contents[i], sharing.conflicts[i], turns[i])
 		in.handOver(&plan.Decisions[i], intents)
 	}
+	plan.OrphanedCharts = in.orphanedCharts(plan.Decisions)
 	return plan
 }
 

@@ -20,8 +20,6 @@ type Handover struct {
 	// Key identifies the objects.
 	Key     render.ContentKey
 	Objects func() []manifest.Object
-	// Uninstalls is the revision whose other objects an uninstall keeps, or nil. The next plan needs it, when the SyncedObject may be gone.
-	Uninstalls *render.Source
 }
 
 // helmStatuses lets the clusters share the few that there are.
@@ -50,10 +48,19 @@ func (in *Input) handOver(d *Decision, intents []intent) {
 		known := in.Known(d.Release)
 		// A cluster that has yet to learn of an orphaning still has the release's Kustomization, which would prune what it has applied.
 		status.Adopting = status.Adopting || last == nil
+		keeping := status.Keeping
 		status = in.nextHelmStatus(status, namespace, &known)
-		d.Handover = in.handoverOf(d, status, &known, intents)
+		switch {
+		case !d.Empty:
+			d.Handover = in.handoverOf(d, status, &known, intents)
+		case status.Leaving != "":
+			if status.Keeping = keeping; keeping == "" {
+				status.Keeping = in.keptUntilUninstalled(&known, intents)
+			}
+			d.Handover = uninstallOf(d.Release, status)
+		}
 		if !status.Adopting && known.Applied && known.Has.HasDigest(in.DigestOf(&d.Content)) {
-			status.Leaving, d.Handover = "", nil
+			status.Leaving, status.Keeping, d.Handover = "", "", nil
 		}
 		d.Recheck = recheckOf(d, &known)
 	}
@@ -120,74 +127,81 @@ func (in *Input) mayHaveObjects(known *rollout.Known, offeredChart bool) bool {
 	})
 }
 
-// handoverOf returns nil if the cluster needs no objects beside the release's own.
+// handoverOf adopts the objects that Flux has applied, and retires the HelmReleases that the release leaves. It is nil if there are neither.
 func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollout.Known, intents []intent) *Handover {
-	release, number, uninstalls := d.Release, d.Revision.Number, d.Empty
 	var earlier Content
-	var carried []int
-	// Helm cannot upgrade from objects that the cluster has refused, so only a revision that it has applied will do.
-	if running := known.Running; (status.Adopting || uninstalls && status.Leaving != "") && running != nil && running.Number > 0 && !running.Empty {
-		if uninstalls && known.Uninstalls != nil {
-			earlier, _ = in.render(known.Uninstalls, rollout.Revision{})
-		} else {
-			earlier = in.renderRevision(running.SyncedObject, running.Number)
+	var adopted []int
+	if status.Adopting {
+		// Helm cannot upgrade from objects that the cluster has refused, so only a revision that it has applied will do.
+		if earlier = in.running(known); earlier.Source != nil && earlier.Helm() == nil {
+			copiedSecret := func(at int) bool { return at >= len(earlier.Source.Objects) }
+			adopted = slices.DeleteFunc(leftBehind(&earlier, intents), copiedSecret)
 		}
-		carried = carriedOver(&earlier, intents, uninstalls)
 	}
-	if status.Leaving == "" && carried == nil {
+	if status.Leaving == "" && len(adopted) == 0 {
 		return nil
 	}
+	target, number := helm.Target{Release: d.Release, Namespace: status.Namespace}, d.Revision.Number
+	identity := fmt.Append(nil, d.Release, " ", status)
 	var recipe Recipe
-	identity := fmt.Append(nil, release, " ", status, uninstalls)
-	if carried != nil {
-		recipe, identity = earlier.Recipe(), fmt.Append(identity, earlier.key, carried)
+	if len(adopted) > 0 {
+		recipe, identity = earlier.Recipe(), fmt.Append(identity, earlier.key, adopted, number)
 	}
-	if status.Adopting {
-		identity = fmt.Append(identity, number)
-	}
-	handover := &Handover{Key: sha256.Sum256(identity)}
-	if uninstalls {
-		handover.Uninstalls = recipe.Source
-	}
-	handover.Objects = func() (objects []manifest.Object) {
-		if carried != nil {
-			all := recipe.Objects()
-			for _, at := range carried {
-				objects = append(objects, all[at])
-			}
+	return &Handover{Key: sha256.Sum256(identity), Objects: func() (objects []manifest.Object) {
+		if len(adopted) > 0 {
+			objects = helm.Adopt(target, number, objectsAt(recipe.Objects(), adopted))
 		}
-		if uninstalls {
-			return append(objects, helm.Uninstall(release, strings.Fields(status.Leaving))...)
-		}
-		objects = helm.Adopt(helm.Target{Release: release, Namespace: status.Namespace}, number, objects)
 		for namespace := range strings.FieldsSeq(status.Leaving) {
-			objects = append(objects, helm.Retire(helm.Target{Release: release, Namespace: namespace}))
+			objects = append(objects, helm.Retire(fleetv1.HelmReleaseName(target.Release, namespace)))
 		}
 		return objects
-	}
-	return handover
+	}}
 }
 
-// carriedOver returns the positions of those objects of an earlier revision that Flux applied itself, and no longer applies for any release.
-//
-// Helm adopts them, but for the Secrets that were copied. An uninstall keeps them until it has ended, because its hooks may need them,
-// and because Helm may never have adopted them.
-func carriedOver(earlier *Content, intents []intent, uninstalls bool) (positions []int) {
-	chart := earlier.Helm()
-	if chart != nil && !uninstalls {
-		return nil
+func uninstallOf(release string, status fleetv1.HelmStatus) *Handover {
+	return &Handover{
+		Key:     sha256.Sum256(fmt.Append(nil, "uninstall ", release, " ", status)),
+		Objects: func() []manifest.Object { return helm.Uninstall(release, status) },
 	}
+}
+
+// keptUntilUninstalled names the objects that the hooks of an uninstall may need, and those that Helm may never have adopted.
+// The status remembers them, because the SyncedObject and its revisions may be gone before the cluster is back.
+func (in *Input) keptUntilUninstalled(known *rollout.Known, intents []intent) string {
+	earlier := in.running(known)
+	return helm.Keeping(objectsAt(earlier.Objects, leftBehind(&earlier, intents)))
+}
+
+// running returns the revision that the cluster has applied last. It has no Source if that is unknown.
+func (in *Input) running(known *rollout.Known) Content {
+	if running := known.Running; running != nil && running.Number > 0 && !running.Empty {
+		return in.renderRevision(running.SyncedObject, running.Number)
+	}
+	return Content{}
+}
+
+// leftBehind returns the positions of those objects of an earlier revision that Flux applied itself, and would now prune.
+// The objects with which Flux installs a chart are not among them.
+func leftBehind(earlier *Content, intents []intent) (positions []int) {
 	applied := map[uint64]bool{}
 	for i := range intents {
 		for _, object := range intents[i].content.Objects {
 			applied[object.IDHash] = true
 		}
 	}
+	chart := earlier.Helm()
 	for at, object := range earlier.Objects {
-		forHelm, copied := chart != nil && (at == chart.At || chart.Needs(at, object.ID)), at >= len(earlier.Source.Objects)
-		if !applied[object.IDHash] && !object.Stays() && !forHelm && (uninstalls || !copied) {
+		forHelm := chart != nil && (at == chart.At || chart.Needs(at, object.ID))
+		if !applied[object.IDHash] && !object.Stays() && !forHelm {
 			positions = append(positions, at)
 		}
 	}
 	return positions
+}
+
+func objectsAt(all []manifest.Object, positions []int) (objects []manifest.Object) {
+	for _, at := range positions {
+		objects = append(objects, all[at])
+	}
+	return objects
 }

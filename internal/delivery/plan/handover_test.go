@@ -32,7 +32,7 @@ func TestHandover(t *testing.T) {
 	}
 	chart := chartIn("shop")
 	deleted := func(so *fleetv1.SyncedObject) { chart(so); build.Deleted(so) }
-	const uninstall = "OCIRepository HelmRelease:chart"
+	const uninstall, settings = "OCIRepository HelmRelease:chart", "v1 ConfigMap shop settings-1"
 
 	for name, test := range map[string]struct {
 		// ran is the revision that the cluster has applied, if any, and wanted the one after it. Each has a ConfigMap.
@@ -57,9 +57,11 @@ func TestHandover(t *testing.T) {
 			want: status{Leaving: "shop"}, objects: "HelmRelease:retired"},
 		"unless the cluster refuses that too": {wanted: plain, last: &status{Leaving: "shop"}, failure: fleetv1.ReleaseHelmMissing},
 		"an uninstall keeps what its hooks may need": {ran: chart, wanted: deleted, last: &status{Namespace: "shop"},
-			want: status{Leaving: "shop"}, objects: "ConfigMap " + uninstall},
+			want: status{Leaving: "shop", Keeping: settings}, objects: uninstall + " ConfigMap"},
 		"and what Helm has failed to adopt": {ran: plain, wanted: deleted, last: &status{Namespace: "shop", Adopting: true},
-			want: status{Leaving: "shop"}, objects: "ConfigMap " + uninstall},
+			want: status{Leaving: "shop", Keeping: settings}, objects: uninstall + " ConfigMap"},
+		"which the status remembers without the revision": {wanted: deleted, last: &status{Leaving: "shop", Keeping: settings},
+			want: status{Leaving: "shop", Keeping: settings}, objects: uninstall + " ConfigMap"},
 		"a deletion uninstalls what no status lists":   {wanted: deleted, want: status{Leaving: "shop"}, objects: uninstall},
 		"but not again once the cluster has confirmed": {wanted: deleted, removed: true},
 	} {
@@ -95,5 +97,26 @@ func TestHandover(t *testing.T) {
 				t.Errorf("got %+v with %q, want %+v with %q: %s %s", got, objects, test.want, test.objects, d.Action, d.Why.Message)
 			}
 		})
+	}
+}
+
+func TestTheChartsOfAReleaseThatLeavesTheIndexAreSuspendedUnlessItIsBack(t *testing.T) {
+	packed, err := helm.Files{helm.MetadataFile: []byte("{name: till, version: 1.0.0}")}.Pack()
+	if err != nil {
+		t.Fatal(err)
+	}
+	in := plan.Input{
+		Cluster: build.Cluster("stores", "store-1"), DigestOf: artifact.NewBuilder().DigestOf, Known: func(string) rollout.Known { return rollout.Known{} },
+		OrphanedCharts: []string{"tender-plain.shop", "tender-pos.shop"},
+		Previous:       []fleetv1.ReleaseStatus{{Name: "gone", Helm: &fleetv1.HelmStatus{Namespace: "new", Leaving: "old"}}, {Name: "other"}},
+		Sources: []*render.Source{
+			fixture.Source("plain", fixture.WithManifests(build.ConfigMaps("1", "a"))),
+			fixture.Source("pos", func(so *fleetv1.SyncedObject) {
+				so.Spec.TargetNamespace, so.Spec.Helm = "shop", &fleetv1.HelmSpec{Chart: packed.Archive}
+			}),
+		},
+	}
+	if got, want := fmt.Sprint(plan.Decide(in).OrphanedCharts), "[tender-gone.new tender-gone.old tender-plain.shop]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

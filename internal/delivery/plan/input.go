@@ -20,6 +20,8 @@ type Input struct {
 	HashKey []byte
 	// Previous has the releases of the cluster's last index, except for removals that the cluster has confirmed.
 	Previous []fleetv1.ReleaseStatus
+	// OrphanedCharts are those of the last Plan that the cluster has yet to suspend.
+	OrphanedCharts []string
 	// WithholdSecrets holds every release that contains a Secret. It is set for a registry, which others may be able to read.
 	WithholdSecrets bool
 	// DigestOf returns the digest that content has once it is packed, or "" if the content is unknown. Only [Decide] needs it.

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
-	"github.com/tenderfleet/tender/internal/delivery/render"
 )
 
 // Revision names one revision of a SyncedObject. Only SyncedObject is set for one that Tender generates, which has none.
@@ -55,8 +54,6 @@ type Known struct {
 	Applied bool
 	// Running is the last version that it applied, or nil.
 	Running *Version
-	// Uninstalls is the revision that its last index uninstalls from Helm, or nil. It does not outlast a restart.
-	Uninstalls *render.Source
 	// Failure is the reason of its last report, if that was about the version that it is told to run.
 	Failure fleetv1.ReleaseReason
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -21,12 +22,11 @@ import (
 func chartIn(files tree, at string) ([]byte, error) {
 	folder := path.Join("/", at)
 	content := helm.Files(files.below(folder))
-	for name := range content {
-		first, _, _ := strings.Cut(name, "/")
+	if len(content) > 0 {
+		first, _, _ := strings.Cut(slices.Min(slices.Collect(maps.Keys(content))), "/")
 		if inside := files.below(path.Join(folder, first)); len(inside) == len(content) {
 			content = inside // The artifact is a chart's archive.
 		}
-		break
 	}
 	var err error
 	if archive, isFile := files[folder]; isFile {

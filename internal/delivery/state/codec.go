@@ -20,6 +20,7 @@ func (r *Record) DeliveryStatus() fleetv1.DeliveryStatus {
 	status := fleetv1.DeliveryStatus{
 		Digest: r.Index, IndexFailure: r.IndexFailure.Reason, TokenGeneration: r.TokenGeneration, HubIdentity: r.Identity,
 		PollInterval: metav1.Duration{Duration: r.PollInterval}, LongPoll: r.LongPoll, HubRestoredAt: metav1.NewTime(r.HubRestoredAt),
+		OrphanedCharts: r.OrphanedCharts,
 	}
 	status.Releases = slices.Grow(status.Releases, len(r.Releases))
 	for _, release := range r.Releases {
@@ -34,7 +35,7 @@ func (r *Record) DeliveryStatus() fleetv1.DeliveryStatus {
 func (s *Store) RecordOf(cluster *fleetv1.Cluster) Record {
 	status := &cluster.Status.Delivery
 	r := Record{UID: cluster.UID, Index: status.Digest, TokenGeneration: status.TokenGeneration, Identity: status.HubIdentity}
-	r.resumed, r.HubRestoredAt = resumedFrom(cluster), status.HubRestoredAt.Time
+	r.resumed, r.HubRestoredAt, r.OrphanedCharts = resumedFrom(cluster), status.HubRestoredAt.Time, status.OrphanedCharts
 	r.resumed.mayBeRestored = status.Digest != "" && s.restoredAt().After(r.HubRestoredAt)
 	applied := meta.FindStatusCondition(cluster.Status.Conditions, fleetv1.AppliedCondition)
 	if applied != nil && applied.Reason == fleetv1.IndexFailedReason {

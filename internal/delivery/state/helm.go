@@ -69,6 +69,18 @@ func (r *Record) reportOfHelm(event *Event, at position, now time.Time) effect {
 	return result
 }
 
+// reportOnOrphanedCharts forgets them once the cluster has suspended them, or has said that it has no Helm.
+func (r *Record) reportOnOrphanedCharts(next report, now time.Time) effect {
+	switch {
+	case next.revision != r.Index:
+		return effect{ignored: ignoredOtherRevision}
+	case next.state != fleetv1.ReleaseApplied && next.reason != fleetv1.ReleaseHelmMissing:
+		return effect{ignored: ignoredNoOutcome}
+	}
+	r.OrphanedCharts, r.learned = nil, now
+	return effect{changed: true, reindex: true}
+}
+
 // explainedByHelm returns a report of the Kustomization with Helm's own reason, if it is a failure of Helm. A success ends that reason.
 func (r *ReleaseRecord) explainedByHelm(next report) report {
 	switch {

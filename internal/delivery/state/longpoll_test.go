@@ -95,7 +95,7 @@ func TestOnlyASilenceOfItsOwnIsBlamedOnAClustersRevision(t *testing.T) {
 	for outage, want := range map[bool]int32{true: 0, false: 2} {
 		h := holdingHub(t)
 		h.Track(build.Cluster(other.Namespace, other.Name))
-		h.Published(other, state.Attempt{At: h.now}, "index", nil, h.link)
+		h.Published(other, state.Attempt{At: h.now}, state.Index{Digest: "index", Link: h.link})
 		h.LongPolled(other, 1, hold, true)
 
 		h.now = h.now.Add(2 * time.Minute)

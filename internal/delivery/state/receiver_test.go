@@ -76,7 +76,7 @@ func (h *hub) offer(index string, releases ...string) {
 
 func (h *hub) publish(index string, entries []state.Entry) {
 	h.link, h.entries = h.record().NextLink(h.settings, entries, h.now), entries
-	h.Published(store, state.Attempt{At: h.now}, index, entries, h.link)
+	h.Published(store, state.Attempt{At: h.now}, state.Index{Digest: index, Entries: entries, Link: h.link})
 }
 
 func (h *hub) post(path, signature string, body []byte) int {

@@ -32,6 +32,8 @@ type Record struct {
 	IndexPullFailed bool
 	// Releases never change. An edit or a report replaces one of them, and the others are shared with the record before.
 	Releases []*ReleaseRecord
+	// OrphanedCharts names the HelmReleases that the index suspends, until the cluster has reported that. It is replaced, and never changed.
+	OrphanedCharts []string
 
 	// Connection is a reason of the Connected condition. LastHeard is zero if this process has not heard from the cluster.
 	Connection string

@@ -8,7 +8,6 @@ import (
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
-	"github.com/tenderfleet/tender/internal/delivery/render"
 	"github.com/tenderfleet/tender/internal/delivery/rollout"
 	"github.com/tenderfleet/tender/internal/intern"
 	"github.com/tenderfleet/tender/internal/kube/message"
@@ -40,8 +39,6 @@ type Entry struct {
 	Wants string
 	// Helm is what the cluster may have of the release under Helm, or nil.
 	Helm *fleetv1.HelmStatus
-	// Uninstalls is the revision that the index uninstalls from Helm, or nil.
-	Uninstalls *render.Source
 	// Stable is the number of the SyncedObject's stable revision, under a strategy.
 	Stable int32
 	// Ramped says that a change with no revision ramps up.

@@ -97,6 +97,8 @@ func (s *Store) Report(cluster types.NamespacedName, generation int64, event *Ev
 			result = record.reportOnIndex(next, now)
 		case event.InvolvedObject.Name == flux.HeartbeatName:
 			result = record.noteHeartbeat(next, now)
+		case event.InvolvedObject.Name == flux.RetiredName:
+			result = record.reportOnOrphanedCharts(next.report, now)
 		case ofRelease:
 			result = record.reportOnRelease(name, next, now)
 		}

@@ -172,8 +172,17 @@ type Attempt struct {
 	Sources int64
 }
 
+// Index is what a cluster's index says.
+type Index struct {
+	Digest         string
+	Entries        []Entry
+	Link           flux.Link
+	OrphanedCharts []string
+}
+
 // Published records a cluster's new index. It does not keep the slice of entries.
-func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index string, entries []Entry, link flux.Link) {
+func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index Index) {
+	entries, link := index.Entries, index.Link
 	// If the hub sees each poll, it knows that a cluster which has not polled still has its old index.
 	polled := !link.Registry
 	s.update(cluster, func(record *Record) (bool, bool) {
@@ -190,7 +199,7 @@ func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index s
 				next[i] = draft.finish()
 			}
 		}
-		if index != record.Index {
+		if index.Digest != record.Index {
 			record.IndexPullFailed, record.index.pace = false, pace{}
 		}
 		record.LongPoll, record.link = record.longPollUnder(link.LinkSettings), link
@@ -200,7 +209,8 @@ func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index s
 		record.noteRemovals(entries)
 		record.attempted(attempt, Fault{})
 		record.updateConnection(now, s.identity())
-		record.Index, record.Releases, record.planned, record.indexIncarnation = index, next, attempt.At, record.tracked.incarnation
+		record.Index, record.Releases, record.planned, record.indexIncarnation = index.Digest, next, attempt.At, record.tracked.incarnation
+		record.OrphanedCharts = index.OrphanedCharts
 		if record.plannedWith = record.tracked.clusterInputs; s.restoredAt().After(record.HubRestoredAt) {
 			record.HubRestoredAt = s.restoredAt()
 		}

@@ -114,7 +114,7 @@ func (r *Record) Known(name string, now time.Time) rollout.Known {
 		known.Inputs = r.inputsOf(release)
 	}
 	known.Has, known.Offered, known.Withdrawn = release.has, release.Offered, release.withdrawn
-	known.PromotedGoal, known.Running, known.Uninstalls = release.PromotedGoal, release.running, release.Uninstalls
+	known.PromotedGoal, known.Running = release.PromotedGoal, release.running
 	if release.lastApply.revision == release.Digest {
 		known.Failure = release.lastApply.reason
 	}

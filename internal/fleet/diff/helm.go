@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -43,13 +42,9 @@ func (predict Predict) both(sides [2]Side) *prediction {
 	}
 	p.secret = valuesInSecrets(sides, p.objects)
 	for i := range p.objects {
-		p.objects[i] = slices.DeleteFunc(p.objects[i], isHook)
+		p.objects[i] = slices.DeleteFunc(p.objects[i], helm.IsHook)
 	}
 	return p
-}
-
-func isHook(object manifest.Object) bool {
-	return bytes.Contains(object.Text(), []byte(`"`+helm.HookAnnotation+`"`))
 }
 
 // changes compares two sides of which at least one is under Helm, with the predicted objects in place of those that Flux needs for that.
@@ -74,7 +69,7 @@ func (p *prediction) changes(known spellings, sides [2]Side, removed bool) (chan
 		case removed && isRelease:
 			change.Action = Removed // Flux does not prune it, because Helm uninstalls it.
 		case change.Action != Removed:
-		case leftAlone && (isRelease || predicted), before == nil && isHook(object):
+		case leftAlone && (isRelease || predicted), before == nil && helm.IsHook(object):
 			change.Action, change.versions[0].Keep = Kept, true
 		case before == nil && p.err != nil:
 			continue // Helm may well take it over.

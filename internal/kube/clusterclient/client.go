@@ -24,8 +24,8 @@ import (
 // Client is the client of one controller or plugin for one Cluster.
 //
 // A Get of a watched kind in the Cluster's namespace is served from a cache, and is never older than the controller's own writes. It also
-// makes the controller reconcile the Cluster whenever that object is created, changed or deleted. Any other read goes to the API server.
-// The objects that the Client creates or applies are labelled with the Cluster and the component.
+// makes the controller reconcile the Cluster whenever that object is created, changed or deleted. Any other read goes to the API server,
+// and so does one of the Cluster itself. The objects that the Client creates or applies are labelled with the Cluster and the component.
 type Client struct {
 	client.Client
 	tracker   *tracker
@@ -71,7 +71,7 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	}
 	apiReader := c.tracker.kinds.mgr.GetAPIReader()
 	ref := reference{kind.GroupKind(), key}
-	if key.Namespace != c.cluster.Namespace || !c.watches(ref.kind) {
+	if key.Namespace != c.cluster.Namespace || !c.watches(ref.kind) || ref == (reference{clusterKind, c.cluster}) {
 		return apiReader.Get(ctx, key, obj, opts...)
 	}
 	c.tracker.recordRead(c.cluster, ref)

@@ -172,10 +172,20 @@ func TestAChartGetsEachClustersValuesAndSecretsAsTheyAreWritten(t *testing.T) {
 	uids := s.uids()
 	f.Hub.Kubectl(t, "", "delete", "-n", f.Fleet, "tso/valued").OK(t)
 	s.waitGone(t, kustomization(flux.ReleasePrefix+"valued"))
-	if !s.has(t, s.helmRelease()) || s.uids() != uids {
-		t.Errorf("the orphaned release is gone: %s", s.state())
-	}
+	s.Kubectl(t, "", "wait", "-n", flux.Namespace, "helmrelease/"+s.helmRelease().GetName(), "--for=jsonpath={.spec.suspend}=true",
+		"--timeout", harness.Patience.String()).OK(t)
+	harness.Eventually(t, func() error {
+		if orphaned := s.delivery(t).OrphanedCharts; orphaned != nil {
+			return fmt.Errorf("the hub has not heard that %s are suspended", orphaned)
+		}
+		return nil
+	})
+	s.waitGone(t, kustomization(flux.RetiredName))
 	harness.Must(t, s.Delete(t.Context(), s.helmRelease()))
+	s.waitGone(t, s.helmRelease())
+	if status := s.helm("status valued").OK(t); s.uids() != uids || !strings.Contains(status, "deployed") {
+		t.Errorf("the orphaned release is not left to helm: %s%s", status, s.state())
+	}
 }
 
 func TestARenderedReleaseIsHandedToHelmAndBackWithTheSameObjects(t *testing.T) {
@@ -211,8 +221,10 @@ func TestARenderedReleaseIsHandedToHelmAndBackWithTheSameObjects(t *testing.T) {
 	s.mustLeaveNothingInFlux()
 }
 
-func TestAReleaseThatHelmFailsToAdoptIsStillRemoved(t *testing.T) {
-	f := steadyFleet(t)
+func TestAReleaseThatHelmFailsToAdoptIsStillRemovedAfterARestart(t *testing.T) {
+	f := ownFleet(t, world.hub)
+	link := harness.StartLink(t, f.Config.Delivery.BindAddress)
+	f.north.join(t, "--url", "https://"+link.Address)
 	s := f.north.shop(t, "unadopted")
 	s.sync("--render --create-namespace --set repeatable=true --chart " + shopChart).OK(t)
 	// With a placeholder, only the cluster finds out that a template fails.
@@ -221,7 +233,15 @@ func TestAReleaseThatHelmFailsToAdoptIsStillRemoved(t *testing.T) {
 	if s.uids() == "" {
 		t.Error("the failure has deleted the objects")
 	}
+
+	t.Log("By the time that the cluster is back, only its status remembers the objects.")
+	link.Cut()
+	f.Hub.WaitCondition(t, f.north.cluster(), fleetv1.ConnectedCondition, "False", fleetv1.DisconnectedReason)
 	f.unsync(t, "unadopted")
+	f.Kill()
+	f.Start(t)
+	link.Restore()
+	s.waitState(t, "unadopted", "")
 	if s.uids() != "" {
 		t.Errorf("when the removal was confirmed, the cluster had %s", s.state())
 	}

@@ -1,16 +1,22 @@
 package cluster_test
 
 import (
+	"errors"
+	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cluster/configconnector"
 	"github.com/tenderfleet/tender/manifests"
+	"github.com/tenderfleet/tender/test/build"
 	"github.com/tenderfleet/tender/test/harness"
 )
 
@@ -61,18 +67,49 @@ func TestDeletingTheCRDDeletesNothingAtGoogle(t *testing.T) {
 
 func TestARestoredClusterAdoptsItsObjects(t *testing.T) {
 	t.Parallel()
-	f := fleetOf(t, sharedManager())
-	suite.HubWithControllerManager(t)
+	m := suite.HubWithControllerManager(t).StartManager(t, func(c *harness.Config) { c.Logging.Verbosity = 2 })
+	f, lag := fleetOf(t, m), m.RestartWithLag(t, "clusters")
 	f.createCASecret("restored-ca", f.hub.CA)
 	cluster := f.register("restored", at(f.hub))
 	f.ready(cluster)
 	file := f.kubeconfig(cluster)
-	// As backup tools do, this leaves the objects without their owner references.
-	f.hub.Kubectl(t, "", "delete", "tcl", "-n", f.namespace, cluster.Name, "--cascade=orphan").OK(t)
+	owned := []client.Object{
+		f.secret("restored-kubeconfig"), f.secret(fleetv1.DeliverySecretName(cluster.Name)), f.release(cluster.Name, fleetv1.FluentBitRelease),
+	}
+	uids := func() (all []types.UID) {
+		for _, obj := range owned {
+			f.await(obj, func() bool { return metav1.IsControlledBy(obj, cluster) })
+			all = append(all, obj.GetUID())
+		}
+		return all
+	}
+	before := uids()
+	f.awaitGarbageCollector()
+
+	t.Log("As backup tools do, this leaves the objects without their owners. The manager sees that before it sees the deletion.")
+	lag(func() {
+		f.hub.Kubectl(t, "", "delete", "tcl", "-n", f.namespace, cluster.Name, "--cascade=orphan").OK(t)
+		harness.Eventually(t, func() error {
+			if log := m.Log(); strings.Count(log, "it has been deleted") < 10 {
+				return errors.New("the manager has yet to try to adopt them")
+			}
+			return nil
+		})
+	})
 
 	cluster = f.register("restored", at(f.hub))
-	secret, synced := f.secret("restored-kubeconfig"), f.release(cluster.Name, fleetv1.FluentBitRelease)
-	f.await(secret, func() bool { return metav1.IsControlledBy(secret, cluster) })
-	f.await(synced, func() bool { return metav1.IsControlledBy(synced, cluster) })
-	equal(t, "the kubeconfig", string(secret.Data[fleetv1.KubeconfigKey]), string(file))
+	if after := uids(); !slices.Equal(after, before) {
+		t.Errorf("the objects went from %s to %s", before, after)
+	}
+	equal(t, "the kubeconfig", string(f.kubeconfig(cluster)), string(file))
+}
+
+// awaitGarbageCollector waits until that has seen the Secrets and SyncedObjects that exist. It cannot orphan one that it has not seen.
+func (f fleet) awaitGarbageCollector() {
+	f.Helper()
+	for _, garbage := range []client.Object{f.secret("garbage"), build.SyncedObject(f.namespace, "garbage", build.ConfigMaps("1", "a"), build.Selecting("a=b"))} {
+		garbage.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: "absent", UID: "absent"}})
+		f.hub.MustCreate(f, garbage)
+		f.awaitGone(garbage)
+	}
 }

@@ -2,9 +2,7 @@ package delivery_test
 
 import (
 	"errors"
-	"net/http"
 	"strings"
-	"sync"
 	"testing"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
@@ -12,40 +10,10 @@ import (
 	"github.com/tenderfleet/tender/test/harness"
 )
 
-// delayedResponse holds back a body, such as the events of a watch, for as long as its lock is held.
-type delayedResponse struct {
-	http.ResponseWriter
-	delay *sync.RWMutex
-}
-
-func (w delayedResponse) Write(event []byte) (int, error) {
-	w.delay.RLock()
-	defer w.delay.RUnlock()
-	return w.ResponseWriter.Write(event)
-}
-
-func (w delayedResponse) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
 // startWithLag starts a manager. While lag runs its function, the manager's watch of that resource delivers nothing.
 func startWithLag(t *testing.T, resource string) (f *fleet, lag func(func())) {
 	f = start(t, suite.Hub(), func(c *harness.Config) { c.Logging.Verbosity = 2 })
-	f.Stop()
-	var delay sync.RWMutex
-	f.Intercept(t, func(forward http.Handler) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-			if strings.HasSuffix(request.URL.Path, "/"+resource) && request.URL.Query().Has("watch") {
-				w = delayedResponse{w, &delay}
-			}
-			forward.ServeHTTP(w, request)
-		})
-	})
-	f.Start(t)
-	f.AwaitControllers(t)
-	return f, func(meanwhile func()) {
-		delay.Lock()
-		defer delay.Unlock()
-		meanwhile()
-	}
+	return f, f.RestartWithLag(t, resource)
 }
 
 // keepsWhileTheHubWaits polls until the manager has seen a change and decided to wait for its cache.

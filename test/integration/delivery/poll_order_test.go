@@ -30,7 +30,7 @@ func TestClustersThatPollDuringAnEditGetTheirIndexFirst(t *testing.T) {
 		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			if strings.HasSuffix(request.URL.Path, "/namespaces/"+f.Fleet) {
 				reads.Add(1)
-				w = delayedResponse{w, &delay}
+				w = harness.DelayedResponse{ResponseWriter: w, Delay: &delay}
 			}
 			forward.ServeHTTP(w, request)
 		})
