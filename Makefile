@@ -6,7 +6,7 @@ SHELL := bash
 tool = "$$(test/tools/get $(1))/$(1)"
 example := docs/examples/plugin
 page := internal/dashboard/web
-# The integration tests mostly wait, so they start first, and more packages run at once than there are cores.
+# The integration tests mostly wait, so they start first, longest first, and more packages run at once than there are cores.
 packages_at_once = $$(($$(getconf _NPROCESSORS_ONLN) + 2))
 # An API server spends a quarter of its time on garbage, and the race detector sleeps a second at each exit.
 test_env := GOGC=300 GORACE=atexit_sleep_ms=0
@@ -27,7 +27,7 @@ run: ## Run a hub on this machine; FLEET=300 adds simulated shops and the dashbo
 test: ## Run the unit tests, and those against a real API server, with the race detector
 	@test/tools/get kubernetes >/dev/null
 	$(test_env) go test -race -count=1 -timeout=30m -p=$(packages_at_once) $(TESTFLAGS) \
-		./test/integration/... $$(go list ./... | grep -v /test/e2e)
+		./test/integration/install ./test/integration/delivery ./test/integration/... $$(go list ./... | grep -v /test/e2e)
 
 .PHONY: e2e
 e2e: ## Run the slow tests, with real Flux, a registry, a kubelet, a browser, promtool and the baseline release

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -63,12 +64,20 @@ var components []byte
 
 // Objects returns the release's objects, for a manager in the given namespace.
 func Objects(namespace string) ([]*unstructured.Unstructured, error) {
-	var objects []*unstructured.Unstructured
+	parsed, err := parse()
+	objects := make([]*unstructured.Unstructured, len(parsed))
+	for i := range parsed {
+		objects[i] = parsed[i].DeepCopy()
+	}
+	return relocate(objects, namespace), err
+}
+
+var parse = sync.OnceValues(func() (objects []*unstructured.Unstructured, err error) {
 	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(components))
 	for {
 		obj := &unstructured.Unstructured{}
 		if err := decoder.Decode(obj); errors.Is(err, io.EOF) {
-			return relocate(objects, namespace), nil
+			return objects, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("reading the release's manifests: %w", err)
 		}
@@ -76,4 +85,4 @@ func Objects(namespace string) ([]*unstructured.Unstructured, error) {
 			objects = append(objects, obj)
 		}
 	}
-}
+})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -69,7 +70,8 @@ func (s *APIServer) Install(t T, namespace string) {
 	for _, obj := range objects {
 		switch kind := obj.GetKind(); {
 		case kind == "Deployment", kind == "ValidatingWebhookConfiguration", kind == "MutatingWebhookConfiguration":
-		case kind == "CustomResourceDefinition" && namespace != manifests.Namespace:
+		// The hub has these already. Each copy of the policy would be run for every request of every later test.
+		case namespace != manifests.Namespace && (kind == "CustomResourceDefinition" || strings.HasPrefix(obj.GetName(), "tender-requests")):
 		default:
 			Must(t, s.Apply(context.Background(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("harness"), client.ForceOwnership))
 		}

@@ -65,12 +65,18 @@ func SharedData(t T, elem ...string) string {
 	return filepath.Join(append([]string{dir}, elem...)...)
 }
 
+// toolFolders has a function for each tool that has been asked for, which returns its folder.
+var toolFolders sync.Map
+
 // Tool returns the path of a program in one of the tools that test/tools/get installs on first use.
 func Tool(t T, tool, program string) string {
 	t.Helper()
-	get := exec.Command(filepath.Join(Root(), "test", "tools", "get"), tool)
-	get.Stderr = os.Stderr
-	dir, err := get.Output()
+	get, _ := toolFolders.LoadOrStore(tool, sync.OnceValues(func() ([]byte, error) {
+		cmd := exec.Command(filepath.Join(Root(), "test", "tools", "get"), tool)
+		cmd.Stderr = os.Stderr
+		return cmd.Output()
+	}))
+	dir, err := get.(func() ([]byte, error))()
 	if err != nil {
 		t.Fatalf("getting %s: %v", tool, err)
 	}

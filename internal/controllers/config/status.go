@@ -16,7 +16,7 @@ import (
 )
 
 // leaveTimeout limits how long a shutdown waits for the status to be updated.
-const leaveTimeout = 3 * time.Second
+const leaveTimeout = 10 * time.Second
 
 // writeStatus writes this replica's report to the status ConfigMap, and removes the reports of replicas that have ended.
 func (r *Reconciler) writeStatus(ctx context.Context, state State, now time.Time) error {

@@ -87,8 +87,8 @@ func writeRetirement(text *bytes.Buffer, helmReleases []string) file {
 apiVersion: %s
 kind: Kustomization
 metadata: {name: %s, namespace: %s, labels: {%s: %s}}
-spec: {interval: %s, prune: false, deletionPolicy: Orphan, sourceRef: {kind: OCIRepository, name: %s}, path: ./%s}
-`, flux.KustomizeAPI, flux.RetiredName, flux.Namespace, flux.RoleLabel, flux.RolePending, flux.ReportInterval, flux.RootName, folder)
+spec: {interval: %s, retryInterval: %s, prune: false, deletionPolicy: Orphan, sourceRef: {kind: OCIRepository, name: %s}, path: ./%s}
+`, flux.KustomizeAPI, flux.RetiredName, flux.Namespace, flux.RoleLabel, flux.RolePending, flux.RetiredInterval, flux.ReportInterval, flux.RootName, folder)
 	var objects []manifest.Object
 	for _, name := range helmReleases {
 		objects = append(objects, helm.Retire(name))

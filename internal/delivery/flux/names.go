@@ -67,6 +67,9 @@ const RoleLabel = "tenderfleet.io/role"
 // ReportInterval is how often a cluster repairs drift, and so repeats a report that the hub still asks for.
 const ReportInterval = configv1.ReportInterval
 
+// RetiredInterval is how often a cluster suspends the HelmReleases of orphaned releases, for as long as its index has them.
+const RetiredInterval = time.Minute
+
 // ReportTimeout is how long a cluster goes on trying to deliver a report.
 const ReportTimeout = 3 * time.Minute
 

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	corev1 "k8s.io/api/core/v1"
 
-	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/flux"
 	"github.com/tenderfleet/tender/internal/delivery/manifest"
 )
@@ -22,38 +20,6 @@ func Retire(name string) manifest.Object {
 	})
 	delete(manifest.MetadataOf(object), "annotations")
 	return manifest.NewOwn(object)
-}
-
-// Uninstall returns the objects with which a cluster uninstalls a release from the namespaces that it is leaving.
-//
-// Deleting a HelmRelease would uninstall too, but only one event, which may be lost, would say when that has ended. These HelmReleases have
-// another storage, so Flux uninstalls what they had, and then installs the Helper chart. Their health is the evidence.
-//
-// The objects that the status is keeping are only named. Flux leaves them as they are, and prunes them when the next artifact lacks them.
-func Uninstall(release string, status fleetv1.HelmStatus) []manifest.Object {
-	objects := []manifest.Fields{repository(release, Helper())}
-	for namespace := range strings.FieldsSeq(status.Leaving) {
-		objects = append(objects, helmRelease(release, Target{release, namespace}.Name(), flux.RoleChart, manifest.Fields{
-			"targetNamespace": namespace, "storageNamespace": flux.Namespace, "interval": "1m", "chartRef": chartRef(release, Helper()),
-		}))
-	}
-	for line := range strings.SplitSeq(status.Keeping, "\n") {
-		if field := strings.SplitN(line, " ", 4); len(field) == 4 {
-			objects = append(objects, manifest.Fields{"apiVersion": field[0], "kind": field[1], "metadata": manifest.Fields{
-				"namespace": field[2], "name": field[3], "annotations": manifest.Fields{flux.SSAAnnotation: "Ignore"},
-			}})
-		}
-	}
-	return ownObjects(objects...)
-}
-
-// Keeping returns the objects as a HelmStatus names them.
-func Keeping(objects []manifest.Object) string {
-	lines := make([]string, len(objects))
-	for i, object := range objects {
-		lines[i] = fmt.Sprint(object.Decode()["apiVersion"], " ", object.Kind, " ", object.Namespace, " ", object.Name)
-	}
-	return strings.Join(lines, "\n")
 }
 
 // unknownTime stands for a time that Flux insists on, and that must not change a digest.

@@ -39,28 +39,32 @@ func (in *Input) handOver(d *Decision, intents []intent) {
 	if chart := d.Content.Helm(); chart != nil {
 		namespace = chart.Namespace
 	}
-	switch {
-	case in.Known == nil, namespace == "" && status == fleetv1.HelmStatus{}:
+	if in.Known == nil || namespace == "" && status == (fleetv1.HelmStatus{}) {
 		return
+	}
+	known := in.Known(d.Release)
+	if !d.Empty {
+		status.Keeping = ""
+	} else if status.Keeping == "" {
+		status.Keeping = in.keptUntilUninstalled(&known, intents)
+	}
+	switch {
 	case d.Action == KeepOrInstall:
 		status.Leaving = namespacesOf(status.Namespace, status.Leaving, namespace) // A new machine may install it.
 	case d.Action.Commands():
-		known := in.Known(d.Release)
 		// A cluster that has yet to learn of an orphaning still has the release's Kustomization, which would prune what it has applied.
-		status.Adopting = status.Adopting || last == nil
-		keeping := status.Keeping
+		status.Adopting = status.Adopting || last == nil || status.Namespace == "" && known.Has == nil
 		status = in.nextHelmStatus(status, namespace, &known)
-		switch {
-		case !d.Empty:
-			d.Handover = in.handoverOf(d, status, &known, intents)
-		case status.Leaving != "":
-			if status.Keeping = keeping; keeping == "" {
-				status.Keeping = in.keptUntilUninstalled(&known, intents)
-			}
+		if d.Empty {
 			d.Handover = uninstallOf(d.Release, status)
+		} else {
+			d.Handover = in.handoverOf(d, status, &known, intents)
 		}
 		if !status.Adopting && known.Applied && known.Has.HasDigest(in.DigestOf(&d.Content)) {
-			status.Leaving, status.Keeping, d.Handover = "", "", nil
+			status.Leaving, d.Handover = "", nil
+		}
+		if status.Leaving == "" {
+			status.Keeping = ""
 		}
 		d.Recheck = recheckOf(d, &known)
 	}
@@ -69,20 +73,9 @@ func (in *Input) handOver(d *Decision, intents []intent) {
 	}
 }
 
-// unlistedNamespace returns where a cluster may have a deleted release under Helm, although its status does not list that, as after a restore.
-func (in *Input) unlistedNamespace(d *Decision) string {
-	source, _ := in.find(d.SyncedObject)
-	if source == nil || source.Helm == nil || in.Known == nil {
-		return ""
-	} else if known := in.Known(d.Release); known.Applied && known.Has.Empty {
-		return "" // It has confirmed the removal.
-	}
-	return source.Helm.Namespace
-}
-
 // nextHelmStatus follows an index that tells the cluster to have the release under Helm in a namespace or, if that is empty, not at all.
 func (in *Input) nextHelmStatus(last fleetv1.HelmStatus, namespace string, known *rollout.Known) fleetv1.HelmStatus {
-	next := fleetv1.HelmStatus{Namespace: namespace}
+	next := fleetv1.HelmStatus{Namespace: namespace, Keeping: last.Keeping}
 	// A cluster that refuses to let go of a HelmRelease, because it lacks the kind, has none. An earlier refusal may be out of date.
 	if known.Failure != fleetv1.ReleaseHelmMissing || last.Namespace != namespace {
 		next.Leaving = namespacesOf(namespace, last.Leaving, last.Namespace)
@@ -131,12 +124,13 @@ func (in *Input) mayHaveObjects(known *rollout.Known, offeredChart bool) bool {
 func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollout.Known, intents []intent) *Handover {
 	var earlier Content
 	var adopted []int
-	if status.Adopting {
-		// Helm cannot upgrade from objects that the cluster has refused, so only a revision that it has applied will do.
-		if earlier = in.running(known); earlier.Source != nil && earlier.Helm() == nil {
-			copiedSecret := func(at int) bool { return at >= len(earlier.Source.Objects) }
-			adopted = slices.DeleteFunc(leftBehind(&earlier, intents), copiedSecret)
-		}
+	// Helm cannot upgrade from objects that the cluster has refused, so only a revision that it has applied will do.
+	if running := known.Running; status.Adopting && hasObjects(running) {
+		earlier = in.renderRevision(running.SyncedObject, running.Number)
+	}
+	if earlier.Source != nil && earlier.Helm() == nil {
+		copiedSecret := func(at int) bool { return at >= len(earlier.Source.Objects) }
+		adopted = slices.DeleteFunc(leftBehind(&earlier, intents), copiedSecret)
 	}
 	if status.Leaving == "" && len(adopted) == 0 {
 		return nil
@@ -149,35 +143,17 @@ func (in *Input) handoverOf(d *Decision, status fleetv1.HelmStatus, known *rollo
 	}
 	return &Handover{Key: sha256.Sum256(identity), Objects: func() (objects []manifest.Object) {
 		if len(adopted) > 0 {
-			objects = helm.Adopt(target, number, objectsAt(recipe.Objects(), adopted))
+			all := recipe.Objects()
+			for _, at := range adopted {
+				objects = append(objects, all[at])
+			}
+			objects = helm.Adopt(target, number, objects)
 		}
 		for namespace := range strings.FieldsSeq(status.Leaving) {
 			objects = append(objects, helm.Retire(fleetv1.HelmReleaseName(target.Release, namespace)))
 		}
 		return objects
 	}}
-}
-
-func uninstallOf(release string, status fleetv1.HelmStatus) *Handover {
-	return &Handover{
-		Key:     sha256.Sum256(fmt.Append(nil, "uninstall ", release, " ", status)),
-		Objects: func() []manifest.Object { return helm.Uninstall(release, status) },
-	}
-}
-
-// keptUntilUninstalled names the objects that the hooks of an uninstall may need, and those that Helm may never have adopted.
-// The status remembers them, because the SyncedObject and its revisions may be gone before the cluster is back.
-func (in *Input) keptUntilUninstalled(known *rollout.Known, intents []intent) string {
-	earlier := in.running(known)
-	return helm.Keeping(objectsAt(earlier.Objects, leftBehind(&earlier, intents)))
-}
-
-// running returns the revision that the cluster has applied last. It has no Source if that is unknown.
-func (in *Input) running(known *rollout.Known) Content {
-	if running := known.Running; running != nil && running.Number > 0 && !running.Empty {
-		return in.renderRevision(running.SyncedObject, running.Number)
-	}
-	return Content{}
 }
 
 // leftBehind returns the positions of those objects of an earlier revision that Flux applied itself, and would now prune.
@@ -199,9 +175,7 @@ func leftBehind(earlier *Content, intents []intent) (positions []int) {
 	return positions
 }
 
-func objectsAt(all []manifest.Object, positions []int) (objects []manifest.Object) {
-	for _, at := range positions {
-		objects = append(objects, all[at])
-	}
-	return objects
+// hasObjects reports whether a version, which may be nil, is a known revision and not its removal.
+func hasObjects(version *rollout.Version) bool {
+	return version != nil && version.Number > 0 && !version.Empty
 }

@@ -41,11 +41,14 @@ func TestHandover(t *testing.T) {
 		last    *status
 		failure fleetv1.ReleaseReason
 		removed bool
+		// paused is the Cluster's, and unapplied says that it has only failed on ran.
+		paused, unapplied bool
 
 		want    status
 		objects string
 	}{
 		"a first install prunes nothing of an orphan": {wanted: chart, want: status{Namespace: "shop", Adopting: true}},
+		"even if it was held at first":                {wanted: chart, last: &status{}, want: status{Namespace: "shop", Adopting: true}},
 		"until Helm has run": {wanted: chart, last: &status{Namespace: "shop", Adopting: true}, failure: fleetv1.ReleaseHelmFailed,
 			want: status{Namespace: "shop"}},
 		"an upgrade": {ran: chart, wanted: chart, last: &status{Namespace: "shop"}, want: status{Namespace: "shop"}},
@@ -62,6 +65,12 @@ func TestHandover(t *testing.T) {
 			want: status{Leaving: "shop", Keeping: settings}, objects: uninstall + " ConfigMap"},
 		"which the status remembers without the revision": {wanted: deleted, last: &status{Leaving: "shop", Keeping: settings},
 			want: status{Leaving: "shop", Keeping: settings}, objects: uninstall + " ConfigMap"},
+		"even if the removal is held": {ran: chart, wanted: deleted, last: &status{Namespace: "shop"}, paused: true,
+			want: status{Namespace: "shop", Keeping: settings}},
+		"or the install has failed": {ran: chart, wanted: deleted, last: &status{Namespace: "shop"}, unapplied: true,
+			want: status{Leaving: "shop", Keeping: settings}, objects: uninstall + " ConfigMap"},
+		"but not what the cluster may have refused": {ran: plain, wanted: deleted, last: &status{Namespace: "shop"}, unapplied: true,
+			want: status{Leaving: "shop"}, objects: uninstall},
 		"a deletion uninstalls what no status lists":   {wanted: deleted, want: status{Leaving: "shop"}, objects: uninstall},
 		"but not again once the cluster has confirmed": {wanted: deleted, removed: true},
 	} {
@@ -81,6 +90,10 @@ func TestHandover(t *testing.T) {
 				known.Has = &rollout.Version{SyncedObject: "pos", Number: 1, Empty: test.removed, Digest: "sha256:earlier"}
 				known.Running, known.Applied = known.Has, true
 			}
+			if test.unapplied {
+				known.Running, known.Applied = nil, false
+			}
+			in.Cluster.Spec.Paused = test.paused
 			d := fixture.Decide(in)[0]
 			got, objects := status{}, ""
 			if d.Helm != nil {

@@ -224,10 +224,3 @@ func (d *decider) awaitsFirstSuccess() bool {
 func (d *decider) nothingLeftFrom(first int) bool {
 	return !d.in.Stale && !slices.ContainsFunc(d.stages[first:], func(stage stageState) bool { return !stage.empty() })
 }
-
-func orElse(moment, fallback *metav1.Time) *metav1.Time {
-	if moment != nil {
-		return moment
-	}
-	return fallback
-}

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -93,9 +94,9 @@ func (d *decider) resume(promoted bool) {
 	for i := range d.stages {
 		switch stage := &d.stages[i]; {
 		case promoted:
-			stage.StartedAt = orElse(stage.StartedAt, d.now())
+			stage.StartedAt = cmp.Or(stage.StartedAt, d.now())
 			if i < len(d.stages)-1 {
-				stage.PassedAt = orElse(stage.PassedAt, d.now())
+				stage.PassedAt = cmp.Or(stage.PassedAt, d.now())
 			}
 		case status.Phase == fleetv1.RolloutRolledBack:
 			stage.StartedAt, stage.SoakStartedAt, stage.AskedAt, stage.PassedAt, status.PromotedAt = nil, nil, nil, nil, nil
@@ -115,7 +116,7 @@ func (d *decider) haltsOrStaysHalted() bool {
 		return false
 	}
 
-	status.Phase, status.HaltedAt = fleetv1.RolloutHalted, orElse(status.HaltedAt, d.now())
+	status.Phase, status.HaltedAt = fleetv1.RolloutHalted, cmp.Or(status.HaltedAt, d.now())
 	d.recordContent(true)
 	for _, stage := range d.stages {
 		if stage.PassedAt == nil {

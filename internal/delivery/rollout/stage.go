@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -148,7 +149,7 @@ func (d *decider) passes(index int, approved bool) bool {
 	}
 	// An approval that ends a halt does not also pass over the clusters that the halt kept waiting.
 	overdue := func() bool {
-		return t.due > 0 && d.elapsed(orElse(stage.AskedAt, stage.StartedAt), stallAfter) &&
+		return t.due > 0 && d.elapsed(cmp.Or(stage.AskedAt, stage.StartedAt), stallAfter) &&
 			d.elapsed(&metav1.Time{Time: t.dueSince}, stallAfter) && d.in.Status.Phase == fleetv1.RolloutProgressing
 	}
 	needed := min(max(d.in.Strategy.minApplied.roundedUp(t.selected), 1), t.selected)
@@ -181,7 +182,7 @@ func (d *decider) passes(index int, approved bool) bool {
 	case stage.AskedAt != nil:
 		return true
 	case stage.spec.Soak > 0:
-		if stage.SoakStartedAt = orElse(stage.SoakStartedAt, d.now()); !d.elapsed(stage.SoakStartedAt, stage.spec.Soak) {
+		if stage.SoakStartedAt = cmp.Or(stage.SoakStartedAt, d.now()); !d.elapsed(stage.SoakStartedAt, stage.spec.Soak) {
 			return wait(false, "it soaks until %s", d.RecheckAt.UTC().Format(time.RFC3339))
 		}
 	case t.connectedDoubtful == 0 && t.applied-t.doubtful >= needed:

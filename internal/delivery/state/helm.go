@@ -69,15 +69,21 @@ func (r *Record) reportOfHelm(event *Event, at position, now time.Time) effect {
 	return result
 }
 
-// reportOnOrphanedCharts forgets them once the cluster has suspended them, or has said that it has no Helm.
+// reportOnOrphanedCharts forgets them once the cluster has said twice that it has suspended them, or that it has no Helm.
+// Once is not enough, because a repair of the release that was under way may have undone the suspension.
 func (r *Record) reportOnOrphanedCharts(next report, now time.Time) effect {
 	switch {
 	case next.revision != r.Index:
 		return effect{ignored: ignoredOtherRevision}
 	case next.state != fleetv1.ReleaseApplied && next.reason != fleetv1.ReleaseHelmMissing:
 		return effect{ignored: ignoredNoOutcome}
+	case r.suspendedAt.IsZero():
+		r.suspendedAt = now
 	}
-	r.OrphanedCharts, r.learned = nil, now
+	if now.Sub(r.suspendedAt) < flux.RetiredInterval/2 {
+		return effect{}
+	}
+	r.OrphanedCharts, r.suspendedAt, r.learned = nil, time.Time{}, now
 	return effect{changed: true, reindex: true}
 }
 

@@ -66,6 +66,8 @@ type Record struct {
 	indexIncarnation int64
 	// removed names the releases that last left the index after the cluster had confirmed their removal.
 	removed []string
+	// suspendedAt is when the cluster first reported that it had suspended the OrphanedCharts, or zero.
+	suspendedAt time.Time
 	// link is what the published index says about the link.
 	link     flux.Link
 	longPoll longPoll

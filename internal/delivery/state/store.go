@@ -210,7 +210,9 @@ func (s *Store) Published(cluster types.NamespacedName, attempt Attempt, index I
 		record.attempted(attempt, Fault{})
 		record.updateConnection(now, s.identity())
 		record.Index, record.Releases, record.planned, record.indexIncarnation = index.Digest, next, attempt.At, record.tracked.incarnation
-		record.OrphanedCharts = index.OrphanedCharts
+		if !slices.Equal(record.OrphanedCharts, index.OrphanedCharts) {
+			record.OrphanedCharts, record.suspendedAt = index.OrphanedCharts, time.Time{}
+		}
 		if record.plannedWith = record.tracked.clusterInputs; s.restoredAt().After(record.HubRestoredAt) {
 			record.HubRestoredAt = s.restoredAt()
 		}

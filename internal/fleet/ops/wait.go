@@ -86,8 +86,8 @@ func (f Fleet) AwaitRollout(ctx context.Context, synced *fleetv1.SyncedObject, t
 type rolloutJudge struct {
 	Fleet
 	// completeBefore is the number of the revision that was complete when the wait began, or 0.
-	completeBefore       int32
-	rampStop, secretsLag settling
+	completeBefore                  int32
+	rampStop, secretsLag, sourceLag settling
 }
 
 func newRolloutJudge(f Fleet, obj *fleetv1.SyncedObject) *rolloutJudge {
@@ -98,8 +98,21 @@ func newRolloutJudge(f Fleet, obj *fleetv1.SyncedObject) *rolloutJudge {
 	return judge
 }
 
-// judge holds back a failure that may be from before a Secret arrived, until the hub has had time to act on that.
+// sourcePatience is Flux's default timeout for fetching a source.
+const sourcePatience = time.Minute
+
+// mayBeFetchingSource reports whether a release is held for its source, and not for what a revision of that source has.
+func mayBeFetchingSource(obj *fleetv1.SyncedObject) bool {
+	ready, read := view.CurrentCondition(obj, obj.Status.Conditions, fleetv1.ReadyCondition), obj.ReadSource()
+	return ready != nil && ready.Reason == fleetv1.SourceNotReadyReason && (read == nil || read.Failure == "" || read.Revision == "")
+}
+
+// judge holds back a failure that may be from before a Secret or a source arrived, until the hub has had time to act on that.
 func (j *rolloutJudge) judge(ctx context.Context, obj *fleetv1.SyncedObject) (Progress, error) {
+	fetching := mayBeFetchingSource(obj)
+	if overdue := j.sourceLag.lastsFor(fetching, sourcePatience); fetching && !overdue {
+		return Progress{}, nil
+	}
 	progress, err := j.judgeStatus(ctx, obj)
 	var arrived bool
 	if err == nil && progress.failure != nil {
@@ -122,6 +135,9 @@ func (j *rolloutJudge) judgeStatus(ctx context.Context, obj *fleetv1.SyncedObjec
 	case obj.Status.ObservedGeneration != obj.Generation:
 		return Progress{}, nil
 	case stopLasts:
+		if targets, err := j.targetsOf(ctx, obj); err != nil || !targets.CountedIn(&obj.Status) {
+			return Progress{Outdated: true}, err // The correction may be in the Clusters already.
+		}
 		return Progress{Done: true, failure: rampStopped(applied.Message)}, nil
 	case rampHasStopped:
 		return Progress{}, nil
@@ -168,12 +184,17 @@ func (f Fleet) judgeReports(ctx context.Context, obj *fleetv1.SyncedObject) (Pro
 	if obj.Status.Clusters.Pending > 0 {
 		return Progress{}, nil
 	}
-	// Labelling a Cluster changes no generation of the SyncedObject, so the status has to be compared with the Clusters themselves.
-	state, err := f.Load(ctx, Query{Clusters: &Filter{}, SyncedObjects: &Filter{}})
+	targets, err := f.targetsOf(ctx, obj)
 	if err != nil {
 		return Progress{}, err
 	}
-	return judgeAnsweredRollout(obj, view.TargetsOf(obj, state.Clusters, state.SyncedObjects)), nil
+	return judgeAnsweredRollout(obj, targets), nil
+}
+
+// targetsOf reads the Clusters themselves. Editing one changes no generation of the SyncedObject, so its status has to be compared with them.
+func (f Fleet) targetsOf(ctx context.Context, obj *fleetv1.SyncedObject) (view.Targets, error) {
+	state, err := f.Load(ctx, Query{Clusters: &Filter{}, SyncedObjects: &Filter{}})
+	return view.TargetsOf(obj, state.Clusters, state.SyncedObjects), err
 }
 
 // judgeAnsweredRollout judges a status in which no cluster is pending.

@@ -51,7 +51,7 @@ func TargetsOf(clusters []fleetv1.Cluster) []Target {
 // The Clusters are made one at a time, because together they would take many times the memory of the file.
 func (t *Table) Changes(namespace string, existing []fleetv1.Cluster) iter.Seq[Change] {
 	return func(yield func(Change) bool) {
-		e := &editor{Table: t, namespace: namespace, nameCell: t.nameCell(), firstRow: map[string]int{}, zones: map[string]bool{"": true}}
+		e := &editor{Table: t, namespace: namespace, nameCell: t.nameCell(), firstRow: map[string]int{}}
 		e.byName, e.byNumber = map[string]*fleetv1.Cluster{}, map[string]string{}
 		for i := range existing {
 			e.byName[existing[i].Name], e.byNumber[asNumber(existing[i].Name)] = &existing[i], existing[i].Name
@@ -72,9 +72,8 @@ type editor struct {
 	byName    map[string]*fleetv1.Cluster
 	// byNumber has the Clusters' names, by what a spreadsheet would make of them.
 	byNumber map[string]string
-	// firstRow is the row in which each name was seen, and zones says which time zones are valid.
+	// firstRow is the row in which each name was seen.
 	firstRow map[string]int
-	zones    map[string]bool
 }
 
 func (e *editor) change(row Row) Change {
@@ -138,11 +137,7 @@ func (e *editor) set(c *Change, at int, cell string) {
 func (e *editor) setTimeZone(c *Change, at int, cell string) {
 	c.note(e.Columns[at], c.After.Spec.TimeZone, cell)
 	c.After.Spec.TimeZone = cell
-	if _, known := e.zones[cell]; !known {
-		_, err := rollout.TimeZone(c.After)
-		e.zones[cell] = err == nil && cell[0] >= 'A' && cell[0] <= 'Z'
-	}
-	if !e.zones[cell] {
+	if _, err := rollout.TimeZone(c.After); cell != "" && (err != nil || cell[0] < 'A' || cell[0] > 'Z') {
 		e.Addf(c.Row, at, "%.70q is no time zone: use a name from the tz database, such as Europe/Berlin", cell)
 	}
 }

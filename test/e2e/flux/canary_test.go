@@ -1,6 +1,7 @@
 package flux_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -51,15 +52,23 @@ func TestSyncWaitFailsForACanaryThatWasJustLabelled(t *testing.T) {
 	f.north.label(t, "trial=default")
 	f.sync(t, "trial", manifests, "--selector", "trial", "--substitute", "--wait")
 
+	// If an edge stalls for a few seconds, it counts as offline, and the command does not wait for it.
+	waitEndsWith := func(code int, text string) {
+		t.Helper()
+		harness.Eventually(t, func() error {
+			out := f.tenderctl(t, "", "sync", "trial", "--wait", "--timeout", harness.Patience.String())
+			switch all := out.Stdout + out.Stderr; {
+			case out.Code == code && strings.Contains(all, text):
+			case strings.Contains(all, "offline"):
+				return fmt.Errorf("an edge is offline: %+v", out)
+			default:
+				t.Fatalf("sync --wait ended with %+v, want %d and %q", out, code, text)
+			}
+			return nil
+		})
+	}
 	f.south.label(t, "trial=absent")
-	out := f.tenderctl(t, "", "sync", "trial", "--wait", "--timeout", harness.Patience.String())
-	if out.Code != 1 || !strings.Contains(out.Stderr, "south: Failed") {
-		t.Errorf("sync --wait ended with %+v", out)
-	}
-
+	waitEndsWith(1, "south: Failed")
 	f.south.label(t, "trial=default")
-	out = f.tenderctl(t, "", "sync", "trial", "--wait", "--timeout", harness.Patience.String())
-	if out.Code != 0 || !strings.Contains(out.Stdout, "2 of 2 applied") {
-		t.Errorf("after the label was corrected, sync --wait ended with %+v", out)
-	}
+	waitEndsWith(0, "2 of 2 applied")
 }

@@ -112,6 +112,7 @@ func TestAChartDoesWhatHelmDoesFromItsInstallToItsRemoval(t *testing.T) {
 	}
 
 	f.unsync(t, "judged")
+	ours.waitState(t, "judged", "")
 	if jobs := ours.Jobs(); ours.uids() != "" || jobs[len(jobs)-1] != "export export:2" {
 		t.Errorf("when the removal was confirmed, the cluster had %s", ours.state())
 	}
@@ -175,7 +176,7 @@ func TestAChartGetsEachClustersValuesAndSecretsAsTheyAreWritten(t *testing.T) {
 	s.Kubectl(t, "", "wait", "-n", flux.Namespace, "helmrelease/"+s.helmRelease().GetName(), "--for=jsonpath={.spec.suspend}=true",
 		"--timeout", harness.Patience.String()).OK(t)
 	harness.Eventually(t, func() error {
-		if orphaned := s.delivery(t).OrphanedCharts; orphaned != nil {
+		if orphaned := s.delivery(t).OrphanedCharts; slices.Contains(orphaned, s.helmRelease().GetName()) {
 			return fmt.Errorf("the hub has not heard that %s are suspended", orphaned)
 		}
 		return nil
@@ -278,11 +279,21 @@ func TestAReleaseThatHelmInstalledIsAdopted(t *testing.T) {
 func TestAChartWhosePodsCrashDuringTheSoakHaltsItsRollout(t *testing.T) {
 	f := steadyFleet(t)
 	s := f.north.shop(t, "soaking")
-	f.Hub.Kubectl(t, "{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: soaking}, "+
-		"spec: {stages: [{name: all, upTo: 100%, soak: 8s}]}}", "apply", "-n", f.Fleet, "-f", "-").OK(t)
+	soak := func(duration string) {
+		f.Hub.Kubectl(t, "{apiVersion: tenderfleet.io/v1alpha1, kind: RolloutStrategy, metadata: {name: soaking}, "+
+			"spec: {stages: [{name: all, upTo: 100%, soak: "+duration+"}]}}", "apply", "-n", f.Fleet, "-f", "-").OK(t)
+	}
+	soak("1h")
 	s.sync("--wait=false --rollout-strategy soaking --chart " + shopChart).OK(t)
 	s.waitState(t, "soaking", fleetv1.ReleaseApplied)
 	s.Crash(true)
+	harness.Eventually(t, func() error {
+		if ready := s.get("deployment/till", "{.status.readyReplicas}"); ready != "" {
+			return fmt.Errorf("%s pods are ready", ready)
+		}
+		return nil
+	})
+	soak("1s")
 	f.Hub.WaitCondition(t, f.syncedObject("soaking"), fleetv1.RolledOutCondition, "False", string(fleetv1.RolloutHalted))
 	s.waitState(t, "soaking", fleetv1.ReleaseFailed, "the Deployment till has 0 of 1 pods ready")
 

@@ -109,6 +109,7 @@ func (f *fleet) sync(t *testing.T, name, manifests string, flags ...string) *fle
 	return f.syncedObject(name)
 }
 
+// unsync waits until the connected edges have confirmed the removal. One that has stalled for a few seconds is not among them.
 func (f *fleet) unsync(t *testing.T, name string) {
 	t.Helper()
 	f.tenderctl(t, "", "unsync", name, "--wait", "--timeout", harness.Patience.String()).OK(t)

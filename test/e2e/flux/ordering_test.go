@@ -24,7 +24,7 @@ spec:
 
 func TestACustomResourceArrivesWithItsCRD(t *testing.T) {
 	f := steadyFleet(t)
-	f.sync(t, "till", "{apiVersion: example.com/v1, kind: Till, metadata: {name: one}}\n"+crd("Till"), "--cluster", "north", "--wait")
+	f.sync(t, "with-crd", "{apiVersion: example.com/v1, kind: Till, metadata: {name: one}}\n"+crd("Till"), "--cluster", "north", "--wait")
 	if !f.north.has(t, object("example.com/v1", "Till", "default", "one")) {
 		t.Error("the Till did not arrive")
 	}

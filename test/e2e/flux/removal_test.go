@@ -26,6 +26,7 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 `+crd("Datum"), "--cluster", "south", "--health-check=false", "--wait")
 
 	f.unsync(t, "data")
+	f.south.waitState(t, "data", "")
 	for obj, want := range map[*unstructured.Unstructured]bool{
 		object("v1", "ConfigMap", "default", "data"):                                            false,
 		object("v1", "Namespace", "", "data-pruned"):                                            false,

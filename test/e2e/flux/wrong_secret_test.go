@@ -16,6 +16,8 @@ func TestAWrongSecretStopsAtTheCanaryAndIsRolledBack(t *testing.T) {
 	f := steadyFleet(t)
 	till := f.deliverTill(t, "keyed", "30s", f.north, f.south)
 	f.setSoak(t, till.name, "0s")
+	// An edge that stalls for a few seconds would count as having gone silent on the change.
+	f.Hub.Kubectl(t, "", "patch", "rolloutstrategy", till.name, "-n", f.Fleet, "--type=merge", "-p", `{"spec": {"maxFailed": 1}}`).OK(t)
 	original := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: f.Fleet, Name: till.name, Labels: map[string]string{fleetv1.SyncableLabel: "true"}},
 		StringData: map[string]string{"key": "right"},

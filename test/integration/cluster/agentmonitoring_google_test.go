@@ -138,6 +138,7 @@ func TestAKeyFromTheFirstReleaseIsMigratedWithoutChangingTheRelease(t *testing.T
 	// The migration does not depend on Config Connector, whose next rewrite of the Secret may come at any time.
 	synced := f.release(cluster.Name, agentMonitoring)
 	f.await(synced, func() bool { return synced.Spec.SecretRefs[0].Name == f.keyCopy(cluster).Name })
+	f.hub.WaitCondition(t, synced, fleetv1.ReadyCondition, isTrue, "")
 	connector.awaitRolesReplaced(cluster)
 	f.awaitAnotherReconcile(cluster)
 

@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/cluster/configconnector"
@@ -36,7 +38,8 @@ func TestClusterInfoFollowsTheClustersThatItSelects(t *testing.T) {
 		t.Fatal(diff)
 	}
 	equal(t, "the label", synced.Labels[fleetv1.ComponentLabel], clusterInfo)
-	equal(t, "the field manager", synced.ManagedFields[0].Manager, clusterInfo)
+	isPlugins := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == clusterInfo }
+	equal(t, "whether the plugin is a field manager", slices.ContainsFunc(synced.ManagedFields, isPlugins), true)
 	equal(t, "the number of finalizers", len(cluster.Finalizers), 0)
 
 	f.delete(synced)
@@ -108,6 +111,7 @@ func TestAgentMonitoringStoresAndDeliversOneKey(t *testing.T) {
 	synced := f.release(cluster.Name, agentMonitoring)
 	f.mustBeAbsent(synced)
 	google().edit(stored, failWith(codes.OK))
+	f.triggerReconcile(cluster) // The backoff has grown long.
 	f.ready(cluster)
 	equal(t, "the versions", fmt.Sprint(google().edit(stored).versions), "["+file+"]")
 

@@ -1,6 +1,8 @@
 package cluster_test
 
 import (
+	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -98,8 +100,15 @@ func TestSettings(t *testing.T) {
 
 	t.Run("the watch filter and a disabled controller remove nothing", func(t *testing.T) {
 		f := fleetOf(t, m)
+		logged := len(m.Log())
 		m.EditAccepted(t, func(c *harness.Config) { c.Cache.WatchFilter, c.Controllers.Kubeconfig.Enabled = "blue", false })
-		// Ready does not wait for a kubeconfig that nobody will write, so this also waits for the rebuild.
+		harness.Eventually(t, func() error {
+			if !strings.Contains(m.Log()[logged:], "The controllers are up") {
+				return errors.New("the controllers have not been rebuilt")
+			}
+			return nil
+		})
+		// Ready does not wait for a kubeconfig that nobody will write.
 		f.createSecret("blue-kubeconfig", nil)
 		f.ready(f.register("blue", func(c *fleetv1.Cluster) { c.Labels = map[string]string{fleetv1.WatchFilterLabel: "blue"} }))
 		green := f.register("green")

@@ -238,9 +238,12 @@ func TestTheVerdictComesAfterTheLeaderIsKilled(t *testing.T) {
 	leader.Process.Kill()
 	// The harm is done before the standby leads, so only the stored baseline can show it.
 	leader.Hub.MergePatch(t, clusters[0], `{"spec":{"values":null}}`)
-	meta.SetStatusCondition(&clusters[0].Status.Conditions,
-		metav1.Condition{Type: fleetv1.ReadyCondition, Status: metav1.ConditionFalse, Reason: fleetv1.SettingMissingReason})
-	harness.Must(t, leader.Hub.Status().Update(t.Context(), clusters[0]))
+	harness.Eventually(t, func() error { // The leader's last write may still be under way.
+		harness.Must(t, leader.Hub.Get(t.Context(), client.ObjectKeyFromObject(clusters[0]), clusters[0]))
+		meta.SetStatusCondition(&clusters[0].Status.Conditions,
+			metav1.Condition{Type: fleetv1.ReadyCondition, Status: metav1.ConditionFalse, Reason: fleetv1.SettingMissingReason})
+		return leader.Hub.Status().Update(t.Context(), clusters[0])
+	})
 	leader.ExpireLease(t)
 
 	harness.Must(t, contains(standby.waitVerdict(t, configstatus.Undone).Rejection, "1 of 2", "store-0"))

@@ -120,8 +120,11 @@ func (m manager) rejected(t *testing.T, parts ...string) configstatus.Replica {
 
 func (m manager) configz(t *testing.T) *harness.Config {
 	t.Helper()
-	text, err := harness.Fetch("http://" + m.Config.Metrics.BindAddress + "/configz")
-	harness.Must(t, err)
+	var text string
+	harness.Eventually(t, func() (err error) { // The manager may be ready before it listens there.
+		text, err = harness.Fetch("http://" + m.Config.Metrics.BindAddress + "/configz")
+		return err
+	})
 	cfg := &harness.Config{}
 	harness.Must(t, json.Unmarshal([]byte(text), cfg))
 	return cfg

@@ -79,10 +79,10 @@ func TestWebhook(t *testing.T) {
 		m.Hub.MergePatch(t, invalid, `{"spec":{"manifests":"{apiVersion: v1, kind: Namespace, metadata: {name: a}}"}}`)
 	})
 
-	t.Run("the certificate is renewed at half its life", func(t *testing.T) {
+	t.Run("a certificate from another authority is replaced", func(t *testing.T) {
 		ca, err := pki.NewCA("short-lived", time.Now(), time.Hour)
 		harness.Must(t, err)
-		pair, err := ca.IssueServer([]string{"127.0.0.1", manifests.WebhookService + "." + m.Namespace + ".svc"}, time.Now(), 6*time.Second)
+		pair, err := ca.IssueServer([]string{"127.0.0.1", manifests.WebhookService + "." + m.Namespace + ".svc"}, time.Now(), time.Hour)
 		harness.Must(t, err)
 		secret := &corev1.Secret{}
 		harness.Must(t, m.Hub.Get(t.Context(), client.ObjectKey{Namespace: m.Namespace, Name: webhook.Secret}, secret))

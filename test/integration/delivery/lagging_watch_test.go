@@ -37,6 +37,7 @@ func TestARelabelWaitsForASuccessorThatTheCacheHasNotSeen(t *testing.T) {
 	f.sync("pos", build.ConfigMaps("old", "a"), build.Selecting("ring=old"), build.Removing)
 	other := f.sync("other", build.ConfigMaps("1", "b"), build.Removing)
 	m.converge("a=old b=1")
+	f.wait(other, fleetv1.AppliedCondition, yes, "") // It has its finalizer now.
 	// This removal leaves an uncached read behind, which must not be used to confirm the next one.
 	f.delete(other)
 	m.converge("a=old")

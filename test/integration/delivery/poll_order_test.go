@@ -62,6 +62,7 @@ func TestClustersThatPollDuringAnEditGetTheirIndexFirst(t *testing.T) {
 	harness.Eventually(t, func() error {
 		for _, m := range members {
 			m.converge(fmt.Sprint("a=", version))
+			m.settle()
 		}
 		began := time.Now()
 		logged = len(f.Log())

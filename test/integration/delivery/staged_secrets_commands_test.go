@@ -15,8 +15,10 @@ func TestASecretsFixPassesAClosedWindowWithoutTheRevisionThatWasRolledBack(t *te
 	s.setStrategy(labSoaks)
 	s.edit(s.pos, version("v2"))
 	s.waitRollout("Progressing", "soaks", runs("v2/first", "v1/first"))
+	s.waitRunning("lab", 2)
 	s.request(fleetv1.ActionAbort)
 	s.waitRollout("RolledBack", "", runs("v1/first", "v1/first"))
+	s.waitRunning("lab", 1) // The preview reads the Cluster's status.
 	s.setStrategy(frozen)
 	s.tenderctl("sync pos --now --dry-run", 0, "gets revision 2, which was rolled back", "affect 2 of 2 clusters")
 

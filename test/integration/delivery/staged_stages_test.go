@@ -207,8 +207,9 @@ func TestATypoInASelectorRemovesTheReleaseFromTheFirstStageOnly(t *testing.T) {
 func TestNoCanaryGoesBackWhileItsContentIsRolledOut(t *testing.T) {
 	t.Parallel()
 	s := openShops(t, "lab a")
-	s.sync("pos-canary", version("v2"), build.Release("pos", 10), build.Selecting("ring=shop"))
+	canary := s.sync("pos-canary", version("v2"), build.Release("pos", 10), build.Selecting("ring=shop"))
 	s.waitUntil(func() error { return s.checkRunning("lab=v1 a=v2") })
+	s.wait(canary, fleetv1.RolledOutCondition, yes, "") // It has its number now.
 	s.setStrategy(labSoaks)
 	s.edit(s.pos, version("v2b"))
 	s.delete(build.SyncedObject(s.Fleet, "pos-canary", ""))

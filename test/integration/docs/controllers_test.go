@@ -1,6 +1,7 @@
 package docs_test
 
 import (
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -164,22 +166,27 @@ func constantsOfType(t *testing.T, name string) map[string]string {
 
 // inspectSource visits every node of the product's Go files.
 func inspectSource(t *testing.T, visit func(file string, node ast.Node)) {
-	for _, dir := range []string{"apis", "internal"} {
-		harness.Must(t, filepath.WalkDir(filepath.Join(harness.Root(), dir), func(file string, _ fs.DirEntry, err error) error {
-			if err != nil || !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") {
-				return err
-			}
-			parsed, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.SkipObjectResolution)
-			if err != nil {
-				return err
-			}
-			for node := range ast.Preorder(parsed) {
-				visit(strings.TrimPrefix(file, harness.Root()+"/"), node)
-			}
-			return nil
-		}))
+	files, err := parseSource()
+	harness.Must(t, err)
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		for node := range ast.Preorder(files[file]) {
+			visit(file, node)
+		}
 	}
 }
+
+var parseSource = sync.OnceValues(func() (files map[string]*ast.File, err error) {
+	files = map[string]*ast.File{}
+	for _, dir := range []string{"apis", "internal"} {
+		err = errors.Join(err, filepath.WalkDir(filepath.Join(harness.Root(), dir), func(file string, _ fs.DirEntry, err error) error {
+			if err == nil && strings.HasSuffix(file, ".go") && !strings.HasSuffix(file, "_test.go") {
+				files[strings.TrimPrefix(file, harness.Root()+"/")], err = parser.ParseFile(token.NewFileSet(), file, nil, parser.SkipObjectResolution)
+			}
+			return err
+		}))
+	}
+	return files, err
+})
 
 func stringIn(node ast.Node) string {
 	if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {

@@ -67,7 +67,7 @@ func newSite(t *testing.T, namespace ...string) *site {
 }
 
 func (s *site) empty() {
-	ctx, installer := context.Background(), s.installer(install.Distribution{Objects: shippedObjects})
+	ctx, installer := context.Background(), s.installer(install.Distribution{Objects: manifests.Objects})
 	var configMaps corev1.ConfigMapList
 	harness.Must(s.t, s.List(ctx, &configMaps, client.InNamespace(s.namespace)))
 	remove := func(provider string) {

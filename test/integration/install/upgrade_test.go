@@ -34,32 +34,13 @@ type (
 	}
 )
 
-// objectSource is a Distribution's Objects.
-type objectSource = func(namespace string) ([]*unstructured.Unstructured, error)
-
-var shippedObjects = cached(manifests.Objects)
-
-// cached reads the objects once for each namespace, because parsing YAML is very slow under the race detector.
-func cached(read objectSource) objectSource {
-	byNamespace := map[string][]*unstructured.Unstructured{}
-	return func(namespace string) (copies []*unstructured.Unstructured, err error) {
-		if byNamespace[namespace] == nil {
-			byNamespace[namespace], err = read(namespace)
-		}
-		for _, obj := range byNamespace[namespace] {
-			copies = append(copies, obj.DeepCopy())
-		}
-		return copies, err
-	}
-}
-
 // distributionOf returns a Distribution that also ships a ConfigMap of its own.
 func distributionOf[Settings any](version, extra string) install.Distribution {
 	return install.Distribution{
 		Version: version, Image: "registry.example.com/tender:" + version,
 		Loader: config.Loader{Plugins: []config.Plugin{{Name: "demo", Summary: "A demo.", Settings: reflect.TypeFor[Settings]()}}},
 		Objects: func(namespace string) ([]*unstructured.Unstructured, error) {
-			objects, err := shippedObjects(namespace)
+			objects, err := manifests.Objects(namespace)
 			configMap := &unstructured.Unstructured{}
 			configMap.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 			configMap.SetNamespace(namespace)

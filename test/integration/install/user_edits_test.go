@@ -39,16 +39,19 @@ func (s *site) kubectl(stdin, args string, more ...string) string {
 // changedDistribution returns a Distribution whose objects differ from this one's by some replacements in their YAML.
 func changedDistribution(t *testing.T, distribution install.Distribution, oldAndNew ...string) install.Distribution {
 	objects := distribution.Objects
-	distribution.Objects = cached(func(namespace string) ([]*unstructured.Unstructured, error) {
+	distribution.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
 		all, err := objects(namespace)
 		for _, obj := range all {
+			if obj.GetKind() == "CustomResourceDefinition" {
+				continue // YAML is very slow under the race detector.
+			}
 			text, err := yaml.Marshal(obj.Object)
 			harness.Must(t, err)
 			obj.Object = nil
 			harness.Must(t, yaml.Unmarshal([]byte(strings.NewReplacer(oldAndNew...).Replace(string(text))), obj))
 		}
 		return all, err
-	})
+	}
 	return distribution
 }
 

@@ -57,7 +57,9 @@ func TestTheAuthorIsTheUserWhoChangedTheContent(t *testing.T) {
 
 	// Knowing the hash of the new content does not help, in an update or in a new object.
 	forged := syncedObjectText("1", fleetv1.AuthorAnnotation+": "+first.Spec.Hash+" alice")
-	f.as("mallory", forged, "replace", "-f", "-").OK(t)
+	harness.Eventually(t, func() error { // kubectl does not try again if the manager writes meanwhile.
+		return equal(f.as("mallory", forged, "replace", "-f", "-").Stderr, "")
+	})
 	f.waitRevisions("1:ci: 2:bob: 3:mallory:")
 	created := f.as("mallory", strings.Replace(forged, "name: pos", "name: other", 1), "create", "--dry-run=server", "-o", "yaml", "-f", "-").OK(t)
 	harness.Must(t, contains(created, first.Spec.Hash+" mallory"))

@@ -71,7 +71,7 @@ func TestMetricsAndEventsFollowARollout(t *testing.T) {
 
 	f.edit(so, "3", "shops")
 	reaches("AwaitingApproval", "AwaitingApproval", "Normal AwaitingApproval: the stage all needs approval before it gets revision 3")
-	harness.Must(t, contains(f.events(), "Normal Progressing: revision 3 is in the stage lab"))
+	f.eventually(func() error { return contains(f.events(), "Normal Progressing: revision 3 is in the stage lab") })
 	f.Hub.Steer(t, so, fleetv1.ActionApprove)
 	reaches("Complete", "Complete", "Normal Complete: revision 3 has passed every stage")
 	f.wantNoMetric("tender_rollout_clusters")
