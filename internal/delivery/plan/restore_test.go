@@ -21,15 +21,15 @@ func TestASourceThatIsReadLateAfterARestoreIsNoEdit(t *testing.T) {
 		read string
 		want plan.Action
 	}{{"", plan.Keep}, {"1", plan.KeepOrInstall}, {"", plan.Keep}, {"1", plan.KeepOrInstall}, {"2", plan.Pin}} {
-		source := fixture.Source("pos", func(so *fleetv1.SyncedObject) {
-			so.Spec.Manifests, so.Spec.Objects, so.Spec.SourceRef = "", nil, &fleetv1.SourceRef{Kind: "GitRepository", Name: "apps"}
+		source := fixture.Parse("", func(so *fleetv1.SyncedObject) {
+			so.Spec.SourceRef = &fleetv1.SourceRef{Kind: "GitRepository", Name: "apps"}
 			if step.read != "" {
 				so.Status.Source = &fleetv1.SourceStatus{Ref: *so.Spec.SourceRef, Content: manifest.Compress(build.ConfigMaps(step.read, "a"))}
 			}
 		})
 		d := fixture.Decide(plan.Input{
 			Cluster: build.Cluster("stores", "store-1"), Sources: []*render.Source{source}, DigestOf: artifact.NewBuilder().DigestOf, Now: time.Now(),
-			Previous: []fleetv1.ReleaseStatus{{Name: "pos", SyncedObject: "pos"}}, Known: func(string) rollout.Known { return known },
+			Previous: []fleetv1.ReleaseStatus{{Name: "app", SyncedObject: "app"}}, Known: func(string) rollout.Known { return known },
 		})[0]
 		if known.KeptAt = d.KeptAt; d.Action != step.want {
 			t.Fatalf("with %q read, the action is %s, want %s: %s", step.read, d.Action, step.want, d.Why.Message)
