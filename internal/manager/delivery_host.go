@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -41,7 +40,7 @@ type deliveryHost struct {
 	endpoint  *serve.Endpoint
 	receiver  *state.Receiver
 	flusher   *delivery.Flusher
-	server    *manager.Server
+	server    *serve.Server
 }
 
 // hostDelivery adds the hub's identity to the outer manager, and prepares the endpoint. tlsOptions carry the tls settings.
@@ -130,6 +129,7 @@ func (h *deliveryHost) listen(p *process, tlsOptions []func(*tls.Config)) (err e
 	}
 	h.endpoint, h.receiver = endpoint, receiver
 	h.server, err = serve.Listen(p.config().Delivery.BindAddress, tlsConfig, mux, serve.DefaultLimits(), h.log)
+	endpoint.Busy = h.server.Busy
 	return err
 }
 

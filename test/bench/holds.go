@@ -54,6 +54,10 @@ func (f *fleet) keepLongPoll(ctx context.Context, i int) {
 			if woken {
 				err = member.Poll()
 			}
+			// Flux tries again too.
+			for retried := err; woken && retried != nil && ctx.Err() == nil; retried = member.Poll() {
+				time.Sleep(time.Second)
+			}
 			pause = member.Intervals().LongPoll
 			return err
 		})

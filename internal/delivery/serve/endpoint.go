@@ -3,6 +3,7 @@ package serve
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -37,12 +38,17 @@ type Endpoint struct {
 	Log logr.Logger
 	// Held counts the long polls that are open.
 	Held prometheus.GaugeFunc
+	// Busy says that the server has enough to do without waking more clusters.
+	Busy func() bool
 
 	held    atomic.Int64
 	holding sync.WaitGroup
-	// stopping is held for reading while a hold begins.
+	// waking is taken by the hold that is answered next.
+	waking chan struct{}
+	// stopping is held for reading while a hold begins. running ends once none may.
 	stopping sync.RWMutex
-	stopped  bool
+	running  context.Context
+	stop     context.CancelFunc
 }
 
 const longPollRoute = "long-poll"
@@ -50,12 +56,13 @@ const longPollRoute = "long-poll"
 // NewEndpoint returns an Endpoint that accepts the tokens which hub derives and states allows.
 func NewEndpoint(store *Store, states *state.Store, hub func() (*identity.Hub, error)) *Endpoint {
 	e := &Endpoint{
-		store: store, states: states, hub: hub,
+		store: store, states: states, hub: hub, Busy: func() bool { return false }, waking: make(chan struct{}, 1),
 		Requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tender_delivery_requests_total",
 			Help: "Requests to the OCI endpoint, by route and HTTP status.",
 		}, []string{"route", "code"}),
 	}
+	e.running, e.stop = context.WithCancel(context.Background())
 	e.Held = prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "tender_delivery_held_long_polls", Help: "Long polls that the hub holds open."},
 		func() float64 { return float64(e.held.Load()) })
 	return e

@@ -10,6 +10,8 @@ import (
 	"os"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/state"
 )
@@ -45,8 +47,8 @@ const (
 )
 
 // wait returns when the hold has ended. The cluster sends nothing meanwhile, so a read ends only with the connection or its deadline.
-func (h *hold) wait(conn net.Conn) ending {
-	_ = conn.SetReadDeadline(time.Now().Add(h.duration))
+func (h *hold) wait(conn net.Conn, deadline time.Time) ending {
+	_ = conn.SetReadDeadline(deadline)
 	defer context.AfterFunc(h.ended, func() { _ = conn.SetReadDeadline(time.Now()) })()
 	switch _, err := conn.Read(make([]byte, 1)); {
 	case !errors.Is(err, os.ErrDeadlineExceeded):
@@ -72,7 +74,7 @@ func (e *Endpoint) serveLongPoll(w http.ResponseWriter, request *http.Request) {
 	hasRoom := hasMemory() && e.held.Load() < maxHolds(openFilesLimit())
 	e.stopping.RLock()
 	defer e.stopping.RUnlock()
-	verdict := poll.arrive(request.Method == http.MethodHead && hasRoom && !e.stopped, e.store.Now())
+	verdict := poll.arrive(request.Method == http.MethodHead && hasRoom && e.running.Err() == nil, e.store.Now())
 	var duration time.Duration
 	if verdict.hold != nil {
 		duration = verdict.hold.duration
@@ -102,7 +104,11 @@ func (e *Endpoint) hold(conn net.Conn, who caller, poll *longPoll, h *hold) {
 	defer conn.Close()
 	e.held.Add(1)
 	defer e.held.Add(-1)
-	how := h.wait(conn)
+	deadline := time.Now().Add(h.duration)
+	how := h.wait(conn, deadline)
+	if how == recalled {
+		e.awaitTurn(deadline)
+	}
 	if !poll.finish(h, how, e.store.unpolled(who.cluster), e.store.Now()) {
 		return
 	}
@@ -127,6 +133,19 @@ func (e *Endpoint) hold(conn net.Conn, who caller, poll *longPoll, h *hold) {
 	_ = errors.Join(response.Write(writer), writer.Flush()) // A cluster that has hung up asks again.
 }
 
+// awaitTurn wakes one cluster each millisecond, and none while the server is busy. An edit ends a whole fleet's holds within seconds,
+// and requests that came faster than the hub can answer them would time out.
+func (e *Endpoint) awaitTurn(deadline time.Time) {
+	ctx, cancel := context.WithDeadline(e.running, deadline)
+	defer cancel()
+	select {
+	case <-ctx.Done():
+	case e.waking <- struct{}{}:
+		_ = wait.PollUntilContextCancel(ctx, time.Millisecond, false, func(context.Context) (bool, error) { return !e.Busy(), nil })
+		<-e.waking
+	}
+}
+
 // Follow ends a cluster's hold, until ctx ends, when the hub needs to hear from it again or its token may have been revoked.
 func (e *Endpoint) Follow(ctx context.Context) {
 	e.states.Changes.Subscribe(ctx, func(change state.Change) {
@@ -142,7 +161,7 @@ func (e *Endpoint) Follow(ctx context.Context) {
 // StopHolding answers every long poll, now and from now on. Flux would take a connection that just ends for an error.
 func (e *Endpoint) StopHolding() {
 	e.stopping.Lock()
-	e.stopped = true
+	e.stop()
 	e.stopping.Unlock()
 	e.store.RecallAll()
 	e.holding.Wait()

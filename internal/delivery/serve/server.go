@@ -36,9 +36,18 @@ func DefaultLimits() Limits {
 	}
 }
 
+// Server is the one that clusters connect to.
+type Server struct {
+	*manager.Server
+	slots *slots
+}
+
+// Busy reports whether half of Limits.Connections are open.
+func (s *Server) Busy() bool { return len(s.slots.taken) >= cap(s.slots.taken)/2 }
+
 // Listen binds the address that clusters connect to. Every replica runs the server, but only the leader has anything to serve.
 // With a nil tlsConfig, it speaks plain HTTP.
-func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits Limits, log logr.Logger) (*manager.Server, error) {
+func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits Limits, log logr.Logger) (*Server, error) {
 	// Connections are short or, if held, end by themselves. TCP's keep-alive would only cost system calls, and a cluster's bytes.
 	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
 	if err != nil {
@@ -64,7 +73,7 @@ func Listen(address string, tlsConfig *tls.Config, handler http.Handler, limits 
 		},
 	}
 	server.RegisterOnShutdown(slots.open)
-	return &manager.Server{Name: "delivery", Listener: listener, ShutdownTimeout: new(shutdownTimeout), Server: server}, nil
+	return &Server{&manager.Server{Name: "delivery", Listener: listener, ShutdownTimeout: new(shutdownTimeout), Server: server}, slots}, nil
 }
 
 // slots limits the connections that a server looks after. Unlike a listener with a limit, it does not count those that were hijacked.
