@@ -107,7 +107,8 @@ func TestARestoredClusterAdoptsItsObjects(t *testing.T) {
 // awaitGarbageCollector waits until that has seen the Secrets and SyncedObjects that exist. It cannot orphan one that it has not seen.
 func (f fleet) awaitGarbageCollector() {
 	f.Helper()
-	for _, garbage := range []client.Object{f.secret("garbage"), build.SyncedObject(f.namespace, "garbage", build.ConfigMaps("1", "a"), build.Selecting("a=b"))} {
+	unselected := build.SyncedObject(f.namespace, "garbage", build.ConfigMaps("1", "a"), build.Selecting("a=b"))
+	for _, garbage := range []client.Object{f.secret("garbage"), unselected} {
 		garbage.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: "absent", UID: "absent"}})
 		f.hub.MustCreate(f, garbage)
 		f.awaitGone(garbage)
