@@ -10,6 +10,8 @@ page := internal/dashboard/web
 packages_at_once = $$(($$(getconf _NPROCESSORS_ONLN) + 2))
 # An API server spends a quarter of its time on garbage, and the race detector sleeps a second at each exit.
 test_env := GOGC=300 GORACE=atexit_sleep_ms=0
+# These start no goroutine, and read inputs of many megabytes, which the race detector makes ten times slower.
+sequential := internal/delivery/manifest internal/delivery/helm internal/fleet/sheet
 
 .PHONY: help
 help:
@@ -26,8 +28,10 @@ run: ## Run a hub on this machine; FLEET=300 adds simulated shops and the dashbo
 .PHONY: test
 test: ## Run the unit tests, and those against a real API server, with the race detector
 	@test/tools/get kubernetes >/dev/null
+	go test -count=1 $(TESTFLAGS) $(addprefix ./,$(sequential))
 	$(test_env) go test -race -count=1 -timeout=30m -p=$(packages_at_once) $(TESTFLAGS) \
-		./test/integration/install ./test/integration/delivery ./test/integration/... $$(go list ./... | grep -v /test/e2e)
+		./test/integration/install ./test/integration/delivery ./test/integration/... \
+		$$(go list ./... | grep -v -e /test/e2e $(foreach package,$(sequential),-e '/$(package)$$'))
 
 .PHONY: e2e
 e2e: ## Run the slow tests, with real Flux, a registry, a kubelet, a browser, promtool and the baseline release

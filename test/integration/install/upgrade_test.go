@@ -34,13 +34,27 @@ type (
 	}
 )
 
+// withoutSchemas returns the shipped objects with CRDs that accept anything. The real schemas take most of the time of an install,
+// and the tests that run tenderctl have them.
+func withoutSchemas(namespace string) ([]*unstructured.Unstructured, error) {
+	objects, err := manifests.Objects(namespace)
+	for _, obj := range objects {
+		versions, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "versions")
+		list, _ := versions.([]any)
+		for _, version := range list {
+			version.(map[string]any)["schema"] = map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}}
+		}
+	}
+	return objects, err
+}
+
 // distributionOf returns a Distribution that also ships a ConfigMap of its own.
 func distributionOf[Settings any](version, extra string) install.Distribution {
 	return install.Distribution{
 		Version: version, Image: "registry.example.com/tender:" + version,
 		Loader: config.Loader{Plugins: []config.Plugin{{Name: "demo", Summary: "A demo.", Settings: reflect.TypeFor[Settings]()}}},
 		Objects: func(namespace string) ([]*unstructured.Unstructured, error) {
-			objects, err := manifests.Objects(namespace)
+			objects, err := withoutSchemas(namespace)
 			configMap := &unstructured.Unstructured{}
 			configMap.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 			configMap.SetNamespace(namespace)

@@ -38,19 +38,22 @@ func (s *site) kubectl(stdin, args string, more ...string) string {
 
 // changedDistribution returns a Distribution whose objects differ from this one's by some replacements in their YAML.
 func changedDistribution(t *testing.T, distribution install.Distribution, oldAndNew ...string) install.Distribution {
-	objects := distribution.Objects
-	distribution.Objects = func(namespace string) ([]*unstructured.Unstructured, error) {
-		all, err := objects(namespace)
-		for _, obj := range all {
-			if obj.GetKind() == "CustomResourceDefinition" {
-				continue // YAML is very slow under the race detector.
+	objects, replacer := distribution.Objects, strings.NewReplacer(oldAndNew...)
+	changed := map[string][]*unstructured.Unstructured{} // YAML is very slow under the race detector.
+	distribution.Objects = func(namespace string) (copies []*unstructured.Unstructured, err error) {
+		if changed[namespace] == nil {
+			changed[namespace], err = objects(namespace)
+			for _, obj := range changed[namespace] {
+				text, err := yaml.Marshal(obj.Object)
+				harness.Must(t, err)
+				obj.Object = nil
+				harness.Must(t, yaml.Unmarshal([]byte(replacer.Replace(string(text))), obj))
 			}
-			text, err := yaml.Marshal(obj.Object)
-			harness.Must(t, err)
-			obj.Object = nil
-			harness.Must(t, yaml.Unmarshal([]byte(strings.NewReplacer(oldAndNew...).Replace(string(text))), obj))
 		}
-		return all, err
+		for _, obj := range changed[namespace] {
+			copies = append(copies, obj.DeepCopy())
+		}
+		return copies, err
 	}
 	return distribution
 }
