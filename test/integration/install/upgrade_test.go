@@ -42,7 +42,8 @@ func withoutSchemas(namespace string) ([]*unstructured.Unstructured, error) {
 		versions, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "versions")
 		list, _ := versions.([]any)
 		for _, version := range list {
-			version.(map[string]any)["schema"] = map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}}
+			anything := map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}
+			version.(map[string]any)["schema"] = map[string]any{"openAPIV3Schema": anything}
 		}
 	}
 	return objects, err
