@@ -31,21 +31,22 @@ func Uninstall(release string, status fleetv1.HelmStatus) []manifest.Object {
 
 // stub only names an object. Flux leaves that as it is, and prunes it when the next artifact lacks it.
 func stub(apiVersion, kind, namespace, name string) manifest.Fields {
-	policy := "Ignore"
-	if awaitedByFlux(kind) {
-		policy = "IfNotPresent"
-	}
 	return manifest.Fields{"apiVersion": apiVersion, "kind": kind, "metadata": manifest.Fields{
-		"namespace": namespace, "name": name, "annotations": manifest.Fields{flux.SSAAnnotation: policy},
+		"namespace": namespace, "name": name, "annotations": manifest.Fields{flux.SSAAnnotation: stubPolicy(kind)},
 	}}
 }
 
-// awaitedByFlux reports whether Flux waits for an object of that kind to exist before it applies the rest, even if it is to ignore it.
-func awaitedByFlux(kind string) bool {
-	return validWithOnlyAName(kind) || kind == "CustomResourceDefinition" || kind == "CSIDriver" || strings.HasSuffix(kind, "Class")
+// stubPolicy returns how Flux is to apply the stub of a kind, or "" if it can have none. Flux waits for some kinds to exist before it
+// applies the rest, even if it is to ignore them. Of those, only two can be created from a name alone.
+func stubPolicy(kind string) string {
+	switch {
+	case kind == "Namespace", kind == "ClusterRole":
+		return "IfNotPresent"
+	case kind == "CustomResourceDefinition", kind == "CSIDriver", strings.HasSuffix(kind, "Class"):
+		return ""
+	}
+	return "Ignore"
 }
-
-func validWithOnlyAName(kind string) bool { return kind == "Namespace" || kind == "ClusterRole" }
 
 // maxKeeping bounds what one release adds to a Cluster's status.
 const maxKeeping = 128 << 10
@@ -55,7 +56,7 @@ func Keeping(objects []manifest.Object) string {
 	var text strings.Builder
 	named := map[uint64]bool{}
 	for _, object := range slices.Backward(objects) { // Copied Secrets come last.
-		if !named[object.KustomizeIDHash] && text.Len() < maxKeeping && (!awaitedByFlux(object.Kind) || validWithOnlyAName(object.Kind)) {
+		if !named[object.KustomizeIDHash] && text.Len() < maxKeeping && stubPolicy(object.Kind) != "" {
 			named[object.KustomizeIDHash] = true
 			fmt.Fprintln(&text, object.Decode()["apiVersion"], object.Kind, object.Namespace, object.Name)
 		}

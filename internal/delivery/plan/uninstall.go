@@ -3,6 +3,7 @@ package plan
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	fleetv1 "github.com/tenderfleet/tender/apis/fleet/v1alpha1"
 	"github.com/tenderfleet/tender/internal/delivery/helm"
@@ -26,7 +27,7 @@ func uninstallOf(release string, status fleetv1.HelmStatus) *Handover {
 // The status remembers them, because the SyncedObject and its revisions may be gone before the cluster is back.
 func (in *Input) keptUntilUninstalled(known *rollout.Known, intents []intent) string {
 	var kept []manifest.Object
-	for _, version := range append(known.Unanswered(), known.Has, known.Running) {
+	for _, version := range slices.Compact(append(known.Unanswered(), known.Has, known.Running)) {
 		if !hasObjects(version) {
 			continue
 		}
