@@ -53,22 +53,22 @@ func TestSyncWaitFailsForACanaryThatWasJustLabelled(t *testing.T) {
 	f.sync(t, "trial", manifests, "--selector", "trial", "--substitute", "--wait")
 
 	// If an edge stalls for a few seconds, it counts as offline, and the command does not wait for it.
-	waitEndsWith := func(code int, text string) {
+	waitEndsWith := func(code int, stdout, stderr string) {
 		t.Helper()
 		harness.Eventually(t, func() error {
 			out := f.tenderctl(t, "", "sync", "trial", "--wait", "--timeout", harness.Patience.String())
-			switch all := out.Stdout + out.Stderr; {
-			case out.Code == code && strings.Contains(all, text):
-			case strings.Contains(all, "offline"):
+			switch {
+			case out.Code == code && strings.Contains(out.Stdout, stdout) && strings.Contains(out.Stderr, stderr):
+			case strings.Contains(out.Stdout+out.Stderr, "offline"):
 				return fmt.Errorf("an edge is offline: %+v", out)
 			default:
-				t.Fatalf("sync --wait ended with %+v, want %d and %q", out, code, text)
+				t.Fatalf("sync --wait ended with %+v, want %d, %q and %q", out, code, stdout, stderr)
 			}
 			return nil
 		})
 	}
 	f.south.label(t, "trial=absent")
-	waitEndsWith(1, "south: Failed")
+	waitEndsWith(1, "", "south: Failed")
 	f.south.label(t, "trial=default")
-	waitEndsWith(0, "2 of 2 applied")
+	waitEndsWith(0, "2 of 2 applied", "")
 }
